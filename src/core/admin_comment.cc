@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/admin_comment.h"
+
+#include "core/allocation_json.h"
+
+namespace sfpga {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeReport, job, node, load_ms, error)
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr unsigned record_version = 1;
+constexpr unsigned report_version = 1;
+constexpr std::string_view record_key = R"("fpga":)";
+constexpr std::string_view record_start = R"("fpga":{"version":)";
+constexpr std::string_view report_start = "fpga-report:";
+constexpr std::size_t longest_error = 400;
+
+Json node_to_json(const RecordedNode &node) {
+  Json json{{"name", node.name}, {"units", node.units}};
+  if (node.load_ms) json["load_ms"] = *node.load_ms;
+  if (!node.error.empty()) json["error"] = node.error.substr(0, longest_error);
+  return json;
+}
+
+std::string dump(const Json &json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string encode(const JobRecord &record) {
+  Json json{{"version", record_version}, {"type", record.type}, {"channel", record.channel}};
+  json["designs"] = Json::array();
+  for (const RecordedDesign &design : record.designs) {
+    json["designs"].push_back({{"name", design.name}});
+    if (!design.sha256.empty()) json["designs"].back()["sha256"] = design.sha256;
+  }
+  if (!record.error.empty()) json["error"] = record.error.substr(0, longest_error);
+
+  constexpr std::size_t room_for_keys = 64;
+  std::size_t size = dump(json).size() + room_for_keys;
+  json["nodes"] = Json::array();
+  for (const RecordedNode &node : record.nodes) {
+    Json entry = node_to_json(node);
+    size += dump(entry).size() + 1;
+    if (size > largest_job_record) break;
+    json["nodes"].push_back(std::move(entry));
+  }
+  const std::size_t omitted = record.omitted_nodes + record.nodes.size() - json["nodes"].size();
+  if (omitted > 0) json["omitted_nodes"] = omitted;
+  return dump(json);
+}
+
+Result<JobRecord> decode(std::string_view text) try {
+  const Json json = Json::parse(text);
+  if (json.at("version") != record_version) {
+    return fail("its FPGA record has format version {}, and this release reads version {}",
+                json.at("version").get<std::int64_t>(), record_version);
+  }
+  JobRecord record;
+  json.at("type").get_to(record.type);
+  json.at("channel").get_to(record.channel);
+  for (const Json &design : json.at("designs")) {
+    record.designs.push_back({design.at("name").get<std::string>(), design.value("sha256", "")});
+  }
+  for (const Json &entry : json.at("nodes")) {
+    RecordedNode &node = record.nodes.emplace_back();
+    entry.at("name").get_to(node.name);
+    entry.at("units").get_to(node.units);
+    if (entry.contains("load_ms")) node.load_ms = entry.at("load_ms").get<std::uint64_t>();
+    node.error = entry.value("error", "");
+  }
+  record.omitted_nodes = json.value("omitted_nodes", std::size_t{0});
+  record.error = json.value("error", "");
+  return record;
+} catch (const Json::exception &problem) {
+  return fail("its FPGA record is damaged (JSON error {})", problem.id);
+}
+
+// Our key and its value, as they stand in `comment`, or nothing. The site's text around them need
+// not be JSON, so the end is found by counting braces. Quotes inside our strings are escaped,
+// which is why a user's file name can never pass for `record_start`.
+std::string_view locate(std::string_view comment) {
+  const std::size_t start = comment.rfind(record_start);
+  if (start == std::string_view::npos) return {};
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = start + record_key.size(); at < comment.size(); ++at) {
+    const char letter = comment[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') in_string = !in_string;
+    if (in_string) continue;
+    if (letter == '{') ++depth;
+    if (letter == '}' && --depth == 0) return comment.substr(start, at + 1 - start);
+  }
+  return comment.substr(start);
+}
+
+}  // namespace
+
+JobRecord record_of(const Allocation &allocation) {
+  JobRecord record;
+  record.type = allocation.type;
+  record.channel = allocation.channel;
+  record.error = allocation.error;
+  for (const Design &design : allocation.designs) {
+    record.designs.push_back({design.label(), design.sha256});
+  }
+  for (const auto &[node, units] : allocation.units) {
+    record.nodes.push_back({node, units, std::nullopt, ""});
+  }
+  return record;
+}
+
+std::string with_record(std::string_view comment, const JobRecord &record) {
+  std::string site = without_record(comment);
+  const std::string member = std::string(record_key) + encode(record);
+  // A site's JSON object stays one object, so that its own readers keep working.
+  const Json parsed = Json::parse(site, nullptr, false);
+  if (parsed.is_object() && !parsed.empty() && !parsed.contains("fpga")) {
+    return site.insert(site.rfind('}'), "," + member);
+  }
+  if (parsed.is_object() && parsed.empty()) site.clear();
+  return site + (site.empty() ? "{" : " {") + member + "}";
+}
+
+std::string without_record(std::string_view comment) {
+  const std::string_view member = locate(comment);
+  if (member.empty()) return std::string(comment);
+  std::string_view before =
+      comment.substr(0, static_cast<std::size_t>(member.data() - comment.data()));
+  std::string_view after = comment.substr(before.size() + member.size());
+  if (before.ends_with('{') && after.starts_with('}')) {
+    before.remove_suffix(before.ends_with(" {") ? 2 : 1);
+    after.remove_prefix(1);
+  } else if (before.ends_with(',')) {
+    before.remove_suffix(1);
+  } else if (after.starts_with(',')) {
+    after.remove_prefix(1);
+  }
+  return std::string(before) + std::string(after);
+}
+
+Result<std::optional<JobRecord>> find_record(std::string_view comment) {
+  const std::string_view member = locate(comment);
+  if (member.empty()) return std::nullopt;
+  return std::optional(TRY(decode(member.substr(record_key.size()))));
+}
+
+std::string encode_report(const NodeReport &report) {
+  return std::string(report_start) + encode_document(report_version, report);
+}
+
+bool is_report(std::string_view comment) { return comment.starts_with(report_start); }
+
+Result<NodeReport> decode_report(std::string_view comment) {
+  if (!is_report(comment)) return fail("not a node's report");
+  return decode_document<NodeReport>("a node's report", report_version,
+                                     comment.substr(report_start.size()));
+}
+
+void apply_report(const NodeReport &report, JobRecord &record) {
+  const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
+  if (node == record.nodes.end()) return;
+  node->error = report.error;
+  if (report.error.empty()) node->load_ms = report.load_ms;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The record in a job's AdminComment, which sacct keeps. doc/formats.md specifies it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/allocation.h"
+
+namespace sfpga {
+
+struct RecordedDesign {
+  std::string name;
+  std::string sha256;  // Of a user's file; empty for a catalogue entry.
+
+  bool operator==(const RecordedDesign &) const = default;
+};
+
+struct RecordedNode {
+  std::string name;
+  Strings units;
+  std::optional<std::uint64_t> load_ms;
+  std::string error;
+
+  bool operator==(const RecordedNode &) const = default;
+};
+
+struct JobRecord {
+  std::string type;
+  Channel channel = no_channel;
+  std::vector<RecordedDesign> designs;
+  std::vector<RecordedNode> nodes;
+  std::size_t omitted_nodes = 0;  // Left out to stay within the size limit.
+  std::string error;
+
+  // The name of the design for a node's nth unit, or empty.
+  std::string design_of(std::size_t unit) const {
+    const std::size_t index = designs.size() == 1 ? 0 : unit;
+    return index < designs.size() ? designs[index].name : "";
+  }
+
+  bool operator==(const JobRecord &) const = default;
+};
+
+inline constexpr std::size_t largest_job_record = 32768;
+
+JobRecord record_of(const Allocation &allocation);
+
+// A comment is shared with the site. These leave whatever else it holds as it is.
+std::string with_record(std::string_view comment, const JobRecord &record);
+std::string without_record(std::string_view comment);
+// Nothing if the comment has no record; an error if it has one that cannot be read.
+Result<std::optional<JobRecord>> find_record(std::string_view comment);
+
+// How a node's preparation went. The node sends it as an update of the AdminComment, which
+// job_submit/fpga intercepts and merges into the record.
+struct NodeReport {
+  JobRun job;
+  std::string node;
+  std::uint64_t load_ms = 0;
+  std::string error;
+};
+
+std::string encode_report(const NodeReport &report);
+bool is_report(std::string_view comment);
+Result<NodeReport> decode_report(std::string_view comment);
+void apply_report(const NodeReport &report, JobRecord &record);
+
+}  // namespace sfpga

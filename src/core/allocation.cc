@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/allocation.h"
+
+#include "core/allocation_json.h"
+
+namespace sfpga {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Allocation, job, type, channel, units, designs,
+                                                error)
+
+constexpr unsigned allocation_version = 1;
+
+std::string encode_allocation(const Allocation &allocation) {
+  return encode_document(allocation_version, allocation);
+}
+
+Result<Allocation> decode_allocation(std::string_view text) {
+  return decode_document<Allocation>("the job's FPGA allocation", allocation_version, text);
+}
+
+}  // namespace sfpga

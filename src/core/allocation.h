@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What slurmctld gave a job. This is the switch plugin's job info and step info.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "core/channel_pool.h"
+#include "core/design.h"
+#include "core/result.h"
+#include "core/text.h"
+
+namespace sfpga {
+
+// One run of a job. A requeued job keeps its id, and starts at another time.
+struct JobRun {
+  std::uint32_t id = 0;
+  std::int64_t started = 0;
+
+  bool operator==(const JobRun &) const = default;
+};
+
+struct Allocation {
+  JobRun job;
+  std::string type;
+  Channel channel = no_channel;
+  std::map<std::string, Strings> units;  // By node.
+  Designs designs;                       // None, one for all units, or one per unit of a node.
+  // Why the job got nothing. Slurm 24.11 cannot refuse a start, so the nodes fail the job.
+  std::string error;
+
+  bool operator==(const Allocation &) const = default;
+};
+
+std::string encode_allocation(const Allocation &allocation);
+Result<Allocation> decode_allocation(std::string_view text);
+
+}  // namespace sfpga

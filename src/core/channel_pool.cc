@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/channel_pool.h"
+
+namespace sfpga {
+
+std::optional<Channel> ChannelPool::acquire() {
+  for (std::size_t tried = 0; tried < in_use_.size(); ++tried) {
+    const std::size_t index = (next_ + tried) % in_use_.size();
+    if (in_use_[index]) continue;
+    const Channel channel = first_ + static_cast<Channel>(index);
+    hold(channel);
+    next_ = index + 1;
+    return channel;
+  }
+  return std::nullopt;
+}
+
+void ChannelPool::hold(Channel channel) {
+  ++holders_[channel];
+  mark(channel, true);
+}
+
+void ChannelPool::release(Channel channel) {
+  const auto found = holders_.find(channel);
+  if (found == holders_.end() || --found->second > 0) return;
+  holders_.erase(found);
+  mark(channel, false);
+}
+
+void ChannelPool::mark(Channel channel, bool in_use) {
+  if (channel >= first_ && channel - first_ < in_use_.size()) in_use_[channel - first_] = in_use;
+}
+
+}  // namespace sfpga

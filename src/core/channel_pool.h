@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The cluster's channel ids.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+namespace sfpga {
+
+using Channel = std::uint32_t;
+inline constexpr Channel no_channel = 0;
+
+class ChannelPool {
+ public:
+  ChannelPool() = default;
+  ChannelPool(Channel first, std::uint32_t count) : first_(first), in_use_(count) {}
+
+  // Goes round the pool, so that a channel rests as long as it can before its next job.
+  std::optional<Channel> acquire();
+  // Adds a holder to a given channel: a job found after a restart, or one more component of a
+  // heterogeneous job. The channel may lie outside a pool that has been resized since.
+  void hold(Channel channel);
+  // The channel is free once its last holder has released it.
+  void release(Channel channel);
+
+ private:
+  void mark(Channel channel, bool in_use);
+
+  Channel first_ = 1;
+  std::vector<bool> in_use_;
+  std::unordered_map<Channel, unsigned> holders_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace sfpga

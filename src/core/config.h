@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// fpga.yaml.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/file.h"
+#include "core/layout.h"
+#include "core/result.h"
+
+namespace sfpga {
+
+inline const std::string config_file_name = "fpga.yaml";
+
+// Nodes that have the same boards.
+struct NodeGroup {
+  std::string host_list;
+  Strings nodes;
+  Layout layout;
+};
+
+struct Config {
+  std::string default_type = board_type;
+  bool user_designs_on_regions = false;
+  Path run_dir = "/run/slurm-fpga";
+  Path state_dir = "/var/lib/slurm-fpga";
+  std::map<std::string, Path> catalog;
+  std::vector<NodeGroup> groups;
+  std::unordered_map<std::string, std::size_t> group_of_node;
+
+  // Null for a node without boards.
+  const Layout *layout_of(const std::string &node) const;
+  // Every GRES type that some node has, `board` and `tenant` first.
+  Strings types() const;
+  bool is_region_type(std::string_view type) const;
+};
+
+// Expands a Slurm host list such as n[01-16]. The syntax is Slurm's, so the caller supplies it.
+using HostListExpander = std::function<Result<Strings>(const std::string &)>;
+
+Result<Config> parse_config(const Path &file, const std::string &text,
+                            const HostListExpander &expand);
+
+}  // namespace sfpga

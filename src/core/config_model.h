@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The `models` section of fpga.yaml.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/board.h"
+#include "core/result.h"
+#include "core/yaml.h"
+
+namespace sfpga {
+
+using Models = std::map<std::string, Model>;
+
+Result<Models> read_models(const YamlNode &node);
+Result<std::string> read_absolute_path(const YamlNode &node);
+
+}  // namespace sfpga

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The envelope of everything that is stored or sent: {"version":N,"data":...}.
+//
+// The member names that a NLOHMANN_DEFINE_TYPE line lists are the keys of a stored format, so
+// renaming one needs a new version. Adding one does not: a missing key reads as its default.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "core/result.h"
+
+namespace sfpga {
+
+template <typename T>
+std::string encode_document(unsigned version, const T &value) {
+  const nlohmann::json data = value;
+  return fmt::format(R"({{"version":{},"data":{}}})", version,
+                     data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+// `what` names the document in messages.
+template <typename T>
+Result<T> decode_document(std::string_view what, unsigned version, std::string_view text) {
+  try {
+    const nlohmann::json document = nlohmann::json::parse(text);
+    const auto found = document.at("version").get<std::int64_t>();
+    if (found != version) {
+      return fail("{} has format version {}, and this release of slurm-fpga reads version {}", what,
+                  found, version);
+    }
+    return document.at("data").get<T>();
+  } catch (const nlohmann::json::exception &problem) {
+    // Only the code: the library's text quotes the input, which may be anything.
+    return fail("{} is damaged (JSON error {})", what, problem.id);
+  }
+}
+
+}  // namespace sfpga

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/inventory.h"
+
+#include "core/inventory_json.h"
+
+namespace sfpga {
+
+constexpr unsigned inventory_version = 1;
+
+DeviceNodes BoardDevices::of_part(Part part) const {
+  DeviceNodes nodes = part == whole_board ? whole : DeviceNodes{};
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    if (!parts_overlap(part, static_cast<Part>(region))) continue;
+    nodes.insert(nodes.end(), regions[region].begin(), regions[region].end());
+  }
+  return nodes;
+}
+
+std::string encode_inventory(const Inventory &inventory) {
+  return encode_document(inventory_version, inventory);
+}
+
+BoardDevices unprobed(const Board &board) {
+  BoardDevices devices;
+  devices.address = board.address;
+  devices.regions.resize(board.model.region_types.size());
+  return devices;
+}
+
+Inventory unprobed_inventory(const std::vector<Board> &boards) {
+  Inventory inventory(boards.size());
+  std::ranges::transform(boards, inventory.begin(), unprobed);
+  return inventory;
+}
+
+Result<Inventory> read_inventory(const Path &file, const Inventory &expected) {
+  const std::string text = TRY(read_file(file));
+  Inventory inventory = TRY(decode_document<Inventory>(file.native(), inventory_version, text));
+  const auto same_board = [](const BoardDevices &left, const BoardDevices &right) {
+    return left.address == right.address && left.regions.size() == right.regions.size();
+  };
+  if (!std::ranges::equal(inventory, expected, same_board)) {
+    return fail("sfpgad has other boards than fpga.yaml has now; restart it");
+  }
+  return inventory;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The device nodes of a node's boards, as sfpgad found them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/board.h"
+#include "core/file.h"
+
+namespace sfpga {
+
+// A character device.
+struct DeviceNode {
+  std::string path;
+  std::uint32_t major_number = 0;
+  std::uint32_t minor_number = 0;
+  std::uint32_t mode = 0666;
+};
+
+using DeviceNodes = std::vector<DeviceNode>;
+
+struct BoardDevices {
+  std::string address;
+  DeviceNodes whole;                 // For the owner of the whole board alone.
+  std::vector<DeviceNodes> regions;  // For each region's owner, and for the board's.
+  DeviceNodes management;            // For no job.
+  std::string error;                 // Why the board cannot be used.
+
+  // What the owner of `part` may open.
+  DeviceNodes of_part(Part part) const;
+};
+
+// One entry for each board, in the order of fpga.yaml.
+using Inventory = std::vector<BoardDevices>;
+
+// An entry for `board` with no devices yet.
+BoardDevices unprobed(const Board &board);
+Inventory unprobed_inventory(const std::vector<Board> &boards);
+// Fails if the file was published for other boards than those of `expected`.
+Result<Inventory> read_inventory(const Path &file, const Inventory &expected);
+
+std::string encode_inventory(const Inventory &inventory);
+
+}  // namespace sfpga

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "core/document.h"
+#include "core/inventory.h"
+
+namespace sfpga {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceNode, path, major_number, minor_number, mode)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BoardDevices, address, whole, regions, management,
+                                                error)
+
+}  // namespace sfpga

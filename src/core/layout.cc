@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/layout.h"
+
+#include <algorithm>
+
+namespace sfpga {
+
+bool units_overlap(const Unit &left, const Unit &right) {
+  return left.board == right.board && parts_overlap(left.part, right.part);
+}
+
+Layout::Layout(std::vector<Board> boards) : boards_(std::move(boards)) {
+  for (std::size_t board = 0; board < boards_.size(); ++board) {
+    for (Part part = whole_board; part < region_count(boards_[board]); ++part) {
+      units_.push_back({unit_name(boards_[board], part), board, part});
+    }
+  }
+  add_offers();
+  overlapping_.resize(offers_.size());
+  for (std::size_t bit = 0; bit < offers_.size(); ++bit) {
+    for (std::size_t other = 0; other < offers_.size(); ++other) {
+      if (units_overlap(offers_[bit].unit, offers_[other].unit)) overlapping_[bit].push_back(other);
+    }
+  }
+}
+
+// The order keeps slurmctld alive. Before our hook runs, Slurm picks the lowest free bits among
+// those that the requested units overlap, and it crashes if one such bit overlaps two units of the
+// requested type, as a board's bit does for tenants. So the indivisible units come first: each
+// free unit contains one of them, and Slurm's pick never gets past them.
+void Layout::add_offers() {
+  for (const Unit &unit : units_) {
+    if (unit.part != whole_board) offer(unit, tenant_type);
+  }
+  for (const bool divided : {false, true}) {
+    for (const Unit &unit : units_) {
+      if (unit.part == whole_board && (region_count(boards_[unit.board]) > 0) == divided) {
+        offer(unit, board_type);
+      }
+    }
+  }
+  for (const Unit &unit : units_) {
+    const Model &model = boards_[unit.board].model;
+    const std::string &second_name = unit.part == whole_board
+                                         ? model.gres_type
+                                         : model.region_types[static_cast<std::size_t>(unit.part)];
+    if (!second_name.empty()) offer(unit, second_name);
+  }
+}
+
+void Layout::offer(const Unit &unit, const std::string &type) {
+  offers_.push_back({unit, type});
+  const auto known = std::ranges::find(types_, type, &TypeCount::type);
+  if (known == types_.end()) {
+    types_.push_back({type, 1});
+  } else {
+    ++known->count;
+  }
+}
+
+const Unit *Layout::find_unit(std::string_view name) const {
+  const auto found = std::ranges::find(units_, name, &Unit::name);
+  return found == units_.end() ? nullptr : &*found;
+}
+
+std::size_t Layout::count(std::string_view type) const {
+  const auto found = std::ranges::find(types_, type, &TypeCount::type);
+  return found == types_.end() ? 0 : found->count;
+}
+
+Strings Layout::unit_names(const Bits &bits) const {
+  std::vector<const Unit *> units;
+  for (const std::size_t bit : bits) units.push_back(&offers_.at(bit).unit);
+  std::ranges::sort(units, {}, [](const Unit *unit) { return std::pair(unit->board, unit->part); });
+  Strings names;
+  for (const Unit *unit : units) names.push_back(unit->name);
+  return names;
+}
+
+std::string Layout::gres() const {
+  Strings items;
+  for (const auto &[type, count] : types_) {
+    items.push_back("fpga:" + type + ":" + std::to_string(count));
+  }
+  return join(items);
+}
+
+}  // namespace sfpga

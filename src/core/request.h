@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The rules for what a job may ask for. Each refusal says what to type instead.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/config.h"
+#include "core/design.h"
+
+namespace sfpga {
+
+inline const std::string gres_name = "fpga";
+inline const std::string management_gres_name = "fpga_mgmt";
+inline const std::string channel_license = "fpga_channel";
+
+// One item of --gres, as Slurm parses it.
+struct GresItem {
+  std::string name;
+  std::string type;
+  std::uint64_t count = 0;
+};
+
+// So many units of one type on each node.
+struct Request {
+  std::string type;
+  std::uint64_t count = 0;
+};
+
+bool names_fpga(const std::vector<GresItem> &items);
+
+// `items` must name an FPGA. An untyped item gets the site's default type.
+Result<Request> read_request(const Config &config, const std::vector<GresItem> &items,
+                             std::uint32_t node_count);
+
+Status check_designs(const Config &config, const Request &request, const Designs &designs);
+
+// `licenses` with exactly one channel licence, or with none.
+std::string with_channel_license(std::string_view licenses, bool wanted);
+bool names_channel_license(std::string_view licenses);
+
+}  // namespace sfpga

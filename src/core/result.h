@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Errors as values.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <tl/expected.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace sfpga {
+
+// A sentence for the person who has to act on it: it names the file, unit or value at fault.
+struct Error {
+  std::string message;
+};
+
+template <typename T>
+using Result = tl::expected<T, Error>;
+using Status = Result<void>;
+using Failure = tl::unexpected<Error>;
+
+template <typename... Args>
+Failure fail(fmt::format_string<Args...> format, Args &&...args) {
+  return Failure(Error{fmt::format(format, std::forward<Args>(args)...)});
+}
+
+// As fail(), followed by the text for errno.
+template <typename... Args>
+Failure fail_errno(fmt::format_string<Args...> format, Args &&...args) {
+  const std::error_code code(errno, std::generic_category());
+  return fail("{}: {}", fmt::format(format, std::forward<Args>(args)...), code.message());
+}
+
+// Puts `context` in front of a failure's message.
+template <typename T>
+Result<T> within(std::string_view context, Result<T> result) {
+  if (!result) return fail("{}: {}", context, result.error().message);
+  return result;
+}
+
+template <typename T>
+T take_value(Result<T> &result) {
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
+}
+
+}  // namespace sfpga
+
+// The value of a Result; on failure, returns that failure from the enclosing function.
+#define TRY(...)                                                             \
+  __extension__({                                                            \
+    auto try_result = (__VA_ARGS__);                                         \
+    if (!try_result) return ::sfpga::Failure(std::move(try_result.error())); \
+    ::sfpga::take_value(try_result);                                         \
+  })

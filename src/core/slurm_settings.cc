@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/slurm_settings.h"
+
+#include <set>
+
+#include "core/request.h"
+
+namespace sfpga {
+namespace {
+
+// The range of a VXLAN id, the widest kind of id that a channel stands for.
+constexpr std::uint64_t highest_channel = 0xffffff;
+
+Result<Placement> parse_placement(const std::string &value) {
+  if (value == "first_fit") return Placement::first_fit;
+  // hybrid is pack with a preference for units that hold the design, and none is left holding one.
+  if (value == "pack" || value == "hybrid") return Placement::pack;
+  return fail("fpga_placement is {}; use hybrid, pack or first_fit", quote(value));
+}
+
+Result<std::uint32_t> parse_channel_number(std::string_view name, std::string_view value) {
+  const auto number = parse_unsigned(value);
+  if (!number || *number < 1 || *number > highest_channel) {
+    return fail("{} is {}; use a whole number from 1 to {}", name, quote(value), highest_channel);
+  }
+  return static_cast<std::uint32_t>(*number);
+}
+
+Result<SwitchParameters> parse_parameter_list(std::string_view text) {
+  SwitchParameters parameters;
+  std::set<std::string> seen;
+  for (const std::string &item : split(text)) {
+    const std::size_t equals = item.find('=');
+    const std::string name = to_lower(item.substr(0, equals));
+    const std::string value = equals == std::string::npos ? "" : item.substr(equals + 1);
+    if (!seen.insert(name).second) return fail("{} is given twice", quote(name));
+    if (name == "fpga_placement") {
+      parameters.placement = TRY(parse_placement(to_lower(value)));
+    } else if (name == "fpga_first_channel") {
+      parameters.first_channel = TRY(parse_channel_number(name, value));
+    } else {
+      return fail("{} is unknown; the parameters are fpga_placement and fpga_first_channel",
+                  quote(name));
+    }
+  }
+  return parameters;
+}
+
+// Slurm takes a plugin's name with or without its kind: task/cgroup or cgroup.
+Strings plugin_names(std::string_view list) {
+  Strings names = split(list);
+  for (std::string &name : names) name.erase(0, name.find('/') + 1);
+  return names;
+}
+
+}  // namespace
+
+Result<SwitchParameters> parse_switch_parameters(std::string_view text) {
+  return within("SwitchParameters", parse_parameter_list(text));
+}
+
+Result<std::uint32_t> parse_channel_count(std::string_view licenses) {
+  std::uint32_t total = 0;
+  for (const std::string &item : split(licenses, ",;")) {
+    if (!names_channel_license(item)) continue;
+    const std::string count =
+        item == channel_license ? "1" : item.substr(channel_license.size() + 1);
+    total += TRY(within("Licenses", parse_channel_number(channel_license, count)));
+  }
+  if (total > 0) return total;
+  return fail("Licenses lacks the pool of channels; add Licenses={}:{}", channel_license,
+              suggested_channel_count);
+}
+
+Strings scheduling_problems(const SlurmSettings &settings) {
+  Strings problems;
+  if (plugin_names(settings.switch_type) != Strings{"fpga"}) {
+    problems.emplace_back("SwitchType is not ours; set SwitchType=switch/fpga");
+  }
+  // A later plugin could turn a checked request into one that crashes slurmctld.
+  const Strings submit_plugins = plugin_names(settings.job_submit_plugins);
+  if (submit_plugins.empty() || submit_plugins.back() != "fpga") {
+    problems.emplace_back("JobSubmitPlugins must end with fpga, as in JobSubmitPlugins=lua,fpga");
+  }
+  if (plugin_names(settings.select_type) != Strings{"cons_tres"}) {
+    problems.emplace_back("FPGAs need SelectType=select/cons_tres");
+  }
+  if (const auto parsed = parse_switch_parameters(settings.switch_parameters); !parsed) {
+    problems.push_back(parsed.error().message);
+  }
+  if (const auto parsed = parse_channel_count(settings.licenses); !parsed) {
+    problems.push_back(parsed.error().message);
+  }
+  return problems;
+}
+
+Strings confinement_problems(const SlurmSettings &settings, bool constrain_devices) {
+  Strings problems;
+  const Strings gres_types = split(settings.gres_types);
+  const auto management = std::ranges::find(gres_types, management_gres_name);
+  if (std::find(management, gres_types.end(), gres_name) == gres_types.end()) {
+    problems.emplace_back(
+        "GresTypes needs fpga_mgmt and, after it, fpga: GresTypes=fpga_mgmt,fpga");
+  }
+  if (!contains(plugin_names(settings.task_plugin), "cgroup")) {
+    problems.emplace_back("TaskPlugin lacks task/cgroup; add TaskPlugin=task/cgroup");
+  }
+  if (!constrain_devices) {
+    problems.emplace_back("devices are not confined; add ConstrainDevices=yes to cgroup.conf");
+  }
+  if (!settings.prolog_contain || !settings.prolog_defer_batch) {
+    problems.emplace_back(
+        "tasks would not wait for their FPGAs; add PrologFlags=Contain,DeferBatch");
+  }
+  if (settings.prolog_no_hold) {
+    problems.emplace_back("tasks would not wait for their FPGAs; remove NoHold from PrologFlags");
+  }
+  if (settings.prolog_run_in_job) {
+    problems.emplace_back("units would not be cleaned; remove RunInJob from PrologFlags");
+  }
+  return problems;
+}
+
+Strings accounting_problems(const SlurmSettings &settings, const Config &config) {
+  if (!settings.uses_accounting) return {};
+  Strings missing = accounting_tres(config);
+  for (const std::string &tres : split(to_lower(settings.accounting_tres)))
+    std::erase(missing, tres);
+  if (missing.empty()) return {};
+  return {"sacct and limits would miss FPGAs; add AccountingStorageTRES=" + join(missing)};
+}
+
+Strings accounting_tres(const Config &config) {
+  Strings entries{"gres/fpga"};
+  for (const std::string &type : config.types()) entries.push_back("gres/fpga:" + type);
+  return entries;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What slurm-fpga needs of Slurm's configuration.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/channel_pool.h"
+#include "core/config.h"
+#include "core/placement.h"
+
+namespace sfpga {
+
+struct SwitchParameters {
+  Placement placement = Placement::pack;
+  Channel first_channel = 1;
+};
+
+// Refuses whatever it does not know.
+Result<SwitchParameters> parse_switch_parameters(std::string_view text);
+
+inline constexpr std::uint32_t suggested_channel_count = 2048;
+
+// The count of the channel licence in slurm.conf's Licenses, which is the size of the pool.
+Result<std::uint32_t> parse_channel_count(std::string_view licenses);
+
+// The settings of slurm.conf, as Slurm holds them.
+struct SlurmSettings {
+  std::string gres_types;
+  std::string switch_type;
+  std::string switch_parameters;
+  std::string job_submit_plugins;
+  std::string select_type;
+  std::string task_plugin;
+  std::string licenses;
+  std::string accounting_tres;
+  bool uses_accounting = false;
+  bool prolog_contain = false;
+  bool prolog_defer_batch = false;
+  bool prolog_run_in_job = false;
+  bool prolog_no_hold = false;
+};
+
+// Each of these lists what is wrong, with the line that mends it.
+Strings scheduling_problems(const SlurmSettings &settings);
+Strings confinement_problems(const SlurmSettings &settings, bool constrain_devices);
+Strings accounting_problems(const SlurmSettings &settings, const Config &config);
+
+// The entries that AccountingStorageTRES needs.
+Strings accounting_tres(const Config &config);
+
+}  // namespace sfpga

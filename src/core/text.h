@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Small string helpers.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sfpga {
+
+using Strings = std::vector<std::string>;
+
+// Splits at any of `separators`. Keeps empty fields; empty text has no fields.
+Strings split(std::string_view text, std::string_view separators = ",");
+std::string join(const Strings &parts, std::string_view separator = ",");
+std::string to_lower(std::string_view text);
+
+// Decimal digits and nothing else.
+std::optional<std::uint64_t> parse_unsigned(std::string_view text);
+
+// Untrusted text made safe for a message: in quotes, on one line, and of bounded length.
+std::string quote(std::string_view text);
+
+// "1 board", "2 boards".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+template <typename Range, typename Value>
+bool contains(const Range &range, const Value &value) {
+  return std::find(range.begin(), range.end(), value) != range.end();
+}
+
+}  // namespace sfpga

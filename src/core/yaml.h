@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A strict reader over libyaml. Every error names the file, the line and the key.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/result.h"
+#include "core/text.h"
+
+struct yaml_node_s;
+
+namespace sfpga {
+
+class YamlMap;
+
+class YamlNode {
+ public:
+  // `file` is only a label for messages.
+  static Result<YamlNode> parse(const std::string &file, const std::string &text);
+
+  // The key that this node is the value of, in a map.
+  const std::string &key() const { return key_; }
+  bool is_list() const;
+
+  Result<std::string> text() const;
+  Result<unsigned> number(unsigned least, unsigned most) const;
+  Result<bool> boolean() const;
+  Result<std::vector<YamlNode>> list() const;
+  // A map whose keys the user chooses, with merge keys (<<) applied.
+  Result<std::vector<YamlNode>> entries() const;
+  // A map in which any other key is a mistake.
+  Result<YamlMap> map(const Strings &known_keys) const;
+
+  Failure mistake(std::string_view what) const;
+
+ private:
+  struct Document;
+
+  YamlNode child(int index, std::string key, std::string path, std::size_t line) const;
+  bool is_null() const;
+  Result<std::vector<YamlNode>> merged_entries(unsigned &merges_left) const;
+
+  std::shared_ptr<Document> document_;
+  const yaml_node_s *node_ = nullptr;
+  std::string key_;
+  std::string path_;
+  std::size_t line_ = 1;
+};
+
+class YamlMap {
+ public:
+  YamlMap(YamlNode self, std::vector<YamlNode> entries)
+      : self_(std::move(self)), entries_(std::move(entries)) {}
+
+  std::optional<YamlNode> find(std::string_view key) const;
+  Result<YamlNode> require(std::string_view key) const;
+
+ private:
+  YamlNode self_;
+  std::vector<YamlNode> entries_;
+};
+
+}  // namespace sfpga
