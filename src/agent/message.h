@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Messages with open files attached, over a SOCK_SEQPACKET Unix socket.
+#pragma once
+
+#include <sys/un.h>
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/file.h"
+
+namespace sfpga {
+
+using Clock = std::chrono::steady_clock;
+
+struct Message {
+  std::string text;
+  std::vector<FileDescriptor> files;
+};
+
+// Allocates nothing, so a forked child may call it. Returns false and sets errno on failure.
+bool send_raw(int socket, std::string_view text, const int *files, std::size_t file_count) noexcept;
+Status send_message(int socket, std::string_view text, const std::vector<int> &files = {});
+
+// False if `deadline` passed first.
+bool wait_readable(int fd, Clock::time_point deadline);
+// Blocks, so call wait_readable() first. Fails if the other end has closed.
+Result<Message> receive_message(int socket);
+
+Result<std::pair<FileDescriptor, FileDescriptor>> make_socket_pair();
+Result<FileDescriptor> make_socket();
+Result<sockaddr_un> socket_address(const Path &path);
+
+}  // namespace sfpga

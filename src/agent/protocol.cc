@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/protocol.h"
+
+#include "agent/protocol_json.h"
+
+namespace sfpga {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentRequest, action, job, uid, units, designs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentReply, error, units, load_ms)
+
+constexpr unsigned protocol_version = 1;
+
+std::string encode_request(const AgentRequest &request) {
+  return encode_document(protocol_version, request);
+}
+
+Result<AgentRequest> decode_request(std::string_view text) {
+  return decode_document<AgentRequest>("the request", protocol_version, text);
+}
+
+std::string encode_reply(const AgentReply &reply) {
+  return encode_document(protocol_version, reply);
+}
+
+Result<AgentReply> decode_reply(std::string_view text) {
+  return decode_document<AgentReply>("the reply of sfpgad", protocol_version, text);
+}
+
+}  // namespace sfpga

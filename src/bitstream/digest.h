@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reading a bitstream: the checks that every file must pass, and its SHA-256.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/file.h"
+
+namespace sfpga {
+
+inline constexpr std::uint64_t largest_bitstream = std::uint64_t{4} << 30;
+
+// Opens with the caller's rights, and does not wait at a FIFO.
+Result<FileDescriptor> open_bitstream(const Path &path);
+
+// Passes a regular file that is neither empty nor too large.
+Status check_bitstream_file(int file);
+
+// The SHA-256 of such a file, in lower-case hex. With
+// `copy` it also writes there, so the digest is of exactly the bytes that were copied.
+Result<std::string> digest_bitstream(int file, int copy = -1);
+
+}  // namespace sfpga

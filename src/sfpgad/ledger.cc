@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/ledger.h"
+
+#include "core/allocation_json.h"
+
+namespace sfpga {
+namespace {
+
+constexpr unsigned ledger_version = 1;
+
+struct StoredUnit {
+  Part region = whole_board;
+  std::string state;  // used, dirty or clean. A unit that is not listed is unknown.
+  Owner owner;
+};
+
+struct StoredBoard {
+  Part regions = 0;
+  std::vector<StoredUnit> units;
+};
+
+}  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessIdentity, pid, start_time, boot_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Owner, job, process)
+namespace {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredUnit, region, state, owner)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units)
+}  // namespace
+
+Status Ledger::load() {
+  if (!path_exists(file_)) return {};
+  const std::string text = TRY(read_file(file_));
+  const StoredBoard stored =
+      TRY(decode_document<StoredBoard>(file_.native(), ledger_version, text));
+  for (const StoredUnit &unit : stored.units) {
+    if (unit.state == "used") owners_[unit.region] = unit.owner;
+    // Under another division, a region's number means other hardware.
+    if (stored.regions != regions_) continue;
+    if (unit.state == "dirty") conditions_[unit.region] = Condition::dirty;
+    if (unit.state == "clean") conditions_[unit.region] = Condition::clean;
+  }
+  return {};
+}
+
+std::vector<Owner> Ledger::owners_overlapping(Part part) const {
+  std::vector<Owner> found;
+  for (const auto &[held, owner] : owners_) {
+    if (parts_overlap(held, part)) found.push_back(owner);
+  }
+  return found;
+}
+
+bool Ledger::is_held_by(Part part, const JobRun &job) const {
+  const auto found = owners_.find(part);
+  return found != owners_.end() && found->second.job == job;
+}
+
+Status Ledger::claim(Part part, const Owner &owner) {
+  if (const auto others = owners_overlapping(part); !others.empty()) {
+    return fail("job {} still holds it, or a unit that overlaps it", others.front().job.id);
+  }
+  owners_[part] = owner;
+  Status saved = save();
+  if (!saved) owners_.erase(part);
+  return saved;
+}
+
+Status Ledger::release(std::uint32_t job_id) {
+  const auto is_this_job = [job_id](const auto &entry) { return entry.second.job.id == job_id; };
+  for (const auto &entry : owners_) {
+    if (is_this_job(entry)) conditions_[entry.first] = Condition::dirty;
+  }
+  return std::erase_if(owners_, is_this_job) > 0 ? save() : Status{};
+}
+
+Status Ledger::mark_clean(Part part) {
+  conditions_[part] = Condition::clean;
+  for (Part region = 0; part == whole_board && region < regions_; ++region) {
+    conditions_[region] = Condition::clean;
+  }
+  return save();
+}
+
+std::optional<Part> Ledger::cleaning_before(Part part) const {
+  // No region can be in use while its board is dirty, so cleaning it all disturbs nobody.
+  if (condition(whole_board) == Condition::dirty) return whole_board;
+  if (condition(part) != Condition::clean) return part;
+  for (Part region = 0; part == whole_board && region < regions_; ++region) {
+    if (condition(region) != Condition::clean) return whole_board;
+  }
+  return std::nullopt;
+}
+
+std::vector<Part> Ledger::awaiting_cleaning() const {
+  std::vector<Part> parts;
+  for (Part part = whole_board; part < regions_; ++part) {
+    if (condition(part) == Condition::dirty && owners_overlapping(part).empty()) {
+      parts.push_back(part);
+    }
+  }
+  return parts;
+}
+
+Ledger::Condition Ledger::condition(Part part) const {
+  const auto found = conditions_.find(part);
+  return found == conditions_.end() ? Condition::unknown : found->second;
+}
+
+Status Ledger::save() const {
+  StoredBoard stored{regions_, {}};
+  for (const auto &[part, owner] : owners_) stored.units.push_back({part, "used", owner});
+  for (const auto &[part, state] : conditions_) {
+    if (owners_.contains(part)) continue;
+    stored.units.push_back({part, state == Condition::clean ? "clean" : "dirty", {}});
+  }
+  return replace_file(file_, encode_document(ledger_version, stored), 0600, Durability::on_disk);
+}
+
+}  // namespace sfpga

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Who holds each unit of one board, and which units are clean.
+//
+// Slurm's books should make every check here pass. The ledger is a second guard, kept apart from
+// them, against two jobs on one unit and against a job finding what the last one left.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/allocation.h"
+#include "core/board.h"
+#include "core/file.h"
+#include "sfpgad/process.h"
+
+namespace sfpga {
+
+struct Owner {
+  JobRun job;
+  ProcessIdentity process;  // The job's extern step, which lives as long as the job does.
+};
+
+// A board's units share one file, so that one rename changes a board and its regions together.
+// The caller serialises calls.
+class Ledger {
+ public:
+  Ledger(Path file, Part regions) : file_(std::move(file)), regions_(regions) {}
+
+  // After a failure the ledger is usable, and knows no unit to be clean.
+  Status load();
+
+  std::vector<Owner> owners_overlapping(Part part) const;
+  bool is_held_by(Part part, const JobRun &job) const;
+
+  // Takes effect only if it reached the disk.
+  Status claim(Part part, const Owner &owner);
+  // These two take effect in any case. If they did not reach the disk, what is there errs towards
+  // cleaning again.
+  Status release(std::uint32_t job_id);
+  Status mark_clean(Part part);
+
+  // What has to be cleaned before `part` is opened to a job: itself, its board, or nothing.
+  std::optional<Part> cleaning_before(Part part) const;
+  // The parts that jobs have left and nobody has claimed since.
+  std::vector<Part> awaiting_cleaning() const;
+
+ private:
+  // An unknown unit is cleaned before its next use and no sooner: with the ledger lost, a job may
+  // still be running on it.
+  enum class Condition { unknown, clean, dirty };
+
+  Condition condition(Part part) const;
+  Status save() const;
+
+  Path file_;
+  Part regions_;
+  std::map<Part, Condition> conditions_;
+  std::map<Part, Owner> owners_;
+};
+
+}  // namespace sfpga

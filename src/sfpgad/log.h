@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <string>
+
+#include "core/file.h"
+
+namespace sfpga {
+
+// One line on standard error, which systemd gives to the journal. A single write keeps the lines
+// of several threads apart, and a log that cannot be written stops nothing.
+template <typename... Args>
+void log_line(fmt::format_string<Args...> format, Args &&...args) {
+  static_cast<void>(
+      write_all(STDERR_FILENO, fmt::format(format, std::forward<Args>(args)...) + "\n"));
+}
+
+inline void log_if_failed(const Status &status) {
+  if (!status) log_line("error: {}", status.error().message);
+}
+
+}  // namespace sfpga

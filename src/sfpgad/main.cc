@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpgad, the root agent on each FPGA node.
+//
+// It has no shutdown code. Every step is in the ledger before the hardware is touched, so being
+// stopped, being killed and crashing are one case, which the next start handles.
+#include <sys/stat.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "sfpgad/log.h"
+#include "sfpgad/server.h"
+#include "sfpgad/worker.h"
+#include "slurm/api/site_files.h"
+
+namespace sfpga {
+namespace {
+
+Status run(const Path &config_file, const std::string &node) {
+  if (geteuid() != 0) return fail("it must run as root");
+  Config config = TRY(slurm::load_config(config_file));
+  if (config.layout_of(node) == nullptr) {
+    return fail(
+        "{} lists no boards for the node {}; if Slurm knows this host by another name, "
+        "give it with --node",
+        config_file.native(), quote(node));
+  }
+  umask(077);
+  std::signal(SIGPIPE, SIG_IGN);
+  const Path dir = agent_dir(config, node);
+  const FileDescriptor lock = TRY(lock_agent_dir(dir));
+  NodeAgent agent(node, std::move(config),
+                  [config_file] { return slurm::load_config(config_file); });
+  TRY(agent.start());
+  const FileDescriptor listener = TRY(listen_at(agent_socket(dir)));
+  log_line("sfpgad {} serves {}", SFPGA_VERSION, node);
+  serve_forever(listener.get(), agent);
+}
+
+int parse_and_run(int argc, char **argv) {
+  if (argc == 2 && argv[1] == worker::option) return worker::serve();
+
+  std::string config_file = slurm::default_config_file();
+  std::string node = slurm::local_node_name();
+  CLI::App app("Prepares and cleans this node's FPGAs for Slurm jobs.", "sfpgad");
+  app.set_version_flag("--version", "slurm-fpga " SFPGA_VERSION);
+  app.add_option("-f,--config", config_file, "fpga.yaml (default: beside slurm.conf)");
+  app.add_option("-N,--node", node, "This node's name in Slurm (default: the short host name)");
+  CLI11_PARSE(app, argc, argv)
+  log_line("sfpgad: {}", run(config_file, node).error().message);
+  return 1;
+}
+
+}  // namespace
+}  // namespace sfpga
+
+int main(int argc, char **argv) try {
+  return sfpga::parse_and_run(argc, argv);
+} catch (const std::exception &problem) {
+  std::fprintf(stderr, "sfpgad: %s\n", problem.what());
+  return 1;
+}
