@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// gres/fpga: reports a node's units, and tells task/cgroup which devices belong to each.
+#include "slurm/guard.h"
+#include "slurm/node/slurmd.h"
+#include "slurm/step/devices.h"
+#include "slurm/step/step.h"
+
+SFPGA_PLUGIN("FPGA boards and regions", "gres/fpga");
+
+using namespace sfpga::slurm;
+
+extern "C" {
+
+// slurmd. A problem is kept for the switch plugin's init, which stops slurmd with all of them.
+int gres_p_node_config_load(list_t *records, void * /*node*/) {
+  return guarded_status([records] {
+    note_loaded(Sibling::gres_fpga);
+    report_units(records);
+  });
+}
+
+void gres_p_send_stepd(Buffer *buffer) { send_node_setup(buffer); }
+
+// The rest run in slurmstepd, as root. Slurm gives them no way to fail, and without the device
+// lists a step would run unconfined, so there a failure ends this slurmstepd.
+void gres_p_recv_stepd(Buffer *buffer) {
+  if (!guarded([buffer] { return receive_node_setup(buffer); })) _exit(1);
+}
+
+list_t *gres_p_get_devices() {
+  list_t *devices = nullptr;
+  if (!guarded([&devices] { devices = unit_devices(); })) _exit(1);
+  return devices;
+}
+
+// Batch and interactive steps. The variables are set from SPANK, which knows the job.
+void gres_p_job_set_env(char *** /*env*/, bitstr_t *bits, std::uint64_t /*count*/, int /*flags*/) {
+  guarded([bits] { note_step_bits(bits); });
+}
+
+// Extern and srun steps.
+void gres_p_step_set_env(char *** /*env*/, bitstr_t *bits, std::uint64_t /*count*/, int /*flags*/) {
+  guarded([bits] { note_step_bits(bits); });
+}
+
+}  // extern "C"

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// gres/fpga_mgmt: a GRES that no node has. It exists to list the boards' management devices, which
+// task/cgroup therefore denies to every step.
+#include "slurm/guard.h"
+#include "slurm/node/slurmd.h"
+#include "slurm/step/devices.h"
+
+SFPGA_PLUGIN("FPGA management devices", "gres/fpga_mgmt");
+
+using namespace sfpga::slurm;
+
+extern "C" {
+
+// slurmd.
+int gres_p_node_config_load(list_t * /*records*/, void * /*node*/) {
+  return guarded_status([] { note_loaded(Sibling::gres_fpga_mgmt); });
+}
+
+// slurmstepd, as root. Ending it is the only way to keep a step from running unconfined.
+list_t *gres_p_get_devices() {
+  list_t *devices = nullptr;
+  if (!guarded([&devices] { devices = management_devices(); })) _exit(1);
+  return devices;
+}
+
+// gres/fpga brings the inventory to slurmstepd for both plugins.
+void gres_p_send_stepd(Buffer * /*buffer*/) {}
+void gres_p_recv_stepd(Buffer * /*buffer*/) {}
+void gres_p_job_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,
+                        int /*flags*/) {}
+void gres_p_step_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,
+                         int /*flags*/) {}
+
+}  // extern "C"

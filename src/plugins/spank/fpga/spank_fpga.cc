@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The SPANK plugin: the --fpga-* options, and each moment on a node that must wait or may fail.
+#include <array>
+#include <cstdlib>
+#include <optional>
+#include <utility>
+
+#include "slurm/client/options.h"
+#include "slurm/guard.h"
+#include "slurm/node/slurmd.h"
+#include "slurm/step/readiness.h"
+#include "slurm/step/step.h"
+
+extern "C" {
+#include <slurm/spank.h>
+}
+
+SFPGA_PLUGIN("fpga", "spank");
+extern "C" const std::uint32_t spank_plugin_version = 1;
+
+using namespace sfpga;
+using namespace sfpga::slurm;
+
+namespace {
+
+std::optional<std::string> bitstream_option;
+
+int take_bitstream_option(int /*id*/, const char *value, int /*remote*/) {
+  return guarded_status([value] { bitstream_option = value; });
+}
+
+Status register_options(spank_t spank) {
+  static std::array<spank_option, 2> options{{
+      {const_cast<char *>("fpga-bitstream"), const_cast<char *>("DESIGN[,DESIGN...]"),
+       const_cast<char *>("load a file or a catalogue design before the job starts: one for all "
+                          "units, or one for each unit of a node"),
+       1, 0, take_bitstream_option},
+      // Nothing to do yet: no design is left on a unit, so every load is a fresh one.
+      {const_cast<char *>("fpga-reload"), nullptr,
+       const_cast<char *>("load the design even if the unit holds it already"), 0, 0, nullptr},
+  }};
+  for (spank_option &option : options) {
+    if (spank_option_register(spank, &option) != ESPANK_SUCCESS) {
+      return fail("cannot register --{}", option.name);
+    }
+  }
+  return {};
+}
+
+void forget_inherited_options(spank_t spank) {
+  for (const std::string &name : inherited_option_variables()) {
+    unsetenv(name.c_str());
+    unsetenv(("SLURM_SPANK_" + name).c_str());
+    spank_job_control_unsetenv(spank, name.c_str());
+  }
+}
+
+Status send_designs(spank_t spank) {
+  // Taken, so that the next component of a heterogeneous job does not get them too.
+  const auto option = std::exchange(bitstream_option, std::nullopt);
+  spank_job_control_unsetenv(spank, designs_variable.c_str());
+  if (!option) return {};
+  if (spank_context() == S_CTX_LOCAL && std::getenv("SLURM_JOB_ID") != nullptr) {
+    return fail(
+        "--fpga-bitstream is loaded when a job starts, not for a step; give it to the "
+        "sbatch or salloc that makes the job");
+  }
+  const std::string designs = TRY(encode_bitstream_option(*option));
+  if (spank_job_control_setenv(spank, designs_variable.c_str(), designs.c_str(), 1) !=
+      ESPANK_SUCCESS) {
+    return fail("cannot attach the designs to the job");
+  }
+  return {};
+}
+
+template <typename T>
+Result<T> item(spank_t spank, spank_item_t which) {
+  T value{};
+  if (spank_get_item(spank, which, &value) == ESPANK_SUCCESS) return value;
+  return fail("Slurm withholds SPANK item {}", static_cast<int>(which));
+}
+
+Status start_step(spank_t spank) {
+  const auto job_id = TRY(item<std::uint32_t>(spank, S_JOB_ID));
+  if (TRY(item<std::uint32_t>(spank, S_JOB_STEPID)) != SLURM_EXTERN_CONT) {
+    begin_step(job_id);
+    return {};
+  }
+  gid_t *groups = nullptr;
+  int group_count = 0;
+  spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &group_count);
+  return prepare_job(job_id, {TRY(item<uid_t>(spank, S_JOB_UID)),
+                              TRY(item<gid_t>(spank, S_JOB_GID)),
+                              {groups, groups + group_count}});
+}
+
+Status set_variables(spank_t spank) {
+  const auto variables = TRY(task_variables());
+  for (const std::string &name : step_variable_names()) spank_unsetenv(spank, name.c_str());
+  for (const auto &[name, value] : variables) {
+    if (spank_setenv(spank, name.c_str(), value.c_str(), 1) != ESPANK_SUCCESS) {
+      return fail("cannot set {}", name);
+    }
+  }
+  return {};
+}
+
+bool in_client() { return spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR; }
+
+}  // namespace
+
+extern "C" {
+
+// In slurmstepd a failure here drains the node, so it is left for slurm_spank_task_init to report.
+int slurm_spank_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  guarded([spank]() -> Status {
+    note_loaded(Sibling::spank);
+    if (in_client()) forget_inherited_options(spank);
+    if (in_client() || spank_remote(spank) == 1) TRY(register_options(spank));
+    return spank_remote(spank) == 1 ? start_step(spank) : Status{};
+  });
+  return 0;
+}
+
+// In a client, as the user. A failure refuses the submission.
+int slurm_spank_init_post_opt(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  return in_client() ? guarded_status([spank] { return send_designs(spank); }) : 0;
+}
+
+// In each task, as the user. A failure fails the job, with our text in its output.
+int slurm_spank_task_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  return guarded_status([spank] { return set_variables(spank); });
+}
+
+// For every job on every node, as root. A failure would drain the node, so none is returned.
+int slurm_spank_job_epilog(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  guarded([spank] { return item<std::uint32_t>(spank, S_JOB_ID).and_then(release_job); });
+  return 0;
+}
+
+}  // extern "C"

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// switch/fpga: gives each FPGA job its units and its channel.
+#include "slurm/compat/switch_hooks.h"
+#include "slurm/controller/controller.h"
+#include "slurm/guard.h"
+#include "slurm/node/slurmd.h"
+#include "slurm/packing.h"
+#include "slurm/step/step.h"
+
+SFPGA_PLUGIN("FPGA units and channels", "switch/fpga");
+// Marks our job info in Slurm's state files, so it never changes. Slurm's own ids are near 100.
+extern "C" const std::uint32_t plugin_id = 0x46504741;  // "FPGA"
+
+using namespace sfpga::slurm;
+
+// Every daemon, and srun. A failure stops the process, and only slurmd can get one.
+extern "C" int init() { return guarded_status(check_node_is_confined); }
+extern "C" int fini() { return SLURM_SUCCESS; }
+
+namespace sfpga::switch_hooks {
+
+// slurmctld. A failure would stop it, so none is returned.
+int restore() noexcept {
+  guarded(restore_controller);
+  return SLURM_SUCCESS;
+}
+
+// slurmctld. It cannot refuse; a job left without units fails on its nodes.
+void job_start(job_record *job) noexcept {
+  guarded([job] { start_job(*job); });
+}
+
+// slurmctld, before the job's processes are killed, and again if it restarts meanwhile.
+void job_complete(job_record *job) noexcept {
+  guarded([job] { complete_job(*job); });
+}
+
+void pack(const Allocation *info, Buffer *buffer) noexcept { pack_allocation(info, buffer); }
+
+int unpack(Allocation **info, Buffer *buffer) noexcept {
+  *info = nullptr;
+  return guarded_status([&]() -> Status {
+    *info = TRY(unpack_allocation(buffer)).release();
+    return {};
+  });
+}
+
+// slurmctld, or the extern step with enable_stepmgr. A failure refuses the step.
+int build_step_info(Allocation **info, const Step *step) noexcept {
+  return guarded_status([&] { *info = step_info(*step).release(); });
+}
+
+void build_extern_step_info(Allocation **info, const job_record *job) noexcept {
+  guarded([&] { *info = extern_step_info(*job).release(); });
+}
+
+// In slurmstepd, this is the one hook that shows the extern step its signed step info.
+void duplicate_step_info(const Allocation *source, Allocation **copy) noexcept {
+  if (source == nullptr) return;
+  guarded([&] {
+    *copy = new Allocation(*source);
+    note_allocation(*source);
+  });
+}
+
+void free_step_info(Allocation *info) noexcept { delete info; }
+
+}  // namespace sfpga::switch_hooks
+
+// The same hooks under the names that the chosen Slurm series looks up.
+#include SLURM_SWITCH_INTERFACE

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <slurm/slurm.h>
+
+#include <string>
+
+#include "core/slurm_settings.h"
+
+namespace sfpga::slurm {
+
+// Slurm's unset strings are null.
+inline std::string text_of(const char *text) { return text != nullptr ? text : ""; }
+
+inline SlurmSettings settings_of(const slurm_conf_t &conf) {
+  SlurmSettings settings;
+  settings.gres_types = text_of(conf.gres_plugins);
+  settings.switch_type = text_of(conf.switch_type);
+  settings.switch_parameters = text_of(conf.switch_param);
+  settings.job_submit_plugins = text_of(conf.job_submit_plugins);
+  settings.select_type = text_of(conf.select_type);
+  settings.task_plugin = text_of(conf.task_plugin);
+  settings.licenses = text_of(conf.licenses);
+  settings.accounting_tres = text_of(conf.accounting_storage_tres);
+  settings.uses_accounting = text_of(conf.accounting_storage_type).ends_with("slurmdbd");
+  settings.prolog_contain = (conf.prolog_flags & PROLOG_FLAG_CONTAIN) != 0;
+  settings.prolog_defer_batch = (conf.prolog_flags & PROLOG_FLAG_DEFER_BATCH) != 0;
+  settings.prolog_run_in_job = (conf.prolog_flags & PROLOG_FLAG_RUN_IN_JOB) != 0;
+  settings.prolog_no_hold = (conf.prolog_flags & PROLOG_FLAG_NOHOLD) != 0;
+  return settings;
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/api/site_files.h"
+
+#include <slurm/slurm.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+
+namespace sfpga::slurm {
+namespace {
+
+// Slurm ends the process at a host list that is malformed or huge, and that process may be
+// slurmctld. So it sees only lists of the plain kind: names with closed ranges of modest size.
+bool is_safe_host_list(std::string_view list) {
+  constexpr std::uint64_t most_hosts = 65536;
+  std::uint64_t hosts_in_item = 1;
+  for (std::size_t at = 0; at < list.size(); ++at) {
+    if (list[at] == ']') return false;
+    if (list[at] == ',') hosts_in_item = 1;
+    if (list[at] != '[') continue;
+    const std::size_t end = list.find(']', at);
+    if (end == std::string_view::npos) return false;
+    std::uint64_t hosts_in_brackets = 0;
+    for (const std::string &range : split(list.substr(at + 1, end - at - 1))) {
+      const Strings ends = split(range, "-");
+      if (ends.empty() || ends.size() > 2) return false;
+      const auto low = parse_unsigned(ends.front());
+      const auto high = parse_unsigned(ends.back());
+      if (!low || !high || *low > *high || *high - *low >= most_hosts) return false;
+      hosts_in_brackets += *high - *low + 1;
+    }
+    hosts_in_item *= hosts_in_brackets;
+    if (hosts_in_item == 0 || hosts_in_item > most_hosts) return false;
+    at = end;
+  }
+  return true;
+}
+
+Result<Strings> expand_host_list(const std::string &list) {
+  const std::unique_ptr<hostlist_t, decltype(&slurm_hostlist_destroy)> hosts(
+      is_safe_host_list(list) ? slurm_hostlist_create(list.c_str()) : nullptr,
+      slurm_hostlist_destroy);
+  if (!hosts) return fail("{} is not a Slurm host list such as n[01-16]", quote(list));
+  Strings names;
+  for (;;) {
+    const std::unique_ptr<char, decltype(&std::free)> name(slurm_hostlist_shift(hosts.get()),
+                                                           std::free);
+    if (!name) return names;
+    names.emplace_back(name.get());
+  }
+}
+
+}  // namespace
+
+Path default_config_file() {
+  const char *slurm_conf = std::getenv("SLURM_CONF");
+  return (slurm_conf != nullptr ? Path(slurm_conf).parent_path() : Path(SLURM_CONF_DIR)) /
+         config_file_name;
+}
+
+Result<Config> load_config(const Path &file) {
+  return parse_config(file, TRY(read_file(file)), expand_host_list);
+}
+
+std::string local_node_name() {
+  if (const char *name = std::getenv("SLURMD_NODENAME")) return name;
+  std::array<char, HOST_NAME_MAX + 1> buffer{};
+  gethostname(buffer.data(), buffer.size() - 1);
+  const std::string host = buffer.data();
+  return host.substr(0, host.find('.'));
+}
+
+}  // namespace sfpga::slurm

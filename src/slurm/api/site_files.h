@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finding and reading fpga.yaml. This folder uses only Slurm's public library.
+#pragma once
+
+#include <string>
+
+#include "core/config.h"
+
+namespace sfpga::slurm {
+
+// Beside the slurm.conf that $SLURM_CONF names, or else in Slurm's configuration folder.
+Path default_config_file();
+Result<Config> load_config(const Path &file);
+// $SLURMD_NODENAME, or else the short host name.
+std::string local_node_name();
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Slurm's internal headers, made fit for C++. Include this after every other header: it brings
+// macros with everyday names.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "slurm/api/settings.h"
+
+// NOLINTBEGIN
+extern "C" {
+#define operator slurm_operator  // A parameter's name in these headers.
+#include "config.h"
+// clang-format off
+#include "src/common/slurm_protocol_defs.h"
+#include "src/common/job_record.h"
+#include "src/common/read_config.h"
+#include "src/common/run_in_daemon.h"
+#include "src/common/xstring.h"
+#include "src/interfaces/cgroup.h"
+#include "src/interfaces/gres.h"
+#include "src/slurmctld/slurmctld.h"
+#include "src/slurmctld/locks.h"
+#include "src/slurmd/slurmd/slurmd.h"
+#include "src/stepmgr/gres_stepmgr.h"
+// clang-format on
+#undef operator
+
+// srun, sbatch and every daemon load our library, and each of these exists in only some of them.
+// Functions are bound at their first call, but data is bound at load unless it is weak.
+#pragma weak conf
+#pragma weak job_list
+#pragma weak last_job_update
+#pragma weak slurmctld_config
+}
+// NOLINTEND
+
+namespace sfpga::slurm {
+
+// What Slurm frees must come from its allocator.
+template <typename T>
+T *allocate(std::size_t count = 1) {
+  return static_cast<T *>(xcalloc(count, sizeof(T)));
+}
+
+// Takes over a string that Slurm allocated.
+inline std::string take_string(char *text) {
+  const std::unique_ptr<char, void (*)(void *)> owner(text, xfree_ptr);
+  return text_of(text);
+}
+
+inline void assign_string(char *&field, const std::string &value) {
+  xfree(field);
+  field = xstrdup(value.c_str());
+}
+
+// A copy of a list's pointers. Walking it holds no lock of the list, and no callback of ours is
+// called from C.
+template <typename T>
+std::vector<T *> items_of(list_t *list) {
+  std::vector<T *> items;
+  if (list == nullptr) return items;
+  const std::unique_ptr<list_itr_t, void (*)(list_itr_t *)> iterator(list_iterator_create(list),
+                                                                     list_iterator_destroy);
+  while (void *item = list_next(iterator.get())) items.push_back(static_cast<T *>(item));
+  return items;
+}
+
+inline std::uint32_t gres_id(std::string name) { return gres_build_id(name.data()); }
+
+inline Bits bits_of(bitstr_t *bitmap) {
+  Bits bits;
+  for (bitoff_t bit = 0; bitmap != nullptr && bit < bit_size(bitmap); ++bit) {
+    if (bit_test(bitmap, bit) != 0) bits.push_back(static_cast<std::size_t>(bit));
+  }
+  return bits;
+}
+
+// Bits beyond `size` are dropped.
+inline void assign_bitmap(bitstr_t *&bitmap, std::size_t size, const Bits &bits) {
+  FREE_NULL_BITMAP(bitmap);
+  bitmap = bit_alloc(static_cast<bitoff_t>(size));
+  for (const std::size_t bit : bits) {
+    if (bit < size) bit_set(bitmap, static_cast<bitoff_t>(bit));
+  }
+}
+
+inline Path site_config_file() {
+  return take_string(get_extra_conf_path(const_cast<char *>(config_file_name.c_str())));
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/controller/job_books.h"
+
+#include <span>
+
+#include "slurm/client/options.h"
+
+namespace sfpga::slurm {
+namespace {
+
+std::vector<gres_job_state_t *> fpga_entries(list_t *gres_list) {
+  const std::uint32_t id = gres_id(gres_name);
+  std::vector<gres_job_state_t *> entries;
+  for (gres_state_t *gres : items_of<gres_state_t>(gres_list)) {
+    if (gres->plugin_id == id) entries.push_back(static_cast<gres_job_state_t *>(gres->gres_data));
+  }
+  return entries;
+}
+
+bool covers(const gres_job_state_t &entry, std::size_t offset) {
+  return offset < entry.node_cnt && entry.gres_bit_alloc != nullptr &&
+         entry.gres_cnt_node_alloc != nullptr;
+}
+
+}  // namespace
+
+std::vector<GresItem> parse_gres(const char *tres) {
+  std::string text = text_of(tres);
+  std::string kind = "gres";
+  std::vector<GresItem> items;
+  for (char *rest = text.data(); rest != nullptr;) {
+    char *kind_pointer = kind.data();
+    char *name = nullptr;
+    char *type = nullptr;
+    std::uint64_t count = 0;
+    // At a malformed item this stops, and Slurm refuses the job later for the same reason.
+    slurm_get_next_tres(&kind_pointer, nullptr, &name, &type, &count, &rest);
+    GresItem item{take_string(name), take_string(type), count};
+    if (!item.name.empty()) items.push_back(std::move(item));
+  }
+  return items;
+}
+
+Result<Designs> designs_in(char **spank_environment, std::uint32_t size) {
+  const std::string prefix = designs_variable + "=";
+  for (const char *entry : std::span(spank_environment, spank_environment != nullptr ? size : 0)) {
+    const std::string text = text_of(entry);
+    if (text.starts_with(prefix)) return decode_designs(text.substr(prefix.size()));
+  }
+  return Designs{};
+}
+
+bool is_active(const job_record_t &job) {
+  return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job)) || IS_JOB_COMPLETING((&job));
+}
+
+JobBooks::JobBooks(job_record_t &job)
+    : job_(job),
+      requested_(fpga_entries(job.gres_list_req)),
+      allocated_(fpga_entries(job.gres_list_alloc)) {}
+
+std::optional<JobBooks> JobBooks::of(job_record_t &job) {
+  if (job.gres_list_req == nullptr) return std::nullopt;
+  JobBooks books(job);
+  if (books.requested_.empty()) return std::nullopt;
+  return books;
+}
+
+Result<Request> JobBooks::request() const {
+  const gres_job_state_t &entry = *requested_.front();
+  const bool has_license = job_.het_job_offset > 0 || names_channel_license(text_of(job_.licenses));
+  if (requested_.size() > 1 || entry.type_name == nullptr || entry.gres_per_node == 0 ||
+      entry.gres_per_job != 0 || entry.gres_per_socket != 0 || entry.gres_per_task != 0 ||
+      !has_license) {
+    return fail("the job was not checked by job_submit/fpga; submit it again");
+  }
+  return Request{entry.type_name, entry.gres_per_node};
+}
+
+std::vector<node_record_t *> JobBooks::nodes() const {
+  std::vector<node_record_t *> nodes;
+  if (job_.job_resrcs == nullptr || job_.job_resrcs->node_bitmap == nullptr) return nodes;
+  for (int i = 0; node_record_t *node = next_node_bitmap(job_.job_resrcs->node_bitmap, &i); ++i) {
+    nodes.push_back(node);
+  }
+  return nodes;
+}
+
+Bits JobBooks::held(std::size_t offset) const {
+  Bits bits;
+  for (const gres_job_state_t *entry : requested_) {
+    if (!covers(*entry, offset)) continue;
+    const Bits own = bits_of(entry->gres_bit_alloc[offset]);
+    bits.insert(bits.end(), own.begin(), own.end());
+  }
+  return bits;
+}
+
+// Slurm replays from the one list, and frees and launches from the other.
+void JobBooks::hold(std::size_t offset, std::size_t bit_count, const Bits &bits) {
+  for (const auto *entries : {&requested_, &allocated_}) {
+    for (gres_job_state_t *entry : *entries) {
+      if (!covers(*entry, offset)) continue;
+      assign_bitmap(entry->gres_bit_alloc[offset], bit_count, bits);
+      entry->gres_cnt_node_alloc[offset] = bits.size();
+    }
+  }
+}
+
+void JobBooks::refresh_details() {
+  gres_stepmgr_job_build_details(job_.gres_list_alloc, job_.nodes, &job_.gres_detail_cnt,
+                                 &job_.gres_detail_str, &job_.gres_used);
+}
+
+void JobBooks::hide_type() {
+  for (gres_job_state_t *entry : requested_) {
+    xfree(entry->type_name);
+    entry->type_id = 0;
+  }
+}
+
+void JobBooks::restore_type(const std::string &default_type) {
+  std::string type = default_type;
+  for (const GresItem &item : parse_gres(job_.tres_per_node)) {
+    if (item.name == gres_name && !item.type.empty()) type = item.type;
+  }
+  for (gres_job_state_t *entry : requested_) {
+    if (entry->type_name != nullptr) continue;
+    assign_string(entry->type_name, type);
+    entry->type_id = gres_id(type);
+  }
+}
+
+}  // namespace sfpga::slurm

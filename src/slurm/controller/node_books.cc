@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/controller/node_books.h"
+
+#include "core/request.h"
+
+namespace sfpga::slurm {
+namespace {
+
+template <typename T>
+void reallocate(T *&array, std::size_t count) {
+  xfree(array);
+  array = allocate<T>(count);
+}
+
+void reallocate_bitmaps(bitstr_t **&array, std::size_t old_count, std::size_t count) {
+  for (std::size_t i = 0; array != nullptr && i < old_count; ++i) FREE_NULL_BITMAP(array[i]);
+  reallocate(array, count);
+}
+
+}  // namespace
+
+std::optional<NodeBooks> NodeBooks::of(const node_record_t &node) {
+  const std::uint32_t id = gres_id(gres_name);
+  for (gres_state_t *gres : items_of<gres_state_t>(node.gres_list)) {
+    if (gres->plugin_id != id || gres->gres_data == nullptr) continue;
+    const NodeBooks books(*gres);
+    if (books.bit_count() > 0 && books.bit_count() != NO_VAL64) return books;
+  }
+  return std::nullopt;
+}
+
+bool NodeBooks::matches(const Layout &layout) const {
+  std::size_t typed = 0;
+  for (std::size_t i = 0; i < state_.type_cnt; ++i) {
+    if (state_.type_cnt_avail[i] != layout.count(text_of(state_.type_name[i]))) return false;
+    typed += state_.type_cnt_avail[i];
+  }
+  return !state_.no_consume && typed == layout.offers().size() && typed == bit_count();
+}
+
+void NodeBooks::take_over(const Layout &layout) {
+  // Explicit, or --exclusive would ask for every board and every region at once.
+  gres_.config_flags |= GRES_CONF_HAS_FILE | GRES_CONF_HAS_TYPE | GRES_CONF_EXPLICIT;
+  // Otherwise the node's first registration makes Slurm rebuild the records.
+  state_.gres_cnt_found = bit_count();
+  state_.gres_cnt_avail = bit_count();
+  if (is_taken_over(layout)) return;
+
+  // The core bitmaps stay empty: with them, Slurm's own pick could crash it (see Layout).
+  resize_topology(bit_count());
+  for (std::size_t bit = 0; bit < bit_count(); ++bit) {
+    const std::string &type = layout.offers()[bit].type;
+    assign_bitmap(state_.topo_gres_bitmap[bit], bit_count(), layout.overlapping(bit));
+    assign_string(state_.topo_type_name[bit], type);
+    state_.topo_type_id[bit] = gres_id(type);
+    state_.topo_gres_cnt_avail[bit] = 1;
+  }
+}
+
+void NodeBooks::hand_back() {
+  if (state_.topo_cnt != bit_count() || state_.topo_gres_bitmap == nullptr) return;
+  for (std::size_t bit = 0; bit < bit_count(); ++bit) {
+    assign_bitmap(state_.topo_gres_bitmap[bit], bit_count(), {bit});
+  }
+}
+
+void NodeBooks::hold(const Bits &bits) {
+  assign_bitmap(state_.gres_bit_alloc, bit_count(), bits);
+  state_.gres_cnt_alloc = static_cast<std::uint64_t>(bit_set_count(state_.gres_bit_alloc));
+  xfree(state_.gres_used);  // A cache of the counts, as text.
+  std::fill_n(state_.type_cnt_alloc, state_.type_cnt, 0);
+  for (std::size_t record = 0; record < state_.topo_cnt; ++record) {
+    bitstr_t *overlaps = state_.topo_gres_bitmap[record];
+    if (overlaps == nullptr || bit_size(overlaps) != bit_size(state_.gres_bit_alloc)) continue;
+    const auto blockers = static_cast<std::uint64_t>(bit_overlap(overlaps, state_.gres_bit_alloc));
+    state_.topo_gres_cnt_alloc[record] = blockers;
+    for (std::size_t type = 0; type < state_.type_cnt; ++type) {
+      if (state_.type_id[type] == state_.topo_type_id[record])
+        state_.type_cnt_alloc[type] += blockers;
+    }
+  }
+}
+
+bool NodeBooks::is_taken_over(const Layout &layout) const {
+  if (state_.topo_cnt != bit_count() || state_.topo_gres_bitmap == nullptr) return false;
+  for (std::size_t bit = 0; bit < bit_count(); ++bit) {
+    bitstr_t *overlaps = state_.topo_gres_bitmap[bit];
+    if (overlaps == nullptr || static_cast<std::size_t>(bit_size(overlaps)) != bit_count() ||
+        state_.topo_core_bitmap[bit] != nullptr || state_.topo_gres_cnt_avail[bit] != 1 ||
+        text_of(state_.topo_type_name[bit]) != layout.offers()[bit].type ||
+        bits_of(overlaps) != layout.overlapping(bit)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void NodeBooks::resize_topology(std::size_t count) {
+  for (std::size_t i = 0; state_.topo_type_name != nullptr && i < state_.topo_cnt; ++i) {
+    xfree(state_.topo_type_name[i]);
+  }
+  reallocate(state_.topo_type_name, count);
+  reallocate(state_.topo_type_id, count);
+  reallocate(state_.topo_gres_cnt_alloc, count);
+  reallocate(state_.topo_gres_cnt_avail, count);
+  reallocate_bitmaps(state_.topo_gres_bitmap, state_.topo_cnt, count);
+  reallocate_bitmaps(state_.topo_core_bitmap, state_.topo_cnt, count);
+  reallocate_bitmaps(state_.topo_res_core_bitmap, state_.topo_cnt, count);
+  state_.topo_cnt = static_cast<std::uint16_t>(count);
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// slurmctld's record of one node's fpga GRES, rearranged so that its scheduler sees overlaps.
+//
+// Each GRES bit gets a topology record of its own, with a capacity of 1 and a bitmap of every bit
+// that overlaps it. The record's allocated count then says how many held bits block it. Slurm
+// skips a record whose count is not 0, and lowers every overlapped count when a job ends or is
+// taken out in a what-if. So scheduling, backfill and preemption are exact without more help.
+#pragma once
+
+#include <optional>
+
+#include "core/layout.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+
+// The caller holds slurmctld's node write lock.
+class NodeBooks {
+ public:
+  // Nothing for a node whose Gres= has no fpga.
+  static std::optional<NodeBooks> of(const node_record_t &node);
+
+  std::size_t bit_count() const { return state_.gres_cnt_config; }
+  // Whether Gres= in slurm.conf has exactly the layout's types and counts.
+  bool matches(const Layout &layout) const;
+
+  // Installs the records for a matching layout, unless they are in place. Call hold() next.
+  void take_over(const Layout &layout);
+  // Makes every bit overlap only itself, as in plain Slurm. That is safe under any request, which
+  // overlapping records are not. Call hold() next.
+  void hand_back();
+
+  Bits held() const { return bits_of(state_.gres_bit_alloc); }
+  // Sets the held bits, and derives every count from them.
+  void hold(const Bits &bits);
+
+ private:
+  explicit NodeBooks(gres_state_t &gres)
+      : gres_(gres), state_(*static_cast<gres_node_state_t *>(gres.gres_data)) {}
+
+  bool is_taken_over(const Layout &layout) const;
+  void resize_topology(std::size_t count);
+
+  gres_state_t &gres_;
+  gres_node_state_t &state_;
+};
+
+}  // namespace sfpga::slurm

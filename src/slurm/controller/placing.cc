@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/controller/placing.h"
+
+#include "core/placement.h"
+#include "slurm/controller/node_books.h"
+
+namespace sfpga::slurm {
+namespace {
+
+struct Choice {
+  NodeBooks node;
+  const Layout *layout;
+  Bits bits;
+};
+
+Result<Choice> choose_on_node(const Site &site, const node_record_t &node, const Request &request) {
+  auto books = NodeBooks::of(node);
+  if (!books) return fail("slurm.conf gives {} no FPGAs", node.name);
+  const Layout *layout = TRY(agreed_layout(site, node, *books));
+  // Slurm can rebuild an idle node's records when it registers.
+  books->take_over(*layout);
+  const Bits held = books->held();
+  books->hold(held);
+  auto bits = place(*layout, held, request.type, request.count, site.parameters.placement);
+  if (!bits) {
+    return fail("Slurm started the job on {}, which has fewer than {} free units of type {}",
+                node.name, request.count, request.type);
+  }
+  return Choice{*books, layout, std::move(*bits)};
+}
+
+Status choose_and_charge(const Site &site, job_record_t &job, JobBooks &books,
+                         Allocation &allocation) {
+  if (!site.problem.empty()) return fail("{}", site.problem);
+  const Request request = TRY(books.request());
+  allocation.type = request.type;
+  allocation.designs = TRY(designs_in(job.spank_job_env, job.spank_job_env_size));
+  TRY(check_designs(site.config, request, allocation.designs));
+
+  const std::vector<node_record_t *> nodes = books.nodes();
+  std::vector<Choice> choices;
+  choices.reserve(nodes.size());
+  for (const node_record_t *node : nodes)
+    choices.push_back(TRY(choose_on_node(site, *node, request)));
+
+  for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
+    Choice &choice = choices[offset];
+    Bits held = choice.node.held();
+    held.insert(held.end(), choice.bits.begin(), choice.bits.end());
+    choice.node.hold(held);
+    books.hold(offset, choice.node.bit_count(), choice.bits);
+    allocation.units[nodes[offset]->name] = choice.layout->unit_names(choice.bits);
+  }
+  return {};
+}
+
+}  // namespace
+
+void undo_slurms_pick(JobBooks &job) {
+  const std::vector<node_record_t *> nodes = job.nodes();
+  for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
+    auto node = NodeBooks::of(*nodes[offset]);
+    if (!node) continue;
+    const Bits picked = job.held(offset);
+    Bits held = node->held();
+    std::erase_if(held, [&picked](std::size_t bit) { return contains(picked, bit); });
+    node->hold(held);
+    job.hold(offset, node->bit_count(), {});
+  }
+}
+
+void place_job(const Site &site, job_record_t &job, JobBooks &books, Allocation &allocation) {
+  if (allocation.error.empty()) {
+    const Status placed = choose_and_charge(site, job, books, allocation);
+    if (!placed) allocation.error = placed.error().message;
+  }
+  books.hide_type();
+  books.refresh_details();
+}
+
+Result<const Layout *> agreed_layout(const Site &site, const node_record_t &node,
+                                     const NodeBooks &books) {
+  const Layout *layout = site.config.layout_of(node.name);
+  if (layout == nullptr) {
+    return fail("slurm.conf gives {} FPGAs, and fpga.yaml does not list it", node.name);
+  }
+  if (!books.matches(*layout)) {
+    return fail("slurm.conf and fpga.yaml differ on {}; set Gres={}", node.name, layout->gres());
+  }
+  return layout;
+}
+
+}  // namespace sfpga::slurm

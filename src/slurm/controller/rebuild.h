@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Derives the FPGA books from the job list, which is the only state that we keep.
+#pragma once
+
+#include "slurm/controller/holdings.h"
+#include "slurm/controller/site.h"
+
+namespace sfpga::slurm {
+
+// The caller holds slurmctld's job and node write locks. `starting` is a job that Slurm has started
+// and that we have yet to place, or null.
+void rebuild(const Site &site, Holdings &holdings, const job_record_t *starting);
+
+}  // namespace sfpga::slurm

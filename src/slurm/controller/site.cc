@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/controller/site.h"
+
+#include <mutex>
+
+#include "slurm/api/site_files.h"
+#include "slurm/guard.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+namespace {
+
+struct Holder {
+  std::mutex mutex;
+  std::shared_ptr<const Site> site;
+};
+
+// Never destroyed: slurmctld exits with threads still running.
+Holder &holder() {
+  static auto *const instance = new Holder;
+  return *instance;
+}
+
+Status read_site(Site &site) {
+  site.config = TRY(load_config(site_config_file()));
+  const SlurmSettings settings = settings_of(slurm_conf);
+  if (const Strings problems = scheduling_problems(settings); !problems.empty()) {
+    return fail("slurm.conf: {}", join(problems, ". "));
+  }
+  site.parameters = TRY(parse_switch_parameters(settings.switch_parameters));
+  site.channel_count = TRY(parse_channel_count(settings.licenses));
+  return {};
+}
+
+std::shared_ptr<const Site> load_site() {
+  auto site = std::make_shared<Site>();
+  if (const Status status = read_site(*site); !status) {
+    site->problem = status.error().message;
+    log_error("no FPGA job will start until this is mended: " + site->problem);
+  }
+  return site;
+}
+
+}  // namespace
+
+std::shared_ptr<const Site> current_site() {
+  const std::scoped_lock lock(holder().mutex);
+  if (!holder().site) holder().site = load_site();
+  return holder().site;
+}
+
+void reload_site() {
+  const std::scoped_lock lock(holder().mutex);
+  holder().site = load_site();
+}
+
+}  // namespace sfpga::slurm

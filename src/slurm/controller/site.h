@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The configuration as slurmctld read it at its last start or reconfigure.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/config.h"
+#include "core/slurm_settings.h"
+
+namespace sfpga::slurm {
+
+struct Site {
+  Config config;
+  SwitchParameters parameters;
+  std::uint32_t channel_count = 0;
+  // A mistake in fpga.yaml or slurm.conf. It never stops slurmctld: running jobs go on, pending
+  // FPGA jobs are held, and new ones are refused with this text.
+  std::string problem;
+};
+
+std::shared_ptr<const Site> current_site();
+void reload_site();
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What slurmd knows of its node's FPGAs, and sends to each slurmstepd.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/inventory.h"
+#include "core/layout.h"
+
+namespace sfpga::slurm {
+
+struct NodeSetup {
+  std::vector<Unit> unit_of_bit;  // Empty on a node without boards.
+  Inventory inventory;
+  std::string agent_dir;
+  unsigned prepare_timeout_s = 0;
+};
+
+// This process's copy.
+NodeSetup &node_setup();
+
+std::string encode_node_setup(const NodeSetup &setup);
+Result<NodeSetup> decode_node_setup(std::string_view text);
+
+}  // namespace sfpga::slurm

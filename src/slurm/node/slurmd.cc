@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/node/slurmd.h"
+
+#include <set>
+
+#include "agent/client.h"
+#include "core/request.h"
+#include "slurm/api/site_files.h"
+#include "slurm/guard.h"
+#include "slurm/node/node_setup.h"
+#include "slurm/packing.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct StartUp {
+  std::set<Sibling> loaded;
+  std::string problem;
+};
+
+StartUp &start_up() {
+  static StartUp state;
+  return state;
+}
+
+bool slurm_conf_gives_fpgas() {
+  const node_record_t *node = find_node_record2(conf->node_name);
+  const Strings items = split(node != nullptr ? text_of(node->config_ptr->gres) : "");
+  return std::ranges::any_of(
+      items, [](const std::string &item) { return item.substr(0, item.find(':')) == gres_name; });
+}
+
+// Long enough for a job to wait behind one load and one cleaning of every unit, and for copying.
+unsigned prepare_timeout_s(const Layout &layout) {
+  unsigned seconds = 600;
+  for (const Unit &unit : layout.units()) {
+    const Model &model = layout.boards()[unit.board].model;
+    seconds += model.load_timeout_s + model.clean_timeout_s;
+  }
+  return seconds;
+}
+
+Result<NodeSetup> set_up_node(const Config &config, const Layout &layout) {
+  NodeSetup setup;
+  setup.agent_dir = agent_dir(config, conf->node_name);
+  setup.prepare_timeout_s = prepare_timeout_s(layout);
+  for (const Offer &offer : layout.offers()) setup.unit_of_bit.push_back(offer.unit);
+
+  // At boot the agent may still be starting. Later, what it last published is enough to confine.
+  const bool published = path_exists(inventory_file(setup.agent_dir));
+  AgentRequest request;
+  request.action = action::inventory;
+  const auto reply = call_agent(setup.agent_dir, request, {published ? 2s : 30s, 60s});
+  if (!reply && !published) return Failure(reply.error());
+  if (!reply) log_error(reply.error().message);
+  setup.inventory =
+      TRY(read_inventory(inventory_file(setup.agent_dir), unprobed_inventory(layout.boards())));
+  for (const BoardDevices &board : setup.inventory) {
+    if (!board.error.empty()) log_error(board.error);
+  }
+  return setup;
+}
+
+void replace_records(list_t *gres_records, const Layout &layout) {
+  const std::uint32_t id = gres_id(gres_name);
+  std::uint32_t cpu_count = 0;
+  list_itr_t *iterator = list_iterator_create(gres_records);
+  while (const auto *record = static_cast<gres_slurmd_conf_t *>(list_next(iterator))) {
+    cpu_count = record->cpu_cnt;
+    if (record->plugin_id == id) list_delete_item(iterator);
+  }
+  list_iterator_destroy(iterator);
+
+  for (const Offer &offer : layout.offers()) {
+    auto *record = allocate<gres_slurmd_conf_t>();
+    record->config_flags = GRES_CONF_HAS_FILE | GRES_CONF_HAS_TYPE | GRES_CONF_EXPLICIT;
+    record->count = 1;
+    record->cpu_cnt = cpu_count;
+    record->plugin_id = id;
+    assign_string(record->name, gres_name);
+    assign_string(record->type_name, offer.type);
+    const DeviceNodes devices = node_setup().inventory[offer.unit.board].of_part(offer.unit.part);
+    if (!devices.empty()) assign_string(record->file, devices.front().path);
+    list_append(gres_records, record);
+  }
+}
+
+Status load_node(list_t *gres_records) {
+  const Path file = site_config_file();
+  const Result<Config> config = load_config(file);
+  const Layout *layout = config ? config->layout_of(conf->node_name) : nullptr;
+  if (layout == nullptr) {
+    if (!slurm_conf_gives_fpgas()) return {};
+    if (!config) return Failure(config.error());
+    return fail("slurm.conf gives this node FPGAs, and {} does not list it", file.native());
+  }
+  node_setup() = TRY(set_up_node(*config, *layout));
+  if (gres_records != nullptr) replace_records(gres_records, *layout);
+  return {};
+}
+
+Strings node_problems() {
+  Strings problems =
+      confinement_problems(settings_of(slurm_conf), slurm_cgroup_conf.constrain_devices);
+  const std::initializer_list<std::pair<Sibling, const char *>> siblings = {
+      {Sibling::gres_fpga, "gres_fpga.so was not loaded; check GresTypes and PluginDir"},
+      {Sibling::gres_fpga_mgmt, "gres_fpga_mgmt.so was not loaded; check GresTypes and PluginDir"},
+      {Sibling::spank,
+       "spank_fpga.so was not loaded; add 'required spank_fpga.so' to plugstack.conf"}};
+  for (const auto &[sibling, problem] : siblings) {
+    if (!start_up().loaded.contains(sibling)) problems.emplace_back(problem);
+  }
+  if (!start_up().problem.empty()) problems.push_back(start_up().problem);
+  return problems;
+}
+
+}  // namespace
+
+void note_loaded(Sibling sibling) {
+  if (running_in_slurmd()) start_up().loaded.insert(sibling);
+}
+
+void report_units(list_t *gres_records) {
+  if (!running_in_slurmd()) return;
+  start_up().problem = "the node's FPGAs were not listed";  // In case of an exception.
+  const Status loaded = load_node(gres_records);
+  start_up().problem = loaded ? "" : loaded.error().message;
+}
+
+Status check_node_is_confined() {
+  // slurmd loads every switch plugin that is installed, whether or not the site uses it.
+  if (!running_in_slurmd() || !text_of(slurm_conf.switch_type).ends_with("fpga")) return {};
+  const Result<Config> config = load_config(site_config_file());
+  const bool has_boards = config && config->layout_of(conf->node_name) != nullptr;
+  if (!has_boards && !slurm_conf_gives_fpgas()) return {};
+  const Strings problems = node_problems();
+  if (problems.empty()) return {};
+  return fail("slurmd will not start with FPGAs that it cannot confine: {}", join(problems, ". "));
+}
+
+void send_node_setup(Buffer *buffer) {
+  std::string text;
+  guarded([&text] { text = encode_node_setup(node_setup()); });
+  pack_text(text, buffer);
+}
+
+Status receive_node_setup(Buffer *buffer) {
+  NodeSetup &setup = node_setup();
+  setup = TRY(unpack_text(buffer).and_then(decode_node_setup));
+  if (setup.unit_of_bit.empty()) return {};
+  // Device numbers can change while slurmd runs. Without a newer list, slurmd's stands.
+  if (auto inventory = read_inventory(inventory_file(setup.agent_dir), setup.inventory))
+    setup.inventory = std::move(*inventory);
+  return {};
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the plugins do when slurmd starts.
+#pragma once
+
+#include "core/result.h"
+#include "slurm/opaque.h"
+
+namespace sfpga::slurm {
+
+// Each of these says that it was loaded. Slurm ignores a GRES plugin that is missing.
+enum class Sibling { gres_fpga, gres_fpga_mgmt, spank };
+void note_loaded(Sibling sibling);
+
+// Has sfpgad create the device nodes, and replaces the fpga records in `gres_records` by one for
+// each GRES bit. Does nothing in other daemons.
+void report_units(list_t *gres_records);
+
+// Fails in a slurmd whose boards could not be confined. It is called after the two above.
+Status check_node_is_confined();
+
+// From slurmd to a new slurmstepd.
+void send_node_setup(Buffer *buffer);
+Status receive_node_setup(Buffer *buffer);
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/step/devices.h"
+
+#include "slurm/node/node_setup.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+namespace {
+
+void append_devices(list_t *list, std::size_t bit, const DeviceNodes &nodes) {
+  for (const DeviceNode &node : nodes) {
+    auto *device = allocate<gres_device_t>();
+    device->index = static_cast<int>(bit);
+    device->dev_num = device->index;
+    device->dev_desc = {node.major_number, node.minor_number, DEV_TYPE_CHAR};
+    // Slurm knows a device that is listed under several bits by its identical path.
+    assign_string(device->path, node.path);
+    list_append(list, device);
+  }
+}
+
+}  // namespace
+
+list_t *unit_devices() {
+  static list_t *const devices = [] {
+    list_t *list = list_create(destroy_gres_device);
+    const NodeSetup &setup = node_setup();
+    for (std::size_t bit = 0; bit < setup.unit_of_bit.size(); ++bit) {
+      const Unit &unit = setup.unit_of_bit[bit];
+      append_devices(list, bit, setup.inventory.at(unit.board).of_part(unit.part));
+    }
+    return list;
+  }();
+  return devices;
+}
+
+list_t *management_devices() {
+  static list_t *const devices = [] {
+    list_t *list = list_create(destroy_gres_device);
+    for (const BoardDevices &board : node_setup().inventory)
+      append_devices(list, 0, board.management);
+    return list;
+  }();
+  return devices;
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The lists from which task/cgroup decides what a step may open. It denies each device that is
+// listed, except those under a GRES bit that the step holds. The lists stay ours.
+#pragma once
+
+#include "slurm/opaque.h"
+
+namespace sfpga::slurm {
+
+list_t *unit_devices();
+// No node has the fpga_mgmt GRES, so no step holds its bit.
+list_t *management_devices();
+
+}  // namespace sfpga::slurm

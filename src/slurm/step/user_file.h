@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Opens a file with a job's rights from a process that is root.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+#include "core/file.h"
+
+namespace sfpga::slurm {
+
+struct Credentials {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::vector<gid_t> groups;
+};
+
+// Opens only a regular file. The work is done in a child: slurmstepd has threads, so changing its
+// own ids would change theirs.
+Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user);
+
+}  // namespace sfpga::slurm
