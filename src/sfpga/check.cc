@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpga check: whether fpga.yaml, Slurm's settings and this node's agent agree.
+#include <glob.h>
+
+#include <set>
+
+#include "agent/client.h"
+#include "bitstream/digest.h"
+#include "core/request.h"
+#include "sfpga/commands.h"
+#include "sfpga/output.h"
+#include "slurm/api/cluster.h"
+#include "slurm/api/site_files.h"
+
+namespace sfpga::cli {
+namespace {
+
+void append(Strings &all, const Strings &more) { all.insert(all.end(), more.begin(), more.end()); }
+
+Strings catalog_problems(const Config &config) {
+  Strings problems;
+  for (const auto &[name, path] : config.catalog) {
+    const Status usable = open_bitstream(path).and_then([&path = path](const FileDescriptor &file) {
+      return within(quote(path.native()), check_bitstream_file(file.get()));
+    });
+    if (!usable)
+      problems.push_back(fmt::format("catalogue design {}: {}", name, usable.error().message));
+  }
+  return problems;
+}
+
+std::set<std::string> fpga_items(const std::string &gres) {
+  std::set<std::string> items;
+  for (const std::string &item : split(gres)) {
+    if (item == gres_name || item.starts_with(gres_name + ":")) items.insert(item);
+  }
+  return items;
+}
+
+Strings node_problems(const Config &config, const std::map<std::string, slurm::NodeStatus> &nodes) {
+  Strings problems;
+  for (const NodeGroup &group : config.groups) {
+    const std::string gres = group.layout.gres();
+    for (const std::string &name : group.nodes) {
+      const auto node = nodes.find(name);
+      if (node == nodes.end() || fpga_items(node->second.gres) != fpga_items(gres)) {
+        problems.push_back(fmt::format("slurm.conf needs NodeName={} Gres={}", name, gres));
+      }
+    }
+  }
+  for (const auto &[name, node] : nodes) {
+    if (config.layout_of(name) == nullptr && !fpga_items(node.gres).empty()) {
+      problems.push_back(fmt::format("slurm.conf gives {} FPGAs; add it to fpga.yaml", name));
+    }
+  }
+  return problems;
+}
+
+Strings plugin_problems(const std::string &plugin_dirs) {
+  Strings missing;
+  for (const char *file :
+       {"switch_fpga.so", "job_submit_fpga.so", "gres_fpga.so", "gres_fpga_mgmt.so"}) {
+    const auto has_it = [file](const std::string &dir) { return path_exists(Path(dir) / file); };
+    if (std::ranges::none_of(split(plugin_dirs, ":"), has_it)) missing.emplace_back(file);
+  }
+  if (missing.empty()) return {};
+  return {fmt::format("PluginDir lacks {}; set PluginDir={}:{}", join(missing, ", "), PLUGIN_DIR,
+                      plugin_dirs)};
+}
+
+Strings expand_glob(const Path &pattern) {
+  glob_t found{};
+  Strings paths;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return paths;
+}
+
+bool requires_our_plugin(const Path &plugstack, int includes_left = 8) {
+  for (const std::string &line : split(read_file(plugstack).value_or(""), "\n")) {
+    Strings words = split(line.substr(0, line.find('#')), " \t\r");
+    std::erase(words, "");
+    if (words.size() < 2) continue;
+    if (words[0] == "required" && Path(words[1]).filename() == "spank_fpga.so") return true;
+    if (words[0] != "include" || includes_left == 0) continue;
+    for (const std::string &included : expand_glob(plugstack.parent_path() / words[1])) {
+      if (requires_our_plugin(included, includes_left - 1)) return true;
+    }
+  }
+  return false;
+}
+
+Result<Strings> slurm_problems(const Config &config) {
+  const slurm::ControllerSettings controller = TRY(slurm::load_settings());
+  Strings problems = plugin_problems(controller.plugin_dirs);
+  append(problems, scheduling_problems(controller.settings));
+  append(problems, confinement_problems(controller.settings, controller.constrain_devices));
+  append(problems, accounting_problems(controller.settings, config));
+  append(problems, node_problems(config, TRY(slurm::load_nodes())));
+  const Path plugstack =
+      slurm::default_config_file().parent_path() /
+      (controller.plugstack_file.empty() ? "plugstack.conf" : controller.plugstack_file);
+  if (!requires_our_plugin(plugstack)) {
+    problems.push_back(fmt::format("{} needs the line: required {}/spank_fpga.so",
+                                   plugstack.native(), PLUGIN_DIR));
+  }
+  return problems;
+}
+
+Result<Strings> agent_problems(const Config &config, const std::string &node) {
+  const Path dir = agent_dir(config, node);
+  if (geteuid() == 0) {
+    AgentRequest ping;
+    ping.action = action::ping;
+    TRY(call_agent(dir, ping, {}));
+  }
+  const Inventory inventory = TRY(
+      read_inventory(inventory_file(dir), unprobed_inventory(config.layout_of(node)->boards())));
+  Strings problems;
+  for (const BoardDevices &board : inventory) {
+    if (!board.error.empty()) problems.push_back(fmt::format("{}: {}", node, board.error));
+  }
+  return problems;
+}
+
+Strings find_problems(const Options &options, bool offline, const std::string &node) {
+  const Result<Config> config = slurm::load_config(options.config_file);
+  if (!config) return {config.error().message};
+  Strings problems = catalog_problems(*config);
+  if (offline) return problems;
+  const auto add = [&problems](const Result<Strings> &found) {
+    append(problems, found ? *found : Strings{found.error().message});
+  };
+  add(slurm_problems(*config));
+  const std::string name = node.empty() ? slurm::local_node_name() : node;
+  if (config->layout_of(name) != nullptr) {
+    add(within(name, agent_problems(*config, name)));
+  } else if (!node.empty()) {
+    problems.push_back(fmt::format("fpga.yaml lists no boards for {}", quote(node)));
+  }
+  return problems;
+}
+
+}  // namespace
+
+Result<int> check(const Options &options, bool offline, const std::string &node) {
+  const Strings problems = find_problems(options, offline, node);
+  if (options.json) {
+    print_json({{"ok", problems.empty()}, {"problems", problems}});
+  } else {
+    for (const std::string &problem : problems) fmt::print("{}\n", problem);
+    fmt::print("{}\n", problems.empty() ? "no problems found"
+                                        : counted(problems.size(), "problem") + " found");
+  }
+  return problems.empty() ? 0 : 1;
+}
+
+}  // namespace sfpga::cli

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpga config: the lines that Slurm's own files need for this fpga.yaml.
+#include "core/request.h"
+#include "core/slurm_settings.h"
+#include "sfpga/commands.h"
+#include "sfpga/output.h"
+#include "slurm/api/site_files.h"
+
+namespace sfpga::cli {
+namespace {
+
+Strings slurm_conf_lines(const Config &config) {
+  Strings lines{"PluginDir=" PLUGIN_DIR ":" SLURM_PLUGIN_DIR,
+                "GresTypes=fpga_mgmt,fpga",
+                "SwitchType=switch/fpga",
+                "JobSubmitPlugins=fpga",
+                "SelectType=select/cons_tres",
+                "PrologFlags=Contain,DeferBatch",
+                "ProctrackType=proctrack/cgroup",
+                "TaskPlugin=task/cgroup",
+                fmt::format("Licenses={}:{}", channel_license, suggested_channel_count),
+                "AccountingStorageTRES=" + join(accounting_tres(config))};
+  for (const NodeGroup &group : config.groups) {
+    lines.push_back(fmt::format("NodeName={} Gres={}", group.host_list, group.layout.gres()));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Result<int> config(const Options &options) {
+  const Strings slurm_conf = slurm_conf_lines(TRY(slurm::load_config(options.config_file)));
+  const std::string cgroup_conf = "ConstrainDevices=yes";
+  const std::string plugstack_conf = "required " PLUGIN_DIR "/spank_fpga.so";
+  if (options.json) {
+    print_json({{"slurm.conf", slurm_conf},
+                {"cgroup.conf", Strings{cgroup_conf}},
+                {"plugstack.conf", Strings{plugstack_conf}}});
+    return 0;
+  }
+  fmt::print(
+      "# slurm.conf. Where a setting or a NodeName line exists already, add to it.\n"
+      "# AccountingStorageTRES is only for a cluster with slurmdbd.\n{}\n\n"
+      "# cgroup.conf\n{}\n\n# plugstack.conf\n{}\n",
+      join(slurm_conf, "\n"), cgroup_conf, plugstack_conf);
+  return 0;
+}
+
+}  // namespace sfpga::cli

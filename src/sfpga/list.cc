@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpga list: every unit of the cluster, and who has it.
+#include "core/admin_comment.h"
+#include "sfpga/commands.h"
+#include "sfpga/output.h"
+#include "slurm/api/cluster.h"
+#include "slurm/api/site_files.h"
+
+namespace sfpga::cli {
+namespace {
+
+struct Holder {
+  std::uint32_t job = 0;
+  std::string user;
+  bool releasing = false;
+  std::string design;
+  Channel channel = no_channel;
+};
+
+using NodeHolders = std::map<std::string, Holder>;  // By unit.
+
+struct Row {
+  std::string node;
+  std::string unit;
+  Strings types;
+  const Board *board = nullptr;
+  std::string state;
+  std::optional<Holder> holder;
+};
+
+void warn(const std::string &text) { fmt::print(stderr, "sfpga: warning: {}\n", text); }
+
+std::map<std::string, NodeHolders> find_holders(const std::vector<slurm::JobStatus> &jobs) {
+  std::map<std::string, NodeHolders> holders;
+  for (const slurm::JobStatus &job : jobs) {
+    const bool releasing = job.phase == slurm::JobPhase::releasing;
+    if (job.phase != slurm::JobPhase::holding && !releasing) continue;
+    const auto found = find_record(job.admin_comment);
+    if (!found) warn(fmt::format("job {} is left out: {}", job.id, found.error().message));
+    const JobRecord record = found.value_or(std::nullopt).value_or(JobRecord{});
+    if (record.omitted_nodes > 0) {
+      warn(fmt::format("job {} also holds units on {} more nodes", job.id, record.omitted_nodes));
+    }
+    for (const RecordedNode &node : record.nodes) {
+      for (std::size_t i = 0; i < node.units.size(); ++i) {
+        Holder &holder = holders[node.name][node.units[i]];
+        // A job that is still completing on one node may have been followed on another.
+        if (holder.job != 0 && releasing) continue;
+        holder = {job.id, job.user, releasing, record.design_of(i), record.channel};
+      }
+    }
+  }
+  return holders;
+}
+
+Row describe(const Layout &layout, const Unit &unit, const NodeHolders &holders, bool takes_jobs) {
+  Row row;
+  row.unit = unit.name;
+  row.board = &layout.boards()[unit.board];
+  for (const Offer &offer : layout.offers()) {
+    if (offer.unit.name == unit.name) row.types.push_back(offer.type);
+  }
+  const bool blocked = std::ranges::any_of(holders, [&](const auto &entry) {
+    const Unit *other = layout.find_unit(entry.first);
+    return other != nullptr && units_overlap(unit, *other);
+  });
+  if (const auto own = holders.find(unit.name); own != holders.end()) {
+    row.holder = own->second;
+    row.state = own->second.releasing ? "cleaning" : "used";
+  } else if (blocked) {
+    row.state = "blocked";
+  } else {
+    row.state = takes_jobs ? "free" : "offline";
+  }
+  return row;
+}
+
+void print_rows_as_json(const std::vector<Row> &rows) {
+  Json units = Json::array();
+  for (const Row &row : rows) {
+    const Holder holder = row.holder.value_or(Holder{});
+    units.push_back({{"node", row.node},
+                     {"unit", row.unit},
+                     {"types", row.types},
+                     {"model", row.board->model.name},
+                     {"address", row.board->address},
+                     {"state", row.state},
+                     {"job", row.holder ? Json(holder.job) : Json()},
+                     {"user", text_or_null(holder.user)},
+                     {"design", text_or_null(holder.design)},
+                     {"channel", row.holder ? Json(holder.channel) : Json()}});
+  }
+  print_json({{"units", units}});
+}
+
+void print_rows(const std::vector<Row> &rows) {
+  std::vector<Strings> table{
+      {"NODE", "UNIT", "TYPE", "MODEL", "STATE", "JOB", "USER", "DESIGN", "CHANNEL"}};
+  for (const Row &row : rows) {
+    const Holder holder = row.holder.value_or(Holder{});
+    table.push_back({row.node, row.unit, join(row.types), row.board->model.name, row.state,
+                     row.holder ? std::to_string(holder.job) : "", holder.user, holder.design,
+                     row.holder ? std::to_string(holder.channel) : ""});
+  }
+  print_table(table);
+}
+
+}  // namespace
+
+Result<int> list(const Options &options) {
+  const Config config = TRY(slurm::load_config(options.config_file));
+  auto nodes = TRY(slurm::load_nodes());
+  auto holders = find_holders(TRY(slurm::load_jobs()));
+  if (getuid() != 0 && TRY(slurm::load_settings()).hides_jobs) {
+    warn("PrivateData may hide other users' jobs, whose units then show as free");
+  }
+  std::vector<Row> rows;
+  for (const NodeGroup &group : config.groups) {
+    for (const std::string &node : group.nodes) {
+      for (const Unit &unit : group.layout.units()) {
+        rows.push_back(describe(group.layout, unit, holders[node], nodes[node].takes_jobs));
+        rows.back().node = node;
+      }
+    }
+  }
+  options.json ? print_rows_as_json(rows) : print_rows(rows);
+  return 0;
+}
+
+}  // namespace sfpga::cli

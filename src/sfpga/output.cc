@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpga/output.h"
+
+#include <fmt/format.h>
+
+namespace sfpga::cli {
+
+void print_json(const Json &report) {
+  Json versioned{{"version", 1}};
+  versioned.update(report);
+  fmt::print("{}\n", versioned.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_table(const std::vector<Strings> &rows) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const Strings &row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  widths.back() = 0;
+  for (const Strings &row : rows) {
+    Strings cells;
+    for (const std::string &cell : row) {
+      cells.push_back(fmt::format("{:<{}}", cell.empty() ? "-" : cell, widths[cells.size()]));
+    }
+    fmt::print("{}\n", join(cells, "  "));
+  }
+}
+
+Json text_or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace sfpga::cli

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The two forms of every report.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "core/text.h"
+
+namespace sfpga::cli {
+
+using Json = nlohmann::ordered_json;
+
+// Adds the format version.
+void print_json(const Json &report);
+// The first row is the heading. An empty cell prints as "-".
+void print_table(const std::vector<Strings> &rows);
+
+// JSON's null for text that is empty.
+Json text_or_null(const std::string &text);
+
+}  // namespace sfpga::cli

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpga status: what one job holds.
+#include <cstdlib>
+
+#include "core/admin_comment.h"
+#include "sfpga/commands.h"
+#include "sfpga/output.h"
+#include "slurm/api/cluster.h"
+
+namespace sfpga::cli {
+namespace {
+
+Result<std::uint32_t> job_id_of(const std::string &argument) {
+  const char *own_job = std::getenv("SLURM_JOB_ID");
+  if (argument.empty() && own_job == nullptr) {
+    return fail("this is not inside a job; name one, as in 'sfpga status 1234'");
+  }
+  const std::string text = argument.empty() ? own_job : argument;
+  const auto id = parse_unsigned(text);
+  if (!id || *id == 0 || *id > UINT32_MAX) {
+    return fail("{} is not a job id; use the number that 'squeue -o %A' prints", quote(text));
+  }
+  return static_cast<std::uint32_t>(*id);
+}
+
+const char *name_of(slurm::JobPhase phase) {
+  switch (phase) {
+    case slurm::JobPhase::pending: return "pending";
+    case slurm::JobPhase::holding: return "running";
+    case slurm::JobPhase::releasing: return "completing";
+    case slurm::JobPhase::finished: break;
+  }
+  return "finished";
+}
+
+void print_as_json(const slurm::JobStatus &job, const JobRecord &record) {
+  Json nodes = Json::array();
+  for (const RecordedNode &node : record.nodes) {
+    Json units = Json::array();
+    for (const std::string &unit : node.units) {
+      units.push_back({{"unit", unit}, {"design", text_or_null(record.design_of(units.size()))}});
+    }
+    nodes.push_back({{"node", node.name},
+                     {"units", units},
+                     {"load_ms", node.load_ms ? Json(*node.load_ms) : Json()},
+                     {"error", text_or_null(node.error)}});
+  }
+  print_json({{"job", job.id},
+              {"user", job.user},
+              {"state", name_of(job.phase)},
+              {"request", job.gres},
+              {"channel", record.channel != no_channel ? Json(record.channel) : Json()},
+              {"error", text_or_null(record.error)},
+              {"nodes", nodes}});
+}
+
+void print_as_text(const slurm::JobStatus &job, const JobRecord &record) {
+  fmt::print("Job {} of {} is {}, with {} per node", job.id, job.user, name_of(job.phase),
+             job.gres);
+  fmt::print("{}.\n",
+             record.channel != no_channel ? fmt::format(" on channel {}", record.channel) : "");
+  if (!record.error.empty()) fmt::print("It got no units: {}\n", record.error);
+  if (record.nodes.empty()) return;
+
+  std::vector<Strings> table{{"NODE", "UNITS", "DESIGNS", "LOAD"}};
+  Strings designs;
+  for (const RecordedDesign &design : record.designs) designs.push_back(design.name);
+  for (const RecordedNode &node : record.nodes) {
+    const std::string loaded = node.load_ms ? fmt::format("{} ms", *node.load_ms) : "";
+    table.push_back({node.name, join(node.units), join(designs),
+                     node.error.empty() ? loaded : "failed: " + node.error});
+  }
+  print_table(table);
+  if (record.omitted_nodes > 0) fmt::print("and {} more nodes\n", record.omitted_nodes);
+}
+
+}  // namespace
+
+Result<int> status(const Options &options, const std::string &job_argument) {
+  const slurm::JobStatus job = TRY(job_id_of(job_argument).and_then(slurm::load_job));
+  auto record = TRY(within(fmt::format("job {}", job.id), find_record(job.admin_comment)));
+  if (job.phase == slurm::JobPhase::pending) record.reset();  // Of a run before a requeue.
+  if (!record && job.gres.find("gres/fpga:") == std::string::npos) {
+    return fail("job {} has no FPGAs", job.id);
+  }
+  (options.json ? print_as_json : print_as_text)(job, record.value_or(JobRecord{}));
+  return 0;
+}
+
+}  // namespace sfpga::cli
