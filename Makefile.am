@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
+	$(FMT_CFLAGS) $(YAML_CFLAGS) $(CRYPTO_CFLAGS) $(ACL_CFLAGS) $(CHECK_CFLAGS) \
+	-DPLUGIN_DIR='"$(pkglibdir)"' \
+	-DSLURM_PLUGIN_DIR='"$(SLURM_PLUGIN_DIR)"' \
+	-DSLURM_CONF_DIR='"$(SLURM_CONF_DIR)"' \
+	-DSLURM_SWITCH_INTERFACE='"slurm/compat/switch_$(SLURM_SERIES).h"' \
+	-DSFPGA_VERSION='"$(PACKAGE_VERSION)"'
+# Autoconf's PACKAGE_* macros would clash with those in Slurm's config.h.
+DEFS = -D_FILE_OFFSET_BITS=64
+AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
+
+EXTRA_DIST = README.md doc etc scripts src/slurm/compat testsuite/cluster testsuite/unit/data \
+	.clang-format .clang-tidy
+CLEANFILES =
+
+substitute = $(SED) -e 's|@bindir[@]|$(bindir)|g' -e 's|@sbindir[@]|$(sbindir)|g' \
+	-e 's|@pkglibdir[@]|$(pkglibdir)|g' -e 's|@pkgdatadir[@]|$(pkgdatadir)|g' \
+	-e 's|@SLURM_PREFIX[@]|$(SLURM_PREFIX)|g' -e 's|@SLURM_PLUGIN_DIR[@]|$(SLURM_PLUGIN_DIR)|g'
+
+include src/local.mk
+include testsuite/local.mk
+
+nodist_systemdunit_DATA = etc/sfpgad.service
+CLEANFILES += etc/sfpgad.service
+etc/sfpgad.service: etc/sfpgad.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) etc && $(substitute) $< >$@
+
+dist_doc_DATA = README.md doc/user-guide.md doc/admin-guide.md doc/fpga-yaml.md doc/formats.md \
+	doc/sandbox.md doc/architecture.md
+exampledir = $(docdir)/examples
+dist_example_DATA = etc/fpga.yaml.example etc/fpga-mixed.yaml.example
+
+# `make tidy` runs clang-tidy on every source file that has changed, or whose headers have.
+tidy_sources = $(shell cd $(srcdir) && find src testsuite -name '*.cc')
+tidy_headers = $(shell find $(srcdir)/src $(srcdir)/testsuite -name '*.h')
+.PHONY: tidy
+tidy: $(tidy_sources:%=tidy/%.ok)
+tidy/%.ok: % $(tidy_headers) .clang-tidy
+	@echo "  TIDY     $*"
+	@clang-tidy --quiet $< -- -std=gnu++20 $(DEFS) $(AM_CPPFLAGS) $(test_cppflags) 2>/dev/null
+	@$(MKDIR_P) $(@D) && touch $@
+clean-local:
+	rm -rf tidy

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+# X_AC_SLURM_FIND(VARIABLE, FILE, DIRS): the first of DIRS that holds FILE.
+AC_DEFUN([X_AC_SLURM_FIND], [
+  $1=
+  for x_ac_dir in $3; do
+    AS_IF([test -z "$$1" && test -e "$x_ac_dir/$2"], [$1=$x_ac_dir])
+  done
+  AS_IF([test -z "$$1"],
+    [AC_MSG_ERROR([no $2 under $SLURM_PREFIX; give Slurm's prefix with --with-slurm=DIR])])
+  AC_SUBST([$1])
+])
+
+# X_AC_SLURM: finds an installed Slurm and the configured source of exactly that version. Switch
+# and GRES plugins use headers that Slurm does not install, and structures that change by release.
+AC_DEFUN([X_AC_SLURM], [
+  AC_ARG_WITH([slurm],
+    [AS_HELP_STRING([--with-slurm=DIR], [prefix of the installed Slurm @<:@/usr@:>@])],
+    [SLURM_PREFIX=$withval], [SLURM_PREFIX=/usr])
+  AC_ARG_WITH([slurm-source],
+    [AS_HELP_STRING([--with-slurm-source=DIR], [source tree of that Slurm (required)])])
+  AC_ARG_WITH([slurm-build],
+    [AS_HELP_STRING([--with-slurm-build=DIR],
+      [where that tree was configured @<:@the source tree@:>@])],
+    [], [with_slurm_build=$with_slurm_source])
+  AC_ARG_WITH([slurm-conf-dir],
+    [AS_HELP_STRING([--with-slurm-conf-dir=DIR],
+      [folder of slurm.conf and fpga.yaml @<:@/etc/slurm, or etc under Slurm's prefix@:>@])],
+    [SLURM_CONF_DIR=$withval],
+    [AS_IF([test "$SLURM_PREFIX" != /usr && test ! -e /etc/slurm/slurm.conf],
+      [SLURM_CONF_DIR=$SLURM_PREFIX/etc], [SLURM_CONF_DIR=/etc/slurm])])
+
+  AS_IF([test ! -f "$with_slurm_source/src/interfaces/switch.h"],
+    [AC_MSG_ERROR([give the source tree of the installed Slurm with --with-slurm-source=DIR])])
+  AS_IF([test ! -f "$with_slurm_build/config.h"],
+    [AC_MSG_ERROR([$with_slurm_build has no config.h; run Slurm's ./configure there, or give its build folder with --with-slurm-build=DIR])])
+  SLURM_PREFIX=`cd "$SLURM_PREFIX" && pwd` || AC_MSG_ERROR([--with-slurm names no folder])
+  with_slurm_source=`cd "$with_slurm_source" && pwd`
+  with_slurm_build=`cd "$with_slurm_build" && pwd`
+
+  x_ac_libdirs="$SLURM_PREFIX/lib64 $SLURM_PREFIX/lib/`$CXX -print-multiarch` $SLURM_PREFIX/lib"
+  x_ac_plugindirs=
+  for x_ac_dir in $x_ac_libdirs; do
+    x_ac_plugindirs="$x_ac_plugindirs $x_ac_dir/slurm $x_ac_dir/slurm-wlm"
+  done
+  X_AC_SLURM_FIND([SLURM_INCLUDE_DIR], [slurm/slurm_version.h], [$SLURM_PREFIX/include])
+  X_AC_SLURM_FIND([SLURM_LIB_DIR], [libslurm.so], [$x_ac_libdirs])
+  X_AC_SLURM_FIND([SLURM_PLUGIN_DIR], [select_cons_tres.so], [$x_ac_plugindirs])
+
+  AC_MSG_CHECKING([the version of Slurm])
+  x_ac_pattern='s/^#define SLURM_VERSION_NUMBER  *//p'
+  x_ac_installed=`$SED -n "$x_ac_pattern" "$SLURM_INCLUDE_DIR/slurm/slurm_version.h"`
+  x_ac_source=`$SED -n "$x_ac_pattern" "$with_slurm_build/slurm/slurm_version.h"`
+  x_ac_version=`$SED -n 's/^#define SLURM_VERSION_STRING "\(.*\)"/\1/p' "$with_slurm_build/config.h"`
+  AC_MSG_RESULT([$x_ac_version])
+  AS_IF([test "$x_ac_installed" != "$x_ac_source"],
+    [AC_MSG_ERROR([the source is Slurm $x_ac_version ($x_ac_source), and the Slurm in $SLURM_PREFIX is another version ($x_ac_installed)])])
+
+  # Each series has its file in src/slurm/compat/.
+  SLURM_SERIES=`echo "$x_ac_version" | $SED 's/^\([[0-9]]*\)\.\([[0-9]]*\).*/\1_\2/'`
+  AS_IF([test ! -f "$srcdir/src/slurm/compat/switch_$SLURM_SERIES.h"], [
+    x_ac_known=`ls "$srcdir/src/slurm/compat" | $SED -n 's/^switch_\([[0-9]]*\)_\([[0-9]]*\)\.h/\1.\2/p' | xargs`
+    AC_MSG_ERROR([Slurm $x_ac_version is not supported; the supported series are: $x_ac_known])])
+
+  SLURM_CPPFLAGS="-isystem $with_slurm_build -isystem $with_slurm_source"
+  AC_SUBST([SLURM_CPPFLAGS])
+  AC_SUBST([SLURM_SERIES])
+  AC_SUBST([SLURM_PREFIX])
+  AC_SUBST([SLURM_CONF_DIR])
+])

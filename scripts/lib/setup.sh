@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The set-up that scripts/check, demo, lint and sandbox share: packages, Slurm, and a build of this
+# checkout. The build is installed into the cache, where the unprivileged users that run jobs can
+# read it wherever the checkout is.
+
+CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+CACHE=${SFPGA_CACHE:-/var/cache/slurm-fpga}
+LOGS=$CACHE/logs
+
+# shellcheck source=scripts/lib/packages.sh
+. "$CHECKOUT/scripts/lib/packages.sh"
+# shellcheck source=scripts/lib/slurm.sh
+. "$CHECKOUT/scripts/lib/slurm.sh"
+
+say() { echo "== $*" >&2; }
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+# logged NAME COMMAND...: runs COMMAND quietly, and stops with the end of its output if it fails.
+logged() {
+  local log=$LOGS/$1.log
+  shift
+  "$@" &>"$log" && return 0
+  tail -n 40 "$log" >&2
+  die "'$*' failed; its whole output is in $log"
+}
+
+# Sets BUILD and PREFIX, which are private to this checkout and this Slurm.
+configure_project() {
+  local key
+  key=$(echo "$CHECKOUT $SLURM_PREFIX $SLURM_SOURCE $SLURM_BUILD" | sha256sum | cut -c 1-12)
+  BUILD=$CACHE/project-$key/build
+  PREFIX=$CACHE/project-$key/install
+  [[ -x $CHECKOUT/configure ]] || logged autoreconf autoreconf --install "$CHECKOUT"
+  [[ -e $BUILD/Makefile ]] && return 0
+  mkdir -p "$BUILD"
+  logged configure env --chdir "$BUILD" "$CHECKOUT/configure" --prefix="$PREFIX" --enable-werror \
+    --with-slurm="$SLURM_PREFIX" --with-slurm-source="$SLURM_SOURCE" \
+    --with-slurm-build="$SLURM_BUILD" CXXFLAGS=-O1
+}
+
+build_project() {
+  [[ -e $PREFIX/bin/sfpga ]] || say "building slurm-fpga into $PREFIX"
+  logged make make -C "$BUILD" -j "$(nproc)"
+  # --compare leaves unchanged files alone, so sandboxes that are running keep working.
+  logged install make -C "$BUILD" install INSTALL='install --compare'
+}
+
+# set_up STEP...: provides the tools and Slurm, then runs each STEP, one checkout at a time.
+set_up() {
+  local step lock
+  ((EUID == 0)) || die "run this as root: it installs packages and creates device nodes"
+  command -v apt-get >/dev/null ||
+    die "this script needs Debian 12 or 13; elsewhere use ./configure (see doc/admin-guide.md)"
+  umask 022
+  mkdir -p "$LOGS"
+  exec {lock}>"$CACHE/lock"
+  flock "$lock"
+  provide_build_tools
+  provide_servers
+  provide_slurm
+  for step; do "$step"; done
+  exec {lock}>&-
+}

@@ -1,0 +1,116 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The cgroup and namespaces that hold a sandbox. Every process of it lives in its cgroup, which is
+# how `down` finds them all and no others. Slurm sees that cgroup as the root, so the nodes and jobs
+# of two sandboxes, or of a real Slurm on this machine, never share a cgroup path.
+
+CGROUP_ROOT=/sys/fs/cgroup
+
+is_cgroup_v2() { [[ -e $CGROUP_ROOT/cgroup.controllers ]]; }
+
+# The sandbox's cgroups; the first one holds all its processes.
+cgroup_dirs() {
+  local name
+  name=sfpga-sandbox-$(sha256sum <<<"$DIR" | cut -c 1-12)
+  if is_cgroup_v2; then
+    echo "$CGROUP_ROOT/$name"
+  else
+    printf '%s\n' "$CGROUP_ROOT"/{freezer,devices}/"$name"
+  fi
+}
+
+container_exists() { [[ -d $(cgroup_dirs | sed -n 1p) ]]; }
+
+# join_cgroups [CHILD]: moves the calling shell there.
+join_cgroups() {
+  local dir pid=$BASHPID
+  for dir in $(cgroup_dirs); do echo "$pid" >"$dir/${1-}/cgroup.procs"; done
+}
+
+# detach NAME COMMAND...: becomes COMMAND, with its output in the log and nothing of the caller's
+# left open, or a pipe to this script would not end while the sandbox is up.
+detach() {
+  local name=$1 fd
+  shift
+  exec </dev/null &>>"$DIR/log/$name.out"
+  for fd in /proc/self/fd/*; do
+    fd=${fd##*/}
+    ((fd < 3)) || exec {fd}>&-
+  done
+  cd /
+  exec env --ignore-environment --default-signal PATH="$PATH" setsid "$@"
+}
+
+holder_pid() { cat "$DIR/run/holder.pid"; }
+
+holder_is_ready() {
+  local name
+  name=$(cat "/proc/$(holder_pid)/comm" 2>/dev/null) ||
+    die "cannot create namespaces: $(cat "$DIR/log/holder.out")"
+  [[ $name == sleep ]]
+}
+
+# One idle process keeps the namespaces alive: a network for the emulated boards, and for the
+# daemons a host name, localhost, whose address they bind to.
+create_container() {
+  local dir setup='echo localhost >/proc/sys/kernel/hostname'
+  for dir in $(cgroup_dirs); do
+    mkdir "$dir" "$dir/daemons" || die "cannot create the cgroup $dir"
+  done
+  if is_cgroup_v2; then
+    setup+=" && umount --lazy $CGROUP_ROOT && mount -t cgroup2 none $CGROUP_ROOT"
+  else
+    mkdir "$DIR/cgroup"
+    for dir in $(cgroup_dirs); do ln -s "$dir" "$DIR/cgroup/$(basename "${dir%/*}")"; done
+  fi
+  (
+    join_cgroups
+    detach holder unshare --net --uts --cgroup --mount --propagation slave \
+      sh -c "$setup && exec sleep infinity"
+  ) &
+  echo $! >"$DIR/run/holder.pid"
+  disown
+  wait_until "the namespaces" holder_is_ready
+  # With cgroup v2, a cgroup that hands controllers down may hold no process itself.
+  for dir in $(cgroup_dirs); do holder_pid >"$dir/daemons/cgroup.procs"; done
+}
+
+# spawn NAME COMMAND...: starts a daemon inside the sandbox.
+spawn() {
+  local name=$1 namespaces=(--uts --cgroup)
+  shift
+  ! is_cgroup_v2 || namespaces+=(--mount)
+  (
+    join_cgroups daemons
+    detach "$name" nsenter --target "$(holder_pid)" "${namespaces[@]}" "$@"
+  ) &
+  echo $! >"$DIR/run/$name.pid"
+  disown
+}
+
+# in_board_network COMMAND...: runs it with that network's own /sys.
+in_board_network() {
+  nsenter --target "$(holder_pid)" --net unshare --mount \
+    sh -c 'mount -t sysfs none /sys && exec "$@"' - "$@"
+}
+
+container_pids() {
+  find "$(cgroup_dirs | sed -n 1p)" -name cgroup.procs -exec cat {} + 2>/dev/null || true
+}
+
+# Succeeds once nothing is left.
+sweep_container() {
+  local dir state pids
+  mapfile -t pids < <(container_pids)
+  ((${#pids[@]} == 0)) || kill -KILL "${pids[@]}" 2>/dev/null
+  for dir in $(cgroup_dirs); do
+    [[ -d $dir ]] || continue
+    # A suspended job is frozen, and does not die until it is thawed.
+    while read -r state; do
+      echo THAWED >"$state"
+    done < <(find "$dir" -name freezer.state) 2>/dev/null
+    find "$dir" -depth -type d -exec rmdir {} + 2>/dev/null || return 1
+  done
+}
+
+destroy_container() { wait_until "the sandbox's processes to end" sweep_container; }

@@ -1,0 +1,110 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Starts and restarts a sandbox's daemons. All run in the foreground, so their process ids stay the
+# same through `scontrol reconfigure`.
+
+# A process id counts only while it is in the sandbox's cgroup; anyone's process may have it later.
+is_running() {
+  [[ -s $DIR/run/$1.pid ]] && grep -qxFf "$DIR/run/$1.pid" <<<"$(container_pids)"
+}
+
+# is_ready NAME COMMAND...: stops the script if the daemon has ended.
+is_ready() {
+  local name=$1 pid
+  shift
+  "$@" &>/dev/null && return 0
+  pid=$(cat "$DIR/run/$name.pid" 2>/dev/null) || true
+  if [[ -n $pid ]] && ! grep -qs '^State:.[^Z]' "/proc/$pid/status"; then
+    tail -n 10 "$DIR/log/$name.out" >&2
+    die "$name did not start; see $DIR/log/$name.out"
+  fi
+  return 1
+}
+
+await() { wait_until "$1" is_ready "$@"; }
+listens() { [[ -n $(ss -Htln "sport = :$1") ]]; }
+has_stopped() { ! is_running "$1"; }
+
+stop() {
+  ! is_running "$1" || kill "-$2" "$(<"$DIR/run/$1.pid")"
+  wait_until "$1 to stop" has_stopped "$1"
+}
+
+spawn_slurm() {
+  local name=$1 conf=$DIR/etc/daemons.conf
+  shift
+  [[ -e $conf ]] || conf=$DIR/etc/slurm.conf
+  spawn "$name" env SLURM_CONF="$conf" MYSQL_UNIX_PORT="$DIR/db/socket" "$@"
+}
+
+start_munge() {
+  spawn munged munged --foreground --force --socket "$DIR/run/munge.socket" \
+    --key-file "$DIR/etc/munge.key" --pid-file "$DIR/run/munged.pid" \
+    --seed-file "$DIR/state/munged.seed" --origin 127.0.0.1
+  await munged test -S "$DIR/run/munge.socket"
+}
+
+start_accounting() {
+  local options=(--no-defaults --user=root --datadir="$DIR/db/data" --tmpdir="$DIR/db"
+    --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=16M)
+  mkdir -m 700 "$DIR/db"
+  mariadb-install-db "${options[@]}" --skip-test-db --force &>"$DIR/log/mariadb-install.out" ||
+    die "cannot create the database; see $DIR/log/mariadb-install.out"
+  spawn mariadbd mariadbd "${options[@]}" --skip-networking --socket="$DIR/db/socket" \
+    --pid-file="$DIR/db/pid"
+  await mariadbd grep -q 'ready for connections' "$DIR/log/mariadbd.out"
+  spawn_slurm slurmdbd slurmdbd -D
+  await slurmdbd listens "$(accounting_port)"
+}
+
+controller_answers() { listens "$(controller_port)" && scontrol ping; }
+
+start_controller() {
+  spawn_slurm slurmctld slurmctld -D
+  await slurmctld controller_answers
+}
+
+start_agent() {
+  rm -f "$DIR/run/$1/socket"
+  spawn_slurm "sfpgad-$1" sfpgad --node "$1"
+  await "sfpgad-$1" test -S "$DIR/run/$1/socket"
+}
+
+node_is_registered() {
+  local status
+  listens "$(node_port "$1")" && status=$(scontrol --oneliner show node "$1") &&
+    [[ ! $status =~ SlurmdStartTime=None|State=[^\ ]*(UNKNOWN|NOT_RESPONDING) ]]
+}
+
+spawn_slurmd() { spawn_slurm "slurmd-$1" slurmd -D -N "$1"; }
+await_slurmd() { await "slurmd-$1" node_is_registered "$1"; }
+
+start_cluster() {
+  local node
+  start_munge
+  [[ -z $ACCOUNTING ]] || start_accounting
+  start_controller
+  for node in $(node_names); do
+    mkdir "$DIR/spool/$node"
+    start_agent "$node"
+    spawn_slurmd "$node"
+  done
+  for node in $(node_names); do await_slurmd "$node"; done
+}
+
+restart_controller() {
+  stop slurmctld "$1"
+  start_controller
+}
+
+restart_agent() {
+  stop "sfpgad-$1" "$2"
+  start_agent "$1"
+}
+
+restart_node() {
+  stop "slurmd-$1" "$2"
+  is_running "sfpgad-$1" || start_agent "$1"
+  spawn_slurmd "$1"
+  await_slurmd "$1"
+}

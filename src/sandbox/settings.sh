@@ -1,0 +1,165 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Writes a sandbox's configuration.
+
+node_names() { seq --format 'node%g' "$NODES"; }
+controller_port() { echo "$FIRST_PORT"; }
+accounting_port() { echo $((FIRST_PORT + 1)); }
+node_port() { echo $((FIRST_PORT + 1 + ${1#node})); }
+
+# A block of 70 below the kernel's own range. Starting from a process id keeps sandboxes apart that
+# come up at the same moment.
+choose_ports() {
+  local block tries
+  block=$(holder_pid)
+  for ((tries = 0; tries < 300; tries++, block++)); do
+    FIRST_PORT=$((11000 + block % 300 * 70))
+    [[ -n $(ss -Htln "sport >= :$FIRST_PORT and sport < :$((FIRST_PORT + 70))") ]] || return 0
+  done
+  die "there is no free block of ports from 11000 to 32000"
+}
+
+write_fpga_yaml() {
+  local board design
+  mkdir "$DIR/catalog"
+  cat <<END
+version: 1
+default_type: $( ((REGIONS)) && echo tenant || echo board)
+user_designs_on_regions: true
+run_dir: $DIR/run
+state_dir: $DIR/state
+models:
+  emulated:
+    backend: emulator
+    regions: $REGIONS
+    load_timeout: $((300 + LOAD_MS / 1000))
+    emulator:
+      hardware_dir: $DIR/hardware
+      device_dir: $DIR/dev
+      load_ms: $LOAD_MS
+nodes:
+  - names: node[1-$NODES]
+    boards:
+END
+  for ((board = 0; board < BOARDS; board++)); do
+    echo "      - {model: emulated, address: \"$(board_address "$board")\"}"
+  done
+  echo "catalog:"
+  for design in design{1..16}; do
+    echo "An emulated bitstream: $design" >"$DIR/catalog/$design.rbf"
+    echo "  $design: $DIR/catalog/$design.rbf"
+  done
+}
+
+default_slurm_conf() {
+  local node gres ours
+  ours=$(sfpga config | sed -e '/^# cgroup.conf/,$d' -e '/^#/d' -e '/^$/d')
+  gres=$(sed -n 's/^NodeName=.* //p' <<<"$ours")
+  cat <<END
+ClusterName=sandbox
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort=$(controller_port)
+SlurmUser=root
+AuthInfo=socket=$DIR/run/munge.socket
+StateSaveLocation=$DIR/state/slurmctld
+SlurmdSpoolDir=$DIR/spool/%n
+SlurmctldPidFile=$DIR/run/slurmctld.pid
+SlurmdPidFile=$DIR/run/slurmd-%n.pid
+SlurmctldLogFile=$DIR/log/slurmctld.log
+SlurmdLogFile=$DIR/log/slurmd-%n.log
+SlurmdParameters=config_overrides
+SelectTypeParameters=CR_CPU
+SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0,bf_licenses
+MpiDefault=none
+MailProg=/bin/true
+ReturnToService=2
+KillWait=5
+SwitchParameters=fpga_placement=hybrid,fpga_first_channel=100
+Licenses=fpga_channel:$CHANNELS
+END
+  grep -v -e ^NodeName -e ^Licenses -e ^AccountingStorage <<<"$ours"
+  if [[ -n $ACCOUNTING ]]; then
+    cat <<END
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort=$(accounting_port)
+AccountingStoragePass=$DIR/run/munge.socket
+END
+    grep ^AccountingStorage <<<"$ours"
+  fi
+  for node in $(node_names); do
+    echo "NodeName=$node NodeHostname=localhost NodeAddr=127.0.0.1 Port=$(node_port "$node")" \
+      "CPUs=16 RealMemory=64000 $gres"
+  done
+  echo "PartitionName=fpga Nodes=node[1-$NODES] Default=YES MaxTime=INFINITE State=UP"
+}
+
+# The name of what a line sets. Lines for different nodes or partitions set different things.
+setting_key() {
+  local line=${1,,}
+  case $line in
+    nodename=* | partitionname=*) echo "${line%% *}" ;;
+    *) echo "${line%%=*}" ;;
+  esac
+}
+
+# Each --set line replaces ours for the same setting.
+write_slurm_conf() {
+  local line defaults
+  local -A replaced=()
+  for line in "${EXTRA_SETTINGS[@]}"; do replaced[$(setting_key "$line")]=yes; done
+  defaults=$(default_slurm_conf)
+  while read -r line; do
+    [[ -n ${replaced[$(setting_key "$line")]-} ]] || echo "$line"
+  done <<<"$defaults"
+  printf '%s\n' "${EXTRA_SETTINGS[@]}"
+}
+
+# With these parameters a Slurm program binds to the address of its host name. The daemons' host
+# name is localhost. srun has the machine's, so it can use them only if that means 127.0.0.1 too.
+write_bind_settings() {
+  local line=CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+  if [[ $(getent ahostsv4 "$HOSTNAME") == '127.0.0.1 '* ]]; then
+    echo "$line" >>"$DIR/etc/slurm.conf"
+  else
+    printf '%s\n' "Include $DIR/etc/slurm.conf" "$line" >"$DIR/etc/daemons.conf"
+  fi
+}
+
+write_cgroup_conf() {
+  echo "ConstrainDevices=yes"
+  if is_cgroup_v2; then
+    printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes
+  else
+    printf '%s\n' CgroupPlugin=cgroup/v1 "CgroupMountpoint=$DIR/cgroup"
+  fi
+}
+
+write_slurmdbd_conf() {
+  cat <<END
+AuthInfo=socket=$DIR/run/munge.socket
+CommunicationParameters=NoInAddrAny
+DbdHost=localhost
+DbdPort=$(accounting_port)
+SlurmUser=root
+PluginDir=$SLURM_PLUGIN_DIR
+PidFile=$DIR/run/slurmdbd.pid
+LogFile=$DIR/log/slurmdbd.log
+StorageType=accounting_storage/mysql
+StorageHost=localhost
+StorageUser=root
+END
+}
+
+write_settings() {
+  local etc=$DIR/etc
+  write_fpga_yaml >"$etc/fpga.yaml"
+  write_slurm_conf >"$etc/slurm.conf"
+  write_bind_settings
+  write_cgroup_conf >"$etc/cgroup.conf"
+  echo "required $PLUGIN_DIR/spank_fpga.so" >"$etc/plugstack.conf"
+  [[ -z $ACCOUNTING ]] || (umask 077 && write_slurmdbd_conf >"$etc/slurmdbd.conf")
+  (umask 077 && head --bytes 128 /dev/urandom >"$etc/munge.key")
+  printf 'export %s\n' "SLURM_CONF=$etc/slurm.conf" \
+    "PATH='$BIN_DIR:$SLURM_PREFIX/bin':\"\$PATH\"" >"$DIR/env"
+}
