@@ -29,13 +29,19 @@ logged() {
   die "'$*' failed; its whole output is in $log"
 }
 
+# make regenerates these files too, but cannot add a helper script that they have come to need.
+build_system_is_current() {
+  [[ -x $CHECKOUT/configure && -e $CHECKOUT/Makefile.in ]] &&
+    [[ -z $(find "$CHECKOUT"/{Makefile.am,*/local.mk} -newer "$CHECKOUT/Makefile.in") ]]
+}
+
 # Sets BUILD and PREFIX, which are private to this checkout and this Slurm.
 configure_project() {
   local key
   key=$(echo "$CHECKOUT $SLURM_PREFIX $SLURM_SOURCE $SLURM_BUILD" | sha256sum | cut -c 1-12)
   BUILD=$CACHE/project-$key/build
   PREFIX=$CACHE/project-$key/install
-  [[ -x $CHECKOUT/configure ]] || logged autoreconf autoreconf --install "$CHECKOUT"
+  build_system_is_current || logged autoreconf autoreconf --install "$CHECKOUT"
   [[ -e $BUILD/Makefile ]] && return 0
   mkdir -p "$BUILD"
   logged configure env --chdir "$BUILD" "$CHECKOUT/configure" --prefix="$PREFIX" --enable-werror \

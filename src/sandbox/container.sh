@@ -113,4 +113,13 @@ sweep_container() {
   done
 }
 
-destroy_container() { wait_until "the sandbox's processes to end" sweep_container; }
+destroy_container() {
+  local pids deadline
+  pids=$(container_pids | paste --serial --delimiters ,)
+  wait_until "the sandbox's processes to end" sweep_container
+  # ps lists them until init has reaped them. Some containers' init never does.
+  deadline=$((SECONDS + 5))
+  while [[ -n $pids && $(ps --format stat= --pid "$pids") == *Z* ]] && ((SECONDS < deadline)); do
+    sleep 0.05
+  done
+}
