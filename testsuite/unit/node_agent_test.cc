@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The agent with its real workers, on an emulated board of two regions. So that this needs no root,
+// each device node is a link to /dev/null, which no test here denies to anything.
+#include "sfpgad/node_agent.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "bitstream/digest.h"
+#include "bitstream/resolve.h"
+#include "fixtures.h"
+
+namespace sfpga::test {
+namespace {
+
+Path board_dir() { return "hw/n1/0000:3b:00.0"; }
+
+Config emulated_node() {
+  std::filesystem::create_directories("dev/n1");
+  for (const char *function : {"board", "mgmt", "region0", "region1"}) {
+    write_file(board_dir() / function / "dev", "1:3\n");
+    write_file(board_dir() / function / "memory", "left by a job");
+  }
+  for (const char *name : {"b0", "b0mgmt", "b0r0", "b0r1"}) {
+    std::filesystem::create_symlink("/dev/null", Path("dev/n1") / name);
+  }
+  write_file("run/n1/inventory", "");
+  write_file("fft.rbf", "the fft design");
+  return value_of(parse(fmt::format(R"(
+    version: 1
+    run_dir: {0}/run
+    state_dir: {0}/state
+    models:
+      m: {{backend: emulator, regions: 2, load_timeout: 2,
+           emulator: {{hardware_dir: {0}/hw, device_dir: {0}/dev}}}}
+    nodes: [{{names: n1, boards: [{{model: m, address: "3b:00.0"}}]}}]
+    catalog: {{fft: {0}/fft.rbf}})",
+                                    std::filesystem::current_path().native())));
+}
+
+class TestNode {
+ public:
+  TestNode() { restart(); }
+
+  void restart() {
+    agent_.emplace("n1", config_, [this] { return config_; });
+    value_of(agent_->start());
+  }
+
+  Designs resolve(std::string_view option) const {
+    return value_of(resolve_designs(option, config_));
+  }
+
+  Result<AgentReply> prepare(std::uint32_t job, const Strings &units, const Designs &designs = {},
+                             pid_t extern_step = getpid()) {
+    std::vector<FileDescriptor> files;
+    for (const Design &design : designs) {
+      if (design.is_file()) files.push_back(value_of(open_bitstream(design.path)));
+    }
+    return agent_->handle({action::prepare, {job, 1}, getuid(), units, designs}, files,
+                          extern_step);
+  }
+
+  void release(std::uint32_t job) {
+    value_of(agent_->handle({action::release, {job, 0}, 0, {}, {}}, {}, getpid()));
+  }
+
+ private:
+  Config config_ = emulated_node();
+  std::optional<NodeAgent> agent_;
+};
+
+// What the emulated hardware logged, without the times and the node.
+std::string events() {
+  Strings found;
+  for (const std::string &line : split(read_file("hw/events.log").value_or(""), "\n")) {
+    if (!line.empty()) found.push_back(line.substr(line.find(" b0") + 1));
+  }
+  return join(found, "; ");
+}
+
+std::string cleaning(const std::string &unit) {
+  return fmt::format("{0} blank; {0} reset; {0} scrub", unit);
+}
+
+}  // namespace
+
+TEST(each_unit_gets_its_own_design_from_a_stored_copy) {
+  TestNode node;
+  write_file("my.rbf", "my design");
+  const auto reply = value_of(node.prepare(1, {"b0r0", "b0r1"}, node.resolve("fft,my.rbf")));
+  expect_eq(events(),
+            cleaning("b0r0") + "; b0r0 load fft; " + cleaning("b0r1") + "; b0r1 load my.rbf");
+  write_file("my.rbf", "rebuilt");
+  expect_eq(value_of(read_file(reply.units.at(1).bitstream)), "my design");
+  node.release(1);
+  expect(!path_exists(reply.units.at(1).bitstream));
+}
+
+TEST(a_file_that_changed_since_submission_is_not_loaded) {
+  TestNode node;
+  write_file("my.rbf", "my design");
+  const Designs designs = node.resolve("my.rbf");
+  write_file("my.rbf", "rebuilt");
+  expect_error(node.prepare(1, {"b0"}, designs), "has changed since the job was submitted");
+  expect_eq(events(), "");
+}
+
+TEST(a_tenant_after_a_board_job_finds_the_whole_board_cleaned) {
+  TestNode node;
+  value_of(node.prepare(1, {"b0"}));
+  write_file(board_dir() / "region1/memory", "secret");
+  node.release(1);
+  value_of(node.prepare(2, {"b0r1"}));
+  expect_eq(events(), cleaning("b0") + "; " + cleaning("b0"));
+  expect(!value_of(read_file(board_dir() / "region1/memory")).starts_with("secret"));
+}
+
+TEST(a_restarted_agent_leaves_a_running_job_alone_and_still_guards_it) {
+  TestNode node;
+  const auto reply = value_of(node.prepare(1, {"b0r0"}, node.resolve("fft")));
+  node.restart();
+  expect_error(node.prepare(2, {"b0"}), "job 1 still holds it");
+  expect_eq(events(), cleaning("b0r0") + "; b0r0 load fft");
+  expect(path_exists(reply.units.at(0).bitstream));
+}
+
+TEST(a_job_whose_epilog_was_lost_is_cleaned_up_after) {
+  TestNode node;
+  const pid_t extern_step = fork();
+  if (extern_step == 0) _exit(pause());
+  expect(extern_step > 0);
+  value_of(node.prepare(1, {"b0r0"}, {}, extern_step));
+  kill(extern_step, SIGKILL);
+  waitpid(extern_step, nullptr, 0);
+  value_of(node.prepare(2, {"b0r0"}));
+  expect_eq(events(), cleaning("b0r0") + "; " + cleaning("b0r0"));
+}
+
+TEST(a_unit_that_cannot_be_cleaned_is_opened_to_no_job) {
+  TestNode node;
+  const Path fault = write_file(board_dir() / "region0/fault", "wipe-error\n");
+  expect_error(node.prepare(1, {"b0r0"}), "cannot clean b0r0");
+  node.release(1);
+  expect_error(node.prepare(2, {"b0r0"}), "cannot clean b0r0");
+  node.release(2);
+  std::filesystem::remove(fault);
+  value_of(node.prepare(3, {"b0r0"}));
+  expect(events().ends_with(cleaning("b0r0")));
+}
+
+TEST(a_load_that_hangs_times_out_and_frees_the_board) {
+  TestNode node;
+  write_file(board_dir() / "region0/fault", "hang\n");
+  expect_error(node.prepare(1, {"b0r0"}, node.resolve("fft")),
+               "cannot load fft into b0r0: it did not finish within 2 s");
+  value_of(node.prepare(2, {"b0r1"}));
+}
+
+TEST(a_board_that_is_not_found_fails_its_jobs_by_name) {
+  TestNode node;
+  write_file(board_dir() / "board/dev", "\n");
+  node.restart();
+  expect_error(node.prepare(1, {"b0r0"}), "board b0 at 0000:3b:00.0");
+  expect_error(node.prepare(2, {"b7"}), "no unit 'b7'");
+}
+
+}  // namespace sfpga::test

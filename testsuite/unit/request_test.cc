@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/request.h"
+
+#include "fixtures.h"
+
+namespace sfpga::test {
+namespace {
+
+Result<Request> ask(const std::vector<GresItem> &items, std::uint32_t nodes = 1) {
+  return read_request(site(), items, nodes);
+}
+
+Design catalogue(const std::string &name) { return {name, "", ""}; }
+Design own_file() { return {"", "/home/a/my.rbf", std::string(64, 'a')}; }
+
+}  // namespace
+
+TEST(an_untyped_request_gets_the_default_type) {
+  const Request request = value_of(ask({{"gpu", "a100", 1}, {"fpga", "", 3}}));
+  expect_eq(request.type, "tenant");
+  expect_eq(request.count, 3);
+}
+
+TEST(each_refusal_says_what_to_type) {
+  expect_error(ask({{"fpga", "tenant", 9}}), "use at most --gres=fpga:tenant:8");
+  expect_error(ask({{"fpga", "tenant", 4}}, 3), "use at most -N2");
+  expect_error(ask({{"fpga", "u280", 1}}), "one of board, tenant, large, small, u55c");
+  expect_error(ask({{"fpga", "board", 1}, {"fpga", "", 1}}),
+               "use either --gres=fpga:board:1 or --gres=fpga:tenant:1");
+  expect_error(ask({{"fpga_mgmt", "", 1}}), "use --gres=fpga:board:1");
+}
+
+TEST(designs_are_one_for_all_or_one_for_each) {
+  const Design fft = catalogue("fft");
+  value_of(check_designs(site(), {"tenant", 3}, {fft}));
+  value_of(check_designs(site(), {"tenant", 2}, {fft, fft}));
+  expect_error(check_designs(site(), {"tenant", 3}, {fft, fft}), "lists 2 designs for 3 units");
+  expect_error(check_designs(site(), {"tenant", 1}, {catalogue("fir")}), "no design 'fir'");
+}
+
+TEST(own_files_go_into_regions_only_if_the_site_says_so) {
+  Config config = site();
+  value_of(check_designs(config, {"board", 1}, {own_file()}));
+  value_of(check_designs(config, {"u55c", 1}, {own_file()}));
+  for (const char *type : {"tenant", "small"}) {
+    expect_error(check_designs(config, {type, 1}, {own_file()}), "only catalogue designs");
+  }
+  config.user_designs_on_regions = true;
+  value_of(check_designs(config, {"tenant", 1}, {own_file()}));
+}
+
+TEST(a_job_has_exactly_one_channel_licence) {
+  expect_eq(with_channel_license("", true), "fpga_channel:1");
+  expect_eq(with_channel_license("fpga_channel:0,vivado:2;fpga_channel=9", true),
+            "vivado:2,fpga_channel:1");
+  expect_eq(with_channel_license("fpga_channel,fpga_channels:2", false), "fpga_channels:2");
+}
+
+TEST(designs_from_a_client_are_checked_field_by_field) {
+  const std::string good = value_of(encode_designs({catalogue("fft"), own_file()}));
+  expect(value_of(decode_designs(good)) == Designs{catalogue("fft"), own_file()});
+  expect_error(decode_designs(replaced(good, "fft", "../fft")), "damaged");
+  expect_error(decode_designs(replaced(good, "/home/a", "a")), "damaged");
+  expect_error(decode_designs(replaced(good, "my.rbf", "my\\u0000.rbf")), "damaged");
+  expect_error(decode_designs(replaced(good, "\"aaa", "\"zaa")), "damaged");
+  expect_error(decode_designs("{"), "damaged");
+  expect_error(decode_designs(std::string(40000, '[')), "more than 32768 bytes");
+}
+
+TEST(a_label_is_safe_in_a_path_and_in_a_list) {
+  expect_eq(Design{"", "/tmp/a,b \"$(x)\n.rbf", ""}.label(), "a_b____x__.rbf");
+  expect_eq(Design{"", "/tmp/..", ""}.label(), "_.");
+}
+
+}  // namespace sfpga::test

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/slurm_settings.h"
+
+#include "fixtures.h"
+
+namespace sfpga::test {
+namespace {
+
+SlurmSettings good_settings() {
+  SlurmSettings settings;
+  settings.gres_types = "gpu,fpga_mgmt,fpga";
+  settings.switch_type = "switch/fpga";
+  settings.job_submit_plugins = "job_submit/lua,fpga";
+  settings.select_type = "select/cons_tres";
+  settings.task_plugin = "affinity,task/cgroup";
+  settings.licenses = "vivado:4,fpga_channel:16";
+  settings.prolog_contain = true;
+  settings.prolog_defer_batch = true;
+  return settings;
+}
+
+template <typename T>
+std::string problems_with(T SlurmSettings::*field, const std::type_identity_t<T> &value) {
+  SlurmSettings settings = good_settings();
+  settings.*field = value;
+  return join(scheduling_problems(settings)) + join(confinement_problems(settings, true));
+}
+
+}  // namespace
+
+TEST(switch_parameters_are_read) {
+  const auto parameters =
+      value_of(parse_switch_parameters("FPGA_placement=First_Fit,fpga_first_channel=100"));
+  expect(parameters.placement == Placement::first_fit);
+  expect_eq(parameters.first_channel, 100);
+  expect_eq(value_of(parse_switch_parameters("")).first_channel, 1);
+}
+
+TEST(switch_parameters_are_strict) {
+  expect_error(parse_switch_parameters("fpga_placment=pack"), "'fpga_placment' is unknown");
+  expect_error(parse_switch_parameters("fpga_placement=best"), "use hybrid, pack or first_fit");
+  expect_error(parse_switch_parameters("fpga_placement=pack,fpga_placement=pack"), "twice");
+  for (const std::string value : {"", "0", "-1", "100x", "1e3", "16777216"}) {
+    expect_error(parse_switch_parameters("fpga_first_channel=" + value),
+                 "fpga_first_channel is '" + value + "'");
+  }
+}
+
+TEST(the_licence_count_is_the_pool) {
+  expect_eq(value_of(parse_channel_count("vivado:4,fpga_channel:16")), 16);
+  expect_error(parse_channel_count("vivado:4"), "add Licenses=fpga_channel:");
+}
+
+TEST(each_missing_setting_is_named) {
+  using S = SlurmSettings;
+  expect_eq(problems_with(&S::switch_parameters, "fpga_placement=hybrid"), "");
+  expect_text(problems_with(&S::switch_type, ""), "SwitchType=switch/fpga");
+  expect_text(problems_with(&S::job_submit_plugins, "fpga,lua"), "must end with fpga");
+  expect_text(problems_with(&S::select_type, "select/linear"), "cons_tres");
+  expect_text(problems_with(&S::gres_types, "fpga,fpga_mgmt"), "GresTypes=fpga_mgmt,fpga");
+  expect_text(problems_with(&S::gres_types, "fpga"), "GresTypes=fpga_mgmt,fpga");
+  expect_text(problems_with(&S::task_plugin, "task/affinity"), "task/cgroup");
+  expect_text(problems_with(&S::prolog_defer_batch, false), "Contain,DeferBatch");
+  expect_text(problems_with(&S::prolog_no_hold, true), "remove NoHold");
+  expect_text(problems_with(&S::prolog_run_in_job, true), "remove RunInJob");
+  expect_text(join(confinement_problems(good_settings(), false)), "ConstrainDevices=yes");
+}
+
+TEST(accounting_needs_every_type) {
+  SlurmSettings settings = good_settings();
+  expect_eq(accounting_problems(settings, site()), {});
+  settings.uses_accounting = true;
+  settings.accounting_tres = "cpu,gres/fpga,gres/fpga:board,gres/fpga:tenant,gres/fpga:large";
+  expect_text(join(accounting_problems(settings, site())),
+              "AccountingStorageTRES=gres/fpga:small,gres/fpga:u55c");
+}
+
+}  // namespace sfpga::test
