@@ -94,6 +94,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/packing.cc src/slurm/packing.h \
 	src/slurm/step/devices.cc src/slurm/step/devices.h \
 	src/slurm/step/readiness.cc src/slurm/step/readiness.h \
+	src/slurm/step/report.cc src/slurm/step/report.h \
 	src/slurm/step/step.cc src/slurm/step/step.h \
 	src/slurm/step/user_file.cc src/slurm/step/user_file.h
 

@@ -161,6 +161,9 @@ Result<NodeReport> decode_report(std::string_view comment) {
 }
 
 void apply_report(const NodeReport &report, JobRecord &record) {
+  if (!report.error.empty() && record.error.empty()) {
+    record.error = fmt::format("{}: {}", report.node, report.error);
+  }
   const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
   if (node == record.nodes.end()) return;
   node->error = report.error;

@@ -34,7 +34,7 @@ struct JobRecord {
   std::vector<RecordedDesign> designs;
   std::vector<RecordedNode> nodes;
   std::size_t omitted_nodes = 0;  // Left out to stay within the size limit.
-  std::string error;
+  std::string error;  // Why the job could not run: slurmctld's reason, or the first node's to fail.
 
   // The name of the design for a node's nth unit, or empty.
   std::string design_of(std::size_t unit) const {

@@ -59,7 +59,7 @@ void print_as_text(const slurm::JobStatus &job, const JobRecord &record) {
              job.gres);
   fmt::print("{}.\n",
              record.channel != no_channel ? fmt::format(" on channel {}", record.channel) : "");
-  if (!record.error.empty()) fmt::print("It got no units: {}\n", record.error);
+  if (!record.error.empty()) fmt::print("It could not run: {}\n", record.error);
   if (record.nodes.empty()) return;
 
   std::vector<Strings> table{{"NODE", "UNITS", "DESIGNS", "LOAD"}};

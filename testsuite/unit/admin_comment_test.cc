@@ -66,6 +66,15 @@ TEST(a_report_changes_only_its_node) {
   expect(record.nodes[0].error == "CRC error" && record.nodes[1].error.empty());
 }
 
+TEST(the_first_failure_is_the_jobs_even_from_a_node_that_was_left_out) {
+  JobRecord record = small_record();
+  apply_report({{1, 2}, "n1", 10, ""}, record);
+  expect(record.error.empty());
+  apply_report({{1, 2}, "n4000", 0, "CRC error"}, record);
+  apply_report({{1, 2}, "n1", 0, "timeout"}, record);
+  expect_text(record.error, "n4000: CRC error");
+}
+
 TEST(a_record_that_cannot_be_read_is_an_error_and_no_record_is_not) {
   expect(!value_of(find_record("billed to x")));
   expect_error(find_record(R"({"fpga":{"version":2}})"), "format version 2");

@@ -5,7 +5,8 @@
 
 namespace sfpga::slurm {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Readiness, agent_dir, channel, units, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Readiness, agent_dir, channel, units, error,
+                                                awaits_other_nodes)
 
 constexpr unsigned readiness_version = 1;
 
@@ -26,7 +27,6 @@ Strings step_variable_names() {
 
 Result<std::map<std::string, std::string>> step_variables(const Readiness &readiness,
                                                           const Strings &unit_names) {
-  if (!readiness.error.empty()) return fail("{}", readiness.error);
   Strings names;
   Strings devices;
   Strings addresses;

@@ -14,7 +14,8 @@ struct Readiness {
   std::string agent_dir;
   Channel channel = no_channel;
   std::vector<PreparedUnit> units;
-  std::string error;  // Why no task of the job may start on this node.
+  std::string error;  // Why no task of the job may start, after the name of the node at fault.
+  bool awaits_other_nodes = false;  // Nobody has asked yet how the job's other nodes fared.
 };
 
 Status write_readiness(const Path &file, const Readiness &readiness);

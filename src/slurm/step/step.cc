@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/step/step.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <optional>
 
 #include "agent/client.h"
-#include "core/admin_comment.h"
 #include "slurm/guard.h"
 #include "slurm/node/node_setup.h"
 #include "slurm/step/readiness.h"
+#include "slurm/step/report.h"
 
 #include "slurm/compat/internals.h"
 
@@ -35,6 +38,10 @@ Path readiness_file(std::uint32_t job_id) {
   return Path(text_of(conf->spooldir)) / "fpga" / std::to_string(job_id);
 }
 
+std::string on_this_node(std::string_view failure) {
+  return fmt::format("{}: {}", conf->node_name, failure);
+}
+
 Result<AgentReply> have_units_prepared(const Allocation &allocation, const Credentials &user) {
   if (!allocation.error.empty()) return fail("{}", allocation.error);
   const NodeSetup &setup = node_setup();
@@ -54,30 +61,42 @@ Result<AgentReply> have_units_prepared(const Allocation &allocation, const Crede
                     {wait_for_agent, std::chrono::seconds(setup.prepare_timeout_s)}, descriptors);
 }
 
-Status report_to_controller(const NodeReport &report) {
-  std::string comment = encode_report(report);
-  job_desc_msg_t update;
-  slurm_init_job_desc_msg(&update);
-  update.job_id = report.job.id;
-  update.admin_comment = comment.data();
-  if (slurm_update_job(&update) == SLURM_SUCCESS) return {};
-  const char *cause = slurm_strerror(errno);
-  return fail("job {}: its load is missing from its AdminComment: {}", report.job.id, cause);
+// The job's first step on this node asks, and leaves the answer for the others.
+Result<Readiness> with_other_nodes(const Path &file, std::uint32_t job_id) {
+  const FileDescriptor lock = TRY(open_file(file, O_RDONLY));
+  TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
+  Readiness readiness = TRY(read_readiness(file));
+  if (!readiness.awaits_other_nodes) return readiness;
+
+  // This node's units are ready, so a slurmctld that is away is no reason to fail the job.
+  const auto failure = recorded_failure(job_id);
+  if (!failure) log_error(failure.error().message);
+  readiness.error = failure.value_or("");
+  readiness.awaits_other_nodes = false;
+  TRY(write_readiness(file, readiness));
+  return readiness;
 }
 
-Result<std::map<std::string, std::string>> find_variables(std::uint32_t job_id) {
-  const Path file = readiness_file(job_id);
-  if (!path_exists(file)) {
-    if (!notes().allocation && notes().bits.empty()) return {};
-    return fail("the job's FPGAs were not prepared; slurmd's log has the cause");
-  }
+Result<std::map<std::string, std::string>> variables_from(const Readiness &readiness) {
   Strings unit_names;
   for (const std::size_t bit : notes().bits) {
     if (bit >= node_setup().unit_of_bit.size())
       return fail("slurmd knows fewer FPGAs than slurmctld");
     unit_names.push_back(node_setup().unit_of_bit[bit].name);
   }
-  return step_variables(TRY(read_readiness(file)), unit_names);
+  return step_variables(readiness, unit_names);
+}
+
+Result<std::map<std::string, std::string>> find_variables(std::uint32_t job_id) {
+  const Path file = readiness_file(job_id);
+  if (!path_exists(file)) {
+    if (!notes().allocation && notes().bits.empty()) return {};
+    return fail("{}",
+                on_this_node("the job's FPGAs were not prepared; slurmd's log has the cause"));
+  }
+  const Readiness readiness = TRY(within(conf->node_name, with_other_nodes(file, job_id)));
+  if (!readiness.error.empty()) return fail("{}", readiness.error);
+  return within(conf->node_name, variables_from(readiness));
 }
 
 }  // namespace
@@ -96,25 +115,27 @@ Status prepare_job(std::uint32_t job_id, const Credentials &user) {
   const Allocation &allocation = *notes().allocation;
 
   // Written first, so that the epilog releases the units even if this process is killed.
-  Readiness readiness{
-      node_setup().agent_dir, allocation.channel, {}, "preparing the FPGAs was interrupted"};
+  Readiness readiness;
+  readiness.agent_dir = node_setup().agent_dir;
+  readiness.channel = allocation.channel;
+  readiness.error = on_this_node("preparing the FPGAs was interrupted");
   TRY(write_readiness(file, readiness));
   const auto reply = have_units_prepared(allocation, user);
-  readiness.error = reply ? "" : reply.error().message;
+  const std::string failure = reply ? "" : reply.error().message;
+  if (!reply) log_error(fmt::format("job {}: {}", job_id, failure));
+  readiness.error = reply ? "" : on_this_node(failure);
   if (reply) readiness.units = reply->units;
-  if (!reply) log_error(fmt::format("job {}: {}", job_id, readiness.error));
+  readiness.awaits_other_nodes = reply && allocation.units.size() > 1;
   // An epilog that overtook us has removed the file, and nobody would remove a new one.
   if (!path_exists(file)) return release_job(job_id);
   TRY(write_readiness(file, readiness));
 
   if (reply && allocation.designs.empty()) return {};
   return report_to_controller(
-      {allocation.job, conf->node_name, reply ? reply->load_ms : 0, readiness.error});
+      {allocation.job, conf->node_name, reply ? reply->load_ms : 0, failure});
 }
 
-void begin_step(std::uint32_t job_id) {
-  notes().variables = within(conf->node_name, find_variables(job_id));
-}
+void begin_step(std::uint32_t job_id) { notes().variables = find_variables(job_id); }
 
 Result<std::map<std::string, std::string>> task_variables() { return notes().variables; }
 
