@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Starts and restarts a sandbox's daemons. All run in the foreground, so their process ids stay the
-# same through `scontrol reconfigure`.
+# same through `scontrol reconfigure`. Those are kept in DIR/run/NAME.pid, apart from the pid files
+# of the daemons themselves, which they remove before they have ended.
 
 # A process id counts only while it is in the sandbox's cgroup; anyone's process may have it later.
 is_running() {
@@ -39,7 +40,7 @@ spawn_slurm() {
 
 start_munge() {
   spawn munged munged --foreground --force --socket "$DIR/run/munge.socket" \
-    --key-file "$DIR/etc/munge.key" --pid-file "$DIR/run/munged.pid" \
+    --key-file "$DIR/etc/munge.key" --pid-file "$DIR/run/munged.lock" \
     --seed-file "$DIR/state/munged.seed" --origin 127.0.0.1
   await munged test -S "$DIR/run/munge.socket"
 }
@@ -92,9 +93,12 @@ start_cluster() {
   for node in $(node_names); do await_slurmd "$node"; done
 }
 
+# Slurm starts no step on a node before that node has registered again.
 restart_controller() {
+  local node
   stop slurmctld "$1"
   start_controller
+  for node in $(node_names); do ! is_running "slurmd-$node" || await_slurmd "$node"; done
 }
 
 restart_agent() {
