@@ -12,6 +12,9 @@
 
 namespace sfpga {
 
+// Starts the reason of each job that we hold and each node that we drain.
+inline const std::string reason_prefix = "fpga: ";
+
 struct SwitchParameters {
   Placement placement = Placement::pack;
   Channel first_channel = 1;

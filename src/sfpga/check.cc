@@ -49,6 +49,11 @@ Strings node_problems(const Config &config, const std::map<std::string, slurm::N
     }
   }
   for (const auto &[name, node] : nodes) {
+    // slurmctld shows the Gres= that a node registered, so only this tells of a changed slurm.conf.
+    if (node.reason.starts_with(reason_prefix)) {
+      problems.push_back(fmt::format("{} is drained; mend this and resume it: {}", name,
+                                     node.reason.substr(reason_prefix.size())));
+    }
     if (config.layout_of(name) == nullptr && !fpga_items(node.gres).empty()) {
       problems.push_back(fmt::format("slurm.conf gives {} FPGAs; add it to fpga.yaml", name));
     }

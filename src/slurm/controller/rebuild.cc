@@ -8,9 +8,6 @@
 namespace sfpga::slurm {
 namespace {
 
-// Marks the holds and drains that are ours to lift.
-const std::string reason_prefix = "fpga: ";
-
 struct NodeUse {
   Bits held;
   std::string problem;
