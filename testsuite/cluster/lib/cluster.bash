@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Helpers for tests against a sandbox. scripts/check puts sfpga-sandbox on PATH.
+# Each file has a sandbox of its own, and each test leaves its queue empty.
+
+bats_require_minimum_version 1.5.0
+bats_load_library bats-support
+bats_load_library bats-assert
+
+# start_sandbox OPTION...: for setup_file. Not in bats's own folder, which only root can enter.
+start_sandbox() {
+  SANDBOX=$(mktemp --directory /tmp/sfpga-test.XXXXXX)
+  export SANDBOX WORK=$SANDBOX/work
+  sfpga-sandbox up "$SANDBOX" "$@" || return
+  # shellcheck source=/dev/null
+  . "$SANDBOX/env"
+  cp "$BATS_TEST_DIRNAME"/jobs/* "$WORK"
+  chmod 755 "$WORK"/*
+  cp -a "$SANDBOX/etc" "$BATS_FILE_TMPDIR/etc"
+}
+
+setup() { cd "$WORK" || return; }
+
+teardown() {
+  [[ -n ${BATS_TEST_COMPLETED-} ]] || show_cluster
+  find "$SANDBOX/hardware" -name fault -delete
+  restore_settings
+  cancel_all
+}
+
+teardown_file() {
+  sfpga-sandbox down "$SANDBOX"
+  rm -rf "$SANDBOX"
+}
+
+show_cluster() {
+  squeue --states all --format '%i %T %N %b %r' | tail -n 20
+  sinfo --Node --format '%N %T %E'
+  tail -n 15 "$SANDBOX"/log/{slurmctld.log,slurmd-node1.log,sfpgad-node1.out}
+}
+
+# wait_for COMMAND...: the limit only ends a test that would otherwise hang.
+wait_for() {
+  local deadline=$((SECONDS + ${SFPGA_TEST_PATIENCE:-120}))
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
+    sleep 0.1
+  done
+}
+
+# prints PATTERN COMMAND...: whether the whole output matches the glob.
+# shellcheck disable=SC2053
+prints() { [[ $("${@:2}") == $1 ]]; }
+
+as() { setpriv --reuid "$1" --regid "$(id --group "$1")" --clear-groups "${@:2}"; }
+user() { as nobody "$@"; }
+other_user() { as daemon "$@"; }
+
+job_field() { squeue --noheader --states all --jobs "$1" --format "$2"; }
+state_of() { job_field "$1" %T; }
+await_state() { wait_for prints "$2" state_of "$1"; }
+
+# Slurm gives a reason only after its scheduler has looked at the job and passed it over.
+await_pending() { wait_for prints "PENDING ${2:-Resources}" job_field "$1" '%T %r'; }
+
+submit() { user sbatch --parsable "$@"; }
+
+# submit_holder OPTION...: a job that runs ./probe on each of its nodes and then stays.
+submit_holder() { submit "$@" hold; }
+await_holder() { wait_for test -e "$WORK/holding.$1"; }
+
+start_holder() {
+  local job
+  job=$(submit_holder "$@") && await_holder "$job" && echo "$job"
+}
+
+# seen JOB KEY [NODE]: a line of what a holder's probe printed there, or on each node.
+seen() {
+  # shellcheck disable=SC2086 # the default is a glob
+  sed -n "s/^$2=//p" "$WORK/seen.$1."${3:-*}
+}
+
+# Has a holder probe again, and waits for the result.
+probe_again() {
+  rm "$WORK/holding.$1"
+  await_holder "$1"
+}
+
+finish() {
+  touch "$WORK/end.$1"
+  await_state "$1" COMPLETED
+}
+
+cancel_all() {
+  scancel --state PENDING --partition fpga
+  scancel --partition fpga
+  wait_for prints '' squeue --noheader
+}
+
+sandbox() { sfpga-sandbox "$1" "$SANDBOX" "${@:2}"; }
+
+# Slurm's daemons execute themselves again, and each slurmd does so after scontrol has returned.
+reconfigure() {
+  local node
+  local -A starts=()
+  for node in $(sinfo --noheader --Node --format %N --responding); do
+    starts[$node]=$(slurmd_starts "$node")
+  done
+  scontrol reconfigure
+  for node in "${!starts[@]}"; do wait_for slurmd_has_restarted "$node" "${starts[$node]}"; done
+}
+
+slurmd_starts() { grep -c 'slurmd started on' "$SANDBOX/log/slurmd-$1.log"; }
+slurmd_has_restarted() {
+  (($(slurmd_starts "$1") > $2)) && prints '*SlurmdStartTime=2*' scontrol show node "$1"
+}
+
+# edit FILE SED-SCRIPT: changes a file in the sandbox's etc, until the test ends.
+edit() {
+  local file=$SANDBOX/etc/$1
+  sed --regexp-extended "$2" "$file" >"$file.new"
+  ! cmp --silent "$file" "$file.new" || fail "'$2' changes nothing in $1" || return
+  mv "$file.new" "$file"
+}
+
+restore_settings() {
+  local node
+  diff --recursive --brief "$BATS_FILE_TMPDIR/etc" "$SANDBOX/etc" >/dev/null && return 0
+  rm -r "${SANDBOX:?}"/etc/*
+  cp -a "$BATS_FILE_TMPDIR/etc" "$SANDBOX"
+  sandbox restart controller
+  for node in $(sinfo --noheader --Node --format %N); do
+    sandbox restart "$node/sfpgad"
+    sandbox restart "$node"
+    scontrol update "nodename=$node" state=resume 2>/dev/null || true
+  done
+}
+
+# events NODE UNIT: what the emulated hardware logged for it, an event on each line.
+events() { sed -n "s/^[^ ]* $1 $2 //p" "$SANDBOX/events.log"; }
+
+# assert_distinct WORD...
+assert_distinct() { assert_equal "$(printf '%s\n' "$@" | sort | uniq --repeated)" ''; }
+
+# refused TEXT OPTION...: sbatch refuses the job, and says TEXT.
+refused() {
+  run submit "${@:2}" --wrap true
+  assert_failure
+  assert_output --partial "$1"
+}

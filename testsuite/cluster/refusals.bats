@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What cannot work is refused at once, with what to type instead.
+
+load lib/cluster
+
+setup_file() { start_sandbox; }
+
+@test "an impossible request" {
+  refused 'no node has more than 8; use at most --gres=fpga:tenant:8' --gres=fpga:tenant:9
+  refused 'use at most --gres=fpga:board:2' --gres=fpga:board:3
+  refused 'use at most -N2' --nodes 3 --gres=fpga:board:1
+  refused "there is no FPGA type 'u280'; use --gres=fpga:TYPE:N" --gres=fpga:u280:1
+  refused 'management devices are closed' --gres=fpga_mgmt:1
+}
+
+@test "two types in one job" {
+  refused 'use either --gres=fpga:board:1 or --gres=fpga:tenant:1' --gres=fpga:board:1,fpga:tenant:1
+}
+
+@test "forms other than per node" {
+  refused 'ask for them per node, with --gres=fpga:TYPE:N' -n2 --tres-per-task=gres/fpga:tenant:1
+  refused 'leave out --no-kill' --no-kill --gres=fpga:tenant:1
+}
+
+@test "a count of none is a job without FPGAs" {
+  job=$(start_holder --gres=fpga:tenant:0)
+  assert_equal "$(seen "$job" opened)$(seen "$job" CHANNEL)" ''
+}
+
+@test "an unknown design, in sbatch, salloc and srun alike" {
+  for command in 'sbatch --wrap' salloc srun; do
+    read -ra words <<<"$command"
+    run ! user "${words[0]}" --gres=fpga:tenant:1 --fpga-bitstream=desing1 "${words[@]:1}" true
+    assert_output --partial "'desing1' is neither a catalogue design nor a file here"
+  done
+  assert_equal "$(squeue --noheader)" ''
+}
+
+@test "a file that the user cannot read" {
+  (umask 077 && echo secret >private.rbf)
+  refused "private.rbf': Permission denied" --gres=fpga:board:1 --fpga-bitstream=private.rbf
+  refused "gone.rbf': No such file" --gres=fpga:board:1 --fpga-bitstream=./gone.rbf
+}
+
+@test "designs that do not fit the request" {
+  refused 'add --gres=fpga:board:1' --fpga-bitstream=design1
+  refused 'lists 2 designs for 3 units' --gres=fpga:tenant:3 --fpga-bitstream=design1,design2
+}
+
+@test "a design for a step" {
+  run ! user salloc --gres=fpga:tenant:1 srun --fpga-bitstream=design1 true
+  assert_output --partial 'give it to the sbatch or salloc that makes the job'
+}
+
+@test "scontrol update cannot make a request that sbatch would refuse" {
+  job=$(submit_holder --hold --gres=fpga:tenant:1)
+  run ! user scontrol update "job=$job" gres=fpga:board:1,fpga:tenant:1
+  assert_output --partial 'names one FPGA type'
+  run ! user scontrol update "job=$job" TresPerJob=gres/fpga:2
+  assert_output --partial 'ask for them per node'
+  assert_equal "$(job_field "$job" %b)" gres/fpga:tenant:1
+}
+
+@test "a running FPGA job cannot be resized" {
+  job=$(start_holder --nodes 2 --gres=fpga:tenant:1)
+  for change in NumNodes=1 NodeList=node1; do
+    run ! user scontrol update "job=$job" "$change"
+    assert_output --partial 'cannot be resized'
+  done
+  assert_equal "$(job_field "$job" '%T %D')" 'RUNNING 2'
+}
+
+@test "a user's own file in a region, unless the site allows it" {
+  echo mine >mine.rbf
+  edit fpga.yaml /^user_designs_on_regions/d
+  reconfigure
+  refused 'this site loads only catalogue designs into regions' \
+    --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf
+  user srun --gres=fpga:board:1 --fpga-bitstream=mine.rbf true
+}

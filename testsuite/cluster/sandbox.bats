@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The sandbox itself.
+
+load lib/cluster
+
+setup_file() { start_sandbox --nodes 1; }
+
+# Every process that was given the folder, in its arguments or its environment.
+processes_of() {
+  grep --files-with-matches --no-messages --fixed-strings "$1/" /proc/[0-9]*/{environ,cmdline} |
+    cut -d / -f 3 | sort -u | while read -r pid; do ps --no-headers --format pid,args "$pid"; done
+}
+
+@test "a second sandbox runs beside the first, and down leaves nothing of it" {
+  job=$(start_holder --gres=fpga:tenant:1)
+  second=$SANDBOX/second
+  cgroups=$(find /sys/fs/cgroup -maxdepth 2 -name "sfpga-sandbox-$(sha256sum <<<"$second" | cut -c 1-12)")
+  assert_equal "$cgroups" ''
+  sfpga-sandbox up "$second" --nodes 1 --boards 1 --regions 0 --accounting
+  (
+    trap 'sfpga-sandbox down "$second"' EXIT
+    export SLURM_CONF=$second/etc/slurm.conf WORK=$second/work
+    cp probe hold "$WORK"
+    cd "$WORK"
+    other=$(start_holder --gres=fpga:1)
+    assert_equal "$(seen "$other" opened)" b0
+    scontrol suspend "$other"
+  )
+  wait_for prints '' processes_of "$second"
+  run find /sys/fs/cgroup -maxdepth 2 -name "sfpga-sandbox-$(sha256sum <<<"$second" | cut -c 1-12)"
+  assert_output ''
+  assert [ ! -e "$second/dev" ]
+  probe_again "$job"
+  assert_equal "$(seen "$job" opened)" b0r0
+}
+
+@test "the daemons listen on loopback alone" {
+  for daemon in slurmctld slurmd-node1; do
+    run -0 bash -c "ss -Htlnp | grep 'pid=$(<"$SANDBOX/run/$daemon.pid"),' | awk '{print \$4}'"
+    assert_output --regexp '^127\.0\.0\.1:[0-9]+$'
+  done
+}
+
+@test "up refuses a folder that is in use, and bad options, by name" {
+  run -1 sfpga-sandbox up "$SANDBOX"
+  assert_output --partial 'is up already'
+  run -1 sfpga-sandbox up "$WORK"
+  assert_output --partial 'is not empty'
+  run -1 sfpga-sandbox up "$SANDBOX/new" --nodes 0
+  assert_output --partial "--nodes takes a number from 1 to 64, not '0'"
+  assert [ ! -e "$SANDBOX/new" ]
+  user srun true
+}
+
+@test "up takes down what it started when a daemon does not come up" {
+  run -1 sfpga-sandbox up "$SANDBOX/broken" --set NoSuchSetting=1
+  assert_output --partial NoSuchSetting
+  wait_for prints '' processes_of "$SANDBOX/broken"
+}
+
+@test "restart, fault and down name what they do not know" {
+  run -1 sandbox restart node9
+  assert_output --partial "there is no node 'node9'"
+  run -1 sandbox fault node1 b0r9 hang
+  assert_output --partial "has no unit 'b0r9'"
+  run -1 sfpga-sandbox down "$WORK"
+  assert_output --partial 'is not a sandbox'
+}
