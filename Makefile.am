@@ -33,14 +33,19 @@ dist_doc_DATA = README.md doc/user-guide.md doc/admin-guide.md doc/fpga-yaml.md 
 exampledir = $(docdir)/examples
 dist_example_DATA = etc/fpga.yaml.example etc/fpga-mixed.yaml.example
 
-# `make tidy` runs clang-tidy on every source file that has changed, or whose headers have.
-tidy_sources = $(shell cd $(srcdir) && find src testsuite -name '*.cc')
-tidy_headers = $(shell find $(srcdir)/src $(srcdir)/testsuite -name '*.h')
+# `make tidy` runs clang-tidy. Most of its time goes into library headers, so it reads the files of
+# a folder as one. The analyzer follows included sources only from a file named UnifiedSource.
+tidy_files := $(shell cd $(srcdir) && find src testsuite -name '*.cc' -o -name '*.h')
+tidy_folders = $(sort $(dir $(filter %.cc,$(tidy_files))))
+tidy_flags = -std=gnu++20 $(DEFS) $(AM_CPPFLAGS) $(test_cppflags) \
+	-Xclang -analyzer-config -Xclang mode=shallow
 .PHONY: tidy
-tidy: $(tidy_sources:%=tidy/%.ok)
-tidy/%.ok: % $(tidy_headers) .clang-tidy
+tidy: $(tidy_folders:%=tidy/%ok)
+tidy/%/ok: $(tidy_files) .clang-tidy
 	@echo "  TIDY     $*"
-	@clang-tidy --quiet $< -- -std=gnu++20 $(DEFS) $(AM_CPPFLAGS) $(test_cppflags) 2>/dev/null
-	@$(MKDIR_P) $(@D) && touch $@
+	@$(MKDIR_P) $(@D)
+	@printf '#include "%s"  // NOLINT\n' $(abs_srcdir)/$*/*.cc >$(@D)/UnifiedSource.cc
+	@clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy $(@D)/UnifiedSource.cc -- $(tidy_flags) 2>/dev/null
+	@touch $@
 clean-local:
 	rm -rf tidy

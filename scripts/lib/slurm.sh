@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Chooses the Slurm to build against, and sets SLURM_PREFIX, SLURM_SOURCE and SLURM_BUILD.
+# shellcheck disable=SC2034 # setup.sh reads them
 
 SUPPORTED_SERIES=24.11
 DEBIAN_SUITE=trixie

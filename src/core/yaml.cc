@@ -39,17 +39,27 @@ class Parser {
                   problem);
     }
     const std::size_t line = parser_.problem_mark.line;
-    const Strings lines = split(text_, "\n");
-    const bool has_tab = line < lines.size() && contains(lines[line], '\t');
     const std::string context =
         parser_.context == nullptr
             ? ""
             : fmt::format(" ({} from line {})", parser_.context, parser_.context_mark.line + 1);
     return fail("{}:{}: not valid YAML: {}{}{}", file_, line + 1, problem, context,
-                has_tab ? "; indent with spaces, not tabs" : "");
+                unseen_cause(line));
   }
 
  private:
+  // What looks like a space in an editor. A no-break space upsets the parser only lines later.
+  std::string unseen_cause(std::size_t problem_line) const {
+    const Strings lines = split(text_, "\n");
+    for (std::size_t line = 0; line <= problem_line && line < lines.size(); ++line) {
+      if (lines[line].find("\u00a0") < lines[line].find('#')) {
+        return fmt::format("; line {} has a no-break space, so retype its spaces", line + 1);
+      }
+    }
+    const bool has_tab = problem_line < lines.size() && contains(lines[problem_line], '\t');
+    return has_tab ? "; indent with spaces, not tabs" : "";
+  }
+
   const std::string &file_;
   const std::string &text_;
   yaml_parser_t parser_{};

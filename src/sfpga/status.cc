@@ -12,10 +12,10 @@ namespace {
 
 Result<std::uint32_t> job_id_of(const std::string &argument) {
   const char *own_job = std::getenv("SLURM_JOB_ID");
-  if (argument.empty() && own_job == nullptr) {
+  const std::string text = argument.empty() && own_job != nullptr ? own_job : argument;
+  if (text.empty()) {
     return fail("this is not inside a job; name one, as in 'sfpga status 1234'");
   }
-  const std::string text = argument.empty() ? own_job : argument;
   const auto id = parse_unsigned(text);
   if (!id || *id == 0 || *id > UINT32_MAX) {
     return fail("{} is not a job id; use the number that 'squeue -o %A' prints", quote(text));

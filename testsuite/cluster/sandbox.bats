@@ -15,20 +15,19 @@ processes_of() {
 @test "a second sandbox runs beside the first, and down leaves nothing of it" {
   job=$(start_holder --gres=fpga:tenant:1)
   second=$SANDBOX/second
-  cgroups=$(find /sys/fs/cgroup -maxdepth 2 -name "sfpga-sandbox-$(sha256sum <<<"$second" | cut -c 1-12)")
-  assert_equal "$cgroups" ''
   sfpga-sandbox up "$second" --nodes 1 --boards 1 --regions 0 --accounting
+  cgroup=$(grep -om 1 'sfpga-sandbox-[0-9a-f]*' "/proc/$(<"$second/run/slurmctld.pid")/cgroup")
   (
     trap 'sfpga-sandbox down "$second"' EXIT
-    export SLURM_CONF=$second/etc/slurm.conf WORK=$second/work
-    cp probe hold "$WORK"
-    cd "$WORK"
+    cp probe hold "$second/work"
+    use_sandbox "$second"
+    setup
     other=$(start_holder --gres=fpga:1)
     assert_equal "$(seen "$other" opened)" b0
     scontrol suspend "$other"
   )
   wait_for prints '' processes_of "$second"
-  run find /sys/fs/cgroup -maxdepth 2 -name "sfpga-sandbox-$(sha256sum <<<"$second" | cut -c 1-12)"
+  run find /sys/fs/cgroup -maxdepth 2 -name "$cgroup"
   assert_output ''
   assert [ ! -e "$second/dev" ]
   probe_again "$job"

@@ -119,6 +119,7 @@ TEST(what_is_given_twice_is_a_mistake) {
 TEST(broken_yaml_is_reported_with_its_line) {
   expect_error(parse(""), "fpga.yaml:1: the file is empty");
   expect_mistake("    regions: 4", "\tregions: 4", "indent with spaces, not tabs");
+  expect_mistake("    regions: 4", "    regions:\u00a04", "line 6 has a no-break space");
   expect_mistake("fft: /designs", "fft: /d\xe9signs", "fpga.yaml:27: ");
   expect_error(parse("version: 1\nmodels: &self {<<: *self}\nnodes:\n"), "nested without end");
 }

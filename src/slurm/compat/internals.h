@@ -10,6 +10,9 @@
 #include "slurm/api/settings.h"
 
 // NOLINTBEGIN
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wreserved-user-defined-literal"  // "text"MACRO is valid C.
+#endif
 extern "C" {
 #define operator slurm_operator  // A parameter's name in these headers.
 #include "config.h"

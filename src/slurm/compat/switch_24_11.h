@@ -9,6 +9,7 @@ using sfpga::Allocation;
 using sfpga::slurm::Buffer;
 namespace hooks = sfpga::switch_hooks;
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 extern "C" {
 
 int switch_p_restore(bool /*recover*/) { return hooks::restore(); }
@@ -56,3 +57,4 @@ int switch_p_job_attach(Allocation * /*info*/, char *** /*env*/, std::uint32_t /
 }
 
 }  // extern "C"
+// NOLINTEND(misc-definitions-in-headers)

@@ -9,13 +9,18 @@ bats_load_library bats-assert
 # start_sandbox OPTION...: for setup_file. Not in bats's own folder, which only root can enter.
 start_sandbox() {
   SANDBOX=$(mktemp --directory /tmp/sfpga-test.XXXXXX)
-  export SANDBOX WORK=$SANDBOX/work
+  export SANDBOX
   sfpga-sandbox up "$SANDBOX" "$@" || return
-  # shellcheck source=/dev/null
-  . "$SANDBOX/env"
+  use_sandbox "$SANDBOX"
   cp "$BATS_TEST_DIRNAME"/jobs/* "$WORK"
   chmod 755 "$WORK"/*
   cp -a "$SANDBOX/etc" "$BATS_FILE_TMPDIR/etc"
+}
+
+use_sandbox() {
+  export WORK=$1/work
+  # shellcheck source=/dev/null
+  . "$1/env"
 }
 
 setup() { cd "$WORK" || return; }

@@ -58,7 +58,7 @@ void build_extern_step_info(Allocation **info, const job_record *job) noexcept {
 void duplicate_step_info(const Allocation *source, Allocation **copy) noexcept {
   if (source == nullptr) return;
   guarded([&] {
-    *copy = new Allocation(*source);
+    *copy = std::make_unique<Allocation>(*source).release();
     note_allocation(*source);
   });
 }
