@@ -6,13 +6,12 @@ AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
 	-DPLUGIN_DIR='"$(pkglibdir)"' \
 	-DSLURM_PLUGIN_DIR='"$(SLURM_PLUGIN_DIR)"' \
 	-DSLURM_CONF_DIR='"$(SLURM_CONF_DIR)"' \
-	-DSLURM_SWITCH_INTERFACE='"slurm/compat/switch_$(SLURM_SERIES).h"' \
 	-DSFPGA_VERSION='"$(PACKAGE_VERSION)"'
 # Autoconf's PACKAGE_* macros would clash with those in Slurm's config.h.
 DEFS = -D_FILE_OFFSET_BITS=64
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
 
-EXTRA_DIST = README.md doc etc scripts src/slurm/compat testsuite/cluster testsuite/unit/data \
+EXTRA_DIST = README.md doc etc scripts src/slurm/compat testsuite/cluster testsuite/upgrade testsuite/unit/data \
 	.clang-format .clang-tidy
 CLEANFILES =
 

@@ -12,6 +12,16 @@ AC_DEFUN([X_AC_COMPILER], [
   AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
   AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
   AC_SUBST([WARNING_FLAGS])
+
+  SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+  AC_MSG_CHECKING([for ASan and UBSan, which some tests use])
+  x_ac_flags=$CXXFLAGS
+  CXXFLAGS="$CXXFLAGS $SANITIZER_FLAGS"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM()], [x_ac_sanitizers=yes], [x_ac_sanitizers=no])
+  CXXFLAGS=$x_ac_flags
+  AC_MSG_RESULT([$x_ac_sanitizers])
+  AC_SUBST([SANITIZER_FLAGS])
+  AM_CONDITIONAL([HAVE_SANITIZERS], [test "$x_ac_sanitizers" = yes])
 ])
 
 # X_AC_HEADER_LIBRARY(HEADER, NAME, DEBIAN-PACKAGE): only preprocesses, as these compile slowly.

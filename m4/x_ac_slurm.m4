@@ -56,15 +56,18 @@ AC_DEFUN([X_AC_SLURM], [
   AS_IF([test "$x_ac_installed" != "$x_ac_source"],
     [AC_MSG_ERROR([the source is Slurm $x_ac_version ($x_ac_source), and the Slurm in $SLURM_PREFIX is another version ($x_ac_installed)])])
 
-  # Each series has its file in src/slurm/compat/.
-  SLURM_SERIES=`echo "$x_ac_version" | $SED 's/^\([[0-9]]*\)\.\([[0-9]]*\).*/\1_\2/'`
-  AS_IF([test ! -f "$srcdir/src/slurm/compat/switch_$SLURM_SERIES.h"], [
-    x_ac_known=`ls "$srcdir/src/slurm/compat" | $SED -n 's/^switch_\([[0-9]]*\)_\([[0-9]]*\)\.h/\1.\2/p' | xargs`
-    AC_MSG_ERROR([Slurm $x_ac_version is not supported; the supported series are: $x_ac_known])])
+  # The plugins rely on how slurmctld keeps its books, so compiling against a series proves little.
+  x_ac_supported="24.11 25.05 25.11 26.05"
+  x_ac_series=`echo "$x_ac_version" | $SED 's/^\([[0-9]]*\.[[0-9]]*\).*/\1/'`
+  AC_ARG_ENABLE([untested-slurm],
+    [AS_HELP_STRING([--enable-untested-slurm], [try a Slurm series that is not supported])])
+  AS_CASE([" $x_ac_supported "], [*" $x_ac_series "*], [],
+    [AS_IF([test "$enable_untested_slurm" = yes],
+      [AC_MSG_WARN([Slurm $x_ac_version is not supported; run scripts/check against it before you install this])],
+      [AC_MSG_ERROR([Slurm $x_ac_version is not supported; the supported series are $x_ac_supported. To try it anyway, add --enable-untested-slurm])])])
 
   SLURM_CPPFLAGS="-isystem $with_slurm_build -isystem $with_slurm_source"
   AC_SUBST([SLURM_CPPFLAGS])
-  AC_SUBST([SLURM_SERIES])
   AC_SUBST([SLURM_PREFIX])
   AC_SUBST([SLURM_CONF_DIR])
 ])

@@ -82,21 +82,24 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/controller/controller.cc src/slurm/controller/controller.h \
 	src/slurm/controller/holdings.cc src/slurm/controller/holdings.h \
 	src/slurm/controller/job_books.cc src/slurm/controller/job_books.h \
+	src/slurm/controller/launches.cc src/slurm/controller/launches.h \
 	src/slurm/controller/node_books.cc src/slurm/controller/node_books.h \
 	src/slurm/controller/placing.cc src/slurm/controller/placing.h \
 	src/slurm/controller/rebuild.cc src/slurm/controller/rebuild.h \
 	src/slurm/controller/site.cc src/slurm/controller/site.h \
 	src/slurm/controller/submit.cc src/slurm/controller/submit.h \
 	src/slurm/guard.cc src/slurm/guard.h \
+	src/slurm/job_rpc.cc src/slurm/job_rpc.h \
 	src/slurm/node/node_setup.cc src/slurm/node/node_setup.h \
 	src/slurm/node/slurmd.cc src/slurm/node/slurmd.h \
 	src/slurm/opaque.h \
 	src/slurm/packing.cc src/slurm/packing.h \
 	src/slurm/step/devices.cc src/slurm/step/devices.h \
+	src/slurm/step/preparation.cc src/slurm/step/preparation.h \
 	src/slurm/step/readiness.cc src/slurm/step/readiness.h \
-	src/slurm/step/report.cc src/slurm/step/report.h \
 	src/slurm/step/step.cc src/slurm/step/step.h \
-	src/slurm/step/user_file.cc src/slurm/step/user_file.h
+	src/slurm/step/user_file.cc src/slurm/step/user_file.h \
+	src/slurm/step/variables.cc src/slurm/step/variables.h
 
 plugin_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/plugins/exports.map
 EXTRA_DIST += src/plugins/exports.map src/slurm/exports.map

@@ -6,7 +6,10 @@ test_cppflags = -DTEST_DATA_DIR='"$(abs_srcdir)/testsuite/unit/data"' \
 
 if HAVE_CHECK
 check_PROGRAMS = testsuite/unit/unit_tests
-TESTS = testsuite/unit/unit_tests
+TESTS = $(check_PROGRAMS)
+if HAVE_SANITIZERS
+check_PROGRAMS += testsuite/unit/sanitized_tests
+endif
 else
 check-local:
 	@echo "The tests need Check (Debian: check); install it and run configure again." >&2; exit 1
@@ -15,6 +18,7 @@ endif
 testsuite_unit_unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(test_cppflags)
 testsuite_unit_unit_tests_LDADD = libsfpgad.la $(base_libs) $(CHECK_LIBS)
 testsuite_unit_unit_tests_SOURCES = \
+	testsuite/unit/main.cc \
 	testsuite/unit/harness.cc testsuite/unit/harness.h \
 	testsuite/unit/fixtures.cc testsuite/unit/fixtures.h \
 	testsuite/unit/admin_comment_test.cc \
@@ -26,6 +30,20 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/ledger_test.cc \
 	testsuite/unit/node_agent_test.cc \
 	testsuite/unit/placement_test.cc \
+	testsuite/unit/property_test.cc \
 	testsuite/unit/request_test.cc \
 	testsuite/unit/slurm_settings_test.cc \
 	testsuite/unit/stored_formats_test.cc
+
+# The core and its property tests once more, under ASan and UBSan.
+testsuite_unit_sanitized_tests_CPPFLAGS = $(AM_CPPFLAGS) -DCORE_ONLY
+testsuite_unit_sanitized_tests_CXXFLAGS = $(SANITIZER_FLAGS)
+testsuite_unit_sanitized_tests_LDADD = $(libcore_la_LIBADD) $(CHECK_LIBS)
+testsuite_unit_sanitized_tests_SOURCES = $(libcore_la_SOURCES) testsuite/unit/main.cc \
+	testsuite/unit/harness.cc testsuite/unit/fixtures.cc testsuite/unit/property_test.cc
+
+# For testsuite/cluster/audit.bats. Without -rpath libtool would not make a module of it.
+check_LTLIBRARIES = job_submit_tamper.la
+job_submit_tamper_la_SOURCES = testsuite/plugins/job_submit_tamper.cc
+job_submit_tamper_la_LIBADD = libsfpga-slurm.la
+job_submit_tamper_la_LDFLAGS = $(plugin_ldflags) -rpath $(pkglibdir)

@@ -3,42 +3,55 @@
 
 #include <sys/socket.h>
 
+#include <condition_variable>
+#include <mutex>
 #include <optional>
-#include <thread>
 
 #include "agent/message.h"
 
 namespace sfpga {
 namespace {
 
+constexpr std::chrono::milliseconds retry_interval(100);
+
 // Fails if the agent is away; gives nothing if it is there and stays silent.
 Result<std::optional<std::string>> exchange(const sockaddr_un &address, const std::string &request,
                                             const std::vector<int> &files,
-                                            std::chrono::seconds timeout) {
+                                            const Patience &patience) {
   const FileDescriptor socket = TRY(make_socket());
   // connect() blocks while a stopped agent's backlog is full.
-  const timeval send_timeout{timeout.count(), 0};
+  const timeval send_timeout{std::min(patience.for_reply, std::chrono::seconds(10)).count(), 0};
   setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &send_timeout, sizeof send_timeout);
   if (connect(socket.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
     return fail_errno("cannot connect to {}", static_cast<const char *>(address.sun_path));
   }
   TRY(send_message(socket.get(), request, files));
-  if (!wait_readable(socket.get(), Clock::now() + timeout)) return std::nullopt;
+  const auto give_up = Clock::now() + patience.for_reply;
+  while (!wait_readable(socket.get(), Clock::now() + retry_interval)) {
+    if (Clock::now() > give_up || patience.stop.stop_requested()) return std::nullopt;
+  }
   return std::optional(TRY(receive_message(socket.get())).text);
 }
 
 }  // namespace
 
-Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request, Patience patience,
-                              const std::vector<int> &files) {
+bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+  return !stop.stop_requested();
+}
+
+Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
+                              const Patience &patience, const std::vector<int> &files) {
   const sockaddr_un address = TRY(socket_address(agent_socket(agent_dir)));
   const std::string text = encode_request(request);
-  auto answer = exchange(address, text, files, patience.for_reply);
+  auto answer = exchange(address, text, files, patience);
   const auto give_up = Clock::now() + patience.for_agent;
-  while (!answer && Clock::now() < give_up) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    answer = exchange(address, text, files, patience.for_reply);
+  while (!answer && Clock::now() < give_up && pause_for(retry_interval, patience.stop)) {
+    answer = exchange(address, text, files, patience);
   }
+  if (patience.stop.stop_requested()) return fail("the job ended before its FPGAs were ready");
   if (!answer) return fail("sfpgad is not running: {}", answer.error().message);
   if (!*answer) return fail("sfpgad did not answer within {} s", patience.for_reply.count());
   AgentReply reply = TRY(decode_reply(**answer));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <stop_token>
 #include <vector>
 
 #include "agent/protocol.h"
@@ -13,10 +14,14 @@ struct Patience {
   // How long an agent that is not there, or that died under the request, has to come back.
   std::chrono::seconds for_agent{0};
   std::chrono::seconds for_reply{10};
+  std::stop_token stop;  // Ends both.
 };
 
+// False if it was stopped.
+bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop);
+
 // Every request can be repeated safely. A reply that holds an error is returned as a failure.
-Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request, Patience patience,
-                              const std::vector<int> &files = {});
+Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
+                              const Patience &patience, const std::vector<int> &files = {});
 
 }  // namespace sfpga

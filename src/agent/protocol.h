@@ -16,6 +16,8 @@ namespace sfpga {
 namespace action {
 // Look for the boards, create missing device nodes, and publish the inventory.
 inline const std::string inventory = "inventory";
+// Reserve a job's units, and close those that are not clean. It does not wait for the hardware.
+inline const std::string claim = "claim";
 // Claim, clean and load a job's units. Each user's file among the designs comes as an open file.
 inline const std::string prepare = "prepare";
 // Take back the units of a job, named by its id alone. They are cleaned after the reply.
@@ -43,6 +45,7 @@ struct AgentReply {
   std::string error;
   std::vector<PreparedUnit> units;
   std::uint64_t load_ms = 0;
+  bool busy = false;  // For a claim: a job that is still alive holds some of the units.
 };
 
 std::string encode_request(const AgentRequest &request);

@@ -5,7 +5,7 @@
 
 namespace sfpga {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeReport, job, node, load_ms, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeReport, job, node, event, load_ms, error)
 
 namespace {
 
@@ -38,6 +38,7 @@ std::string encode(const JobRecord &record) {
   }
   if (!record.error.empty()) json["error"] = record.error.substr(0, longest_error);
 
+  if (record.preparing > 0) json["preparing"] = record.preparing;
   constexpr std::size_t room_for_keys = 64;
   std::size_t size = dump(json).size() + room_for_keys;
   json["nodes"] = Json::array();
@@ -73,6 +74,7 @@ Result<JobRecord> decode(std::string_view text) try {
   }
   record.omitted_nodes = json.value("omitted_nodes", std::size_t{0});
   record.error = json.value("error", "");
+  record.preparing = json.value("preparing", std::size_t{0});
   return record;
 } catch (const Json::exception &problem) {
   return fail("its FPGA record is damaged (JSON error {})", problem.id);
@@ -99,14 +101,20 @@ std::string_view locate(std::string_view comment) {
 
 }  // namespace
 
+std::vector<RecordedDesign> recorded(const Designs &designs) {
+  std::vector<RecordedDesign> entries;
+  entries.reserve(designs.size());
+  for (const Design &design : designs) entries.push_back({design.label(), design.sha256});
+  return entries;
+}
+
 JobRecord record_of(const Allocation &allocation) {
   JobRecord record;
   record.type = allocation.type;
   record.channel = allocation.channel;
   record.error = allocation.error;
-  for (const Design &design : allocation.designs) {
-    record.designs.push_back({design.label(), design.sha256});
-  }
+  record.designs = recorded(allocation.designs);
+  if (allocation.units.size() > 1) record.preparing = allocation.units.size();
   for (const auto &[node, units] : allocation.units) {
     record.nodes.push_back({node, units, std::nullopt, ""});
   }
@@ -167,7 +175,7 @@ void apply_report(const NodeReport &report, JobRecord &record) {
   const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
   if (node == record.nodes.end()) return;
   node->error = report.error;
-  if (report.error.empty()) node->load_ms = report.load_ms;
+  if (report.error.empty() && !record.designs.empty()) node->load_ms = report.load_ms;
 }
 
 }  // namespace sfpga

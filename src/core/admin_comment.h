@@ -35,6 +35,7 @@ struct JobRecord {
   std::vector<RecordedNode> nodes;
   std::size_t omitted_nodes = 0;  // Left out to stay within the size limit.
   std::string error;  // Why the job could not run: slurmctld's reason, or the first node's to fail.
+  std::size_t preparing = 0;  // For a job on several nodes: those that are not ready yet.
 
   // The name of the design for a node's nth unit, or empty.
   std::string design_of(std::size_t unit) const {
@@ -47,6 +48,7 @@ struct JobRecord {
 
 inline constexpr std::size_t largest_job_record = 32768;
 
+std::vector<RecordedDesign> recorded(const Designs &designs);
 JobRecord record_of(const Allocation &allocation);
 
 // A comment is shared with the site. These leave whatever else it holds as it is.
@@ -55,11 +57,21 @@ std::string without_record(std::string_view comment);
 // Nothing if the comment has no record; an error if it has one that cannot be read.
 Result<std::optional<JobRecord>> find_record(std::string_view comment);
 
-// How a node's preparation went. The node sends it as an update of the AdminComment, which
+namespace node_event {
+// The job's extern step has started.
+inline const std::string begun = "begun";
+// The units are ready, or there is an error.
+inline const std::string prepared = "prepared";
+// The batch script, which this node is to run, has not come.
+inline const std::string no_script = "no_script";
+}  // namespace node_event
+
+// How a node's preparation goes. The node sends it as an update of the AdminComment, which
 // job_submit/fpga intercepts and merges into the record.
 struct NodeReport {
   JobRun job;
   std::string node;
+  std::string event;
   std::uint64_t load_ms = 0;
   std::string error;
 };

@@ -6,7 +6,7 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Allocation, job, type, channel, units, designs,
-                                                error)
+                                                error, layouts, client_waits, ready_nodes)
 
 constexpr unsigned allocation_version = 1;
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -28,8 +29,16 @@ struct Allocation {
   Channel channel = no_channel;
   std::map<std::string, Strings> units;  // By node.
   Designs designs;                       // None, one for all units, or one per unit of a node.
-  // Why the job got nothing. Slurm 24.11 cannot refuse a start, so the nodes fail the job.
+  // Why the job got nothing. Slurm lets no plugin refuse its choice of nodes, so the nodes fail the
+  // job.
   std::string error;
+  std::map<std::string, std::string> layouts;  // Each node's Layout::fingerprint() at the start.
+  bool client_waits = false;                   // salloc made the job.
+  std::set<std::string> ready_nodes;
+
+  // These two are about one slurmctld process, and are not stored.
+  bool client_is_held = false;
+  bool launch_may_be_lost = false;
 
   bool operator==(const Allocation &) const = default;
 };

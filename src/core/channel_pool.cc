@@ -15,6 +15,16 @@ std::optional<Channel> ChannelPool::acquire() {
   return std::nullopt;
 }
 
+std::optional<Channel> ChannelPool::acquire_spare() {
+  const auto count = static_cast<Channel>(in_use_.size());
+  for (Channel channel = first_ + count; channel < first_ + 2 * count; ++channel) {
+    if (holders_.contains(channel)) continue;
+    hold(channel);
+    return channel;
+  }
+  return std::nullopt;
+}
+
 void ChannelPool::hold(Channel channel) {
   ++holders_[channel];
   mark(channel, true);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/layout.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cstdint>
 
 namespace sfpga {
 
@@ -22,6 +25,16 @@ Layout::Layout(std::vector<Board> boards) : boards_(std::move(boards)) {
       if (units_overlap(offers_[bit].unit, offers_[other].unit)) overlapping_[bit].push_back(other);
     }
   }
+
+  // FNV-1a. Running jobs keep the result, so it must be the same in every release.
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const auto &[unit, type] : offers_) {
+    for (const char letter :
+         fmt::format("{} {} {};", boards_[unit.board].address, unit.name, type)) {
+      hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+    }
+  }
+  fingerprint_ = fmt::format("{:016x}", hash);
 }
 
 // The order keeps slurmctld alive. Before our hook runs, Slurm picks the lowest free bits among

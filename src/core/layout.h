@@ -51,6 +51,8 @@ class Layout {
   const Bits &overlapping(std::size_t bit) const { return overlapping_.at(bit); }
   // In the order of units().
   Strings unit_names(const Bits &bits) const;
+  // Differs between two layouts in which some bit means other hardware or another type.
+  const std::string &fingerprint() const { return fingerprint_; }
   // As slurm.conf wants it: fpga:tenant:8,fpga:board:2.
   std::string gres() const;
 
@@ -63,6 +65,7 @@ class Layout {
   std::vector<Offer> offers_;
   std::vector<TypeCount> types_;
   std::vector<Bits> overlapping_;
+  std::string fingerprint_;
 };
 
 bool units_overlap(const Unit &left, const Unit &right);

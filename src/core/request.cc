@@ -93,7 +93,11 @@ Status check_designs(const Config &config, const Request &request, const Designs
   return {};
 }
 
-std::string with_channel_license(std::string_view licenses, bool wanted) {
+Result<std::string> with_channel_license(std::string_view licenses, bool wanted) {
+  // From 25.05 Slurm takes a|b, but not together with the comma in front of ours.
+  if (contains(licenses, '|') && (wanted || names_channel_license(licenses))) {
+    return fail("an FPGA job cannot choose between licences with '|'; name the one that it needs");
+  }
   Strings items = split(licenses, ",;");
   std::erase_if(items,
                 [](const std::string &item) { return item.empty() || is_channel_license(item); });
@@ -102,7 +106,7 @@ std::string with_channel_license(std::string_view licenses, bool wanted) {
 }
 
 bool names_channel_license(std::string_view licenses) {
-  return std::ranges::any_of(split(licenses, ",;"), is_channel_license);
+  return std::ranges::any_of(split(licenses, ",;|"), is_channel_license);
 }
 
 }  // namespace sfpga

@@ -39,7 +39,7 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
 Status check_designs(const Config &config, const Request &request, const Designs &designs);
 
 // `licenses` with exactly one channel licence, or with none.
-std::string with_channel_license(std::string_view licenses, bool wanted);
+Result<std::string> with_channel_license(std::string_view licenses, bool wanted);
 bool names_channel_license(std::string_view licenses);
 
 }  // namespace sfpga

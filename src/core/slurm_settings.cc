@@ -9,7 +9,7 @@ namespace sfpga {
 namespace {
 
 // The range of a VXLAN id, the widest kind of id that a channel stands for.
-constexpr std::uint64_t highest_channel = 0xffffff;
+constexpr std::uint32_t highest_channel = 0xffffff;
 
 Result<Placement> parse_placement(const std::string &value) {
   if (value == "first_fit") return Placement::first_fit;
@@ -18,10 +18,11 @@ Result<Placement> parse_placement(const std::string &value) {
   return fail("fpga_placement is {}; use hybrid, pack or first_fit", quote(value));
 }
 
-Result<std::uint32_t> parse_channel_number(std::string_view name, std::string_view value) {
+Result<std::uint32_t> parse_number(std::string_view name, std::string_view value,
+                                   std::uint32_t most) {
   const auto number = parse_unsigned(value);
-  if (!number || *number < 1 || *number > highest_channel) {
-    return fail("{} is {}; use a whole number from 1 to {}", name, quote(value), highest_channel);
+  if (!number || *number < 1 || *number > most) {
+    return fail("{} is {}; use a whole number from 1 to {}", name, quote(value), most);
   }
   return static_cast<std::uint32_t>(*number);
 }
@@ -37,10 +38,14 @@ Result<SwitchParameters> parse_parameter_list(std::string_view text) {
     if (name == "fpga_placement") {
       parameters.placement = TRY(parse_placement(to_lower(value)));
     } else if (name == "fpga_first_channel") {
-      parameters.first_channel = TRY(parse_channel_number(name, value));
+      parameters.first_channel = TRY(parse_number(name, value, highest_channel));
+    } else if (name == "fpga_audit_interval") {
+      parameters.audit_interval = std::chrono::seconds(TRY(parse_number(name, value, 86400)));
     } else {
-      return fail("{} is unknown; the parameters are fpga_placement and fpga_first_channel",
-                  quote(name));
+      return fail(
+          "{} is unknown; the parameters are fpga_placement, fpga_first_channel and "
+          "fpga_audit_interval",
+          quote(name));
     }
   }
   return parameters;
@@ -65,7 +70,7 @@ Result<std::uint32_t> parse_channel_count(std::string_view licenses) {
     if (!names_channel_license(item)) continue;
     const std::string count =
         item == channel_license ? "1" : item.substr(channel_license.size() + 1);
-    total += TRY(within("Licenses", parse_channel_number(channel_license, count)));
+    total += TRY(within("Licenses", parse_number(channel_license, count, highest_channel)));
   }
   if (total > 0) return total;
   return fail("Licenses lacks the pool of channels; add Licenses={}:{}", channel_license,
@@ -128,6 +133,26 @@ Strings accounting_problems(const SlurmSettings &settings, const Config &config)
     std::erase(missing, tres);
   if (missing.empty()) return {};
   return {"sacct and limits would miss FPGAs; add AccountingStorageTRES=" + join(missing)};
+}
+
+Strings preemption_problems(const SlurmSettings &settings, const Config &config) {
+  if (settings.preempt_type.empty() || settings.preempt_type.ends_with("none")) return {};
+  constexpr std::string_view key = "reorder_count=";
+  std::uint64_t count = 1;
+  for (const std::string &item : split(to_lower(settings.preempt_parameters))) {
+    if (item.starts_with(key)) count = parse_unsigned(item.substr(key.size())).value_or(1);
+  }
+  if (count >= needed_reorder_count(config)) return {};
+  return {fmt::format(
+      "preemption could evict tenants that are not in the way; add PreemptParameters={}{}", key,
+      needed_reorder_count(config))};
+}
+
+std::size_t needed_reorder_count(const Config &config) {
+  std::size_t most = 1;
+  for (const NodeGroup &group : config.groups)
+    most = std::max(most, group.layout.count(tenant_type));
+  return most;
 }
 
 Strings accounting_tres(const Config &config) {

@@ -2,6 +2,7 @@
 // What slurm-fpga needs of Slurm's configuration.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -18,6 +19,7 @@ inline const std::string reason_prefix = "fpga: ";
 struct SwitchParameters {
   Placement placement = Placement::pack;
   Channel first_channel = 1;
+  std::chrono::seconds audit_interval{60};
 };
 
 // Refuses whatever it does not know.
@@ -35,6 +37,8 @@ struct SlurmSettings {
   std::string switch_parameters;
   std::string job_submit_plugins;
   std::string select_type;
+  std::string preempt_type;
+  std::string preempt_parameters;
   std::string task_plugin;
   std::string licenses;
   std::string accounting_tres;
@@ -49,6 +53,11 @@ struct SlurmSettings {
 Strings scheduling_problems(const SlurmSettings &settings);
 Strings confinement_problems(const SlurmSettings &settings, bool constrain_devices);
 Strings accounting_problems(const SlurmSettings &settings, const Config &config);
+Strings preemption_problems(const SlurmSettings &settings, const Config &config);
+
+// Slurm evicts jobs in order until the new one fits, and each further pass can spare some of them.
+// It takes a pass for each victim to spare all that are not in the way.
+std::size_t needed_reorder_count(const Config &config);
 
 // The entries that AccountingStorageTRES needs.
 Strings accounting_tres(const Config &config);

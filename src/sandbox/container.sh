@@ -51,7 +51,7 @@ holder_is_ready() {
 }
 
 # One idle process keeps the namespaces alive: a network for the emulated boards, and for the
-# daemons a host name, localhost, whose address they bind to.
+# daemons mounts of their own and a host name, localhost, whose address they bind to.
 create_container() {
   local dir setup='echo localhost >/proc/sys/kernel/hostname'
   for dir in $(cgroup_dirs); do
@@ -77,12 +77,11 @@ create_container() {
 
 # spawn NAME COMMAND...: starts a daemon inside the sandbox.
 spawn() {
-  local name=$1 namespaces=(--uts --cgroup)
+  local name=$1
   shift
-  ! is_cgroup_v2 || namespaces+=(--mount)
   (
     join_cgroups daemons
-    detach "$name" nsenter --target "$(holder_pid)" "${namespaces[@]}" "$@"
+    detach "$name" nsenter --target "$(holder_pid)" --uts --cgroup --mount "$@"
   ) &
   echo $! >"$DIR/run/$name.pid"
   disown

@@ -23,7 +23,8 @@ is_ready() {
 }
 
 await() { wait_until "$1" is_ready "$@"; }
-listens() { [[ -n $(ss -Htln "sport = :$1") ]]; }
+# listens PORT [ADDRESS]
+listens() { [[ -n $(ss -Htln "src ${2:-127.0.0.1}:$1") ]]; }
 has_stopped() { ! is_running "$1"; }
 
 stop() {
@@ -39,6 +40,7 @@ spawn_slurm() {
 }
 
 start_munge() {
+  rm -f "$DIR/run/munge.socket"
   spawn munged munged --foreground --force --socket "$DIR/run/munge.socket" \
     --key-file "$DIR/etc/munge.key" --pid-file "$DIR/run/munged.lock" \
     --seed-file "$DIR/state/munged.seed" --origin 127.0.0.1
@@ -51,18 +53,45 @@ start_accounting() {
   mkdir -m 700 "$DIR/db"
   mariadb-install-db "${options[@]}" --skip-test-db --force &>"$DIR/log/mariadb-install.out" ||
     die "cannot create the database; see $DIR/log/mariadb-install.out"
+  # slurmdbd would create it after a failed connect, from which libmariadb 11.8.9 does not recover.
+  mkdir "$DIR/db/data/slurm_acct_db"
   spawn mariadbd mariadbd "${options[@]}" --skip-networking --socket="$DIR/db/socket" \
     --pid-file="$DIR/db/pid"
   await mariadbd grep -q 'ready for connections' "$DIR/log/mariadbd.out"
+  start_slurmdbd
+}
+
+start_slurmdbd() {
   spawn_slurm slurmdbd slurmdbd -D
   await slurmdbd listens "$(accounting_port)"
 }
 
-controller_answers() { listens "$(controller_port)" && scontrol ping; }
+controller_answers() {
+  listens "$(controller_port)" && grep -q 'primary.* is UP' <<<"$(scontrol ping)"
+}
+
+# spawn_controller NAME HOST: with a backup, each controller seems to be on a host of its own. It has
+# that name and address, and does not see the other's pid file, whose owner it would kill.
+spawn_controller() {
+  printf '%s\n' '127.0.0.1 primary' '127.0.0.2 backup' "$(</etc/hosts)" >"$DIR/run/$1.hosts"
+  spawn_slurm "$1" unshare --uts --mount sh -c "echo $2 >/proc/sys/kernel/hostname &&
+    mount --bind $DIR/run/$1.hosts /etc/hosts && mount -t tmpfs none $DIR/run/slurmctld &&
+    exec slurmctld -D -L $DIR/log/$1.log"
+}
 
 start_controller() {
-  spawn_slurm slurmctld slurmctld -D
+  mkdir -p "$DIR/run/slurmctld"
+  if [[ -n $BACKUP ]]; then
+    spawn_controller slurmctld primary
+  else
+    spawn_slurm slurmctld slurmctld -D
+  fi
   await slurmctld controller_answers
+}
+
+start_backup() {
+  spawn_controller backup backup
+  await backup listens "$(controller_port)" 127.0.0.2
 }
 
 start_agent() {
@@ -85,12 +114,13 @@ start_cluster() {
   start_munge
   [[ -z $ACCOUNTING ]] || start_accounting
   start_controller
-  for node in $(node_names); do
+  [[ -z $BACKUP ]] || start_backup
+  for node in $(node_names); do start_agent "$node"; done
+  for node in $(node_names) $(cpu_node_names); do
     mkdir "$DIR/spool/$node"
-    start_agent "$node"
     spawn_slurmd "$node"
   done
-  for node in $(node_names); do await_slurmd "$node"; done
+  for node in $(node_names) $(cpu_node_names); do await_slurmd "$node"; done
 }
 
 # Slurm starts no step on a node before that node has registered again.
@@ -98,7 +128,9 @@ restart_controller() {
   local node
   stop slurmctld "$1"
   start_controller
-  for node in $(node_names); do ! is_running "slurmd-$node" || await_slurmd "$node"; done
+  for node in $(node_names) $(cpu_node_names); do
+    ! is_running "slurmd-$node" || await_slurmd "$node"
+  done
 }
 
 restart_agent() {
@@ -108,7 +140,7 @@ restart_agent() {
 
 restart_node() {
   stop "slurmd-$1" "$2"
-  is_running "sfpgad-$1" || start_agent "$1"
+  [[ $1 == cpu* ]] || is_running "sfpgad-$1" || start_agent "$1"
   spawn_slurmd "$1"
   await_slurmd "$1"
 }

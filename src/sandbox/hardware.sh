@@ -6,14 +6,21 @@
 
 board_address() { printf '0000:%02x:00.0\n' $((0x3b + $1)); }
 
+# BOARDS has each board as NAME:REGIONS, where REGIONS is a count or a list of type names.
+region_count() {
+  local regions=${BOARDS[$1]#*:} commas
+  commas=${regions//[^,]/}
+  [[ $regions == [0-9]* ]] && echo "$regions" || echo $((${#commas} + 1))
+}
+
 # Every function's folder, a line each.
 function_dirs() {
-  local node board region dir
+  local node board dir
   for node in $(node_names); do
-    for ((board = 0; board < BOARDS; board++)); do
+    for board in "${!BOARDS[@]}"; do
       dir=$DIR/hardware/$node/$(board_address "$board")
       printf '%s\n' "$dir/board" "$dir/mgmt"
-      for ((region = 0; region < REGIONS; region++)); do echo "$dir/region$region"; done
+      seq --format "$dir/region%g" 0 $(($(region_count "$board") - 1))
     done
   done
 }

@@ -3,9 +3,12 @@
 # Writes a sandbox's configuration.
 
 node_names() { seq --format 'node%g' "$NODES"; }
+cpu_node_names() { seq --format 'cpu%g' "$CPU_NODES"; }
 controller_port() { echo "$FIRST_PORT"; }
 accounting_port() { echo $((FIRST_PORT + 1)); }
-node_port() { echo $((FIRST_PORT + 1 + ${1#node})); }
+node_port() {
+  [[ $1 == node* ]] && echo $((FIRST_PORT + 1 + ${1#node})) || echo $((FIRST_PORT + 65 + ${1#cpu}))
+}
 
 # A block of 70 below the kernel's own range. Starting from a process id keeps sandboxes apart that
 # come up at the same moment.
@@ -19,30 +22,49 @@ choose_ports() {
   die "there is no free block of ports from 11000 to 32000"
 }
 
-write_fpga_yaml() {
-  local board design
-  mkdir "$DIR/catalog"
+# Boards of one kind share a model, which is named after the first of them.
+model_name() {
+  local first=0
+  until [[ ${BOARDS[first]} == "${BOARDS[$1]}" ]]; do ((++first)); done
+  ((first == 0)) && echo emulated || echo "emulated$first"
+}
+
+write_model() {
+  local name=${BOARDS[$1]%:*} regions=${BOARDS[$1]#*:}
+  [[ $regions == [0-9]* ]] || regions="[$regions]"
   cat <<END
-version: 1
-default_type: $( ((REGIONS)) && echo tenant || echo board)
-user_designs_on_regions: true
-run_dir: $DIR/run
-state_dir: $DIR/state
-models:
-  emulated:
+  $(model_name "$1"):
     backend: emulator
-    regions: $REGIONS
+    regions: $regions
     load_timeout: $((300 + LOAD_MS / 1000))
     emulator:
       hardware_dir: $DIR/hardware
       device_dir: $DIR/dev
       load_ms: $LOAD_MS
-nodes:
-  - names: node[1-$NODES]
-    boards:
 END
-  for ((board = 0; board < BOARDS; board++)); do
-    echo "      - {model: emulated, address: \"$(board_address "$board")\"}"
+  [[ -z $name ]] || echo "    gres_type: $name"
+}
+
+write_fpga_yaml() {
+  local board design default_type=board
+  local -A written=()
+  for board in "${!BOARDS[@]}"; do (($(region_count "$board") == 0)) || default_type=tenant; done
+  mkdir "$DIR/catalog"
+  cat <<END
+version: 1
+default_type: $default_type
+user_designs_on_regions: true
+run_dir: $DIR/run
+state_dir: $DIR/state
+models:
+END
+  for board in "${!BOARDS[@]}"; do
+    [[ -n ${written[${BOARDS[board]}]-} ]] || write_model "$board"
+    written[${BOARDS[board]}]=yes
+  done
+  printf '%s\n' nodes: "  - names: node[1-$NODES]" '    boards:'
+  for board in "${!BOARDS[@]}"; do
+    echo "      - {model: $(model_name "$board"), address: \"$(board_address "$board")\"}"
   done
   echo "catalog:"
   for design in design{1..16}; do
@@ -51,25 +73,33 @@ END
   done
 }
 
+controller_settings() {
+  if [[ -n $BACKUP ]]; then
+    printf '%s\n' 'SlurmctldHost=primary(127.0.0.1)' 'SlurmctldHost=backup(127.0.0.2)' SlurmctldTimeout=10
+  else
+    echo 'SlurmctldHost=localhost(127.0.0.1)'
+  fi
+}
+
 default_slurm_conf() {
   local node gres ours
   ours=$(sfpga config | sed -e '/^# cgroup.conf/,$d' -e '/^#/d' -e '/^$/d')
   gres=$(sed -n 's/^NodeName=.* //p' <<<"$ours")
   cat <<END
 ClusterName=sandbox
-SlurmctldHost=localhost(127.0.0.1)
+$(controller_settings)
 SlurmctldPort=$(controller_port)
 SlurmUser=root
 AuthInfo=socket=$DIR/run/munge.socket
 StateSaveLocation=$DIR/state/slurmctld
 SlurmdSpoolDir=$DIR/spool/%n
-SlurmctldPidFile=$DIR/run/slurmctld.lock
+SlurmctldPidFile=$DIR/run/slurmctld/lock
 SlurmdPidFile=$DIR/run/slurmd-%n.lock
 SlurmctldLogFile=$DIR/log/slurmctld.log
 SlurmdLogFile=$DIR/log/slurmd-%n.log
 SlurmdParameters=config_overrides
 SelectTypeParameters=CR_CPU
-SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0,bf_licenses
+SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0,bf_licenses,bf_window_linear=30
 MpiDefault=none
 MailProg=/bin/true
 ReturnToService=2
@@ -87,11 +117,12 @@ AccountingStoragePass=$DIR/run/munge.socket
 END
     grep ^AccountingStorage <<<"$ours"
   fi
-  for node in $(node_names); do
+  for node in $(node_names) $(cpu_node_names); do
+    [[ $node == node* ]] || gres=''
     echo "NodeName=$node NodeHostname=localhost NodeAddr=127.0.0.1 Port=$(node_port "$node")" \
       "CPUs=16 RealMemory=64000 $gres"
   done
-  echo "PartitionName=fpga Nodes=node[1-$NODES] Default=YES MaxTime=INFINITE State=UP"
+  echo "PartitionName=fpga Nodes=ALL Default=YES MaxTime=INFINITE State=UP"
 }
 
 # The name of what a line sets. Lines for different nodes or partitions set different things.
@@ -110,7 +141,7 @@ write_slurm_conf() {
   for line in "${EXTRA_SETTINGS[@]}"; do replaced[$(setting_key "$line")]=yes; done
   defaults=$(default_slurm_conf)
   while read -r line; do
-    [[ -n ${replaced[$(setting_key "$line")]-} ]] || echo "$line"
+    [[ -z $line || -n ${replaced[$(setting_key "$line")]-} ]] || echo "$line"
   done <<<"$defaults"
   printf '%s\n' "${EXTRA_SETTINGS[@]}"
 }

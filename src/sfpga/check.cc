@@ -103,6 +103,7 @@ Result<Strings> slurm_problems(const Config &config) {
   append(problems, scheduling_problems(controller.settings));
   append(problems, confinement_problems(controller.settings, controller.constrain_devices));
   append(problems, accounting_problems(controller.settings, config));
+  append(problems, preemption_problems(controller.settings, config));
   append(problems, node_problems(config, TRY(slurm::load_nodes())));
   const Path plugstack =
       slurm::default_config_file().parent_path() /

@@ -18,6 +18,7 @@ Strings slurm_conf_lines(const Config &config) {
                 "PrologFlags=Contain,DeferBatch",
                 "ProctrackType=proctrack/cgroup",
                 "TaskPlugin=task/cgroup",
+                fmt::format("PreemptParameters=reorder_count={}", needed_reorder_count(config)),
                 fmt::format("Licenses={}:{}", channel_license, suggested_channel_count),
                 "AccountingStorageTRES=" + join(accounting_tres(config))};
   for (const NodeGroup &group : config.groups) {

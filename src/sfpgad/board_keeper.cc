@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/board_keeper.h"
 
-#include "sfpgad/device_node.h"
 #include "sfpgad/log.h"
 #include "sfpgad/worker.h"
 
@@ -42,6 +41,16 @@ BoardDevices BoardKeeper::probe() {
   return devices_;
 }
 
+void BoardKeeper::recall(const BoardDevices &devices) {
+  const std::scoped_lock lock(books_mutex_);
+  devices_ = devices;
+}
+
+bool BoardKeeper::is_lost() {
+  const std::scoped_lock lock(books_mutex_);
+  return !devices_.error.empty();
+}
+
 Result<Strings> BoardKeeper::device_paths(Part part) {
   const std::scoped_lock lock(books_mutex_);
   if (!devices_.error.empty()) return fail("{}", devices_.error);
@@ -59,16 +68,19 @@ std::vector<Owner> BoardKeeper::owners_overlapping(Part part) {
 
 Status BoardKeeper::claim(Part part, const Owner &owner) {
   const std::scoped_lock lock(books_mutex_);
-  return within("cannot claim " + unit_name(board_, part), ledger_.claim(part, owner));
+  if (ledger_.is_held_by(part, owner.job)) return {};
+  TRY(within("cannot claim " + unit_name(board_, part), ledger_.claim(part, owner)));
+  return ledger_.was_left_dirty(part) ? closed_.close(devices_.of_part(part)) : Status{};
 }
 
 Status BoardKeeper::make_clean(Part part, const JobRun &job) {
-  const std::scoped_lock hardware(hardware_mutex_);
-  TRY(check_held(part, job));
-  std::unique_lock lock(books_mutex_);
-  const std::optional<Part> due = ledger_.cleaning_before(part);
-  lock.unlock();
-  return due ? clean(*due) : Status{};
+  if (cleaning_before(part)) {
+    const std::scoped_lock hardware(hardware_mutex_);
+    TRY(check_held(part, job));
+    if (const auto due = cleaning_before(part)) TRY(clean(*due));
+  }
+  const std::scoped_lock lock(books_mutex_);
+  return closed_.reopen(devices_.of_part(part));
 }
 
 Status BoardKeeper::load(Part part, const JobRun &job, const Path &file, const std::string &label) {
@@ -92,13 +104,18 @@ Status BoardKeeper::check_held(Part part, const JobRun &job) {
   return fail("the job ended before {} was ready", unit_name(board_, part));
 }
 
+std::optional<Part> BoardKeeper::cleaning_before(Part part) {
+  const std::scoped_lock lock(books_mutex_);
+  return ledger_.cleaning_before(part);
+}
+
 // The caller holds `hardware_mutex_`.
 Status BoardKeeper::clean(Part part) {
   TRY(within("cannot clean " + unit_name(board_, part), worker::clean(node_, board_, part)));
   log_line("cleaned {}", unit_name(board_, part));
   const std::scoped_lock lock(books_mutex_);
   log_if_failed(ledger_.mark_clean(part));
-  return {};
+  return closed_.reopen(devices_.of_part(part));
 }
 
 // A part that cannot be cleaned stays dirty, and is tried again before its next job.

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/inventory.h"
+#include "sfpgad/device_node.h"
 #include "sfpgad/ledger.h"
 
 namespace sfpga {
@@ -18,12 +19,18 @@ class BoardKeeper {
 
   // Finds the board's devices and creates their nodes.
   BoardDevices probe();
+  // What an earlier agent found.
+  void recall(const BoardDevices &devices);
+  // Whether the last probe failed.
+  bool is_lost();
   // What the owner of `part` can open, with any node that was deleted put back.
   Result<Strings> device_paths(Part part);
 
   std::vector<Owner> owners_overlapping(Part part);
+  // Can be repeated. A part that its last job left dirty is closed, also to its new owner's
+  // processes, until it is clean.
   Status claim(Part part, const Owner &owner);
-  // Cleans a claimed part if it is not clean. Waits for whatever else the board is doing.
+  // Cleans a claimed part if it is not clean. Only then does it wait for the hardware.
   Status make_clean(Part part, const JobRun &job);
   Status load(Part part, const JobRun &job, const Path &file, const std::string &label);
   // Never waits for the hardware: a slow epilog would idle the whole node.
@@ -31,6 +38,7 @@ class BoardKeeper {
 
  private:
   Status check_held(Part part, const JobRun &job);
+  std::optional<Part> cleaning_before(Part part);
   Status clean(Part part);
   void clean_released_parts(const std::stop_token &stop);
 
@@ -43,6 +51,7 @@ class BoardKeeper {
   std::mutex books_mutex_;
   Ledger ledger_;
   BoardDevices devices_;
+  ClosedNodes closed_;
   bool cleaning_due_ = true;
   std::condition_variable_any cleaning_due_changed_;
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/ledger.h"
 
+#include <algorithm>
+
 #include "core/allocation_json.h"
 
 namespace sfpga {
@@ -90,6 +92,12 @@ std::optional<Part> Ledger::cleaning_before(Part part) const {
     if (condition(region) != Condition::clean) return whole_board;
   }
   return std::nullopt;
+}
+
+bool Ledger::was_left_dirty(Part part) const {
+  return std::ranges::any_of(conditions_, [part](const auto &entry) {
+    return entry.second == Condition::dirty && parts_overlap(entry.first, part);
+  });
 }
 
 std::vector<Part> Ledger::awaiting_cleaning() const {

@@ -44,6 +44,8 @@ class Ledger {
 
   // What has to be cleaned before `part` is opened to a job: itself, its board, or nothing.
   std::optional<Part> cleaning_before(Part part) const;
+  // Whether a job is known to have left something in `part`, or in a unit that overlaps it.
+  bool was_left_dirty(Part part) const;
   // The parts that jobs have left and nobody has claimed since.
   std::vector<Part> awaiting_cleaning() const;
 

@@ -39,6 +39,12 @@ NodeAgent::NodeAgent(const std::string &node, Config config, ConfigSource reread
 
 Status NodeAgent::start() {
   TRY(make_directories(ledger_dir_, 0700));
+  // A board that does not answer now must keep the devices by which jobs are kept from it.
+  if (const auto last =
+          read_inventory(inventory_file(run_dir_), unprobed_inventory(layout_.boards()))) {
+    for (std::size_t board = 0; board < boards_.size(); ++board)
+      boards_[board].recall((*last)[board]);
+  }
   TRY(publish_inventory());
   const std::scoped_lock lock(claims_mutex_);
   for (BoardKeeper &board : boards_) release_if_gone(board.owners_overlapping(whole_board));
@@ -56,7 +62,13 @@ Result<AgentReply> NodeAgent::handle(const AgentRequest &request,
     remove_unowned_files();
     return reply;
   }
-  if (request.action == action::release) {
+  if (request.action == action::claim) {
+    const std::vector<Unit> units = TRY(find_units(layout_, request));
+    const Owner owner{request.job, TRY(identify_process(caller))};
+    const std::scoped_lock lock(claims_mutex_);
+    if (!make_way(units, owner)) return AgentReply{"", {}, 0, true};
+    TRY(claim(units, owner));
+  } else if (request.action == action::release) {
     const std::scoped_lock lock(claims_mutex_);
     log_line("job {}: ended", request.job.id);
     release(request.job.id);
@@ -79,7 +91,15 @@ Status NodeAgent::publish_inventory() {
 Result<AgentReply> NodeAgent::prepare(const AgentRequest &request,
                                       const std::vector<FileDescriptor> &files, pid_t caller) {
   const std::vector<Unit> units = TRY(find_units(layout_, request));
-  TRY(claim(units, {request.job, TRY(identify_process(caller))}));
+  {
+    const Owner owner{request.job, TRY(identify_process(caller))};
+    const std::scoped_lock lock(claims_mutex_);
+    make_way(units, owner);
+    TRY(claim(units, owner));
+    TRY(store_.remove(request.job.id));  // The request may be a repeat after we were restarted.
+  }
+  const auto is_lost = [this](const Unit &unit) { return boards_[unit.board].is_lost(); };
+  if (std::ranges::any_of(units, is_lost)) TRY(publish_inventory());  // It may be back.
   log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
   const std::vector<Path> stored = TRY(store_designs(request, files));
 
@@ -105,14 +125,28 @@ Result<AgentReply> NodeAgent::prepare(const AgentRequest &request,
   return reply;
 }
 
-Status NodeAgent::claim(const std::vector<Unit> &units, const Owner &owner) {
-  const std::scoped_lock lock(claims_mutex_);
-  // The request may be a repeat after we were restarted, or the job's earlier run lost its epilog.
-  release(owner.job.id);
+// Takes back what dead jobs hold. False if a live one is in the way. Runs under `claims_mutex_`.
+bool NodeAgent::make_way(const std::vector<Unit> &units, const Owner &owner) {
+  const auto is_earlier_run = [&owner](const Owner &other) {
+    return other.job.id == owner.job.id && other.job != owner.job;
+  };
+  bool is_free = true;
+  for (BoardKeeper &board : boards_) {
+    // It lost its epilog.
+    if (std::ranges::any_of(board.owners_overlapping(whole_board), is_earlier_run))
+      release(owner.job.id);
+  }
   for (const Unit &unit : units) {
     release_if_gone(boards_[unit.board].owners_overlapping(unit.part));
-    TRY(boards_[unit.board].claim(unit.part, owner));
+    for (const Owner &other : boards_[unit.board].owners_overlapping(unit.part)) {
+      is_free = is_free && other.job == owner.job;
+    }
   }
+  return is_free;
+}
+
+Status NodeAgent::claim(const std::vector<Unit> &units, const Owner &owner) {
+  for (const Unit &unit : units) TRY(boards_[unit.board].claim(unit.part, owner));
   return {};
 }
 

@@ -31,6 +31,7 @@ class NodeAgent {
   Status publish_inventory();
   Result<AgentReply> prepare(const AgentRequest &request, const std::vector<FileDescriptor> &files,
                              pid_t caller);
+  bool make_way(const std::vector<Unit> &units, const Owner &owner);
   Status claim(const std::vector<Unit> &units, const Owner &owner);
   Result<std::vector<Path>> store_designs(const AgentRequest &request,
                                           const std::vector<FileDescriptor> &files);

@@ -35,7 +35,7 @@ void serve_connection(const FileDescriptor &connection, NodeAgent &agent) try {
   auto reply = answer(connection.get(), agent);
   if (!reply) {
     log_line("error: {}", reply.error().message);
-    reply = AgentReply{reply.error().message, {}, 0};
+    reply = AgentReply{reply.error().message, {}, 0, false};
   }
   log_if_failed(within("replying", send_message(connection.get(), encode_reply(*reply))));
 } catch (const std::exception &problem) {

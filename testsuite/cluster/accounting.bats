@@ -66,6 +66,15 @@ await_account() { wait_for prints "$2" account "$1" State; }
   await_holder "$second"
 }
 
+@test "a job is in the accounts although slurmdbd was killed under it" {
+  job=$(start_holder -w node1 --gres=fpga:board:1)
+  kill_daemon slurmdbd
+  finish "$job"
+  sandbox restart slurmdbd
+  await_account "$job" COMPLETED
+  assert_regex "$(account "$job" AdminComment)" '"units":\["b0"\]'
+}
+
 @test "sfpga check wants each type in AccountingStorageTRES" {
   sfpga check
   edit slurm.conf '/^AccountingStorageTRES/s/,gres.fpga:tenant//'

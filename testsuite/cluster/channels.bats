@@ -77,3 +77,39 @@ channels_of() { for job; do seen "$job" CHANNEL; done | sort | xargs; }
   assert_equal "$(grep CHANNEL "slurm-$next.out")" "$(grep CHANNEL stubborn)"
   assert [ "$(<began)" -gt "$(tail -n 1 alive)" ]
 }
+
+@test "the pool shrinks and grows under running jobs" {
+  fill_pool
+  edit slurm.conf 's/fpga_channel:3/fpga_channel:2/'
+  reconfigure
+  next=$(submit_holder --gres=fpga:tenant:1)
+  finish "${holders[0]}"
+  await_pending "$next" Licenses
+  finish "${holders[1]}"
+  await_holder "$next"
+
+  edit slurm.conf 's/fpga_channel:2/fpga_channel:4/'
+  reconfigure
+  running=("${holders[2]}" "$next")
+  for _ in 1 2; do running+=("$(start_holder --gres=fpga:tenant:1)"); done
+  assert_equal "$(channels_of "${running[@]}")" '100 101 102 103'
+  await_pending "$(submit_holder --gres=fpga:tenant:1)" Licenses
+}
+
+@test "a job that was completing when slurmctld restarted leaves the pool its size" {
+  fill_pool -w node1
+  finish "${holders[0]}"
+  stuck=$(start_holder -w node2 --gres=fpga:tenant:1)
+  kill_daemon slurmd-node2
+  scancel "$stuck"
+  sandbox restart controller
+  sandbox restart node2
+  await_state "$stuck" CANCELLED
+  start_holder --gres=fpga:tenant:1
+  await_pending "$(submit_holder --gres=fpga:tenant:1)" Licenses
+}
+
+@test "a choice of licences cannot stand in for the channel" {
+  refused 'cannot choose between licences' --gres=fpga:tenant:1 '--licenses=vivado|fpga_channel'
+  refused 'comes only with FPGAs' '--licenses=vivado|fpga_channel:3'
+}

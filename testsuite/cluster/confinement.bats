@@ -28,12 +28,6 @@ assert_two_regions() {
   assert_line --regexp '^CHANNEL=1[0-9][0-9]$'
 }
 
-# batch OPTION... --wrap COMMAND: waits for the job, and prints its output.
-batch() {
-  local job
-  job=$(submit "$@") && await_state "$job" COMPLETED && cat "slurm-$job.out"
-}
-
 @test "a batch step opens its own regions" {
   run -0 batch --gres=fpga:tenant:2 --wrap ./probe
   assert_two_regions
@@ -123,4 +117,22 @@ END
   run -0 cat "slurm-$output.out"
   assert_line --regexp '^UNITS=b0r[01]$'
   refute_line --partial BITSTREAM
+}
+
+@test "a task that is bound to one unit is told of that one" {
+  run -0 user srun -n2 --label --gres=fpga:tenant:2 --tres-bind=gres/fpga:per_task:1 ./probe
+  for line in '0: opened=b0r0' '0: UNITS=b0r0' '1: opened=b0r1' '1: UNITS=b0r1'; do
+    assert_line "$line"
+  done
+}
+
+@test "a board that does not answer when sfpgad starts stays closed, and works once it is back" {
+  board=$SANDBOX/hardware/node1/0000:3b:00.0
+  mv "$board" "$board.away"
+  sandbox restart node1/sfpgad
+  mv "$board.away" "$board"
+  run -0 user srun ./probe
+  assert_opens_only
+  run -0 user srun --gres=fpga:tenant:2 ./probe
+  assert_two_regions
 }

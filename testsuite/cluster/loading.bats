@@ -7,8 +7,6 @@ load lib/cluster
 
 setup_file() { start_sandbox --load-ms 300; }
 
-hardware() { echo "$SANDBOX/hardware/node1/0000:3b:00.0/$1"; }
-
 # The job's first line adds itself to the hardware's log, which so shows the order of both.
 run_logged() {
   chmod 666 "$SANDBOX/events.log"
@@ -127,6 +125,13 @@ fails_with() {
   finish "$job"
   fails_with 'cannot clean b0r0' \
     "$(submit -w node1 --gres=fpga:tenant:1 --wrap 'echo the script ran')"
+  # As to an ssh session that had joined that job.
+  run -0 user ./probe ../dev/node1
+  assert_line broken=b0r0
+
+  sandbox fault node1 b0r0 none
+  assert_equal "$(seen "$(start_holder -w node1 --gres=fpga:tenant:1)" opened)" b0r0
+  assert_equal "$(stat --format %a ../dev/node1/b0r0)" 666
 }
 
 @test "a file that changed or became unreadable in the queue fails its job by name" {
@@ -141,14 +146,44 @@ fails_with() {
   fails_with "closed.rbf': Permission denied" "$closed"
 }
 
-@test "a job that is cancelled in mid-load leaves a clean unit for the next" {
+@test "a load that fails ends salloc with the reason, before its command" {
+  sandbox fault node2 b0 load-error
+  run ! user salloc -J doomed --nodes 2 --gres=fpga:board:1 --fpga-bitstream=design1 echo the command ran
+  assert_output --partial 'node2: cannot load design1 into b0'
+  refute_output --partial 'the command ran'
+  wait_for prints FAILED squeue --noheader --states all --name doomed --format %T
+}
+
+@test "a job that is cancelled in mid-load frees its node at once, and leaves a clean unit" {
   sandbox fault node1 b0r0 hang
   job=$(submit_holder -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design12)
   wait_for grep -q design12 "$(hardware region0/design)"
   scancel "$job"
-  sandbox fault node1 b0r0 none
   await_state "$job" CANCELLED
+  user srun -w node1 true
+
+  sandbox fault node1 b0r0 none
   next=$(start_holder -w node1 --gres=fpga:tenant:1)
   assert_equal "$(seen "$next" opened)" b0r0
   assert [ ! -e "$(hardware region0/design)" ]
+}
+
+@test "an salloc that is cancelled in mid-load gets its epilog" {
+  sandbox fault node1 b0r0 hang
+  user salloc -J waiting -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design13 touch began 3>&- &
+  wait_for grep -q design13 "$(hardware region0/design)"
+  scancel --name waiting
+  wait $! || true
+  assert [ ! -e began ]
+  sandbox fault node1 b0r0 none
+  wait_for prints $'*load design13\nblank\nreset\nscrub' events node1 b0r0
+}
+
+@test "a job with nothing to load does not wait for its neighbour's load" {
+  user srun -w node1 --gres=fpga:tenant:2 --fpga-bitstream=design14 true
+  wait_for prints $'*load design14\nblank\nreset\nscrub' events node1 b0r1
+  sandbox fault node1 b0r0 hang
+  submit_holder -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design15
+  wait_for grep -q design15 "$(hardware region0/design)"
+  assert_equal "$(units_of "$(start_holder -w node1 --gres=fpga:tenant:1)")" b0r1
 }

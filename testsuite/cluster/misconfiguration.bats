@@ -10,12 +10,14 @@ setup_file() { start_sandbox --nodes 1; }
   running=$(start_holder --gres=fpga:board:2)
   pending=$(submit_holder --gres=fpga:tenant:1)
   edit fpga.yaml 's/regions: 4/region: 4/'
-  sandbox restart controller
+  reconfigure
 
   mistake="$SANDBOX/etc/fpga.yaml:9: models.emulated.region: unknown key"
   refused "$mistake" --gres=fpga:tenant:1
   await_pending "$pending" "fpga: $mistake*"
-  user srun true
+  run -0 user srun ./probe
+  assert_line opened=
+  probe_again "$running"
   finish "$running"
 
   edit fpga.yaml 's/region: 4/regions: 4/'

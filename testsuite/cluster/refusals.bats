@@ -51,6 +51,8 @@ setup_file() { start_sandbox; }
 @test "a design for a step" {
   run ! user salloc --gres=fpga:tenant:1 srun --fpga-bitstream=design1 true
   assert_output --partial 'give it to the sbatch or salloc that makes the job'
+  run ! user srun --jobid "$(start_holder --gres=fpga:tenant:1)" --overlap --fpga-bitstream=design1 true
+  assert_output --partial 'give it to the sbatch or salloc that makes the job'
 }
 
 @test "scontrol update cannot make a request that sbatch would refuse" {

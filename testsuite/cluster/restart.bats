@@ -32,13 +32,6 @@ survives() {
   assert_equal "$(seen "$(start_holder --gres=fpga:board:2)" UNITS)" b0,b1
 }
 
-# Slurm itself forgets a job's start if it is killed before it has saved its state.
-kill_controller() {
-  touch saved-since
-  wait_for test "$SANDBOX/state/slurmctld/job_state" -nt saved-since
-  sandbox restart controller --kill
-}
-
 @test "jobs survive scontrol reconfigure" { survives reconfigure; }
 
 @test "jobs survive a restart of slurmctld" { survives sandbox restart controller; }
@@ -48,6 +41,14 @@ kill_controller() {
 @test "jobs survive a killed slurmd" { survives sandbox restart node1 --kill; }
 
 @test "jobs survive a killed sfpgad" { survives sandbox restart node1/sfpgad --kill; }
+
+@test "jobs survive a restart of slurmd" { survives sandbox restart node1; }
+
+@test "jobs survive a killed munged" { survives sandbox restart munged --kill; }
+
+@test "jobs survive scontrol update partition" {
+  survives scontrol update partition=fpga nodes=node1 maxtime=600
+}
 
 @test "a pending job keeps its design through a restart" {
   job=$(submit_holder --hold --gres=fpga:tenant:1 --fpga-bitstream=design2)

@@ -59,19 +59,22 @@ TEST(a_wide_job_stays_within_the_limit_and_counts_what_is_left_out) {
 
 TEST(a_report_changes_only_its_node) {
   JobRecord record = small_record();
+  record.designs = {{"fft", ""}};
   record.nodes.push_back({"n2", {"b1"}, std::nullopt, ""});
-  apply_report(value_of(decode_report(encode_report({{1, 2}, "n2", 250, ""}))), record);
+  apply_report(
+      value_of(decode_report(encode_report({{1, 2}, "n2", node_event::prepared, 250, ""}))),
+      record);
   expect(!record.nodes[0].load_ms && record.nodes[1].load_ms == 250U);
-  apply_report({{1, 2}, "n1", 0, "CRC error"}, record);
+  apply_report({{1, 2}, "n1", node_event::prepared, 0, "CRC error"}, record);
   expect(record.nodes[0].error == "CRC error" && record.nodes[1].error.empty());
 }
 
 TEST(the_first_failure_is_the_jobs_even_from_a_node_that_was_left_out) {
   JobRecord record = small_record();
-  apply_report({{1, 2}, "n1", 10, ""}, record);
+  apply_report({{1, 2}, "n1", node_event::prepared, 10, ""}, record);
   expect(record.error.empty());
-  apply_report({{1, 2}, "n4000", 0, "CRC error"}, record);
-  apply_report({{1, 2}, "n1", 0, "timeout"}, record);
+  apply_report({{1, 2}, "n4000", node_event::prepared, 0, "CRC error"}, record);
+  apply_report({{1, 2}, "n1", node_event::prepared, 0, "timeout"}, record);
   expect_text(record.error, "n4000: CRC error");
 }
 

@@ -32,6 +32,14 @@ TEST(a_shared_channel_is_free_after_its_last_holder) {
   expect_eq(next(pool), 7);
 }
 
+TEST(spare_channels_follow_the_pool_and_are_as_many) {
+  ChannelPool pool(10, 2);
+  pool.hold(12);
+  expect_eq(pool.acquire_spare().value_or(no_channel), 13);
+  expect(!pool.acquire_spare());
+  expect_eq(next(pool), 10);
+}
+
 TEST(channels_from_before_a_resize_do_not_disturb_the_pool) {
   ChannelPool pool(10, 2);
   for (const Channel held : {3U, 10U, 12U}) pool.hold(held);

@@ -9,8 +9,6 @@
 #include <filesystem>
 #include <map>
 
-#include "sfpgad/worker.h"
-
 namespace sfpga::test {
 namespace {
 
@@ -33,6 +31,8 @@ fs::path make_folder_in(const fs::path &parent) {
 }
 
 void enter_empty_folder() { fs::current_path(make_folder_in(scratch_root())); }
+
+}  // namespace
 
 // A Check test case for each file, so CK_RUN_CASE=ledger_test runs one of them.
 int run_all() {
@@ -57,8 +57,6 @@ int run_all() {
   return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-}  // namespace
-
 bool register_test(const char *name, void (*body)(int), Place place) noexcept {
   all_tests().push_back({name, body, place.file, place.line});
   return true;
@@ -70,12 +68,3 @@ void fail_test(const std::string &message, Place place) {
 }
 
 }  // namespace sfpga::test
-
-int main(int argc, char **argv) try {
-  // The agent under test runs this binary again for each operation on a board.
-  if (argc == 2 && argv[1] == sfpga::worker::option) return sfpga::worker::serve();
-  return sfpga::test::run_all();
-} catch (const std::exception &problem) {
-  std::fprintf(stderr, "%s\n", problem.what());
-  return EXIT_FAILURE;
-}

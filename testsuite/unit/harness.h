@@ -23,6 +23,7 @@ constexpr Place here(const char *file = __builtin_FILE(), int line = __builtin_L
   return {file, line};
 }
 
+int run_all();
 bool register_test(const char *name, void (*body)(int), Place place = here()) noexcept;
 [[noreturn]] void fail_test(const std::string &message, Place place = here());
 

@@ -33,6 +33,12 @@ TEST(a_board_overlaps_all_its_regions) {
   expect_eq(describe(layout, layout.overlapping(5)), {"b1r0:tenant", "b1r1:tenant", "b1:board"});
 }
 
+// Running jobs keep it, so another value here would drain their nodes at an upgrade.
+TEST(a_fingerprint_never_changes_and_tells_layouts_of_one_size_apart) {
+  expect_eq(site().layout_of("n3")->fingerprint(), "f754c8de8d900736");
+  expect(plain_layout({2, 6}).fingerprint() != plain_layout({6, 2}).fingerprint());
+}
+
 TEST(units_are_named_in_board_and_region_order) {
   expect_eq(plain_layout({12, 1}).unit_names({12, 10, 2}), {"b0r2", "b0r10", "b1r0"});
 }

@@ -63,6 +63,10 @@ class TestNode {
                           extern_step);
   }
 
+  bool is_busy_for(std::uint32_t job, const Strings &units) {
+    return value_of(agent_->handle({action::claim, {job, 1}, 0, units, {}}, {}, getpid())).busy;
+  }
+
   void release(std::uint32_t job) {
     value_of(agent_->handle({action::release, {job, 0}, 0, {}, {}}, {}, getpid()));
   }
@@ -125,6 +129,16 @@ TEST(a_restarted_agent_leaves_a_running_job_alone_and_still_guards_it) {
   expect_error(node.prepare(2, {"b0"}), "job 1 still holds it");
   expect_eq(events(), cleaning("b0r0") + "; b0r0 load fft");
   expect(path_exists(reply.units.at(0).bitstream));
+}
+
+TEST(a_claim_says_that_a_live_job_is_in_the_way_and_takes_nothing) {
+  TestNode node;
+  value_of(node.prepare(1, {"b0r1"}));
+  expect(node.is_busy_for(2, {"b0r0", "b0r1"}));
+  expect(!node.is_busy_for(3, {"b0r0"}));
+  expect(!node.is_busy_for(3, {"b0r0"}));
+  node.release(1);
+  expect(!node.is_busy_for(2, {"b0r1"}));
 }
 
 TEST(a_job_whose_epilog_was_lost_is_cleaned_up_after) {

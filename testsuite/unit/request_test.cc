@@ -50,10 +50,13 @@ TEST(own_files_go_into_regions_only_if_the_site_says_so) {
 }
 
 TEST(a_job_has_exactly_one_channel_licence) {
-  expect_eq(with_channel_license("", true), "fpga_channel:1");
-  expect_eq(with_channel_license("fpga_channel:0,vivado:2;fpga_channel=9", true),
+  expect_eq(value_of(with_channel_license("", true)), "fpga_channel:1");
+  expect_eq(value_of(with_channel_license("fpga_channel:0,vivado:2;fpga_channel=9", true)),
             "vivado:2,fpga_channel:1");
-  expect_eq(with_channel_license("fpga_channel,fpga_channels:2", false), "fpga_channels:2");
+  expect_eq(value_of(with_channel_license("fpga_channel,fpga_channels:2", false)),
+            "fpga_channels:2");
+  expect_error(with_channel_license("vivado|quartus", true), "cannot choose between licences");
+  expect_eq(value_of(with_channel_license("vivado|quartus", false)), "vivado|quartus");
 }
 
 TEST(designs_from_a_client_are_checked_field_by_field) {

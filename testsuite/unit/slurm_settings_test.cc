@@ -51,6 +51,16 @@ TEST(the_licence_count_is_the_pool) {
   expect_error(parse_channel_count("vivado:4"), "add Licenses=fpga_channel:");
 }
 
+TEST(preemption_needs_a_pass_for_each_region_of_a_node) {
+  SlurmSettings settings = good_settings();
+  expect_eq(join(preemption_problems(settings, site())), "");
+  settings.preempt_type = "preempt/qos";
+  settings.preempt_parameters = "strict_order,reorder_count=7";
+  expect_text(join(preemption_problems(settings, site())), "PreemptParameters=reorder_count=8");
+  settings.preempt_parameters = "Reorder_Count=20,youngest_first";
+  expect_eq(join(preemption_problems(settings, site())), "");
+}
+
 TEST(each_missing_setting_is_named) {
   using S = SlurmSettings;
   expect_eq(problems_with(&S::switch_parameters, "fpga_placement=hybrid"), "");

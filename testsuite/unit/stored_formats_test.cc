@@ -18,9 +18,15 @@ Designs sample_designs() { return {{"fft", "", ""}, {"", "/home/a/my.rbf", diges
 }  // namespace
 
 TEST(job_info_version_1) {
-  const Allocation expected{
-      {42, 1798185600}, "tenant", 100, {{"n1", {"b0r0", "b0r1"}}, {"n2", {"b1r2", "b1r3"}}},
-      sample_designs(), ""};
+  const Allocation expected{{42, 1798185600},
+                            "tenant",
+                            100,
+                            {{"n1", {"b0r0", "b0r1"}}, {"n2", {"b1r2", "b1r3"}}},
+                            sample_designs(),
+                            "",
+                            {{"n1", "0123456789abcdef"}, {"n2", "0123456789abcdef"}},
+                            true,
+                            {"n2"}};
   expect(value_of(decode_allocation(sample("allocation-v1.json"))) == expected);
   expect(value_of(decode_allocation(encode_allocation(expected))) == expected);
   expect(encode_allocation(expected).starts_with(R"({"version":1,)"));

@@ -4,8 +4,6 @@
 
 extern "C" {
 
-void gres_p_task_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,
-                         bitstr_t * /*usable*/, int /*flags*/) {}
 void gres_p_step_hardware_init(bitstr_t * /*bits*/, char * /*settings*/) {}
 void gres_p_step_hardware_fini() {}
 void *gres_p_prep_build_env(void * /*job_state*/) { return nullptr; }

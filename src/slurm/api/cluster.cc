@@ -9,7 +9,7 @@
 #include <memory>
 #include <span>
 
-#include "slurm/api/settings.h"
+#include "slurm/compat/public.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -38,7 +38,7 @@ JobPhase phase_of(std::uint32_t state) {
 
 JobStatus status_of(const job_info_t &job) {
   JobStatus status;
-  status.id = job.job_id;
+  status.id = id_of(job);
   status.user = text_of(job.user_name);
   if (status.user.empty()) {
     const passwd *account = getpwuid(job.user_id);
@@ -98,16 +98,16 @@ Result<std::vector<JobStatus>> load_jobs() {
 Result<JobStatus> load_job(std::uint32_t id) {
   const auto reply =
       TRY(ask(fmt::format("job {}", id), slurm_free_job_info_msg,
-              [id](job_info_msg_t **out) { return slurm_load_job(out, id, SHOW_ALL); }));
+              [id](job_info_msg_t **out) { return load_job_info(out, id, SHOW_ALL); }));
   // The id of an array or a heterogeneous job brings all its members.
   for (const job_info_t &job : std::span(reply->job_array, reply->record_count)) {
-    if (job.job_id == id) return status_of(job);
+    if (id_of(job) == id) return status_of(job);
   }
   return fail("slurmctld knows no job {}", id);
 }
 
 Result<ControllerSettings> load_settings() {
-  const auto reply = TRY(ask("the configuration", slurm_free_ctl_conf,
+  const auto reply = TRY(ask("the configuration", free_configuration,
                              [](slurm_conf_t **out) { return slurm_load_ctl_conf(0, out); }));
   return ControllerSettings{settings_of(*reply), constrains_devices(*reply),
                             text_of(reply->plugindir), text_of(reply->plugstack),

@@ -19,6 +19,8 @@ inline SlurmSettings settings_of(const slurm_conf_t &conf) {
   settings.switch_parameters = text_of(conf.switch_param);
   settings.job_submit_plugins = text_of(conf.job_submit_plugins);
   settings.select_type = text_of(conf.select_type);
+  settings.preempt_type = text_of(conf.preempt_type);
+  settings.preempt_parameters = text_of(conf.preempt_params);
   settings.task_plugin = text_of(conf.task_plugin);
   settings.licenses = text_of(conf.licenses);
   settings.accounting_tres = text_of(conf.accounting_storage_tres);

@@ -62,7 +62,11 @@ Path default_config_file() {
 }
 
 Result<Config> load_config(const Path &file) {
-  return parse_config(file, TRY(read_file(file)), expand_host_list);
+  return parse_site_config(file, TRY(read_file(file)));
+}
+
+Result<Config> parse_site_config(const Path &file, const std::string &text) {
+  return parse_config(file, text, expand_host_list);
 }
 
 std::string local_node_name() {

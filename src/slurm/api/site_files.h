@@ -11,6 +11,8 @@ namespace sfpga::slurm {
 // Beside the slurm.conf that $SLURM_CONF names, or else in Slurm's configuration folder.
 Path default_config_file();
 Result<Config> load_config(const Path &file);
+// `file` is only a label for messages.
+Result<Config> parse_site_config(const Path &file, const std::string &text);
 // $SLURMD_NODENAME, or else the short host name.
 std::string local_node_name();
 

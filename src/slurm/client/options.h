@@ -13,8 +13,13 @@ namespace sfpga::slurm {
 // In the job's SPANK environment, from the client to slurmctld.
 inline const std::string designs_variable = "SFPGA_DESIGNS";
 
+// Set there by sbatch and salloc. With it, a job that has no script is one that salloc waits for.
+inline const std::string allocator_variable = "SFPGA_ALLOCATOR";
+
 // The value for `designs_variable`. Files are opened and hashed here, as the user.
-Result<std::string> encode_bitstream_option(std::string_view option);
+Result<std::string> take_designs(std::string_view option, bool in_srun);
+// Fails if srun took designs and then joined a job that has others, as it does with --jobid.
+Status check_job_has_designs(std::uint32_t job_id);
 
 // Slurm hands a job's SPANK options down through its environment, so that an sbatch inside the job
 // would inherit them. These are the names that it uses for ours, without its SLURM_SPANK_ prefix.

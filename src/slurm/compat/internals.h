@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "slurm/api/settings.h"
+#include "slurm/compat/public.h"
 
 // NOLINTBEGIN
 #ifdef __clang__
@@ -25,9 +25,13 @@ extern "C" {
 #include "src/interfaces/cgroup.h"
 #include "src/interfaces/gres.h"
 #include "src/slurmctld/slurmctld.h"
+#include "src/slurmctld/job_scheduler.h"
+#include "src/slurmctld/licenses.h"
 #include "src/slurmctld/locks.h"
 #include "src/slurmd/slurmd/slurmd.h"
 #include "src/stepmgr/gres_stepmgr.h"
+#include "src/stepmgr/srun_comm.h"
+#include "src/stepmgr/stepmgr.h"
 // clang-format on
 #undef operator
 
@@ -88,6 +92,25 @@ inline void assign_bitmap(bitstr_t *&bitmap, std::size_t size, const Bits &bits)
   for (const std::size_t bit : bits) {
     if (bit < size) bit_set(bitmap, static_cast<bitoff_t>(bit));
   }
+}
+
+// Before 25.11 a starting slurmctld does not count the licences of a completing job, and yet takes
+// them back when that job is gone. Each such job would add a channel to the pool.
+inline void count_licenses_again([[maybe_unused]] job_record_t &completing) {
+#if !SLURM_SERIES_FROM(25, 11)
+  license_job_get(&completing, true);
+#endif
+}
+
+// In slurmctld, under the job and node write locks.
+inline void end_as_failed(std::uint32_t job_id) {
+  constexpr std::uint32_t exit_status_1 = 1 << 8;
+#if SLURM_SERIES_FROM(25, 11)
+  slurm_step_id_t id = whole_job(job_id);
+  job_complete(&id, slurm_conf.slurm_user_id, false, false, exit_status_1);
+#else
+  job_complete(job_id, slurm_conf.slurm_user_id, false, false, exit_status_1);
+#endif
 }
 
 inline Path site_config_file() {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The switch plugin's hooks under names of our own. Slurm renames, adds and drops them from series
-// to series; each switch_SERIES.h here maps one series' names to these. None of them throws.
+// to series; switch_exports.h maps its names to these. None of them throws.
 #pragma once
 
 #include "core/allocation.h"
@@ -9,16 +9,15 @@
 namespace sfpga::switch_hooks {
 
 int restore() noexcept;
+int save() noexcept;
+bool job_may_start(job_record *job) noexcept;
 void job_start(job_record *job) noexcept;
 void job_complete(job_record *job) noexcept;
 
 // Job info and step info are both an Allocation, or null for a job without FPGAs.
 void pack(const Allocation *info, slurm::Buffer *buffer) noexcept;
 int unpack(Allocation **info, slurm::Buffer *buffer) noexcept;
-
-int build_step_info(Allocation **info, const slurm::Step *step) noexcept;
-void build_extern_step_info(Allocation **info, const job_record *job) noexcept;
+int build_step_info(Allocation **info, const Allocation *job_info, bool whole) noexcept;
 void duplicate_step_info(const Allocation *source, Allocation **copy) noexcept;
-void free_step_info(Allocation *info) noexcept;
 
 }  // namespace sfpga::switch_hooks

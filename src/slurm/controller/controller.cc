@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "core/admin_comment.h"
+#include "slurm/controller/launches.h"
 #include "slurm/controller/placing.h"
 #include "slurm/controller/rebuild.h"
 #include "slurm/guard.h"
@@ -16,18 +16,22 @@ namespace {
 
 class WriteLocks {
  public:
-  WriteLocks() { lock_slurmctld(levels); }
+  WriteLocks() { lock_slurmctld(levels()); }
   WriteLocks(const WriteLocks &) = delete;
   WriteLocks &operator=(const WriteLocks &) = delete;
-  ~WriteLocks() { unlock_slurmctld(levels); }
+  ~WriteLocks() { unlock_slurmctld(levels()); }
 
  private:
-  // Configuration, jobs, nodes, partitions, federation.
-  static constexpr slurmctld_lock_t levels{READ_LOCK, WRITE_LOCK, WRITE_LOCK, READ_LOCK, NO_LOCK};
+  static slurmctld_lock_t levels() {
+    slurmctld_lock_t wanted{};
+    wanted.conf = wanted.part = wanted.fed = READ_LOCK;
+    wanted.job = wanted.node = WRITE_LOCK;
+    return wanted;
+  }
 };
 
 // Slurm has no hook for "the job list is loaded" or "the job's processes are gone", so a thread
-// waits for both. It sleeps unless one of them is due.
+// waits for both, and runs the audit. It takes slurmctld's locks at most once a second.
 class Controller {
  public:
   // Never destroyed: slurmctld exits with the thread still running.
@@ -39,8 +43,17 @@ class Controller {
   void restore() {
     reload_site();
     rebuilt_ = false;
+    in_control_ = true;
     std::call_once(thread_started_, [this] { std::thread([this] { keep_house(); }).detach(); });
     wake();
+  }
+
+  void retire() { in_control_ = false; }
+
+  bool may_start() {
+    if (rebuilt_) return true;
+    rebuild_once();
+    return false;
   }
 
   void start(job_record_t &job, JobBooks &books) {
@@ -48,26 +61,53 @@ class Controller {
     rebuild_once(&job);
     Allocation &allocation = holdings_.open(job);
     place_job(*current_site(), job, books, allocation);
-    if (!allocation.error.empty())
+    if (!allocation.error.empty()) {
       log_error(fmt::format("job {}: {}", job.job_id, allocation.error));
+      next_audit_ = {};  // Wrong counts may be the cause.
+      wake();
+    }
     assign_string(job.admin_comment,
                   with_record(text_of(job.admin_comment), record_of(allocation)));
   }
 
   void complete(job_record_t &job, JobBooks &books) {
+    stop_holding_client(job);
     books.restore_type(current_site()->config.default_type);
     if (!rebuilt_) return;  // Slurm is still loading its state; the rebuild will find this job.
     holdings_.note_ending(job);
     wake();
   }
 
+  void take_report(job_record_t &job, const NodeReport &report) {
+    rebuild_once();
+    launches_.take_report(job, report);
+    if (launches_.has_errands()) wake();
+  }
+
  private:
+  using Clock = std::chrono::steady_clock;
+
   void rebuild_once(const job_record_t *starting = nullptr) {
     if (rebuilt_) return;
     const auto site = current_site();
     holdings_ = Holdings(ChannelPool(site->parameters.first_channel, site->channel_count));
+    launches_ = {};
     rebuilt_ = true;
     rebuild(*site, holdings_, starting);
+    for (job_record_t *job : items_of<job_record_t>(job_list)) {
+      if (IS_JOB_COMPLETING(job) && names_channel_license(text_of(job->licenses)))
+        count_licenses_again(*job);
+    }
+    next_audit_ = Clock::now() + site->parameters.audit_interval;
+  }
+
+  void audit_if_due() {
+    if (Clock::now() < next_audit_) return;
+    const auto site = current_site();
+    for (const std::string &finding : rebuild(*site, holdings_, nullptr)) {
+      log_error(fmt::format("audit: {}; rebuilt from the job list", finding));
+    }
+    next_audit_ = Clock::now() + site->parameters.audit_interval;
   }
 
   void wake() {
@@ -78,27 +118,34 @@ class Controller {
 
   [[noreturn]] void keep_house() {
     for (;;) {
+      Clock::time_point sleep_until = Clock::now() + std::chrono::minutes(1);
+      guarded([&] { tidy(sleep_until); });
       std::unique_lock lock(mutex_);
-      work_due_changed_.wait(lock, [this] { return work_due_; });
+      work_due_changed_.wait_for(lock, std::chrono::seconds(1),
+                                 [this] { return in_control_ && !rebuilt_ && work_due_; });
+      work_due_changed_.wait_until(lock, sleep_until, [this] { return work_due_; });
       work_due_ = false;
-      lock.unlock();
-      guarded([this] { tidy(); });
-      lock.lock();
-      work_due_changed_.wait_for(lock, std::chrono::seconds(1), [this] { return !rebuilt_; });
     }
   }
 
-  void tidy() {
+  void tidy(Clock::time_point &sleep_until) {
+    if (!in_control_) return;
     const WriteLocks locks;
-    if (slurmctld_config.shutdown_time != 0 || job_list == nullptr) return;
+    if (!in_control_ || slurmctld_config.shutdown_time != 0 || job_list == nullptr) return;
     rebuild_once();
     holdings_.reap();
-    if (holdings_.has_ending()) wake();
+    launches_.run_errands();
+    audit_if_due();
+    sleep_until = holdings_.has_ending() || launches_.has_errands() ? Clock::now() : next_audit_;
   }
 
-  Holdings holdings_;  // Guarded by slurmctld's job lock.
-  std::atomic<bool> rebuilt_ = false;
+  // Guarded by slurmctld's job lock.
+  Holdings holdings_;
+  Launches launches_;
+  Clock::time_point next_audit_;
 
+  std::atomic<bool> in_control_ = false;
+  std::atomic<bool> rebuilt_ = false;
   std::once_flag thread_started_;
   std::mutex mutex_;
   std::condition_variable work_due_changed_;
@@ -108,6 +155,13 @@ class Controller {
 }  // namespace
 
 void restore_controller() { Controller::instance().restore(); }
+void retire_controller() { Controller::instance().retire(); }
+
+bool may_start_job(job_record &job) {
+  if (!JobBooks::of(job) || Controller::instance().may_start()) return true;
+  job.state_reason = WAIT_RESOURCES;
+  return false;
+}
 
 void start_job(job_record &job) {
   if (auto books = JobBooks::of(job)) Controller::instance().start(job, *books);
@@ -117,19 +171,27 @@ void complete_job(job_record &job) {
   if (auto books = JobBooks::of(job)) Controller::instance().complete(job, *books);
 }
 
-std::unique_ptr<Allocation> extern_step_info(const job_record &job) {
-  const Allocation *allocation = allocation_of(job);
-  return allocation != nullptr ? std::make_unique<Allocation>(*allocation) : nullptr;
+void take_report(job_record &job, const NodeReport &report) {
+  Controller::instance().take_report(job, report);
 }
 
-std::unique_ptr<Allocation> step_info(const Step &step) {
-  const job_record_t *job = reinterpret_cast<const step_record_t &>(step).job_ptr;
-  const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
+std::unique_ptr<Allocation> step_info(const Allocation *allocation, bool whole) {
   if (allocation == nullptr) return nullptr;
+  if (whole) return std::make_unique<Allocation>(*allocation);
   auto brief = std::make_unique<Allocation>();
   brief->job = allocation->job;
   brief->channel = allocation->channel;
   return brief;
 }
+
+const Allocation *job_info(const job_record *job) {
+  return job != nullptr ? allocation_of(*job) : nullptr;
+}
+
+const Allocation *job_info(const Step *step) {
+  return job_info(reinterpret_cast<const step_record_t *>(step)->job_ptr);
+}
+
+void free_job_info(job_record &job) { drop_allocation(job); }
 
 }  // namespace sfpga::slurm

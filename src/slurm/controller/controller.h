@@ -1,24 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the switch plugin does in slurmctld.
+// What the plugins do in slurmctld as jobs come and go.
 #pragma once
 
 #include <memory>
 
-#include "core/allocation.h"
+#include "core/admin_comment.h"
 #include "slurm/opaque.h"
 
 namespace sfpga::slurm {
 
 // At start-up, reconfigure and takeover, under the write locks and before the job list is loaded.
 void restore_controller();
+// At shutdown, and when a backup hands control back.
+void retire_controller();
 
-// Under the job and node write locks.
+// These run under the job and node write locks.
+// False if Slurm chose the job's nodes from books that were not yet ours, and must choose again.
+bool may_start_job(job_record &job);
 void start_job(job_record &job);
 void complete_job(job_record &job);
+void take_report(job_record &job, const NodeReport &report);
 
 // The extern step prepares the node, so it gets the whole allocation. Other steps get only what
 // identifies the job and its channel. Null for a job without FPGAs.
-std::unique_ptr<Allocation> extern_step_info(const job_record &job);
-std::unique_ptr<Allocation> step_info(const Step &step);
+std::unique_ptr<Allocation> step_info(const Allocation *allocation, bool whole);
+
+// These are for any process that has job records, as slurmstepd does with enable_stepmgr.
+const Allocation *job_info(const job_record *job);
+const Allocation *job_info(const Step *step);
+void free_job_info(job_record &job);
 
 }  // namespace sfpga::slurm

@@ -6,12 +6,19 @@
 
 namespace sfpga::slurm {
 
-void Holdings::adopt(job_record_t &job) {
-  Allocation *allocation = allocation_of(job);
-  if (allocation == nullptr || allocations_.contains(job.job_id)) return;
-  allocations_[job.job_id].reset(allocation);
+void drop_allocation(job_record_t &job) {
+  delete allocation_of(job);
+  job.switch_jobinfo = nullptr;
+}
+
+bool Holdings::adopt(job_record_t &job) {
+  const Allocation *allocation = allocation_of(job);
+  if (allocation == nullptr || !channel_of_job_.emplace(job.job_id, allocation->channel).second) {
+    return false;
+  }
   if (allocation->channel != no_channel) channels_.hold(allocation->channel);
   if (!IS_JOB_RUNNING((&job)) && !IS_JOB_SUSPENDED((&job))) note_ending(job);
+  return true;
 }
 
 Allocation &Holdings::open(job_record_t &job) {
@@ -24,18 +31,27 @@ Allocation &Holdings::open(job_record_t &job) {
   } else {
     fresh->error = "every FPGA channel is taken, although Slurm had a licence for the job";
   }
-  Allocation &allocation = *(allocations_[job.job_id] = std::move(fresh));
-  job.switch_jobinfo = &allocation;
-  return allocation;
+  channel_of_job_[job.job_id] = fresh->channel;
+  job.switch_jobinfo = fresh.release();
+  return *allocation_of(job);
 }
 
 void Holdings::note_ending(const job_record_t &job) {
-  if (allocations_.contains(job.job_id)) ending_.insert(job.job_id);
+  if (channel_of_job_.contains(job.job_id)) ending_.insert(job.job_id);
 }
 
 void Holdings::reap() {
   for (const std::uint32_t job_id : std::vector(ending_.begin(), ending_.end()))
     close_if_over(job_id);
+}
+
+std::vector<std::uint32_t> Holdings::reap_unannounced() {
+  reap();
+  std::vector<std::uint32_t> job_ids;
+  job_ids.reserve(channel_of_job_.size());
+  for (const auto &entry : channel_of_job_) job_ids.push_back(entry.first);
+  std::erase_if(job_ids, [this](std::uint32_t job_id) { return !close_if_over(job_id); });
+  return job_ids;
 }
 
 std::optional<Channel> Holdings::find_channel(const job_record_t &job) {
@@ -49,32 +65,35 @@ std::optional<Channel> Holdings::find_channel(const job_record_t &job) {
     }
   }
   if (const auto channel = channels_.acquire()) return channel;
-  // The licence says that one is free, so some job has ended without Slurm calling us.
-  std::vector<std::uint32_t> job_ids;
-  job_ids.reserve(allocations_.size());
-  for (const auto &entry : allocations_) job_ids.push_back(entry.first);
-  for (const std::uint32_t job_id : job_ids) close_if_over(job_id);
-  return channels_.acquire();
+  // The licence says that one is free. Either a job has ended without Slurm calling us, or a
+  // heterogeneous job has returned the licence with its first component while another lives on.
+  reap_unannounced();
+  if (const auto channel = channels_.acquire()) return channel;
+  return channels_.acquire_spare();
 }
 
-void Holdings::close_if_over(std::uint32_t job_id) {
+bool Holdings::close_if_over(std::uint32_t job_id) {
   const job_record_t *job = find_job_record(job_id);
-  if (job == nullptr || !is_active(*job)) close(job_id);
+  if (job != nullptr && is_active(*job)) return false;
+  close(job_id);
+  return true;
 }
 
 void Holdings::close(std::uint32_t job_id) {
   ending_.erase(job_id);
-  const auto closed = allocations_.extract(job_id);
-  if (closed.empty()) return;
-  channels_.release(closed.mapped()->channel);
+  if (const auto closed = channel_of_job_.extract(job_id)) channels_.release(closed.mapped());
   job_record_t *job = find_job_record(job_id);
-  if (job == nullptr || allocation_of(*job) != closed.mapped().get()) return;
-  job->switch_jobinfo = nullptr;
-  // A requeued job's last run is in the accounts already, and its next has no units yet.
-  if (IS_JOB_PENDING(job) && job->admin_comment != nullptr) {
-    assign_string(job->admin_comment, without_record(job->admin_comment));
-    last_job_update = time(nullptr);
-  }
+  if (job == nullptr) return;
+  drop_allocation(*job);
+  if (IS_JOB_PENDING(job)) forget_last_run(*job);
+}
+
+void forget_last_run(job_record_t &job) {
+  const std::string comment = text_of(job.admin_comment);
+  const std::string site_part = without_record(comment);
+  if (site_part == comment) return;
+  assign_string(job.admin_comment, site_part);
+  last_job_update = time(nullptr);
 }
 
 }  // namespace sfpga::slurm

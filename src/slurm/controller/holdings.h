@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The allocations of the jobs that are active, and the channels that they hold.
+// The channels that active jobs hold.
 //
-// Slurm 24.11 never frees a job's switch info, and calls no hook once a job's processes are gone.
-// So the allocations are owned here, and a job's record only points at its own.
+// A job's record owns its allocation. Slurm calls no hook once a job's processes are gone, and
+// 24.11 never frees a job's switch info, so both channel and allocation are let go of here.
 #pragma once
 
-#include <memory>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -20,13 +19,16 @@ inline Allocation *allocation_of(const job_record_t &job) {
   return static_cast<Allocation *>(job.switch_jobinfo);
 }
 
+void drop_allocation(job_record_t &job);
+
 // The caller holds slurmctld's job write lock.
 class Holdings {
  public:
   explicit Holdings(ChannelPool channels = {}) : channels_(std::move(channels)) {}
 
-  // Takes over the allocation that was unpacked for a job at start-up.
-  void adopt(job_record_t &job);
+  // Takes note of a job's allocation, such as one that was unpacked at start-up. True if it was
+  // new.
+  bool adopt(job_record_t &job);
   // Gives a starting job an allocation with a channel, or with the reason why it has none.
   Allocation &open(job_record_t &job);
 
@@ -34,15 +36,20 @@ class Holdings {
   void note_ending(const job_record_t &job);
   void reap();
   bool has_ending() const { return !ending_.empty(); }
+  // Lets go of the jobs that have ended without Slurm calling us, and returns their ids.
+  std::vector<std::uint32_t> reap_unannounced();
 
  private:
   std::optional<Channel> find_channel(const job_record_t &job);
-  void close_if_over(std::uint32_t job_id);
+  bool close_if_over(std::uint32_t job_id);
   void close(std::uint32_t job_id);
 
   ChannelPool channels_;
-  std::unordered_map<std::uint32_t, std::unique_ptr<Allocation>> allocations_;
+  std::unordered_map<std::uint32_t, Channel> channel_of_job_;
   std::unordered_set<std::uint32_t> ending_;
 };
+
+// A requeued job's last run is in the accounts already, and its next has no units yet.
+void forget_last_run(job_record_t &job);
 
 }  // namespace sfpga::slurm

@@ -41,13 +41,19 @@ std::vector<GresItem> parse_gres(const char *tres) {
   return items;
 }
 
-Result<Designs> designs_in(char **spank_environment, std::uint32_t size) {
-  const std::string prefix = designs_variable + "=";
-  for (const char *entry : std::span(spank_environment, spank_environment != nullptr ? size : 0)) {
+std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
+                                          const std::string &name) {
+  const std::string prefix = name + "=";
+  for (const char *entry : std::span(environment, environment != nullptr ? size : 0)) {
     const std::string text = text_of(entry);
-    if (text.starts_with(prefix)) return decode_designs(text.substr(prefix.size()));
+    if (text.starts_with(prefix)) return text.substr(prefix.size());
   }
-  return Designs{};
+  return std::nullopt;
+}
+
+Result<Designs> designs_in(char **spank_environment, std::uint32_t size) {
+  const auto text = spank_variable(spank_environment, size, designs_variable);
+  return text ? decode_designs(*text) : Designs{};
 }
 
 bool is_active(const job_record_t &job) {

@@ -16,7 +16,9 @@ namespace sfpga::slurm {
 // Parsed by Slurm itself, so that no spelling can mean an FPGA to Slurm and not to us.
 std::vector<GresItem> parse_gres(const char *tres);
 
-// The designs that the client put into a job's SPANK environment.
+// What the client put into a job's SPANK environment.
+std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
+                                          const std::string &name);
 Result<Designs> designs_in(char **spank_environment, std::uint32_t size);
 
 // Running, suspended, or still having its processes killed.

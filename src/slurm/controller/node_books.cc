@@ -64,6 +64,18 @@ void NodeBooks::hand_back() {
   }
 }
 
+std::vector<std::uint64_t> NodeBooks::counts() const {
+  const Bits bits = held();
+  std::vector<std::uint64_t> numbers(bits.begin(), bits.end());
+  if (state_.topo_gres_cnt_alloc != nullptr) {
+    numbers.insert(numbers.end(), state_.topo_gres_cnt_alloc,
+                   state_.topo_gres_cnt_alloc + state_.topo_cnt);
+  }
+  numbers.insert(numbers.end(), state_.type_cnt_alloc, state_.type_cnt_alloc + state_.type_cnt);
+  numbers.push_back(state_.gres_cnt_alloc);
+  return numbers;
+}
+
 void NodeBooks::hold(const Bits &bits) {
   assign_bitmap(state_.gres_bit_alloc, bit_count(), bits);
   state_.gres_cnt_alloc = static_cast<std::uint64_t>(bit_set_count(state_.gres_bit_alloc));

@@ -32,6 +32,8 @@ class NodeBooks {
   void hand_back();
 
   Bits held() const { return bits_of(state_.gres_bit_alloc); }
+  // Every number from which Slurm tells what is free, for comparing.
+  std::vector<std::uint64_t> counts() const;
   // Sets the held bits, and derives every count from them.
   void hold(const Bits &bits);
 

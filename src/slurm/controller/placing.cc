@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/controller/placing.h"
 
+#include "slurm/client/options.h"
+
 #include "core/placement.h"
 #include "slurm/controller/node_books.h"
 
@@ -50,6 +52,7 @@ Status choose_and_charge(const Site &site, job_record_t &job, JobBooks &books,
     choice.node.hold(held);
     books.hold(offset, choice.node.bit_count(), choice.bits);
     allocation.units[nodes[offset]->name] = choice.layout->unit_names(choice.bits);
+    allocation.layouts[nodes[offset]->name] = choice.layout->fingerprint();
   }
   return {};
 }
@@ -70,6 +73,9 @@ void undo_slurms_pick(JobBooks &job) {
 }
 
 void place_job(const Site &site, job_record_t &job, JobBooks &books, Allocation &allocation) {
+  allocation.client_waits =
+      job.batch_flag == 0 &&
+      spank_variable(job.spank_job_env, job.spank_job_env_size, allocator_variable);
   if (allocation.error.empty()) {
     const Status placed = choose_and_charge(site, job, books, allocation);
     if (!placed) allocation.error = placed.error().message;

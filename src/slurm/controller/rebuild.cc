@@ -21,9 +21,8 @@ bool still_means_the_same(const Site &site, const job_record_t &job, const node_
   const Allocation *allocation = allocation_of(job);
   const Layout *layout = site.config.layout_of(node.name);
   if (!site.problem.empty() || layout == nullptr || bits.empty()) return true;
-  if (allocation == nullptr || !allocation->units.contains(node.name)) return false;
-  return bits.back() < layout->offers().size() &&
-         layout->unit_names(bits) == allocation->units.at(node.name);
+  return allocation != nullptr && allocation->layouts.contains(node.name) &&
+         allocation->layouts.at(node.name) == layout->fingerprint();
 }
 
 void note_running_job(const Site &site, job_record_t &job, JobBooks &books, NodeUses &uses) {
@@ -40,13 +39,14 @@ void note_running_job(const Site &site, job_record_t &job, JobBooks &books, Node
   }
 }
 
-// Slurm 24.11 lets no plugin refuse a start, so a job that could only fail is held instead.
+// Before 25.11 no plugin can refuse a start, so a job that could only fail is held instead.
 void hold_or_release(const Site &site, job_record_t &job, const JobBooks &books) {
   const auto request = books.request();
   const std::string problem = !site.problem.empty() ? site.problem
                               : request             ? ""
                                                     : request.error().message;
   const bool held_by_us = job.priority == 0 && text_of(job.state_desc).starts_with(reason_prefix);
+  if (held_by_us && text_of(job.state_desc) == reason_prefix + problem) return;
   if (!problem.empty() && (job.priority != 0 || held_by_us)) {
     job.priority = 0;
     job.direct_set_prio = 1;
@@ -57,18 +57,24 @@ void hold_or_release(const Site &site, job_record_t &job, const JobBooks &books)
     job.state_reason = WAIT_NO_REASON;
     xfree(job.state_desc);
     set_job_prio(&job);
+  } else {
+    return;
   }
+  last_job_update = time(nullptr);
 }
 
 void drain(node_record_t &node, const std::string &problem) {
+  if (IS_NODE_DRAIN((&node))) return;
   log_error(problem);
   std::string reason = reason_prefix + problem;
   drain_nodes(node.name, reason.data(), slurm_conf.slurm_user_id);
 }
 
-void rebuild_node(const Site &site, node_record_t &node, const NodeUse &use) {
+// False if the counts were wrong.
+bool rebuild_node(const Site &site, node_record_t &node, const NodeUse &use) {
   auto books = NodeBooks::of(node);
-  if (!books) return;
+  if (!books) return true;
+  const auto counts_before = books->counts();
   const auto layout = agreed_layout(site, node, *books);
   if (site.problem.empty() && layout) {
     books->take_over(**layout);
@@ -76,32 +82,47 @@ void rebuild_node(const Site &site, node_record_t &node, const NodeUse &use) {
     books->hand_back();
   }
   books->hold(use.held);
-  if (!site.problem.empty()) return;
-  if (!layout) {
-    drain(node, layout.error().message);
-  } else if (!use.problem.empty()) {
-    drain(node, use.problem);
+  if (!site.problem.empty()) return true;
+  if (!layout || !use.problem.empty()) {
+    drain(node, layout ? use.problem : layout.error().message);
+    return true;
   }
+  // Slurm gives an idle node records of its own when it registers, which is no mistake.
+  const auto is_zero = [](std::uint64_t count) { return count == 0; };
+  return books->counts() == counts_before ||
+         (use.held.empty() && std::ranges::all_of(counts_before, is_zero));
 }
 
 }  // namespace
 
-void rebuild(const Site &site, Holdings &holdings, const job_record_t *starting) {
+Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starting) {
+  Strings findings;
   NodeUses uses;
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
-    holdings.adopt(*job);
+    if (job == starting) continue;
+    if (holdings.adopt(*job)) {
+      findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
+      allocation_of(*job)->launch_may_be_lost = true;  // Another slurmctld started it.
+    }
     auto books = JobBooks::of(*job);
-    if (!books || job == starting) continue;
+    if (!books) continue;
     if (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job)) {
       note_running_job(site, *job, *books, uses);
       continue;
     }
     books->restore_type(site.config.default_type);
-    if (IS_JOB_PENDING(job)) hold_or_release(site, *job, *books);
+    if (!IS_JOB_PENDING(job)) continue;
+    hold_or_release(site, *job, *books);
+    if (!is_active(*job)) forget_last_run(*job);
   }
-  for (int i = 0; node_record_t *node = next_node(&i); ++i) rebuild_node(site, *node, uses[node]);
-  holdings.reap();
-  last_job_update = time(nullptr);
+  for (int i = 0; node_record_t *node = next_node(&i); ++i) {
+    if (rebuild_node(site, *node, uses[node])) continue;
+    findings.push_back(fmt::format("the counts of {} disagreed with its jobs", node->name));
+  }
+  for (const std::uint32_t job_id : holdings.reap_unannounced()) {
+    findings.push_back(fmt::format("job {} had ended and still held its channel", job_id));
+  }
+  return findings;
 }
 
 }  // namespace sfpga::slurm

@@ -7,8 +7,8 @@
 
 namespace sfpga::slurm {
 
-// The caller holds slurmctld's job and node write locks. `starting` is a job that Slurm has started
-// and that we have yet to place, or null.
-void rebuild(const Site &site, Holdings &holdings, const job_record_t *starting);
+// Returns where the books disagreed with the job list. The caller holds slurmctld's job and node
+// write locks. `starting` is a job that Slurm has started and that we have yet to place, or null.
+Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starting);
 
 }  // namespace sfpga::slurm

@@ -2,6 +2,7 @@
 #include "slurm/controller/submit.h"
 
 #include "core/admin_comment.h"
+#include "slurm/controller/controller.h"
 #include "slurm/controller/holdings.h"
 #include "slurm/controller/job_books.h"
 #include "slurm/controller/site.h"
@@ -62,24 +63,34 @@ Status refuse_stray_license(const job_desc_msg_t &desc) {
       channel_license);
 }
 
-Status merge_admin_comment(job_desc_msg_t &desc, const job_record_t &job, uid_t caller) {
+Status set_licenses(job_desc_msg_t &desc, std::string_view licenses, bool with_channel) {
+  assign_string(desc.licenses, TRY(with_channel_license(licenses, with_channel)));
+  return {};
+}
+
+Status vet_admin_comment(job_desc_msg_t &desc, job_record_t &job, uid_t caller) {
   const std::string incoming = text_of(desc.admin_comment);
-  const std::string current = text_of(job.admin_comment);
-  const Allocation *allocation = allocation_of(job);
-  auto record = find_record(current).value_or(std::nullopt);
   if (!is_report(incoming)) {
     // An administrator's text replaces the site's part, and leaves ours.
-    if (record && allocation != nullptr)
+    const auto record = find_record(text_of(job.admin_comment)).value_or(std::nullopt);
+    if (record && allocation_of(job) != nullptr) {
       assign_string(desc.admin_comment, with_record(incoming, *record));
+    }
     return {};
   }
   if (caller != 0) return fail("only a node's slurmstepd reports on its FPGAs");
-  const NodeReport report = TRY(decode_report(incoming));
+  take_report(job, TRY(decode_report(incoming)));
   xfree(desc.admin_comment);
-  if (!record || allocation == nullptr || allocation->job != report.job) return {};
-  apply_report(report, *record);
-  assign_string(desc.admin_comment, with_record(current, *record));
   return {};
+}
+
+Status keep_license(job_desc_msg_t &desc, const job_record_t &job) {
+  if (desc.licenses == nullptr) return {};
+  if (is_active(job) && !names_channel_license(desc.licenses)) {
+    return fail("job {} keeps its {} licence until it ends; use scancel to end it", job.job_id,
+                channel_license);
+  }
+  return set_licenses(desc, text_of(desc.licenses), true);
 }
 
 Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool holds_license) {
@@ -90,60 +101,61 @@ Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool hol
   if (desc.tres_per_node != nullptr) {
     return fail("job {} holds FPGAs; its GRES can change only while it is pending", job.job_id);
   }
-  if (desc.licenses == nullptr || !holds_license) return {};
-  if (!names_channel_license(desc.licenses)) {
-    return fail("job {} keeps its {} licence until it ends; use scancel to end it", job.job_id,
-                channel_license);
-  }
-  assign_string(desc.licenses, with_channel_license(desc.licenses, true));
-  return {};
+  return holds_license ? keep_license(desc, job) : Status{};
 }
 
 }  // namespace
 
 Status vet_submission(job_desc_msg_t &desc) {
-  // The components of a heterogeneous job come one after another, in one thread.
-  thread_local bool first_component_has_fpgas = false;
-  const bool is_later_component = is_set(desc.het_job_offset) && desc.het_job_offset > 0;
+  // The components of a heterogeneous job come one after another, in one thread. Slurm allows
+  // licences only on the first, and all share its channel.
+  thread_local bool first_component_has_channel = false;
+  const bool is_component = is_set(desc.het_job_offset);
+  const bool is_first = !is_component || desc.het_job_offset == 0;
   const std::vector<GresItem> items = parse_gres(desc.tres_per_node);
-  if (!is_later_component) first_component_has_fpgas = names_fpga(items);
+  const bool needs_channel = names_fpga(items) || (is_component && is_first &&
+                                                   names_channel_license(text_of(desc.licenses)));
+  if (is_first) first_component_has_channel = needs_channel;
 
   TRY(refuse_unsupported_forms(desc));
   const Designs designs = TRY(designs_in(desc.spank_job_env, desc.spank_job_env_size));
-  if (!names_fpga(items)) {
-    if (designs.empty()) return refuse_stray_license(desc);
+  if (names_fpga(items)) {
+    TRY(vet_request(desc, items, designs, desc.min_nodes, desc.kill_on_node_fail != 0));
+  } else if (!designs.empty()) {
     return fail(
         "--fpga-bitstream needs FPGAs to load; add --gres=fpga:board:1 or "
         "--gres=fpga:tenant:N");
   }
-  TRY(vet_request(desc, items, designs, desc.min_nodes, desc.kill_on_node_fail != 0));
-  if (!is_later_component) {
-    assign_string(desc.licenses, with_channel_license(text_of(desc.licenses), true));
-  } else if (!first_component_has_fpgas) {
-    // Slurm allows licences only on the first component, and all share its channel.
-    return fail(
-        "a heterogeneous job needs FPGAs in its first component to have them in another; "
-        "put an FPGA component first");
-  }
-  return {};
+
+  if (!needs_channel) return refuse_stray_license(desc);
+  if (is_first) return set_licenses(desc, text_of(desc.licenses), true);
+  if (first_component_has_channel) return {};
+  return fail(
+      "a heterogeneous job with FPGAs needs a channel; add --licenses={} to its first component",
+      channel_license);
 }
 
-Status vet_update(job_desc_msg_t &desc, const job_record &job, uid_t caller) {
-  if (desc.admin_comment != nullptr) TRY(merge_admin_comment(desc, job, caller));
+Status vet_update(job_desc_msg_t &desc, job_record &job, uid_t caller) {
+  if (desc.admin_comment != nullptr) TRY(vet_admin_comment(desc, job, caller));
   TRY(refuse_unsupported_forms(desc));
   const bool had_fpgas = names_fpga(parse_gres(job.tres_per_node));
   const auto items =
       parse_gres(desc.tres_per_node != nullptr ? desc.tres_per_node : job.tres_per_node);
   const bool has_fpgas = names_fpga(items);
-  if (!had_fpgas && !has_fpgas) return refuse_stray_license(desc);
+  const bool leads_fpga_components =
+      job.het_job_id != 0 && names_channel_license(text_of(job.licenses));
+  if (!had_fpgas && !has_fpgas && !leads_fpga_components) return refuse_stray_license(desc);
 
   // A client can send these flags, with which Slurm would drop the licence unasked.
   desc.bitflags &= ~(RESET_LIC_JOB | RESET_LIC_TASK);
+  if (!had_fpgas && !has_fpgas) return keep_license(desc, job);
   const bool carries_license = job.het_job_id == 0 || job.het_job_offset == 0;
   if (is_active(job)) {
     if (had_fpgas) return vet_active_update(desc, job, carries_license);
     return fail("job {} has started, and cannot be given FPGAs; submit a new job", job.job_id);
   }
+  // Slurm would show the new request and go on scheduling the old one.
+  if (items.empty()) return fail("Slurm cannot take a job's last GRES away; submit a new job");
   if (job.het_job_id != 0 && had_fpgas != has_fpgas) {
     return fail("a component of a heterogeneous job cannot gain or lose FPGAs; submit a new job");
   }
@@ -158,7 +170,7 @@ Status vet_update(job_desc_msg_t &desc, const job_record &job, uid_t caller) {
   }
   if (desc.licenses != nullptr || desc.tres_per_node != nullptr) {
     const std::string licenses = text_of(desc.licenses != nullptr ? desc.licenses : job.lic_req);
-    assign_string(desc.licenses, with_channel_license(licenses, has_fpgas && carries_license));
+    TRY(set_licenses(desc, licenses, has_fpgas && carries_license));
   }
   return {};
 }

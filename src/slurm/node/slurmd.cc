@@ -54,7 +54,7 @@ Result<NodeSetup> set_up_node(const Config &config, const Layout &layout) {
   const bool published = path_exists(inventory_file(setup.agent_dir));
   AgentRequest request;
   request.action = action::inventory;
-  const auto reply = call_agent(setup.agent_dir, request, {published ? 2s : 30s, 60s});
+  const auto reply = call_agent(setup.agent_dir, request, {published ? 2s : 30s, 60s, {}});
   if (!reply && !published) return Failure(reply.error());
   if (!reply) log_error(reply.error().message);
   setup.inventory =
@@ -89,9 +89,29 @@ void replace_records(list_t *gres_records, const Layout &layout) {
   }
 }
 
+// A mistake in fpga.yaml must not take every FPGA node down at the next reconfigure. slurmctld
+// starts no FPGA job while it lasts, and the last good file is enough to confine the others.
+Result<Config> load_current_or_last_good(const Path &file) {
+  const Path copy = spool_dir() / config_file_name;
+  const auto text = read_file(file);
+  Result<Config> config = text ? parse_site_config(file, *text) : Failure(text.error());
+  if (config) {
+    guarded([&] {
+      return make_directories(spool_dir(), 0700).and_then([&] {
+        return replace_file(copy, *text, 0600, Durability::on_disk);
+      });
+    });
+    return config;
+  }
+  Result<Config> last_good = load_config(copy);
+  if (!last_good) return config;
+  log_error(config.error().message + "; using the last good fpga.yaml");
+  return last_good;
+}
+
 Status load_node(list_t *gres_records) {
   const Path file = site_config_file();
-  const Result<Config> config = load_config(file);
+  const Result<Config> config = load_current_or_last_good(file);
   const Layout *layout = config ? config->layout_of(conf->node_name) : nullptr;
   if (layout == nullptr) {
     if (!slurm_conf_gives_fpgas()) return {};
@@ -119,6 +139,8 @@ Strings node_problems() {
 }
 
 }  // namespace
+
+Path spool_dir() { return Path(text_of(conf->spooldir)) / "fpga"; }
 
 void note_loaded(Sibling sibling) {
   if (running_in_slurmd()) start_up().loaded.insert(sibling);

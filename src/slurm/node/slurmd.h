@@ -2,10 +2,13 @@
 // What the plugins do when slurmd starts.
 #pragma once
 
-#include "core/result.h"
+#include "core/file.h"
 #include "slurm/opaque.h"
 
 namespace sfpga::slurm {
+
+// Our folder in this node's SlurmdSpoolDir. Also for slurmstepd.
+Path spool_dir();
 
 // Each of these says that it was loaded. Slurm ignores a GRES plugin that is missing.
 enum class Sibling { gres_fpga, gres_fpga_mgmt, spank };

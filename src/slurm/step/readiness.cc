@@ -1,58 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/step/readiness.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "agent/protocol_json.h"
+#include "core/document.h"
 
 namespace sfpga::slurm {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Readiness, agent_dir, channel, units, error,
-                                                awaits_other_nodes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Readiness, agent_dir, channel, units, error)
 
 constexpr unsigned readiness_version = 1;
 
-Status write_readiness(const Path &file, const Readiness &readiness) {
+namespace {
+
+// In place, since the lock and the waiting tasks' descriptors belong to this very file.
+Status overwrite(int file, const Readiness &readiness) {
+  const std::string text = encode_document(readiness_version, readiness);
+  const auto size = static_cast<off_t>(text.size());
+  if (pwrite(file, text.data(), text.size(), 0) != size || ftruncate(file, size) != 0) {
+    return fail_errno("cannot record the job's FPGAs in SlurmdSpoolDir");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<FileDescriptor> create_readiness(const Path &file, const Readiness &interim) {
   TRY(make_directories(file.parent_path(), 0700));
-  return replace_file(file, encode_document(readiness_version, readiness), 0600,
-                      Durability::until_reboot);
+  FileDescriptor created = TRY(open_file(file, O_RDWR | O_CREAT | O_EXCL, 0600));
+  if (flock(created.get(), LOCK_EX | LOCK_NB) != 0)
+    return fail_errno("cannot lock {}", file.native());
+  TRY(overwrite(created.get(), interim));
+  return created;
 }
 
-Result<Readiness> read_readiness(const Path &file) {
-  return decode_document<Readiness>(file.native(), readiness_version, TRY(read_file(file)));
+Status settle_readiness(int file, const Readiness &readiness) {
+  Status written = overwrite(file, readiness);
+  flock(file, LOCK_UN);
+  return written;
 }
 
-Strings step_variable_names() {
-  return {"SLURM_FPGA_UNITS",   "SLURM_FPGA_DEVICES",   "SLURM_FPGA_ADDRESSES",
-          "SLURM_FPGA_CHANNEL", "SLURM_FPGA_BITSTREAM", "SLURM_FPGA_LINKS"};
+Result<Readiness> await_readiness(int file) {
+  if (TEMP_FAILURE_RETRY(flock(file, LOCK_SH)) != 0) return fail_errno("cannot wait for the FPGAs");
+  return read_readiness(file);
 }
 
-Result<std::map<std::string, std::string>> step_variables(const Readiness &readiness,
-                                                          const Strings &unit_names) {
-  Strings names;
-  Strings devices;
-  Strings addresses;
-  Strings bitstreams;
-  for (const PreparedUnit &unit : readiness.units) {
-    if (!contains(unit_names, unit.name)) continue;
-    names.push_back(unit.name);
-    devices.insert(devices.end(), unit.devices.begin(), unit.devices.end());
-    addresses.push_back(unit.address);
-    if (!unit.bitstream.empty() && !contains(bitstreams, unit.bitstream)) {
-      bitstreams.push_back(unit.bitstream);
-    }
+// A step's tasks share one descriptor, so its offset is not used.
+Result<Readiness> read_readiness(int file) {
+  struct stat status {};
+  if (fstat(file, &status) != 0) return fail_errno("cannot examine the record of the job's FPGAs");
+  std::string text(static_cast<std::size_t>(status.st_size), '\0');
+  if (pread(file, text.data(), text.size(), 0) != status.st_size) {
+    return fail_errno("cannot read the record of the job's FPGAs");
   }
-  if (names.size() != unit_names.size()) {
-    return fail(
-        "this node reads the step's units as {}, which were not prepared for it; its "
-        "fpga.yaml differs from slurmctld's",
-        join(unit_names));
-  }
-  std::map<std::string, std::string> variables{
-      {"SLURM_FPGA_UNITS", join(names)},
-      {"SLURM_FPGA_DEVICES", join(devices)},
-      {"SLURM_FPGA_ADDRESSES", join(addresses)},
-      {"SLURM_FPGA_CHANNEL", std::to_string(readiness.channel)}};
-  if (!bitstreams.empty()) variables["SLURM_FPGA_BITSTREAM"] = join(bitstreams);
-  return variables;
+  return decode_document<Readiness>("the record of the job's FPGAs", readiness_version, text);
 }
 
 }  // namespace sfpga::slurm

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What a job's extern step leaves for its other steps and its epilog, in slurmd's spool folder.
+//
+// The extern step keeps the file locked until the units are ready. So a task waits in the kernel,
+// and wakes also if the extern step dies.
 #pragma once
 
 #include <map>
@@ -15,16 +18,16 @@ struct Readiness {
   Channel channel = no_channel;
   std::vector<PreparedUnit> units;
   std::string error;  // Why no task of the job may start, after the name of the node at fault.
-  bool awaits_other_nodes = false;  // Nobody has asked yet how the job's other nodes fared.
 };
 
-Status write_readiness(const Path &file, const Readiness &readiness);
-Result<Readiness> read_readiness(const Path &file);
+// A new file, locked, that holds `interim` until settle_readiness().
+Result<FileDescriptor> create_readiness(const Path &file, const Readiness &interim);
+// Unlocks it even if it cannot be written.
+Status settle_readiness(int file, const Readiness &readiness);
 
-// Every variable that we set. One that does not apply to a step is removed from its environment.
-Strings step_variable_names();
-// The variables of a step that holds `unit_names`, which must all have been prepared.
-Result<std::map<std::string, std::string>> step_variables(const Readiness &readiness,
-                                                          const Strings &unit_names);
+// Waits until it is settled.
+Result<Readiness> await_readiness(int file);
+// Does not wait.
+Result<Readiness> read_readiness(int file);
 
 }  // namespace sfpga::slurm

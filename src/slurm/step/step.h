@@ -3,26 +3,28 @@
 // only take notes here, on which the SPANK hooks act.
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "core/allocation.h"
 #include "slurm/opaque.h"
 #include "slurm/step/user_file.h"
+#include "slurm/step/variables.h"
 
 namespace sfpga::slurm {
 
-// Does nothing outside slurmstepd. Only extern and srun steps have an allocation to note.
+// Does nothing outside slurmstepd. Not every step has an allocation to note, but each extern step.
 void note_allocation(const Allocation &allocation);
 void note_step_bits(bitstr_t *bits);
+// In a task that --tres-bind gives only some of them.
+void note_task_is_bound();
 
-// The extern step, as root: has the job's units made ready, and records how that went.
-Status prepare_job(std::uint32_t job_id, const Credentials &user);
+// The extern step, as root: starts to have the job's units made ready, and stops that at its end.
+Status begin_job(std::uint32_t job_id, const Credentials &user);
+void end_job();
 
-// Every other step, as root and before its tasks are forked: reads that record.
-void begin_step(std::uint32_t job_id);
-// In each task. A failure means that the task must not run.
-Result<std::map<std::string, std::string>> task_variables();
+// Every other step, as root and before its tasks are forked.
+void begin_step(std::uint32_t job_id, bool is_batch);
+// In each task: waits until the units of every node are ready. A failure means that it must not
+// run.
+Result<Variables> await_units();
 
 // The epilog, as root, in a fresh process: gives the units back.
 Status release_job(std::uint32_t job_id);

@@ -6,11 +6,14 @@ bats_require_minimum_version 1.5.0
 bats_load_library bats-support
 bats_load_library bats-assert
 
+# The audit runs all the time, and a test fails if it finds anything.
+SWITCH_PARAMETERS=fpga_placement=hybrid,fpga_first_channel=100,fpga_audit_interval=1
+
 # start_sandbox OPTION...: for setup_file. Not in bats's own folder, which only root can enter.
 start_sandbox() {
   SANDBOX=$(mktemp --directory /tmp/sfpga-test.XXXXXX)
   export SANDBOX
-  sfpga-sandbox up "$SANDBOX" "$@" || return
+  sfpga-sandbox up "$SANDBOX" --set "SwitchParameters=$SWITCH_PARAMETERS" "$@" || return
   use_sandbox "$SANDBOX"
   cp "$BATS_TEST_DIRNAME"/jobs/* "$WORK"
   chmod 755 "$WORK"/*
@@ -30,11 +33,22 @@ teardown() {
   find "$SANDBOX/hardware" -name fault -delete
   restore_settings
   cancel_all
+  resume_nodes
+  assert_equal "$(take_audit_findings)" ''
+}
+
+# Prints those that no test has taken yet.
+take_audit_findings() {
+  local taken=$BATS_FILE_TMPDIR/findings all
+  all=$(grep -hs 'fpga: audit' "$SANDBOX"/log/{slurmctld,backup}.log || true)
+  touch "$taken"
+  grep -vxFf "$taken" <<<"$all" || true
+  echo "$all" >"$taken"
 }
 
 teardown_file() {
   sfpga-sandbox down "$SANDBOX"
-  rm -rf "$SANDBOX"
+  [[ -n ${SFPGA_TEST_KEEP-} ]] || rm -rf "$SANDBOX"
 }
 
 show_cluster() {
@@ -43,9 +57,12 @@ show_cluster() {
   tail -n 15 "$SANDBOX"/log/{slurmctld.log,slurmd-node1.log,sfpgad-node1.out}
 }
 
-# wait_for COMMAND...: the limit only ends a test that would otherwise hang.
+# This limit only ends a test that would otherwise hang.
+PATIENCE=${SFPGA_TEST_PATIENCE:-120}
+
+# wait_for COMMAND...
 wait_for() {
-  local deadline=$((SECONDS + ${SFPGA_TEST_PATIENCE:-120}))
+  local deadline=$((SECONDS + PATIENCE))
   until "$@" >/dev/null 2>&1; do
     ((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
     sleep 0.1
@@ -56,7 +73,10 @@ wait_for() {
 # shellcheck disable=SC2053
 prints() { [[ $("${@:2}") == $1 ]]; }
 
-as() { setpriv --reuid "$1" --regid "$(id --group "$1")" --clear-groups "${@:2}"; }
+as() {
+  timeout --foreground "$PATIENCE" \
+    setpriv --reuid "$1" --regid "$(id --group "$1")" --clear-groups "${@:2}"
+}
 user() { as nobody "$@"; }
 other_user() { as daemon "$@"; }
 
@@ -84,6 +104,14 @@ seen() {
   sed -n "s/^$2=//p" "$WORK/seen.$1."${3:-*}
 }
 
+units_of() { for job; do seen "$job" UNITS; done | xargs; }
+
+# batch OPTION... --wrap COMMAND: waits for the job, and prints its output.
+batch() {
+  local job
+  job=$(submit "$@") && await_state "$job" COMPLETED && cat "slurm-$job.out"
+}
+
 # Has a holder probe again, and waits for the result.
 probe_again() {
   rm "$WORK/holding.$1"
@@ -96,8 +124,8 @@ finish() {
 }
 
 cancel_all() {
-  scancel --state PENDING --partition fpga
-  scancel --partition fpga
+  squeue --noheader --states PENDING --format %F | sort -u | xargs --no-run-if-empty scancel --quiet
+  squeue --noheader --format %A | xargs --no-run-if-empty scancel --quiet
   wait_for prints '' squeue --noheader
 }
 
@@ -127,18 +155,66 @@ edit() {
   mv "$file.new" "$file"
 }
 
-restore_settings() {
+# append FILE LINE...: likewise. Slurm's daemons take the last value of a setting.
+append() { printf '%s\n' "${@:2}" >>"$SANDBOX/etc/$1"; }
+
+nodes() { ls "$SANDBOX/spool"; }
+
+restart_all() {
   local node
+  sandbox restart controller
+  for node in $(nodes); do
+    [[ $node == cpu* ]] || sandbox restart "$node/sfpgad"
+    sandbox restart "$node"
+  done
+}
+
+restore_settings() {
   diff --recursive --brief "$BATS_FILE_TMPDIR/etc" "$SANDBOX/etc" >/dev/null && return 0
   rm -r "${SANDBOX:?}"/etc/*
   cp -a "$BATS_FILE_TMPDIR/etc" "$SANDBOX"
-  sandbox restart controller
-  for node in $(sinfo --noheader --Node --format %N); do
-    sandbox restart "$node/sfpgad"
-    sandbox restart "$node"
-    scontrol update "nodename=$node" state=resume 2>/dev/null || true
-  done
+  restart_all
 }
+
+# A node that has registered with other GRES than slurmctld expected is drained.
+resume_nodes() { wait_for none_is_out_of_service; }
+
+none_is_out_of_service() {
+  local out
+  out=$(sinfo --noheader --Node --states drain,down,no_respond --format %N | sort -u | paste -sd ,)
+  [[ -z $out ]] && return 0
+  scontrol update "nodename=$out" state=resume
+  return 1
+}
+
+# Slurm itself forgets what it has not saved when it is killed.
+await_saved_state() {
+  touch "$WORK/saved-since"
+  scancel "$(submit --hold --wrap true)"
+  wait_for test "$SANDBOX/state/slurmctld/job_state" -nt "$WORK/saved-since"
+}
+
+kill_controller() {
+  await_saved_state
+  sandbox restart controller --kill
+}
+
+# kill_daemon NAME: and leaves it down.
+kill_daemon() {
+  local pid
+  pid=$(<"$SANDBOX/run/$1.pid")
+  kill -KILL "$pid"
+  wait_for prints '' ps --no-headers --format pid --pid "$pid"
+}
+
+# Slurm lets a requeued job wait for two minutes.
+restart_at_once() {
+  await_state "$1" PENDING
+  scontrol update "job=$1" starttime=now
+}
+
+# hardware PATH: in the files of node1's first board.
+hardware() { echo "$SANDBOX/hardware/node1/0000:3b:00.0/$1"; }
 
 # events NODE UNIT: what the emulated hardware logged for it, an event on each line.
 events() { sed -n "s/^[^ ]* $1 $2 //p" "$SANDBOX/events.log"; }

@@ -43,4 +43,10 @@ void gres_p_step_set_env(char *** /*env*/, bitstr_t *bits, std::uint64_t /*count
   guarded([bits] { note_step_bits(bits); });
 }
 
+// In each task.
+void gres_p_task_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,
+                         bitstr_t *usable, int /*flags*/) {
+  if (usable != nullptr) guarded(note_task_is_bound);
+}
+
 }  // extern "C"

@@ -26,6 +26,8 @@ list_t *gres_p_get_devices() {
 // gres/fpga brings the inventory to slurmstepd for both plugins.
 void gres_p_send_stepd(Buffer * /*buffer*/) {}
 void gres_p_recv_stepd(Buffer * /*buffer*/) {}
+void gres_p_task_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,
+                         bitstr_t * /*usable*/, int /*flags*/) {}
 void gres_p_job_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,
                         int /*flags*/) {}
 void gres_p_step_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,

@@ -8,7 +8,6 @@
 #include "slurm/client/options.h"
 #include "slurm/guard.h"
 #include "slurm/node/slurmd.h"
-#include "slurm/step/readiness.h"
 #include "slurm/step/step.h"
 
 extern "C" {
@@ -55,17 +54,15 @@ void forget_inherited_options(spank_t spank) {
   }
 }
 
-Status send_designs(spank_t spank) {
+Status send_options(spank_t spank) {
+  if (spank_context() == S_CTX_ALLOCATOR) {
+    spank_job_control_setenv(spank, allocator_variable.c_str(), "1", 1);
+  }
   // Taken, so that the next component of a heterogeneous job does not get them too.
   const auto option = std::exchange(bitstream_option, std::nullopt);
   spank_job_control_unsetenv(spank, designs_variable.c_str());
   if (!option) return {};
-  if (spank_context() == S_CTX_LOCAL && std::getenv("SLURM_JOB_ID") != nullptr) {
-    return fail(
-        "--fpga-bitstream is loaded when a job starts, not for a step; give it to the "
-        "sbatch or salloc that makes the job");
-  }
-  const std::string designs = TRY(encode_bitstream_option(*option));
+  const std::string designs = TRY(take_designs(*option, spank_context() == S_CTX_LOCAL));
   if (spank_job_control_setenv(spank, designs_variable.c_str(), designs.c_str(), 1) !=
       ESPANK_SUCCESS) {
     return fail("cannot attach the designs to the job");
@@ -82,21 +79,22 @@ Result<T> item(spank_t spank, spank_item_t which) {
 
 Status start_step(spank_t spank) {
   const auto job_id = TRY(item<std::uint32_t>(spank, S_JOB_ID));
-  if (TRY(item<std::uint32_t>(spank, S_JOB_STEPID)) != SLURM_EXTERN_CONT) {
-    begin_step(job_id);
+  const auto step_id = TRY(item<std::uint32_t>(spank, S_JOB_STEPID));
+  if (step_id != SLURM_EXTERN_CONT) {
+    begin_step(job_id, step_id == SLURM_BATCH_SCRIPT);
     return {};
   }
   gid_t *groups = nullptr;
   int group_count = 0;
   spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &group_count);
-  return prepare_job(job_id, {TRY(item<uid_t>(spank, S_JOB_UID)),
-                              TRY(item<gid_t>(spank, S_JOB_GID)),
-                              {groups, groups + group_count}});
+  return begin_job(job_id, {TRY(item<uid_t>(spank, S_JOB_UID)),
+                            TRY(item<gid_t>(spank, S_JOB_GID)),
+                            {groups, groups + group_count}});
 }
 
 Status set_variables(spank_t spank) {
-  const auto variables = TRY(task_variables());
-  for (const std::string &name : step_variable_names()) spank_unsetenv(spank, name.c_str());
+  const auto variables = TRY(await_units());
+  for (const std::string &name : variable_names()) spank_unsetenv(spank, name.c_str());
   for (const auto &[name, value] : variables) {
     if (spank_setenv(spank, name.c_str(), value.c_str(), 1) != ESPANK_SUCCESS) {
       return fail("cannot set {}", name);
@@ -124,12 +122,24 @@ int slurm_spank_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
 
 // In a client, as the user. A failure refuses the submission.
 int slurm_spank_init_post_opt(spank_t spank, int /*argc*/, char ** /*argv*/) {
-  return in_client() ? guarded_status([spank] { return send_designs(spank); }) : 0;
+  return in_client() ? guarded_status([spank] { return send_options(spank); }) : 0;
 }
 
-// In each task, as the user. A failure fails the job, with our text in its output.
+// In srun, once it has a job. A failure ends it.
+int slurm_spank_local_user_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  return guarded_status(
+      [spank] { return item<std::uint32_t>(spank, S_JOB_ID).and_then(check_job_has_designs); });
+}
+
+// In each task, as the user. It waits for the load. A failure fails the job, with our text in its
+// output.
 int slurm_spank_task_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return guarded_status([spank] { return set_variables(spank); });
+}
+
+int slurm_spank_exit(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  if (spank_remote(spank) == 1) guarded(end_job);
+  return 0;
 }
 
 // For every job on every node, as root. A failure would drain the node, so none is returned.

@@ -25,6 +25,19 @@ int restore() noexcept {
   return SLURM_SUCCESS;
 }
 
+// slurmctld, when it stops being in control. There is no state of ours to save.
+int save() noexcept {
+  guarded(retire_controller);
+  return SLURM_SUCCESS;
+}
+
+// slurmctld, from 25.11.
+bool job_may_start(job_record *job) noexcept {
+  bool may_start = false;
+  guarded([&] { may_start = may_start_job(*job); });
+  return may_start;
+}
+
 // slurmctld. It cannot refuse; a job left without units fails on its nodes.
 void job_start(job_record *job) noexcept {
   guarded([job] { start_job(*job); });
@@ -46,12 +59,8 @@ int unpack(Allocation **info, Buffer *buffer) noexcept {
 }
 
 // slurmctld, or the extern step with enable_stepmgr. A failure refuses the step.
-int build_step_info(Allocation **info, const Step *step) noexcept {
-  return guarded_status([&] { *info = step_info(*step).release(); });
-}
-
-void build_extern_step_info(Allocation **info, const job_record *job) noexcept {
-  guarded([&] { *info = extern_step_info(*job).release(); });
+int build_step_info(Allocation **info, const Allocation *job_info, bool whole) noexcept {
+  return guarded_status([&] { *info = step_info(job_info, whole).release(); });
 }
 
 // In slurmstepd, this is the one hook that shows the extern step its signed step info.
@@ -63,9 +72,7 @@ void duplicate_step_info(const Allocation *source, Allocation **copy) noexcept {
   });
 }
 
-void free_step_info(Allocation *info) noexcept { delete info; }
-
 }  // namespace sfpga::switch_hooks
 
 // The same hooks under the names that the chosen Slurm series looks up.
-#include SLURM_SWITCH_INTERFACE
+#include "slurm/compat/switch_exports.h"

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The time from a job's start until its units are ready, as its nodes report it.
+//
+// Tasks wait on their node. But salloc runs its command on the login node, so for it the job
+// counts as having a prolog running until every node is ready.
+#pragma once
+
+#include <map>
+
+#include "core/admin_comment.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+
+// The caller holds slurmctld's job write lock.
+class Launches {
+ public:
+  // Updates the job's allocation and its AdminComment.
+  void take_report(job_record_t &job, const NodeReport &report);
+
+  // What a report calls for, but cannot be done inside the update that brought it.
+  bool has_errands() const { return !errands_.empty(); }
+  void run_errands();
+
+ private:
+  enum class Errand { tell_client, end_job, launch_script };
+
+  std::map<std::uint32_t, std::pair<JobRun, Errand>> errands_;
+};
+
+// Must be called when a job ends. Slurm sends no kill to a job that it takes to be in its prolog.
+void stop_holding_client(job_record_t &job);
+
+}  // namespace sfpga::slurm

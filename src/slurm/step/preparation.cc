@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/step/preparation.h"
+
+#include <sys/file.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "agent/message.h"
+#include "slurm/guard.h"
+#include "slurm/job_rpc.h"
+
+namespace sfpga::slurm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Enough for systemd to restart the agent.
+constexpr auto wait_for_agent = 30s;
+// Enough for Slurm to end a job that outlived the failure of its node.
+constexpr auto wait_for_last_holder = 120s;
+// Far more than a batch step takes to follow its extern step.
+constexpr auto check_interval = 15s;
+
+}  // namespace
+
+Preparation::Preparation(const Allocation &allocation, std::string node, const NodeSetup &setup,
+                         const Credentials &user, FileDescriptor readiness, Path batch_mark)
+    : allocation_(allocation),
+      node_(std::move(node)),
+      setup_(setup),
+      uid_(user.uid),
+      readiness_(std::move(readiness)),
+      batch_mark_(std::move(batch_mark)),
+      outcome_{allocation_.job, node_, node_event::prepared, 0, ""} {
+  begun_ = begin(user);
+  thread_ = std::jthread([this](const std::stop_token &stop) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);  // They are for slurmstepd's own threads.
+    if (!guarded([&] { run(stop); })) flock(readiness_.get(), LOCK_UN);
+  });
+}
+
+// What has to happen before slurmd says that the job has started.
+Status Preparation::begin(const Credentials &user) {
+  if (allocation_.client_waits) {
+    guarded([this] {
+      return report_to_controller({allocation_.job, node_, node_event::begun, 0, ""});
+    });
+  }
+  if (!allocation_.error.empty()) return fail("{}", allocation_.error);
+  if (!allocation_.units.contains(node_)) return fail("slurmctld gave the job no units here");
+  if (setup_.unit_of_bit.empty()) return fail("slurmd knows of no FPGAs here");
+  // This closes units that are not yet clean, before an ssh session can join the job. The thread
+  // asks again, and minds the answer.
+  static_cast<void>(ask_agent(action::claim, {0s, 2s, {}}));
+  for (const Design &design : allocation_.designs) {
+    if (design.is_file()) user_files_.push_back(TRY(open_as_user(design.path, user)));
+  }
+  return {};
+}
+
+void Preparation::run(const std::stop_token &stop) {
+  const auto reply = begun_ ? have_units_prepared(stop) : Failure(begun_.error());
+  user_files_.clear();
+  Readiness readiness{setup_.agent_dir, allocation_.channel, {}, ""};
+  if (reply) {
+    readiness.units = reply->units;
+    outcome_.load_ms = reply->load_ms;
+  } else {
+    outcome_.error = reply.error().message;
+    readiness.error = fmt::format("{}: {}", node_, outcome_.error);
+  }
+  if (!stop.stop_requested()) {
+    if (!reply) log_error(fmt::format("job {}: {}", allocation_.job.id, outcome_.error));
+    // A plain job on one node has nothing to tell.
+    if (!reply || !allocation_.designs.empty() || has_other_nodes() || allocation_.client_waits)
+      report();
+  }
+  if (reply && has_other_nodes()) {
+    if (const Status others = await_other_nodes(stop); !others)
+      readiness.error = others.error().message;
+  }
+  guarded([&] { return settle_readiness(readiness_.get(), readiness); });
+  watch_over_start(stop);
+}
+
+Result<AgentReply> Preparation::have_units_prepared(const std::stop_token &stop) {
+  const Patience patience{wait_for_agent, std::chrono::seconds(setup_.prepare_timeout_s), stop};
+  const auto give_up = Clock::now() + wait_for_last_holder;
+  while (TRY(ask_agent(action::claim, patience)).busy && Clock::now() < give_up) {
+    if (!pause_for(200ms, stop)) break;
+  }
+  std::vector<int> files;
+  files.reserve(user_files_.size());
+  for (const FileDescriptor &file : user_files_) files.push_back(file.get());
+  return ask_agent(action::prepare, patience, files);
+}
+
+Result<AgentReply> Preparation::ask_agent(const std::string &action, const Patience &patience,
+                                          const std::vector<int> &files) {
+  return call_agent(
+      setup_.agent_dir,
+      {action, allocation_.job, uid_, allocation_.units.at(node_), allocation_.designs}, patience,
+      files);
+}
+
+Status Preparation::await_other_nodes(const std::stop_token &stop) {
+  const auto give_up = Clock::now() + std::chrono::seconds(setup_.prepare_timeout_s);
+  auto next_report = Clock::now() + check_interval;
+  for (std::chrono::milliseconds interval = 20ms; Clock::now() < give_up;
+       interval = std::min<std::chrono::milliseconds>(interval * 3 / 2, 2s)) {
+    if (const auto job = view_job(allocation_.job.id)) {
+      if (!job->record.error.empty()) return fail("{}", job->record.error);
+      if (job->record.preparing == 0) return {};
+    }
+    if (!pause_for(interval, stop)) return fail("the job ended before its other nodes were ready");
+    // A slurmctld that is killed forgets the last reports.
+    if (outcome_is_due_ || Clock::now() > next_report) {
+      report();
+      next_report = Clock::now() + check_interval;
+    }
+  }
+  return fail("{}: the job's other nodes were not ready within {} s", node_,
+              setup_.prepare_timeout_s);
+}
+
+// A slurmctld that restarted as the job began may have lost our report, which another node waits
+// for, or the batch script's launch, which it keeps only in memory.
+void Preparation::watch_over_start(const std::stop_token &stop) {
+  while (pause_for(check_interval, stop)) {
+    const bool has_script = path_exists(batch_mark_);
+    if (has_script && !has_other_nodes() && !outcome_is_due_) return;
+    const auto job = view_job(allocation_.job.id);
+    if (!job) continue;
+    if (outcome_is_due_ || (job->record.preparing > 0 && job->record.error.empty())) {
+      report();
+    } else if (job->batch_host == node_ && !path_exists(batch_mark_)) {
+      guarded([this] {
+        return report_to_controller({allocation_.job, node_, node_event::no_script, 0, ""});
+      });
+    } else {
+      return;
+    }
+  }
+}
+
+void Preparation::report() { outcome_is_due_ = !report_to_controller(outcome_); }
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Has a job's units made ready on this node, in a thread of its extern step.
+//
+// The extern step itself does not wait. slurmd waits for that step, and a slurmd that is restarted
+// or reconfigured meanwhile forgets the job, and one that has to kill it holds up the whole node.
+#pragma once
+
+#include <thread>
+
+#include "agent/client.h"
+#include "core/admin_comment.h"
+#include "slurm/node/node_setup.h"
+#include "slurm/step/readiness.h"
+#include "slurm/step/user_file.h"
+
+namespace sfpga::slurm {
+
+class Preparation {
+ public:
+  // `readiness` is the job's file, locked. Destroying this gives up on whatever is left to do.
+  Preparation(const Allocation &allocation, std::string node, const NodeSetup &setup,
+              const Credentials &user, FileDescriptor readiness, Path batch_mark);
+
+ private:
+  Status begin(const Credentials &user);
+  void run(const std::stop_token &stop);
+  Result<AgentReply> have_units_prepared(const std::stop_token &stop);
+  Result<AgentReply> ask_agent(const std::string &action, const Patience &patience,
+                               const std::vector<int> &files = {});
+  Status await_other_nodes(const std::stop_token &stop);
+  void watch_over_start(const std::stop_token &stop);
+  void report();
+  bool has_other_nodes() const { return allocation_.units.size() > 1; }
+
+  const Allocation allocation_;
+  const std::string node_;
+  const NodeSetup &setup_;
+  const uid_t uid_;
+  const FileDescriptor readiness_;
+  const Path batch_mark_;
+  std::vector<FileDescriptor> user_files_;
+  Status begun_;
+  NodeReport outcome_;
+  bool outcome_is_due_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace sfpga::slurm

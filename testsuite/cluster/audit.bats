@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# slurmctld finds and mends counts that disagree with its job list.
+
+load lib/cluster
+
+setup_file() { start_sandbox --nodes 1; }
+
+start_tampering() {
+  edit slurm.conf "s|^PluginDir=.*|&:$SFPGA_TEST_PLUGINS|; s/^JobSubmitPlugins=/&tamper,/"
+  sandbox restart controller
+}
+
+# tamper free|busy: and waits for the audit.
+tamper() {
+  scontrol update "job=$(submit_holder --hold)" "name=tamper-$1"
+  wait_for prints '*fpga: audit: the counts of node1 disagreed with its jobs; rebuilt*' take_audit_findings
+}
+
+@test "units that were lost from the books are to be had again" {
+  start_tampering
+  start_holder --gres=fpga:tenant:1
+  tamper busy
+  assert_equal "$(units_of "$(start_holder --gres=fpga:board:1)")" b1
+}
+
+@test "units that were counted as free are their job's again" {
+  start_tampering
+  start_holder --gres=fpga:tenant:5
+  tamper free
+  assert_equal "$(units_of "$(start_holder --gres=fpga:tenant:1)")" b1r1
+  await_pending "$(submit_holder --gres=fpga:board:1)"
+}

@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Random jobs with cancels, requeues, preemptions and restarts, judged by what the jobs saw.
+# The seed fixes what is submitted and done; when Slurm runs each job still varies.
+
+load lib/cluster
+
+JOBS=${SFPGA_STORM_JOBS:-120}
+RESTARTS=${SFPGA_STORM_RESTARTS:-10}
+SEED=${SFPGA_STORM_SEED:-1}
+export STORM_CHANNELS=16
+
+setup_file() {
+  start_sandbox --nodes 3 --board u55c:0 --board 4 --board small,small,large --load-ms 30 \
+    --channels "$STORM_CHANNELS" --backup --set MinJobAge=86400 --set PreemptMode=REQUEUE \
+    --set PreemptType=preempt/partition_prio --set 'PartitionName=high Nodes=ALL PriorityTier=2'
+}
+
+# pick VARIABLE CHOICE...: not in a subshell, which would seed RANDOM anew.
+pick() { printf -v "$1" %s "${@:2 + RANDOM % ($# - 1):1}"; }
+
+submit_one() {
+  local request design seconds nodes partition how options=()
+  pick request tenant:{1,1,1,1,2,2,3,5} board:{1,1,2} u55c:1 small:{1,2} large:1
+  pick design none design{1..4}
+  pick seconds 0 0.2 0.5 1 2 4
+  pick nodes 1 1 1 1 1 1 1 2
+  pick partition fpga fpga fpga fpga fpga high
+  pick how direct direct direct step
+  ((nodes == 1)) || how=step
+  [[ $design == none ]] || options=("--fpga-bitstream=$design")
+  submit --nodes "$nodes" -p "$partition" --time 30 "--gres=fpga:$request" "${options[@]}" \
+    --open-mode append storm-job "${request%:*}" "${request#*:}" "$design" "$seconds" "$how" >>storm.submitted
+}
+
+# disturb cancel|requeue: a running job, if there is one.
+disturb() {
+  local running job choice=$RANDOM
+  mapfile -t running < <(squeue --noheader --states RUNNING --format %A)
+  ((${#running[@]})) || return 0
+  job=${running[choice % ${#running[@]}]}
+  if [[ $1 == cancel ]]; then user scancel "$job"; else user scontrol requeue "$job"; fi || return 0
+  echo "$job $1" >>storm.runs
+}
+
+set_partitions() { for name in fpga high; do scontrol update "partition=$name" "state=$1"; done; }
+
+is_calm() { ! squeue --noheader --format '%T %r' | grep -q -e COMPLETING -e Prolog; }
+
+# calmly COMMAND...: Slurm itself loses the start or the end of a job if a daemon is killed in the
+# midst of it. So jobs go on running, but none starts or ends.
+calmly() {
+  set_partitions down
+  touch storm.calm
+  for _ in 1 2 3; do wait_for is_calm && await_saved_state; done
+  "$@"
+  rm storm.calm
+  set_partitions up
+}
+
+fail_over() {
+  scontrol takeover
+  wait_for submit --test-only --wrap true
+  submit_one
+  sandbox restart controller
+}
+
+restart_something() {
+  local node
+  pick node node{1..3}
+  case $(($1 % 8)) in
+    0) sandbox restart controller ;;
+    1) reconfigure ;;
+    2) sandbox restart "$node/sfpgad" --kill ;;
+    3) calmly sandbox restart controller --kill ;;
+    4) sandbox restart "$node" ;;
+    5) fail_over ;;
+    6) calmly sandbox restart "$node" --kill ;;
+    7) sandbox restart controller && scontrol update partition=fpga nodes=ALL ;;
+  esac
+}
+
+# has_room N: lets requeued jobs run at once, and succeeds if at most N jobs are left.
+has_room() {
+  local job reason left=0 queue
+  queue=$(squeue --noheader --format '%A %r') || return
+  while read -r job reason; do
+    [[ -z $job ]] || ((++left))
+    [[ $reason != BeginTime ]] || scontrol update "job=$job" starttime=now
+  done <<<"$queue"
+  ((left <= $1))
+}
+
+# Prints each job that did not end well, or was stopped more often than the storm explains.
+killed_jobs() {
+  sed -n 's/.*preempted JobId=\([0-9]*\) has been requeued.*/\1 preempt/p' \
+    "$SANDBOX"/log/{slurmctld,backup}.log >>storm.runs
+  squeue --noheader --states all --format '%A %T' >>storm.runs
+  awk 'FILENAME == "storm.submitted" { jobs[$1]; next }
+    { n[$1, $2]++ }
+    END {
+      for (job in jobs) {
+        stopped = n[job, "start"] - n[job, "done"]
+        explained = n[job, "cancel"] + n[job, "requeue"] + n[job, "preempt"]
+        if (stopped > explained || !(n[job, "cancel"] || n[job, "done"] && n[job, "COMPLETED"])) print job
+      }
+    }' storm.submitted storm.runs
+}
+
+assert_nothing_leaked() {
+  local holders=() job
+  job=$(start_holder --nodes 3 --gres=fpga:board:3)
+  finish "$job"
+  for ((i = 0; i < STORM_CHANNELS; i++)); do holders+=("$(submit_holder --gres=fpga:tenant:1)"); done
+  for job in "${holders[@]}"; do await_holder "$job"; done
+  assert_equal "$(for job in "${holders[@]}"; do seen "$job" CHANNEL; done | sort | xargs)" \
+    "$(seq 100 $((99 + STORM_CHANNELS)) | xargs)"
+  cancel_all
+  wait_for prints '' find "$SANDBOX"/hardware "$SANDBOX"/state/node*/store -name '*design*'
+}
+
+@test "a storm leaves no overlap, no job short of units, no leak and no job killed by a restart" {
+  RANDOM=$SEED
+  install --directory --mode 777 locks
+  install --mode 666 /dev/null storm.runs
+  install --mode 666 /dev/null storm.faults
+  restarts=0
+  for ((turn = 1; turn <= JOBS; turn++)); do
+    wait_for has_room 25
+    submit_one
+    pick action none{,,,,,,,,,,,,,} cancel requeue
+    # shellcheck disable=SC2154 # pick sets it
+    [[ $action == none ]] || disturb "$action"
+    while ((restarts < turn * RESTARTS / JOBS)); do restart_something $((restarts++)); done
+  done
+  wait_for has_room 0
+
+  killed=$(killed_jobs)
+  printf '# seed %s: %s jobs, %s restarts;' "$SEED" "$(wc -l <storm.submitted)" "$restarts" >&3
+  for event in start 'done' cancel requeue preempt; do
+    printf ' %s %s' "$(grep -c " $event\$" storm.runs)" "$event" >&3
+  done
+  echo >&3
+  assert_equal "faults: $(<storm.faults)" 'faults: '
+  assert_equal "killed: $killed" 'killed: '
+  assert_nothing_leaked
+  for event in cancel requeue preempt; do grep -q "$event" storm.runs || fail "the storm had no $event"; done
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// job_submit/tamper, for tests only: spoils slurmctld's books as a fault in Slurm or in our plugins
+// might. A job named tamper-free makes every FPGA count as free, and tamper-busy as taken.
+#include <numeric>
+
+#include "slurm/controller/node_books.h"
+#include "slurm/opaque.h"
+
+SFPGA_PLUGIN("Spoils the FPGA books", "job_submit/tamper");
+
+extern "C" int job_submit(job_desc_msg_t * /*desc*/, std::uint32_t /*uid*/, char ** /*message*/) {
+  return SLURM_SUCCESS;
+}
+
+// An update, unlike a submission, runs under the node write lock.
+extern "C" int job_modify(job_desc_msg_t *desc, job_record * /*job*/, std::uint32_t /*uid*/,
+                          char ** /*message*/) {
+  const std::string name = sfpga::slurm::text_of(desc->name);
+  if (!name.starts_with("tamper-")) return SLURM_SUCCESS;
+  for (int i = 0; node_record_t *node = next_node(&i); ++i) {
+    auto books = sfpga::slurm::NodeBooks::of(*node);
+    if (!books) continue;
+    sfpga::Bits bits(name == "tamper-busy" ? books->bit_count() : 0);
+    std::iota(bits.begin(), bits.end(), 0);
+    books->hold(bits);
+  }
+  return SLURM_SUCCESS;
+}
