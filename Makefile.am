@@ -28,7 +28,7 @@ etc/sfpgad.service: etc/sfpgad.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) etc && $(substitute) $< >$@
 
 dist_doc_DATA = README.md doc/user-guide.md doc/admin-guide.md doc/fpga-yaml.md doc/formats.md \
-	doc/sandbox.md doc/architecture.md
+	doc/scheduling.md doc/sandbox.md doc/testing.md doc/architecture.md
 exampledir = $(docdir)/examples
 dist_example_DATA = etc/fpga.yaml.example etc/fpga-mixed.yaml.example
 

@@ -8,7 +8,7 @@ setup_file() {
   start_sandbox --accounting --load-ms 50 --set AccountingStorageEnforce=limits,qos
   sacctmgr --immediate add qos two-tenants MaxTRESPerUser=gres/fpga:tenant=2
   sacctmgr --immediate add account lab
-  sacctmgr --immediate add user nobody account=lab qos=normal,two-tenants
+  sacctmgr --immediate add user daemon account=lab qos=normal,two-tenants
   wait_for submit --test-only --qos two-tenants --wrap true
 }
 

@@ -17,7 +17,7 @@ assert_opens_only() {
   done
   assert_line "opened=$*"
   assert_line "denied=${denied[*]}"
-  assert_line uid=65534
+  assert_line uid=1
 }
 
 assert_two_regions() {

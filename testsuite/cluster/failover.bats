@@ -4,7 +4,7 @@
 
 load lib/cluster
 
-setup_file() { start_sandbox --backup --channels 4; }
+setup_file() { start_sandbox --backup --channels 4 --set ReturnToService=0; }
 
 await_registration() {
   for node in node1 node2; do wait_for prints '*SlurmdStartTime=2*' scontrol show node "$node"; done

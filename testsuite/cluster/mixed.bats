@@ -14,7 +14,7 @@ setup_file() {
     MaxTRESPerUser=gres/fpga:board=0,gres/fpga:u55c=0,gres/fpga:u250=0
   sacctmgr --immediate add qos one-u55c MaxTRESPerUser=gres/fpga:u55c=1,gres/fpga:board=0
   sacctmgr --immediate add account lab
-  sacctmgr --immediate add user nobody account=lab qos=normal,two-units,regions-only,one-u55c
+  sacctmgr --immediate add user daemon account=lab qos=normal,two-units,regions-only,one-u55c
   wait_for submit --test-only --qos two-units --wrap true
 }
 

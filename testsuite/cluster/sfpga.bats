@@ -17,7 +17,7 @@ states() {
   start_holder -w node1 --gres=fpga:board:1
   assert_equal "$(states node1)" 'blocked used free used blocked blocked'
   run -0 other_user sfpga list
-  assert_line --regexp "^node1 +b0r0 +tenant +emulated +used +$tenant +nobody +design1 +$(seen "$tenant" CHANNEL)\$"
+  assert_line --regexp "^node1 +b0r0 +tenant +emulated +used +$tenant +daemon +design1 +$(seen "$tenant" CHANNEL)\$"
   cancel_all
   assert_equal "$(states node1)" 'free free free free free free'
 }

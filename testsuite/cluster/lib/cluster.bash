@@ -15,7 +15,7 @@ start_sandbox() {
   export SANDBOX
   sfpga-sandbox up "$SANDBOX" --set "SwitchParameters=$SWITCH_PARAMETERS" "$@" || return
   use_sandbox "$SANDBOX"
-  cp "$BATS_TEST_DIRNAME"/jobs/* "$WORK"
+  cp "$BATS_TEST_DIRNAME"/../cluster/jobs/* "$WORK"
   chmod 755 "$WORK"/*
   cp -a "$SANDBOX/etc" "$BATS_FILE_TMPDIR/etc"
 }
@@ -77,8 +77,9 @@ as() {
   timeout --foreground "$PATIENCE" \
     setpriv --reuid "$1" --regid "$(id --group "$1")" --clear-groups "${@:2}"
 }
-user() { as nobody "$@"; }
-other_user() { as daemon "$@"; }
+# Not nobody: Slurm 26.05 keeps that name for itself.
+user() { as daemon "$@"; }
+other_user() { as bin "$@"; }
 
 job_field() { squeue --noheader --states all --jobs "$1" --format "$2"; }
 state_of() { job_field "$1" %T; }
