@@ -46,7 +46,7 @@ configure_project() {
   mkdir -p "$BUILD"
   logged configure env --chdir "$BUILD" "$CHECKOUT/configure" --prefix="$PREFIX" --enable-werror \
     --with-slurm="$SLURM_PREFIX" --with-slurm-source="$SLURM_SOURCE" \
-    --with-slurm-build="$SLURM_BUILD" CXXFLAGS=-O1
+    --with-slurm-build="$SLURM_BUILD" ${SFPGA_UNTESTED_SLURM:+--enable-untested-slurm} CXXFLAGS=-O1
 }
 
 build_project() {

@@ -114,7 +114,7 @@ JobRecord record_of(const Allocation &allocation) {
   record.channel = allocation.channel;
   record.error = allocation.error;
   record.designs = recorded(allocation.designs);
-  if (allocation.units.size() > 1) record.preparing = allocation.units.size();
+  if (allocation.has_several_nodes()) record.preparing = allocation.units.size();
   for (const auto &[node, units] : allocation.units) {
     record.nodes.push_back({node, units, std::nullopt, ""});
   }

@@ -6,7 +6,8 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Allocation, job, type, channel, units, designs,
-                                                error, layouts, client_waits, ready_nodes)
+                                                error, layouts, is_component, ready_nodes,
+                                                client_wait_s, client_held_until)
 
 constexpr unsigned allocation_version = 1;
 

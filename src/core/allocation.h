@@ -33,13 +33,16 @@ struct Allocation {
   // job.
   std::string error;
   std::map<std::string, std::string> layouts;  // Each node's Layout::fingerprint() at the start.
-  bool client_waits = false;                   // salloc made the job.
+  bool is_component = false;                   // Of a heterogeneous job.
   std::set<std::string> ready_nodes;
+  unsigned client_wait_s = 0;          // How long salloc is held at most; 0 for any other client.
+  std::int64_t client_held_until = 0;  // 0 unless it is being held.
 
   // These two are about one slurmctld process, and are not stored.
-  bool client_is_held = false;
+  bool is_just_unpacked = false;
   bool launch_may_be_lost = false;
 
+  bool has_several_nodes() const { return is_component || units.size() > 1; }
   bool operator==(const Allocation &) const = default;
 };
 

@@ -32,9 +32,12 @@ Result<std::unique_ptr<Allocation>> unpack_allocation(Buffer *buffer) {
   const std::string text = TRY(unpack_text(buffer));
   if (text.empty()) return nullptr;
   auto allocation = decode_allocation(text);
-  if (allocation) return std::make_unique<Allocation>(std::move(*allocation));
-  log_error(allocation.error().message);
-  return nullptr;
+  if (!allocation) {
+    log_error(allocation.error().message);
+    return nullptr;
+  }
+  allocation->is_just_unpacked = true;
+  return std::make_unique<Allocation>(std::move(*allocation));
 }
 
 }  // namespace sfpga::slurm

@@ -45,6 +45,28 @@ component() { sed -n "s/^$2=//p" "component.$1"; }
   refute_line --partial '1: BITSTREAM='
 }
 
+@test "no component starts before the other is loaded, nor after that has failed" {
+  sandbox fault node2 b0 hang
+  job=$(submit -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design4 \
+    : -w node2 --gres=fpga:board:1 --fpga-bitstream=design4 --wrap 'echo the script ran')
+  wait_for prints '*"load_ms"*' scontrol show job "$job+0"
+  sandbox fault node2 b0 load-error
+  wait_for prints 'FAILED*' state_of "$job+0"
+  run -0 cat "slurm-$job.out"
+  assert_output --partial 'node2: cannot load design4 into b0'
+  refute_output --partial 'the script ran'
+}
+
+@test "a load that fails ends a job whose first component has no FPGAs" {
+  sandbox fault node2 b0 hang
+  job=$(submit -w node1 --licenses=fpga_channel : -w node2 --gres=fpga:board:1 \
+    --fpga-bitstream=design5 --wrap 'touch began; sleep infinity')
+  wait_for test -e began
+  sandbox fault node2 b0 load-error
+  wait_for prints 'FAILED*' state_of "$job+0"
+  grep 'node2: cannot load design5 into b0' "slurm-$job.out"
+}
+
 @test "a later component may be without FPGAs" {
   start_components --gres=fpga:tenant:1 : --ntasks 1
   assert_equal "$(component 0 opened),$(component 1 opened)" b0r0,

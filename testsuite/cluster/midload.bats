@@ -48,6 +48,33 @@ starts_after() {
 
 @test "a killed sfpgad" { starts_after sandbox restart node1/sfpgad --kill; }
 
+@test "salloc goes on waiting through a reconfigure" {
+  sandbox fault node1 b0 hang
+  user salloc -J waiting -w node1 --gres=fpga:board:1 --fpga-bitstream=design3 \
+    grep -q 'load design3' ../events.log 3>&- &
+  client=$!
+  wait_for grep -q design3 "$(hardware board/design)"
+  reconfigure
+  # Slurm refuses a step for as long as it keeps salloc waiting.
+  run ! user srun --immediate=1 --jobid "$(squeue --noheader --name waiting --format %A)" true
+  assert_output --partial 'Unable to create step'
+  sandbox fault node1 b0 none
+  wait "$client"
+}
+
+@test "salloc does not wait for ever for an extern step that was killed" {
+  edit fpga.yaml 's/load_timeout: 300/load_timeout: 5\n    clean_timeout: 5/'
+  sandbox restart controller
+  sandbox fault node1 b0 hang
+  user salloc -J orphan -w node1 --gres=fpga:board:1 --fpga-bitstream=design4 srun true &>orphan.out 3>&- &
+  client=$!
+  wait_for grep -q design4 "$(hardware board/design)"
+  # The extern step is what has the lock.
+  kill -KILL "$(grep -F "$(stat --format ':%i ' "$SANDBOX"/spool/node1/fpga/[0-9]*)" /proc/locks | awk '{ print $5 }')"
+  wait "$client" || true
+  grep 'preparing the FPGAs was interrupted' orphan.out
+}
+
 @test "a batch script that slurmctld was holding back when it restarted runs, once" {
   printf '%s\n' '#!/bin/sh' "touch $WORK/in-prolog" \
     "until [ -e $WORK/leave-prolog ]; do sleep 0.1; done" >"$SANDBOX/etc/prolog"

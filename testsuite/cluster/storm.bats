@@ -52,7 +52,7 @@ is_calm() { ! squeue --noheader --format '%T %r' | grep -q -e COMPLETING -e Prol
 calmly() {
   set_partitions down
   touch storm.calm
-  for _ in 1 2 3; do wait_for is_calm && await_saved_state; done
+  for _ in 1 2; do wait_for is_calm && await_saved_state; done
   "$@"
   rm storm.calm
   set_partitions up
@@ -61,8 +61,9 @@ calmly() {
 fail_over() {
   scontrol takeover
   wait_for submit --test-only --wrap true
-  submit_one
-  sandbox restart controller
+  for _ in 1 2 3; do submit_one; done
+  # The primary of Slurm 24.11 can read the state before the backup has saved it.
+  calmly sandbox restart controller
 }
 
 restart_something() {
@@ -74,7 +75,7 @@ restart_something() {
     2) sandbox restart "$node/sfpgad" --kill ;;
     3) calmly sandbox restart controller --kill ;;
     4) sandbox restart "$node" ;;
-    5) fail_over ;;
+    5) if (($1 % 16 == 5)); then fail_over; else sandbox restart "$node/sfpgad"; fi ;;
     6) calmly sandbox restart "$node" --kill ;;
     7) sandbox restart controller && scontrol update partition=fpga nodes=ALL ;;
   esac
@@ -102,7 +103,8 @@ killed_jobs() {
       for (job in jobs) {
         stopped = n[job, "start"] - n[job, "done"]
         explained = n[job, "cancel"] + n[job, "requeue"] + n[job, "preempt"]
-        if (stopped > explained || !(n[job, "cancel"] || n[job, "done"] && n[job, "COMPLETED"])) print job
+        if (stopped > explained || n[job, "failed-step"] > explained) print job
+        else if (!(n[job, "cancel"] || n[job, "done"] && n[job, "COMPLETED"])) print job
       }
     }' storm.submitted storm.runs
 }

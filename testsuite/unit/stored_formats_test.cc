@@ -26,7 +26,9 @@ TEST(job_info_version_1) {
                             "",
                             {{"n1", "0123456789abcdef"}, {"n2", "0123456789abcdef"}},
                             true,
-                            {"n2"}};
+                            {"n2"},
+                            1200,
+                            1798186800};
   expect(value_of(decode_allocation(sample("allocation-v1.json"))) == expected);
   expect(value_of(decode_allocation(encode_allocation(expected))) == expected);
   expect(encode_allocation(expected).starts_with(R"({"version":1,)"));

@@ -91,23 +91,21 @@ class Controller {
     if (rebuilt_) return;
     const auto site = current_site();
     holdings_ = Holdings(ChannelPool(site->parameters.first_channel, site->channel_count));
-    launches_ = {};
     rebuilt_ = true;
-    rebuild(*site, holdings_, starting);
-    for (job_record_t *job : items_of<job_record_t>(job_list)) {
-      if (IS_JOB_COMPLETING(job) && names_channel_license(text_of(job->licenses)))
-        count_licenses_again(*job);
-    }
-    next_audit_ = Clock::now() + site->parameters.audit_interval;
+    go_through_jobs(*site, starting);
   }
 
   void audit_if_due() {
     if (Clock::now() < next_audit_) return;
-    const auto site = current_site();
-    for (const std::string &finding : rebuild(*site, holdings_, nullptr)) {
+    for (const std::string &finding : go_through_jobs(*current_site(), nullptr)) {
       log_error(fmt::format("audit: {}; rebuilt from the job list", finding));
     }
-    next_audit_ = Clock::now() + site->parameters.audit_interval;
+  }
+
+  Strings go_through_jobs(const Site &site, const job_record_t *starting) {
+    next_audit_ = Clock::now() + site.parameters.audit_interval;
+    for (job_record_t *job : items_of<job_record_t>(job_list)) launches_.review(*job);
+    return rebuild(site, holdings_, starting);
   }
 
   void wake() {

@@ -7,16 +7,46 @@
 namespace sfpga::slurm {
 namespace {
 
+job_record_t &leader_of(job_record_t &job) {
+  job_record_t *leader = job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr;
+  return leader != nullptr ? *leader : job;
+}
+
+// The components that have FPGAs; for a plain job, itself.
+std::vector<job_record_t *> components_of(job_record_t &job) {
+  std::vector<job_record_t *> components = items_of<job_record_t>(leader_of(job).het_job_list);
+  if (components.empty()) components.push_back(&job);
+  std::erase_if(components, [](const job_record_t *one) { return allocation_of(*one) == nullptr; });
+  return components;
+}
+
+std::size_t nodes_preparing(job_record_t &job) {
+  std::size_t count = 0;
+  for (const job_record_t *component : components_of(job)) {
+    const Allocation &allocation = *allocation_of(*component);
+    count +=
+        allocation.units.size() - std::min(allocation.units.size(), allocation.ready_nodes.size());
+  }
+  return count;
+}
+
+std::optional<JobRecord> record_in(const job_record_t &job) {
+  return find_record(text_of(job.admin_comment)).value_or(std::nullopt);
+}
+
+bool is_under_way(const job_record_t &job) {
+  return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job));
+}
+
 void hold_client(job_record_t &job, Allocation &allocation) {
   if (job.details == nullptr || job.details->prolog_running != 0) return;
   job.details->prolog_running = 1;
-  allocation.client_is_held = true;
+  allocation.client_held_until = time(nullptr) + allocation.client_wait_s;
 }
 
 void tell_client(job_record_t &job) {
-  const auto record = find_record(text_of(job.admin_comment)).value_or(std::nullopt);
-  std::string message = "error: fpga: " + record.value_or(JobRecord{}).error;
-  srun_user_message(&job, message.data());
+  std::string message = "error: fpga: " + record_in(job).value_or(JobRecord{}).error;
+  srun_user_message(&leader_of(job), message.data());
 }
 
 void launch_script_again(job_record_t &job) {
@@ -34,30 +64,58 @@ void launch_script_again(job_record_t &job) {
 
 void Launches::take_report(job_record_t &job, const NodeReport &report) {
   Allocation *allocation = allocation_of(job);
-  auto record = find_record(text_of(job.admin_comment)).value_or(std::nullopt);
-  if (allocation == nullptr || allocation->job != report.job || !record) return;
-  if (!IS_JOB_RUNNING((&job)) && !IS_JOB_SUSPENDED((&job))) return;
+  if (allocation == nullptr || allocation->job != report.job || !is_under_way(job)) return;
 
   if (report.event == node_event::begun) {
-    if (allocation->client_waits) hold_client(job, *allocation);
+    // A report that timed out on its node can come after the next one.
+    if (allocation->client_wait_s > 0 && !allocation->ready_nodes.contains(report.node))
+      hold_client(job, *allocation);
   } else if (report.event == node_event::no_script) {
     // Otherwise Slurm still has the launch, and a second one would fail the job.
     if (std::exchange(allocation->launch_may_be_lost, false)) {
       errands_[job.job_id] = {report.job, Errand::launch_script};
     }
   } else if (report.event == node_event::prepared) {
-    apply_report(report, *record);
-    if (report.error.empty()) allocation->ready_nodes.insert(report.node);
-    const std::size_t left = allocation->units.size() -
-                             std::min(allocation->units.size(), allocation->ready_nodes.size());
-    record->preparing = std::min(record->preparing, left);
-    assign_string(job.admin_comment, with_record(text_of(job.admin_comment), *record));
-    last_job_update = time(nullptr);
-    if (!report.error.empty() && allocation->client_waits) {
-      errands_.try_emplace(job.job_id, report.job, Errand::tell_client);
-    } else if (left == 0) {
-      stop_holding_client(job);
+    take_outcome(job, report);
+  }
+}
+
+void Launches::take_outcome(job_record_t &job, const NodeReport &report) {
+  Allocation &allocation = *allocation_of(job);
+  const bool failed = !report.error.empty();
+  if (!failed) allocation.ready_nodes.insert(report.node);
+  const std::size_t preparing = nodes_preparing(job);
+  for (job_record_t *component : components_of(job)) {
+    if (auto record = record_in(*component)) {
+      apply_report(report, *record);
+      if (record->preparing > 0) record->preparing = preparing;
+      assign_string(component->admin_comment,
+                    with_record(text_of(component->admin_comment), *record));
     }
+    if (!failed && preparing == 0) stop_holding_client(*component);
+  }
+  last_job_update = time(nullptr);
+  // No task of ours fails for salloc, nor in a first component without FPGAs.
+  if (failed && (allocation.client_wait_s > 0 || allocation_of(leader_of(job)) == nullptr)) {
+    errands_.try_emplace(job.job_id, report.job, Errand::tell_client);
+  }
+}
+
+void Launches::review(job_record_t &job) {
+  Allocation *allocation = allocation_of(job);
+  if (allocation == nullptr) return;
+  if (std::exchange(allocation->is_just_unpacked, false)) {
+    // A job that is still configuring will be launched by this slurmctld.
+    allocation->launch_may_be_lost = !IS_JOB_CONFIGURING((&job));
+    if (IS_JOB_COMPLETING((&job))) count_licenses_again(job);
+  }
+  if (allocation->client_held_until == 0) return;
+  // The node's extern step may have died. The tasks are safe in any case: they wait on their node.
+  if (!is_under_way(job) || time(nullptr) >= allocation->client_held_until)
+    return stop_holding_client(job);
+  if (job.details != nullptr) job.details->prolog_running = 1;  // Slurm clears it when it starts.
+  if (!record_in(job).value_or(JobRecord{}).error.empty()) {
+    errands_.try_emplace(job.job_id, allocation->job, Errand::tell_client);
   }
 }
 
@@ -66,16 +124,14 @@ void Launches::run_errands() {
     const auto &[run, errand] = entry;
     job_record_t *job = find_job_record(job_id);
     const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
-    if (allocation == nullptr || allocation->job != run || IS_JOB_FINISHED(job) ||
-        IS_JOB_PENDING(job))
-      continue;
+    if (allocation == nullptr || allocation->job != run || !is_under_way(*job)) continue;
     switch (errand) {
       case Errand::tell_client:
         tell_client(*job);
         errands_[job_id] = {run,
                             Errand::end_job};  // In the next round, when salloc has printed it.
         break;
-      case Errand::end_job: end_as_failed(job->het_job_id != 0 ? job->het_job_id : job_id); break;
+      case Errand::end_job: end_as_failed(leader_of(*job).job_id); break;
       case Errand::launch_script: launch_script_again(*job); break;
     }
   }
@@ -83,7 +139,7 @@ void Launches::run_errands() {
 
 void stop_holding_client(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
-  if (allocation == nullptr || !std::exchange(allocation->client_is_held, false)) return;
+  if (allocation == nullptr || std::exchange(allocation->client_held_until, 0) == 0) return;
   if (job.details != nullptr) job.details->prolog_running = 0;
 }
 

@@ -2,7 +2,7 @@
 // The time from a job's start until its units are ready, as its nodes report it.
 //
 // Tasks wait on their node. But salloc runs its command on the login node, so for it the job
-// counts as having a prolog running until every node is ready.
+// counts as having a prolog running until every node is ready, or until that is overdue.
 #pragma once
 
 #include <map>
@@ -18,12 +18,16 @@ class Launches {
  public:
   // Updates the job's allocation and its AdminComment.
   void take_report(job_record_t &job, const NodeReport &report);
+  // For each job after a restart, and at each audit.
+  void review(job_record_t &job);
 
   // What a report calls for, but cannot be done inside the update that brought it.
   bool has_errands() const { return !errands_.empty(); }
   void run_errands();
 
  private:
+  void take_outcome(job_record_t &job, const NodeReport &report);
+
   enum class Errand { tell_client, end_job, launch_script };
 
   std::map<std::uint32_t, std::pair<JobRun, Errand>> errands_;

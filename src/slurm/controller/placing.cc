@@ -57,6 +57,21 @@ Status choose_and_charge(const Site &site, job_record_t &job, JobBooks &books,
   return {};
 }
 
+// If no node has to wait for another job's load.
+unsigned time_to_prepare_s(const Site &site, const Allocation &allocation) {
+  unsigned longest = 10;
+  for (const auto &[node, units] : allocation.units) {
+    const Layout &layout = *site.config.layout_of(node);
+    unsigned seconds = 0;
+    for (const std::string &name : units) {
+      const Model &model = layout.boards()[layout.find_unit(name)->board].model;
+      seconds += model.clean_timeout_s + model.load_timeout_s;
+    }
+    longest = std::max(longest, seconds);
+  }
+  return longest;
+}
+
 }  // namespace
 
 void undo_slurms_pick(JobBooks &job) {
@@ -73,12 +88,14 @@ void undo_slurms_pick(JobBooks &job) {
 }
 
 void place_job(const Site &site, job_record_t &job, JobBooks &books, Allocation &allocation) {
-  allocation.client_waits =
-      job.batch_flag == 0 &&
-      spank_variable(job.spank_job_env, job.spank_job_env_size, allocator_variable);
+  allocation.is_component = job.het_job_id != 0;
   if (allocation.error.empty()) {
     const Status placed = choose_and_charge(site, job, books, allocation);
     if (!placed) allocation.error = placed.error().message;
+  }
+  if (job.batch_flag == 0 &&
+      spank_variable(job.spank_job_env, job.spank_job_env_size, allocator_variable)) {
+    allocation.client_wait_s = time_to_prepare_s(site, allocation);
   }
   books.hide_type();
   books.refresh_details();

@@ -102,7 +102,6 @@ Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starti
     if (job == starting) continue;
     if (holdings.adopt(*job)) {
       findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
-      allocation_of(*job)->launch_may_be_lost = true;  // Another slurmctld started it.
     }
     auto books = JobBooks::of(*job);
     if (!books) continue;

@@ -44,7 +44,7 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
 
 // What has to happen before slurmd says that the job has started.
 Status Preparation::begin(const Credentials &user) {
-  if (allocation_.client_waits) {
+  if (allocation_.client_wait_s > 0) {
     guarded([this] {
       return report_to_controller({allocation_.job, node_, node_event::begun, 0, ""});
     });
@@ -75,10 +75,11 @@ void Preparation::run(const std::stop_token &stop) {
   if (!stop.stop_requested()) {
     if (!reply) log_error(fmt::format("job {}: {}", allocation_.job.id, outcome_.error));
     // A plain job on one node has nothing to tell.
-    if (!reply || !allocation_.designs.empty() || has_other_nodes() || allocation_.client_waits)
+    if (!reply || !allocation_.designs.empty() || allocation_.has_several_nodes() ||
+        allocation_.client_wait_s > 0)
       report();
   }
-  if (reply && has_other_nodes()) {
+  if (reply && allocation_.has_several_nodes()) {
     if (const Status others = await_other_nodes(stop); !others)
       readiness.error = others.error().message;
   }
@@ -113,7 +114,7 @@ Status Preparation::await_other_nodes(const std::stop_token &stop) {
        interval = std::min<std::chrono::milliseconds>(interval * 3 / 2, 2s)) {
     if (const auto job = view_job(allocation_.job.id)) {
       if (!job->record.error.empty()) return fail("{}", job->record.error);
-      if (job->record.preparing == 0) return {};
+      if (job->record.channel != no_channel && job->record.preparing == 0) return {};
     }
     if (!pause_for(interval, stop)) return fail("the job ended before its other nodes were ready");
     // A slurmctld that is killed forgets the last reports.
@@ -131,7 +132,7 @@ Status Preparation::await_other_nodes(const std::stop_token &stop) {
 void Preparation::watch_over_start(const std::stop_token &stop) {
   while (pause_for(check_interval, stop)) {
     const bool has_script = path_exists(batch_mark_);
-    if (has_script && !has_other_nodes() && !outcome_is_due_) return;
+    if (has_script && !allocation_.has_several_nodes() && !outcome_is_due_) return;
     const auto job = view_job(allocation_.job.id);
     if (!job) continue;
     if (outcome_is_due_ || (job->record.preparing > 0 && job->record.error.empty())) {
@@ -146,6 +147,11 @@ void Preparation::watch_over_start(const std::stop_token &stop) {
   }
 }
 
-void Preparation::report() { outcome_is_due_ = !report_to_controller(outcome_); }
+void Preparation::report() {
+  const Status sent = report_to_controller(outcome_);
+  if (!sent && !outcome_is_due_)
+    log_error(fmt::format("job {}: {}", allocation_.job.id, sent.error().message));
+  outcome_is_due_ = !sent;
+}
 
 }  // namespace sfpga::slurm

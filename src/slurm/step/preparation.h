@@ -30,7 +30,6 @@ class Preparation {
   Status await_other_nodes(const std::stop_token &stop);
   void watch_over_start(const std::stop_token &stop);
   void report();
-  bool has_other_nodes() const { return allocation_.units.size() > 1; }
 
   const Allocation allocation_;
   const std::string node_;
