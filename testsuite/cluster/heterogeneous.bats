@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The components of a heterogeneous job have their own units and designs, and one channel.
+# shellcheck disable=SC2030,SC2031 # each test sets its own $job, some through start_components
 
 load lib/cluster
 

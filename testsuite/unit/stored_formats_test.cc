@@ -34,6 +34,20 @@ TEST(job_info_version_1) {
   expect(encode_allocation(expected).starts_with(R"({"version":1,)"));
 }
 
+// Cut from the job_state files of four real slurmctld, for the same job.
+TEST(job_info_is_read_whichever_slurm_series_saved_it) {
+  for (const char *series : {"24.11", "25.05", "25.11", "26.05"}) {
+    const std::string name = fmt::format("job-info-slurm-{}.json", series);
+    const Allocation read = value_of(decode_allocation(sample(name.c_str())));
+    expect(read.job.id == 1 && read.type == "tenant" && read.channel == 100);
+    expect(read.designs == Designs{{"design1", "", ""}});
+    for (const char *node : {"node1", "node2"}) {
+      expect_eq(read.units.at(node), {"b0r0", "b0r1"});
+      expect(read.layouts.at(node).size() == 16 && read.ready_nodes.contains(node));
+    }
+  }
+}
+
 TEST(job_info_of_a_later_release_is_refused_by_its_version) {
   expect_error(decode_allocation(replaced(sample("allocation-v1.json"), ":1,", ":2,")),
                "has format version 2");
