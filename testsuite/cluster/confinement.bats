@@ -57,8 +57,9 @@ assert_two_regions() {
 }
 
 @test "two narrower steps side by side get a region each" {
+  # Not sh: Slurm 25.05 starts a script with SIGCHLD blocked, and dash then waits for ever.
   cat >pair <<'END'
-#!/bin/sh
+#!/bin/bash
 for step in 1 2; do
   srun -n1 --exact --gres=fpga:tenant:1 sh -c "./probe >pair.$step.new; mv pair.$step.new pair.$step
     until [ -e pair.1 -a -e pair.2 ]; do sleep 0.1; done" &
