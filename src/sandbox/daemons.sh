@@ -79,9 +79,29 @@ spawn_controller() {
     exec slurmctld -D -L $DIR/log/$1.log"
 }
 
+# backup_is 'as primary'|REQUEST_CONTROL|'background mode': the last of these in its log.
+backup_is() {
+  is_running backup &&
+    [[ $(grep -Eo 'as primary|REQUEST_CONTROL|background mode' "$DIR/log/backup.log" | tail -n 1) == "$1" ]]
+}
+
+backup_has_yielded() { ! backup_is 'as primary'; }
+
+# A backup saves its state only as the returning primary reads it, which can then find no jobs at
+# all. So the primary is paused until the backup is done.
+take_control_back() {
+  spawn_controller slurmctld primary
+  await slurmctld backup_has_yielded
+  kill -STOP "$(<"$DIR/run/slurmctld.pid")"
+  await backup backup_is 'background mode'
+  kill -CONT "$(<"$DIR/run/slurmctld.pid")"
+}
+
 start_controller() {
   mkdir -p "$DIR/run/slurmctld"
-  if [[ -n $BACKUP ]]; then
+  if backup_is 'as primary'; then
+    take_control_back
+  elif [[ -n $BACKUP ]]; then
     spawn_controller slurmctld primary
   else
     spawn_slurm slurmctld slurmctld -D

@@ -168,6 +168,14 @@ fails_with() {
   assert [ ! -e "$(hardware region0/design)" ]
 }
 
+@test "a signal reaches a job that waits for its load" {
+  sandbox fault node1 b0r0 hang
+  job=$(submit_holder -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design16)
+  wait_for tasks_wait 1
+  scancel --full --signal TERM "$job"
+  wait_for prints '' squeue --noheader
+}
+
 @test "an salloc that is cancelled in mid-load gets its epilog" {
   sandbox fault node1 b0r0 hang
   user salloc -J waiting -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design13 touch began 3>&- &

@@ -6,13 +6,6 @@ load lib/cluster
 
 setup_file() { start_sandbox; }
 
-# Whether so many tasks are blocked on node1, so that no launch is under way any more.
-tasks_wait() {
-  local inodes
-  inodes=$(stat --format ':%i ' "$SANDBOX"/spool/node1/fpga/[0-9]*)
-  (($(grep -F -- '->' /proc/locks | grep -cF "$inodes") == $1))
-}
-
 # starts_after COMMAND...: a batch job on two nodes, of which one is loading, and an srun.
 starts_after() {
   local job client

@@ -12,7 +12,7 @@ export STORM_CHANNELS=16
 
 setup_file() {
   start_sandbox --nodes 3 --board u55c:0 --board 4 --board small,small,large --load-ms 30 \
-    --channels "$STORM_CHANNELS" --backup --set MinJobAge=86400 --set PreemptMode=REQUEUE \
+    --channels "$STORM_CHANNELS" --backup --set KillWait=30 --set MinJobAge=86400 --set PreemptMode=REQUEUE \
     --set PreemptType=preempt/partition_prio --set 'PartitionName=high Nodes=ALL PriorityTier=2'
 }
 
@@ -43,6 +43,16 @@ disturb() {
   echo "$job $1" >>storm.runs
 }
 
+# So that even a short storm has one.
+preempt_once() {
+  touch storm.calm
+  submit --nodes 3 --gres=fpga:board:3 storm-job board 3 none 0 step >>storm.submitted
+  wait_for grep -q start storm.runs
+  submit -p high --gres=fpga:tenant:1 storm-job tenant 1 none 0 direct >>storm.submitted
+  wait_for grep -q 'has been requeued' "$SANDBOX/log/slurmctld.log"
+  rm storm.calm
+}
+
 set_partitions() { for name in fpga high; do scontrol update "partition=$name" "state=$1"; done; }
 
 is_calm() { ! squeue --noheader --format '%T %r' | grep -q -e COMPLETING -e Prolog; }
@@ -62,7 +72,6 @@ fail_over() {
   scontrol takeover
   wait_for submit --test-only --wrap true
   for _ in 1 2 3; do submit_one; done
-  # The primary of Slurm 24.11 can read the state before the backup has saved it.
   calmly sandbox restart controller
 }
 
@@ -83,11 +92,11 @@ restart_something() {
 
 # has_room N: lets requeued jobs run at once, and succeeds if at most N jobs are left.
 has_room() {
-  local job reason left=0 queue
-  queue=$(squeue --noheader --format '%A %r') || return
-  while read -r job reason; do
+  local job start reason left=0 queue
+  queue=$(SLURM_TIME_FORMAT=%s squeue --noheader --format '%A %S %r') || return
+  while read -r job start reason; do
     [[ -z $job ]] || ((++left))
-    [[ $reason != BeginTime ]] || scontrol update "job=$job" starttime=now
+    [[ $reason != BeginTime ]] || ((start < EPOCHSECONDS + 5)) || restart_at_once "$job"
   done <<<"$queue"
   ((left <= $1))
 }
@@ -126,6 +135,7 @@ assert_nothing_leaked() {
   install --directory --mode 777 locks
   install --mode 666 /dev/null storm.runs
   install --mode 666 /dev/null storm.faults
+  preempt_once
   restarts=0
   for ((turn = 1; turn <= JOBS; turn++)); do
     wait_for has_room 25

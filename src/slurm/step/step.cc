@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include <csignal>
 #include <optional>
 
 #include "slurm/node/slurmd.h"
@@ -43,6 +44,17 @@ Result<FileDescriptor> open_readiness(std::uint32_t job_id, bool is_batch) {
   }
   if (is_batch) TRY(open_file(batch_mark(job_id), O_WRONLY | O_CREAT, 0600));
   return open_file(readiness_file(job_id), O_RDONLY);
+}
+
+// As exec is about to. The handlers of slurmstepd would swallow a SIGTERM while the task waits, and
+// a job that was cancelled would then run.
+void drop_signal_handlers() {
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction current {};
+    if (sigaction(number, nullptr, &current) == 0 && current.sa_handler != SIG_IGN) {
+      std::signal(number, SIG_DFL);
+    }
+  }
 }
 
 // Slurm tells a bound task's devices only by their number within its cgroup, so the kernel is
@@ -88,6 +100,7 @@ Result<Variables> await_units() {
   const Result<FileDescriptor> &file = notes().readiness;
   if (!file) return Failure(file.error());
   if (!*file) return Variables{};
+  drop_signal_handlers();
   const Readiness readiness = TRY(within(conf->node_name, await_readiness(file->get())));
   if (!readiness.error.empty()) return fail("{}", readiness.error);
   if (notes().task_is_bound) std::erase_if(notes().bits, is_denied);

@@ -208,10 +208,17 @@ kill_daemon() {
   wait_for prints '' ps --no-headers --format pid --pid "$pid"
 }
 
-# Slurm lets a requeued job wait for two minutes.
+# Slurm lets a requeued job wait for two minutes. It fails one that starts in the same second.
 restart_at_once() {
   await_state "$1" PENDING
-  scontrol update "job=$1" starttime=now
+  scontrol update "job=$1" starttime=now+2
+}
+
+# Whether so many tasks are blocked on node1, so that no launch is under way any more.
+tasks_wait() {
+  local inodes
+  inodes=$(stat --format ':%i ' "$SANDBOX"/spool/node1/fpga/[0-9]*)
+  (($(grep -F -- '->' /proc/locks | grep -cF "$inodes") == $1))
 }
 
 # hardware PATH: in the files of node1's first board.
