@@ -21,6 +21,7 @@ keep_old_settings() {
   edit plugstack.conf 's|/.*/||'
   cp -a "$SANDBOX/etc" "$SANDBOX/old"
   export SLURM_CONF=$SANDBOX/old/slurm.conf
+  sed -i "1a export SLURM_CONF=$SLURM_CONF" hold
 }
 
 upgrade() { "$NEW/sfpga-sandbox" restart "$SANDBOX" "$1"; }
