@@ -1,21 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 # Libraries that know no Slurm, and one that knows only its public interface.
-noinst_LTLIBRARIES = libcore.la libagent.la libbitstream.la libstore.la libsfpgad.la libsitefiles.la
+noinst_LTLIBRARIES = libcore.la libagent.la libbitstream.la libbackend.la libsfpgad.la libslurmapi.la
 base_libs = libagent.la libbitstream.la libcore.la
 slurm_public_ldflags = -L$(SLURM_LIB_DIR) -R$(SLURM_LIB_DIR)
 
 libcore_la_LIBADD = $(FMT_LIBS) $(YAML_LIBS)
 libcore_la_SOURCES = \
-	src/core/admin_comment.cc src/core/admin_comment.h \
+	src/core/abilities.cc src/core/abilities.h \
+	src/core/admin_comment.cc src/core/admin_comment.h src/core/admin_comment_json.h \
 	src/core/allocation.cc src/core/allocation.h src/core/allocation_json.h \
 	src/core/board.h \
 	src/core/channel_pool.cc src/core/channel_pool.h \
 	src/core/config.cc src/core/config.h \
+	src/core/config_backend.cc src/core/config_backend.h \
 	src/core/config_model.cc src/core/config_model.h \
 	src/core/design.cc src/core/design.h src/core/design_json.h \
 	src/core/document.h \
 	src/core/file.cc src/core/file.h \
+	src/core/fit.cc src/core/fit.h src/core/fit_json.h \
+	src/core/image.cc src/core/image.h \
 	src/core/inventory.cc src/core/inventory.h src/core/inventory_json.h \
 	src/core/layout.cc src/core/layout.h \
 	src/core/placement.cc src/core/placement.h \
@@ -27,45 +31,97 @@ libcore_la_SOURCES = \
 
 libagent_la_SOURCES = \
 	src/agent/client.cc src/agent/client.h \
+	src/agent/device_view.cc src/agent/device_view.h \
+	src/agent/job_state.cc src/agent/job_state.h \
 	src/agent/message.cc src/agent/message.h \
 	src/agent/protocol.cc src/agent/protocol.h src/agent/protocol_json.h
 
-libbitstream_la_LIBADD = $(CRYPTO_LIBS)
-libbitstream_la_SOURCES = \
+libbitstream_la_LIBADD = $(CRYPTO_LIBS) $(ZLIB_LIBS) -lfdt
+parser_sources = \
+	src/bitstream/byte_range.cc src/bitstream/byte_range.h \
 	src/bitstream/digest.cc src/bitstream/digest.h \
-	src/bitstream/resolve.cc src/bitstream/resolve.h
+	src/bitstream/formats/aocx.cc \
+	src/bitstream/formats/bin.cc \
+	src/bitstream/formats/bit.cc \
+	src/bitstream/formats/formats.h \
+	src/bitstream/formats/gbs.cc \
+	src/bitstream/formats/pdi.cc \
+	src/bitstream/formats/xclbin.cc \
+	src/bitstream/gzip.cc src/bitstream/gzip.h \
+	src/bitstream/identify.cc src/bitstream/identify.h
+libbitstream_la_SOURCES = $(parser_sources) \
+	src/bitstream/bundle.cc src/bitstream/bundle.h \
+	src/bitstream/catalog.cc src/bitstream/catalog.h \
+	src/bitstream/resolve.cc src/bitstream/resolve.h \
+	src/bitstream/vendor_folders.cc src/bitstream/vendor_folders.h
 
-libstore_la_LIBADD = $(ACL_LIBS)
-libstore_la_SOURCES = src/bitstream/store.cc src/bitstream/store.h
-
-libsfpgad_la_LIBADD = libstore.la
-libsfpgad_la_SOURCES = \
+libbackend_la_LIBADD = -ldl
+libbackend_la_SOURCES = \
 	src/backend/backend.cc src/backend/backend.h \
+	src/backend/command/command.cc src/backend/command/command.h \
+	src/backend/coyote/coyote.cc src/backend/coyote/coyote.h \
+	src/backend/coyote/reconfiguration.cc src/backend/coyote/reconfiguration.h \
+	src/backend/dfl/card.cc src/backend/dfl/card.h \
+	src/backend/dfl/dfl.cc src/backend/dfl/dfl.h \
+	src/backend/discovery.cc src/backend/discovery.h \
 	src/backend/emulator/emulator.cc src/backend/emulator/emulator.h \
+	src/backend/fpga_manager/fpga_manager.cc src/backend/fpga_manager/fpga_manager.h \
+	src/backend/fpga_manager/overlay.cc src/backend/fpga_manager/overlay.h \
+	src/backend/operations.cc src/backend/operations.h \
+	src/backend/payload.cc src/backend/payload.h \
+	src/backend/program.cc src/backend/program.h \
+	src/backend/sysfs.cc src/backend/sysfs.h \
+	src/backend/xrt/library.cc src/backend/xrt/library.h \
+	src/backend/xrt/xrt.cc src/backend/xrt/xrt.h
+
+libsfpgad_la_LIBADD = libbackend.la $(ACL_LIBS)
+libsfpgad_la_SOURCES = \
+	src/bitstream/staging.cc src/bitstream/staging.h \
+	src/bitstream/store.cc src/bitstream/store.h \
 	src/sfpgad/board_keeper.cc src/sfpgad/board_keeper.h \
 	src/sfpgad/child.cc src/sfpgad/child.h \
 	src/sfpgad/device_node.cc src/sfpgad/device_node.h \
+	src/sfpgad/exercise.cc src/sfpgad/exercise.h \
+	src/sfpgad/job_register.cc src/sfpgad/job_register.h \
+	src/sfpgad/job_work.cc src/sfpgad/job_work.h \
 	src/sfpgad/ledger.cc src/sfpgad/ledger.h \
 	src/sfpgad/log.h \
 	src/sfpgad/node_agent.cc src/sfpgad/node_agent.h \
+	src/sfpgad/node_boards.cc src/sfpgad/node_boards.h \
 	src/sfpgad/process.cc src/sfpgad/process.h \
 	src/sfpgad/server.cc src/sfpgad/server.h \
 	src/sfpgad/worker.cc src/sfpgad/worker.h
 
-libsitefiles_la_SOURCES = src/slurm/api/site_files.cc src/slurm/api/site_files.h
+libslurmapi_la_SOURCES = \
+	src/slurm/api/job_rpc.cc src/slurm/api/job_rpc.h \
+	src/slurm/api/site_files.cc src/slurm/api/site_files.h
 
 sbin_PROGRAMS = sfpgad
-sfpgad_SOURCES = src/sfpgad/main.cc
-sfpgad_LDADD = libsfpgad.la libsitefiles.la $(base_libs) -lslurm
+sfpgad_SOURCES = src/sfpgad/main.cc src/sfpgad/reporter.cc src/sfpgad/reporter.h
+sfpgad_LDADD = libsfpgad.la libslurmapi.la $(base_libs) -lslurm
 sfpgad_LDFLAGS = $(slurm_public_ldflags)
 
 bin_PROGRAMS = sfpga
-sfpga_LDADD = libsitefiles.la $(base_libs) -lslurm
+sfpga_LDADD = libbackend.la libslurmapi.la $(base_libs) -lslurm
 sfpga_LDFLAGS = $(slurm_public_ldflags)
 sfpga_SOURCES = \
-	src/sfpga/check.cc src/sfpga/commands.h src/sfpga/config.cc src/sfpga/list.cc \
-	src/sfpga/main.cc src/sfpga/output.cc src/sfpga/output.h src/sfpga/status.cc \
-	src/slurm/api/cluster.cc src/slurm/api/cluster.h src/slurm/api/settings.h
+	src/sfpga/all_nodes.cc src/sfpga/all_nodes.h \
+	src/sfpga/catalog.cc \
+	src/sfpga/check.cc \
+	src/sfpga/check_hardware.cc \
+	src/sfpga/commands.h \
+	src/sfpga/config.cc \
+	src/sfpga/discover.cc \
+	src/sfpga/discovered_yaml.cc src/sfpga/discovered_yaml.h \
+	src/sfpga/in_job.cc \
+	src/sfpga/inspect.cc \
+	src/sfpga/list.cc \
+	src/sfpga/local_agent.cc src/sfpga/local_agent.h \
+	src/sfpga/main.cc \
+	src/sfpga/output.cc src/sfpga/output.h \
+	src/sfpga/status.cc \
+	src/slurm/api/cluster.cc src/slurm/api/cluster.h \
+	src/slurm/api/settings.h
 
 # The plugins of one process share their state through libsfpga-slurm, which is never unloaded and
 # comes first so that it is installed first. Slurm's symbols come from the process, and each exists
@@ -74,7 +130,7 @@ pkglib_LTLIBRARIES = libsfpga-slurm.la \
 	switch_fpga.la job_submit_fpga.la gres_fpga.la gres_fpga_mgmt.la spank_fpga.la
 override LDFLAGS += -Wl,-z,lazy
 
-libsfpga_slurm_la_LIBADD = libsitefiles.la $(base_libs)
+libsfpga_slurm_la_LIBADD = libslurmapi.la $(base_libs)
 libsfpga_slurm_la_LDFLAGS = -avoid-version -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/src/slurm/exports.map
 libsfpga_slurm_la_SOURCES = \
@@ -89,7 +145,6 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/controller/site.cc src/slurm/controller/site.h \
 	src/slurm/controller/submit.cc src/slurm/controller/submit.h \
 	src/slurm/guard.cc src/slurm/guard.h \
-	src/slurm/job_rpc.cc src/slurm/job_rpc.h \
 	src/slurm/node/node_setup.cc src/slurm/node/node_setup.h \
 	src/slurm/node/slurmd.cc src/slurm/node/slurmd.h \
 	src/slurm/opaque.h \

@@ -25,12 +25,16 @@ Result<std::optional<std::string>> exchange(const sockaddr_un &address, const st
   if (connect(socket.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
     return fail_errno("cannot connect to {}", static_cast<const char *>(address.sun_path));
   }
-  TRY(send_message(socket.get(), request, files));
+  // The agent refuses a stranger unheard, and then its answer waits behind an error.
+  const Status sent = send_message(socket.get(), request, files);
+  if (!sent && errno != EPIPE && errno != ECONNRESET) return Failure(sent.error());
   const auto give_up = Clock::now() + patience.for_reply;
   while (!wait_readable(socket.get(), Clock::now() + retry_interval)) {
     if (Clock::now() > give_up || patience.stop.stop_requested()) return std::nullopt;
   }
-  return std::optional(TRY(receive_message(socket.get())).text);
+  auto reply = receive_message(socket.get());
+  if (!reply && errno == ECONNRESET) reply = receive_message(socket.get());
+  return std::optional(TRY(std::move(reply)).text);
 }
 
 }  // namespace

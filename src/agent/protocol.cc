@@ -6,7 +6,8 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentRequest, action, job, uid, units, designs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentReply, error, units, load_ms, busy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExerciseStep, name, outcome, detail, ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentReply, error, units, load_ms, busy, steps)
 
 constexpr unsigned protocol_version = 1;
 
@@ -24,6 +25,15 @@ std::string encode_reply(const AgentReply &reply) {
 
 Result<AgentReply> decode_reply(std::string_view text) {
   return decode_document<AgentReply>("the reply of sfpgad", protocol_version, text);
+}
+
+unsigned longest_wait_s(const Layout &layout) {
+  unsigned seconds = 600;
+  for (const Unit &unit : layout.units()) {
+    const Model &model = layout.boards()[unit.board].model;
+    seconds += model.load_timeout_s + model.clean_timeout_s;
+  }
+  return seconds;
 }
 
 }  // namespace sfpga

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What Slurm's hooks ask of sfpgad: one request and one reply on each connection.
+// What is asked of sfpgad: one request and one reply on each connection.
 #pragma once
 
 #include <cstdint>
@@ -13,17 +13,25 @@
 
 namespace sfpga {
 
+// With a request's designs come their user_files(), as open files.
 namespace action {
 // Look for the boards, create missing device nodes, and publish the inventory.
 inline const std::string inventory = "inventory";
 // Reserve a job's units, and close those that are not clean. It does not wait for the hardware.
 inline const std::string claim = "claim";
-// Claim, clean and load a job's units. Each user's file among the designs comes as an open file.
+// Claim, clean and load a job's units.
 inline const std::string prepare = "prepare";
 // Take back the units of a job, named by its id alone. They are cleaned after the reply.
 inline const std::string release = "release";
+// Load, read back, reset and clean one unit that no job has.
+inline const std::string exercise = "exercise";
 // Only answer.
 inline const std::string ping = "ping";
+
+// All the above are for root. These two are for a process of a job, which is known from the kernel
+// and not from the request. No units means all that the job has here.
+inline const std::string load = "load";
+inline const std::string reset = "reset";
 }  // namespace action
 
 struct AgentRequest {
@@ -38,7 +46,21 @@ struct PreparedUnit {
   std::string name;
   std::string address;
   Strings devices;
-  std::string bitstream;  // The copy that was loaded, or empty.
+  std::string design;  // What it is known to hold, or empty.
+  Strings bitstreams;  // The copies that were loaded.
+};
+
+namespace step_outcome {
+inline const std::string passed = "passed";
+inline const std::string failed = "failed";
+inline const std::string skipped = "skipped";
+}  // namespace step_outcome
+
+struct ExerciseStep {
+  std::string name;
+  std::string outcome;
+  std::string detail;
+  std::uint64_t ms = 0;
 };
 
 struct AgentReply {
@@ -46,6 +68,7 @@ struct AgentReply {
   std::vector<PreparedUnit> units;
   std::uint64_t load_ms = 0;
   bool busy = false;  // For a claim: a job that is still alive holds some of the units.
+  std::vector<ExerciseStep> steps;
 };
 
 std::string encode_request(const AgentRequest &request);
@@ -53,7 +76,11 @@ Result<AgentRequest> decode_request(std::string_view text);
 std::string encode_reply(const AgentReply &reply);
 Result<AgentReply> decode_reply(std::string_view text);
 
-// Where the agent of one node name keeps its socket and its inventory.
+// Long enough for a request to wait behind one load and one cleaning of every unit, and for
+// copying.
+unsigned longest_wait_s(const Layout &layout);
+
+// Where the agent of one node name keeps its socket and what it publishes.
 inline Path agent_dir(const Config &config, const std::string &node) {
   return config.run_dir / node;
 }

@@ -6,6 +6,7 @@
 
 namespace sfpga {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PreparedUnit, name, address, devices, bitstream)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PreparedUnit, name, address, devices, design,
+                                                bitstreams)
 
 }  // namespace sfpga

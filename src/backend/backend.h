@@ -1,32 +1,85 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What every kind of hardware does. A back end runs only in a child process of sfpgad, under a
-// timeout, so it may block and may call vendor code. It keeps nothing between calls.
+// What every kind of hardware does. A back end drives hardware only in a child process of sfpgad,
+// under a timeout, so it may block and may call vendor code. It keeps nothing between calls.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
-#include "core/board.h"
+#include "bitstream/identify.h"
+#include "core/fit.h"
 #include "core/inventory.h"
-#include "core/result.h"
 
 namespace sfpga {
 
-class Backend {
- public:
-  virtual ~Backend() = default;
+namespace sensor {
+inline const std::string temperature = "temperature_c";
+inline const std::string power = "power_w";
+}  // namespace sensor
 
-  // The board's device nodes as they should be, whether or not they exist.
-  virtual Result<BoardDevices> devices() = 0;
-  // `label` names the design, for hardware that keeps a log.
-  virtual Status load(Part part, int file, const std::string &label) = 0;
-  // Removes the design. For the whole board, these three cover its regions too.
-  virtual Status blank(Part part) = 0;
-  virtual Status reset(Part part) = 0;
-  // Overwrites the card memory that the part can reach.
-  virtual Status scrub(Part part) = 0;
+// What makes a part unfit for a job.
+struct Fault {
+  Part part = whole_board;
+  std::string text;
 };
 
-Result<std::unique_ptr<Backend>> make_backend(const std::string &node, const Board &board);
+struct BoardState {
+  BoardDevices devices;  // As they should be, whether or not their nodes exist.
+  ShellFacts shell;
+  // The id of what each part holds, empty for nothing. A part that cannot be read back is absent.
+  std::map<Part, std::string> loaded;
+  std::vector<Fault> faults;
+  std::map<std::string, double> sensors;
+
+  std::string loaded_in(Part part) const { return loaded.contains(part) ? loaded.at(part) : ""; }
+  Strings faults_of(Part part) const;
+};
+
+// A file that is not gzipped, and that plan_loads() has passed for the part.
+struct OpenImage {
+  Image image;
+  std::string label;  // The design's name, for hardware that keeps a log.
+  FileDescriptor file;
+  Identity identity;
+};
+
+struct BoardContext {
+  std::string node;
+  Board board;
+  Path work_dir;  // For this board alone, and for root alone.
+};
+
+// abilities_of() says which of these a model has. For the whole board they cover its regions too.
+class Backend {
+ public:
+  explicit Backend(BoardContext context) : context_(std::move(context)) {}
+  virtual ~Backend() = default;
+
+  const Board &board() const { return context_.board; }
+  const Model &model() const { return context_.board.model; }
+
+  // Only reads, so it may run beside any of the others. A board whose devices are known but which
+  // cannot be used has the reason in `devices.error`, so that those stay closed to jobs.
+  virtual Result<BoardState> probe() = 0;
+  // Whatever plan_loads() cannot know. It touches nothing.
+  virtual Status check(Part /*part*/, const OpenImage & /*image*/) { return {}; }
+  virtual Status load(Part part, const OpenImage &image) = 0;
+  // Removes as much of a design as can be removed without loading another.
+  virtual Status blank(Part /*part*/) { return {}; }
+  // Returns once the part is ready again.
+  virtual Status reset(Part /*part*/) { return fail("this hardware has no reset"); }
+  // These two overwrite the card memory that the part can reach.
+  virtual Status scrub(Part /*part*/) { return fail("this hardware cannot scrub by itself"); }
+  virtual Status scrub_with_loaded(const OpenImage & /*image*/) { return {}; }
+
+ protected:
+  const BoardContext &context() const { return context_; }
+
+ private:
+  BoardContext context_;
+};
+
+std::unique_ptr<Backend> make_backend(BoardContext context);
 
 }  // namespace sfpga

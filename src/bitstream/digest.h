@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
 #include <string>
 
 #include "core/file.h"
@@ -14,11 +15,12 @@ inline constexpr std::uint64_t largest_bitstream = std::uint64_t{4} << 30;
 // Opens with the caller's rights, and does not wait at a FIFO.
 Result<FileDescriptor> open_bitstream(const Path &path);
 
-// Passes a regular file that is neither empty nor too large.
-Status check_bitstream_file(int file);
+// Fails unless it is a regular file that is neither empty nor too large.
+Result<std::uint64_t> bitstream_size(int file);
 
 // The SHA-256 of such a file, in lower-case hex. With
 // `copy` it also writes there, so the digest is of exactly the bytes that were copied.
-Result<std::string> digest_bitstream(int file, int copy = -1);
+Result<std::string> digest_bitstream(int file, int copy = -1, const std::stop_token &stop = {});
+Result<std::string> digest_text(std::string_view text);
 
 }  // namespace sfpga

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Turns the text of --fpga-bitstream into designs. Runs in the client, as the user.
+// Turns what a user typed into designs. Runs in the client, as the user.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "core/config.h"
@@ -10,7 +9,10 @@
 
 namespace sfpga {
 
-// A word without a slash is a catalogue name if the catalogue has it, and otherwise a file.
+// A word without a slash is a catalogue name if the catalogue has it, and otherwise a path.
 Result<Designs> resolve_designs(std::string_view option, const Config &config);
+
+// Absolute, and without a last "/", "." or "..", so that it ends in a name.
+Result<Path> design_path(const std::string &word);
 
 }  // namespace sfpga

@@ -5,8 +5,6 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 #include "core/file.h"
 
@@ -17,15 +15,10 @@ class Store {
  public:
   explicit Store(Path root) : root_(std::move(root)) {}
 
-  struct NewFile {
-    Path path;
-    FileDescriptor file;
-  };
-
-  // `name` must be a plain name that is new to the job.
-  Result<NewFile> create(std::uint32_t job_id, uid_t reader, const std::string &name) const;
-  Status remove(std::uint32_t job_id) const;
-  std::vector<std::uint32_t> job_ids() const;
+  const Path &root() const { return root_; }
+  Path folder_of(std::uint32_t job_id) const { return root_ / std::to_string(job_id); }
+  Status create(std::uint32_t job_id, uid_t reader) const;
+  Status remove(std::uint32_t job_id) const { return remove_tree(folder_of(job_id)); }
 
  private:
   Path root_;

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/admin_comment.h"
 
-#include "core/allocation_json.h"
+#include "core/admin_comment_json.h"
 
 namespace sfpga {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeReport, job, node, event, load_ms, error)
 
 namespace {
 
@@ -18,10 +16,30 @@ constexpr std::string_view record_start = R"("fpga":{"version":)";
 constexpr std::string_view report_start = "fpga-report:";
 constexpr std::size_t longest_error = 400;
 
+Json designs_to_json(const std::vector<RecordedDesign> &designs) {
+  Json list = Json::array();
+  for (const RecordedDesign &design : designs) {
+    list.push_back({{"name", design.name}});
+    if (!design.version.empty()) list.back()["version"] = design.version;
+    if (!design.sha256.empty()) list.back()["sha256"] = design.sha256;
+  }
+  return list;
+}
+
+std::vector<RecordedDesign> designs_from_json(const Json &list) {
+  std::vector<RecordedDesign> designs;
+  for (const Json &design : list) {
+    designs.push_back({design.at("name").get<std::string>(), design.value("sha256", ""),
+                       design.value("version", "")});
+  }
+  return designs;
+}
+
 Json node_to_json(const RecordedNode &node) {
   Json json{{"name", node.name}, {"units", node.units}};
   if (node.load_ms) json["load_ms"] = *node.load_ms;
   if (!node.error.empty()) json["error"] = node.error.substr(0, longest_error);
+  if (!node.holds.empty()) json["holds"] = designs_to_json(node.holds);
   return json;
 }
 
@@ -31,11 +49,7 @@ std::string dump(const Json &json) {
 
 std::string encode(const JobRecord &record) {
   Json json{{"version", record_version}, {"type", record.type}, {"channel", record.channel}};
-  json["designs"] = Json::array();
-  for (const RecordedDesign &design : record.designs) {
-    json["designs"].push_back({{"name", design.name}});
-    if (!design.sha256.empty()) json["designs"].back()["sha256"] = design.sha256;
-  }
+  json["designs"] = designs_to_json(record.designs);
   if (!record.error.empty()) json["error"] = record.error.substr(0, longest_error);
 
   if (record.preparing > 0) json["preparing"] = record.preparing;
@@ -62,15 +76,14 @@ Result<JobRecord> decode(std::string_view text) try {
   JobRecord record;
   json.at("type").get_to(record.type);
   json.at("channel").get_to(record.channel);
-  for (const Json &design : json.at("designs")) {
-    record.designs.push_back({design.at("name").get<std::string>(), design.value("sha256", "")});
-  }
+  record.designs = designs_from_json(json.at("designs"));
   for (const Json &entry : json.at("nodes")) {
     RecordedNode &node = record.nodes.emplace_back();
     entry.at("name").get_to(node.name);
     entry.at("units").get_to(node.units);
     if (entry.contains("load_ms")) node.load_ms = entry.at("load_ms").get<std::uint64_t>();
     node.error = entry.value("error", "");
+    node.holds = designs_from_json(entry.value("holds", Json::array()));
   }
   record.omitted_nodes = json.value("omitted_nodes", std::size_t{0});
   record.error = json.value("error", "");
@@ -104,7 +117,7 @@ std::string_view locate(std::string_view comment) {
 std::vector<RecordedDesign> recorded(const Designs &designs) {
   std::vector<RecordedDesign> entries;
   entries.reserve(designs.size());
-  for (const Design &design : designs) entries.push_back({design.label(), design.sha256});
+  for (const Design &design : designs) entries.push_back(recorded(design));
   return entries;
 }
 
@@ -116,7 +129,7 @@ JobRecord record_of(const Allocation &allocation) {
   record.designs = recorded(allocation.designs);
   if (allocation.has_several_nodes()) record.preparing = allocation.units.size();
   for (const auto &[node, units] : allocation.units) {
-    record.nodes.push_back({node, units, std::nullopt, ""});
+    record.nodes.push_back({node, units, std::nullopt, "", {}});
   }
   return record;
 }
@@ -174,6 +187,10 @@ void apply_report(const NodeReport &report, JobRecord &record) {
   }
   const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
   if (node == record.nodes.end()) return;
+  if (report.event == node_event::changed) {
+    node->holds = report.holds;
+    return;
+  }
   node->error = report.error;
   if (report.error.empty() && !record.designs.empty()) node->load_ms = report.load_ms;
 }

@@ -14,8 +14,10 @@ namespace sfpga {
 
 struct RecordedDesign {
   std::string name;
-  std::string sha256;  // Of a user's file; empty for a catalogue entry.
+  std::string sha256;   // Empty for an entry of fpga.yaml.
+  std::string version;  // Of an entry in the catalogue's folder.
 
+  std::string label() const { return Design::versioned_name(name, version); }
   bool operator==(const RecordedDesign &) const = default;
 };
 
@@ -24,6 +26,8 @@ struct RecordedNode {
   Strings units;
   std::optional<std::uint64_t> load_ms;
   std::string error;
+  // What each unit holds, once the job has loaded or reset one. An empty name is not known.
+  std::vector<RecordedDesign> holds;
 
   bool operator==(const RecordedNode &) const = default;
 };
@@ -37,10 +41,11 @@ struct JobRecord {
   std::string error;  // Why the job could not run: slurmctld's reason, or the first node's to fail.
   std::size_t preparing = 0;  // For a job on several nodes: those that are not ready yet.
 
-  // The name of the design for a node's nth unit, or empty.
-  std::string design_of(std::size_t unit) const {
+  // The design in a node's nth unit, or empty.
+  std::string design_of(const RecordedNode &node, std::size_t unit) const {
+    if (unit < node.holds.size()) return node.holds[unit].label();
     const std::size_t index = designs.size() == 1 ? 0 : unit;
-    return index < designs.size() ? designs[index].name : "";
+    return index < designs.size() ? designs[index].label() : "";
   }
 
   bool operator==(const JobRecord &) const = default;
@@ -48,6 +53,9 @@ struct JobRecord {
 
 inline constexpr std::size_t largest_job_record = 32768;
 
+inline RecordedDesign recorded(const Design &design) {
+  return {design.name(), design.sha256, design.version};
+}
 std::vector<RecordedDesign> recorded(const Designs &designs);
 JobRecord record_of(const Allocation &allocation);
 
@@ -64,9 +72,11 @@ inline const std::string begun = "begun";
 inline const std::string prepared = "prepared";
 // The batch script, which this node is to run, has not come.
 inline const std::string no_script = "no_script";
+// The job has loaded or reset a unit.
+inline const std::string changed = "changed";
 }  // namespace node_event
 
-// How a node's preparation goes. The node sends it as an update of the AdminComment, which
+// How things go on a node. The node sends it as an update of the AdminComment, which
 // job_submit/fpga intercepts and merges into the record.
 struct NodeReport {
   JobRun job;
@@ -74,6 +84,7 @@ struct NodeReport {
   std::string event;
   std::uint64_t load_ms = 0;
   std::string error;
+  std::vector<RecordedDesign> holds;  // For `changed`.
 };
 
 std::string encode_report(const NodeReport &report);

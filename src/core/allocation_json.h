@@ -3,6 +3,7 @@
 
 #include "core/allocation.h"
 #include "core/design_json.h"
+#include "core/document.h"
 
 namespace sfpga {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 
 #include "core/text.h"
@@ -12,10 +13,51 @@ namespace sfpga {
 inline const std::string board_type = "board";
 inline const std::string tenant_type = "tenant";
 
+namespace backend_name {
+inline const std::string command = "command";
+inline const std::string coyote = "coyote";
+inline const std::string dfl = "dfl";
+inline const std::string emulator = "emulator";
+inline const std::string fpga_manager = "fpga_manager";
+inline const std::string xrt = "xrt";
+}  // namespace backend_name
+
+// The values of `scrub` that are not a design's path.
+inline const std::string scrub_by_driver = "driver";
+inline const std::string no_scrub = "none";
+
+struct HostDirs {
+  std::string sysfs = "/sys";
+  std::string dev = "/dev";
+};
+
 struct EmulatorSettings {
   std::string hardware_dir;  // The emulated counterpart of sysfs.
   std::string device_dir;    // Where the device nodes belong.
   unsigned load_ms = 0;
+};
+
+struct DflSettings {
+  std::string userclk = "/usr/bin/userclk";  // Empty to leave the user clock as it is.
+};
+
+struct XrtSettings {
+  std::string root;  // Empty for the usual places.
+  bool noop = false;
+};
+
+struct ManagerSettings {
+  std::string firmware_dir = "/lib/firmware";
+  Strings devices;  // Each a path, or uio:NAME.
+  std::vector<Strings> region_devices;
+  bool user_overlays = false;
+};
+
+struct CommandSettings {
+  Strings program;     // With its arguments.
+  Strings operations;  // Those beside probe and load.
+  Strings formats;
+  std::map<std::string, std::string> settings;
 };
 
 struct Model {
@@ -25,7 +67,26 @@ struct Model {
   Strings region_types;   // One per region: its second name beside `tenant`, or empty.
   unsigned load_timeout_s = 300;
   unsigned clean_timeout_s = 300;
+
+  // What a design must have been built for. Each is empty if the site does not say.
+  std::string part;
+  std::string idcode;
+  Strings shells;
+  Strings region_frames;
+
+  std::string blank;  // A design's path, or empty.
+  std::string scrub;  // A design's path, one of the two values above, or empty.
+  unsigned scrub_seconds = 0;
+  std::string withheld;  // Why its boards are offered to no job, or empty.
+
+  HostDirs host;
   EmulatorSettings emulator;
+  DflSettings dfl;
+  XrtSettings xrt;
+  ManagerSettings fpga_manager;
+  CommandSettings command;
+
+  bool scrubs_by_design() const { return scrub.starts_with('/'); }
 };
 
 struct Board {
@@ -37,13 +98,22 @@ struct Board {
 // Which piece of a board is meant: a region's number, or the whole.
 using Part = int;
 inline constexpr Part whole_board = -1;
+inline constexpr unsigned most_regions = 64;
 
 inline bool parts_overlap(Part left, Part right) {
   return left == right || left == whole_board || right == whole_board;
 }
 
-inline Part region_count(const Board &board) {
-  return static_cast<Part>(board.model.region_types.size());
+inline Part region_count(const Model &model) {
+  return static_cast<Part>(model.region_types.size());
+}
+inline Part region_count(const Board &board) { return region_count(board.model); }
+
+// `part` and, for the whole board, its regions.
+inline std::vector<Part> covered_parts(Part part, Part regions) {
+  std::vector<Part> parts{part};
+  for (Part region = 0; part == whole_board && region < regions; ++region) parts.push_back(region);
+  return parts;
 }
 
 inline std::string unit_name(const Board &board, Part part) {

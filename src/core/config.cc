@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "core/config_backend.h"
 #include "core/config_model.h"
 #include "core/design.h"
 #include "core/yaml.h"
@@ -11,21 +12,6 @@ namespace sfpga {
 namespace {
 
 constexpr unsigned config_version = 1;
-
-// Gives the kernel's spelling, 0000:3b:00.1, also for lspci's, which leaves the domain out.
-Result<std::string> read_address(const YamlNode &node) {
-  const std::string written = TRY(node.text());
-  std::string address = to_lower(written);
-  if (std::ranges::count(address, ':') == 1) address.insert(0, "0000:");
-  std::string shape = address;
-  for (char &letter : shape) {
-    if (std::string_view("0123456789abcdef").find(letter) != std::string_view::npos) letter = '0';
-  }
-  if ((shape != "0000:00:00.0" && shape != "00000:00:00.0") || address.back() > '7') {
-    return node.mistake(quote(written) + " is not a PCI address such as 0000:3b:00.1");
-  }
-  return address;
-}
 
 Result<Layout> read_boards(const YamlNode &node, const Models &models) {
   std::vector<Board> boards;
@@ -39,7 +25,7 @@ Result<Layout> read_boards(const YamlNode &node, const Models &models) {
       return model_node.mistake(quote(model_name) + " is not defined under 'models'");
     }
     const YamlNode address_node = TRY(map.require("address"));
-    const std::string address = TRY(read_address(address_node));
+    const std::string address = TRY(read_address(address_node, model->second));
     if (std::ranges::find(boards, address, &Board::address) != boards.end()) {
       return address_node.mistake(address + " is listed twice for these nodes");
     }
@@ -49,7 +35,7 @@ Result<Layout> read_boards(const YamlNode &node, const Models &models) {
   }
   if (boards.empty()) return node.mistake("list at least one board");
   Layout layout(std::move(boards));
-  if (layout.offers().size() > Layout::most_offers) {
+  if (std::max(unit_count, layout.offers().size()) > Layout::most_offers) {
     return node.mistake(
         fmt::format("Slurm allows {} units on a node, and a unit with a second name counts twice",
                     Layout::most_offers));
@@ -97,24 +83,20 @@ Status read_catalog(const YamlNode &node, Config &config) {
     if (!is_plain_name(entry.key())) {
       return entry.mistake("a design's name is made of letters, digits, '.', '_' and '-'");
     }
-    config.catalog[entry.key()] = TRY(read_absolute_path(entry));
+    config.catalog[entry.key()] = TRY(entry.absolute_path());
   }
   return {};
 }
 
 Status read_default_type(const YamlNode &node, Config &config) {
   config.default_type = TRY(node.text());
-  if (config.groups.empty() || contains(config.types(), config.default_type)) return {};
+  // A model that is withheld may have it, and the other models' jobs must go on.
+  if (config.groups.empty() || contains(config.types(), config.default_type) ||
+      !config.withheld().empty()) {
+    return {};
+  }
   return node.mistake(fmt::format("no node has the type {}; the types are {}",
                                   quote(config.default_type), join(config.types(), ", ")));
-}
-
-Status check_version(const YamlNode &root) {
-  // Read before the keys are checked: a newer file is likely to have keys that we do not know.
-  const YamlMap map(root, TRY(root.entries()));
-  const auto node = map.find("version");
-  if (!node || TRY(node->number(1, 1000)) == config_version) return {};
-  return node->mistake(fmt::format("this release of slurm-fpga reads version {}", config_version));
 }
 
 }  // namespace
@@ -122,20 +104,26 @@ Status check_version(const YamlNode &root) {
 Result<Config> parse_config(const Path &file, const std::string &text,
                             const HostListExpander &expand) {
   const YamlNode root = TRY(YamlNode::parse(file, text));
-  TRY(check_version(root));
+  TRY(root.check_version(config_version));
   const YamlMap map = TRY(root.map({"version", "default_type", "user_designs_on_regions", "run_dir",
-                                    "state_dir", "models", "nodes", "catalog"}));
+                                    "state_dir", "sysfs_dir", "dev_dir", "hide_devices", "models",
+                                    "nodes", "catalog", "catalog_dir"}));
   TRY(map.require("version"));
   Config config;
+  if (auto node = map.find("sysfs_dir")) config.host.sysfs = TRY(node->absolute_path());
+  if (auto node = map.find("dev_dir")) config.host.dev = TRY(node->absolute_path());
   const YamlNode models_node = TRY(map.require("models"));
-  const Models models = TRY(read_models(models_node));
+  const Models models = TRY(read_models(models_node, config.host));
   const YamlNode groups = TRY(map.require("nodes"));
   for (const YamlNode &group : TRY(groups.list())) TRY(read_group(group, models, expand, config));
 
   if (auto node = map.find("catalog")) TRY(read_catalog(*node, config));
   if (auto node = map.find("default_type")) TRY(read_default_type(*node, config));
-  if (auto node = map.find("run_dir")) config.run_dir = TRY(read_absolute_path(*node));
-  if (auto node = map.find("state_dir")) config.state_dir = TRY(read_absolute_path(*node));
+  if (auto node = map.find("run_dir")) config.run_dir = TRY(node->absolute_path());
+  if (auto node = map.find("state_dir")) config.state_dir = TRY(node->absolute_path());
+  config.catalog_dir = config.state_dir / "catalog";
+  if (auto node = map.find("catalog_dir")) config.catalog_dir = TRY(node->absolute_path());
+  if (auto node = map.find("hide_devices")) config.hide_devices = TRY(node->boolean());
   if (auto node = map.find("user_designs_on_regions")) {
     config.user_designs_on_regions = TRY(node->boolean());
   }
@@ -158,6 +146,17 @@ Strings Config::types() const {
   }
   ordered.insert(ordered.end(), offered.begin(), offered.end());
   return ordered;
+}
+
+Strings Config::withheld() const {
+  Strings reasons;
+  for (const NodeGroup &group : groups) {
+    for (const Board &board : group.layout.boards()) {
+      const std::string &reason = board.model.withheld;
+      if (!reason.empty() && !contains(reasons, reason)) reasons.push_back(reason);
+    }
+  }
+  return reasons;
 }
 
 bool Config::is_region_type(std::string_view type) const {

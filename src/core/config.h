@@ -28,7 +28,10 @@ struct Config {
   bool user_designs_on_regions = false;
   Path run_dir = "/run/slurm-fpga";
   Path state_dir = "/var/lib/slurm-fpga";
-  std::map<std::string, Path> catalog;
+  HostDirs host;
+  bool hide_devices = true;
+  Path catalog_dir;
+  std::map<std::string, Path> catalog;  // Those that fpga.yaml itself lists.
   std::vector<NodeGroup> groups;
   std::unordered_map<std::string, std::size_t> group_of_node;
 
@@ -36,6 +39,8 @@ struct Config {
   const Layout *layout_of(const std::string &node) const;
   // Every GRES type that some node has, `board` and `tenant` first.
   Strings types() const;
+  // Why some models' boards are offered to no job.
+  Strings withheld() const;
   bool is_region_type(std::string_view type) const;
 };
 

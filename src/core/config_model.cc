@@ -3,10 +3,13 @@
 
 #include <cstdint>
 
+#include "core/abilities.h"
+#include "core/config_backend.h"
+#include "core/image.h"
+
 namespace sfpga {
 namespace {
 
-constexpr unsigned most_regions = 64;
 constexpr unsigned longest_timeout_s = 86400;
 
 // The site's own GRES type names, which Slurm must be able to tell apart.
@@ -65,57 +68,119 @@ Result<Strings> read_regions(const YamlNode &node, TypeNames &names) {
   return types;
 }
 
-Result<EmulatorSettings> read_emulator(const YamlNode &node) {
-  const YamlMap map = TRY(node.map({"hardware_dir", "device_dir", "load_ms"}));
-  EmulatorSettings settings;
-  settings.hardware_dir = TRY(map.require("hardware_dir").and_then(read_absolute_path));
-  settings.device_dir = TRY(map.require("device_dir").and_then(read_absolute_path));
-  if (auto load_ms = map.find("load_ms")) {
-    settings.load_ms = TRY(load_ms->number(0, longest_timeout_s * 1000));
+// Eight hex digits, as `sfpga inspect` prints them.
+Result<std::string> read_hex_word(const YamlNode &node, std::string text) {
+  if (text.starts_with("0x")) text.erase(0, 2);
+  if (text.size() > 8 || !is_hex(text)) {
+    return node.mistake("expected up to 8 hex digits, not " + quote(TRY(node.text())));
   }
-  return settings;
+  return fmt::format("{:0>8}", text);
+}
+
+Result<Strings> read_region_frames(const YamlNode &node, const Model &model) {
+  Strings frames;
+  for (const YamlNode &item : TRY(node.one_or_list())) {
+    const std::string text = to_lower(TRY(item.text()));
+    const std::size_t after_die = text.find(':') + 1;
+    frames.push_back(text.substr(0, after_die) + TRY(read_hex_word(item, text.substr(after_die))));
+  }
+  if (frames.size() == model.region_types.size()) return frames;
+  return node.mistake("give one for each of the " + counted(model.region_types.size(), "region"));
+}
+
+Status read_target(const YamlMap &map, Model &model) {
+  if (auto value = map.find("part")) model.part = TRY(value->text());
+  model.idcode = idcode_of_part(model.part);
+  if (auto value = map.find("idcode")) {
+    model.idcode = TRY(read_hex_word(*value, to_lower(TRY(value->text()))));
+    model.idcode.front() = '0';  // The revision.
+  }
+  if (auto value = map.find("shell")) {
+    for (const YamlNode &item : TRY(value->one_or_list())) {
+      model.shells.push_back(TRY(read_shell_name(item)));
+    }
+  }
+  if (auto value = map.find("region_frames")) {
+    model.region_frames = TRY(read_region_frames(*value, model));
+  }
+  return {};
+}
+
+Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
+  std::string text = TRY(node.text());
+  if (text.starts_with('/')) return node.absolute_path();
+  if (text == no_scrub) return text;
+  if (text != scrub_by_driver) {
+    return node.mistake(quote(text) + " is not driver, none or a design's absolute path");
+  }
+  if (!abilities_of(model).scrubs) {
+    return node.mistake("this back end cannot scrub by itself; name a design, or write none");
+  }
+  if (model.backend == backend_name::dfl && region_count(model) > 1) {
+    return node.mistake("the driver would clear the other regions' memory too; name a design");
+  }
+  return text;
+}
+
+Status read_cleaning(const YamlMap &map, Model &model) {
+  if (auto value = map.find("blank")) model.blank = TRY(value->absolute_path());
+  if (auto value = map.find("scrub")) {
+    model.scrub = TRY(read_scrub(*value, model));
+  } else if (abilities_of(model).scrubs && model.backend != backend_name::dfl) {
+    model.scrub = scrub_by_driver;  // Only some DFL cards can, so there the site must say so.
+  }
+  // Only xrt does the writing itself. Elsewhere nothing tells when the design has finished.
+  if (model.scrubs_by_design() && model.backend != backend_name::xrt) {
+    const YamlNode seconds = TRY(map.require("scrub_seconds"));
+    model.scrub_seconds = TRY(seconds.number(0, model.clean_timeout_s - 1));
+  }
+  model.withheld = cleaning_problem(model);
+  return {};
 }
 
 Result<Model> read_model(const YamlNode &node, TypeNames &names) {
-  const YamlMap map = TRY(
-      node.map({"backend", "gres_type", "regions", "load_timeout", "clean_timeout", "emulator"}));
+  const YamlMap map =
+      TRY(node.map({"backend", "gres_type", "regions", "part", "idcode", "shell", "region_frames",
+                    "blank", "scrub", "scrub_seconds", "load_timeout", "clean_timeout", "dfl",
+                    "xrt", "fpga_manager", "command", "emulator"}));
   Model model;
   model.name = node.key();
   const YamlNode backend = TRY(map.require("backend"));
   model.backend = TRY(backend.text());
-  if (model.backend != "emulator") {
-    return backend.mistake(quote(model.backend) + " is not a back end; the only one is emulator");
+  if (!contains(backend_names(), model.backend)) {
+    return backend.mistake(quote(model.backend) + " is not a back end; they are " +
+                           join(backend_names(), ", "));
   }
-  model.emulator = TRY(map.require("emulator").and_then(read_emulator));
   if (auto value = map.find("gres_type")) model.gres_type = TRY(names.read(*value, board_type));
-  if (auto value = map.find("regions")) model.region_types = TRY(read_regions(*value, names));
+  if (auto value = map.find("regions")) {
+    model.region_types = TRY(read_regions(*value, names));
+    if (!model.region_types.empty() && !abilities_of(model).has_regions) {
+      return value->mistake(
+          "whoever can open an Alveo can load and read all of it, so it has none");
+    }
+  }
   if (auto value = map.find("load_timeout")) {
     model.load_timeout_s = TRY(value->number(1, longest_timeout_s));
   }
   if (auto value = map.find("clean_timeout")) {
     model.clean_timeout_s = TRY(value->number(1, longest_timeout_s));
   }
+  TRY(read_backend_section(map, model));
+  TRY(read_target(map, model));
+  TRY(read_cleaning(map, model));
   return model;
 }
 
 }  // namespace
 
-Result<Models> read_models(const YamlNode &node) {
+Result<Models> read_models(const YamlNode &node, const HostDirs &host) {
   Models models;
   TypeNames names;
   for (const YamlNode &entry : TRY(node.entries())) {
     models[entry.key()] = TRY(read_model(entry, names));
+    models[entry.key()].host = host;
   }
   return models;
-}
-
-Result<std::string> read_absolute_path(const YamlNode &node) {
-  std::string path = TRY(node.text());
-  if (!path.starts_with('/')) return node.mistake(quote(path) + " is not an absolute path");
-  // These paths reach jobs in comma-separated variables.
-  if (contains(path, ',')) return node.mistake(quote(path) + " must not contain a comma");
-  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  return path;
 }
 
 }  // namespace sfpga

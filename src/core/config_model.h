@@ -13,7 +13,6 @@ namespace sfpga {
 
 using Models = std::map<std::string, Model>;
 
-Result<Models> read_models(const YamlNode &node);
-Result<std::string> read_absolute_path(const YamlNode &node);
+Result<Models> read_models(const YamlNode &node, const HostDirs &host);
 
 }  // namespace sfpga

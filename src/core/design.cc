@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "core/design_json.h"
+#include "core/document.h"
 #include "core/text.h"
 
 namespace sfpga {
@@ -18,26 +19,85 @@ bool is_plain_letter(char letter) {
          (letter >= '0' && letter <= '9') || letter == '.' || letter == '_' || letter == '-';
 }
 
-bool is_well_formed(const Design &design) {
-  if (!design.is_file()) {
-    return is_plain_name(design.catalog_name) && design.path.empty() && design.sha256.empty();
-  }
-  return design.path.starts_with('/') && !design.path.ends_with('/') &&
-         design.path.size() < PATH_MAX && !contains(design.path, '\0') &&
-         design.sha256.size() == 64 &&
-         design.sha256.find_first_not_of("0123456789abcdef") == std::string::npos;
+bool is_digest(const std::string &text) { return text.size() == 64 && is_hex(text); }
+
+bool is_hashed_file(const std::string &path, const std::string &sha256) {
+  return path.starts_with('/') && !path.ends_with('/') && path.size() < PATH_MAX &&
+         !contains(path, '\0') && is_digest(sha256);
 }
+
+bool is_well_formed(const Design &design) {
+  const auto is_sound = [&design](const Image &image) {
+    if (!image.slot.empty() && !image.is_for_whole_board() && !image.region()) return false;
+    return !design.is_users_own() ||
+           (is_hashed_file(image.path, image.sha256) &&
+            (image.overlay.empty() || is_hashed_file(image.overlay, image.overlay_sha256)));
+  };
+  if (!std::ranges::all_of(design.images, is_sound)) return false;
+  if (design.is_users_own()) {
+    return is_hashed_file(design.path, design.sha256) && design.version.empty();
+  }
+  return is_plain_name(design.catalog_name) && design.path.empty() &&
+         (design.version.empty() ? design.sha256.empty()
+                                 : is_plain_name(design.version) && is_digest(design.sha256));
+}
+
+void drop_empty_members(nlohmann::json &object) {
+  for (auto member = object.begin(); member != object.end();) {
+    if (member->is_object()) drop_empty_members(*member);
+    const bool is_empty = member->empty() || *member == "" || *member == 0 || *member == false;
+    member = is_empty ? object.erase(member) : std::next(member);
+  }
+}
+
+// The macro's functions are those of the type that it names, so ours need other types.
+struct FullImage : Image {};
+struct FullDesign : Design {};
 
 }  // namespace
 
-std::string Design::label() const {
-  if (!is_file()) return catalog_name;
-  std::string name = path.substr(path.rfind('/') + 1);
-  // The end is kept: it has the extension, by which vendor tools know a file.
-  if (name.size() > longest_name) name.erase(0, name.size() - longest_name);
-  std::ranges::replace_if(name, std::not_fn(is_plain_letter), '_');
-  if (name.starts_with('.')) name.front() = '_';
-  return name;
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ImageFacts, format, extent, uuid, part, idcode,
+                                                shells, rom_timestamp, first_frame, for_emulation)
+namespace {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullImage, path, sha256, facts, model, shell, slot,
+                                                overlay, overlay_sha256)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullDesign, catalog_name, path, sha256, version,
+                                                images)
+}  // namespace
+
+void to_json(nlohmann::json &json, const Image &image) {
+  json = FullImage{image};
+  drop_empty_members(json);
+}
+
+void to_json(nlohmann::json &json, const Design &design) {
+  json = FullDesign{design};
+  drop_empty_members(json);
+}
+
+void from_json(const nlohmann::json &json, Image &image) { image = json.get<FullImage>(); }
+void from_json(const nlohmann::json &json, Design &design) { design = json.get<FullDesign>(); }
+
+std::string Design::name() const { return is_users_own() ? plain_base_name(path) : catalog_name; }
+
+Images images_of(const Design &design) {
+  if (!design.images.empty()) return design.images;
+  Image only;
+  only.path = design.path;
+  only.sha256 = design.sha256;
+  return {only};
+}
+
+Strings user_files(const Designs &designs) {
+  Strings paths;
+  for (const Design &design : designs) {
+    for (const Image &image : design.is_users_own() ? images_of(design) : Images{}) {
+      for (const std::string &path : {image.path, image.overlay}) {
+        if (!path.empty() && !contains(paths, path)) paths.push_back(path);
+      }
+    }
+  }
+  return paths;
 }
 
 bool is_plain_name(std::string_view name) {
@@ -45,23 +105,40 @@ bool is_plain_name(std::string_view name) {
          std::ranges::all_of(name, is_plain_letter);
 }
 
+std::string plain_base_name(std::string_view path) {
+  std::string name(path.substr(path.rfind('/') + 1));
+  // The end is kept: it has the extension, by which vendor tools know a file.
+  if (name.size() > longest_name) name.erase(0, name.size() - longest_name);
+  std::ranges::replace_if(name, std::not_fn(is_plain_letter), '_');
+  if (name.starts_with('.')) name.front() = '_';
+  return name;
+}
+
+Status check_well_formed(const Designs &designs) {
+  if (!std::ranges::all_of(designs, is_well_formed)) return fail("the list of designs is damaged");
+  if (user_files(designs).size() > most_user_files) {
+    return fail("the designs have more than {} files together", most_user_files);
+  }
+  return {};
+}
+
 Result<std::string> encode_designs(const Designs &designs) {
   std::string text = encode_document(designs_version, designs);
-  const Designs read_back = TRY(decode_designs(text));
-  for (std::size_t i = 0; i < designs.size(); ++i) {
-    if (read_back[i] != designs[i]) {
-      return fail("the path {} is not valid UTF-8; rename it", quote(designs[i].path));
-    }
-  }
+  const Strings paths = user_files(designs);
+  const Strings read_back = user_files(TRY(decode_designs(text)));
+  const auto altered = std::ranges::mismatch(paths, read_back).in1;
+  if (altered != paths.end())
+    return fail("the path {} is not valid UTF-8; rename it", quote(*altered));
   return text;
 }
 
 Result<Designs> decode_designs(std::string_view text) {
   if (text.size() > longest_encoding) {
-    return fail("the list of designs takes more than {} bytes", longest_encoding);
+    return fail("the list of designs takes more than {} bytes; name fewer files, or shorter paths",
+                longest_encoding);
   }
   Designs designs = TRY(decode_document<Designs>("the list of designs", designs_version, text));
-  if (!std::ranges::all_of(designs, is_well_formed)) return fail("the list of designs is damaged");
+  TRY(check_well_formed(designs));
   return designs;
 }
 

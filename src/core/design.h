@@ -6,30 +6,51 @@
 #include <string_view>
 #include <vector>
 
+#include "core/image.h"
 #include "core/result.h"
 
 namespace sfpga {
 
-// A catalogue entry, or a user's file together with its digest at submission.
+// A catalogue entry, or a user's file or bundle, as it was at submission.
 struct Design {
   std::string catalog_name;
   std::string path;
-  std::string sha256;
+  std::string sha256;   // Empty for an entry of fpga.yaml, whose file may change.
+  std::string version;  // Of an entry in the catalogue's folder.
+  // What a client sends here only lets slurmctld refuse early and place well. The node looks again.
+  Images images;
 
-  bool is_file() const { return catalog_name.empty(); }
-  // The catalogue name or the file's base name, as a plain name for logs and accounting.
-  std::string label() const;
+  bool is_users_own() const { return catalog_name.empty(); }
+  // The catalogue name or the file's base name, as a plain name.
+  std::string name() const;
+  // With the version, for logs and messages.
+  std::string label() const { return versioned_name(name(), version); }
+  static std::string versioned_name(const std::string &name, const std::string &version) {
+    return version.empty() ? name : name + "@" + version;
+  }
 
   bool operator==(const Design &) const = default;
 };
 
 using Designs = std::vector<Design>;
 
+// A message carries each of them as an open file, and the kernel allows it 253.
+inline constexpr std::size_t most_user_files = 200;
+
+// For a design that lists none, one image of which nothing is known.
+Images images_of(const Design &design);
+// The files that must be opened with the user's rights, each once, in the order of sending.
+Strings user_files(const Designs &designs);
+
 // 1 to 100 letters, digits, '.', '_' and '-', not starting with '.': safe in a path or a list.
 bool is_plain_name(std::string_view name);
+// The last part of `path`, made into a plain name.
+std::string plain_base_name(std::string_view path);
 
-// The form in which a client sends its designs to slurmctld, which keeps it with the job. Any
-// client can send anything, so decoding checks every field.
+// Any client can send anything, so this checks every field.
+Status check_well_formed(const Designs &designs);
+
+// The form in which a client sends its designs to slurmctld, which keeps it with the job.
 Result<std::string> encode_designs(const Designs &designs);
 Result<Designs> decode_designs(std::string_view text);
 

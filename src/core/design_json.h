@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "core/design.h"
-#include "core/document.h"
 
 namespace sfpga {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Design, catalog_name, path, sha256)
+// These leave out what is empty: a job's designs travel in an environment variable.
+void to_json(nlohmann::json &json, const Image &image);
+void from_json(const nlohmann::json &json, Image &image);
+void to_json(nlohmann::json &json, const Design &design);
+void from_json(const nlohmann::json &json, Design &design);
 
 }  // namespace sfpga

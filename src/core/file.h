@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/result.h"
 
@@ -39,6 +40,14 @@ Status write_all(int fd, std::string_view data);
 // For small files such as configuration and records; refuses one of more than 16 MiB.
 Result<std::string> read_file(const Path &path);
 
+// The same for a path that a user chose, which may be a FIFO or a device.
+Result<std::string> read_regular_file(const Path &path);
+// Reads on from the current offset. `name` is for messages.
+Result<std::string> read_all(int fd, const std::string &name);
+
+// A new file, open for writing, that everyone can read and nobody can change.
+Result<FileDescriptor> create_readable_file(const Path &path);
+
 enum class Durability { until_reboot, on_disk };
 
 // Readers see the old contents or the new, never a mixture. One writer per path at a time.
@@ -48,6 +57,19 @@ Status replace_file(const Path &path, std::string_view contents, mode_t mode,
 // Creates the directory and its parents. Those that it creates get `mode` whatever the umask is.
 Status make_directories(const Path &path, mode_t mode);
 
+// Nothing to remove is no failure.
+Status remove_tree(const Path &path);
+
 bool path_exists(const Path &path);
+// Also for a link to one.
+bool is_folder(const Path &path);
+// Sorted. Empty for what is no folder or cannot be read; check_listable() tells why.
+std::vector<Path> list_folder(const Path &path);
+Status check_listable(const Path &path);
+// Sorted. Only `pattern` is one, and it may be absolute.
+std::vector<Path> expand_glob(const Path &folder, const std::string &pattern);
+
+// Fails if anyone but root or ourselves could change the file.
+Status check_trusted(const Path &path);
 
 }  // namespace sfpga

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/inventory.h"
 
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
 #include "core/inventory_json.h"
 
 namespace sfpga {
@@ -14,6 +17,28 @@ DeviceNodes BoardDevices::of_part(Part part) const {
     nodes.insert(nodes.end(), regions[region].begin(), regions[region].end());
   }
   return nodes;
+}
+
+DeviceNodes BoardDevices::all() const {
+  DeviceNodes nodes = of_part(whole_board);
+  append(nodes, management);
+  return nodes;
+}
+
+Strings paths_of(const DeviceNodes &nodes) {
+  Strings paths(nodes.size());
+  std::ranges::transform(nodes, paths.begin(), &DeviceNode::path);
+  return paths;
+}
+
+Result<DeviceNode> existing_device_node(const Path &path) {
+  std::error_code missing;
+  const Path real = std::filesystem::canonical(path, missing);
+  struct stat status {};
+  if (stat(real.c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) {
+    return fail("{} is not a character device", quote(path.native()));
+  }
+  return DeviceNode{real, major(status.st_rdev), minor(status.st_rdev), 0600};
 }
 
 std::string encode_inventory(const Inventory &inventory) {

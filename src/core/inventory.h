@@ -17,10 +17,16 @@ struct DeviceNode {
   std::string path;
   std::uint32_t major_number = 0;
   std::uint32_t minor_number = 0;
-  std::uint32_t mode = 0666;
+  std::uint32_t mode = 0666;  // For when we have to create it.
+
+  bool operator==(const DeviceNode &) const = default;
 };
 
 using DeviceNodes = std::vector<DeviceNode>;
+
+Strings paths_of(const DeviceNodes &nodes);
+// The node at `path`, or that a link there leads to.
+Result<DeviceNode> existing_device_node(const Path &path);
 
 struct BoardDevices {
   std::string address;
@@ -31,6 +37,9 @@ struct BoardDevices {
 
   // What the owner of `part` may open.
   DeviceNodes of_part(Part part) const;
+  DeviceNodes all() const;
+
+  bool operator==(const BoardDevices &) const = default;
 };
 
 // One entry for each board, in the order of fpga.yaml.

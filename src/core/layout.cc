@@ -62,6 +62,7 @@ void Layout::add_offers() {
 }
 
 void Layout::offer(const Unit &unit, const std::string &type) {
+  if (!boards_[unit.board].model.withheld.empty()) return;
   offers_.push_back({unit, type});
   const auto known = std::ranges::find(types_, type, &TypeCount::type);
   if (known == types_.end()) {

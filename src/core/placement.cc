@@ -13,7 +13,9 @@ struct Candidate {
   Bits free;
 };
 
-std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::string_view type) {
+template <typename Filter>
+std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::string_view type,
+                                  Filter is_wanted) {
   std::vector<Candidate> boards(layout.boards().size());
   std::vector<bool> taken(layout.offers().size());
   for (const std::size_t bit : held) {
@@ -22,7 +24,7 @@ std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::s
   }
   for (std::size_t bit = 0; bit < taken.size(); ++bit) {
     const Offer &offer = layout.offers()[bit];
-    if (taken[bit] || offer.type != type) continue;
+    if (taken[bit] || offer.type != type || !is_wanted(offer.unit)) continue;
     boards[offer.unit.board].free.push_back(bit);
     boards[offer.unit.board].regions = region_count(layout.boards()[offer.unit.board]);
   }
@@ -38,11 +40,7 @@ std::vector<Candidate>::iterator best_to_pack(std::vector<Candidate> &boards, st
   });
 }
 
-}  // namespace
-
-std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_view type,
-                          std::size_t count, Placement placement) {
-  std::vector<Candidate> boards = candidates(layout, held, type);
+std::optional<Bits> choose(std::vector<Candidate> boards, std::size_t count, Placement placement) {
   Bits chosen;
   while (chosen.size() < count) {
     if (boards.empty()) return std::nullopt;
@@ -54,6 +52,45 @@ std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_vi
   }
   std::ranges::sort(chosen);
   return chosen;
+}
+
+bool any_unit(const Unit & /*unit*/) { return true; }
+
+// Designs go to units in the order of their names, so each takes the first after the last one's.
+std::optional<Bits> match_in_order(const Layout &layout, const Bits &free, std::size_t count,
+                                   DesignFit &fit) {
+  Bits chosen;
+  for (const std::size_t bit : free) {
+    const Unit &unit = layout.offers()[bit].unit;
+    if (fit.check(chosen.size(), layout.boards()[unit.board].model, unit.part))
+      chosen.push_back(bit);
+    if (chosen.size() == count) return chosen;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_view type,
+                          std::size_t count, Placement placement) {
+  return choose(candidates(layout, held, type, any_unit), count, placement);
+}
+
+std::optional<Bits> place_designs(const Layout &layout, const Bits &held, std::string_view type,
+                                  std::size_t count, Placement placement, DesignFit &fit) {
+  const auto takes_any = [&](const Unit &unit) {
+    for (std::size_t nth = 0; nth < fit.design_count(); ++nth) {
+      if (!fit.check(nth, layout.boards()[unit.board].model, unit.part)) return false;
+    }
+    return true;
+  };
+  auto chosen = choose(candidates(layout, held, type, takes_any), count, placement);
+  Bits all_free;
+  for (const Candidate &board : candidates(layout, held, type, any_unit)) {
+    if (!chosen) chosen = match_in_order(layout, board.free, count, fit);
+    append(all_free, board.free);
+  }
+  return chosen ? chosen : match_in_order(layout, all_free, count, fit);
 }
 
 }  // namespace sfpga

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/fit.h"
 #include "core/layout.h"
 
 namespace sfpga {
@@ -17,5 +18,9 @@ enum class Placement {
 // Picks `count` bits of `type` that overlap nothing in `held`, or nothing if too few are free.
 std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_view type,
                           std::size_t count, Placement placement);
+
+// The same among the units that the job's designs fit.
+std::optional<Bits> place_designs(const Layout &layout, const Bits &held, std::string_view type,
+                                  std::size_t count, Placement placement, DesignFit &fit);
 
 }  // namespace sfpga

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/request.h"
 
+#include "core/placement.h"
+
 namespace sfpga {
 namespace {
 
@@ -33,6 +35,21 @@ Status check_size(const Config &config, const Request &request, std::uint32_t no
   return {};
 }
 
+// Why some design does not fit some unit of the requested type, or empty.
+std::string first_misfit(const Layout &layout, const Request &request, const Designs &designs,
+                         DesignFit &fit) {
+  for (std::size_t nth = 0; nth < designs.size(); ++nth) {
+    for (const auto &[unit, type] : layout.offers()) {
+      const Model &model = layout.boards()[unit.board].model;
+      if (type != request.type) continue;
+      if (const Status &fits = fit.check(nth, model, unit.part); !fits) {
+        return misfit_message(designs[nth], unit.name, model, fits.error());
+      }
+    }
+  }
+  return "";
+}
+
 bool is_channel_license(std::string_view item) {
   return item.substr(0, item.find_first_of(":=")) == channel_license;
 }
@@ -61,6 +78,10 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
   if (!request) return fail("the job asks for no FPGA");
 
   const Strings types = config.types();
+  if (const Strings withheld = config.withheld();
+      !withheld.empty() && !contains(types, request->type)) {
+    return fail("no board of type {} is on offer: {}", quote(request->type), join(withheld, "; "));
+  }
   if (types.empty()) return fail("this cluster has no FPGAs: fpga.yaml lists no node");
   if (!contains(types, request->type)) {
     return fail("there is no FPGA type {}; use --gres=fpga:TYPE:N, where TYPE is one of {}",
@@ -78,19 +99,48 @@ Status check_designs(const Config &config, const Request &request, const Designs
         designs.size(), counted(request.count, "unit"));
   }
   for (const Design &design : designs) {
-    if (!design.is_file() && !config.catalog.contains(design.catalog_name)) {
+    // The catalogue's folder may be on a file system that slurmctld must not wait for.
+    if (!design.is_users_own() && design.version.empty() &&
+        !config.catalog.contains(design.catalog_name)) {
       return fail("the catalogue has no design {}; for a file, give its path",
                   quote(design.catalog_name));
     }
-    if (design.is_file() && !config.user_designs_on_regions &&
-        config.is_region_type(request.type)) {
-      return fail(
-          "{} is your own file, and this site loads only catalogue designs into regions; "
-          "name a catalogue design, or take a whole board with --gres=fpga:board:1",
-          quote(design.path));
-    }
+    if (config.is_region_type(request.type)) TRY(check_allowed_in_region(config, design));
   }
   return {};
+}
+
+Status check_allowed_in_region(const Config &config, const Design &design) {
+  if (!design.is_users_own() || config.user_designs_on_regions) return {};
+  return fail(
+      "{} is your own file, and this site loads only catalogue designs into regions; "
+      "name a catalogue design, or take a whole board with --gres=fpga:board:1",
+      quote(design.path));
+}
+
+Result<std::string> check_designs_fit(const Config &config, const Request &request,
+                                      const Designs &designs, std::uint32_t node_count) {
+  DesignFit fit(designs);
+  std::string misfit;
+  std::size_t fitting_nodes = 0;
+  for (const NodeGroup &group : config.groups) {
+    const Layout &layout = group.layout;
+    if (designs.empty() || layout.count(request.type) < request.count) continue;
+    if (misfit.empty()) misfit = first_misfit(layout, request, designs, fit);
+    if (place_designs(layout, {}, request.type, request.count, Placement::first_fit, fit)) {
+      fitting_nodes += group.nodes.size();
+    }
+  }
+  if (misfit.empty()) return "";
+  if (fitting_nodes == 0) {
+    return fail("no node has {} of type {} for this: {}", counted(request.count, "unit"),
+                request.type, misfit);
+  }
+  if (fitting_nodes < node_count) {
+    return fail("the designs fit on {}, and the job asks for {}: {}",
+                counted(fitting_nodes, "node"), node_count, misfit);
+  }
+  return "the job will fail if it starts where only other units are free: " + misfit;
 }
 
 Result<std::string> with_channel_license(std::string_view licenses, bool wanted) {

@@ -37,6 +37,11 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
                              std::uint32_t node_count);
 
 Status check_designs(const Config &config, const Request &request, const Designs &designs);
+Status check_allowed_in_region(const Config &config, const Design &design);
+// Fails if too few nodes have units that the designs fit. Otherwise gives a warning if there are
+// also units that they do not fit, since Slurm chooses the nodes without knowing that.
+Result<std::string> check_designs_fit(const Config &config, const Request &request,
+                                      const Designs &designs, std::uint32_t node_count);
 
 // `licenses` with exactly one channel licence, or with none.
 Result<std::string> with_channel_license(std::string_view licenses, bool wanted);

@@ -31,6 +31,22 @@ std::string to_lower(std::string_view text) {
   return lower;
 }
 
+std::string trimmed(std::string_view text) {
+  constexpr std::string_view space = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(space) + 1));
+}
+
+std::vector<char *> argument_vector(Strings &words) {
+  std::vector<char *> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string &word) { return word.data(); });
+  return pointers;
+}
+
+bool is_hex(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
   std::uint64_t value = 0;
   const char *end = text.data() + text.size();

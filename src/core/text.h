@@ -17,6 +17,14 @@ using Strings = std::vector<std::string>;
 Strings split(std::string_view text, std::string_view separators = ",");
 std::string join(const Strings &parts, std::string_view separator = ",");
 std::string to_lower(std::string_view text);
+// Without the white space at either end.
+std::string trimmed(std::string_view text);
+
+// Lower-case hex digits and nothing else.
+bool is_hex(std::string_view text);
+
+// For exec: pointers into `words`, and a null one.
+std::vector<char *> argument_vector(Strings &words);
 
 // Decimal digits and nothing else.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
@@ -26,6 +34,11 @@ std::string quote(std::string_view text);
 
 // "1 board", "2 boards".
 std::string counted(std::uint64_t count, std::string_view noun);
+
+template <typename T>
+void append(std::vector<T> &all, const std::vector<T> &more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
 
 template <typename Range, typename Value>
 bool contains(const Range &range, const Value &value) {

@@ -5,6 +5,8 @@
 
 #include <set>
 
+#include "core/image.h"
+
 namespace sfpga {
 
 struct YamlNode::Document {
@@ -137,6 +139,30 @@ Result<std::vector<YamlNode>> YamlNode::list() const {
     items.push_back(child(*item, "", fmt::format("{}[{}]", path_, items.size()), line));
   }
   return items;
+}
+
+Result<std::vector<YamlNode>> YamlNode::one_or_list() const {
+  return is_list() || is_null() ? list() : std::vector{*this};
+}
+
+Result<std::string> YamlNode::absolute_path() const {
+  std::string path = TRY(text());
+  if (!path.starts_with('/')) return mistake(quote(path) + " is not an absolute path");
+  if (contains(path, ',')) return mistake(quote(path) + " must not contain a comma");
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path;
+}
+
+Status YamlNode::check_version(unsigned version) const {
+  const auto node = YamlMap(*this, TRY(entries())).find("version");
+  if (!node || TRY(node->number(1, 1000)) == version) return {};
+  return node->mistake(fmt::format("this release of slurm-fpga reads version {}", version));
+}
+
+Result<std::string> read_shell_name(const YamlNode &node) {
+  const std::string name = canonical_id(TRY(node.text()));
+  const bool is_c_number = name.starts_with("0x") && name.size() <= 10 && is_hex(name.substr(2));
+  return is_c_number ? fmt::format("{:0>8}", name.substr(2)) : name;
 }
 
 Result<std::vector<YamlNode>> YamlNode::entries() const {

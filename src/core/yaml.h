@@ -29,11 +29,19 @@ class YamlNode {
   Result<std::string> text() const;
   Result<unsigned> number(unsigned least, unsigned most) const;
   Result<bool> boolean() const;
+  // Without a comma, since such paths reach jobs in comma-separated variables.
+  Result<std::string> absolute_path() const;
   Result<std::vector<YamlNode>> list() const;
+  // A single value counts as a list of one.
+  Result<std::vector<YamlNode>> one_or_list() const;
   // A map whose keys the user chooses, with merge keys (<<) applied.
   Result<std::vector<YamlNode>> entries() const;
   // A map in which any other key is a mistake.
   Result<YamlMap> map(const Strings &known_keys) const;
+
+  // For a root, before its keys are checked: a newer file is likely to have keys that we do not
+  // know.
+  Status check_version(unsigned version) const;
 
   Failure mistake(std::string_view what) const;
 
@@ -63,5 +71,8 @@ class YamlMap {
   YamlNode self_;
   std::vector<YamlNode> entries_;
 };
+
+// A shell's name or id, in the spelling in which those are compared.
+Result<std::string> read_shell_name(const YamlNode &node);
 
 }  // namespace sfpga

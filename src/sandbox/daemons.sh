@@ -115,8 +115,10 @@ start_backup() {
 }
 
 start_agent() {
+  local variables=()
+  [[ ! -e $DIR/etc/sfpgad.env ]] || mapfile -t variables <"$DIR/etc/sfpgad.env"
   rm -f "$DIR/run/$1/socket"
-  spawn_slurm "sfpgad-$1" sfpgad --node "$1"
+  spawn_slurm "sfpgad-$1" "${variables[@]}" sfpgad --node "$1"
   await "sfpgad-$1" test -S "$DIR/run/$1/socket"
 }
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga check: whether fpga.yaml, Slurm's settings and this node's agent agree.
-#include <glob.h>
+#include <unistd.h>
 
 #include <set>
 
 #include "agent/client.h"
-#include "bitstream/digest.h"
+#include "backend/operations.h"
+#include "bitstream/catalog.h"
 #include "core/request.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
@@ -15,16 +16,25 @@
 namespace sfpga::cli {
 namespace {
 
-void append(Strings &all, const Strings &more) { all.insert(all.end(), more.begin(), more.end()); }
-
 Strings catalog_problems(const Config &config) {
+  const Catalog catalog(config);
   Strings problems;
-  for (const auto &[name, path] : config.catalog) {
-    const Status usable = open_bitstream(path).and_then([&path = path](const FileDescriptor &file) {
-      return within(quote(path.native()), check_bitstream_file(file.get()));
-    });
-    if (!usable)
-      problems.push_back(fmt::format("catalogue design {}: {}", name, usable.error().message));
+  for (const std::string &name : catalog.names()) {
+    if (const auto design = catalog.find(name, ""); !design)
+      problems.push_back(design.error().message);
+  }
+  return problems;
+}
+
+Strings model_problems(const Config &config) {
+  Strings problems = config.withheld();
+  std::set<std::string> seen;
+  for (const NodeGroup &group : config.groups) {
+    for (const Board &board : group.layout.boards()) {
+      if (!seen.insert(board.model.name).second) continue;
+      const Status usable = check_cleaning_designs(board.model);
+      if (!usable) problems.push_back(usable.error().message);
+    }
   }
   return problems;
 }
@@ -44,7 +54,9 @@ Strings node_problems(const Config &config, const std::map<std::string, slurm::N
     for (const std::string &name : group.nodes) {
       const auto node = nodes.find(name);
       if (node == nodes.end() || fpga_items(node->second.gres) != fpga_items(gres)) {
-        problems.push_back(fmt::format("slurm.conf needs NodeName={} Gres={}", name, gres));
+        problems.push_back(
+            gres.empty() ? fmt::format("slurm.conf needs NodeName={} without FPGAs in Gres=", name)
+                         : fmt::format("slurm.conf needs NodeName={} Gres={}", name, gres));
       }
     }
   }
@@ -73,16 +85,6 @@ Strings plugin_problems(const std::string &plugin_dirs) {
                       plugin_dirs)};
 }
 
-Strings expand_glob(const Path &pattern) {
-  glob_t found{};
-  Strings paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
-  return paths;
-}
-
 bool requires_our_plugin(const Path &plugstack, int includes_left = 8) {
   for (const std::string &line : split(read_file(plugstack).value_or(""), "\n")) {
     Strings words = split(line.substr(0, line.find('#')), " \t\r");
@@ -90,7 +92,7 @@ bool requires_our_plugin(const Path &plugstack, int includes_left = 8) {
     if (words.size() < 2) continue;
     if (words[0] == "required" && Path(words[1]).filename() == "spank_fpga.so") return true;
     if (words[0] != "include" || includes_left == 0) continue;
-    for (const std::string &included : expand_glob(plugstack.parent_path() / words[1])) {
+    for (const Path &included : expand_glob(plugstack.parent_path(), words[1])) {
       if (requires_our_plugin(included, includes_left - 1)) return true;
     }
   }
@@ -131,11 +133,13 @@ Result<Strings> agent_problems(const Config &config, const std::string &node) {
   return problems;
 }
 
-Strings find_problems(const Options &options, bool offline, const std::string &node) {
+Strings find_problems(const Options &options, bool offline) {
   const Result<Config> config = slurm::load_config(options.config_file);
   if (!config) return {config.error().message};
   Strings problems = catalog_problems(*config);
+  append(problems, model_problems(*config));
   if (offline) return problems;
+  const std::string &node = options.node;
   const auto add = [&problems](const Result<Strings> &found) {
     append(problems, found ? *found : Strings{found.error().message});
   };
@@ -151,8 +155,8 @@ Strings find_problems(const Options &options, bool offline, const std::string &n
 
 }  // namespace
 
-Result<int> check(const Options &options, bool offline, const std::string &node) {
-  const Strings problems = find_problems(options, offline, node);
+Result<int> check(const Options &options, bool offline) {
+  const Strings problems = find_problems(options, offline);
   if (options.json) {
     print_json({{"ok", problems.empty()}, {"problems", problems}});
   } else {

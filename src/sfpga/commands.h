@@ -2,23 +2,43 @@
 // The subcommands of sfpga. Each prints its report and returns the exit code.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 
 #include "core/file.h"
+#include "core/text.h"
 
 namespace sfpga::cli {
 
 struct Options {
   Path config_file;
   bool json = false;
+  std::string node;  // Empty for this one.
 };
 
 Result<int> list(const Options &options);
 Result<int> status(const Options &options, const std::string &job);
 Result<int> config(const Options &options);
 // With `offline`, checks only fpga.yaml and the files that it names.
-Result<int> check(const Options &options, bool offline, const std::string &node);
+Result<int> check(const Options &options, bool offline);
+// With `offline`, does not ask Slurm whether the node is drained.
+Result<int> check_hardware(const Options &options, const std::string &unit,
+                           const std::string &design, bool offline);
+Result<int> discover(const Options &options, const std::string &sysfs);
+Result<int> inspect(const Options &options, const std::string &word);
+
+Result<int> list_catalog(const Options &options);
+Result<int> add_to_catalog(const Options &options, const std::string &name,
+                           const std::string &source, const std::string &description);
+Result<int> remove_from_catalog(const Options &options, const std::string &name);
+
+// Which of its units a job means. With none of these, those of the step.
+struct UnitChoice {
+  Strings units;
+  bool all = false;
+  bool all_nodes = false;
+};
+
+Result<int> load(const Options &options, const std::string &designs, const UnitChoice &choice);
+Result<int> reset(const Options &options, const UnitChoice &choice);
 
 }  // namespace sfpga::cli

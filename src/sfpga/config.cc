@@ -22,6 +22,7 @@ Strings slurm_conf_lines(const Config &config) {
                 fmt::format("Licenses={}:{}", channel_license, suggested_channel_count),
                 "AccountingStorageTRES=" + join(accounting_tres(config))};
   for (const NodeGroup &group : config.groups) {
+    if (group.layout.offers().empty()) continue;
     lines.push_back(fmt::format("NodeName={} Gres={}", group.host_list, group.layout.gres()));
   }
   return lines;
@@ -30,7 +31,9 @@ Strings slurm_conf_lines(const Config &config) {
 }  // namespace
 
 Result<int> config(const Options &options) {
-  const Strings slurm_conf = slurm_conf_lines(TRY(slurm::load_config(options.config_file)));
+  const Config site = TRY(slurm::load_config(options.config_file));
+  for (const std::string &reason : site.withheld()) warn(reason);
+  const Strings slurm_conf = slurm_conf_lines(site);
   const std::string cgroup_conf = "ConstrainDevices=yes";
   const std::string plugstack_conf = "required " PLUGIN_DIR "/spank_fpga.so";
   if (options.json) {

@@ -28,8 +28,6 @@ struct Row {
   std::optional<Holder> holder;
 };
 
-void warn(const std::string &text) { fmt::print(stderr, "sfpga: warning: {}\n", text); }
-
 std::map<std::string, NodeHolders> find_holders(const std::vector<slurm::JobStatus> &jobs) {
   std::map<std::string, NodeHolders> holders;
   for (const slurm::JobStatus &job : jobs) {
@@ -46,7 +44,7 @@ std::map<std::string, NodeHolders> find_holders(const std::vector<slurm::JobStat
         Holder &holder = holders[node.name][node.units[i]];
         // A job that is still completing on one node may have been followed on another.
         if (holder.job != 0 && releasing) continue;
-        holder = {job.id, job.user, releasing, record.design_of(i), record.channel};
+        holder = {job.id, job.user, releasing, record.design_of(node, i), record.channel};
       }
     }
   }
@@ -70,7 +68,7 @@ Row describe(const Layout &layout, const Unit &unit, const NodeHolders &holders,
   } else if (blocked) {
     row.state = "blocked";
   } else {
-    row.state = takes_jobs ? "free" : "offline";
+    row.state = takes_jobs && !row.types.empty() ? "free" : "offline";
   }
   return row;
 }

@@ -10,56 +10,137 @@ namespace {
 
 constexpr int usage_error = 2;
 
-int run(int argc, char **argv) {
-  std::string config_file = slurm::default_config_file();
-  bool json = false;
-  std::string job;
-  std::string node;
-  bool offline = false;
-
-  CLI::App app("Shows and checks the FPGAs of a Slurm cluster.", "sfpga");
-  app.set_version_flag("--version", "slurm-fpga " SFPGA_VERSION);
-  app.require_subcommand(1);
-  const auto command = [&](const char *name, const char *description) {
-    CLI::App *added = app.add_subcommand(name, description);
-    added->add_flag("--json", json, "Print JSON");
-    added->add_option("-f,--config", config_file, "fpga.yaml (default: beside slurm.conf)");
-    return added;
-  };
-  CLI::App *list_command = command("list", "Show every board and region, and who has it");
-  CLI::App *status_command = command("status", "Show the units, channel and designs of a job");
-  status_command->add_option("JOBID", job, "Default: the job that this runs in");
-  CLI::App *config_command = command("config", "Print the Slurm settings that fpga.yaml needs");
-  CLI::App *check_command = command("check", "Check fpga.yaml, Slurm's settings and this node");
-  CLI::Option *offline_flag =
-      check_command->add_flag("--offline", offline, "Check only fpga.yaml and the catalogue");
-  check_command->add_option("-N,--node", node, "This node's name in Slurm")->excludes(offline_flag);
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError &problem) {
-    if (problem.get_exit_code() == 0) return app.exit(problem);
-    const bool no_command = app.get_subcommands().empty();
-    fmt::print(
-        stderr, "sfpga: {}\n",
-        no_command ? "start with list, status, config or check; see --help" : problem.what());
-    return usage_error;
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "slurm-fpga " SFPGA_VERSION);
+    app_.require_subcommand(1);
+    add_reports();
+    add_catalog();
+    add_job_commands();
+    add_administration();
   }
 
-  const Options options{config_file, json};
-  const Result<int> outcome = *list_command     ? list(options)
-                              : *status_command ? status(options, job)
-                              : *config_command ? config(options)
-                                                : check(options, offline, node);
-  if (!outcome) fmt::print(stderr, "sfpga: {}\n", outcome.error().message);
-  return outcome.value_or(1);
-}
+  int run(int argc, char **argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError &problem) {
+      if (problem.get_exit_code() == 0) return app_.exit(problem);
+      Strings names;
+      for (const CLI::App *command : app_.get_subcommands({})) names.push_back(command->get_name());
+      fmt::print(stderr, "sfpga: {}\n",
+                 app_.get_subcommands().empty()
+                     ? "start with one of " + join(names, ", ") + "; see --help"
+                     : problem.what());
+      return usage_error;
+    }
+    const CLI::App *chosen = &app_;
+    while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+    options_.config_file = config_file_;
+    const Result<int> outcome = actions_.at(chosen)();
+    if (!outcome) fmt::print(stderr, "sfpga: {}\n", outcome.error().message);
+    return outcome.value_or(1);
+  }
+
+ private:
+  CLI::App *add(CLI::App *parent, const char *name, const char *description,
+                std::function<Result<int>()> action) {
+    CLI::App *added = parent->add_subcommand(name, description);
+    added->add_flag("--json", options_.json, "Print JSON");
+    added->add_option("-f,--config", config_file_, "fpga.yaml (default: beside slurm.conf)");
+    actions_[added] = std::move(action);
+    return added;
+  }
+
+  void add_reports() {
+    add(&app_, "list", "Show every board and region, and who has it",
+        [this] { return list(options_); });
+    add(&app_, "status", "Show the units, channel and designs of a job", [this] {
+      return status(options_, subject_);
+    })->add_option("JOBID", subject_, "Default: the job that this runs in");
+    add(&app_, "inspect", "Show what a bitstream or a bundle is",
+        [this] { return inspect(options_, subject_); })
+        ->add_option("FILE", subject_, "A file, a bundle, or a design in the catalogue")
+        ->required();
+  }
+
+  void add_catalog() {
+    const auto show = [this] { return list_catalog(options_); };
+    CLI::App *catalog = add(&app_, "catalog", "Show or change the approved designs", show);
+    catalog->require_subcommand(0, 1);
+    add(catalog, "list", "Show them (the default)", show);
+    CLI::App *adding = add(catalog, "add", "Approve a copy of a file or a bundle (root)", [this] {
+      return add_to_catalog(options_, subject_, design_, description_);
+    });
+    adding->add_option("NAME", subject_, "NAME, or NAME@VERSION to choose the version")->required();
+    adding->add_option("FILE", design_, "A file or a bundle")->required();
+    adding->add_option("--description", description_, "A line for the list");
+    add(catalog, "remove", "Withdraw one version (root)",
+        [this] { return remove_from_catalog(options_, subject_); })
+        ->add_option("NAME", subject_, "NAME@VERSION, or NAME if it has only one")
+        ->required();
+  }
+
+  void add_unit_choice(CLI::App *command) {
+    CLI::Option *units =
+        command->add_option("UNIT", choice_.units, "Default: those of this step")->delimiter(',');
+    command->add_flag("--all", choice_.all, "All the job's units on this node")->excludes(units);
+    command->add_flag("--all-nodes", choice_.all_nodes, "All the job's units on all its nodes")
+        ->excludes(units);
+  }
+
+  void add_job_commands() {
+    CLI::App *loading = add(&app_, "load", "Inside a job: load a design into its units",
+                            [this] { return load(options_, design_, choice_); });
+    loading->add_option("DESIGN", design_, "As for --fpga-bitstream")->required();
+    add_unit_choice(loading);
+    add_unit_choice(add(&app_, "reset",
+                        "Inside a job: reset its units, and wait until they are ready",
+                        [this] { return reset(options_, choice_); }));
+  }
+
+  void add_administration() {
+    const char *node_help = "This node's name in Slurm";
+    CLI::App *finding = add(&app_, "discover", "Print an fpga.yaml for this node's boards",
+                            [this] { return discover(options_, subject_); });
+    finding->add_option("--sysfs", subject_, "A folder to read in place of /sys")->type_name("DIR");
+    finding->add_option("-N,--node", options_.node, node_help);
+
+    add(&app_, "config", "Print the Slurm settings that fpga.yaml needs",
+        [this] { return config(options_); });
+
+    CLI::App *checking =
+        add(&app_, "check", "Check fpga.yaml, Slurm's settings and this node", [this] {
+          return hardware_->count() > 0 ? check_hardware(options_, subject_, design_, offline_)
+                                        : check(options_, offline_);
+        });
+    checking->add_flag("--offline", offline_, "Ask Slurm nothing");
+    checking->add_option("-N,--node", options_.node, node_help);
+    hardware_ = checking->add_option(
+        "--hardware", subject_, "Load, read back, reset and clean a unit of this drained node");
+    hardware_->type_name("UNIT");
+    checking->add_option("--design", design_, "What to load (default: from the catalogue)")
+        ->needs(hardware_);
+  }
+
+  CLI::App app_{"Shows, checks and drives the FPGAs of a Slurm cluster.", "sfpga"};
+  std::map<const CLI::App *, std::function<Result<int>()>> actions_;
+  CLI::Option *hardware_ = nullptr;
+
+  Options options_;
+  std::string config_file_ = slurm::default_config_file();
+  std::string subject_;
+  std::string design_;
+  std::string description_;
+  UnitChoice choice_;
+  bool offline_ = false;
+};
 
 }  // namespace
 }  // namespace sfpga::cli
 
 int main(int argc, char **argv) try {
-  return sfpga::cli::run(argc, argv);
+  return sfpga::cli::CommandLine().run(argc, argv);
 } catch (const std::exception &problem) {
   std::fprintf(stderr, "sfpga: %s\n", problem.what());
   return 1;

@@ -26,6 +26,8 @@ void print_table(const std::vector<Strings> &rows) {
   }
 }
 
+void warn(const std::string &text) { fmt::print(stderr, "sfpga: warning: {}\n", text); }
+
 Json text_or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
 
 }  // namespace sfpga::cli

@@ -16,6 +16,9 @@ void print_json(const Json &report);
 // The first row is the heading. An empty cell prints as "-".
 void print_table(const std::vector<Strings> &rows);
 
+// On standard error, in either form.
+void warn(const std::string &text);
+
 // JSON's null for text that is empty.
 Json text_or_null(const std::string &text);
 

@@ -38,7 +38,8 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record) {
   for (const RecordedNode &node : record.nodes) {
     Json units = Json::array();
     for (const std::string &unit : node.units) {
-      units.push_back({{"unit", unit}, {"design", text_or_null(record.design_of(units.size()))}});
+      units.push_back(
+          {{"unit", unit}, {"design", text_or_null(record.design_of(node, units.size()))}});
     }
     nodes.push_back({{"node", node.name},
                      {"units", units},
@@ -63,9 +64,11 @@ void print_as_text(const slurm::JobStatus &job, const JobRecord &record) {
   if (record.nodes.empty()) return;
 
   std::vector<Strings> table{{"NODE", "UNITS", "DESIGNS", "LOAD"}};
-  Strings designs;
-  for (const RecordedDesign &design : record.designs) designs.push_back(design.name);
   for (const RecordedNode &node : record.nodes) {
+    Strings designs;
+    for (const RecordedDesign &design : node.holds.empty() ? record.designs : node.holds) {
+      designs.push_back(design.name.empty() ? "-" : design.label());
+    }
     const std::string loaded = node.load_ms ? fmt::format("{} ms", *node.load_ms) : "";
     table.push_back({node.name, join(node.units), join(designs),
                      node.error.empty() ? loaded : "failed: " + node.error});

@@ -3,11 +3,12 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
 
-#include "core/inventory.h"
+#include "backend/backend.h"
 #include "sfpgad/device_node.h"
 #include "sfpgad/ledger.h"
 
@@ -15,38 +16,55 @@ namespace sfpga {
 
 class BoardKeeper {
  public:
-  BoardKeeper(std::string node, Board board, const Path &ledger_dir);
+  // `on_new_devices` is called, with no lock of the books held, when they are no longer the same.
+  BoardKeeper(BoardContext context, const Path &ledger_dir, std::function<void()> on_new_devices);
 
-  // Finds the board's devices and creates their nodes.
-  BoardDevices probe();
-  // What an earlier agent found.
+  const Board &board() const { return context_.board; }
+  // Between these two, a thread cleans what jobs have left.
+  void start_cleaning();
+  void stop_cleaning() { cleaner_ = {}; }
+
+  // Finds the board's devices and creates their nodes. Neither waits for the hardware.
+  Result<BoardState> probe();
+  // The same, followed by `on_new_devices` if need be.
+  Result<BoardState> observe();
+  // As the last probe found them, or the last that succeeded.
+  BoardDevices devices();
   void recall(const BoardDevices &devices);
-  // Whether the last probe failed.
-  bool is_lost();
-  // What the owner of `part` can open, with any node that was deleted put back.
-  Result<Strings> device_paths(Part part);
 
   std::vector<Owner> owners_overlapping(Part part);
   // Can be repeated. A part that its last job left dirty is closed, also to its new owner's
   // processes, until it is clean.
   Status claim(Part part, const Owner &owner);
-  // Cleans a claimed part if it is not clean. Only then does it wait for the hardware.
-  Status make_clean(Part part, const JobRun &job);
-  Status load(Part part, const JobRun &job, const Path &file, const std::string &label);
   // Never waits for the hardware: a slow epilog would idle the whole node.
   void release(std::uint32_t job_id);
+  // For a claim that was never used, or that ends with clean().
+  void withdraw(Part part, const JobRun &job);
+
+  // The rest are for a part that `job` holds, and give the board's state afterwards.
+  // Cleans it unless it is as the last cleaning left it. Only then does it wait for the hardware.
+  Result<BoardState> make_ready(Part part, const JobRun &job);
+  Result<BoardState> clean(Part part, const JobRun &job);
+  Status check(const Loads &loads, const std::string &label) const;
+  Result<BoardState> load(Part part, const JobRun &job, const Loads &loads,
+                          const std::string &label);
+  Result<BoardState> reset(Part part, const JobRun &job);
 
  private:
   Status check_held(Part part, const JobRun &job);
   std::optional<Part> cleaning_before(Part part);
-  Status clean(Part part);
+  bool is_as_cleaned(Part part, const BoardState &state);
+  Result<BoardState> clean_now(Part part);
+  Result<BoardState> observe_after(const std::string &what, const Status &done);
   void clean_released_parts(const std::stop_token &stop);
 
-  const std::string node_;
-  const Board board_;
+  const BoardContext context_;
+  const std::function<void()> on_new_devices_;
 
-  // Held for as long as the hardware works. Taken before `books_mutex_`, never after.
+  // Held for as long as the hardware works. Taken before the others, never after.
   std::mutex hardware_mutex_;
+  // So that an older probe never overwrites a newer one. Taken before `books_mutex_`.
+  std::mutex probe_mutex_;
 
   std::mutex books_mutex_;
   Ledger ledger_;

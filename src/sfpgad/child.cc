@@ -2,13 +2,12 @@
 #include "sfpgad/child.h"
 
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <thread>
-
-#include "agent/message.h"
 
 namespace sfpga {
 namespace {
@@ -34,9 +33,7 @@ class Child {
 };
 
 Result<pid_t> spawn(const Path &program, Strings arguments, int input) {
-  std::vector<char *> argv;
-  for (std::string &argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
+  const std::vector<char *> argv = argument_vector(arguments);
 
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
@@ -71,6 +68,21 @@ Result<std::string> ask_child(const Path &program, const Strings &arguments,
   auto reply = receive_message(ours);
   if (!reply) return fail("the process doing it ended without an answer");
   return std::move(reply->text);
+}
+
+Result<std::string> ask_own_binary(std::string_view option, const std::string &request,
+                                   const std::vector<int> &files, std::chrono::seconds timeout) {
+  // So both ends are one binary, even after an upgrade has replaced it on disk.
+  return ask_child("/proc/self/exe", {"sfpgad", std::string(option)}, request, files, timeout);
+}
+
+int answer_parent(const std::function<std::string(const Message &)> &answer) {
+  // A child that outlived the agent would drive a board behind the back of the next one.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const auto request = receive_message(STDIN_FILENO);
+  // After the one request, the socket is readable only if the agent is gone already.
+  if (!request || wait_readable(STDIN_FILENO, Clock::now())) return 1;
+  return send_message(STDIN_FILENO, answer(*request)) ? 0 : 1;
 }
 
 }  // namespace sfpga

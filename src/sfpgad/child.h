@@ -3,10 +3,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "core/file.h"
+#include "agent/message.h"
 #include "core/text.h"
 
 namespace sfpga {
@@ -16,5 +17,11 @@ namespace sfpga {
 Result<std::string> ask_child(const Path &program, const Strings &arguments,
                               const std::string &request, const std::vector<int> &files,
                               std::chrono::seconds timeout);
+
+// The same for this very program, which `option` tells to call answer_parent().
+Result<std::string> ask_own_binary(std::string_view option, const std::string &request,
+                                   const std::vector<int> &files, std::chrono::seconds timeout);
+// Returns the exit code.
+int answer_parent(const std::function<std::string(const Message &)> &answer);
 
 }  // namespace sfpga

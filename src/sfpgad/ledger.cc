@@ -19,6 +19,8 @@ struct StoredUnit {
 struct StoredBoard {
   Part regions = 0;
   std::vector<StoredUnit> units;
+  std::string boot_id;
+  Ledger::ReadBack when_clean;
 };
 
 }  // namespace
@@ -27,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessIdentity, pid, start_time
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Owner, job, process)
 namespace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredUnit, region, state, owner)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units, boot_id, when_clean)
 }  // namespace
 
 Status Ledger::load() {
@@ -42,6 +44,10 @@ Status Ledger::load() {
     if (unit.state == "dirty") conditions_[unit.region] = Condition::dirty;
     if (unit.state == "clean") conditions_[unit.region] = Condition::clean;
   }
+  when_clean_ = stored.when_clean;
+  // After a boot it holds whatever its flash does, and no job can be running on it.
+  if (!stored.boot_id.empty() && stored.boot_id != boot_id_)
+    conditions_ = {{whole_board, Condition::dirty}};
   return {};
 }
 
@@ -76,12 +82,25 @@ Status Ledger::release(std::uint32_t job_id) {
   return std::erase_if(owners_, is_this_job) > 0 ? save() : Status{};
 }
 
-Status Ledger::mark_clean(Part part) {
-  conditions_[part] = Condition::clean;
-  for (Part region = 0; part == whole_board && region < regions_; ++region) {
-    conditions_[region] = Condition::clean;
+Status Ledger::withdraw(Part part) {
+  owners_.erase(part);
+  return save();
+}
+
+Status Ledger::mark_clean(Part part, const ReadBack &loaded) {
+  for (const Part covered : covered_parts(part, regions_)) {
+    conditions_[covered] = Condition::clean;
+    when_clean_.erase(covered);
+    if (loaded.contains(covered)) when_clean_[covered] = loaded.at(covered);
   }
   return save();
+}
+
+bool Ledger::was_cleaned_to(Part part, const ReadBack &loaded) const {
+  return std::ranges::all_of(covered_parts(part, regions_), [&](Part covered) {
+    return !when_clean_.contains(covered) ||
+           (loaded.contains(covered) && loaded.at(covered) == when_clean_.at(covered));
+  });
 }
 
 std::optional<Part> Ledger::cleaning_before(Part part) const {
@@ -116,7 +135,7 @@ Ledger::Condition Ledger::condition(Part part) const {
 }
 
 Status Ledger::save() const {
-  StoredBoard stored{regions_, {}};
+  StoredBoard stored{regions_, {}, boot_id_, when_clean_};
   for (const auto &[part, owner] : owners_) stored.units.push_back({part, "used", owner});
   for (const auto &[part, state] : conditions_) {
     if (owners_.contains(part)) continue;

@@ -27,7 +27,10 @@ struct Owner {
 // The caller serialises calls.
 class Ledger {
  public:
-  Ledger(Path file, Part regions) : file_(std::move(file)), regions_(regions) {}
+  using ReadBack = std::map<Part, std::string>;
+
+  Ledger(Path file, Part regions, std::string boot_id = "")
+      : file_(std::move(file)), regions_(regions), boot_id_(std::move(boot_id)) {}
 
   // After a failure the ledger is usable, and knows no unit to be clean.
   Status load();
@@ -37,13 +40,19 @@ class Ledger {
 
   // Takes effect only if it reached the disk.
   Status claim(Part part, const Owner &owner);
-  // These two take effect in any case. If they did not reach the disk, what is there errs towards
+  // These take effect in any case. If they did not reach the disk, what is there errs towards
   // cleaning again.
   Status release(std::uint32_t job_id);
-  Status mark_clean(Part part);
+  // Ends a claim, and leaves the part as clean or as dirty as it is.
+  Status withdraw(Part part);
+  Status mark_clean(Part part, const ReadBack &loaded = {});
+  // For a part that is held, which the disk shows as not clean already.
+  void mark_dirty(Part part) { conditions_[part] = Condition::dirty; }
 
   // What has to be cleaned before `part` is opened to a job: itself, its board, or nothing.
   std::optional<Part> cleaning_before(Part part) const;
+  // Whether `part` reads back as it did after its last cleaning.
+  bool was_cleaned_to(Part part, const ReadBack &loaded) const;
   // Whether a job is known to have left something in `part`, or in a unit that overlaps it.
   bool was_left_dirty(Part part) const;
   // The parts that jobs have left and nobody has claimed since.
@@ -59,7 +68,9 @@ class Ledger {
 
   Path file_;
   Part regions_;
+  std::string boot_id_;
   std::map<Part, Condition> conditions_;
+  ReadBack when_clean_;
   std::map<Part, Owner> owners_;
 };
 

@@ -3,12 +3,14 @@
 //
 // It has no shutdown code. Every step is in the ledger before the hardware is touched, so being
 // stopped, being killed and crashing are one case, which the next start handles.
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "sfpgad/log.h"
+#include "sfpgad/reporter.h"
 #include "sfpgad/server.h"
 #include "sfpgad/worker.h"
 #include "slurm/api/site_files.h"
@@ -26,11 +28,18 @@ Status run(const Path &config_file, const std::string &node) {
         config_file.native(), quote(node));
   }
   umask(077);
+  // A request can bring 200 files, and the usual soft limit is 1024.
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::min<rlim_t>(files.rlim_max, 65536);
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   std::signal(SIGPIPE, SIG_IGN);
   const Path dir = agent_dir(config, node);
   const FileDescriptor lock = TRY(lock_agent_dir(dir));
-  NodeAgent agent(node, std::move(config),
-                  [config_file] { return slurm::load_config(config_file); });
+  NodeAgent agent(
+      node, std::move(config), [config_file] { return slurm::load_config(config_file); },
+      reporter::report);
   TRY(agent.start());
   const FileDescriptor listener = TRY(listen_at(agent_socket(dir)));
   log_line("sfpgad {} serves {}", SFPGA_VERSION, node);
@@ -39,6 +48,7 @@ Status run(const Path &config_file, const std::string &node) {
 
 int parse_and_run(int argc, char **argv) {
   if (argc == 2 && argv[1] == worker::option) return worker::serve();
+  if (argc == 2 && argv[1] == reporter::option) return reporter::serve();
 
   std::string config_file = slurm::default_config_file();
   std::string node = slurm::local_node_name();

@@ -3,210 +3,186 @@
 
 #include <set>
 
-#include "agent/message.h"
+#include "core/request.h"
+#include "sfpgad/exercise.h"
 #include "sfpgad/log.h"
-#include "sfpgad/worker.h"
 
 namespace sfpga {
 namespace {
 
-Result<std::vector<Unit>> find_units(const Layout &layout, const AgentRequest &request) {
-  std::vector<Unit> units;
-  for (const std::string &name : request.units) {
-    const Unit *unit = layout.find_unit(name);
-    if (unit == nullptr) {
-      return fail("sfpgad knows no unit {}; its fpga.yaml differs from slurmctld's", quote(name));
-    }
-    units.push_back(*unit);
-  }
-  if (request.designs.size() > 1 && request.designs.size() != units.size()) {
-    return fail("{} designs do not fit {}", request.designs.size(), counted(units.size(), "unit"));
-  }
-  return units;
+JobState fresh_state(const JobRun &job, std::uint32_t uid, const Strings &units) {
+  JobState state;
+  state.job = job;
+  state.uid = uid;
+  for (const std::string &name : units) state.units.emplace_back().name = name;
+  return state;
+}
+
+std::vector<RecordedDesign> designs_held(const JobState &state) {
+  std::vector<RecordedDesign> designs;
+  designs.reserve(state.units.size());
+  for (const HeldUnit &unit : state.units) designs.push_back(unit.design);
+  return designs;
 }
 
 }  // namespace
 
-NodeAgent::NodeAgent(const std::string &node, Config config, ConfigSource reread_config)
-    : config_(std::move(config)),
+NodeAgent::NodeAgent(std::string node, Config config, ConfigSource reread_config, Reporter report)
+    : node_(std::move(node)),
+      config_(std::move(config)),
       reread_config_(std::move(reread_config)),
-      layout_(*config_.layout_of(node)),
-      run_dir_(agent_dir(config_, node)),
-      ledger_dir_(config_.state_dir / node / "ledger"),
-      store_(config_.state_dir / node / "store") {
-  for (const Board &board : layout_.boards()) boards_.emplace_back(node, board, ledger_dir_);
-}
+      report_(std::move(report)),
+      boards_(node_, config_),
+      jobs_(boards_, agent_dir(config_, node_), config_.state_dir / node_ / "store") {}
 
 Status NodeAgent::start() {
-  TRY(make_directories(ledger_dir_, 0700));
-  // A board that does not answer now must keep the devices by which jobs are kept from it.
-  if (const auto last =
-          read_inventory(inventory_file(run_dir_), unprobed_inventory(layout_.boards()))) {
-    for (std::size_t board = 0; board < boards_.size(); ++board)
-      boards_[board].recall((*last)[board]);
-  }
-  TRY(publish_inventory());
-  const std::scoped_lock lock(claims_mutex_);
-  for (BoardKeeper &board : boards_) release_if_gone(board.owners_overlapping(whole_board));
-  remove_unowned_files();
+  TRY(boards_.start());
+  jobs_.start();
   return {};
 }
 
-Result<AgentReply> NodeAgent::handle(const AgentRequest &request,
-                                     const std::vector<FileDescriptor> &files, pid_t caller) {
+Status NodeAgent::admit(const Caller &caller) {
+  if (caller.uid != 0) TRY(jobs_.job_of(caller));
+  return {};
+}
+
+Result<AgentReply> NodeAgent::handle(const AgentRequest &request, const Files &files,
+                                     const Caller &caller) {
+  const bool is_for_job = request.action == action::load || request.action == action::reset;
+  if (!is_for_job && caller.uid != 0)
+    return fail("only root may ask for {}", quote(request.action));
+  auto reply =
+      is_for_job ? serve_job(request, files, caller) : handle_for_root(request, files, caller.pid);
+  // A job's units stay its own until its epilog. If that has run already, files may be left.
+  if (!reply && !request.designs.empty()) jobs_.remove_unowned_files();
+  return reply;
+}
+
+Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, const Files &files,
+                                              pid_t caller) {
+  if (request.action == action::claim) return claim(request, caller);
+  if (request.action == action::exercise) return exercise_unit(request, files, caller);
   if (request.action == action::prepare) {
     auto reply = prepare(request, files, caller);
-    if (reply) return reply;
-    // Its units stay the job's until its epilog. If that has run already, files may be left.
-    const std::scoped_lock lock(claims_mutex_);
-    remove_unowned_files();
+    if (!reply) log_line("job {}: failed to start", request.job.id);
     return reply;
   }
-  if (request.action == action::claim) {
-    const std::vector<Unit> units = TRY(find_units(layout_, request));
-    const Owner owner{request.job, TRY(identify_process(caller))};
-    const std::scoped_lock lock(claims_mutex_);
-    if (!make_way(units, owner)) return AgentReply{"", {}, 0, true};
-    TRY(claim(units, owner));
-  } else if (request.action == action::release) {
-    const std::scoped_lock lock(claims_mutex_);
+  if (request.action == action::release) {
     log_line("job {}: ended", request.job.id);
-    release(request.job.id);
+    jobs_.release(request.job.id);
   } else if (request.action == action::inventory) {
-    TRY(publish_inventory());
+    TRY(boards_.publish_inventory());
   } else if (request.action != action::ping) {
     return fail("sfpgad does not know the request {}", quote(request.action));
   }
   return AgentReply{};
 }
 
-Status NodeAgent::publish_inventory() {
-  const std::scoped_lock lock(inventory_mutex_);
-  Inventory inventory;
-  for (BoardKeeper &board : boards_) inventory.push_back(board.probe());
-  return replace_file(inventory_file(run_dir_), encode_inventory(inventory), 0644,
-                      Durability::until_reboot);
-}
-
-Result<AgentReply> NodeAgent::prepare(const AgentRequest &request,
-                                      const std::vector<FileDescriptor> &files, pid_t caller) {
-  const std::vector<Unit> units = TRY(find_units(layout_, request));
-  {
-    const Owner owner{request.job, TRY(identify_process(caller))};
-    const std::scoped_lock lock(claims_mutex_);
-    make_way(units, owner);
-    TRY(claim(units, owner));
-    TRY(store_.remove(request.job.id));  // The request may be a repeat after we were restarted.
-  }
-  const auto is_lost = [this](const Unit &unit) { return boards_[unit.board].is_lost(); };
-  if (std::ranges::any_of(units, is_lost)) TRY(publish_inventory());  // It may be back.
-  log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
-  const std::vector<Path> stored = TRY(store_designs(request, files));
-
+Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
+  const std::vector<Unit> units = TRY(boards_.find_units(request.units));
+  const bool is_repeat = jobs_.is_running(request.job);
   AgentReply reply;
-  Clock::duration loading{};
-  for (const Unit &unit : units) {
-    BoardKeeper &board = boards_[unit.board];
-    PreparedUnit prepared{unit.name, layout_.boards()[unit.board].address,
-                          TRY(board.device_paths(unit.part)), ""};
-    TRY(board.make_clean(unit.part, request.job));
-    if (!stored.empty()) {
-      const std::size_t design = stored.size() == 1 ? 0 : reply.units.size();
-      const std::string label = request.designs[design].label();
-      const auto began = Clock::now();
-      TRY(board.load(unit.part, request.job, stored[design], label));
-      loading += Clock::now() - began;
-      log_line("job {}: loaded {} into {}", request.job.id, label, unit.name);
-      prepared.bitstream = stored[design];
-    }
-    reply.units.push_back(std::move(prepared));
+  reply.busy = !TRY(jobs_.try_claim(units, {request.job, TRY(identify_process(caller))}));
+  // The job's first steps are about to be confined by the inventory, so it must be true now. If a
+  // board does not answer, `prepare` says so.
+  std::set<std::size_t> seen;
+  for (const Unit &unit : reply.busy || is_repeat ? std::vector<Unit>{} : units) {
+    if (seen.insert(unit.board).second) static_cast<void>(boards_.of(unit).observe());
   }
-  reply.load_ms = static_cast<std::uint64_t>(loading / std::chrono::milliseconds(1));
   return reply;
 }
 
-// Takes back what dead jobs hold. False if a live one is in the way. Runs under `claims_mutex_`.
-bool NodeAgent::make_way(const std::vector<Unit> &units, const Owner &owner) {
-  const auto is_earlier_run = [&owner](const Owner &other) {
-    return other.job.id == owner.job.id && other.job != owner.job;
-  };
-  bool is_free = true;
-  for (BoardKeeper &board : boards_) {
-    // It lost its epilog.
-    if (std::ranges::any_of(board.owners_overlapping(whole_board), is_earlier_run))
-      release(owner.job.id);
-  }
-  for (const Unit &unit : units) {
-    release_if_gone(boards_[unit.board].owners_overlapping(unit.part));
-    for (const Owner &other : boards_[unit.board].owners_overlapping(unit.part)) {
-      is_free = is_free && other.job == owner.job;
-    }
-  }
-  return is_free;
+Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, const Files &files,
+                                      pid_t caller) {
+  const std::vector<Unit> units = TRY(boards_.find_units(request.units));
+  TRY(jobs_.claim(units, {request.job, TRY(identify_process(caller))}));
+  log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
+  JobWork work(boards_, jobs_, fresh_state(request.job, request.uid, request.units));
+  const Designs staged = request.designs.empty()
+                             ? Designs{}
+                             : TRY(work.stage(units, request.designs, files, current_config()));
+  std::vector<BoardState> states;
+  states.reserve(units.size());
+  for (const Unit &unit : units)
+    states.push_back(TRY(boards_.of(unit).make_ready(unit.part, request.job)));
+
+  AgentReply reply;
+  if (!staged.empty()) reply.load_ms = TRY(work.load(units, staged, states));
+  TRY(work.mark_ready());
+  reply.units = work.describe(units);
+  return reply;
 }
 
-Status NodeAgent::claim(const std::vector<Unit> &units, const Owner &owner) {
-  for (const Unit &unit : units) TRY(boards_[unit.board].claim(unit.part, owner));
-  return {};
+Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, const Files &files,
+                                            pid_t caller) {
+  if (request.units.size() != 1) return fail("name one unit");
+  const std::vector<Unit> units = TRY(boards_.find_units(request.units));
+  // The ledger keeps jobs away from it as from any job. Slurm's ids stay below these.
+  constexpr std::uint32_t first_stand_in = 0xffc00000;
+  const JobRun stand_in{first_stand_in + static_cast<std::uint32_t>(caller), time(nullptr)};
+  TRY(jobs_.claim(units, {stand_in, TRY(identify_process(caller))}));
+  log_line("job {}: stands for a check of {}", stand_in.id, units[0].name);
+  BoardKeeper &board = boards_.of(units[0]);
+  JobWork work(boards_, jobs_, fresh_state(stand_in, 0, request.units));
+  const auto staged = work.stage(units, request.designs, files, current_config());
+  AgentReply reply;
+  if (staged) reply.steps = exercise(work, board, units[0], *staged);
+  if (!staged) board.withdraw(units[0].part, stand_in);
+  jobs_.release(stand_in.id);
+  TRY(staged);
+  return reply;
 }
 
-Result<std::vector<Path>> NodeAgent::store_designs(const AgentRequest &request,
-                                                   const std::vector<FileDescriptor> &files) {
-  std::vector<Path> stored;
-  auto next_file = files.begin();
-  for (const Design &design : request.designs) {
-    const std::string label = design.label();
-    if (!is_plain_name(label)) return fail("{} is not a design's name", quote(label));
-    const Path source = design.is_file() ? Path(design.path) : TRY(catalog_file(label));
-    const std::string name = Design{"", source, ""}.label();
-    const auto copy =
-        TRY(store_.create(request.job.id, request.uid, fmt::format("{}-{}", stored.size(), name)));
-    if (!design.is_file()) {
-      TRY(within("catalogue design " + label, worker::copy_named_file(source, copy.file.get())));
-    } else if (next_file == files.end()) {
-      return fail("{} was not sent", quote(design.path));
-    } else if (design.sha256 !=
-               TRY(within(quote(design.path),
-                          worker::copy_open_file((next_file++)->get(), copy.file.get())))) {
-      return fail("{} has changed since the job was submitted; submit it again",
-                  quote(design.path));
-    }
-    stored.push_back(copy.path);
+Result<AgentReply> NodeAgent::serve_job(const AgentRequest &request, const Files &files,
+                                        const Caller &caller) {
+  const JobRun job = TRY(jobs_.job_of(caller));
+  const auto turn = jobs_.turn_of(job);
+  const std::scoped_lock lock(*turn);
+  JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
+  Strings names = request.units;
+  for (const HeldUnit &unit :
+       request.units.empty() ? work.state().units : std::vector<HeldUnit>{}) {
+    names.push_back(unit.name);
   }
-  return stored;
+  const std::vector<Unit> units = TRY(boards_.find_units(names));
+  TRY(work.check_holds(units));
+
+  const std::vector<RecordedDesign> before = designs_held(work.state());
+  const Result<std::uint64_t> load_ms = change_units(request, files, units, work);
+  work.remove_unused_copies();
+  if (const auto now = designs_held(work.state()); now != before) {
+    log_if_failed(within(fmt::format("job {}: its record is out of date", job.id),
+                         report_({job, node_, node_event::changed, 0, "", now})));
+  }
+  if (!load_ms) log_line("job {}: error: {}", job.id, load_ms.error().message);
+  AgentReply reply;
+  reply.load_ms = TRY(load_ms);
+  reply.units = work.describe(units);
+  return reply;
 }
 
-Result<Path> NodeAgent::catalog_file(const std::string &name) const {
+Result<std::uint64_t> NodeAgent::change_units(const AgentRequest &request, const Files &files,
+                                              const std::vector<Unit> &units, JobWork &work) {
+  if (request.action == action::reset) {
+    for (const Unit &unit : units) TRY(work.reset(unit));
+    return 0;
+  }
+  const Config config = current_config();
+  // A job has regions or boards, never both. A board's owner shares its regions with nobody.
+  if (TRY(boards_.find_units({work.state().units.at(0).name})).at(0).part != whole_board) {
+    for (const Design &design : request.designs) TRY(check_allowed_in_region(config, design));
+  }
+  const Designs staged = TRY(work.stage(units, request.designs, files, config));
+  std::vector<BoardState> states;
+  states.reserve(units.size());
+  for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).observe()));
+  return work.load(units, staged, states);
+}
+
+Config NodeAgent::current_config() const {
   const Result<Config> current = reread_config_();
   if (!current) log_line("error: {}; using the catalogue read at start", current.error().message);
-  const auto &catalog = current ? current->catalog : config_.catalog;
-  const auto entry = catalog.find(name);
-  if (entry == catalog.end()) return fail("the catalogue no longer has {}", quote(name));
-  return entry->second;
-}
-
-// This and the two below run under `claims_mutex_`.
-void NodeAgent::release(std::uint32_t job_id) {
-  for (BoardKeeper &board : boards_) board.release(job_id);
-  log_if_failed(store_.remove(job_id));
-}
-
-void NodeAgent::release_if_gone(const std::vector<Owner> &owners) {
-  for (const Owner &owner : owners) {
-    if (is_alive(owner.process)) continue;
-    log_line("job {}: ended without an epilog reaching us", owner.job.id);
-    release(owner.job.id);
-  }
-}
-
-void NodeAgent::remove_unowned_files() {
-  std::set<std::uint32_t> owners;
-  for (BoardKeeper &board : boards_) {
-    for (const Owner &owner : board.owners_overlapping(whole_board)) owners.insert(owner.job.id);
-  }
-  for (const std::uint32_t job_id : store_.job_ids()) {
-    if (!owners.contains(job_id)) log_if_failed(store_.remove(job_id));
-  }
+  return current.value_or(config_);
 }
 
 }  // namespace sfpga

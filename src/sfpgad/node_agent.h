@@ -2,14 +2,10 @@
 // Carries out the requests for one node.
 #pragma once
 
-#include <deque>
 #include <functional>
-#include <mutex>
 #include <string>
 
-#include "agent/protocol.h"
-#include "bitstream/store.h"
-#include "sfpgad/board_keeper.h"
+#include "sfpgad/job_work.h"
 
 namespace sfpga {
 
@@ -18,37 +14,35 @@ class NodeAgent {
  public:
   // Gives fpga.yaml as it is now, so that a new catalogue entry needs no restart.
   using ConfigSource = std::function<Result<Config>()>;
+  using Reporter = std::function<Status(const NodeReport &)>;
+  using Files = std::vector<FileDescriptor>;
 
   // `node` must have boards in `config`.
-  NodeAgent(const std::string &node, Config config, ConfigSource reread_config);
+  NodeAgent(std::string node, Config config, ConfigSource reread_config, Reporter report);
 
   // Publishes the inventory, and takes back the units of jobs that ended while no agent ran.
   Status start();
-  Result<AgentReply> handle(const AgentRequest &request, const std::vector<FileDescriptor> &files,
-                            pid_t caller);
+  // Whether the caller may ask for anything at all.
+  Status admit(const Caller &caller);
+  Result<AgentReply> handle(const AgentRequest &request, const Files &files, const Caller &caller);
 
  private:
-  Status publish_inventory();
-  Result<AgentReply> prepare(const AgentRequest &request, const std::vector<FileDescriptor> &files,
-                             pid_t caller);
-  bool make_way(const std::vector<Unit> &units, const Owner &owner);
-  Status claim(const std::vector<Unit> &units, const Owner &owner);
-  Result<std::vector<Path>> store_designs(const AgentRequest &request,
-                                          const std::vector<FileDescriptor> &files);
-  Result<Path> catalog_file(const std::string &name) const;
-  void release(std::uint32_t job_id);
-  void release_if_gone(const std::vector<Owner> &owners);
-  void remove_unowned_files();
+  Result<AgentReply> handle_for_root(const AgentRequest &request, const Files &files, pid_t caller);
+  Result<AgentReply> claim(const AgentRequest &request, pid_t caller);
+  Result<AgentReply> prepare(const AgentRequest &request, const Files &files, pid_t caller);
+  Result<AgentReply> exercise_unit(const AgentRequest &request, const Files &files, pid_t caller);
+  Result<AgentReply> serve_job(const AgentRequest &request, const Files &files,
+                               const Caller &caller);
+  Result<std::uint64_t> change_units(const AgentRequest &request, const Files &files,
+                                     const std::vector<Unit> &units, JobWork &work);
+  Config current_config() const;
 
+  const std::string node_;
   const Config config_;
   const ConfigSource reread_config_;
-  const Layout &layout_;
-  const Path run_dir_;
-  const Path ledger_dir_;
-  const Store store_;
-  std::deque<BoardKeeper> boards_;
-  std::mutex inventory_mutex_;
-  std::mutex claims_mutex_;  // Held while units change hands.
+  const Reporter report_;
+  NodeBoards boards_;
+  JobRegister jobs_;
 };
 
 }  // namespace sfpga

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Tells whether a process is still the one that it was.
+// What the kernel says of a process: whether it is still the one that it was, and whose job it is
+// in.
 #pragma once
 
 #include <sys/types.h>
@@ -22,5 +23,15 @@ struct ProcessIdentity {
 // Fails for a process that has ended, even if nobody has reaped it yet.
 Result<ProcessIdentity> identify_process(pid_t pid);
 bool is_alive(const ProcessIdentity &process);
+Result<std::string> current_boot();
+
+// The other end of a socket.
+struct Caller {
+  pid_t pid = 0;
+  uid_t uid = 0;
+};
+
+// Whether `pid` is in the cgroup of the job whose extern step that is. Only root can move it.
+bool is_in_job_of(pid_t pid, const ProcessIdentity &extern_step);
 
 }  // namespace sfpga

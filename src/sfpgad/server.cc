@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <map>
+#include <mutex>
 #include <thread>
 
 #include "agent/message.h"
@@ -14,30 +16,57 @@
 namespace sfpga {
 namespace {
 
-Result<AgentReply> answer(int connection, NodeAgent &agent) {
-  ucred caller{};
-  socklen_t size = sizeof caller;
-  if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) {
-    return fail_errno("cannot identify the caller");
+// Counts one user's connections, so that no job can use up the agent's threads and descriptors.
+class Seat {
+ public:
+  explicit Seat(uid_t user) : user_(user) {
+    const std::scoped_lock lock(mutex);
+    is_granted_ = ++taken[user_] <= most_seats || user_ == 0;
   }
-  if (caller.uid != 0) return fail("sfpgad serves only root, and the caller is uid {}", caller.uid);
+  Seat(const Seat &) = delete;
+  Seat &operator=(const Seat &) = delete;
+  ~Seat() {
+    const std::scoped_lock lock(mutex);
+    if (--taken[user_] == 0) taken.erase(user_);
+  }
+
+  Status check() const {
+    if (is_granted_) return {};
+    return fail("you have {} requests under way on this node already", most_seats);
+  }
+
+ private:
+  static constexpr unsigned most_seats = 64;
+  static inline std::mutex mutex;
+  static inline std::map<uid_t, unsigned> taken;
+
+  uid_t user_;
+  bool is_granted_ = false;
+};
+
+Result<AgentReply> answer(int connection, const Caller &caller, NodeAgent &agent) {
+  const Seat seat(caller.uid);
+  TRY(seat.check());
+  TRY(agent.admit(caller));
   if (!wait_readable(connection, Clock::now() + std::chrono::seconds(30))) {
     return fail("process {} sent no request", caller.pid);
   }
   const Message message = TRY(receive_message(connection));
-  const AgentRequest request = TRY(decode_request(message.text));
-  auto reply = agent.handle(request, message.files, caller.pid);
-  if (!reply && request.job.id != 0) log_line("job {}: failed to start", request.job.id);
-  return reply;
+  return agent.handle(TRY(decode_request(message.text)), message.files, caller);
 }
 
 void serve_connection(const FileDescriptor &connection, NodeAgent &agent) try {
-  auto reply = answer(connection.get(), agent);
-  if (!reply) {
-    log_line("error: {}", reply.error().message);
-    reply = AgentReply{reply.error().message, {}, 0, false};
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+    return log_if_failed(fail_errno("cannot identify a caller"));
   }
-  log_if_failed(within("replying", send_message(connection.get(), encode_reply(*reply))));
+  auto reply = answer(connection.get(), {peer.pid, peer.uid}, agent);
+  // Anyone can connect, so only root can fill the log.
+  if (!reply && peer.uid == 0) log_line("error: {}", reply.error().message);
+  if (!reply) reply = AgentReply{reply.error().message, {}, 0, false, {}};
+  const Status sent = within("replying", send_message(connection.get(), encode_reply(*reply)));
+  if (peer.uid == 0) log_if_failed(sent);
 } catch (const std::exception &problem) {
   log_line("error: {}", problem.what());
 }
@@ -57,9 +86,9 @@ Result<FileDescriptor> listen_at(const Path &socket_path) {
   const sockaddr_un address = TRY(socket_address(socket_path));
   FileDescriptor listener = TRY(make_socket());
   unlink(socket_path.c_str());
-  // Nobody can connect before listen(), so the mode is in place in time.
+  // Jobs call too. What a caller may do depends on who the kernel says that it is.
   if (bind(listener.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0 ||
-      chmod(socket_path.c_str(), 0600) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
+      chmod(socket_path.c_str(), 0666) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
     return fail_errno("cannot listen at {}", socket_path.native());
   }
   return listener;

@@ -1,123 +1,127 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/worker.h"
 
-#include <sys/prctl.h>
-#include <unistd.h>
-
-#include <csignal>
-
-#include "agent/message.h"
-#include "backend/backend.h"
-#include "bitstream/digest.h"
+#include "agent/device_view.h"
+#include "backend/operations.h"
+#include "core/fit_json.h"
 #include "core/inventory_json.h"
 #include "sfpgad/child.h"
 
 namespace sfpga {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostDirs, sysfs, dev)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EmulatorSettings, hardware_dir, device_dir, load_ms)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, gres_type, region_types, load_timeout_s,
-                                   clean_timeout_s, emulator)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DflSettings, userclk)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(XrtSettings, root, noop)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerSettings, firmware_dir, devices, region_devices,
+                                   user_overlays)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandSettings, program, operations, formats, settings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, region_types, part, idcode, shells,
+                                   region_frames, blank, scrub, scrub_seconds, host, emulator, dfl,
+                                   xrt, fpga_manager, command)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Board, name, address, model)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellFacts, names, rom_timestamp)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, part, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardState, devices, shell, loaded, faults, sensors)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StagingOrder, design, targets, folder, catalog_dir,
+                                   listed_designs)
 
 namespace worker {
 namespace {
 
-// Both ends are one binary, even after an upgrade has replaced it on disk.
-constexpr const char *own_binary = "/proc/self/exe";
+using Json = nlohmann::json;
+
 constexpr unsigned task_version = 1;
 constexpr unsigned probe_timeout_s = 20;
 constexpr unsigned copy_timeout_s = 300;
 
-enum class Operation { probe, load, clean, copy };
+enum class Operation { probe, check, load, reset, clean, stage, refresh_views };
 
-struct Task {
-  Operation operation = Operation::probe;
-  std::string node;
-  Board board;
-  Part part = whole_board;
-  std::string path;
-  std::string label;
-};
-
-struct Outcome {
-  std::string error;
-  BoardDevices devices;
-  std::string sha256;
-};
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, operation, node, board, part, path, label)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, error, devices, sha256)
-
-Result<Outcome> run(const Task &task, unsigned timeout_s, const std::vector<int> &files = {}) {
-  const std::string reply =
-      TRY(ask_child(own_binary, {"sfpgad", std::string(option)},
-                    encode_document(task_version, task), files, std::chrono::seconds(timeout_s)));
-  Outcome outcome = TRY(decode_document<Outcome>("the worker's reply", task_version, reply));
-  if (!outcome.error.empty()) return fail("{}", outcome.error);
-  return outcome;
+Result<Json> run(Operation operation, Json task, unsigned timeout_s,
+                 const std::vector<int> &files = {}) {
+  task["operation"] = operation;
+  const std::string reply = TRY(ask_own_binary(option, encode_document(task_version, task), files,
+                                               std::chrono::seconds(timeout_s)));
+  const Json outcome = TRY(decode_document<Json>("the worker's reply", task_version, reply));
+  if (outcome.contains("error")) return fail("{}", outcome["error"].get<std::string>());
+  return outcome.at("value");
 }
 
-// The first file is the destination. The source is the second, or else the task's path.
-Result<Outcome> perform_copy(const Task &task, std::vector<FileDescriptor> &files) {
-  if (files.size() == 1) files.push_back(TRY(open_bitstream(task.path)));
-  return Outcome{"", {}, TRY(digest_bitstream(files.at(1).get(), files.at(0).get()))};
+Status without_value(const Result<Json> &outcome) {
+  return outcome.map([](const Json &) {});
 }
 
-Result<Outcome> perform(Message &message) {
-  const Task task = TRY(decode_document<Task>("the task", task_version, message.text));
-  if (task.operation == Operation::copy) return perform_copy(task, message.files);
-
-  const auto backend = TRY(make_backend(task.node, task.board));
-  Outcome outcome;
-  if (task.operation == Operation::probe) {
-    outcome.devices = TRY(backend->devices());
-  } else if (task.operation == Operation::load) {
-    const FileDescriptor file = TRY(open_bitstream(task.path));
-    TRY(backend->load(task.part, file.get(), task.label));
-  } else {
-    TRY(backend->blank(task.part));
-    TRY(backend->reset(task.part));
-    TRY(backend->scrub(task.part));
+Result<Json> perform_on_board(Operation operation, const Json &task) {
+  const auto backend = make_backend(task.at("board").get<BoardContext>());
+  if (operation == Operation::probe) return Json(TRY(backend->probe()));
+  if (operation == Operation::reset) TRY(backend->reset(task.at("part").get<Part>()));
+  if (operation == Operation::clean) TRY(clean_part(*backend, task.at("part").get<Part>()));
+  if (operation == Operation::check || operation == Operation::load) {
+    const auto loads = task.at("loads").get<Loads>();
+    const auto label = task.at("label").get<std::string>();
+    TRY(check_loads(*backend, loads, label));
+    if (operation == Operation::load) TRY(run_loads(*backend, loads, label));
   }
-  return outcome;
+  return Json();
+}
+
+Result<Json> perform(const Message &message) try {
+  const Json task = TRY(decode_document<Json>("the task", task_version, message.text));
+  const auto operation = task.at("operation").get<Operation>();
+  if (operation == Operation::stage) {
+    return Json(TRY(stage_design(task.at("order").get<StagingOrder>(), message.files)));
+  }
+  if (operation != Operation::refresh_views) return perform_on_board(operation, task);
+  refresh_device_views(task.at("agent_dir").get<Path>(), task.at("before").get<Inventory>(),
+                       task.at("now").get<Inventory>());
+  return Json();
+} catch (const std::exception &problem) {
+  return fail("{}", quote(problem.what()));
 }
 
 }  // namespace
 
-Result<BoardDevices> probe(const std::string &node, const Board &board) {
-  return TRY(run({Operation::probe, node, board, whole_board, "", ""}, probe_timeout_s)).devices;
+Result<BoardState> probe(const BoardContext &board) {
+  return TRY(run(Operation::probe, {{"board", board}}, probe_timeout_s)).get<BoardState>();
 }
 
-Status load(const std::string &node, const Board &board, Part part, const Path &file,
-            const std::string &label) {
-  TRY(run({Operation::load, node, board, part, file, label}, board.model.load_timeout_s));
-  return {};
+Status check(const BoardContext &board, const Loads &loads, const std::string &label) {
+  return without_value(run(Operation::check, {{"board", board}, {"loads", loads}, {"label", label}},
+                           board.board.model.load_timeout_s));
 }
 
-Status clean(const std::string &node, const Board &board, Part part) {
-  TRY(run({Operation::clean, node, board, part, "", ""}, board.model.clean_timeout_s));
-  return {};
+Status load(const BoardContext &board, const Loads &loads, const std::string &label) {
+  return without_value(run(Operation::load, {{"board", board}, {"loads", loads}, {"label", label}},
+                           board.board.model.load_timeout_s));
 }
 
-Result<std::string> copy_open_file(int source, int destination) {
-  const Task task{Operation::copy, "", {}, whole_board, "", ""};
-  return TRY(run(task, copy_timeout_s, {destination, source})).sha256;
+Status reset(const BoardContext &board, Part part) {
+  return without_value(
+      run(Operation::reset, {{"board", board}, {"part", part}}, board.board.model.clean_timeout_s));
 }
 
-Result<std::string> copy_named_file(const Path &source, int destination) {
-  const Task task{Operation::copy, "", {}, whole_board, source, ""};
-  return TRY(run(task, copy_timeout_s, {destination})).sha256;
+Status clean(const BoardContext &board, Part part) {
+  return without_value(
+      run(Operation::clean, {{"board", board}, {"part", part}}, board.board.model.clean_timeout_s));
+}
+
+Result<Design> stage(const StagingOrder &order, const std::vector<int> &files) {
+  return TRY(run(Operation::stage, {{"order", order}}, copy_timeout_s, files)).get<Design>();
+}
+
+Status refresh_views(const Path &agent_dir, const Inventory &before, const Inventory &now) {
+  return without_value(run(Operation::refresh_views,
+                           {{"agent_dir", agent_dir}, {"before", before}, {"now", now}},
+                           probe_timeout_s));
 }
 
 int serve() {
-  // A worker that outlived the agent would drive a board behind the back of the next one.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  auto request = receive_message(STDIN_FILENO);
-  // After the one request, the socket is readable only if the agent is gone already.
-  if (!request || wait_readable(STDIN_FILENO, Clock::now())) return 1;
-  const auto outcome = perform(*request);
-  const Outcome reply = outcome ? *outcome : Outcome{outcome.error().message, {}, ""};
-  return send_message(STDIN_FILENO, encode_document(task_version, reply)) ? 0 : 1;
+  return answer_parent([](const Message &request) {
+    const auto outcome = perform(request);
+    return encode_document(task_version, outcome ? Json{{"value", *outcome}}
+                                                 : Json{{"error", outcome.error().message}});
+  });
 }
 
 }  // namespace worker

@@ -5,22 +5,23 @@
 
 #include <string>
 
-#include "core/board.h"
-#include "core/file.h"
-#include "core/inventory.h"
+#include "backend/backend.h"
+#include "bitstream/staging.h"
 
 namespace sfpga::worker {
 
 inline constexpr std::string_view option = "--worker";
 
-Result<BoardDevices> probe(const std::string &node, const Board &board);
-Status load(const std::string &node, const Board &board, Part part, const Path &file,
-            const std::string &label);
+Result<BoardState> probe(const BoardContext &board);
+Status check(const BoardContext &board, const Loads &loads, const std::string &label);
+// This checks them first too.
+Status load(const BoardContext &board, const Loads &loads, const std::string &label);
+Status reset(const BoardContext &board, Part part);
 // Blanks, resets and scrubs.
-Status clean(const std::string &node, const Board &board, Part part);
-// Both return the SHA-256 of what they copied.
-Result<std::string> copy_open_file(int source, int destination);
-Result<std::string> copy_named_file(const Path &source, int destination);
+Status clean(const BoardContext &board, Part part);
+
+Result<Design> stage(const StagingOrder &order, const std::vector<int> &files);
+Status refresh_views(const Path &agent_dir, const Inventory &before, const Inventory &now);
 
 // The child's side: serves the one request on standard input.
 int serve();

@@ -2,8 +2,8 @@
 #include "slurm/client/options.h"
 
 #include "bitstream/resolve.h"
+#include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
-#include "slurm/job_rpc.h"
 
 #include "slurm/compat/internals.h"
 

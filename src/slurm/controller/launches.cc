@@ -77,6 +77,10 @@ void Launches::take_report(job_record_t &job, const NodeReport &report) {
     }
   } else if (report.event == node_event::prepared) {
     take_outcome(job, report);
+  } else if (auto record = record_in(job); record && report.event == node_event::changed) {
+    apply_report(report, *record);
+    assign_string(job.admin_comment, with_record(text_of(job.admin_comment), *record));
+    last_job_update = time(nullptr);
   }
 }
 

@@ -15,7 +15,8 @@ struct Choice {
   Bits bits;
 };
 
-Result<Choice> choose_on_node(const Site &site, const node_record_t &node, const Request &request) {
+Result<Choice> choose_on_node(const Site &site, const node_record_t &node, const Request &request,
+                              DesignFit &fit) {
   auto books = NodeBooks::of(node);
   if (!books) return fail("slurm.conf gives {} no FPGAs", node.name);
   const Layout *layout = TRY(agreed_layout(site, node, *books));
@@ -23,7 +24,10 @@ Result<Choice> choose_on_node(const Site &site, const node_record_t &node, const
   books->take_over(*layout);
   const Bits held = books->held();
   books->hold(held);
-  auto bits = place(*layout, held, request.type, request.count, site.parameters.placement);
+  const Placement placement = site.parameters.placement;
+  auto bits = place_designs(*layout, held, request.type, request.count, placement, fit);
+  // The node then refuses the design with its reason, before it touches the hardware.
+  if (!bits) bits = place(*layout, held, request.type, request.count, placement);
   if (!bits) {
     return fail("Slurm started the job on {}, which has fewer than {} free units of type {}",
                 node.name, request.count, request.type);
@@ -42,8 +46,9 @@ Status choose_and_charge(const Site &site, job_record_t &job, JobBooks &books,
   const std::vector<node_record_t *> nodes = books.nodes();
   std::vector<Choice> choices;
   choices.reserve(nodes.size());
+  DesignFit fit(allocation.designs);
   for (const node_record_t *node : nodes)
-    choices.push_back(TRY(choose_on_node(site, *node, request)));
+    choices.push_back(TRY(choose_on_node(site, *node, request, fit)));
 
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
     Choice &choice = choices[offset];

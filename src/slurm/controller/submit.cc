@@ -32,16 +32,19 @@ Status refuse_unsupported_forms(const job_desc_msg_t &desc) {
   return {};
 }
 
-// Checks the FPGA item among `items`, and writes them back with its type spelled out.
-Status vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items, const Designs &designs,
-                   std::uint32_t node_count, bool kills_on_node_failure) {
+// Checks the FPGA item among `items`, and writes them back with its type spelled out. Gives
+// a warning, or nothing.
+Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
+                                const Designs &designs, std::uint32_t node_count,
+                                bool kills_on_node_failure) {
   const auto site = current_site();
   if (!site->problem.empty()) {
     return fail("FPGA jobs cannot be taken until an administrator mends this: {}", site->problem);
   }
-  const Request request =
-      TRY(read_request(site->config, items, is_set(node_count) ? node_count : 1));
+  if (!is_set(node_count)) node_count = 1;
+  const Request request = TRY(read_request(site->config, items, node_count));
   TRY(check_designs(site->config, request, designs));
+  std::string warning = TRY(check_designs_fit(site->config, request, designs, node_count));
   // Slurm shrinks only one of a job's two lists of units when the job loses a node.
   if (!kills_on_node_failure) return fail("an FPGA job cannot outlive a node; leave out --no-kill");
 
@@ -52,7 +55,7 @@ Status vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items, con
         fmt::format("gres/{}{}{}:{}", item.name, type.empty() ? "" : ":", type, item.count));
   }
   assign_string(desc.tres_per_node, join(spelled));
-  return {};
+  return warning;
 }
 
 Status refuse_stray_license(const job_desc_msg_t &desc) {
@@ -106,7 +109,7 @@ Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool hol
 
 }  // namespace
 
-Status vet_submission(job_desc_msg_t &desc) {
+Status vet_submission(job_desc_msg_t &desc, char **message) {
   // The components of a heterogeneous job come one after another, in one thread. Slurm allows
   // licences only on the first, and all share its channel.
   thread_local bool first_component_has_channel = false;
@@ -120,7 +123,9 @@ Status vet_submission(job_desc_msg_t &desc) {
   TRY(refuse_unsupported_forms(desc));
   const Designs designs = TRY(designs_in(desc.spank_job_env, desc.spank_job_env_size));
   if (names_fpga(items)) {
-    TRY(vet_request(desc, items, designs, desc.min_nodes, desc.kill_on_node_fail != 0));
+    const std::string warning =
+        TRY(vet_request(desc, items, designs, desc.min_nodes, desc.kill_on_node_fail != 0));
+    if (!warning.empty()) tell_user(message, "warning: " + warning);
   } else if (!designs.empty()) {
     return fail(
         "--fpga-bitstream needs FPGAs to load; add --gres=fpga:board:1 or "

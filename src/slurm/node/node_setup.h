@@ -12,10 +12,11 @@
 namespace sfpga::slurm {
 
 struct NodeSetup {
-  std::vector<Unit> unit_of_bit;  // Empty on a node without boards.
+  std::vector<Unit> unit_of_bit;  // Empty on a node that offers none.
   Inventory inventory;
   std::string agent_dir;
   unsigned prepare_timeout_s = 0;
+  bool hides_devices = false;
 };
 
 // This process's copy.

@@ -34,20 +34,11 @@ bool slurm_conf_gives_fpgas() {
       items, [](const std::string &item) { return item.substr(0, item.find(':')) == gres_name; });
 }
 
-// Long enough for a job to wait behind one load and one cleaning of every unit, and for copying.
-unsigned prepare_timeout_s(const Layout &layout) {
-  unsigned seconds = 600;
-  for (const Unit &unit : layout.units()) {
-    const Model &model = layout.boards()[unit.board].model;
-    seconds += model.load_timeout_s + model.clean_timeout_s;
-  }
-  return seconds;
-}
-
 Result<NodeSetup> set_up_node(const Config &config, const Layout &layout) {
   NodeSetup setup;
   setup.agent_dir = agent_dir(config, conf->node_name);
-  setup.prepare_timeout_s = prepare_timeout_s(layout);
+  setup.prepare_timeout_s = longest_wait_s(layout);
+  setup.hides_devices = config.hide_devices;
   for (const Offer &offer : layout.offers()) setup.unit_of_bit.push_back(offer.unit);
 
   // At boot the agent may still be starting. Later, what it last published is enough to confine.
@@ -173,7 +164,7 @@ void send_node_setup(Buffer *buffer) {
 Status receive_node_setup(Buffer *buffer) {
   NodeSetup &setup = node_setup();
   setup = TRY(unpack_text(buffer).and_then(decode_node_setup));
-  if (setup.unit_of_bit.empty()) return {};
+  if (setup.inventory.empty()) return {};
   // Device numbers can change while slurmd runs. Without a newer list, slurmd's stands.
   if (auto inventory = read_inventory(inventory_file(setup.agent_dir), setup.inventory))
     setup.inventory = std::move(*inventory);

@@ -38,8 +38,13 @@ list_t *unit_devices() {
 list_t *management_devices() {
   static list_t *const devices = [] {
     list_t *list = list_create(destroy_gres_device);
-    for (const BoardDevices &board : node_setup().inventory)
-      append_devices(list, 0, board.management);
+    const NodeSetup &setup = node_setup();
+    for (std::size_t board = 0; board < setup.inventory.size(); ++board) {
+      const bool is_offered =
+          std::ranges::find(setup.unit_of_bit, board, &Unit::board) != setup.unit_of_bit.end();
+      append_devices(list, 0,
+                     is_offered ? setup.inventory[board].management : setup.inventory[board].all());
+    }
     return list;
   }();
   return devices;

@@ -8,7 +8,8 @@
 namespace sfpga::slurm {
 
 list_t *unit_devices();
-// No node has the fpga_mgmt GRES, so no step holds its bit.
+// With all those of boards that are not offered. No node has the fpga_mgmt GRES, so no step holds
+// its bit.
 list_t *management_devices();
 
 }  // namespace sfpga::slurm

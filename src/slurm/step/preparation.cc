@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "agent/message.h"
+#include "slurm/api/job_rpc.h"
 #include "slurm/guard.h"
-#include "slurm/job_rpc.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -32,7 +32,7 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
       uid_(user.uid),
       readiness_(std::move(readiness)),
       batch_mark_(std::move(batch_mark)),
-      outcome_{allocation_.job, node_, node_event::prepared, 0, ""} {
+      outcome_{allocation_.job, node_, node_event::prepared, 0, "", {}} {
   begun_ = begin(user);
   thread_ = std::jthread([this](const std::stop_token &stop) {
     sigset_t all;
@@ -46,7 +46,7 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
 Status Preparation::begin(const Credentials &user) {
   if (allocation_.client_wait_s > 0) {
     guarded([this] {
-      return report_to_controller({allocation_.job, node_, node_event::begun, 0, ""});
+      return report_to_controller({allocation_.job, node_, node_event::begun, 0, "", {}});
     });
   }
   if (!allocation_.error.empty()) return fail("{}", allocation_.error);
@@ -55,8 +55,8 @@ Status Preparation::begin(const Credentials &user) {
   // This closes units that are not yet clean, before an ssh session can join the job. The thread
   // asks again, and minds the answer.
   static_cast<void>(ask_agent(action::claim, {0s, 2s, {}}));
-  for (const Design &design : allocation_.designs) {
-    if (design.is_file()) user_files_.push_back(TRY(open_as_user(design.path, user)));
+  for (const std::string &path : user_files(allocation_.designs)) {
+    user_files_.push_back(TRY(open_as_user(path, user)));
   }
   return {};
 }
@@ -139,7 +139,7 @@ void Preparation::watch_over_start(const std::stop_token &stop) {
       report();
     } else if (job->batch_host == node_ && !path_exists(batch_mark_)) {
       guarded([this] {
-        return report_to_controller({allocation_.job, node_, node_event::no_script, 0, ""});
+        return report_to_controller({allocation_.job, node_, node_event::no_script, 0, "", {}});
       });
     } else {
       return;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <optional>
 
+#include "agent/device_view.h"
 #include "slurm/node/slurmd.h"
 #include "slurm/step/preparation.h"
 
@@ -14,6 +15,13 @@
 namespace sfpga::slurm {
 namespace {
 
+struct TaskUnits {
+  std::vector<Unit> units;
+  Channel channel = no_channel;
+  Inventory inventory;
+  JobState state;
+};
+
 struct Notes {
   std::optional<Allocation> allocation;
   Bits bits;
@@ -21,6 +29,8 @@ struct Notes {
   std::optional<Preparation> preparation;
   // Not open in a job without FPGAs.
   Result<FileDescriptor> readiness = fail("the step's FPGAs were not checked");
+  // In a task. Nothing in a job without FPGAs.
+  Result<std::optional<TaskUnits>> task = fail("the task's FPGAs were not checked");
 };
 
 Notes &notes() {
@@ -57,12 +67,38 @@ void drop_signal_handlers() {
   }
 }
 
-// Slurm tells a bound task's devices only by their number within its cgroup, so the kernel is
-// asked.
-bool is_denied(std::size_t bit) {
-  const Unit &unit = node_setup().unit_of_bit.at(bit);
-  const DeviceNodes nodes = node_setup().inventory.at(unit.board).of_part(unit.part);
-  return !nodes.empty() && access(nodes.front().path.c_str(), R_OK) != 0 && errno == EPERM;
+Result<TaskUnits> enter_units(const Readiness &readiness, std::uint32_t job_id) {
+  const NodeSetup &setup = node_setup();
+  TaskUnits task{TRY(units_of_step(readiness, setup, notes().bits)),
+                 readiness.channel,
+                 {},
+                 TRY(read_job_state(readiness.agent_dir, job_id))};
+  // The load may have changed the devices since the step began.
+  task.inventory = read_inventory(inventory_file(readiness.agent_dir), setup.inventory)
+                       .value_or(setup.inventory);
+  if (!setup.hides_devices) return task;
+  DeviceView view{readiness.agent_dir, task.state.job, task.state.uid, {}};
+  for (const Unit &unit : task.units) view.parts.emplace_back(unit.board, unit.part);
+  task.inventory =
+      TRY(within("cannot hide other jobs' devices ('hide_devices: false' does without)",
+                 enter_device_view(view, task.inventory)));
+  return task;
+}
+
+Result<std::optional<TaskUnits>> await_and_enter(std::uint32_t job_id) {
+  const Result<FileDescriptor> &file = notes().readiness;
+  if (!file) return Failure(file.error());
+  if (!*file) return std::nullopt;
+  drop_signal_handlers();
+  const Readiness readiness = TRY(within(conf->node_name, await_readiness(file->get())));
+  if (!readiness.error.empty()) return fail("{}", readiness.error);
+  return std::optional(TRY(within(conf->node_name, enter_units(readiness, job_id))));
+}
+
+bool is_denied(const DeviceNodes &nodes) {
+  return std::ranges::any_of(nodes, [](const DeviceNode &node) {
+    return access(node.path.c_str(), R_OK) != 0 && errno == EPERM;
+  });
 }
 
 }  // namespace
@@ -96,15 +132,21 @@ void begin_step(std::uint32_t job_id, bool is_batch) {
   notes().readiness = within(conf->node_name, open_readiness(job_id, is_batch));
 }
 
-Result<Variables> await_units() {
-  const Result<FileDescriptor> &file = notes().readiness;
-  if (!file) return Failure(file.error());
-  if (!*file) return Variables{};
-  drop_signal_handlers();
-  const Readiness readiness = TRY(within(conf->node_name, await_readiness(file->get())));
-  if (!readiness.error.empty()) return fail("{}", readiness.error);
-  if (notes().task_is_bound) std::erase_if(notes().bits, is_denied);
-  return within(conf->node_name, variables_for(readiness, node_setup(), notes().bits));
+void await_units(std::uint32_t job_id) { notes().task = await_and_enter(job_id); }
+
+Result<Variables> task_variables() {
+  std::optional<TaskUnits> task = TRY(notes().task);
+  if (!task) return Variables{};
+  // Slurm tells a bound task's devices only by their number within its cgroup, so the kernel is
+  // asked.
+  const auto is_closed = [&task](const Unit &unit) {
+    return is_denied(task->inventory.at(unit.board).of_part(unit.part));
+  };
+  if (std::erase_if(task->units, is_closed) > 0 && !notes().task_is_bound) {
+    return fail("{}: the step's devices were renumbered as it started; run it again",
+                conf->node_name);
+  }
+  return variables_for(task->units, task->channel, task->inventory, task->state);
 }
 
 Status release_job(std::uint32_t job_id) {

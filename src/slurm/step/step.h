@@ -22,9 +22,10 @@ void end_job();
 
 // Every other step, as root and before its tasks are forked.
 void begin_step(std::uint32_t job_id, bool is_batch);
-// In each task: waits until the units of every node are ready. A failure means that it must not
-// run.
-Result<Variables> await_units();
+// In each task, as root: waits until the units of every node are ready, and hides all others.
+void await_units(std::uint32_t job_id);
+// Then as the user. A failure, also of the above, means that the task must not run.
+Result<Variables> task_variables();
 
 // The epilog, as root, in a fresh process: gives the units back.
 Status release_job(std::uint32_t job_id);

@@ -93,7 +93,7 @@ Status start_step(spank_t spank) {
 }
 
 Status set_variables(spank_t spank) {
-  const auto variables = TRY(await_units());
+  const auto variables = TRY(task_variables());
   for (const std::string &name : variable_names()) spank_unsetenv(spank, name.c_str());
   for (const auto &[name, value] : variables) {
     if (spank_setenv(spank, name.c_str(), value.c_str(), 1) != ESPANK_SUCCESS) {
@@ -131,8 +131,13 @@ int slurm_spank_local_user_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
       [spank] { return item<std::uint32_t>(spank, S_JOB_ID).and_then(check_job_has_designs); });
 }
 
-// In each task, as the user. It waits for the load. A failure fails the job, with our text in its
-// output.
+// In each task, as root. It waits for the load, and leaves any failure to the next hook.
+int slurm_spank_task_init_privileged(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  guarded([spank] { return item<std::uint32_t>(spank, S_JOB_ID).map(await_units); });
+  return 0;
+}
+
+// In each task, as the user. A failure fails the job, with our text in its output.
 int slurm_spank_task_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return guarded_status([spank] { return set_variables(spank); });
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/job_rpc.h"
+#include "slurm/api/job_rpc.h"
 
 #include <span>
 

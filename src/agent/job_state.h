@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a running job's units hold now. sfpgad writes it, and each new step of the job reads it.
+#pragma once
+
+#include "core/admin_comment.h"
+#include "core/file.h"
+#include "core/fit.h"
+
+namespace sfpga {
+
+struct HeldUnit {
+  std::string name;
+  // These three are empty unless we loaded it and have no reason to doubt that it is still there.
+  RecordedDesign design;
+  Loads loads;
+  std::string read_back;
+
+  Strings bitstreams() const;
+};
+
+struct JobState {
+  JobRun job;
+  std::uint32_t uid = 0;
+  std::vector<HeldUnit> units;
+  unsigned stagings = 0;  // How many designs have been copied for it.
+  bool is_ready = false;  // It is written only from then on.
+};
+
+inline Path job_states_dir(const Path &agent_dir) { return agent_dir / "jobs"; }
+inline Path job_state_file(const Path &agent_dir, std::uint32_t job_id) {
+  return job_states_dir(agent_dir) / std::to_string(job_id);
+}
+
+Result<JobState> read_job_state(const Path &agent_dir, std::uint32_t job_id);
+Status write_job_state(const Path &agent_dir, const JobState &state);
+
+}  // namespace sfpga

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "backend/command/command.h"
+
+#include <nlohmann/json.hpp>
+
+#include "backend/program.h"
+#include "core/abilities.h"
+#include "core/config_backend.h"
+
+namespace sfpga {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr unsigned contract_version = 1;
+
+Json null_if_empty(const std::string &text) { return text.empty() ? Json() : Json(text); }
+
+// A key that is null counts as left out.
+template <typename T>
+T member(const Json &object, const char *key) {
+  return object.contains(key) && !object[key].is_null() ? object[key].get<T>() : T{};
+}
+
+// Runs the program, and has `read` take its reply apart.
+template <typename Read>
+auto ask_program(const std::string &node, const Model &model, const std::string &name, Json request,
+                 Read read) -> decltype(read(request)) {
+  request.update({{"version", contract_version},
+                  {"operation", name},
+                  {"node", node},
+                  {"model", model.name},
+                  {"settings", model.command.settings}});
+  const Strings &program = model.command.program;
+  const ProgramOutput result = TRY(
+      run_program(program, request.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"));
+  const bool is_silent = trimmed(result.output).empty();
+  const Json reply = is_silent ? Json::object() : Json::parse(result.output, nullptr, false);
+  try {
+    const auto error = reply.is_object() ? member<std::string>(reply, "error") : "";
+    if (!error.empty()) return fail("{} says {}", program[0], quote(error));
+    if (!result.succeeded) return fail("{}", result.complaint);
+    if (!reply.is_object()) {
+      return fail("{} answered {} with {}, which is not a JSON object", program[0], name,
+                  quote(trimmed(result.output)));
+    }
+    return read(reply);
+  } catch (const Json::exception &problem) {
+    return fail("{} answered {} in the wrong form: {}", program[0], name, quote(problem.what()));
+  }
+}
+
+Result<DeviceNodes> listed_nodes(const Json &object, const char *key) {
+  DeviceNodes nodes;
+  for (const std::string &path : member<Strings>(object, key)) {
+    if (!path.starts_with('/') || contains(path, ',')) {
+      return fail("its program lists the device {}, which is no absolute path without a comma",
+                  quote(path));
+    }
+    nodes.push_back(TRY(existing_device_node(path)));
+  }
+  return nodes;
+}
+
+Result<DeviceNodes> read_part(const Json &object, Part part, BoardState &state) {
+  if (!object.value("loaded", Json()).is_null())
+    state.loaded[part] = object["loaded"].get<std::string>();
+  for (const std::string &text : member<Strings>(object, "faults")) {
+    state.faults.push_back({part, quote(text)});
+  }
+  return listed_nodes(object, "devices");
+}
+
+Result<BoardState> read_probe(const Json &reply, std::size_t region_count) {
+  BoardState state;
+  state.devices.whole = TRY(read_part(reply, whole_board, state));
+  state.devices.management = TRY(listed_nodes(reply, "management"));
+  const auto regions = member<std::vector<Json>>(reply, "regions");
+  if (regions.size() != region_count) {
+    return fail("its program lists {}, and its model has {}", counted(regions.size(), "region"),
+                region_count);
+  }
+  for (const Json &region : regions) {
+    const auto part = static_cast<Part>(state.devices.regions.size());
+    state.devices.regions.push_back(TRY(read_part(region, part, state)));
+  }
+  state.shell.names = member<Strings>(reply, "shell");
+  for (const std::string &name : {sensor::temperature, sensor::power}) {
+    if (reply.contains(name) && !reply[name].is_null())
+      state.sensors[name] = reply[name].get<double>();
+  }
+  return state;
+}
+
+class Command : public Backend {
+ public:
+  using Backend::Backend;
+
+  Result<BoardState> probe() override {
+    return ask_program(
+        context().node, model(), "probe", about(whole_board),
+        [this](const Json &reply) { return read_probe(reply, model().region_types.size()); });
+  }
+
+  Status check(Part part, const OpenImage &image) override {
+    return offers(operation::check) ? run(operation::check, about(part, image)) : Status{};
+  }
+  Status load(Part part, const OpenImage &image) override {
+    return run("load", about(part, image));
+  }
+  Status blank(Part part) override {
+    return offers(operation::blank) ? run(operation::blank, about(part)) : Status{};
+  }
+  Status reset(Part part) override { return run(operation::reset, about(part)); }
+  Status scrub(Part part) override { return run(operation::scrub, about(part)); }
+
+ private:
+  bool offers(const std::string &name) const { return contains(model().command.operations, name); }
+
+  Json about(Part part) const {
+    return {{"address", board().address},
+            {"unit", unit_name(board(), part)},
+            {"region", part == whole_board ? Json() : Json(part)}};
+  }
+
+  Json about(Part part, const OpenImage &image) const {
+    Json request = about(part);
+    request["image"] = {{"path", image.image.path},
+                        {"design", image.label},
+                        {"format", image.identity.facts.format},
+                        {"uuid", null_if_empty(image.identity.facts.uuid)},
+                        {"platform", null_if_empty(image.identity.platform)},
+                        {"sha256", null_if_empty(image.image.sha256)}};
+    return request;
+  }
+
+  Status run(const std::string &name, const Json &request) const {
+    return ask_program(context().node, model(), name, request,
+                       [](const Json &) { return Status{}; });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_command(BoardContext context) {
+  return std::make_unique<Command>(std::move(context));
+}
+
+Result<FoundBoards> discover_command(const std::string &node, const Model &model) {
+  const auto read = [&](const Json &reply) -> Result<FoundBoards> {
+    FoundBoards boards;
+    for (const Json &entry : reply.at("boards")) {
+      const auto address = entry.at("address").get<std::string>();
+      FoundBoard &found = boards.emplace_back();
+      found.board = {"", pci_address(address).value_or(address), model};
+      found.description = member<std::string>(entry, "description");
+      complete_by_probe(found, node);
+    }
+    return boards;
+  };
+  return ask_program(node, model, operation::discover, Json::object(), read);
+}
+
+}  // namespace sfpga

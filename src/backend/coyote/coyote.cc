@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "backend/coyote/coyote.h"
+
+#include <set>
+
+#include "backend/coyote/reconfiguration.h"
+#include "backend/sysfs.h"
+
+namespace sfpga {
+namespace {
+
+constexpr std::string_view coyote_folder = "coyote_sysfs_";
+
+std::vector<Path> coyote_functions(const HostDirs &host) {
+  std::vector<Path> functions = sysfs::pci_functions(host);
+  std::erase_if(functions, [&host](const Path &function) {
+    return !sysfs::has_driver(host, function, "coyote_driver");
+  });
+  return functions;
+}
+
+// The driver counts the cards as it meets them, and sysfs does not say which is which. That is the
+// order of their addresses, unless one was bound again, which leaves a gap in the numbers.
+Result<std::uint64_t> card_number(const HostDirs &host, const std::string &address) {
+  const Path function = TRY(sysfs::pci_function(host, address));
+  const std::vector<Path> functions = coyote_functions(host);
+  if (!contains(functions, function)) return fail("coyote_driver is not bound to it");
+  std::set<std::uint64_t> numbers;
+  for (const Path &folder : expand_glob(host.sysfs, fmt::format("kernel/{}*", coyote_folder))) {
+    const auto number = parse_unsigned(folder.filename().native().substr(coyote_folder.size()));
+    if (number) numbers.insert(*number);
+  }
+  if (numbers.size() == 1 && functions.size() == 1) return *numbers.begin();
+  if (numbers.size() != functions.size() || *numbers.rbegin() != numbers.size() - 1) {
+    return fail("the driver's numbers do not tell which card this is; load coyote_driver again");
+  }
+  return static_cast<std::uint64_t>(std::ranges::find(functions, function) - functions.begin());
+}
+
+struct Shell {
+  std::string node_prefix;
+  std::string id;
+  Part regions = 0;
+  bool can_load_regions = false;
+  bool has_memory = false;
+};
+
+Result<Shell> read_shell(const HostDirs &host, const std::string &address) {
+  const std::uint64_t number = TRY(card_number(host, address));
+  const Path file =
+      Path(host.sysfs) / "kernel" / fmt::format("{}{}", coyote_folder, number) / "cyt_attr_cnfg";
+  std::map<std::string, std::string> values;
+  for (const std::string &line : split(sysfs::find(file).value_or(""), "\n")) {
+    const Strings sides = split(line, ":");
+    if (sides.size() == 2) values[sides[0]] = trimmed(sides[1]);
+  }
+  const std::string &id = values["probe shell ID"];
+  const std::string &count = values["number of vFPGAs"];
+  const auto regions = parse_unsigned(count);
+  if (!is_hex(id) || !regions || *regions > 16) {
+    return fail("{} gives the shell id {} and {} vFPGAs", file.native(), quote(id), quote(count));
+  }
+  return Shell{fmt::format("coyote_fpga_{}", number), id, static_cast<Part>(*regions),
+               values["enabled dynamic reconfiguration"] == "1", values["enabled memory"] != "0"};
+}
+
+// By name: stat() of another process's file could wait for a file server.
+Status check_is_closed(const DeviceNode &node) {
+  for (const Path &link : expand_glob("/proc", "[0-9]*/fd/*")) {
+    if (sysfs::link_name(link) != Path(node.path).filename()) continue;
+    return fail("process {} has {} open; end it first",
+                link.parent_path().parent_path().filename().native(), node.path);
+  }
+  return {};
+}
+
+class Coyote : public Backend {
+ public:
+  using Backend::Backend;
+
+  // The owner of the board may have loaded a shell with other vFPGAs than the model has. That is a
+  // fault until the cleaning has put the site's back, but no reason not to clean.
+  Result<BoardState> probe() override {
+    const Shell shell = TRY(read_shell(model().host, board().address));
+    BoardState state;
+    BoardDevices &devices = state.devices = unprobed(board());
+    devices.management = {TRY(reconfiguration_node(shell))};
+    for (Part region = 0; region < shell.regions; ++region) {
+      const DeviceNode node = TRY(region_node(shell, region));
+      const auto index = static_cast<std::size_t>(region);
+      (index < devices.regions.size() ? devices.regions[index] : devices.whole).push_back(node);
+    }
+    for (Part region = shell.regions; region < region_count(board()); ++region) {
+      state.faults.push_back({region, fmt::format("its shell has no vFPGA {}", region)});
+    }
+    state.shell.names = {shell.id};
+    state.loaded[whole_board] = shell.id;
+    return state;
+  }
+
+  Status load(Part part, const OpenImage &image) override {
+    const Shell shell = TRY(read_shell(model().host, board().address));
+    if (part >= shell.regions) return fail("its shell has no vFPGA {}", part);
+    if (part != whole_board && !shell.can_load_regions) {
+      return fail("its shell was built without EN_PR, so its vFPGAs cannot be loaded");
+    }
+    // The driver would free or reload a vFPGA under the program that uses it.
+    for (Part region = 0; region < shell.regions; ++region) {
+      if (parts_overlap(part, region)) TRY(check_is_closed(TRY(region_node(shell, region))));
+    }
+    return coyote::reconfigure(TRY(reconfiguration_node(shell)).path, part, image);
+  }
+
+ private:
+  // These nodes have no parent device, only a class.
+  Result<DeviceNode> class_node(const std::string &class_name, const std::string &name) const {
+    const HostDirs &host = model().host;
+    return sysfs::device_node(Path(host.sysfs) / "class" / class_name / name, host.dev, name);
+  }
+
+  Result<DeviceNode> reconfiguration_node(const Shell &shell) const {
+    return class_node(shell.node_prefix + "_reconfig", shell.node_prefix + "_reconfig");
+  }
+
+  Result<DeviceNode> region_node(const Shell &shell, Part region) const {
+    return class_node(shell.node_prefix, fmt::format("{}_v{}", shell.node_prefix, region));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_coyote(BoardContext context) {
+  return std::make_unique<Coyote>(std::move(context));
+}
+
+FoundBoards discover_coyote(const HostDirs &host) {
+  FoundBoards boards;
+  for (const Path &function : coyote_functions(host)) {
+    FoundBoard &found =
+        boards.emplace_back(found_board(backend_name::coyote, "coyote", function.filename(), host));
+    found.description = "Coyote card " + sysfs::pci_id(function);
+    if (const auto shell = read_shell(host, function.filename())) {
+      const Part regions = shell->can_load_regions ? shell->regions : 0;
+      found.board.model.region_types.resize(static_cast<std::size_t>(regions));
+      if (!shell->has_memory) found.description += ", whose shell uses no card memory";
+    }
+    complete_by_probe(found);
+  }
+  return boards;
+}
+
+}  // namespace sfpga

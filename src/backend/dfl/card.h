@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One DFL card in sysfs. The numbers in its folders' names are unrelated counters, which change.
+#pragma once
+
+#include "backend/backend.h"
+
+namespace sfpga::dfl {
+
+struct Port {
+  Path dir;
+  DeviceNode node;
+  std::string function;  // Its PCI address: the card's, or a virtual function's.
+};
+
+struct Card {
+  Path fme;  // The management engine, which loads the ports.
+  DeviceNode fme_node;
+  std::map<Part, Port> ports;  // By the id that the engine knows them by.
+  std::vector<Path> other_functions;
+};
+
+Result<Card> read_card(const HostDirs &host, const std::string &address);
+Result<BoardState> read_state(const Card &card, const Board &board);
+
+// The file that clears each of the card's memories. Fails unless it has one for each.
+Result<std::vector<Path>> memory_clear_files(const Card &card);
+// What the engine says of its last load.
+std::string load_status(const Card &card);
+
+}  // namespace sfpga::dfl

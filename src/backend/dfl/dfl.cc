@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "backend/dfl/dfl.h"
+
+#include <fcntl.h>
+#include <linux/fpga-dfl.h>
+#include <sys/ioctl.h>
+
+#include <thread>
+
+#include "backend/dfl/card.h"
+#include "backend/payload.h"
+#include "backend/program.h"
+#include "backend/sysfs.h"
+
+namespace sfpga {
+namespace {
+
+// The kernel would reload a port under a program that has it open, so it is held for ourselves.
+// Any program that lists FPGAs opens each port for a moment, hence the retries.
+Result<FileDescriptor> hold_port(const dfl::Port &port) {
+  for (int tries_left = 20;; --tries_left) {
+    FileDescriptor held(open(port.node.path.c_str(), O_RDWR | O_EXCL | O_CLOEXEC));
+    if (held) return held;
+    if (errno != EBUSY) return fail_errno("cannot open {}", port.node.path);
+    if (tries_left == 0) return fail("a program has {} open; end it first", port.node.path);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+Status clear_errors(const dfl::Port &port) {
+  const Path file = port.dir / "errors/errors";
+  const std::uint64_t errors = sysfs::find_number(file).value_or(0);
+  return errors == 0 ? Status{} : sysfs::write(file, fmt::format("{:#x}", errors));
+}
+
+bool wants_clock(const Identity &identity) {
+  return identity.clock_high_mhz > 0 || identity.clock_low_mhz > 0;
+}
+
+class Dfl : public Backend {
+ public:
+  using Backend::Backend;
+
+  Result<BoardState> probe() override { return dfl::read_state(TRY(card()), board()); }
+
+  Status check(Part part, const OpenImage &image) override {
+    if (payload_size(image) > UINT32_MAX) return fail("its payload is too large for the driver");
+    if (!wants_clock(image.identity) || model().dfl.userclk.empty()) return {};
+    const std::string remedy = "; an administrator can install OPAE, or set 'userclk: none'";
+    if (!path_exists(model().dfl.userclk)) {
+      return fail("it asks for a user clock, and there is no {}{}", model().dfl.userclk, remedy);
+    }
+    // userclk takes a PCI address, and sets the first port there.
+    const dfl::Card found = TRY(card());
+    for (const auto &[id, port] : found.ports) {
+      const auto shares_function = [&, id = id, &port = port](const auto &other) {
+        return other.first != id && other.second.function == port.function;
+      };
+      if (!parts_overlap(part, id) || std::ranges::none_of(found.ports, shares_function)) continue;
+      return fail(
+          "it asks for a user clock, which userclk cannot set for one of several ports; "
+          "an administrator can give each port a virtual function, or set 'userclk: none'");
+    }
+    return {};
+  }
+
+  Status load(Part part, const OpenImage &image) override {
+    std::string payload;
+    payload.reserve(payload_size(image));
+    TRY(read_payload(image, WordOrder::as_in_file, [&payload](std::string_view block) {
+      payload += block;
+      return Status{};
+    }));
+    const dfl::Card found = TRY(card());
+    for (const auto &[id, port] : found.ports) {
+      if (!parts_overlap(part, id)) continue;
+      TRY(set_clock(port, image.identity));
+      const FileDescriptor held = TRY(hold_port(port));
+      TRY(clear_errors(port));
+      TRY(reconfigure(found, id, payload));
+    }
+    return {};
+  }
+
+  Status reset(Part part) override {
+    for (const auto &[id, port] : TRY(card()).ports) {
+      if (!parts_overlap(part, id)) continue;
+      const FileDescriptor device = TRY(open_file(port.node.path, O_RDWR));
+      if (ioctl(device.get(), DFL_FPGA_PORT_RESET) != 0)
+        return fail_errno("cannot reset port {}", id);
+      TRY(clear_errors(port));
+    }
+    return {};
+  }
+
+  // Each write returns when that memory is clear.
+  Status scrub(Part /*part*/) override {
+    for (const Path &file : TRY(card().and_then(dfl::memory_clear_files)))
+      TRY(sysfs::write(file, "1"));
+    return {};
+  }
+
+ private:
+  Result<dfl::Card> card() const { return dfl::read_card(model().host, board().address); }
+
+  // A load leaves the last design's clock in place. Setting it needs tables that only OPAE has.
+  Status set_clock(const dfl::Port &port, const Identity &identity) const {
+    if (!wants_clock(identity) || model().dfl.userclk.empty()) return {};
+    TRY(hold_port(port));  // Only to see that it is free, since userclk opens it too.
+    // The fast clock is always twice the slow one, and userclk refuses a pair that is not.
+    const bool has_low = identity.clock_low_mhz > 0;
+    const ProgramOutput result = TRY(
+        run_program({model().dfl.userclk, port.function, has_low ? "-L" : "-H",
+                     std::to_string(has_low ? identity.clock_low_mhz : identity.clock_high_mhz)}));
+    if (!result.succeeded) return fail("cannot set its user clock: {}", result.complaint);
+    return {};
+  }
+
+  static Status reconfigure(const dfl::Card &card, Part port, const std::string &payload) {
+    const FileDescriptor engine = TRY(open_file(card.fme_node.path, O_RDWR));
+    dfl_fpga_fme_port_pr request{};
+    request.argsz = sizeof request;
+    request.port_id = static_cast<std::uint32_t>(port);
+    request.buffer_size = static_cast<std::uint32_t>(payload.size());
+    request.buffer_address = reinterpret_cast<std::uintptr_t>(payload.data());
+    if (ioctl(engine.get(), DFL_FPGA_FME_PORT_PR, &request) == 0) return {};
+    if (errno != EIO) return fail_errno("the driver did not load port {}", port);
+    return fail("the card rejected it: {}", dfl::load_status(card));
+  }
+};
+
+std::string model_of(const Path &function) {
+  const std::map<std::string, std::string> by_id{
+      {"8086:bcbd", "xeon-fpga"}, {"8086:bcc0", "xeon-fpga"}, {"8086:09c4", "pac-a10"},
+      {"8086:0b2b", "d5005"},     {"8086:0b30", "n3000"},     {"1c2c:1000", "n5010"},
+      {"1c2c:1001", "n5011"}};
+  const std::map<std::uint64_t, std::string> by_subsystem{
+      {0x138d, "d5005"}, {0x1770, "n6000"}, {0x1771, "n6001"}, {0x17d4, "c6100"}};
+  std::string id = sysfs::pci_id(function);
+  const std::uint64_t subsystem = sysfs::find_number(function / "subsystem_device").value_or(0);
+  if (by_id.contains(id)) return by_id.at(id);
+  if (id == "8086:bcce" && by_subsystem.contains(subsystem)) return by_subsystem.at(subsystem);
+  return "dfl-" + id.replace(id.find(':'), 1, "-");
+}
+
+void describe_card(FoundBoard &found) {
+  Model &model = found.board.model;
+  if (const auto card = dfl::read_card(model.host, found.board.address)) {
+    model.region_types.resize(card->ports.size());
+    for (const Path &other : card->other_functions) found.functions.push_back(other.filename());
+    if (card->ports.size() == 1 && dfl::memory_clear_files(*card)) model.scrub = scrub_by_driver;
+  }
+  complete_by_probe(found);
+}
+
+void describe_old_card(const Path &device, FoundBoard &found) {
+  const auto uuid_at = [&device](const char *pattern) {
+    return sysfs::read_uuid(sysfs::first_match(device, pattern)).value_or("");
+  };
+  found.board.model.shells =
+      found.state.shell.names = {uuid_at("intel-fpga-fme.*/pr/interface_id")};
+  found.state.loaded[whole_board] = uuid_at("intel-fpga-port.*/afu_id");
+  found.state.devices.error =
+      "it is under the old intel-fpga driver, whose ioctls differ; use the kernel's dfl-pci";
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> make_dfl(BoardContext context) {
+  return std::make_unique<Dfl>(std::move(context));
+}
+
+FoundBoards discover_dfl(const HostDirs &host) {
+  FoundBoards boards;
+  for (const Path &function : sysfs::pci_functions(host)) {
+    FoundBoard found =
+        found_board(backend_name::dfl, model_of(function), function.filename(), host);
+    found.description = "DFL card " + sysfs::pci_id(function);
+    const Path old_device = sysfs::first_match(function, "fpga/intel-fpga-dev.*");
+    if (!expand_glob(function, "fpga_region/region*/dfl-fme.*").empty()) {
+      describe_card(found);
+    } else if (!old_device.empty()) {
+      describe_old_card(old_device, found);
+    } else if (!path_exists(function / "physfn") &&
+               !expand_glob(function, "fpga_region/region*/dfl-port.*").empty()) {
+      found.state.devices.error = "it has a port and no management engine, as in a virtual machine";
+    } else {
+      continue;
+    }
+    const auto includes_it = [&found](const FoundBoard &card) {
+      return contains(card.functions, found.board.address);
+    };
+    if (std::ranges::none_of(boards, includes_it)) boards.push_back(found);
+  }
+  return boards;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "backend/operations.h"
+
+#include <thread>
+
+#include "bitstream/bundle.h"
+#include "bitstream/digest.h"
+#include "core/abilities.h"
+
+namespace sfpga {
+namespace {
+
+Result<OpenImage> open_image(const Image &image, const std::string &label) {
+  OpenImage opened{image, label, TRY(open_bitstream(image.path)), {}};
+  opened.identity = TRY(identify(opened.file.get(), image.path));
+  if (opened.identity.is_gzipped) return fail("{} is gzipped; unpack it", quote(image.path));
+  return opened;
+}
+
+enum class Purpose { blank, scrub };
+
+std::string name_of(Purpose purpose) { return purpose == Purpose::blank ? "blank" : "scrub"; }
+
+Result<Loads> plan_covering(const Model &model, Purpose purpose, Part part,
+                            const ShellFacts &shell) {
+  Design design;
+  design.catalog_name = name_of(purpose);
+  design.images =
+      TRY(read_images(purpose == Purpose::blank ? model.blank : model.scrub, Hashing::no));
+  Loads loads = TRY(plan_loads(design, model, part, shell));
+  const auto has = [&loads](Part wanted) {
+    return std::ranges::find(loads, wanted, &Load::part) != loads.end();
+  };
+  if (has(part)) return loads;
+  // The owner of such a board may have replaced the shell too.
+  if (purpose == Purpose::blank &&
+      (model.backend == backend_name::coyote || model.backend == backend_name::fpga_manager)) {
+    return fail("it has no image for the whole board");
+  }
+  for (Part region = 0; region < region_count(model); ++region) {
+    if (!has(region)) return fail("it has no image for region {}", region);
+  }
+  return loads;
+}
+
+Result<Loads> plan_cleaning(const Model &model, Purpose purpose, Part part,
+                            const ShellFacts &shell) {
+  return within(fmt::format("the {} design of model {}", name_of(purpose), model.name),
+                plan_covering(model, purpose, part, shell));
+}
+
+Result<Loads> load_for_cleaning(Backend &backend, Purpose purpose, Part part) {
+  Loads loads = TRY(plan_cleaning(backend.model(), purpose, part, TRY(backend.probe()).shell));
+  TRY(check_loads(backend, loads, name_of(purpose)));
+  TRY(within("loading the " + name_of(purpose) + " design",
+             run_loads(backend, loads, name_of(purpose))));
+  return loads;
+}
+
+Status blank_part(Backend &backend, Part part) {
+  if (backend.model().blank.empty()) return backend.blank(part);
+  TRY(load_for_cleaning(backend, Purpose::blank, part));
+  return {};
+}
+
+}  // namespace
+
+Status check_loads(Backend &backend, const Loads &loads, const std::string &label) {
+  for (const auto &[part, image] : loads) TRY(backend.check(part, TRY(open_image(image, label))));
+  return {};
+}
+
+Status run_loads(Backend &backend, const Loads &loads, const std::string &label) {
+  for (const auto &[part, image] : loads) {
+    const OpenImage opened = TRY(open_image(image, label));
+    TRY(backend.load(part, opened));
+    // The emulator reads back the design's name.
+    const std::string &expected = opened.identity.facts.uuid;
+    if (expected.empty() || backend.model().backend == backend_name::emulator) continue;
+    const BoardState state = TRY(backend.probe());
+    if (!state.loaded.contains(part) ||
+        canonical_id(state.loaded.at(part)) == canonical_id(expected))
+      continue;
+    return fail("the board reads back {}, and the file has {}", quote(state.loaded.at(part)),
+                quote(expected));
+  }
+  return {};
+}
+
+Status clean_part(Backend &backend, Part part) {
+  const Model &model = backend.model();
+  TRY(blank_part(backend, part));
+  if (abilities_of(model).resets) TRY(backend.reset(part));
+  if (model.scrub == scrub_by_driver) return backend.scrub(part);
+  if (!model.scrubs_by_design()) return {};
+
+  const Loads loads = TRY(load_for_cleaning(backend, Purpose::scrub, part));
+  TRY(backend.scrub_with_loaded(TRY(open_image(loads.front().image, "scrub"))));
+  std::this_thread::sleep_for(std::chrono::seconds(model.scrub_seconds));
+  return blank_part(backend, part);
+}
+
+Status check_cleaning_designs(const Model &model) {
+  for (const Purpose purpose : {Purpose::blank, Purpose::scrub}) {
+    if (purpose == Purpose::blank ? model.blank.empty() : !model.scrubs_by_design()) continue;
+    for (const Part part : covered_parts(whole_board, region_count(model))) {
+      for (const Load &load : TRY(plan_cleaning(model, purpose, part, {}))) {
+        TRY(open_image(load.image, ""));
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace sfpga

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Loading and cleaning, in the steps that every back end shares.
+#pragma once
+
+#include "backend/backend.h"
+
+namespace sfpga {
+
+// Checks all of `loads` with the back end, and touches nothing.
+Status check_loads(Backend &backend, const Loads &loads, const std::string &label);
+// Loads each in turn, and compares what can be read back.
+Status run_loads(Backend &backend, const Loads &loads, const std::string &label);
+// Blanks, resets and scrubs, as far as the model has each.
+Status clean_part(Backend &backend, Part part);
+
+// What is wrong with the designs that the model names for blanking and scrubbing.
+Status check_cleaning_designs(const Model &model);
+
+}  // namespace sfpga

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The designs that root has approved: those in the catalogue's folder, and those in fpga.yaml.
+//
+// The folder has NAME/VERSION/, with the files and a design.json. A version never changes, and
+// comes and goes by one rename, so readers take no lock.
+#pragma once
+
+#include "core/config.h"
+#include "core/design.h"
+
+namespace sfpga {
+
+struct CatalogEntry {
+  Design design;  // With the images' absolute paths.
+  std::int64_t added = 0;
+  std::uint64_t sequence = 0;  // The highest of a name is its newest version.
+  std::string description;
+};
+
+class Catalog {
+ public:
+  Catalog(Path dir, std::map<std::string, Path> listed)
+      : dir_(std::move(dir)), listed_(std::move(listed)) {}
+  explicit Catalog(const Config &config) : Catalog(config.catalog_dir, config.catalog) {}
+
+  Strings names() const;
+  // Oldest first. An entry of fpga.yaml has no version, and no images here.
+  Result<std::vector<CatalogEntry>> versions(const std::string &name) const;
+  // The newest for an empty `version`. For an entry of fpga.yaml this reads its files.
+  Result<Design> find(const std::string &name, const std::string &version) const;
+
+  // Copies the design at `source`. An empty `version` is the next number.
+  Result<CatalogEntry> add(const std::string &name, std::string version, const Path &source,
+                           const std::string &description) const;
+  Status remove(const std::string &name, const std::string &version) const;
+
+ private:
+  Result<CatalogEntry> read_entry(const std::string &name, const std::string &version) const;
+  Result<FileDescriptor> lock_for_change(const std::string &name) const;
+  Failure lacks(const std::string &name, const std::string &version) const;
+
+  Path dir_;
+  std::map<std::string, Path> listed_;
+};
+
+// NAME or NAME@VERSION, as a name and a version that may be empty.
+Result<std::pair<std::string, std::string>> parse_catalog_name(const std::string &text);
+
+}  // namespace sfpga

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// For each format, a test of a file's first bytes, and a parser for a file that passed it.
+#pragma once
+
+#include "bitstream/byte_range.h"
+#include "bitstream/identify.h"
+
+namespace sfpga::formats {
+
+bool is_xclbin(std::string_view head);
+Status parse_xclbin(const ByteRange &file, Identity &identity);
+
+bool is_gbs(std::string_view head);
+Status parse_gbs(const ByteRange &file, Identity &identity);
+
+bool is_bit(std::string_view head);
+Status parse_bit(const ByteRange &file, Identity &identity);
+
+bool is_bin(std::string_view head);
+Status parse_bin(const ByteRange &file, Identity &identity);
+
+bool is_pdi(std::string_view head);
+Status parse_pdi(const ByteRange &file, Identity &identity);
+
+bool is_aocx(std::string_view head);
+Status parse_aocx(const ByteRange &file, Identity &identity);
+
+}  // namespace sfpga::formats

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Tells what a bitstream is from its contents.
+#pragma once
+
+#include <vector>
+
+#include "core/image.h"
+#include "core/result.h"
+
+namespace sfpga {
+
+struct MemoryBank {
+  std::uint64_t base = 0;
+  std::uint64_t size = 0;
+};
+
+struct Identity {
+  ImageFacts facts;
+  bool is_gzipped = false;
+  std::uint64_t size = 0;  // Unpacked.
+  std::string name;        // The designer's.
+  std::string platform;
+
+  // What a back end needs to load it. The payload is what goes to the device.
+  std::uint64_t payload_offset = 0;
+  bool is_word_swapped = false;
+  unsigned clock_high_mhz = 0;
+  unsigned clock_low_mhz = 0;
+  std::vector<MemoryBank> banks;
+};
+
+// `name` counts only for .rbf, which has no mark of its own.
+Result<Identity> identify(int file, std::string_view name);
+
+struct Inspection {
+  Identity identity;
+  std::string sha256;  // Of the file as it is, also if it is gzipped.
+};
+
+// Identifies and hashes side by side.
+Result<Inspection> inspect(int file, std::string_view name);
+
+}  // namespace sfpga

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bitstream/staging.h"
+
+#include "bitstream/catalog.h"
+#include "bitstream/digest.h"
+#include "bitstream/gzip.h"
+#include "bitstream/identify.h"
+
+namespace sfpga {
+namespace {
+
+class Stager {
+ public:
+  Stager(const StagingOrder &order, const std::vector<FileDescriptor> &files)
+      : order_(order), user_paths_(user_files({order.design})), files_(files) {}
+
+  Result<Design> stage() const {
+    if (files_.size() != user_paths_.size()) return fail("the design's files were not all sent");
+    Design design = TRY(as_approved());
+    design.images = images_of(design);
+    for (std::size_t index = 0; index < design.images.size(); ++index) {
+      Image &image = design.images[index];
+      // Two images of a bundle can have one name.
+      const Path folder =
+          Path(order_.folder) / (design.images.size() > 1 ? std::to_string(index) : "");
+      if (is_wanted(image)) {
+        TRY(make_directories(folder, 0755));
+        TRY(stage_image(image, folder));
+      } else {
+        // It stays in the list so that a refusal can name it.
+        image.path = folder / "left-behind" / plain_base_name(image.path);
+        image.overlay.clear();
+        image.facts = {};
+      }
+    }
+    return design;
+  }
+
+ private:
+  // Of a catalogue design, nothing that the client said counts but its name.
+  Result<Design> as_approved() const {
+    const Design &asked = order_.design;
+    if (asked.is_users_own()) return asked;
+    const Catalog catalog(order_.catalog_dir,
+                          {order_.listed_designs.begin(), order_.listed_designs.end()});
+    Design found = TRY(catalog.find(asked.catalog_name, asked.version));
+    if (!asked.sha256.empty() && asked.sha256 != found.sha256) {
+      return fail("the catalogue's {} is not the one that was submitted", asked.label());
+    }
+    return found;
+  }
+
+  bool is_wanted(const Image &image) const {
+    return std::ranges::any_of(order_.targets, [&image](const auto &target) {
+      const auto &[model, part] = target;
+      return (image.model.empty() || image.model == model) &&
+             (image.slot.empty() || part == whole_board || image.region() == part);
+    });
+  }
+
+  Status stage_image(Image &image, const Path &folder) const {
+    const std::string source = image.path;
+    const FileDescriptor copy =
+        TRY(copy_file(image.path, image.sha256, folder / plain_base_name(source)));
+    const Identity identity = TRY(within(quote(source), identify(copy.get(), image.path)));
+    image.facts = identity.facts;
+    if (identity.is_gzipped) TRY(within(quote(source), unpack(copy, image)));
+    if (!image.overlay.empty()) {
+      TRY(copy_file(image.overlay, image.overlay_sha256, image.path + ".dtbo"));
+    }
+    return {};
+  }
+
+  // Makes `path` and `sha256` those of the copy. A digest that is given must be the copy's.
+  Result<FileDescriptor> copy_file(std::string &path, std::string &sha256, const Path &to) const {
+    const auto sent =
+        static_cast<std::size_t>(std::ranges::find(user_paths_, path) - user_paths_.begin());
+    const bool is_users = order_.design.is_users_own();
+    const FileDescriptor approved = is_users ? FileDescriptor() : TRY(open_bitstream(path));
+    FileDescriptor copy = TRY(create_readable_file(to));
+    const std::string digest =
+        TRY(within(quote(path), digest_bitstream(is_users ? files_.at(sent).get() : approved.get(),
+                                                 copy.get())));
+    if (!sha256.empty() && digest != sha256) {
+      return fail(
+          "{} has changed since {}", quote(path),
+          is_users ? "the job was submitted; submit it again" : "it was added to the catalogue");
+    }
+    path = to;
+    sha256 = digest;
+    return copy;
+  }
+
+  static Status unpack(const FileDescriptor &packed, Image &image) {
+    TRY(remove_tree(image.path));
+    if (Path(image.path).extension() == ".gz") image.path = Path(image.path).replace_extension();
+    const FileDescriptor plain = TRY(create_readable_file(image.path));
+    const auto source = file_source(packed.get());
+    TRY(unpack_all(*gzip_source(ByteRange(*source, TRY(bitstream_size(packed.get())))),
+                   plain.get()));
+    image.sha256 = TRY(digest_bitstream(plain.get()));
+    return {};
+  }
+
+  const StagingOrder &order_;
+  const Strings user_paths_;
+  const std::vector<FileDescriptor> &files_;
+};
+
+}  // namespace
+
+Result<Design> stage_design(const StagingOrder &order, const std::vector<FileDescriptor> &files) {
+  return Stager(order, files).stage();
+}
+
+}  // namespace sfpga

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Copies a design into the store. From then on only the copies are hashed, identified and loaded.
+#pragma once
+
+#include <map>
+
+#include "core/design.h"
+#include "core/file.h"
+
+namespace sfpga {
+
+struct StagingOrder {
+  Design design;
+  std::vector<std::pair<std::string, Part>> targets;  // Each a model's name, and a part of it.
+  std::string folder;                                 // Which does not exist yet.
+  std::string catalog_dir;
+  std::map<std::string, std::string> listed_designs;
+};
+
+// Gives the design with the copies' paths and facts, unpacked. Images for other targets stay
+// behind. `files` are the design's user_files(), open.
+Result<Design> stage_design(const StagingOrder &order, const std::vector<FileDescriptor> &files);
+
+}  // namespace sfpga

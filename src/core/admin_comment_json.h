@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "core/admin_comment.h"
+#include "core/allocation_json.h"
+
+namespace sfpga {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedDesign, name, sha256, version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeReport, job, node, event, load_ms, error, holds)
+
+}  // namespace sfpga

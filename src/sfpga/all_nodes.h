@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Runs sfpga on each node of a job, as a step of it. So Slurm decides who may.
+#pragma once
+
+#include "core/result.h"
+#include "sfpga/output.h"
+
+namespace sfpga::cli {
+
+// Gives the `units` of all their JSON reports. A node that fails says why on standard error.
+Result<Json> run_on_all_nodes(const Strings &arguments);
+
+}  // namespace sfpga::cli

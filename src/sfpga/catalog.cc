@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpga catalog: the designs that root has approved.
+#include "bitstream/catalog.h"
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "bitstream/resolve.h"
+#include "core/fit.h"
+#include "sfpga/commands.h"
+#include "sfpga/output.h"
+#include "slurm/api/site_files.h"
+
+namespace sfpga::cli {
+namespace {
+
+// The GRES types that have a unit which the design fits.
+Strings types_that_fit(const Config &config, const Design &design) {
+  const Designs designs{design};
+  DesignFit fit(designs);
+  std::set<std::string> types;
+  for (const NodeGroup &group : config.groups) {
+    for (const auto &[unit, type] : group.layout.offers()) {
+      if (fit.check(0, group.layout.boards()[unit.board].model, unit.part)) types.insert(type);
+    }
+  }
+  return {types.begin(), types.end()};
+}
+
+Json describe_entry(const Config &config, const CatalogEntry &entry, bool is_default) {
+  // One that fpga.yaml lists may be readable only on the FPGA nodes.
+  const Design design =
+      entry.design.images.empty()
+          ? Catalog(config).find(entry.design.catalog_name, "").value_or(entry.design)
+          : entry.design;
+  std::set<std::string> formats;
+  for (const Image &image : design.images) formats.insert(image.facts.format);
+  return {{"name", design.catalog_name},
+          {"version", text_or_null(design.version)},
+          {"default", is_default},
+          {"formats", formats},
+          {"fits", design.images.empty() ? Json() : Json(types_that_fit(config, design))},
+          {"sha256", text_or_null(design.sha256)},
+          {"added", entry.added != 0 ? Json(entry.added) : Json()},
+          {"description", text_or_null(entry.description)}};
+}
+
+void print_entries(const Json &designs) {
+  std::vector<Strings> table{
+      {"NAME", "VERSION", "FORMAT", "FITS", "SHA256", "ADDED", "DESCRIPTION"}};
+  for (const Json &design : designs) {
+    const auto text = [&design](const char *key) {
+      return design[key].is_string() ? design[key].get<std::string>() : "";
+    };
+    const std::string version = text("version");
+    table.push_back({text("name"),
+                     version + (!version.empty() && design["default"] == true ? "*" : ""),
+                     join(design["formats"].get<Strings>()),
+                     design["fits"].is_null() ? "?" : join(design["fits"].get<Strings>()),
+                     text("sha256").substr(0, 12),
+                     design["added"].is_null()
+                         ? ""
+                         : fmt::format("{:%F}", fmt::localtime(design["added"].get<std::time_t>())),
+                     text("description")});
+  }
+  print_table(table);
+}
+
+Result<Config> config_for_change(const Options &options) {
+  if (geteuid() != 0) return fail("only root can change the catalogue");
+  return slurm::load_config(options.config_file);
+}
+
+}  // namespace
+
+Result<int> list_catalog(const Options &options) {
+  const Config config = TRY(slurm::load_config(options.config_file));
+  const Catalog catalog(config);
+  Json designs = Json::array();
+  int exit_code = 0;
+  for (const std::string &name : catalog.names()) {
+    const auto entries = catalog.versions(name);
+    if (!entries) {
+      warn(entries.error().message);
+      exit_code = 1;
+      continue;
+    }
+    for (const CatalogEntry &entry : *entries) {
+      designs.push_back(describe_entry(config, entry, &entry == &entries->back()));
+    }
+  }
+  options.json ? print_json({{"designs", designs}}) : print_entries(designs);
+  return exit_code;
+}
+
+Result<int> add_to_catalog(const Options &options, const std::string &name,
+                           const std::string &source, const std::string &description) {
+  const Config config = TRY(config_for_change(options));
+  const auto [plain_name, version] = TRY(parse_catalog_name(name));
+  if (std::ranges::any_of(description, [](unsigned char byte) { return byte < 0x20; })) {
+    return fail("the description must be one line of text");
+  }
+  const CatalogEntry entry =
+      TRY(Catalog(config).add(plain_name, version, TRY(design_path(source)), description));
+  const Json added = describe_entry(config, entry, true);
+  if (added["fits"].empty()) warn(entry.design.label() + " fits no unit that is on offer");
+  options.json ? print_json(added) : fmt::print("added {}\n", entry.design.label());
+  return 0;
+}
+
+Result<int> remove_from_catalog(const Options &options, const std::string &name) {
+  const Config config = TRY(config_for_change(options));
+  const auto [plain_name, version] = TRY(parse_catalog_name(name));
+  TRY(Catalog(config).remove(plain_name, version));
+  options.json ? print_json({{"removed", name}}) : fmt::print("removed {}\n", name);
+  return 0;
+}
+
+}  // namespace sfpga::cli

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpga check --hardware: a load, read-back, reset and clean cycle on one unit of a drained node.
+#include <unistd.h>
+
+#include "bitstream/catalog.h"
+#include "bitstream/resolve.h"
+#include "core/fit.h"
+#include "sfpga/local_agent.h"
+#include "sfpga/output.h"
+#include "slurm/api/cluster.h"
+
+namespace sfpga::cli {
+namespace {
+
+// The ledger keeps the check and a job apart in any case, but the job would fail for it.
+Status check_is_drained(const std::string &node) {
+  auto nodes = TRY(within("give --offline if Slurm is not running", slurm::load_nodes()));
+  if (!nodes[node].takes_jobs) return {};
+  return fail("{0} takes jobs; first: scontrol update nodename={0} state=drain reason=check", node);
+}
+
+Result<Designs> choose_design(const LocalNode &node, const Unit &unit, const std::string &named) {
+  if (!named.empty()) return resolve_designs(named, node.config);
+  const Model &model = node.layout().boards()[unit.board].model;
+  Strings candidates = Catalog(node.config).names();
+  if (model.scrubs_by_design()) candidates.push_back(model.scrub);
+  if (!model.blank.empty()) candidates.push_back(model.blank);
+  for (const std::string &candidate : candidates) {
+    auto designs = resolve_designs(candidate, node.config);
+    if (designs && !designs->at(0).images.empty() && plan_loads(designs->at(0), model, unit.part)) {
+      return designs;
+    }
+  }
+  return fail("no design in the catalogue fits {}; name one with --design", unit.name);
+}
+
+}  // namespace
+
+Result<int> check_hardware(const Options &options, const std::string &unit_name,
+                           const std::string &design, bool offline) {
+  if (geteuid() != 0) return fail("only root can check the hardware");
+  const LocalNode node = TRY(local_node(options));
+  const Unit *unit = node.layout().find_unit(unit_name);
+  if (unit == nullptr)
+    return fail("{} has no unit {}; 'sfpga list' names them", node.name, quote(unit_name));
+  if (!offline) TRY(check_is_drained(node.name));
+  const AgentReply reply = TRY(ask_local_agent(node, action::exercise, {unit_name},
+                                               TRY(choose_design(node, *unit, design))));
+
+  bool ok = true;
+  Json steps = Json::array();
+  std::vector<Strings> table{{"STEP", "OUTCOME", "TIME", "DETAIL"}};
+  for (const auto &[name, outcome, detail, ms] : reply.steps) {
+    ok = ok && outcome != step_outcome::failed;
+    steps.push_back(
+        {{"step", name}, {"outcome", outcome}, {"ms", ms}, {"detail", text_or_null(detail)}});
+    table.push_back({name, outcome, fmt::format("{} ms", ms), detail});
+  }
+  if (options.json) {
+    print_json({{"ok", ok}, {"node", node.name}, {"unit", unit_name}, {"steps", steps}});
+  } else {
+    print_table(table);
+  }
+  return ok ? 0 : 1;
+}
+
+}  // namespace sfpga::cli

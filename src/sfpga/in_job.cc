@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sfpga load and sfpga reset. Variables only choose among the job's units here: whose job it is,
+// sfpgad learns from the kernel.
+#include <cstdlib>
+
+#include "bitstream/resolve.h"
+#include "sfpga/all_nodes.h"
+#include "sfpga/local_agent.h"
+
+namespace sfpga::cli {
+namespace {
+
+// None stands for all.
+Result<Strings> chosen_units(const UnitChoice &choice) {
+  const char *of_step = std::getenv("SLURM_FPGA_UNITS");
+  if (choice.all || !choice.units.empty() || of_step == nullptr) return choice.units;
+  if (*of_step == '\0')
+    return fail("this step has no units; name some of the job's, or give --all");
+  return split(of_step);
+}
+
+// The step's variable cannot follow a reset that renames a node.
+void warn_of_new_devices(const PreparedUnit &unit) {
+  const char *units = std::getenv("SLURM_FPGA_UNITS");
+  const char *devices = std::getenv("SLURM_FPGA_DEVICES");
+  if (units == nullptr || devices == nullptr || !contains(split(units), unit.name)) return;
+  const auto is_known = [devices](const std::string &path) {
+    return contains(split(devices), path);
+  };
+  if (std::ranges::all_of(unit.devices, is_known)) return;
+  warn(fmt::format("{} now has {}, which only new steps have in SLURM_FPGA_DEVICES", unit.name,
+                   join(unit.devices)));
+}
+
+Result<Json> change_here(const Options &options, const std::string &action,
+                         const std::string &designs, const UnitChoice &choice) {
+  const LocalNode node = TRY(within("run it in a job, on one of its nodes", local_node(options)));
+  const AgentReply reply = TRY(ask_local_agent(
+      node, action, TRY(chosen_units(choice)),
+      action == action::load ? TRY(resolve_designs(designs, node.config)) : Designs{}));
+  Json units = Json::array();
+  for (const PreparedUnit &unit : reply.units) {
+    warn_of_new_devices(unit);
+    units.push_back({{"node", node.name},
+                     {"unit", unit.name},
+                     {"design", text_or_null(unit.design)},
+                     {"bitstreams", unit.bitstreams},
+                     {"devices", unit.devices}});
+  }
+  return units;
+}
+
+Result<int> change(const Options &options, const std::string &action, const std::string &designs,
+                   const UnitChoice &choice) {
+  Strings arguments{action, "--all", "--json", "--config", options.config_file};
+  if (action == action::load) append(arguments, {"--", designs});
+  const Json units = TRY(choice.all_nodes ? run_on_all_nodes(arguments)
+                                          : change_here(options, action, designs, choice));
+  if (options.json) {
+    print_json({{"units", units}});
+    return 0;
+  }
+  for (const Json &unit : units) {
+    fmt::print("{} {} {} {}\n", unit["node"].get<std::string>(), unit["unit"].get<std::string>(),
+               action == action::load ? "holds" : "was reset, and holds",
+               unit["design"].is_null() ? "no known design" : unit["design"].get<std::string>());
+  }
+  return 0;
+}
+
+}  // namespace
+
+Result<int> load(const Options &options, const std::string &designs, const UnitChoice &choice) {
+  return change(options, action::load, designs, choice);
+}
+
+Result<int> reset(const Options &options, const UnitChoice &choice) {
+  return change(options, action::reset, "", choice);
+}
+
+}  // namespace sfpga::cli

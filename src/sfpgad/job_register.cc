@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/job_register.h"
+
+#include <set>
+
+#include "sfpgad/log.h"
+
+namespace sfpga {
+
+void JobRegister::start() {
+  {
+    const std::scoped_lock lock(mutex_);
+    release_if_gone(owners());
+  }
+  remove_unowned_files();
+}
+
+Result<bool> JobRegister::try_claim(const std::vector<Unit> &units, const Owner &owner) {
+  const std::scoped_lock lock(mutex_);
+  if (!make_way(units, owner)) return false;
+  for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+  return true;
+}
+
+Status JobRegister::claim(const std::vector<Unit> &units, const Owner &owner) {
+  const std::scoped_lock lock(mutex_);
+  make_way(units, owner);
+  for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+  // The request may be a repeat after we were restarted.
+  TRY(remove_tree(job_state_file(agent_dir_, owner.job.id)));
+  return store_.remove(owner.job.id);
+}
+
+void JobRegister::release(std::uint32_t job_id) {
+  const std::scoped_lock lock(mutex_);
+  take_back(job_id);
+}
+
+bool JobRegister::is_running(const JobRun &job) {
+  const std::scoped_lock lock(mutex_);
+  return check_is_running(job).has_value();
+}
+
+void JobRegister::remove_unowned_files() {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> owned;
+  for (const Owner &owner : owners()) owned.insert(std::to_string(owner.job.id));
+  for (const Path &folder : {store_.root(), job_states_dir(agent_dir_)}) {
+    for (const Path &entry : list_folder(folder)) {
+      if (!owned.contains(entry.filename())) log_if_failed(remove_tree(entry));
+    }
+  }
+}
+
+Result<JobRun> JobRegister::job_of(const Caller &caller) {
+  const std::scoped_lock lock(mutex_);
+  for (const Owner &owner : owners()) {
+    if (!is_in_job_of(caller.pid, owner.process)) continue;
+    const auto state = state_of(owner.job);
+    if (!state) return fail("the units of job {} are not ready", owner.job.id);
+    if (caller.uid != 0 && caller.uid != state->uid) {
+      return fail("job {} belongs to another user", owner.job.id);
+    }
+    return owner.job;
+  }
+  return fail("this process is in no job that has FPGAs on this node; run it in a step of one");
+}
+
+std::shared_ptr<std::mutex> JobRegister::turn_of(const JobRun &job) {
+  const std::scoped_lock lock(mutex_);
+  if (!check_is_running(job)) return std::make_shared<std::mutex>();
+  return turns_.try_emplace(job.id, std::make_shared<std::mutex>()).first->second;
+}
+
+Result<JobState> JobRegister::state_of(const JobRun &job) const {
+  Result<JobState> state = read_job_state(agent_dir_, job.id);
+  if (!state || state->job != job) return fail("job {} has ended", job.id);
+  return state;
+}
+
+Status JobRegister::save(const JobState &state) {
+  const std::scoped_lock lock(mutex_);
+  TRY(check_is_running(state.job));
+  return write_job_state(agent_dir_, state);
+}
+
+Result<Path> JobRegister::store_folder(const JobState &state) {
+  const std::scoped_lock lock(mutex_);
+  TRY(check_is_running(state.job));
+  TRY(store_.create(state.job.id, state.uid));
+  return store_.folder_of(state.job.id);
+}
+
+std::vector<Owner> JobRegister::owners() {
+  std::vector<Owner> all;
+  for (BoardKeeper &board : boards_) append(all, board.owners_overlapping(whole_board));
+  return all;
+}
+
+Status JobRegister::check_is_running(const JobRun &job) {
+  const std::vector<Owner> all = owners();
+  if (std::ranges::find(all, job, &Owner::job) == all.end())
+    return fail("job {} has ended", job.id);
+  return {};
+}
+
+bool JobRegister::make_way(const std::vector<Unit> &units, const Owner &owner) {
+  const auto is_earlier_run = [&owner](const Owner &other) {
+    return other.job.id == owner.job.id && other.job != owner.job;
+  };
+  if (std::ranges::any_of(owners(), is_earlier_run))
+    take_back(owner.job.id);  // It lost its epilog.
+  bool is_free = true;
+  for (const Unit &unit : units) {
+    release_if_gone(boards_.of(unit).owners_overlapping(unit.part));
+    for (const Owner &other : boards_.of(unit).owners_overlapping(unit.part)) {
+      is_free = is_free && other.job == owner.job;
+    }
+  }
+  return is_free;
+}
+
+void JobRegister::release_if_gone(const std::vector<Owner> &owners) {
+  for (const Owner &owner : owners) {
+    if (is_alive(owner.process)) continue;
+    log_line("job {}: ended without an epilog reaching us", owner.job.id);
+    take_back(owner.job.id);
+  }
+}
+
+void JobRegister::take_back(std::uint32_t job_id) {
+  log_if_failed(remove_tree(job_state_file(agent_dir_, job_id)));
+  for (BoardKeeper &board : boards_) board.release(job_id);
+  log_if_failed(store_.remove(job_id));
+  turns_.erase(job_id);
+}
+
+}  // namespace sfpga

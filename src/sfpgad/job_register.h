@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which jobs hold units on this node, and the files that are kept for them.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "agent/job_state.h"
+#include "bitstream/store.h"
+#include "sfpgad/node_boards.h"
+
+namespace sfpga {
+
+// Safe to call from many threads.
+class JobRegister {
+ public:
+  JobRegister(NodeBoards &boards, Path agent_dir, Path store_dir)
+      : boards_(boards), agent_dir_(std::move(agent_dir)), store_(std::move(store_dir)) {}
+
+  // Takes back the units of jobs that ended while no agent ran.
+  void start();
+
+  // Takes back what dead jobs hold. False, and nothing is taken, if a live one is in the way.
+  Result<bool> try_claim(const std::vector<Unit> &units, const Owner &owner);
+  Status claim(const std::vector<Unit> &units, const Owner &owner);
+  void release(std::uint32_t job_id);
+  bool is_running(const JobRun &job);
+  // Removes what a request made for a job that had ended meanwhile.
+  void remove_unowned_files();
+
+  // The job whose cgroup the process is in, if its units are ready and it is that user's.
+  Result<JobRun> job_of(const Caller &caller);
+  // To be held while a job's own request runs, so that its requests take turns.
+  std::shared_ptr<std::mutex> turn_of(const JobRun &job);
+
+  Result<JobState> state_of(const JobRun &job) const;
+  // These two fail for a job that has ended.
+  Status save(const JobState &state);
+  Result<Path> store_folder(const JobState &state);
+
+ private:
+  std::vector<Owner> owners();
+  Status check_is_running(const JobRun &job);
+  bool make_way(const std::vector<Unit> &units, const Owner &owner);
+  void release_if_gone(const std::vector<Owner> &owners);
+  void take_back(std::uint32_t job_id);
+
+  NodeBoards &boards_;
+  const Path agent_dir_;
+  const Store store_;
+  std::mutex mutex_;  // Held while units change hands, and for all that is private.
+  std::map<std::uint32_t, std::shared_ptr<std::mutex>> turns_;
+};
+
+}  // namespace sfpga

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/job_work.h"
+
+#include "agent/message.h"
+#include "core/abilities.h"
+#include "sfpgad/log.h"
+#include "sfpgad/worker.h"
+
+namespace sfpga {
+namespace {
+
+// The copies for a job's start are in folders named 0, 1, ..., and later ones in these.
+constexpr std::string_view later_copies = "later-";
+
+Result<Loads> plan_for(const Design &design, const Unit &unit, const Model &model,
+                       const ShellFacts &shell) {
+  Result<Loads> loads = plan_loads(design, model, unit.part, shell);
+  if (loads) return loads;
+  return fail("{}", misfit_message(design, unit.name, model, loads.error()));
+}
+
+bool is_within(Part inner, Part outer) { return outer == whole_board || inner == outer; }
+
+// The part that the job was given: `unit` itself, or its board.
+Part part_of(const HeldUnit &holder, const Unit &unit) {
+  return holder.name == unit.name ? unit.part : whole_board;
+}
+
+}  // namespace
+
+Status JobWork::check_holds(const std::vector<Unit> &units) {
+  Strings held;
+  for (const HeldUnit &unit : state_.units) held.push_back(unit.name);
+  for (const Unit &unit : units) {
+    if (holder_of(unit) != nullptr) continue;
+    return fail("{} is not a unit of job {}, which has {} here", unit.name, state_.job.id,
+                join(held));
+  }
+  return {};
+}
+
+Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &designs,
+                               const std::vector<FileDescriptor> &files, const Config &config) {
+  TRY(check_well_formed(designs));
+  const Strings paths = user_files(designs);
+  if (files.size() != paths.size()) return fail("the designs' files were not all sent");
+  if (designs.size() != 1 && designs.size() != units.size()) {
+    return fail("there are {} for {}; name one for all units, or one for each",
+                counted(designs.size(), "design"), counted(units.size(), "unit"));
+  }
+  const Path job_folder = TRY(jobs_.store_folder(state_));
+  const bool is_later = state_.is_ready;
+  Designs staged;
+  for (std::size_t index = 0; index < designs.size(); ++index) {
+    const std::vector<Unit> targets = designs.size() == 1 ? units : std::vector{units[index]};
+    StagingOrder order{
+        designs[index],
+        {},
+        job_folder / fmt::format("{}{}", is_later ? later_copies : "", state_.stagings++),
+        config.catalog_dir,
+        {config.catalog.begin(), config.catalog.end()}};
+    for (const Unit &unit : targets)
+      order.targets.emplace_back(boards_.of(unit).board().model.name, unit.part);
+    std::vector<int> own_files;
+    for (const std::string &path : user_files({designs[index]})) {
+      own_files.push_back(
+          files[static_cast<std::size_t>(std::ranges::find(paths, path) - paths.begin())].get());
+    }
+    TRY(remove_tree(order.folder));  // Of a request that we were killed in.
+    const Design design = TRY(worker::stage(order, own_files));
+    for (const Unit &unit : targets) {
+      // A board's owner may have changed its shell, so then only the hardware can tell.
+      Model model = boards_.of(unit).board().model;
+      if (is_later) model.shells.clear();
+      TRY(plan_for(design, unit, model, {}));
+      staged.push_back(design);
+    }
+  }
+  return staged;
+}
+
+Result<std::uint64_t> JobWork::load(const std::vector<Unit> &units, const Designs &staged,
+                                    const std::vector<BoardState> &states) {
+  std::vector<Loads> plans;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const BoardKeeper &board = boards_.of(units[i]);
+    plans.push_back(TRY(plan_for(staged[i], units[i], board.board().model, states[i].shell)));
+    // A load starts with this check. But by then the job has forgotten what the unit holds.
+    if (i == 0 && !state_.is_ready) continue;
+    if (const Status fits = board.check(plans[i], staged[i].label()); !fits) {
+      return fail("{}",
+                  misfit_message(staged[i], units[i].name, board.board().model, fits.error()));
+    }
+  }
+  const auto began = Clock::now();
+  for (std::size_t i = 0; i < units.size(); ++i)
+    TRY(load_one(units[i], plans[i], recorded(staged[i])));
+  return static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
+}
+
+Status JobWork::reset(const Unit &unit) {
+  BoardKeeper &board = boards_.of(unit);
+  if (!abilities_of(board.board().model).resets) return reload(unit);
+  HeldUnit &holder = *holder_of(unit);
+  const HeldUnit before = std::exchange(holder, {holder.name, {}, {}, ""});
+  TRY(save());
+  const BoardState state = TRY(board.reset(unit.part, state_.job));
+  log_line("job {}: reset {}", state_.job.id, unit.name);
+  if (!before.read_back.empty() && state.loaded_in(part_of(holder, unit)) == before.read_back) {
+    holder = before;
+    TRY(save());
+  }
+  const Strings faults = state.faults_of(unit.part);
+  if (!faults.empty())
+    return fail("{} is not ready after its reset: {}", unit.name, join(faults, "; "));
+  return {};
+}
+
+Status JobWork::mark_ready() {
+  state_.is_ready = true;
+  return save();
+}
+
+void JobWork::remove_unused_copies() {
+  const auto job_folder = jobs_.store_folder(state_);
+  if (!job_folder) return;
+  Strings in_use;
+  for (const HeldUnit &unit : state_.units) append(in_use, unit.bitstreams());
+  for (const Path &folder : expand_glob(*job_folder, fmt::format("{}*", later_copies))) {
+    const auto is_inside = [&folder](const std::string &path) {
+      return path.starts_with((folder / "").native());
+    };
+    if (std::ranges::none_of(in_use, is_inside)) log_if_failed(remove_tree(folder));
+  }
+}
+
+std::vector<PreparedUnit> JobWork::describe(const std::vector<Unit> &units) {
+  std::vector<PreparedUnit> described;
+  for (const Unit &unit : units) {
+    const HeldUnit &holder = *holder_of(unit);
+    BoardKeeper &board = boards_.of(unit);
+    described.push_back({unit.name, board.board().address,
+                         paths_of(board.devices().of_part(unit.part)), holder.design.label(),
+                         holder.bitstreams()});
+  }
+  return described;
+}
+
+// Until the job is ready nobody reads its state, and a repeated request starts afresh.
+Status JobWork::save() { return state_.is_ready ? jobs_.save(state_) : Status{}; }
+
+HeldUnit *JobWork::holder_of(const Unit &unit) {
+  for (HeldUnit &held : state_.units) {
+    if (held.name == unit.name || held.name == boards_.of(unit).board().name) return &held;
+  }
+  return nullptr;
+}
+
+Status JobWork::load_one(const Unit &unit, const Loads &loads, const RecordedDesign &design) {
+  HeldUnit &holder = *holder_of(unit);
+  std::erase_if(holder.loads,
+                [&unit](const Load &load) { return is_within(load.part, unit.part); });
+  holder.design = {};
+  holder.read_back.clear();
+  TRY(save());
+  const BoardState state = TRY(boards_.of(unit).load(unit.part, state_.job, loads, design.label()));
+  log_line("job {}: loaded {} into {}", state_.job.id, design.label(), unit.name);
+  append(holder.loads, loads);
+  holder.design = design;
+  holder.read_back = state.loaded_in(part_of(holder, unit));
+  return save();
+}
+
+Status JobWork::reload(const Unit &unit) {
+  const HeldUnit before = *holder_of(unit);
+  Loads again = before.loads;
+  std::erase_if(again, [&unit](const Load &load) { return !is_within(load.part, unit.part); });
+  if (!again.empty()) return load_one(unit, again, before.design);
+  return fail(
+      "{} has no reset but to load its design again, and the job has none there; "
+      "use 'sfpga load'",
+      unit.name);
+}
+
+}  // namespace sfpga

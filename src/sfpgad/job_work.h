@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Loads and resets for one job, at its start or at its own request. It keeps the job's state true:
+// what a unit held is forgotten before the hardware is touched.
+#pragma once
+
+#include "agent/protocol.h"
+#include "sfpgad/job_register.h"
+
+namespace sfpga {
+
+class JobWork {
+ public:
+  JobWork(NodeBoards &boards, JobRegister &jobs, JobState state)
+      : boards_(boards), jobs_(jobs), state_(std::move(state)) {}
+
+  const JobState &state() const { return state_; }
+  // Fails unless the job holds each of them, or its board.
+  Status check_holds(const std::vector<Unit> &units);
+
+  // Copies the designs, and gives one for each unit. Fails if fpga.yaml shows that one cannot fit.
+  // The catalogue is that of `config`.
+  Result<Designs> stage(const std::vector<Unit> &units, const Designs &designs,
+                        const std::vector<FileDescriptor> &files, const Config &config);
+  // Checks every design against its unit's hardware before it loads the first. Gives the time that
+  // the loads took.
+  Result<std::uint64_t> load(const std::vector<Unit> &units, const Designs &staged,
+                             const std::vector<BoardState> &states);
+  // Where the hardware has no reset, the design is loaded again.
+  Status reset(const Unit &unit);
+  // From then on the job's steps can start, and can make requests.
+  Status mark_ready();
+  // Those of the job's start stay, since its first steps have their paths.
+  void remove_unused_copies();
+
+  std::vector<PreparedUnit> describe(const std::vector<Unit> &units);
+
+ private:
+  Status save();
+  HeldUnit *holder_of(const Unit &unit);
+  Status load_one(const Unit &unit, const Loads &loads, const RecordedDesign &design);
+  Status reload(const Unit &unit);
+
+  NodeBoards &boards_;
+  JobRegister &jobs_;
+  JobState state_;
+};
+
+}  // namespace sfpga

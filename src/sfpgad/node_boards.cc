@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/node_boards.h"
+
+#include <future>
+
+#include "agent/protocol.h"
+#include "sfpgad/log.h"
+#include "sfpgad/worker.h"
+
+namespace sfpga {
+namespace {
+
+// What a lost board had last may be another's by now.
+void drop_reused_nodes(Inventory &inventory) {
+  DeviceNodes in_use;
+  for (const BoardDevices &board : inventory) {
+    if (board.error.empty()) append(in_use, board.all());
+  }
+  const auto is_reused = [&in_use](const DeviceNode &node) {
+    return std::ranges::any_of(in_use, [&node](const DeviceNode &other) {
+      return other.path == node.path ||
+             (other.major_number == node.major_number && other.minor_number == node.minor_number);
+    });
+  };
+  for (BoardDevices &board : inventory) {
+    if (board.error.empty()) continue;
+    std::erase_if(board.whole, is_reused);
+    std::erase_if(board.management, is_reused);
+    for (DeviceNodes &region : board.regions) std::erase_if(region, is_reused);
+  }
+}
+
+}  // namespace
+
+NodeBoards::NodeBoards(const std::string &node, const Config &config)
+    : layout_(*config.layout_of(node)),
+      agent_dir_(agent_dir(config, node)),
+      ledger_dir_(config.state_dir / node / "ledger"),
+      published_(unprobed_inventory(layout_.boards())) {
+  for (const Board &board : layout_.boards()) {
+    boards_.emplace_back(BoardContext{node, board, agent_dir_ / "work" / board.name}, ledger_dir_,
+                         [this] { log_if_failed(publish_inventory()); });
+  }
+}
+
+// A board's thread can reach the other boards, so all end before any board does.
+NodeBoards::~NodeBoards() {
+  for (BoardKeeper &board : boards_) board.stop_cleaning();
+}
+
+Status NodeBoards::start() {
+  TRY(make_directories(ledger_dir_, 0700));
+  // A board that does not answer now must keep the devices by which jobs are kept from it.
+  published_ = read_inventory(inventory_file(agent_dir_), published_).value_or(published_);
+  for (std::size_t board = 0; board < boards_.size(); ++board)
+    boards_[board].recall(published_[board]);
+  TRY(publish_inventory());
+  for (BoardKeeper &board : boards_) board.start_cleaning();
+  return {};
+}
+
+Status NodeBoards::publish_inventory() {
+  const std::scoped_lock lock(inventory_mutex_);
+  std::vector<std::future<Result<BoardState>>> probes;
+  for (BoardKeeper &board : boards_) {
+    probes.push_back(std::async(std::launch::async, [&board] { return board.probe(); }));
+  }
+  probes.clear();
+  Inventory inventory;
+  for (BoardKeeper &board : boards_) inventory.push_back(board.devices());
+  drop_reused_nodes(inventory);
+  TRY(replace_file(inventory_file(agent_dir_), encode_inventory(inventory), 0644,
+                   Durability::until_reboot));
+  if (inventory != published_) {
+    log_if_failed(within("cannot update the devices of running steps",
+                         worker::refresh_views(agent_dir_, published_, inventory)));
+  }
+  published_ = std::move(inventory);
+  return {};
+}
+
+Result<std::vector<Unit>> NodeBoards::find_units(const Strings &names) const {
+  std::vector<Unit> units;
+  for (const std::string &name : names) {
+    const Unit *unit = layout_.find_unit(name);
+    if (unit == nullptr)
+      return fail("the fpga.yaml that sfpgad has read gives this node no unit {}", quote(name));
+    units.push_back(*unit);
+  }
+  return units;
+}
+
+}  // namespace sfpga

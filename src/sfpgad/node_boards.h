@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A node's boards, and the inventory of their devices that slurmd and the steps go by.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "core/config.h"
+#include "sfpgad/board_keeper.h"
+
+namespace sfpga {
+
+class NodeBoards {
+ public:
+  // `node` must have boards in `config`, which must outlive this.
+  NodeBoards(const std::string &node, const Config &config);
+  NodeBoards(const NodeBoards &) = delete;
+  NodeBoards &operator=(const NodeBoards &) = delete;
+  ~NodeBoards();
+
+  // Publishes the first inventory, and starts to clean.
+  Status start();
+  // Probes every board, since one that is renumbered can take another's numbers.
+  Status publish_inventory();
+
+  Result<std::vector<Unit>> find_units(const Strings &names) const;
+  BoardKeeper &of(const Unit &unit) { return boards_.at(unit.board); }
+  auto begin() { return boards_.begin(); }
+  auto end() { return boards_.end(); }
+
+ private:
+  const Layout &layout_;
+  const Path agent_dir_;
+  const Path ledger_dir_;
+  std::mutex inventory_mutex_;
+  Inventory published_;
+  std::deque<BoardKeeper> boards_;
+};
+
+}  // namespace sfpga
