@@ -2,7 +2,7 @@
 
 # `make check` needs neither root nor a cluster. scripts/check also runs testsuite/cluster.
 test_cppflags = -DTEST_DATA_DIR='"$(abs_srcdir)/testsuite/unit/data"' \
-	-DEXAMPLE_DIR='"$(abs_srcdir)/etc"'
+	-DEXAMPLE_DIR='"$(abs_srcdir)/etc"' -DFUZZ_DIR='"$(abs_srcdir)/testsuite/fuzz"'
 
 if HAVE_CHECK
 check_PROGRAMS = testsuite/unit/unit_tests
@@ -16,6 +16,8 @@ check-local:
 endif
 
 testsuite_unit_unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(test_cppflags)
+# A test fills in only the members that it is about.
+testsuite_unit_unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
 testsuite_unit_unit_tests_LDADD = libsfpgad.la $(base_libs) $(CHECK_LIBS)
 testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/main.cc \
@@ -26,6 +28,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/channel_pool_test.cc \
 	testsuite/unit/child_test.cc \
 	testsuite/unit/config_test.cc \
+	testsuite/unit/fit_test.cc \
 	testsuite/unit/layout_test.cc \
 	testsuite/unit/ledger_test.cc \
 	testsuite/unit/node_agent_test.cc \
@@ -35,11 +38,12 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/slurm_settings_test.cc \
 	testsuite/unit/stored_formats_test.cc
 
-# The core and its property tests once more, under ASan and UBSan.
-testsuite_unit_sanitized_tests_CPPFLAGS = $(AM_CPPFLAGS) -DCORE_ONLY
+# The core and the parsers once more, with the tests that feed them most, under ASan and UBSan.
+testsuite_unit_sanitized_tests_CPPFLAGS = $(AM_CPPFLAGS) $(test_cppflags) -DCORE_ONLY
 testsuite_unit_sanitized_tests_CXXFLAGS = $(SANITIZER_FLAGS)
-testsuite_unit_sanitized_tests_LDADD = $(libcore_la_LIBADD) $(CHECK_LIBS)
-testsuite_unit_sanitized_tests_SOURCES = $(libcore_la_SOURCES) testsuite/unit/main.cc \
+testsuite_unit_sanitized_tests_LDADD = $(libcore_la_LIBADD) $(libbitstream_la_LIBADD) $(CHECK_LIBS)
+testsuite_unit_sanitized_tests_SOURCES = $(libcore_la_SOURCES) $(parser_sources) \
+	testsuite/unit/corpus_test.cc testsuite/unit/main.cc \
 	testsuite/unit/harness.cc testsuite/unit/fixtures.cc testsuite/unit/property_test.cc
 
 # For testsuite/cluster/audit.bats. Without -rpath libtool would not make a module of it.
@@ -47,3 +51,22 @@ check_LTLIBRARIES = job_submit_tamper.la
 job_submit_tamper_la_SOURCES = testsuite/plugins/job_submit_tamper.cc
 job_submit_tamper_la_LIBADD = libsfpga-slurm.la
 job_submit_tamper_la_LDFLAGS = $(plugin_ldflags) -rpath $(pkglibdir)
+
+# For testsuite/hardware, and for the cluster tests of real back ends.
+check_LTLIBRARIES += simulated_drivers.la
+simulated_drivers_la_SOURCES = testsuite/hardware/drivers/interpose.cc
+simulated_drivers_la_LDFLAGS = -module -avoid-version -rpath $(pkglibdir)
+EXTRA_PROGRAMS = first_card
+first_card_SOURCES = testsuite/hardware/drivers/first_card.cc
+first_card_LDADD = -ldl
+CLEANFILES += first_card
+
+# For scripts/fuzz. libFuzzer needs clang, whatever else is built with.
+fuzz_sources = $(filter %.cc,$(parser_sources)) src/backend/fpga_manager/overlay.cc \
+	src/backend/sysfs.cc src/core/file.cc src/core/image.cc src/core/text.cc \
+	testsuite/fuzz/fuzz_identify.cc
+fuzz_cxx = clang++ -std=gnu++20 -O1 -g -fsanitize=fuzzer $(SANITIZER_FLAGS)
+fuzz/%.o: %.cc $(filter %.h,$(parser_sources))
+	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(fuzz_cxx) $(DEFS) $(AM_CPPFLAGS) -c -o $@ $<
+fuzz/identify: $(fuzz_sources:%.cc=fuzz/%.o) libcore.la
+	$(AM_V_CXXLD)$(fuzz_cxx) -o $@ $(filter %.o,$^) .libs/libcore.a $(libcore_la_LIBADD) $(libbitstream_la_LIBADD)

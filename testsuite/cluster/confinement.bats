@@ -22,6 +22,7 @@ assert_opens_only() {
 
 assert_two_regions() {
   assert_opens_only b0r0 b0r1
+  assert_line visible=b0r0,b0r1
   assert_line UNITS=b0r0,b0r1
   assert_line "DEVICES=$SANDBOX/dev/node1/b0r0,$SANDBOX/dev/node1/b0r1"
   assert_line ADDRESSES=0000:3b:00.0,0000:3b:00.0
@@ -53,6 +54,7 @@ assert_two_regions() {
 @test "a narrower step opens only its share" {
   run -0 batch --gres=fpga:tenant:2 --wrap 'srun --gres=fpga:tenant:1 ./probe'
   assert_opens_only b0r0
+  assert_line visible=b0r0
   assert_line UNITS=b0r0
 }
 
@@ -73,6 +75,7 @@ END
 @test "a step with --gres=none opens nothing" {
   run -0 batch --gres=fpga:tenant:2 --fpga-bitstream=design1 --wrap 'srun --gres=none ./probe'
   assert_opens_only
+  assert_line visible=
   assert_line UNITS=
   assert_line DEVICES=
   refute_line --partial BITSTREAM

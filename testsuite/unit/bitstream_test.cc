@@ -15,8 +15,9 @@ Result<Designs> resolve(std::string_view option) { return resolve_designs(option
 // The digests are the examples of FIPS 180-2.
 TEST(a_file_is_known_by_its_absolute_path_and_digest) {
   const Path path = write_file("my.rbf", "abc");
-  expect(value_of(resolve("my.rbf")) ==
-         Designs{{"", path, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"}});
+  const Design design = value_of(resolve("my.rbf")).at(0);
+  expect_eq(design.path, path);
+  expect_eq(design.sha256, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   write_file("long.rbf", std::string(1000000, 'a'));
   expect_eq(value_of(resolve("long.rbf")).at(0).sha256,
             "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
@@ -25,7 +26,7 @@ TEST(a_file_is_known_by_its_absolute_path_and_digest) {
 TEST(the_catalogue_wins_unless_the_name_has_a_slash) {
   write_file("fft", "mine");
   const Designs designs = value_of(resolve("fft,./fft"));
-  expect(!designs.at(0).is_file() && designs.at(1).is_file());
+  expect(!designs.at(0).is_users_own() && designs.at(1).is_users_own());
 }
 
 TEST(what_is_no_bitstream_is_refused_by_name) {
@@ -39,7 +40,7 @@ TEST(what_is_no_bitstream_is_refused_by_name) {
   expect_error(resolve("empty.rbf"), "empty.rbf': it is empty");
   expect_error(resolve("huge.rbf"), "huge.rbf': it is larger than 4 GiB");
   expect_error(resolve("pipe.rbf"), "pipe.rbf': it is not a regular file");
-  expect_error(resolve("folder"), "folder': it is not a regular file");
+  expect_error(resolve("folder"), "folder' is a folder with no bundle.yaml");
   expect_error(resolve("fft,"), "a name is missing");
   expect_error(resolve(""), "a name is missing");
 }

@@ -45,7 +45,8 @@ class TestNode {
   TestNode() { restart(); }
 
   void restart() {
-    agent_.emplace("n1", config_, [this] { return config_; });
+    agent_.emplace(
+        "n1", config_, [this] { return config_; }, [](const NodeReport &) { return Status{}; });
     value_of(agent_->start());
   }
 
@@ -56,19 +57,19 @@ class TestNode {
   Result<AgentReply> prepare(std::uint32_t job, const Strings &units, const Designs &designs = {},
                              pid_t extern_step = getpid()) {
     std::vector<FileDescriptor> files;
-    for (const Design &design : designs) {
-      if (design.is_file()) files.push_back(value_of(open_bitstream(design.path)));
-    }
+    for (const std::string &path : user_files(designs))
+      files.push_back(value_of(open_bitstream(path)));
     return agent_->handle({action::prepare, {job, 1}, getuid(), units, designs}, files,
-                          extern_step);
+                          {extern_step, 0});
   }
 
   bool is_busy_for(std::uint32_t job, const Strings &units) {
-    return value_of(agent_->handle({action::claim, {job, 1}, 0, units, {}}, {}, getpid())).busy;
+    return value_of(agent_->handle({action::claim, {job, 1}, 0, units, {}}, {}, {getpid(), 0}))
+        .busy;
   }
 
   void release(std::uint32_t job) {
-    value_of(agent_->handle({action::release, {job, 0}, 0, {}, {}}, {}, getpid()));
+    value_of(agent_->handle({action::release, {job, 0}, 0, {}, {}}, {}, {getpid(), 0}));
   }
 
  private:
@@ -98,9 +99,9 @@ TEST(each_unit_gets_its_own_design_from_a_stored_copy) {
   expect_eq(events(),
             cleaning("b0r0") + "; b0r0 load fft; " + cleaning("b0r1") + "; b0r1 load my.rbf");
   write_file("my.rbf", "rebuilt");
-  expect_eq(value_of(read_file(reply.units.at(1).bitstream)), "my design");
+  expect_eq(value_of(read_file(reply.units.at(1).bitstreams.at(0))), "my design");
   node.release(1);
-  expect(!path_exists(reply.units.at(1).bitstream));
+  expect(!path_exists(reply.units.at(1).bitstreams.at(0)));
 }
 
 TEST(a_file_that_changed_since_submission_is_not_loaded) {
@@ -128,7 +129,7 @@ TEST(a_restarted_agent_leaves_a_running_job_alone_and_still_guards_it) {
   node.restart();
   expect_error(node.prepare(2, {"b0"}), "job 1 still holds it");
   expect_eq(events(), cleaning("b0r0") + "; b0r0 load fft");
-  expect(path_exists(reply.units.at(0).bitstream));
+  expect(path_exists(reply.units.at(0).bitstreams.at(0)));
 }
 
 TEST(a_claim_says_that_a_live_job_is_in_the_way_and_takes_nothing) {

@@ -17,6 +17,8 @@ start_sandbox() {
   use_sandbox "$SANDBOX"
   cp "$BATS_TEST_DIRNAME"/../cluster/jobs/* "$WORK"
   chmod 755 "$WORK"/*
+  # A step sees only its own nodes in dev. These links let it try the others, which must be denied.
+  cp --archive --link "$SANDBOX/dev" "$SANDBOX/all-dev"
   cp -a "$SANDBOX/etc" "$BATS_FILE_TMPDIR/etc"
 }
 
@@ -28,7 +30,9 @@ use_sandbox() {
 
 setup() { cd "$WORK" || return; }
 
-teardown() {
+teardown() { end_test; }
+
+end_test() {
   [[ -n ${BATS_TEST_COMPLETED-} ]] || show_cluster
   find "$SANDBOX/hardware" -name fault -delete
   restore_settings
@@ -99,6 +103,24 @@ start_holder() {
   job=$(submit_holder "$@") && await_holder "$job" && echo "$job"
 }
 
+# start_obedient OPTION...: a running job whose batch script runs what in_job gives it.
+start_obedient() {
+  local job
+  job=$(submit "$@" obey) && in_job "$job" true && echo "$job"
+}
+
+give_order() { echo "$2" >"$WORK/draft.$1" && chown daemon "$WORK/draft.$1" && mv "$WORK"/{draft,order}."$1"; }
+
+await_order() {
+  wait_for test ! -e "$WORK/order.$1" && cat "$WORK/output.$1" && return "$(<"$WORK/code.$1")"
+}
+
+# in_job JOB COMMAND: gives its output and its exit code.
+in_job() { give_order "$@" && await_order "$1"; }
+
+# Until sfpgad has nothing left to clean, so that the hardware's log is quiet.
+await_all_clean() { wait_for prints '' grep -rlE '"state":"(dirty|used)"' "$SANDBOX"/state/node*/ledger; }
+
 # seen JOB KEY [NODE]: a line of what a holder's probe printed there, or on each node.
 seen() {
   # shellcheck disable=SC2086 # the default is a glob
@@ -168,6 +190,14 @@ restart_all() {
     [[ $node == cpu* ]] || sandbox restart "$node/sfpgad"
     sandbox restart "$node"
   done
+}
+
+# For setup_file: applies its changes, and makes them what each test starts from.
+keep_settings() {
+  rm -r "$BATS_FILE_TMPDIR/etc"
+  cp -a "$SANDBOX/etc" "$BATS_FILE_TMPDIR"
+  restart_all
+  resume_nodes
 }
 
 restore_settings() {

@@ -1,0 +1,216 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The real back ends through whole jobs, over the simulated drivers of testsuite/hardware. Their
+# device nodes take the numbers of the sandbox's emulated boards, so the device cgroup is real.
+# shellcheck disable=SC2016 # the jobs expand their own variables
+
+load lib/cluster
+load ../hardware/lib/images
+load ../hardware/lib/trees
+
+FIRST=0000:05:00.0 SECOND=0000:06:00.0
+
+build_cards() {
+  HARDWARE_TESTS=$BATS_TEST_DIRNAME/../hardware new_host "$SANDBOX/host"
+  stat --format %Hr:%Lr "$SANDBOX"/dev/node1/* >"$HOST/numbers"
+  dfl_card $FIRST 0
+  dfl_card $SECOND 1
+  dfl_card 0000:07:00.0 2
+  alveo_card 0000:3b:00 128
+  alveo_card 0000:5e:00 129
+  alveo_card 0000:af:00 130
+  coyote_card 0000:c1:00.0 0 1
+  soc_board
+  mkdir "$HOST/dev/dri"
+  IFS=: read -r major minor < <(next_number)
+  mknod -m 666 "$HOST/dev/dri/renderD131" c "$major" "$minor"
+  mknod -m 666 "$HOST/dev/null" c 1 3
+}
+
+write_fpga_yaml() {
+  cat <<END
+version: 1
+run_dir: $SANDBOX/run
+state_dir: $SANDBOX/state
+sysfs_dir: $HOST/sys
+dev_dir: $HOST/dev
+user_designs_on_regions: true
+models:
+  d5005: {backend: dfl, gres_type: d5005, regions: [port], shell: $INTERFACE, blank: $WORK/blank.gbs, scrub: driver}
+  unready: {backend: dfl, gres_type: unready}
+  u55c: {backend: xrt, gres_type: u55c, scrub: none, xrt: {noop: true}}
+  coyote: {backend: coyote, gres_type: coyote, regions: 1, blank: $WORK/site.yaml, scrub: none}
+  kria:
+    backend: fpga_manager
+    gres_type: kria
+    blank: $WORK/blank.bit
+    fpga_manager: {firmware_dir: $HOST/firmware, devices: "uio:accel*", user_overlays: true}
+nodes:
+  - names: node1
+    boards:
+      - {model: d5005, address: $FIRST}
+      - {model: d5005, address: $SECOND}
+      - {model: unready, address: "07:00.0"}
+      - {model: u55c, address: "3b:00.1"}
+      - {model: u55c, address: "5e:00.1"}
+      - {model: u55c, address: "af:00.1"}
+      - {model: coyote, address: "c1:00.0"}
+      - {model: kria, address: $MANAGER}
+END
+}
+
+setup_file() {
+  start_sandbox --nodes 1 --boards 4
+  export HOST
+  build_cards
+  cd "$WORK" || return
+  for name in blank fft fir; do gbs_image $name >$name.gbs; done
+  bit_image blank >blank.bit
+  bin_image shell-000ff1ce-1 00000100 >site_shell_top.bin
+  bin_image blank 00000200 >vfpga.bin
+  echo '{version: 1, images: [{file: site_shell_top.bin, region: shell}, {file: vfpga.bin, region: 0}]}' >site.yaml
+  write_fpga_yaml >"$SANDBOX/etc/fpga.yaml"
+  append sfpgad.env "LD_PRELOAD=$SFPGA_TEST_PLUGINS/simulated_drivers.so" "SFPGA_TEST_HOST=$HOST"
+  append gres.conf "Name=gpu File=$HOST/dev/dri/renderD131"
+  edit slurm.conf "s/^GresTypes=/&gpu,/; s/Gres=fpga.*/$(sfpga config 2>/dev/null | grep -o 'Gres=fpga.*'),gpu:1/"
+  keep_settings
+}
+
+teardown() {
+  rm -f "$HOST/fault"
+  end_test
+}
+
+# The FPGA nodes that a step sees. renderD131 plays a GPU.
+SEES='cd ../host/dev; for node in $(find * -type c ! -name null ! -name renderD131 | sort); do (: <>$node) 2>/dev/null || node=$node:denied; echo $node; done | xargs'
+
+@test "dfl: an sbatch has its port loaded first, opens only that, and leaves it clean" {
+  run -0 batch --gres=fpga:port:1 --fpga-bitstream=fft.gbs \
+    --wrap "tail -n 1 ../host/events; echo \$SLURM_FPGA_DEVICES \$SLURM_FPGA_ADDRESSES; $SEES"
+  assert_line --index 0 "$FIRST port 0 load fft 64 bytes"
+  assert_line --index 1 "$HOST/dev/dfl-port.0 $FIRST"
+  assert_line dfl-port.0
+  await_all_clean
+  assert_regex "$(hardware_saw)" "load fft 64 bytes;$FIRST port 0 load blank 64 bytes;$FIRST port 0 reset;$FIRST inf0_clear;$FIRST inf1_clear\$"
+}
+
+@test "dfl: another interface is refused at submit, and a rejected load fails the job alone" {
+  gbs_image wrong "$(uuid_of other)" >wrong.gbs
+  refused "the shell '$(uuid_of other)', and the board has '$INTERFACE'" --gres=fpga:port:1 --fpga-bitstream=wrong.gbs
+  await_all_clean
+  set_fault crc
+  run ! user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs true
+  assert_output --partial 'cannot load fft.gbs into b0r0: the card rejected it: reconfig CRC error'
+  set_fault none
+  user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs true
+}
+
+@test "dfl: a job loads and resets its port, and keeps its design over the reset" {
+  job=$(start_obedient --gres=fpga:d5005:1)
+  hardware_saw
+  run -0 in_job "$job" 'sfpga load fir.gbs && sfpga reset'
+  assert_line 'node1 b0 was reset, and holds fir.gbs'
+  assert_equal "$(hardware_saw)" "$FIRST port 0 load fir 64 bytes;$FIRST port 0 reset"
+}
+
+@test "every node is denied to a job without FPGAs, also those of a model that is not offered" {
+  chmod 666 "$HOST"/dev/dfl-*.2
+  run -0 srun ./probe "$HOST/dev"
+  assert_line opened=null
+  assert_line --regexp '^denied=.*dfl-fme.2,.*dfl-port.2,'
+  refused "model unready is not offered, as its boards cannot be cleaned" --gres=fpga:unready:1
+  assert_equal "$(sfpga list --json | jq -r '.units[] | select(.unit == "b2").state')" offline
+}
+
+@test "xrt: a job with the middle card of three sees only that, beside its GPU" {
+  start_obedient --gres=fpga:u55c:1
+  write_xclbin fft
+  job=$(start_obedient --gres=gpu:1,fpga:u55c:1 --fpga-bitstream=fft.xclbin)
+  run -0 in_job "$job" "echo \$SLURM_FPGA_DEVICES; $SEES; : <>dri/renderD131"
+  assert_output "$HOST/dev/dri/renderD129"$'\ndri/renderD129'
+}
+
+@test "xrt: the real library finds that card as its device 0" {
+  start_obedient --gres=fpga:u55c:1
+  mkdir -p xrt && ln -sfn "$(dirname "$(ldconfig -p | sed -n 's/.*libxrt_core.so.2 .*=> //p')")" xrt/lib
+  first_card() {
+    srun --quiet --gres=fpga:u55c:1 unshare --mount sh -c 'mount --bind "$0/sys" /sys && mount --rbind "$0/dev" /dev &&
+      XILINX_XRT=$PWD/xrt SFPGA_TEST_HOST=$0 LD_PRELOAD=$1/simulated_drivers.so "$1/../first_card"' \
+      "$HOST" "$SFPGA_TEST_PLUGINS"
+  }
+  : >"$HOST/opened"
+  first_card
+  assert_equal "$(sort -u "$HOST/opened")" renderD129
+
+  edit fpga.yaml '1a hide_devices: false'
+  reconfigure
+  run ! first_card
+}
+
+@test "coyote: a shell that a job loads brings new nodes into its running script" {
+  bin_image shell-00000007-2 00000100 >shell_top.bin
+  job=$(start_obedient --gres=fpga:coyote:1)
+  run -0 in_job "$job" "sfpga load shell_top.bin && srun printenv SLURM_FPGA_DEVICES && $SEES"
+  assert_line --partial 'which only new steps have in SLURM_FPGA_DEVICES'
+  assert_line "$HOST/dev/coyote_fpga_0_v1,$HOST/dev/coyote_fpga_0_v0"
+  assert_line 'coyote_fpga_0_v0 coyote_fpga_0_v1'
+  finish "$job"
+  await_all_clean
+  assert_regex "$(hardware_saw)" 'shell load 00000007.*shell load 000ff1ce'
+}
+
+@test "fpga_manager: a job opens the device that its overlay made, and a reset loads it again" {
+  bit_image fft >fft.bit
+  overlay 'firmware-name = "fft.bit.bin"' 'test-uio = <0>' >fft.dtbo
+  echo '{version: 1, images: [{file: fft.bit, overlay: fft.dtbo}]}' >fft.yaml
+  job=$(start_obedient --gres=fpga:kria:1 --fpga-bitstream=fft.yaml)
+  hardware_saw
+  run -0 in_job "$job" "echo \$SLURM_FPGA_DEVICES; sfpga reset; $SEES"
+  assert_output "$HOST/dev/uio0"$'\nnode1 b7 was reset, and holds fft.yaml\nuio0'
+  assert_regex "$(hardware_saw)" 'remove slurm-fpga-b7;full load fft decoupled;apply slurm-fpga-b7'
+}
+
+# move_port ADDRESS OLD NEW NUMBERS: as the kernel does when it probes a card again.
+move_port() {
+  local ports
+  ports=$(dirname "$(dfl_engine "$1")")
+  mv "$ports/dfl-port.$2" "$ports/dfl-port.$3"
+  echo "$4" >"$ports/dfl-port.$3/dev"
+  rm "$HOST/dev/dfl-port.$2"
+  mknod -m 600 "$HOST/dev/dfl-port.$3" c "${4%:*}" "${4#*:}"
+}
+
+port_numbers() { cat "$(dirname "$(dfl_engine "$1")")"/dfl-port.*/dev; }
+
+@test "renumbered nodes follow their card into running and new steps, and never move a job" {
+  first=$(start_obedient --gres=fpga:port:1)
+  second=$(start_obedient --gres=fpga:port:1)
+  old_first=$(port_numbers $FIRST) old_second=$(port_numbers $SECOND)
+  move_port $FIRST 0 7 "$(next_number)"
+  move_port $SECOND 1 0 "$old_first"
+  in_job "$first" 'sfpga reset'
+  assert_equal "$(in_job "$first" "$SEES")" dfl-port.7
+  tell="srun sh -c 'echo \$SLURM_FPGA_ADDRESSES \${SLURM_FPGA_DEVICES##*/}; $SEES'"
+  assert_equal "$(in_job "$first" "$tell" | xargs)" "$FIRST dfl-port.7 dfl-port.7"
+  assert_equal "$(in_job "$second" "$tell" | xargs)" "$SECOND dfl-port.0 dfl-port.0"
+  cancel_all
+  await_all_clean
+
+  # And between jobs, with nothing to tell the agent of it.
+  move_port $SECOND 0 1 "$old_second"
+  move_port $FIRST 7 0 "$old_first"
+  assert_equal "$(batch --gres=fpga:port:1 --wrap "echo \$SLURM_FPGA_ADDRESSES; $SEES" | xargs)" "$FIRST dfl-port.0"
+}
+
+@test "a card with an odd value is named, slurmd starts, and the other cards work" {
+  compat_id=$(dfl_engine $FIRST)/dfl-fme-region.0/fpga_region/region90/compat_id
+  : >"$compat_id"
+  restart_all
+  run -1 sfpga check --node node1
+  assert_line --regexp "^node1: board b0 at $FIRST: .*compat_id holds '', not a uuid"
+  user srun --gres=fpga:u55c:1 true
+  run ! user srun --gres=fpga:port:1 true
+  assert_output --partial "board b0 at $FIRST"
+  echo "${INTERFACE//-/}" >"$compat_id"
+  user srun --gres=fpga:port:1 true
+}

@@ -1,0 +1,227 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# sfpga inspect: each format, and what is refused.
+
+load lib/hardware
+
+# assert_fields FILE KEY=VALUE...
+assert_fields() {
+  local item
+  for item in "${@:2}"; do assert_equal "${item%%=*}=$(field "$1" "${item%%=*}")" "$item"; done
+}
+
+# refused TEXT FILE
+refused() {
+  run -1 timeout 100 sfpga inspect "$2"
+  assert_output --partial "$1"
+  assert_output --partial "${2##*/}"
+}
+
+# overwrite FILE OFFSET HEX
+overwrite() { bytes "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none; }
+
+one_of_each() {
+  bit_image a 00420100 >a.bit
+  bin_image a >a.bin
+  swap_words a.bin swapped.bin
+  gbs_image a >a.gbs
+  write_xclbin a
+  write_pdi partial.pdi partial
+  write_pdi full.pdi full
+  printf pac_s10 >board
+  write_aocx a.aocx .acl.board=board
+  ALL=(a.bit a.bin swapped.bin a.gbs a.xclbin partial.pdi full.pdi a.aocx)
+}
+
+@test "every public sample matches its manifest, also gzipped and under another name" {
+  need_samples
+  checked=0
+  while IFS=$'\t' read -r file _ _ _ _ size sha256 format uuid target extent _; do
+    [[ $file != file && $format != sysfs* ]] || continue
+    gzip <"$SAMPLES/$file" >packed
+    assert_fields "$SAMPLES/$file" "sha256=$sha256"
+    for path in "$SAMPLES/$file" packed; do
+      assert_fields "$path" "size=$size" "format=${format%% *}" "uuid=${uuid/#-/null}"
+      case $format in
+        xclbin) assert_fields "$path" "platform=${target/#-/null}" ;;
+        gbs) assert_fields "$path" "interfaces=$target" ;;
+        bit) assert_fields "$path" "part=$target" word_order=normal ;;
+        bin*)
+          assert_equal "IDCODE $(field "$path" idcode) ($(field "$path" part))" "$target"
+          assert_fields "$path" word_order=swapped
+          ;;
+      esac
+      [[ $format == rbf ]] || assert_fields "$path" "extent=$extent"
+    done
+    ((++checked))
+  done <"$SAMPLES/MANIFEST.tsv"
+  assert_equal "$checked" 11
+  assert_fields "$SAMPLES/z7020-invert-s0-partial.bit" first_frame=00420100
+  assert_fields "$SAMPLES/z7020-invert-s1-partial.bit" first_frame=00400a00
+}
+
+@test "the text names format, digest, uuid, target and extent" {
+  gbs_image fft >fft.gbs
+  run -0 sfpga inspect fft.gbs
+  assert_line --regexp '^format: +gbs$'
+  assert_line --regexp "^sha256: +$(sha256sum <fft.gbs | cut -c -64)\$"
+  assert_line --regexp "^uuid: +$(uuid_of fft)\$"
+  assert_line --regexp "^interfaces: +$INTERFACE\$"
+  assert_line --regexp '^extent: +partial$'
+}
+
+@test "a .bin is partial or full by its packets and not its frames, in either word order" {
+  bin_image a >full
+  bin_image a 00400a00 14b7d093 >partial
+  for name in full partial; do swap_words $name $name.swapped; done
+  assert_fields full format=bin extent=full idcode=03727093 part=xc7z020 word_order=normal
+  assert_fields full.swapped format=bin extent=full idcode=03727093 word_order=swapped
+  assert_fields partial extent=partial first_frame=00400a00 idcode=04b7d093
+  assert_fields partial.swapped extent=partial first_frame=00400a00
+}
+
+@test "frames for a second die are found, and encrypted data is not guessed at" {
+  bin_image inner 00001200 04b22093 >inner
+  {
+    bytes ffffffff aa995566 30018001 04b31093 3003c000
+    big 4 $((0x50000000 + $(size_of inner) / 4))
+    cat inner
+    bytes 30008001 0000000d
+  } >dies.bin
+  assert_fields dies.bin idcode=04b31093 extent=partial first_frame=1:00001200
+  bytes ffffffff aa995566 30016004 1 2345678 9abcdef0 12345678 9abcdef0 30008001 00000009 >secret.bin
+  assert_fields secret.bin format=bin extent=null
+}
+
+@test "a .bit whose header calls a full image partial is full" {
+  bit_image a | sed 's/UserID=0XFFFFFFFF/PARTIAL=TRUE;a=bc/' >liar.bit
+  assert_fields liar.bit format=bit part=7z020clg400 name=a extent=full
+}
+
+@test "an .xclbin gives its interface, and the part of the bitstream inside" {
+  bit_image a 00000100 xcu55c-fsvh2892-2L-e 04b7d093 >inner.bit
+  partition_metadata "$ALVEO_INTERFACE" >metadata
+  xclbin_image fft 0:inner.bit 20:metadata 99:metadata >fft.xclbin
+  assert_fields fft.xclbin "uuid=$(uuid_of fft)" "interfaces=$ALVEO_INTERFACE" extent=partial \
+    part=xcu55c-fsvh2892-2L-e for_emulation=false
+  MODE=4 xclbin_image fft >emulated.xclbin
+  assert_fields emulated.xclbin for_emulation=true
+}
+
+@test "an AWS image is known by its id, in text or in an .awsxclbin" {
+  printf 'agfi-0123456789abcdef0\r\n' >id
+  xclbin_image a 0:id >a.awsxclbin
+  assert_fields id format=agfi uuid=agfi-0123456789abcdef0
+  assert_fields a.awsxclbin format=xclbin uuid=agfi-0123456789abcdef0
+}
+
+@test "a .pdi from bootgen is full or partial, and a partial one names its parent" {
+  write_pdi full full
+  write_pdi partial partial
+  assert_fields full format=pdi extent=full idcode=04ca8093 interfaces=
+  assert_fields partial format=pdi extent=partial idcode=04ca8093 interfaces=657c3dde
+}
+
+@test "an .aocx gives its board, and the interface of the .gbs inside" {
+  printf pac_s10 >board
+  printf 5c0f >random
+  gbs_image fft | gzip >packed
+  write_aocx inner .acl.gbs.gz=packed
+  write_aocx plain.aocx .acl.board=board .acl.rand_hash=random .acl.fpga.bin=board
+  write_aocx pac.aocx .acl.board=board .acl.fpga.bin=inner
+  write_aocx emulated.aocx .acl.board=board .acl.emulator_object.linux=board
+  assert_fields plain.aocx format=aocx platform=pac_s10 uuid=5c0f
+  assert_fields pac.aocx "interfaces=pac_s10,$INTERFACE" "uuid=$(uuid_of fft)" extent=partial
+  assert_fields emulated.aocx for_emulation=true
+}
+
+@test "an .rbf is opaque, but its name hides no other format" {
+  echo anything | tee a.rbf | gzip >B.RBF.gz
+  gbs_image a >gbs.rbf
+  assert_fields a.rbf format=rbf uuid=null extent=null
+  assert_fields B.RBF.gz format=rbf gzipped=true size=9
+  assert_fields gbs.rbf format=gbs
+}
+
+@test "every format reads the same when gzipped, also in several members" {
+  one_of_each
+  for file in "${ALL[@]}"; do
+    { head -c 30 "$file" | gzip && tail -c +31 "$file" | gzip; } >packed
+    assert_equal "$(sfpga inspect --json packed | jq 'del(.path, .sha256, .gzipped)')" \
+      "$(sfpga inspect --json "$file" | jq 'del(.path, .sha256, .gzipped)')"
+    assert_fields packed "sha256=$(sha256sum <packed | cut -c -64)"
+  done
+}
+
+@test "a truncated file of any format is refused as that" {
+  one_of_each
+  for file in "${ALL[@]}"; do
+    size=$(size_of "$file")
+    # A .gbs does not give its payload's length.
+    [[ $file != *.gbs ]] || size=$((size - 64))
+    for kept in 48 $((size / 2)) $((size - 17)); do
+      head -c "$kept" "$file" >"cut-$file"
+      refused 'it is truncated' "cut-$file"
+    done
+    gzip <"$file" | head -c -9 >"$file.gz"
+    refused 'it is truncated' "$file.gz"
+  done
+}
+
+@test "what is empty, too large, no regular file or no bitstream is refused" {
+  : >empty.bit
+  truncate --size $((4 * 1024 ** 3 + 1)) huge.rbf
+  mkfifo pipe.bit
+  echo 'version https://git-lfs.github.com/spec/v1' >pointer.bit
+  gzip </dev/null >nothing.gz
+  bit_image a | gzip | gzip >twice.gz
+  cp /bin/true program.aocx
+  refused 'it is empty' empty.bit
+  refused 'it is larger than 4 GiB' huge.rbf
+  refused 'it is not a regular file' pipe.bit
+  refused 'it is not a regular file' /dev/zero
+  refused 'No such file' gone.bit
+  refused 'Git LFS pointer' pointer.bit
+  refused 'it unpacks to nothing' nothing.gz
+  refused 'gzipped twice' twice.gz
+  refused 'it is not a bitstream' program.aocx
+}
+
+@test "a gzip that unpacks without end is refused, in little memory" {
+  zeros $((64 << 20)) | gzip >member
+  for _ in {1..200}; do cat member; done >bomb.rbf.gz
+  cp bomb.rbf.gz bomb.gz
+  ulimit -d $((64 << 10))
+  refused 'it unpacks to more than 1 GiB' bomb.rbf.gz
+  refused 'it is not a bitstream' bomb.gz
+}
+
+@test "a large file is identified and hashed in little memory" {
+  { bytes ffffffff aa995566 30004000 54000000 && zeros $((256 << 20)) && bytes 30008001 0000000d; } >large.bin
+  digest=$(openssl dgst -sha256 -r large.bin | cut -c -64)
+  ulimit -d $((64 << 10))
+  assert_fields large.bin "sha256=$digest"
+}
+
+@test "lengths and counts that lie are refused by name" {
+  one_of_each
+  cp a.xclbin count.xclbin && overwrite count.xclbin 448 ffffffff
+  cp a.xclbin wrap.xclbin && overwrite wrap.xclbin 480 'f0ffffffffffffff 2000000000000000'
+  cp a.gbs long.gbs && overwrite long.gbs 16 ffffffff
+  cp a.gbs json.gbs && overwrite json.gbs 20 00
+  gbs_image a nonsense >uuid.gbs
+  cat a.bit a.bit >double.bit
+  gzip <a.bit >sum.gz && overwrite sum.gz $(($(size_of sum.gz) - 8)) 00000000
+  refused 'it claims 4294967295 sections' count.xclbin
+  refused 'a section needs 32 bytes from byte 18446744073709551600' wrap.xclbin
+  refused 'at most 8192' long.gbs
+  refused 'not valid JSON' json.gbs
+  refused 'no valid interface-uuid' uuid.gbs
+  refused 'after the end that its header gives' double.bit
+  refused 'gzip stream is damaged' sum.gz
+}
+
+@test "a file's own text cannot write to the terminal" {
+  bit_image $'a\e[2J' '' $'7z\t\x9b' >a.bit
+  assert_fields a.bit 'name=a?[2J' 'part=7z??'
+}
