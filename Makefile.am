@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
-	$(FMT_CFLAGS) $(YAML_CFLAGS) $(CRYPTO_CFLAGS) $(ACL_CFLAGS) $(CHECK_CFLAGS) \
+	$(FMT_CFLAGS) $(YAML_CFLAGS) $(CRYPTO_CFLAGS) $(ACL_CFLAGS) $(ZLIB_CFLAGS) $(CHECK_CFLAGS) \
 	-DPLUGIN_DIR='"$(pkglibdir)"' \
 	-DSLURM_PLUGIN_DIR='"$(SLURM_PLUGIN_DIR)"' \
 	-DSLURM_CONF_DIR='"$(SLURM_CONF_DIR)"' \
@@ -11,7 +11,7 @@ AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
 DEFS = -D_FILE_OFFSET_BITS=64
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
 
-EXTRA_DIST = README.md doc etc scripts src/slurm/compat testsuite/cluster testsuite/upgrade testsuite/unit/data \
+EXTRA_DIST = README.md doc etc scripts src/slurm/compat testsuite/cluster testsuite/fuzz testsuite/hardware testsuite/upgrade testsuite/unit/data \
 	.clang-format .clang-tidy
 CLEANFILES =
 
@@ -28,9 +28,12 @@ etc/sfpgad.service: etc/sfpgad.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) etc && $(substitute) $< >$@
 
 dist_doc_DATA = README.md doc/user-guide.md doc/admin-guide.md doc/fpga-yaml.md doc/formats.md \
-	doc/scheduling.md doc/sandbox.md doc/testing.md doc/architecture.md
+	doc/scheduling.md doc/sandbox.md doc/testing.md doc/architecture.md doc/designs.md \
+	doc/hardware.md doc/performance.md doc/site-commands.md
 exampledir = $(docdir)/examples
 dist_example_DATA = etc/fpga.yaml.example etc/fpga-mixed.yaml.example
+commandexampledir = $(exampledir)/commands
+dist_commandexample_SCRIPTS = etc/commands/aocl etc/commands/aws-fpga
 
 # `make tidy` runs clang-tidy. Most of its time goes into library headers, so it reads the files of
 # a folder as one. The analyzer follows included sources only from a file named UnifiedSource.
@@ -47,4 +50,4 @@ tidy/%/ok: $(tidy_files) .clang-tidy
 	@clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy $(@D)/UnifiedSource.cc -- $(tidy_flags) 2>/dev/null
 	@touch $@
 clean-local:
-	rm -rf tidy
+	rm -rf tidy fuzz
