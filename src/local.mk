@@ -43,6 +43,7 @@ parser_sources = \
 	src/bitstream/formats/aocx.cc \
 	src/bitstream/formats/bin.cc \
 	src/bitstream/formats/bit.cc \
+	src/bitstream/formats/boot_image.cc \
 	src/bitstream/formats/formats.h \
 	src/bitstream/formats/gbs.cc \
 	src/bitstream/formats/pdi.cc \
@@ -89,6 +90,7 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/node_agent.cc src/sfpgad/node_agent.h \
 	src/sfpgad/node_boards.cc src/sfpgad/node_boards.h \
 	src/sfpgad/process.cc src/sfpgad/process.h \
+	src/sfpgad/running_jobs.cc src/sfpgad/running_jobs.h \
 	src/sfpgad/server.cc src/sfpgad/server.h \
 	src/sfpgad/worker.cc src/sfpgad/worker.h
 

@@ -63,4 +63,17 @@ Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request
   return reply;
 }
 
+Inventory newest_inventory(const Path &agent_dir, const Inventory &known) {
+  const auto published = [&] {
+    return read_inventory(inventory_file(agent_dir), known).value_or(known);
+  };
+  if (Inventory inventory = published(); is_current(inventory)) return inventory;
+  AgentRequest request;
+  request.action = action::inventory;
+  // slurmd gives up on a step that takes long to start.
+  static_cast<void>(
+      call_agent(agent_dir, request, {std::chrono::seconds(0), std::chrono::seconds(4), {}}));
+  return published();
+}
+
 }  // namespace sfpga

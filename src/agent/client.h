@@ -24,4 +24,8 @@ bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop);
 Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
                               const Patience &patience, const std::vector<int> &files = {});
 
+// The published inventory, or else `known`. If a driver has renumbered a node since, the agent is
+// first asked to look again.
+Inventory newest_inventory(const Path &agent_dir, const Inventory &known);
+
 }  // namespace sfpga

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -24,12 +25,6 @@ namespace {
 // On each copy's root. Only the real root can set it, so no user can pass a folder off as one.
 constexpr const char *view_attribute = "trusted.slurm-fpga.view";
 constexpr unsigned view_version = 1;
-
-DeviceNodes nodes_of(const Inventory &inventory) {
-  DeviceNodes nodes;
-  for (const BoardDevices &board : inventory) append(nodes, board.all());
-  return nodes;
-}
 
 DeviceNodes own_nodes(const DeviceView &view, const Inventory &inventory) {
   DeviceNodes nodes;
@@ -74,8 +69,8 @@ Status copy_entry(const Path &source, const Path &copy) {
     std::filesystem::copy_symlink(source, copy, gone);
     return {};
   }
-  // A mount for each would be slow. But the cgroup forbids making a node that it denies, and the
-  // ptmx of a container is a mount that only works as one.
+  // A mount for each would be slow. But the cgroup forbids making a node that it denies, and a new
+  // node would lack the ACL or the security label.
   const bool is_device = S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode);
   if (is_device && listxattr(source.c_str(), nullptr, 0) <= 0 &&
       make_node(copy, status.st_mode, status.st_rdev, status.st_uid, status.st_gid)) {
@@ -93,8 +88,10 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
   const FileDescriptor original = TRY(open_file(folder, O_RDONLY | O_DIRECTORY));
   struct stat status {};
   const std::string tag = encode_document(view_version, view);
-  if (fstat(original.get(), &status) != 0 ||
-      mount("slurm-fpga", folder.c_str(), "tmpfs", MS_NOSUID | MS_NOEXEC,
+  struct statvfs mounted {};
+  if (fstat(original.get(), &status) != 0 || fstatvfs(original.get(), &mounted) != 0 ||
+      mount("slurm-fpga", folder.c_str(), "tmpfs",
+            MS_NOSUID | ((mounted.f_flag & ST_NOEXEC) != 0 ? MS_NOEXEC : 0),
             fmt::format("mode={:o},uid=0,size=1m", status.st_mode & 0755U).c_str()) != 0 ||
       setxattr(folder.c_str(), view_attribute, tag.data(), tag.size(), 0) != 0) {
     return fail_errno("cannot mount a copy of {}", folder.native());

@@ -6,15 +6,39 @@
 
 namespace sfpga {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeldUnit, name, design, loads, read_back)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, job, uid, units, stagings, is_ready)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Content, part, design, loads, read_back)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeldUnit, name, contents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, job, uid, units, stagings, is_ready,
+                                                on_record)
 
 constexpr unsigned job_state_version = 1;
 
-Strings HeldUnit::bitstreams() const {
+RecordedDesign HeldUnit::design(Part part) const {
+  RecordedDesign found;
+  Strings labels;
+  for (const Content &content : contents) {
+    if (!parts_overlap(content.part, part)) continue;
+    if (part != whole_board) labels.clear();  // A region's own design replaces its board's.
+    found = content.design;
+    if (!contains(labels, found.label())) labels.push_back(found.label());
+  }
+  return labels.size() > 1 ? RecordedDesign{join(labels, "+"), "", ""} : found;
+}
+
+Strings HeldUnit::bitstreams(Part part) const {
   Strings paths;
-  for (const Load &load : loads) paths.push_back(load.image.path);
+  for (const Content &content : contents) {
+    for (const Load &load : content.loads) {
+      if (parts_overlap(load.part, part)) paths.push_back(load.image.path);
+    }
+  }
   return paths;
+}
+
+std::vector<RecordedDesign> JobState::designs() const {
+  std::vector<RecordedDesign> held(units.size());
+  std::ranges::transform(units, held.begin(), [](const HeldUnit &unit) { return unit.design(); });
+  return held;
 }
 
 Result<JobState> read_job_state(const Path &agent_dir, std::uint32_t job_id) {

@@ -8,22 +8,33 @@
 
 namespace sfpga {
 
-struct HeldUnit {
-  std::string name;
-  // These three are empty unless we loaded it and have no reason to doubt that it is still there.
+// What we loaded into one part, while we have no reason to doubt that it is still there.
+struct Content {
+  Part part = whole_board;
   RecordedDesign design;
   Loads loads;
-  std::string read_back;
+  std::string read_back;  // Empty if the part cannot be read back.
+};
 
-  Strings bitstreams() const;
+struct HeldUnit {
+  std::string name;
+  std::vector<Content>
+      contents;  // Oldest first. Several only for a board whose regions were loaded.
+
+  // Those of one region, or of the whole unit. Several designs are named as a+b.
+  RecordedDesign design(Part part = whole_board) const;
+  Strings bitstreams(Part part = whole_board) const;
 };
 
 struct JobState {
   JobRun job;
   std::uint32_t uid = 0;
   std::vector<HeldUnit> units;
-  unsigned stagings = 0;  // How many designs have been copied for it.
-  bool is_ready = false;  // It is written only from then on.
+  unsigned stagings = 0;                  // How many designs have been copied for it.
+  bool is_ready = false;                  // It is written only from then on.
+  std::vector<RecordedDesign> on_record;  // What slurmctld last heard of each unit.
+
+  std::vector<RecordedDesign> designs() const;
 };
 
 inline Path job_states_dir(const Path &agent_dir) { return agent_dir / "jobs"; }

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "backend/xrt/xrt.h"
 #include "bitstream/bundle.h"
 #include "bitstream/digest.h"
 #include "core/abilities.h"
@@ -21,6 +22,19 @@ enum class Purpose { blank, scrub };
 
 std::string name_of(Purpose purpose) { return purpose == Purpose::blank ? "blank" : "scrub"; }
 
+Status check_suits(const Model &model, Purpose purpose, const Load &load) {
+  const Identity identity = TRY(open_image(load.image, "")).identity;
+  if (purpose == Purpose::scrub && model.backend == backend_name::xrt)
+    return check_uses_every_bank(identity);
+  // On Versal every image that Linux can load counts as partial.
+  if (purpose == Purpose::blank && model.backend == backend_name::fpga_manager &&
+      load.part == whole_board && identity.facts.extent == image_extent::partial &&
+      identity.facts.format != image_format::pdi) {
+    return fail("it is a partial image, and would leave the rest of the board as it is");
+  }
+  return {};
+}
+
 Result<Loads> plan_covering(const Model &model, Purpose purpose, Part part,
                             const ShellFacts &shell) {
   Design design;
@@ -31,6 +45,7 @@ Result<Loads> plan_covering(const Model &model, Purpose purpose, Part part,
   const auto has = [&loads](Part wanted) {
     return std::ranges::find(loads, wanted, &Load::part) != loads.end();
   };
+  for (const Load &load : loads) TRY(check_suits(model, purpose, load));
   if (has(part)) return loads;
   // The owner of such a board may have replaced the shell too.
   if (purpose == Purpose::blank &&
@@ -104,9 +119,7 @@ Status check_cleaning_designs(const Model &model) {
   for (const Purpose purpose : {Purpose::blank, Purpose::scrub}) {
     if (purpose == Purpose::blank ? model.blank.empty() : !model.scrubs_by_design()) continue;
     for (const Part part : covered_parts(whole_board, region_count(model))) {
-      for (const Load &load : TRY(plan_cleaning(model, purpose, part, {}))) {
-        TRY(open_image(load.image, ""));
-      }
+      TRY(plan_cleaning(model, purpose, part, {}));
     }
   }
   return {};

@@ -8,9 +8,10 @@ namespace sfpga {
 Status read_payload(const OpenImage &image, WordOrder order,
                     const std::function<Status(std::string_view)> &take) {
   const bool must_swap = order == WordOrder::swapped && !image.identity.is_word_swapped;
-  if (must_swap && payload_size(image) % 4 != 0) return fail("its data is not of whole words");
+  if (must_swap && image.identity.payload_size % 4 != 0)
+    return fail("its data is not of whole words");
   const auto source = file_source(image.file.get());
-  const ByteRange file(*source, image.identity.size);
+  const ByteRange file(*source, image.identity.payload_offset + image.identity.payload_size);
   for (std::uint64_t at = image.identity.payload_offset; at < file.size();) {
     std::string block = TRY(file.read_some(at, std::size_t{1} << 20));
     for (auto word = block.begin(); must_swap && word != block.end(); word += 4) {

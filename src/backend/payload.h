@@ -8,10 +8,6 @@
 
 namespace sfpga {
 
-inline std::uint64_t payload_size(const OpenImage &image) {
-  return image.identity.size - image.identity.payload_offset;
-}
-
 // AMD's ports take the sync word as AA995566 in a native word, and so as 66 55 99 AA in memory.
 enum class WordOrder { as_in_file, swapped };
 

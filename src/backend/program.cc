@@ -83,7 +83,12 @@ Status run_in_child(const std::function<Status()> &body) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // An exception must not unwind into the parent's code.
     [&]() noexcept {
-      const Status done = body();
+      Status done;
+      try {
+        done = body();
+      } catch (const std::exception &problem) {
+        done = fail("{}", quote(problem.what()));
+      }
       if (!done) static_cast<void>(write_all(message.get(), done.error().message));
       _exit(done ? 0 : 1);
     }();

@@ -88,7 +88,7 @@ Result<DeviceNode> device_node(const Path &device_dir, const Path &dev_dir,
     return odd_value(device_dir / "dev", text, "MAJOR:MINOR");
   }
   return DeviceNode{dev_dir / name, static_cast<std::uint32_t>(number(0)),
-                    static_cast<std::uint32_t>(number(1)), 0600};
+                    static_cast<std::uint32_t>(number(1)), 0600, device_dir / "dev"};
 }
 
 Result<DeviceNodes> device_nodes_under(const Path &folder, const Path &dev_dir) {

@@ -23,6 +23,8 @@ constexpr unsigned entry_version = 1;
 constexpr std::string_view entry_file_name = "design.json";
 // No design's name starts with a dot.
 constexpr std::string_view draft_name = ".draft";
+// In front of a version, beside the others: a file with the digest that it had.
+const std::string removed_mark = ".removed-";
 
 Strings plain_names_in(const Path &folder) {
   Strings names;
@@ -113,10 +115,19 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
     highest = std::max(highest, parse_unsigned(other.design.version).value_or(0));
     entry.sequence = other.sequence + 1;
   }
+  for (const Path &mark : expand_glob(dir_ / name, removed_mark + "*")) {
+    highest = std::max(
+        highest, parse_unsigned(mark.filename().native().substr(removed_mark.size())).value_or(0));
+  }
   if (version.empty()) version = std::to_string(highest + 1);
   entry.design.catalog_name = name;
   entry.design.version = version;
   entry.design.sha256 = TRY(digest_of_design(entry.design.images));
+  const std::string once = read_file(dir_ / name / (removed_mark + version)).value_or("");
+  if (!once.empty() && once != entry.design.sha256) {
+    return fail("{} was once another design, and a version never changes; choose another",
+                entry.design.label());
+  }
 
   const Path draft = dir_ / draft_name;
   Status added =
@@ -131,7 +142,6 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
 
 Status Catalog::remove(const std::string &name, const std::string &version) const {
   const FileDescriptor lock = TRY(lock_for_change(name));
-  // Not read, so that a damaged one can be removed.
   const Strings present = plain_names_in(dir_ / name);
   if (version.empty() && present.size() > 1) {
     return fail("{} has the versions {}; name one, as in {}@{}", name, join(present, ", "), name,
@@ -141,10 +151,12 @@ Status Catalog::remove(const std::string &name, const std::string &version) cons
     return lacks(name, version);
   }
   const Path folder = dir_ / name / (version.empty() ? present.front() : version);
+  const auto entry = read_entry(name, folder.filename());  // A damaged one can be removed too.
+  TRY(replace_file(dir_ / name / (removed_mark + folder.filename().native()),
+                   entry ? entry->design.sha256 : "", 0644, Durability::on_disk));
   if (rename(folder.c_str(), (dir_ / draft_name).c_str()) != 0) {
     return fail_errno("cannot remove {}", folder.native());
   }
-  rmdir((dir_ / name).c_str());  // If that was its last version.
   return remove_tree(dir_ / draft_name);
 }
 

@@ -45,6 +45,7 @@ Result<Parser> choose_parser(std::string_view head, std::string_view name) {
   if (formats::is_gbs(head)) return formats::parse_gbs;
   if (formats::is_bit(head)) return formats::parse_bit;
   if (formats::is_pdi(head)) return formats::parse_pdi;
+  if (formats::is_boot_image(head)) return formats::parse_boot_image;
   if (formats::is_bin(head)) return formats::parse_bin;
   if (formats::is_aocx(head)) return formats::parse_aocx;
   if (is_agfi(head)) return parse_agfi;
@@ -70,6 +71,7 @@ Result<Identity> identify(int file, std::string_view name) {
   const Parser parse = TRY(choose_parser(TRY(source.read(0, head_size)), name));
   if (unpacked) identity.size = TRY(unpack_all(source));
   TRY(parse(ByteRange(source, identity.size), identity));
+  if (identity.payload_size == 0) identity.payload_size = identity.size - identity.payload_offset;
   return identity;
 }
 

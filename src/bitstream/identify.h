@@ -12,6 +12,8 @@ namespace sfpga {
 struct MemoryBank {
   std::uint64_t base = 0;
   std::uint64_t size = 0;
+  bool is_used = false;
+  std::string tag;
 };
 
 struct Identity {
@@ -19,10 +21,10 @@ struct Identity {
   bool is_gzipped = false;
   std::uint64_t size = 0;  // Unpacked.
   std::string name;        // The designer's.
-  std::string platform;
 
   // What a back end needs to load it. The payload is what goes to the device.
   std::uint64_t payload_offset = 0;
+  std::uint64_t payload_size = 0;
   bool is_word_swapped = false;
   unsigned clock_high_mhz = 0;
   unsigned clock_low_mhz = 0;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bitstream/staging.h"
 
+#include <sys/statvfs.h>
+
 #include "bitstream/catalog.h"
 #include "bitstream/digest.h"
 #include "bitstream/gzip.h"
@@ -8,6 +10,16 @@
 
 namespace sfpga {
 namespace {
+
+// The ledger is on the same disk, and no job could start without it.
+Status check_room(const Path &file, std::uint64_t size) {
+  constexpr std::uint64_t reserve = std::uint64_t{256} << 20;
+  struct statvfs disk {};
+  if (statvfs(file.parent_path().c_str(), &disk) != 0)
+    return fail_errno("cannot examine state_dir");
+  if (size + reserve <= std::uint64_t{disk.f_bavail} * disk.f_frsize) return {};
+  return fail("there is no room for it in state_dir, where {} MiB must stay free", reserve >> 20U);
+}
 
 class Stager {
  public:
@@ -64,7 +76,7 @@ class Stager {
         TRY(copy_file(image.path, image.sha256, folder / plain_base_name(source)));
     const Identity identity = TRY(within(quote(source), identify(copy.get(), image.path)));
     image.facts = identity.facts;
-    if (identity.is_gzipped) TRY(within(quote(source), unpack(copy, image)));
+    if (identity.is_gzipped) TRY(within(quote(source), unpack(copy, identity.size, image)));
     if (!image.overlay.empty()) {
       TRY(copy_file(image.overlay, image.overlay_sha256, image.path + ".dtbo"));
     }
@@ -77,10 +89,11 @@ class Stager {
         static_cast<std::size_t>(std::ranges::find(user_paths_, path) - user_paths_.begin());
     const bool is_users = order_.design.is_users_own();
     const FileDescriptor approved = is_users ? FileDescriptor() : TRY(open_bitstream(path));
+    const int source = is_users ? files_.at(sent).get() : approved.get();
+    TRY(within(quote(path), bitstream_size(source).and_then(
+                                [&to](std::uint64_t size) { return check_room(to, size); })));
     FileDescriptor copy = TRY(create_readable_file(to));
-    const std::string digest =
-        TRY(within(quote(path), digest_bitstream(is_users ? files_.at(sent).get() : approved.get(),
-                                                 copy.get())));
+    const std::string digest = TRY(within(quote(path), digest_bitstream(source, copy.get())));
     if (!sha256.empty() && digest != sha256) {
       return fail(
           "{} has changed since {}", quote(path),
@@ -91,7 +104,8 @@ class Stager {
     return copy;
   }
 
-  static Status unpack(const FileDescriptor &packed, Image &image) {
+  static Status unpack(const FileDescriptor &packed, std::uint64_t size, Image &image) {
+    TRY(check_room(image.path, size));
     TRY(remove_tree(image.path));
     if (Path(image.path).extension() == ".gz") image.path = Path(image.path).replace_extension();
     const FileDescriptor plain = TRY(create_readable_file(image.path));

@@ -47,7 +47,7 @@ std::string dump(const Json &json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string encode(const JobRecord &record) {
+Json record_to_json(const JobRecord &record) {
   Json json{{"version", record_version}, {"type", record.type}, {"channel", record.channel}};
   json["designs"] = designs_to_json(record.designs);
   if (!record.error.empty()) json["error"] = record.error.substr(0, longest_error);
@@ -64,7 +64,17 @@ std::string encode(const JobRecord &record) {
   }
   const std::size_t omitted = record.omitted_nodes + record.nodes.size() - json["nodes"].size();
   if (omitted > 0) json["omitted_nodes"] = omitted;
-  return dump(json);
+  return json;
+}
+
+// Which units a job held matters more than what it loaded into them later.
+std::string encode(JobRecord record) {
+  const Json whole = record_to_json(record);
+  if (whole["nodes"].size() == record.nodes.size()) return dump(whole);
+  for (RecordedNode &node : record.nodes) {
+    if (!node.holds.empty()) node.holds = {RecordedDesign{}};
+  }
+  return dump(record_to_json(record));
 }
 
 Result<JobRecord> decode(std::string_view text) try {
@@ -189,6 +199,9 @@ void apply_report(const NodeReport &report, JobRecord &record) {
   if (node == record.nodes.end()) return;
   if (report.event == node_event::changed) {
     node->holds = report.holds;
+    if (std::ranges::adjacent_find(node->holds, std::not_equal_to()) == node->holds.end()) {
+      node->holds.resize(std::min<std::size_t>(node->holds.size(), 1));
+    }
     return;
   }
   node->error = report.error;

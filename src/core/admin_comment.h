@@ -26,7 +26,7 @@ struct RecordedNode {
   Strings units;
   std::optional<std::uint64_t> load_ms;
   std::string error;
-  // What each unit holds, once the job has loaded or reset one. An empty name is not known.
+  // In place of the job's designs, once those have changed here. An empty name is not known.
   std::vector<RecordedDesign> holds;
 
   bool operator==(const RecordedNode &) const = default;
@@ -43,9 +43,9 @@ struct JobRecord {
 
   // The design in a node's nth unit, or empty.
   std::string design_of(const RecordedNode &node, std::size_t unit) const {
-    if (unit < node.holds.size()) return node.holds[unit].label();
-    const std::size_t index = designs.size() == 1 ? 0 : unit;
-    return index < designs.size() ? designs[index].label() : "";
+    const std::vector<RecordedDesign> &held = node.holds.empty() ? designs : node.holds;
+    const std::size_t index = held.size() == 1 ? 0 : unit;
+    return index < held.size() ? held[index].label() : "";
   }
 
   bool operator==(const JobRecord &) const = default;

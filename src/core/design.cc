@@ -56,8 +56,9 @@ struct FullDesign : Design {};
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ImageFacts, format, extent, uuid, part, idcode,
-                                                shells, rom_timestamp, first_frame, for_emulation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ImageFacts, format, extent, uuid, part, platform,
+                                                idcode, shells, rom_timestamp, first_frame,
+                                                for_emulation)
 namespace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullImage, path, sha256, facts, model, shell, slot,
                                                 overlay, overlay_sha256)

@@ -41,9 +41,22 @@ Status check_shell(const std::string &needed, const Model &model, const ShellFac
               quote_all(present));
 }
 
+bool is_for_real_alveo(const Image &image, const Model &model) {
+  return model.backend == backend_name::xrt && !model.xrt.noop &&
+         image.facts.format == image_format::xclbin;
+}
+
 Status check_shells(const Image &image, const Model &model, const ShellFacts &found) {
   for (const std::string &needed : image.facts.shells) TRY(check_shell(needed, model, found));
   if (!image.shell.empty()) TRY(check_shell(image.shell, model, found));
+  // Alveo's driver would let an xclbin through that names no interface at all.
+  const Strings interfaces =
+      names_of_kind(found.names.empty() ? model.shells : found.names, NameKind::uuid);
+  if (is_for_real_alveo(image, model) && image.facts.shells.empty() && !interfaces.empty()) {
+    return fail(
+        "it is built for the platform {}, which has no interface uuid, and the board has {}",
+        quote(image.facts.platform), quote_all(interfaces));
+  }
   const std::uint64_t stamp = image.facts.rom_timestamp;
   if (stamp != 0 && found.rom_timestamp != 0 && stamp != found.rom_timestamp) {
     return fail("it is built for the shell with timestamp {}, and the board has {}", stamp,
@@ -65,6 +78,9 @@ Status check_device(const Design &design, const Image &image, const Model &model
   }
   if (facts.for_emulation && model.backend != backend_name::emulator) {
     return fail("it is built for emulation, not for hardware");
+  }
+  if (facts.extent == image_extent::none && is_for_real_alveo(image, model)) {
+    return fail("it holds no bitstream, and is for the platform {}", quote(facts.platform));
   }
   if (!facts.part.empty() && !model.part.empty() && !is_same_part(facts.part, model.part)) {
     return fail("it is built for the part {}, and the board has {}", quote(facts.part),

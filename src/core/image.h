@@ -35,6 +35,7 @@ struct ImageFacts {
   std::string extent;
   std::string uuid;
   std::string part;
+  std::string platform;
   std::string idcode;               // Eight hex digits, without the revision.
   Strings shells;                   // The board must have every one of these.
   std::uint64_t rom_timestamp = 0;  // By which old Alveo shells are known.

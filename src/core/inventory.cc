@@ -38,7 +38,32 @@ Result<DeviceNode> existing_device_node(const Path &path) {
   if (stat(real.c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) {
     return fail("{} is not a character device", quote(path.native()));
   }
-  return DeviceNode{real, major(status.st_rdev), minor(status.st_rdev), 0600};
+  return DeviceNode{real, major(status.st_rdev), minor(status.st_rdev), 0600, ""};
+}
+
+bool has_same_numbers(const DeviceNode &left, const DeviceNode &right) {
+  return left.major_number == right.major_number && left.minor_number == right.minor_number;
+}
+
+DeviceNodes nodes_of(const Inventory &inventory) {
+  DeviceNodes nodes;
+  for (const BoardDevices &board : inventory) append(nodes, board.all());
+  return nodes;
+}
+
+bool is_current(const Inventory &inventory) {
+  const auto has_its_numbers = [](const DeviceNode &node) {
+    if (node.source.empty()) {
+      const auto now = existing_device_node(node.path);
+      return now && has_same_numbers(*now, node);
+    }
+    const std::string text = read_file(node.source).value_or("");
+    return trimmed(text.substr(0, text.find('\0'))) ==
+           fmt::format("{}:{}", node.major_number, node.minor_number);
+  };
+  return std::ranges::all_of(inventory, [&](const BoardDevices &board) {
+    return !board.error.empty() || std::ranges::all_of(board.all(), has_its_numbers);
+  });
 }
 
 std::string encode_inventory(const Inventory &inventory) {

@@ -18,12 +18,14 @@ struct DeviceNode {
   std::uint32_t major_number = 0;
   std::uint32_t minor_number = 0;
   std::uint32_t mode = 0666;  // For when we have to create it.
+  std::string source;  // The file in sysfs that gave its numbers, or empty for the node itself.
 
   bool operator==(const DeviceNode &) const = default;
 };
 
 using DeviceNodes = std::vector<DeviceNode>;
 
+bool has_same_numbers(const DeviceNode &left, const DeviceNode &right);
 Strings paths_of(const DeviceNodes &nodes);
 // The node at `path`, or that a link there leads to.
 Result<DeviceNode> existing_device_node(const Path &path);
@@ -48,8 +50,12 @@ using Inventory = std::vector<BoardDevices>;
 // An entry for `board` with no devices yet.
 BoardDevices unprobed(const Board &board);
 Inventory unprobed_inventory(const std::vector<Board> &boards);
+DeviceNodes nodes_of(const Inventory &inventory);
 // Fails if the file was published for other boards than those of `expected`.
 Result<Inventory> read_inventory(const Path &file, const Inventory &expected);
+
+// Whether each node of each board that works still has its numbers. It touches no hardware.
+bool is_current(const Inventory &inventory);
 
 std::string encode_inventory(const Inventory &inventory);
 

@@ -38,6 +38,15 @@ Status ensure_device_node(const DeviceNode &node) {
   return {};
 }
 
+Status seal_device_node(const DeviceNode &node) {
+  const mode_t mode = mode_of_node(node.path).value_or(0);
+  if (mode == 0 || mode == 0600) return {};
+  if (chmod(node.path.c_str(), 0600) != 0 || chown(node.path.c_str(), 0, 0) != 0) {
+    return fail_errno("cannot close {}", node.path);
+  }
+  return {};
+}
+
 Status ClosedNodes::close(const DeviceNodes &nodes) {
   for (const DeviceNode &node : nodes) {
     const mode_t mode = mode_of_node(node.path).value_or(0);

@@ -11,6 +11,9 @@ namespace sfpga {
 // owner and mode, which are udev's and the site's to choose.
 Status ensure_device_node(const DeviceNode &node);
 
+// Leaves it to root alone.
+Status seal_device_node(const DeviceNode &node);
+
 // Nodes whose mode is 0 for a while. A job's cgroup admits its units from the start, and an ssh
 // session can join the job before they are clean.
 class ClosedNodes {

@@ -62,6 +62,9 @@ class Exercise {
     state_ = TRY(board_.observe());
     if (!state_.loaded.contains(unit_.part)) return Finding{"this unit cannot be read back", true};
     if (state_.loaded_in(unit_.part).empty()) return fail("it reads back as empty");
+    if (state_.loaded_in(unit_.part) == when_clean_) {
+      return Finding{"it reads back as when it is clean; name another design with --design", true};
+    }
     return Finding{quote(state_.loaded_in(unit_.part))};
   }
 

@@ -36,9 +36,13 @@ void JobRegister::release(std::uint32_t job_id) {
   take_back(job_id);
 }
 
-bool JobRegister::is_running(const JobRun &job) {
+std::vector<JobRun> JobRegister::running_jobs() {
   const std::scoped_lock lock(mutex_);
-  return check_is_running(job).has_value();
+  std::vector<JobRun> jobs;
+  for (const Owner &owner : owners()) {
+    if (!contains(jobs, owner.job)) jobs.push_back(owner.job);
+  }
+  return jobs;
 }
 
 void JobRegister::remove_unowned_files() {

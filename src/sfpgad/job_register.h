@@ -24,7 +24,7 @@ class JobRegister {
   Result<bool> try_claim(const std::vector<Unit> &units, const Owner &owner);
   Status claim(const std::vector<Unit> &units, const Owner &owner);
   void release(std::uint32_t job_id);
-  bool is_running(const JobRun &job);
+  std::vector<JobRun> running_jobs();
   // Removes what a request made for a job that had ended meanwhile.
   void remove_unowned_files();
 

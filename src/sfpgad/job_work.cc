@@ -21,11 +21,6 @@ Result<Loads> plan_for(const Design &design, const Unit &unit, const Model &mode
 
 bool is_within(Part inner, Part outer) { return outer == whole_board || inner == outer; }
 
-// The part that the job was given: `unit` itself, or its board.
-Part part_of(const HeldUnit &holder, const Unit &unit) {
-  return holder.name == unit.name ? unit.part : whole_board;
-}
-
 }  // namespace
 
 Status JobWork::check_holds(const std::vector<Unit> &units) {
@@ -94,7 +89,7 @@ Result<std::uint64_t> JobWork::load(const std::vector<Unit> &units, const Design
   }
   const auto began = Clock::now();
   for (std::size_t i = 0; i < units.size(); ++i)
-    TRY(load_one(units[i], plans[i], recorded(staged[i])));
+    TRY(load_one(units[i], {units[i].part, recorded(staged[i]), plans[i], ""}));
   return static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
 }
 
@@ -102,21 +97,53 @@ Status JobWork::reset(const Unit &unit) {
   BoardKeeper &board = boards_.of(unit);
   if (!abilities_of(board.board().model).resets) return reload(unit);
   HeldUnit &holder = *holder_of(unit);
-  const HeldUnit before = std::exchange(holder, {holder.name, {}, {}, ""});
+  std::vector<Content> before = holder.contents;
+  const auto is_touched = [&unit](const Content &content) {
+    return parts_overlap(content.part, unit.part);
+  };
+  std::erase_if(holder.contents, is_touched);
   TRY(save());
   const BoardState state = TRY(board.reset(unit.part, state_.job));
   log_line("job {}: reset {}", state_.job.id, unit.name);
-  if (!before.read_back.empty() && state.loaded_in(part_of(holder, unit)) == before.read_back) {
-    holder = before;
-    TRY(save());
-  }
+  std::erase_if(before, [&](const Content &content) {
+    return is_touched(content) &&
+           (content.read_back.empty() || state.loaded_in(content.part) != content.read_back);
+  });
+  holder.contents = before;
+  TRY(save());
   const Strings faults = state.faults_of(unit.part);
   if (!faults.empty())
     return fail("{} is not ready after its reset: {}", unit.name, join(faults, "; "));
   return {};
 }
 
+Status JobWork::forget_what_has_changed() {
+  for (HeldUnit &holder : state_.units) {
+    const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
+    if (std::ranges::none_of(holder.contents, can_be_checked)) continue;
+    const BoardState state =
+        TRY(boards_.of(TRY(boards_.find_units({holder.name})).at(0)).observe());
+    const auto has_changed = [&](const Content &content) {
+      return can_be_checked(content) && state.loaded.contains(content.part) &&
+             state.loaded.at(content.part) != content.read_back;
+    };
+    if (std::erase_if(holder.contents, has_changed) == 0) continue;
+    log_line("job {}: {} no longer holds what was loaded", state_.job.id, holder.name);
+    TRY(save());
+  }
+  return {};
+}
+
+Status JobWork::update_record(
+    const std::function<Status(const std::vector<RecordedDesign> &)> &send) {
+  if (state_.on_record == state_.designs()) return {};
+  TRY(send(state_.designs()));
+  state_.on_record = state_.designs();
+  return save();
+}
+
 Status JobWork::mark_ready() {
+  state_.on_record = state_.designs();
   state_.is_ready = true;
   return save();
 }
@@ -140,8 +167,8 @@ std::vector<PreparedUnit> JobWork::describe(const std::vector<Unit> &units) {
     const HeldUnit &holder = *holder_of(unit);
     BoardKeeper &board = boards_.of(unit);
     described.push_back({unit.name, board.board().address,
-                         paths_of(board.devices().of_part(unit.part)), holder.design.label(),
-                         holder.bitstreams()});
+                         paths_of(board.devices().of_part(unit.part)),
+                         holder.design(unit.part).label(), holder.bitstreams(unit.part)});
   }
   return described;
 }
@@ -156,30 +183,43 @@ HeldUnit *JobWork::holder_of(const Unit &unit) {
   return nullptr;
 }
 
-Status JobWork::load_one(const Unit &unit, const Loads &loads, const RecordedDesign &design) {
-  HeldUnit &holder = *holder_of(unit);
-  std::erase_if(holder.loads,
-                [&unit](const Load &load) { return is_within(load.part, unit.part); });
-  holder.design = {};
-  holder.read_back.clear();
+Status JobWork::load_one(const Unit &unit, Content content) {
+  std::vector<Content> &contents = holder_of(unit)->contents;
+  for (Content &older : contents) {
+    std::erase_if(older.loads,
+                  [&unit](const Load &load) { return is_within(load.part, unit.part); });
+    if (parts_overlap(older.part, unit.part)) older.read_back.clear();
+  }
+  std::erase_if(contents, [](const Content &older) { return older.loads.empty(); });
   TRY(save());
-  const BoardState state = TRY(boards_.of(unit).load(unit.part, state_.job, loads, design.label()));
-  log_line("job {}: loaded {} into {}", state_.job.id, design.label(), unit.name);
-  append(holder.loads, loads);
-  holder.design = design;
-  holder.read_back = state.loaded_in(part_of(holder, unit));
+  const std::string label = content.design.label();
+  const BoardState state = TRY(boards_.of(unit).load(unit.part, state_.job, content.loads, label));
+  log_line("job {}: loaded {} into {}", state_.job.id, label, unit.name);
+  contents.push_back(std::move(content));
+  for (Content &held : contents) {
+    if (parts_overlap(held.part, unit.part)) held.read_back = state.loaded_in(held.part);
+  }
   return save();
 }
 
 Status JobWork::reload(const Unit &unit) {
-  const HeldUnit before = *holder_of(unit);
-  Loads again = before.loads;
-  std::erase_if(again, [&unit](const Load &load) { return !is_within(load.part, unit.part); });
-  if (!again.empty()) return load_one(unit, again, before.design);
-  return fail(
-      "{} has no reset but to load its design again, and the job has none there; "
-      "use 'sfpga load'",
-      unit.name);
+  std::vector<Content> again = holder_of(unit)->contents;
+  for (Content &content : again) {
+    std::erase_if(content.loads,
+                  [&unit](const Load &load) { return !is_within(load.part, unit.part); });
+    if (unit.part != whole_board) content.part = unit.part;
+  }
+  std::erase_if(again, [](const Content &content) { return content.loads.empty(); });
+  if (again.empty()) {
+    return fail(
+        "{} has no reset but to load its design again, and the job has none there; use 'sfpga "
+        "load'",
+        unit.name);
+  }
+  const Board &board = boards_.of(unit).board();
+  for (const Content &content : again)
+    TRY(load_one({unit_name(board, content.part), unit.board, content.part}, content));
+  return {};
 }
 
 }  // namespace sfpga

@@ -27,6 +27,10 @@ class JobWork {
                              const std::vector<BoardState> &states);
   // Where the hardware has no reset, the design is loaded again.
   Status reset(const Unit &unit);
+  // Forgets what no longer reads back as it did: the job's own program may load its board.
+  Status forget_what_has_changed();
+  // Has `send` tell slurmctld what the units hold, unless it knows.
+  Status update_record(const std::function<Status(const std::vector<RecordedDesign> &)> &send);
   // From then on the job's steps can start, and can make requests.
   Status mark_ready();
   // Those of the job's start stay, since its first steps have their paths.
@@ -37,7 +41,7 @@ class JobWork {
  private:
   Status save();
   HeldUnit *holder_of(const Unit &unit);
-  Status load_one(const Unit &unit, const Loads &loads, const RecordedDesign &design);
+  Status load_one(const Unit &unit, Content content);
   Status reload(const Unit &unit);
 
   NodeBoards &boards_;

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/node_agent.h"
 
-#include <set>
-
-#include "core/request.h"
 #include "sfpgad/exercise.h"
 #include "sfpgad/log.h"
 
@@ -18,26 +15,21 @@ JobState fresh_state(const JobRun &job, std::uint32_t uid, const Strings &units)
   return state;
 }
 
-std::vector<RecordedDesign> designs_held(const JobState &state) {
-  std::vector<RecordedDesign> designs;
-  designs.reserve(state.units.size());
-  for (const HeldUnit &unit : state.units) designs.push_back(unit.design);
-  return designs;
-}
-
 }  // namespace
 
 NodeAgent::NodeAgent(std::string node, Config config, ConfigSource reread_config, Reporter report)
     : node_(std::move(node)),
       config_(std::move(config)),
       reread_config_(std::move(reread_config)),
-      report_(std::move(report)),
       boards_(node_, config_),
-      jobs_(boards_, agent_dir(config_, node_), config_.state_dir / node_ / "store") {}
+      jobs_(boards_, agent_dir(config_, node_), config_.state_dir / node_ / "store"),
+      running_(
+          node_, boards_, jobs_, [this] { return current_config(); }, std::move(report)) {}
 
 Status NodeAgent::start() {
   TRY(boards_.start());
   jobs_.start();
+  running_.start_watching();
   return {};
 }
 
@@ -51,8 +43,8 @@ Result<AgentReply> NodeAgent::handle(const AgentRequest &request, const Files &f
   const bool is_for_job = request.action == action::load || request.action == action::reset;
   if (!is_for_job && caller.uid != 0)
     return fail("only root may ask for {}", quote(request.action));
-  auto reply =
-      is_for_job ? serve_job(request, files, caller) : handle_for_root(request, files, caller.pid);
+  auto reply = is_for_job ? running_.serve(request, files, caller)
+                          : handle_for_root(request, files, caller.pid);
   // A job's units stay its own until its epilog. If that has run already, files may be left.
   if (!reply && !request.designs.empty()) jobs_.remove_unowned_files();
   return reply;
@@ -80,15 +72,8 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, const
 
 Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
-  const bool is_repeat = jobs_.is_running(request.job);
   AgentReply reply;
   reply.busy = !TRY(jobs_.try_claim(units, {request.job, TRY(identify_process(caller))}));
-  // The job's first steps are about to be confined by the inventory, so it must be true now. If a
-  // board does not answer, `prepare` says so.
-  std::set<std::size_t> seen;
-  for (const Unit &unit : reply.busy || is_repeat ? std::vector<Unit>{} : units) {
-    if (seen.insert(unit.board).second) static_cast<void>(boards_.of(unit).observe());
-  }
   return reply;
 }
 
@@ -131,52 +116,6 @@ Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, const F
   jobs_.release(stand_in.id);
   TRY(staged);
   return reply;
-}
-
-Result<AgentReply> NodeAgent::serve_job(const AgentRequest &request, const Files &files,
-                                        const Caller &caller) {
-  const JobRun job = TRY(jobs_.job_of(caller));
-  const auto turn = jobs_.turn_of(job);
-  const std::scoped_lock lock(*turn);
-  JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
-  Strings names = request.units;
-  for (const HeldUnit &unit :
-       request.units.empty() ? work.state().units : std::vector<HeldUnit>{}) {
-    names.push_back(unit.name);
-  }
-  const std::vector<Unit> units = TRY(boards_.find_units(names));
-  TRY(work.check_holds(units));
-
-  const std::vector<RecordedDesign> before = designs_held(work.state());
-  const Result<std::uint64_t> load_ms = change_units(request, files, units, work);
-  work.remove_unused_copies();
-  if (const auto now = designs_held(work.state()); now != before) {
-    log_if_failed(within(fmt::format("job {}: its record is out of date", job.id),
-                         report_({job, node_, node_event::changed, 0, "", now})));
-  }
-  if (!load_ms) log_line("job {}: error: {}", job.id, load_ms.error().message);
-  AgentReply reply;
-  reply.load_ms = TRY(load_ms);
-  reply.units = work.describe(units);
-  return reply;
-}
-
-Result<std::uint64_t> NodeAgent::change_units(const AgentRequest &request, const Files &files,
-                                              const std::vector<Unit> &units, JobWork &work) {
-  if (request.action == action::reset) {
-    for (const Unit &unit : units) TRY(work.reset(unit));
-    return 0;
-  }
-  const Config config = current_config();
-  // A job has regions or boards, never both. A board's owner shares its regions with nobody.
-  if (TRY(boards_.find_units({work.state().units.at(0).name})).at(0).part != whole_board) {
-    for (const Design &design : request.designs) TRY(check_allowed_in_region(config, design));
-  }
-  const Designs staged = TRY(work.stage(units, request.designs, files, config));
-  std::vector<BoardState> states;
-  states.reserve(units.size());
-  for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).observe()));
-  return work.load(units, staged, states);
 }
 
 Config NodeAgent::current_config() const {

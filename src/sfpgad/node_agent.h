@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "sfpgad/job_work.h"
+#include "sfpgad/running_jobs.h"
 
 namespace sfpga {
 
@@ -14,7 +14,7 @@ class NodeAgent {
  public:
   // Gives fpga.yaml as it is now, so that a new catalogue entry needs no restart.
   using ConfigSource = std::function<Result<Config>()>;
-  using Reporter = std::function<Status(const NodeReport &)>;
+  using Reporter = RunningJobs::Reporter;
   using Files = std::vector<FileDescriptor>;
 
   // `node` must have boards in `config`.
@@ -31,18 +31,14 @@ class NodeAgent {
   Result<AgentReply> claim(const AgentRequest &request, pid_t caller);
   Result<AgentReply> prepare(const AgentRequest &request, const Files &files, pid_t caller);
   Result<AgentReply> exercise_unit(const AgentRequest &request, const Files &files, pid_t caller);
-  Result<AgentReply> serve_job(const AgentRequest &request, const Files &files,
-                               const Caller &caller);
-  Result<std::uint64_t> change_units(const AgentRequest &request, const Files &files,
-                                     const std::vector<Unit> &units, JobWork &work);
   Config current_config() const;
 
   const std::string node_;
   const Config config_;
   const ConfigSource reread_config_;
-  const Reporter report_;
   NodeBoards boards_;
   JobRegister jobs_;
+  RunningJobs running_;
 };
 
 }  // namespace sfpga

@@ -18,8 +18,7 @@ void drop_reused_nodes(Inventory &inventory) {
   }
   const auto is_reused = [&in_use](const DeviceNode &node) {
     return std::ranges::any_of(in_use, [&node](const DeviceNode &other) {
-      return other.path == node.path ||
-             (other.major_number == node.major_number && other.minor_number == node.minor_number);
+      return other.path == node.path || has_same_numbers(other, node);
     });
   };
   for (BoardDevices &board : inventory) {
@@ -36,6 +35,7 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
     : layout_(*config.layout_of(node)),
       agent_dir_(agent_dir(config, node)),
       ledger_dir_(config.state_dir / node / "ledger"),
+      hides_devices_(config.hide_devices),
       published_(unprobed_inventory(layout_.boards())) {
   for (const Board &board : layout_.boards()) {
     boards_.emplace_back(BoardContext{node, board, agent_dir_ / "work" / board.name}, ledger_dir_,
@@ -51,9 +51,11 @@ NodeBoards::~NodeBoards() {
 Status NodeBoards::start() {
   TRY(make_directories(ledger_dir_, 0700));
   // A board that does not answer now must keep the devices by which jobs are kept from it.
-  published_ = read_inventory(inventory_file(agent_dir_), published_).value_or(published_);
+  const auto last = read_inventory(inventory_file(agent_dir_), published_);
+  viewed_ = published_ = last.value_or(published_);
   for (std::size_t board = 0; board < boards_.size(); ++board)
     boards_[board].recall(published_[board]);
+  if (last) original_nodes_ = nodes_of(*last);
   TRY(publish_inventory());
   for (BoardKeeper &board : boards_) board.start_cleaning();
   return {};
@@ -71,12 +73,34 @@ Status NodeBoards::publish_inventory() {
   drop_reused_nodes(inventory);
   TRY(replace_file(inventory_file(agent_dir_), encode_inventory(inventory), 0644,
                    Durability::until_reboot));
-  if (inventory != published_) {
-    log_if_failed(within("cannot update the devices of running steps",
-                         worker::refresh_views(agent_dir_, published_, inventory)));
-  }
   published_ = std::move(inventory);
+  follow_changes();
   return {};
+}
+
+Status NodeBoards::keep_inventory_true() {
+  {
+    const std::scoped_lock lock(inventory_mutex_);
+    follow_changes();
+    if (is_current(published_)) return {};
+  }
+  return publish_inventory();
+}
+
+// A running step's cgroup knows only the numbers of its start, so it would let the step open a new
+// node. That is therefore left to root, and its owner uses the one in its own view.
+void NodeBoards::follow_changes() {
+  const DeviceNodes nodes = nodes_of(published_);
+  if (!original_nodes_) original_nodes_ = nodes;
+  std::erase_if(*original_nodes_,
+                [&nodes](const DeviceNode &node) { return !contains(nodes, node); });
+  for (const DeviceNode &node : hides_devices_ ? nodes : DeviceNodes{}) {
+    if (!contains(*original_nodes_, node)) log_if_failed(seal_device_node(node));
+  }
+  if (viewed_ == published_) return;
+  const Status refreshed = worker::refresh_views(agent_dir_, viewed_, published_);
+  if (refreshed) viewed_ = published_;
+  log_if_failed(within("cannot update the devices of running steps", refreshed));
 }
 
 Result<std::vector<Unit>> NodeBoards::find_units(const Strings &names) const {

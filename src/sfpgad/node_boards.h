@@ -22,6 +22,8 @@ class NodeBoards {
   Status start();
   // Probes every board, since one that is renumbered can take another's numbers.
   Status publish_inventory();
+  // To be called every so often: drivers renumber nodes, and udev opens them, without telling us.
+  Status keep_inventory_true();
 
   Result<std::vector<Unit>> find_units(const Strings &names) const;
   BoardKeeper &of(const Unit &unit) { return boards_.at(unit.board); }
@@ -29,11 +31,17 @@ class NodeBoards {
   auto end() { return boards_.end(); }
 
  private:
+  void follow_changes();
+
   const Layout &layout_;
   const Path agent_dir_;
   const Path ledger_dir_;
+  const bool hides_devices_;
   std::mutex inventory_mutex_;
   Inventory published_;
+  Inventory viewed_;  // What running steps have been shown.
+  // Those that were there when the node's steps began to be confined, and have been ever since.
+  std::optional<DeviceNodes> original_nodes_;
   std::deque<BoardKeeper> boards_;
 };
 

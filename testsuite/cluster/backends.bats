@@ -174,32 +174,47 @@ SEES='cd ../host/dev; for node in $(find * -type c ! -name null ! -name renderD1
 move_port() {
   local ports
   ports=$(dirname "$(dfl_engine "$1")")
-  mv "$ports/dfl-port.$2" "$ports/dfl-port.$3"
+  [[ $2 == "$3" ]] || mv "$ports/dfl-port.$2" "$ports/dfl-port.$3"
   echo "$4" >"$ports/dfl-port.$3/dev"
-  rm "$HOST/dev/dfl-port.$2"
-  mknod -m 600 "$HOST/dev/dfl-port.$3" c "${4%:*}" "${4#*:}"
+  mknod -m 666 "$HOST/new-node" c "${4%:*}" "${4#*:}"
+  rm -f "$HOST/dev/dfl-port.$2"
+  mv "$HOST/new-node" "$HOST/dev/dfl-port.$3"
 }
 
 port_numbers() { cat "$(dirname "$(dfl_engine "$1")")"/dfl-port.*/dev; }
 
-@test "renumbered nodes follow their card into running and new steps, and never move a job" {
+# Each step prints its card's address, its node's numbers, and whether that opens.
+TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '$SEES
+
+@test "after a reset that renumbers, the script has its card's new node and no other job has" {
+  owner=$(start_obedient --gres=fpga:port:1)
+  bystander=$(start_obedient)
+  old=$(port_numbers $FIRST)
+  move_port $FIRST 0 7 "$(next_number)"
+  in_job "$owner" 'sfpga reset'
+  assert_equal "$(in_job "$owner" "$SEES")" dfl-port.7
+  run ! in_job "$bystander" ': <>../host/dev/dfl-port.7'
+  move_port $FIRST 7 0 "$old"
+  # With nothing to tell the agent of it.
+  wait_for prints dfl-port.0 in_job "$owner" "$SEES"
+}
+
+@test "cards that swap numbers unannounced stay with their jobs, in new steps and new jobs" {
   first=$(start_obedient --gres=fpga:port:1)
   second=$(start_obedient --gres=fpga:port:1)
   old_first=$(port_numbers $FIRST) old_second=$(port_numbers $SECOND)
-  move_port $FIRST 0 7 "$(next_number)"
-  move_port $SECOND 1 0 "$old_first"
-  in_job "$first" 'sfpga reset'
-  assert_equal "$(in_job "$first" "$SEES")" dfl-port.7
-  tell="srun sh -c 'echo \$SLURM_FPGA_ADDRESSES \${SLURM_FPGA_DEVICES##*/}; $SEES'"
-  assert_equal "$(in_job "$first" "$tell" | xargs)" "$FIRST dfl-port.7 dfl-port.7"
-  assert_equal "$(in_job "$second" "$tell" | xargs)" "$SECOND dfl-port.0 dfl-port.0"
+  echo "$TELL" >tell
+  swap() { move_port $FIRST 0 0 "$1" && move_port $SECOND 1 1 "$2"; }
+  swap "$old_second" "$old_first"
+  assert_equal "$(in_job "$first" 'srun sh tell' | xargs)" "$FIRST $old_second dfl-port.0"
+  assert_equal "$(in_job "$second" 'srun sh tell' | xargs)" "$SECOND $old_first dfl-port.1"
+  # What the first script's cgroup still allows is now the other card, by no path that it can open.
+  assert_equal "$(in_job "$first" 'stat --format %Hr:%Lr ../host/dev/dfl-*')" "$old_second"
+  assert_equal "$(stat --format %u:%a "$HOST/dev/dfl-port.1")" 0:600
   cancel_all
   await_all_clean
-
-  # And between jobs, with nothing to tell the agent of it.
-  move_port $SECOND 0 1 "$old_second"
-  move_port $FIRST 7 0 "$old_first"
-  assert_equal "$(batch --gres=fpga:port:1 --wrap "echo \$SLURM_FPGA_ADDRESSES; $SEES" | xargs)" "$FIRST dfl-port.0"
+  swap "$old_first" "$old_second"
+  assert_equal "$(batch --gres=fpga:port:1 --wrap 'sh tell' | xargs)" "$FIRST $old_first dfl-port.0"
 }
 
 @test "a card with an odd value is named, slurmd starts, and the other cards work" {

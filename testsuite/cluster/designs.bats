@@ -117,6 +117,7 @@ MARKS='IFS=,; echo $SLURM_FPGA_UNITS $(cat $SLURM_FPGA_BITSTREAM | grep -ao "<[a
   scontrol release "$withdrawn"
   await_state "$withdrawn" FAILED
   assert_regex "$(<"slurm-$withdrawn.out")" "the catalogue has no design 'iir@1'"
+  rm -r "$SANDBOX/state/catalog/iir"
   sfpga catalog add iir two
   scontrol release "$replaced"
   await_state "$replaced" FAILED

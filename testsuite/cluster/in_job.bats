@@ -71,6 +71,30 @@ setup() {
   assert_equal "$(news)" 'node1 b0 load design1;node1 b0 load design1'
 }
 
+@test "a load from outside under a job voids its design" {
+  job=$(start_obedient -w node1 --gres=fpga:board:1 --fpga-bitstream=design1)
+  echo own >"$(hardware board/design)"
+  wait_for prints '*"design": null*' sfpga status --json "$job"
+  run -0 in_job "$job" 'srun ./probe'
+  refute_line --partial BITSTREAM
+}
+
+@test "a load that slurmctld missed reaches the job's record later" {
+  job=$(start_obedient -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design1)
+  await_saved_state
+  kill_daemon slurmctld
+  in_job "$job" 'sfpga load design9'
+  sandbox restart controller
+  wait_for prints '*design9*' sfpga status "$job"
+}
+
+@test "a board's owner can load each region with a design of its own" {
+  job=$(start_obedient -w node1 --gres=fpga:board:1)
+  run -0 in_job "$job" 'sfpga load design1,design2 b0r0 b0r1 && sfpga reset b0r0'
+  assert_output $'node1 b0r0 holds design1\nnode1 b0r1 holds design2\nnode1 b0r0 was reset, and holds design1'
+  assert_equal "$(sfpga status --json "$job" | jq -r '.nodes[0].units[0].design')" design1+design2
+}
+
 @test "a load from outside between two jobs is noticed, and cleaned away" {
   user srun -w node1 --gres=fpga:tenant:1 true
   await_all_clean

@@ -9,9 +9,9 @@ namespace sfpga::test {
 inline bool is_sound(const Identity &identity) {
   const ImageFacts &facts = identity.facts;
   const std::string texts = join(facts.shells) + facts.uuid + facts.part + facts.idcode +
-                            facts.first_frame + identity.name + identity.platform;
-  return contains(image_format::all(), facts.format) && identity.payload_offset < identity.size &&
-         texts.size() < 8192 &&
+                            facts.first_frame + identity.name + identity.facts.platform;
+  return contains(image_format::all(), facts.format) && identity.payload_size > 0 &&
+         identity.payload_offset + identity.payload_size <= identity.size && texts.size() < 8192 &&
          std::ranges::all_of(texts, [](char letter) { return letter >= 0x20 && letter < 0x7f; });
 }
 

@@ -123,7 +123,34 @@ listed() { as_user sfpga catalog --json | jq --compact-output "[.designs[] | $1]
   assert_output --partial "no design 'fft@3'; its versions are 1.9, 2026.1"
   sfpga catalog remove fft@1.9
   sfpga catalog remove fft
-  assert_equal "$(listed .name) $(ls state/catalog)" '[] '
+  assert_equal "$(listed .name) $(find state/catalog -name '*.gbs')" '[] '
+}
+
+@test "a version that was removed comes back only with the same contents" {
+  with_catalog
+  gbs_image one >one.gbs
+  gbs_image two >two.gbs
+  sfpga catalog add fft one.gbs
+  sfpga catalog remove fft
+  assert_equal "$(sfpga catalog add fft two.gbs)" 'added fft@2'
+  run -1 sfpga catalog add fft@1 two.gbs
+  assert_output --partial 'fft@1 was once another design'
+  sfpga catalog add fft@1 one.gbs
+}
+
+@test "a design is not copied onto a disk that it would fill" {
+  dfl_card 0000:3b:00.0 0
+  with_catalog
+  mkdir state
+  # shellcheck disable=SC2016
+  start_agent exec unshare --mount sh -c 'mount -t tmpfs -o size=257m none state && exec "$@"' -
+  gbs_image small >small.gbs
+  { cat small.gbs && zeros $((2 << 20)); } | tee large.gbs | gzip >large.gbs.gz
+  for file in large.gbs large.gbs.gz; do
+    run -1 cycle b0r0 $file
+    assert_output --partial 'there is no room for it in state_dir'
+  done
+  cycle b0r0 small.gbs
 }
 
 @test "only root changes the catalogue, and a refused addition leaves nothing" {

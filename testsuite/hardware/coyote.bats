@@ -76,11 +76,11 @@ loads() { hardware_saw | sed -E 's/;coyote_fpga_1 free//g; s/coyote_fpga_1 //g';
 @test "a vFPGA that a program has open is not loaded, but its neighbour is" {
   with_card
   cycle b1 aes
-  exec {held}<"$HOST/dev/coyote_fpga_1_v0"
+  exec {held}<"$HOST/dev/coyote_fpga_1_v0" {namesake}>coyote_fpga_1_v1
   cycle b1r1 aes
   run -1 cycle b1r0 aes
   assert_step load failed "has $HOST/dev/coyote_fpga_1_v0 open"
-  exec {held}<&-
+  exec {held}<&- {namesake}>&-
 }
 
 @test "each failure of the driver is named, and a hang ends in time" {

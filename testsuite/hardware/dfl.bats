@@ -152,6 +152,12 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
   assert_step prepare failed 'it has 1 port, and its model has 2 regions'
 }
 
+@test "a check with only the blank design says that it shows little" {
+  with_card
+  run -0 sfpga check --offline --hardware b0r0
+  assert_step 'read back' skipped 'as when it is clean'
+}
+
 @test "a card without afu_id is loaded, and says that it cannot be read back" {
   with_card
   rm -r "$(port)"/{afu_id,errors}

@@ -25,15 +25,17 @@ package() {
   done
 }
 
-@test "a .bit and a .bin of either word order all reach the port bare and swapped, as full" {
+@test "a .bit, a .bin of either word order and a boot image all reach the port bare and swapped, as full" {
   bit_image blank >blank.bit
   with_soc "blank: $PWD/blank.bit"
   bit_image fft >fft.bit
   bin_image fft >fft.bin
   swap_words fft.bin swapped.bin
+  bit_image fft '' xck26-sfvc784-2LV-c 04a49093 >k26.bit
+  write_boot_image boot.bin k26.bit
   cycle b0 fft.bit
   hardware_saw
-  for file in fft.bit fft.bin swapped.bin; do
+  for file in fft.bit fft.bin swapped.bin boot.bin; do
     run -0 cycle b0 $file
     assert_step 'read back' skipped
     assert_step reset passed 'it has no reset, and was loaded again'
@@ -46,6 +48,7 @@ package() {
   package k26 blank
   package k26 aes with-uio
   with_soc "regions: 2, shell: k26, blank: $PWD/k26/blank" 'region_devices: ["uio:accel0", "uio:accel1"]'
+  echo 0 >"$HOST/sys/class/fpga_manager/fpga0/flags"
   sfpga catalog add aes k26/aes
   cycle b0r1 aes
   blank='partial load blank1 decoupled;apply slurm-fpga-b0r1'
@@ -167,4 +170,7 @@ package() {
     run -1 sfpga check --offline
     assert_line --regexp "^the blank design of model card: .*${case#*:}"
   done
+  write_config "backend: fpga_manager, blank: $PWD/slot0.bit" $MANAGER
+  run -1 sfpga check --offline
+  assert_line 'the blank design of model card: it is a partial image, and would leave the rest of the board as it is'
 }

@@ -93,6 +93,16 @@ one_of_each() {
   assert_fields secret.bin format=bin extent=null
 }
 
+@test "a ZynqMP boot image is the one bitstream that it holds, as in Kria's packages" {
+  bit_image a 00000200 xck26-sfvc784-2LV-c 04a49093 >a.bit
+  write_boot_image a.bin a.bit
+  write_boot_image two.bin a.bit a.bit
+  head -c -20 a.bin >cut.bin
+  assert_fields a.bin format=bin extent=partial part=xck26 first_frame=00000200
+  refused 'it is a boot image with 2 partitions' two.bin
+  refused 'it is truncated' cut.bin
+}
+
 @test "a .bit whose header calls a full image partial is full" {
   bit_image a | sed 's/UserID=0XFFFFFFFF/PARTIAL=TRUE;a=bc/' >liar.bit
   assert_fields liar.bit format=bit part=7z020clg400 name=a extent=full

@@ -57,9 +57,16 @@ short() { uuid_of "$1" | cut -c -8; }
   run -1 cycle b1 emulated.xclbin
   assert_output --partial 'built for emulation'
 
+  xclbin_image kria >kria.xclbin
+  run -1 cycle b1 kria.xclbin
+  assert_output --partial 'it holds no bitstream'
+  bit_image old 00000100 >inner.bit
+  STAMP=7 xclbin_image old 0:inner.bit >old.xclbin
+  run -1 cycle b1 old.xclbin
+  assert_step load failed "the platform 'xilinx_u55c_gen3x16_xdma_3_202210_1', which has no interface uuid, and the board has '$ALVEO_INTERFACE'"
+
   rm "$(function_dir $CARD)/interface_uuids"
   put "$(function_dir $CARD)" rom.u.1/timestamp=1561465320
-  STAMP=7 write_xclbin old
   run -1 cycle b1 old.xclbin
   assert_step load failed 'the shell with timestamp 7, and the board has 1561465320'
   refute_regex "$(hardware_saw)" load
@@ -75,7 +82,9 @@ short() { uuid_of "$1" | cut -c -8; }
   run -1 cycle b1 fft.xclbin
   assert_step load failed "the board reads back '', and the file has '$(uuid_of fft)'"
   set_fault none
-  xclbin_image bare >bare.xclbin
+  bit_image bare 00000100 >inner.bit
+  partition_metadata "$ALVEO_INTERFACE" >metadata
+  xclbin_image bare 0:inner.bit 20:metadata >bare.xclbin
   run -1 cycle b1 bare.xclbin
   assert_step load failed 'No xml meta data'
 }
@@ -97,10 +106,26 @@ short() { uuid_of "$1" | cut -c -8; }
   assert_step prepare failed 'did not finish within 5 s'
 }
 
+@test "a scrub design that leaves a bank out is a problem, and cleans nothing" {
+  with_cards
+  write_xclbin scrub '' 6:0:1024:0x40000000:HBM2 6:0:1024:0x10000000:alias
+  run -1 sfpga check --offline
+  assert_line "the scrub design of model card: it does not use the banks HBM2; build it to use every bank"
+  run -1 cycle b1 fft.xclbin
+  assert_step prepare failed 'does not use the banks HBM2'
+}
+
+@test "a job gets only the nodes that XRT's own rules open to users" {
+  alveo_card 0000:3b:00 128
+  put "$(function_dir $CARD)" {'mailbox.u.1/xrt_user/xfpga!mailbox','dma.u.1/xrt_user/xfpga!dma.qdma'}.u15105.0/dev=1:3
+  assert_equal "$(sfpga discover --sysfs "$HOST/sys" --json | jq -c '.boards[0] | [.devices, .management[0]]')" \
+    '[["/dev/dri/renderD128","/dev/xfpga/dma.qdma.u15105.0"],"/dev/xfpga/mailbox.u15105.0"]'
+}
+
 @test "a tripped firewall is mended by a reset, and a lasting fault is reported" {
   with_cards 'scrub: none'
   cycle b1 fft.xclbin
-  put "$(function_dir $CARD)" firewall.u.1/detected_status=0x2
+  put "$(function_dir $CARD)" firewall.u.1/{,detected_}status=0x2
   hardware_saw
   cycle b1 fft.xclbin
   assert_regex "$(hardware_saw)" "^$CARD reset;$CARD load"
@@ -116,7 +141,7 @@ with_noop() {
   start_agent
 }
 
-@test "in noop mode the library takes an xclbin, gives its uuid back, and scrubs" {
+@test "in noop mode the library takes an xclbin, and gives its uuid back" {
   write_xclbin fft
   with_noop '' "$PWD/fft.xclbin"
   run -0 cycle b0 fft.xclbin

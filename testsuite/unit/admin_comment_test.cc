@@ -84,4 +84,15 @@ TEST(a_record_that_cannot_be_read_is_an_error_and_no_record_is_not) {
   expect_error(find_record("{" + small_member.substr(0, 40)), "damaged");
 }
 
+TEST(what_a_large_job_loads_later_pushes_none_of_its_nodes_out) {
+  JobRecord record;
+  record.nodes.resize(200, {"node", Strings(8, "b0r0")});
+  for (RecordedNode &node : record.nodes) {
+    for (char unit = 'a'; unit < 'i'; ++unit) node.holds.push_back({{unit}, std::string(64, unit)});
+  }
+  const JobRecord read = *value_of(find_record(with_record("", record)));
+  expect_eq(read.nodes.size(), 200);
+  expect_eq(read.design_of(read.nodes.back(), 7), "");
+}
+
 }  // namespace sfpga::test

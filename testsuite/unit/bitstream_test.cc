@@ -24,7 +24,7 @@ TEST(a_file_is_known_by_its_absolute_path_and_digest) {
 }
 
 TEST(the_catalogue_wins_unless_the_name_has_a_slash) {
-  write_file("fft", "mine");
+  write_file("fft", "agfi-0123456789abcdef0");
   const Designs designs = value_of(resolve("fft,./fft"));
   expect(!designs.at(0).is_users_own() && designs.at(1).is_users_own());
 }

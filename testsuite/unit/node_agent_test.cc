@@ -97,7 +97,7 @@ TEST(each_unit_gets_its_own_design_from_a_stored_copy) {
   write_file("my.rbf", "my design");
   const auto reply = value_of(node.prepare(1, {"b0r0", "b0r1"}, node.resolve("fft,my.rbf")));
   expect_eq(events(),
-            cleaning("b0r0") + "; b0r0 load fft; " + cleaning("b0r1") + "; b0r1 load my.rbf");
+            cleaning("b0r0") + "; " + cleaning("b0r1") + "; b0r0 load fft; b0r1 load my.rbf");
   write_file("my.rbf", "rebuilt");
   expect_eq(value_of(read_file(reply.units.at(1).bitstreams.at(0))), "my design");
   node.release(1);

@@ -129,7 +129,7 @@ class Command : public Backend {
                         {"design", image.label},
                         {"format", image.identity.facts.format},
                         {"uuid", null_if_empty(image.identity.facts.uuid)},
-                        {"platform", null_if_empty(image.identity.platform)},
+                        {"platform", null_if_empty(image.identity.facts.platform)},
                         {"sha256", null_if_empty(image.image.sha256)}};
     return request;
   }

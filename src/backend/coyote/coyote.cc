@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/coyote/coyote.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <set>
 
 #include "backend/coyote/reconfiguration.h"
@@ -64,10 +67,18 @@ Result<Shell> read_shell(const HostDirs &host, const std::string &address) {
                values["enabled dynamic reconfiguration"] == "1", values["enabled memory"] != "0"};
 }
 
-// By name: stat() of another process's file could wait for a file server.
+// By name first, and without asking a file server, which may be away.
+bool leads_to(const Path &link, const DeviceNode &node) {
+  struct statx status {};
+  return sysfs::link_name(link) == Path(node.path).filename() &&
+         statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
+         S_ISCHR(status.stx_mode) && status.stx_rdev_major == node.major_number &&
+         status.stx_rdev_minor == node.minor_number;
+}
+
 Status check_is_closed(const DeviceNode &node) {
   for (const Path &link : expand_glob("/proc", "[0-9]*/fd/*")) {
-    if (sysfs::link_name(link) != Path(node.path).filename()) continue;
+    if (!leads_to(link, node)) continue;
     return fail("process {} has {} open; end it first",
                 link.parent_path().parent_path().filename().native(), node.path);
   }

@@ -75,7 +75,7 @@ Status reconfigure(const Path &device, Part part, const OpenImage &image) {
   // The buffer's id is ours to choose. One version of the driver takes it for the region's number
   // when it reconnects the region, so they are the same.
   const auto id = static_cast<std::uint64_t>(std::max(part, 0));
-  const std::uint64_t size = payload_size(image);
+  const std::uint64_t size = image.identity.payload_size;
   Buffer buffer(file.get(), id);
   TRY(buffer.allocate(size));
   char *next = buffer.data();

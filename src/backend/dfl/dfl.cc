@@ -44,7 +44,8 @@ class Dfl : public Backend {
   Result<BoardState> probe() override { return dfl::read_state(TRY(card()), board()); }
 
   Status check(Part part, const OpenImage &image) override {
-    if (payload_size(image) > UINT32_MAX) return fail("its payload is too large for the driver");
+    if (image.identity.payload_size > UINT32_MAX)
+      return fail("its payload is too large for the driver");
     if (!wants_clock(image.identity) || model().dfl.userclk.empty()) return {};
     const std::string remedy = "; an administrator can install OPAE, or set 'userclk: none'";
     if (!path_exists(model().dfl.userclk)) {
@@ -66,7 +67,7 @@ class Dfl : public Backend {
 
   Status load(Part part, const OpenImage &image) override {
     std::string payload;
-    payload.reserve(payload_size(image));
+    payload.reserve(image.identity.payload_size);
     TRY(read_payload(image, WordOrder::as_in_file, [&payload](std::string_view block) {
       payload += block;
       return Status{};

@@ -75,8 +75,8 @@ class FpgaManager : public Backend {
     for (std::size_t region = 0; region < settings().region_devices.size(); ++region) {
       devices.regions.at(region) = TRY(present_nodes(host, settings().region_devices[region]));
     }
-    if (path_exists(found.dir / "dev")) {
-      devices.management = {TRY(sysfs::device_node(found.dir, host.dev, found.dir.filename()))};
+    if (const Path misc = Path(host.sysfs) / "class/misc" / found.dir.filename(); is_folder(misc)) {
+      devices.management = {TRY(sysfs::device_node(misc, host.dev, misc.filename()))};
     }
     if (!found.name.starts_with("Xilinx ")) {
       devices.error = "its manager is " + quote(found.name) + ", and only AMD's are supported";
@@ -146,12 +146,10 @@ class FpgaManager : public Backend {
 
     const bool has_overlay = !image.image.overlay.empty();
     const Overlay overlay = has_overlay ? TRY(read_overlay(image.image.overlay, name)) : Overlay{};
-    if (!overlay.loads_image) {
-      // The flags outlast a load, so they are always written.
-      const bool is_partial = part != whole_board || facts.extent == image_extent::partial;
-      TRY(sysfs::write(found.dir / "flags", is_partial ? "1" : "0"));
-      TRY(sysfs::write(found.dir / "firmware", name));
-    }
+    // The flags outlast a load, and AMD's kernel puts them in place of an overlay's own.
+    const bool is_partial = part != whole_board || facts.extent == image_extent::partial;
+    TRY(sysfs::write(found.dir / "flags", is_partial ? "1" : "0"));
+    if (!overlay.loads_image) TRY(sysfs::write(found.dir / "firmware", name));
     if (!has_overlay) return {};
     const std::string overlay_file = folder / "overlay.dtbo";
     TRY(replace_file(firmware_dir / overlay_file, overlay.blob, 0600, Durability::until_reboot));

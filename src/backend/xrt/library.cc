@@ -69,15 +69,14 @@ Result<std::unique_ptr<Device>> Device::open(const BoardContext &context) {
   const XrtSettings &settings = context.board.model.xrt;
   TRY(set_environment(settings, context.work_dir));
   std::unique_ptr<Device> device(new Device);
-  device->is_noop_ = settings.noop;
   // It gives its reasons only by printing them.
   device->messages_ = TRY(memory_file());
   dup2(device->messages_.get(), STDOUT_FILENO);
   dup2(device->messages_.get(), STDERR_FILENO);
 
   device->api_ = TRY(load_api(settings, context.work_dir));
-  device->shim_ = TRY(load_library(Path(getenv("XILINX_XRT")) / "lib" /
-                                   (settings.noop ? "libxrt_noop.so.2" : "libxrt_core.so.2")));
+  if (!settings.noop)
+    device->shim_ = TRY(load_library(Path(getenv("XILINX_XRT")) / "lib/libxrt_core.so.2"));
   // By address, since the order of indices differs between versions. Noop mode has no addresses.
   device->handle_ = settings.noop
                         ? TRY(device->function<void *(unsigned)>(device->api_, "xrtDeviceOpen"))(0)
@@ -135,7 +134,7 @@ Status Device::write_zeros(const MemoryBank &bank) {
   const auto read = TRY(function<ssize_t(void *, unsigned, void *, std::size_t, std::uint64_t)>(
       shim_, "xclUnmgdPread"));
   const std::span sample(zeros->bytes.data(), std::min<std::uint64_t>(4096, bank.size));
-  if (!is_noop_) std::ranges::fill(sample, 1);
+  std::ranges::fill(sample, 1);
   if (read(handle, 0, sample.data(), sample.size(), bank.base) < 0 ||
       !std::ranges::all_of(sample, [](char byte) { return byte == 0; })) {
     return fail("the card's memory at {:#x} does not read back as zeros", bank.base);

@@ -32,7 +32,6 @@ class Device {
   void *api_ = nullptr;
   void *shim_ = nullptr;
   void *handle_ = nullptr;
-  bool is_noop_ = false;
   FileDescriptor messages_;
 };
 

@@ -23,6 +23,14 @@ Path attribute(const Path &function, const std::string &pattern) {
   return sysfs::first_match(function, pattern);
 }
 
+// Beside the render node, those that XRT's own udev rules open to all.
+bool is_for_users(const std::string &node) {
+  return contains(
+      Strings{"xvc_pub", "dma.qdma", "aximm_mon", "accel_mon", "axistream_mon", "trace_fifo_lite",
+              "trace_fifo_full", "trace_funnel", "trace_s2mm", "accel_deadlock"},
+      node.substr(0, node.rfind(".u")));
+}
+
 Result<BoardDevices> read_alveo_devices(const HostDirs &host, const Path &function) {
   BoardDevices devices;
   for (const DeviceNode &node : TRY(sysfs::device_nodes_under(function, host.dev))) {
@@ -30,8 +38,7 @@ Result<BoardDevices> read_alveo_devices(const HostDirs &host, const Path &functi
     if (name.starts_with("renderD")) {
       devices.whole.insert(devices.whole.begin(), node);
     } else {
-      // The driver lets nobody open the card node.
-      (name.starts_with("card") ? devices.management : devices.whole).push_back(node);
+      (is_for_users(name) ? devices.whole : devices.management).push_back(node);
     }
   }
   for (const Path &other : sysfs::related_functions(host, function)) {
@@ -77,7 +84,8 @@ void read_alveo_health(const Path &function, BoardState &state) {
   if (!is_online(function)) state.faults.push_back({whole_board, "it is offline or not ready"});
   const std::initializer_list<std::pair<const char *, const char *>> alarms = {
       {"device_bad_state", "its driver has it in a bad state"},
-      {"firewall.*/detected_status", "its firewall has tripped"},
+      // Not detected_status, which remembers a trip over any reset.
+      {"firewall.*/status", "its firewall has tripped"},
       {"mig.*/ecc_ue_cnt", "its memory has errors that ECC could not correct"}};
   for (const auto &[pattern, text] : alarms) {
     const auto is_raised = [](const Path &file) { return sysfs::find_number(file) > 0U; };
@@ -145,11 +153,13 @@ class Xrt : public Backend {
     return {};
   }
 
-  // Only the banks that the loaded design enables can be written.
   Status scrub_with_loaded(const OpenImage &image) override {
+    if (model().xrt.noop) return {};
     const Path function = TRY(user_function());
+    std::vector<MemoryBank> banks = image.identity.banks;
+    std::erase_if(banks, [](const MemoryBank &bank) { return !bank.is_used; });
     std::uint64_t reached = 0;
-    for (const MemoryBank &bank : image.identity.banks) reached += bank.size;
+    for (const MemoryBank &bank : banks) reached += bank.size;
     const std::uint64_t card_gib =
         sysfs::find_number(attribute(function, "rom.*/ddr_bank_size")).value_or(0) *
         sysfs::find_number(attribute(function, "rom.*/ddr_bank_count_max")).value_or(0);
@@ -158,8 +168,8 @@ class Xrt : public Backend {
           "the scrub design reaches {} MiB, and the card has {}; build it to use every bank",
           reached >> 20U, card_gib > 0 ? fmt::format("{} MiB", card_gib << 10U) : "more");
     }
-    return with_device([&image](xrt::Device &device) -> Status {
-      for (const MemoryBank &bank : image.identity.banks) TRY(device.write_zeros(bank));
+    return with_device([&banks](xrt::Device &device) -> Status {
+      for (const MemoryBank &bank : banks) TRY(device.write_zeros(bank));
       return {};
     });
   }
@@ -203,6 +213,21 @@ std::string alveo_model(const Path &function) {
 
 std::unique_ptr<Backend> make_xrt(BoardContext context) {
   return std::make_unique<Xrt>(std::move(context));
+}
+
+Status check_uses_every_bank(const Identity &xclbin) {
+  Strings missed;
+  for (const MemoryBank &bank : xclbin.banks) {
+    const auto covers = [&bank](const MemoryBank &used) {
+      return used.is_used && used.base <= bank.base &&
+             bank.base + bank.size <= used.base + used.size;
+    };
+    // PLRAM is part of the design's own fabric, and goes with it.
+    if (bank.size == 0 || bank.tag.starts_with("PLRAM")) continue;
+    if (std::ranges::none_of(xclbin.banks, covers)) missed.push_back(bank.tag);
+  }
+  if (missed.empty()) return {};
+  return fail("it does not use the banks {}; build it to use every bank", join(missed, ", "));
 }
 
 FoundBoards discover_xrt(const HostDirs &host) {

@@ -137,9 +137,6 @@ Status parse_bin(const ByteRange &file, Identity &identity) {
   const std::string head = TRY(file.read_some(0, 4096));
   identity.facts.format = image_format::bin;
   identity.is_word_swapped = word_order(head).value_or(false);
-  if (head.find("XNLX") == 0x24) {
-    return fail("it is a Zynq boot image, not a bitstream; give the .bit, or bootgen's .bit.bin");
-  }
   PacketWalk packets(identity.is_word_swapped);
   TRY(packets.walk(file));
   packets.describe(identity.facts);

@@ -19,6 +19,9 @@ Status parse_bit(const ByteRange &file, Identity &identity);
 bool is_bin(std::string_view head);
 Status parse_bin(const ByteRange &file, Identity &identity);
 
+bool is_boot_image(std::string_view head);
+Status parse_boot_image(const ByteRange &file, Identity &identity);
+
 bool is_pdi(std::string_view head);
 Status parse_pdi(const ByteRange &file, Identity &identity);
 

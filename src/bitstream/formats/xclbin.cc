@@ -66,9 +66,10 @@ Result<std::vector<MemoryBank>> read_banks(const ByteRange &section) {
     // DDR3, DDR4, DRAM, HBM, BRAM and URAM. The others are streams, or the host's memory.
     const bool is_on_card = contains(std::array{0, 1, 2, 6, 7, 8}, static_cast<int>(entry[0])) &&
                             !entry.substr(24).starts_with("HOST");
-    if (!is_on_card || entry[1] == 0) continue;
-    banks.push_back(
-        {little_endian<std::uint64_t>(entry, 16), little_endian<std::uint64_t>(entry, 8) << 10U});
+    if (!is_on_card) continue;
+    banks.push_back({little_endian<std::uint64_t>(entry, 16),
+                     little_endian<std::uint64_t>(entry, 8) << 10U, entry[1] != 0,
+                     text_field(entry.substr(24, 16))});
   }
   return banks;
 }
@@ -113,7 +114,7 @@ Status parse_xclbin(const ByteRange &file, Identity &identity) {
   facts.rom_timestamp = little_endian<std::uint64_t>(header, 320);
   const auto mode = little_endian<std::uint16_t>(header, 332);
   facts.for_emulation = mode >= 4 && mode <= 6;
-  identity.platform = text_field(fields.substr(352, 64));
+  identity.facts.platform = text_field(fields.substr(352, 64));
   const std::vector<unsigned char> uuid(&header[416], &header[432]);
   facts.uuid = canonical_id(fmt::format("{:02x}", fmt::join(uuid, "")));
 

@@ -165,9 +165,8 @@ Status receive_node_setup(Buffer *buffer) {
   NodeSetup &setup = node_setup();
   setup = TRY(unpack_text(buffer).and_then(decode_node_setup));
   if (setup.inventory.empty()) return {};
-  // Device numbers can change while slurmd runs. Without a newer list, slurmd's stands.
-  if (auto inventory = read_inventory(inventory_file(setup.agent_dir), setup.inventory))
-    setup.inventory = std::move(*inventory);
+  // Device numbers can change while slurmd runs.
+  setup.inventory = newest_inventory(setup.agent_dir, setup.inventory);
   return {};
 }
 

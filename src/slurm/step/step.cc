@@ -74,8 +74,11 @@ Result<TaskUnits> enter_units(const Readiness &readiness, std::uint32_t job_id) 
                  {},
                  TRY(read_job_state(readiness.agent_dir, job_id))};
   // The load may have changed the devices since the step began.
-  task.inventory = read_inventory(inventory_file(readiness.agent_dir), setup.inventory)
-                       .value_or(setup.inventory);
+  task.inventory = newest_inventory(readiness.agent_dir, setup.inventory);
+  for (const Unit &unit : task.units) {
+    if (is_current({task.inventory.at(unit.board)})) continue;
+    return fail("the devices of {} have been renumbered, and sfpgad has not answered", unit.name);
+  }
   if (!setup.hides_devices) return task;
   DeviceView view{readiness.agent_dir, task.state.job, task.state.uid, {}};
   for (const Unit &unit : task.units) view.parts.emplace_back(unit.board, unit.part);

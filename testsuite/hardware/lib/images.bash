@@ -85,14 +85,16 @@ xclbin_image() {
   for section; do cat "${section#*:}"; done
 }
 
-# write_xclbin NAME [INTERFACE]: NAME.xclbin, with what libxrt needs. It has 21 MiB in two banks.
+# write_xclbin NAME [INTERFACE [MORE-BANKS]]: NAME.xclbin, with what libxrt needs. It uses 21 MiB
+# in two banks.
 write_xclbin() {
   echo '<project name="p"><platform><device name="fpga0"><core/></device></platform></project>' >"$1.xml"
-  memory_topology 6:1:20480:0:HBM0 6:1:1024:0x10000000:HBM1 6:0:1024:0x20000000:HBM2 \
+  memory_topology 6:1:20480:0:HBM0 6:1:1024:0x10000000:HBM1 2:0:128:0x20000000:PLRAM0 "${@:3}" \
     2:1:1024:0x30000000:HOST 9:1:1:1:stream >"$1.banks"
   partition_metadata "${2:-$ALVEO_INTERFACE}" >"$1.dtb"
-  xclbin_image "$1" "2:$1.xml" "6:$1.banks" "20:$1.dtb" >"$1.xclbin"
-  rm "$1".{xml,banks,dtb}
+  bit_image "$1" 00000100 xcu55c-fsvh2892-2L-e 04b7d093 >"$1.inner"
+  xclbin_image "$1" "0:$1.inner" "2:$1.xml" "6:$1.banks" "20:$1.dtb" >"$1.xclbin"
+  rm "$1".{inner,xml,banks,dtb}
 }
 
 # write_pdi FILE full|partial: by AMD's own bootgen.
@@ -109,6 +111,13 @@ write_pdi() (
   bootgen -arch versal -image all.bif -w -o made.pdi >/dev/null && mv made.pdi "$out"
   rm -r "$PWD"
 )
+
+# write_boot_image FILE BIT...: as the Kria packages are built.
+write_boot_image() {
+  echo "all: { ${*:2} }" >"$1.bif"
+  bootgen -image "$1.bif" -arch zynqmp -o "$1" -w >/dev/null
+  rm "$1.bif"
+}
 
 # write_aocx FILE SECTION=FILE...: by binutils, and then given the ELF type "none".
 write_aocx() {

@@ -76,7 +76,7 @@ alveo_card() {
     "drm/renderD$2/dev=$(next_number)" "interface_uuids=${ALVEO_INTERFACE//-/}" \
     xclbinuuid=00000000-0000-0000-0000-000000000000 \
     "rom.u.1/"{VBNV=$ALVEO_SHELL,timestamp=0,ddr_bank_size=0,ddr_bank_count_max=0} \
-    "xmc.u.1/"{serial_num=XFL$2,xmc_fpga_temp=47,xmc_power=16500000} firewall.u.1/detected_status=0x0
+    "xmc.u.1/"{serial_num=XFL$2,xmc_fpga_temp=47,xmc_power=16500000} firewall.u.1/{,detected_}status=0x0
 }
 
 # coyote_card ADDRESS NUMBER REGIONS
@@ -101,8 +101,8 @@ soc_board() {
   local tree=$HOST/sys/firmware/devicetree/base manager=$HOST/sys/class/fpga_manager/fpga0
   mkdir -p "$tree$MANAGER" "$HOST/sys/kernel/config/device-tree/overlays"
   printf 'xlnx,zynqmp-smk-k26\0xlnx,zynqmp\0' >"$tree/compatible"
-  put "$manager" "name=Xilinx ${1:-ZynqMP} FPGA Manager" state=operating status= flags=1 firmware= \
-    "dev=$(next_number)"
+  put "$manager" "name=Xilinx ${1:-ZynqMP} FPGA Manager" state=operating status= flags=1 firmware=
+  put "$HOST/sys/class/misc/fpga0" "dev=$(next_number)"
   ln -s "../../../firmware/devicetree/base$MANAGER" "$manager/of_node"
   { next_number && next_number; } >"$HOST/numbers.uio"
 }

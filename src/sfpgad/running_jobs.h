@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What happens between a job's start and its end: its own loads and resets, and the changes that
+// come from outside.
+#pragma once
+
+#include <functional>
+#include <thread>
+
+#include "sfpgad/job_work.h"
+
+namespace sfpga {
+
+class RunningJobs {
+ public:
+  using Reporter = std::function<Status(const NodeReport &)>;
+  using Files = std::vector<FileDescriptor>;
+
+  RunningJobs(std::string node, NodeBoards &boards, JobRegister &jobs,
+              std::function<Config()> current_config, Reporter report)
+      : node_(std::move(node)),
+        boards_(boards),
+        jobs_(jobs),
+        current_config_(std::move(current_config)),
+        report_(std::move(report)) {}
+
+  // A load or a reset.
+  Result<AgentReply> serve(const AgentRequest &request, const Files &files, const Caller &caller);
+  // From then on it keeps the inventory, the jobs' states and their records true.
+  void start_watching();
+
+ private:
+  Result<std::uint64_t> change_units(const AgentRequest &request, const Files &files,
+                                     const std::vector<Unit> &units, JobWork &work);
+  Status update_record(JobWork &work);
+  void review(const JobRun &job);
+
+  const std::string node_;
+  NodeBoards &boards_;
+  JobRegister &jobs_;
+  const std::function<Config()> current_config_;
+  const Reporter report_;
+  // Two, since a review can wait for a board or for slurmctld.
+  std::jthread device_watch_;
+  std::jthread job_watch_;
+};
+
+}  // namespace sfpga
