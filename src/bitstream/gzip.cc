@@ -49,12 +49,14 @@ class GzipSource : public ByteSource {
   }
 
   Status next_block() {
-    block_start_ += block_.size();
-    block_.resize(gzip_block);
-    stream_.next_out = reinterpret_cast<Bytef *>(block_.data());
+    // The end of the last one stays, so that a parser can step back a little without a rewind.
+    const std::size_t kept = std::min(block_.size(), gzip_block / 4);
+    block_start_ += block_.size() - kept;
+    block_.erase(0, block_.size() - kept).resize(kept + gzip_block);
+    stream_.next_out = reinterpret_cast<Bytef *>(&block_[kept]);
     stream_.avail_out = gzip_block;
     while (stream_.avail_out > 0 && !has_ended_) TRY(inflate_some());
-    block_.resize(gzip_block - stream_.avail_out);
+    block_.resize(block_.size() - stream_.avail_out);
     if (block_start_ + block_.size() <= largest_unpacked) return {};
     return fail("it unpacks to more than {} GiB", largest_unpacked >> 30);
   }

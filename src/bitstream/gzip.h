@@ -10,7 +10,7 @@ inline constexpr std::uint64_t largest_unpacked = std::uint64_t{1} << 30;
 
 bool is_gzip(std::string_view head);
 
-// What `packed` unpacks to. A read that goes back starts again from the beginning.
+// What `packed` unpacks to. A read that goes far back starts again from the beginning.
 std::unique_ptr<ByteSource> gzip_source(const ByteRange &packed);
 
 // Reads `source` to its end, which checks its checksum, and returns its size. With `copy` it also

@@ -15,9 +15,9 @@ namespace sfpga {
 
 template <typename T>
 std::string encode_document(unsigned version, const T &value) {
-  const nlohmann::json data = value;
-  return fmt::format(R"({{"version":{},"data":{}}})", version,
-                     data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return fmt::format(
+      R"({{"version":{},"data":{}}})", version,
+      nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 // `what` names the document in messages.

@@ -170,6 +170,21 @@ SEES='cd ../host/dev; for node in $(find * -type c ! -name null ! -name renderD1
   assert_regex "$(hardware_saw)" 'remove slurm-fpga-b7;full load fft decoupled;apply slurm-fpga-b7'
 }
 
+in_sandbox() { nsenter --target "$(<"$SANDBOX/run/holder.pid")" --mount "$@"; }
+
+@test "in a view of /dev itself, terminals, shared memory, links and other devices work" {
+  # The sandbox gets a /dev of its own, so that no node is made in the machine's.
+  in_sandbox sh -ec 'mkdir "$0"; mount -t tmpfs -o mode=755 none "$0"; cp --archive --one-file-system /dev/. "$0"
+    for below in pts shm; do mount --rbind /dev/$below "$0/$below"; done; mount --move "$0" /dev' "$SANDBOX/own-dev"
+  edit fpga.yaml /^dev_dir/d
+  restart_all
+  run -0 user srun --quiet --gres=fpga:port:1 bash -ec 'find /dev -name "dfl-*" -o -name "renderD1[23]?" -o -name "xclmgmt*"; : <>"$SLURM_FPGA_DEVICES"
+    script --quiet --command tty /dev/null; echo shared >/dev/shm/sfpga.$$; cat /dev/shm/sfpga.$$; rm /dev/shm/sfpga.$$
+    head --bytes 3 /dev/zero | wc -c; cat <(echo piped) >/dev/stdout' </dev/null
+  in_sandbox umount --lazy /dev
+  assert_regex "$(tr -d '\r' <<<"$output" | xargs)" '^/dev/dfl-port.0 /dev/pts/[0-9]+ shared 3 piped$'
+}
+
 # move_port ADDRESS OLD NEW NUMBERS: as the kernel does when it probes a card again.
 move_port() {
   local ports

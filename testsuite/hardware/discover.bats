@@ -4,18 +4,18 @@
 
 load lib/hardware
 
-discover() { sfpga discover --sysfs "$HOST/sys" "$@"; }
+discover() { sfpga discover --sysfs "${TREE:-$HOST}/sys" "$@"; }
 boards() { discover --json 2>/dev/null | jq --compact-output ".boards[] | $1"; }
 changes() { discover --json 2>/dev/null | jq --raw-output '.changes[] | "\(.change) \(.unit) \(.address): \(.detail)"'; }
 
 @test "every recorded tree matches its manifest" {
   need_samples
   checked=0
-  while IFS=$'\t' read -r file _ _ _ _ _ _ format afu interface _ _ notes; do
+  while IFS=$'\t' read -r file _ _ _ _ _ _ format afu shell _ _ notes; do
     [[ $format == sysfs* ]] || continue
     mkdir "$file" && tar --extract --file "$SAMPLES/$file" --directory "$file"
-    HOST=$file/tmp
-    assert_equal "$(boards '[.loaded // "-", .shell[0]] | map(gsub("(?<=.)-"; "")) | join(" ")')" "\"$afu $interface\""
+    TREE=$file/tmp
+    assert_equal "$(boards '[.loaded // "-", .shell[0]] | map(gsub("(?<=.)-"; "")) | join(" ")')" "\"$afu $shell\""
     assert_regex "$notes" "$(boards .address | tr -d '"') device"
     if [[ $format == *old* ]]; then
       assert_regex "$(boards .error)" 'old intel-fpga driver'
@@ -25,7 +25,7 @@ changes() { discover --json 2>/dev/null | jq --raw-output '.changes[] | "\(.chan
     ((++checked))
   done <"$SAMPLES/MANIFEST.tsv"
   assert_equal "$checked" 3
-  HOST=sysfs-dfl-n6000.tar.gz/tmp
+  TREE=sysfs-dfl-n6000.tar.gz/tmp
   assert_equal "$(boards '[.model, (.functions | length)]')" '["n6000",4]'
 }
 

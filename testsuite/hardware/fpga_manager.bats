@@ -7,7 +7,7 @@ load lib/hardware
 # with_soc MORE-OF-THE-MODEL [MORE-OF-ITS-SECTION [FAMILY]]
 with_soc() {
   soc_board "${3-}"
-  write_config "backend: fpga_manager, fpga_manager: {firmware_dir: $HOST/firmware${2:+, $2}}, $1" $MANAGER
+  write_config "backend: fpga_manager, fpga_manager: {firmware_dir: $HOST/firmware${2:+, $2}}, $1" "$MANAGER"
   start_agent
 }
 
@@ -166,11 +166,11 @@ package() {
   echo '{version: 1, images: [{file: slot0.bit, region: 0}]}' >slots.yaml
   echo '{version: 1, images: [{file: slot0.bit, region: 0}, {file: full.bit, region: shell}]}' >short.yaml
   for case in 'slots:it has no image for the whole board' 'short:none for region 1'; do
-    write_config "backend: fpga_manager, regions: 2, blank: $PWD/${case%%:*}.yaml" $MANAGER
+    write_config "backend: fpga_manager, regions: 2, blank: $PWD/${case%%:*}.yaml" "$MANAGER"
     run -1 sfpga check --offline
     assert_line --regexp "^the blank design of model card: .*${case#*:}"
   done
-  write_config "backend: fpga_manager, blank: $PWD/slot0.bit" $MANAGER
+  write_config "backend: fpga_manager, blank: $PWD/slot0.bit" "$MANAGER"
   run -1 sfpga check --offline
   assert_line 'the blank design of model card: it is a partial image, and would leave the rest of the board as it is'
 }

@@ -81,7 +81,7 @@ one_of_each() {
 }
 
 @test "frames for a second die are found, and encrypted data is not guessed at" {
-  bin_image inner 00001200 04b22093 >inner
+  bin_image second 00001200 04b22093 >inner
   {
     bytes ffffffff aa995566 30018001 04b31093 3003c000
     big 4 $((0x50000000 + $(size_of inner) / 4))
@@ -204,6 +204,14 @@ one_of_each() {
   ulimit -d $((64 << 10))
   refused 'it unpacks to more than 1 GiB' bomb.rbf.gz
   refused 'it is not a bitstream' bomb.gz
+}
+
+@test "a file of countless nested streams is refused, not walked for ever" {
+  bytes 3003c001 20000000 >unit
+  for _ in {1..23}; do cat unit unit >twice && mv twice unit; done
+  { bytes ffffffff aa995566 && cat unit && bytes 30008001 0000000d; } | tee nested.bin | gzip -1 >nested.gz
+  refused 'more than 1000 streams' nested.bin
+  refused 'more than 1000 streams' nested.gz
 }
 
 @test "a large file is identified and hashed in little memory" {

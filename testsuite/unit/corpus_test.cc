@@ -17,8 +17,8 @@ Result<Identity> identify_bytes(std::string_view bytes) {
   return identity;
 }
 
-std::vector<Path> corpus(const char *folder) {
-  std::vector<Path> files = list_folder(Path(FUZZ_DIR) / folder);
+std::vector<Path> seeds() {
+  std::vector<Path> files = list_folder(Path(FUZZ_DIR) / "seeds");
   expect(!files.empty());
   return files;
 }
@@ -26,7 +26,7 @@ std::vector<Path> corpus(const char *folder) {
 }  // namespace
 
 TEST(each_seed_is_of_the_format_that_its_name_starts_with) {
-  for (const Path &file : corpus("seeds")) {
+  for (const Path &file : seeds()) {
     const std::string format = split(file.filename().native(), "-").at(0);
     const auto identity = identify_bytes(value_of(read_file(file)));
     expect_eq(identity ? identity->facts.format : "overlay", format);
@@ -34,8 +34,11 @@ TEST(each_seed_is_of_the_format_that_its_name_starts_with) {
 }
 
 TEST(no_cut_and_no_changed_byte_upsets_a_parser) {
-  for (const Path &file : corpus("seeds")) {
+  std::vector<Path> files = seeds();
+  append(files, list_folder(Path(FUZZ_DIR) / "findings"));
+  for (const Path &file : files) {
     std::string bytes = value_of(read_file(file));
+    static_cast<void>(identify_bytes(bytes));
     for (std::size_t at = 0; at < std::min<std::size_t>(bytes.size(), 1200); ++at) {
       static_cast<void>(identify_bytes(bytes.substr(0, at)));
       const char kept = std::exchange(bytes[at], static_cast<char>(~bytes[at]));

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Every later release must read the samples in data/ whole. Add to them; never edit one.
+#include "agent/job_state.h"
+#include "bitstream/catalog.h"
 #include "core/admin_comment.h"
 #include "core/inventory.h"
 #include "fixtures.h"
@@ -55,6 +57,67 @@ TEST(job_info_of_a_later_release_is_refused_by_its_version) {
 
 TEST(designs_version_1) {
   expect(value_of(decode_designs(sample("designs-v1.json"))) == sample_designs());
+}
+
+TEST(designs_version_1_with_images) {
+  const Image image{"/home/a/fft/0.bit",
+                    digest,
+                    {"bit",
+                     "partial",
+                     "id",
+                     "7z020clg400",
+                     "platform",
+                     "03727093",
+                     {"657c3dde"},
+                     7,
+                     "00400a00",
+                     true},
+                    "kv260",
+                    "video",
+                    "0",
+                    "/home/a/fft/0.dtbo",
+                    digest};
+  const Designs expected{{"", "/home/a/fft", digest, "", {image}}, {"fir", "", digest, "2", {}}};
+  expect(value_of(decode_designs(sample("designs-v1-images.json"))) == expected);
+  expect(value_of(encode_designs(expected).and_then(decode_designs)) == expected);
+}
+
+TEST(catalogue_entry_version_1) {
+  const Path file = write_file("catalog/fft/2/design.json", sample("catalog-entry-v1.json"));
+  const CatalogEntry entry =
+      value_of(Catalog(file.parent_path().parent_path().parent_path(), {}).versions("fft")).at(0);
+  expect_eq(fmt::format("{} {} {} {}", entry.design.label(), entry.added, entry.sequence,
+                        entry.description),
+            "fft@2 1798185600 3 An FFT");
+  expect_eq(entry.design.images.at(0).path, file.parent_path() / "0/fft.gbs");
+  expect(entry.design.sha256 == digest && entry.design.images[0].facts.format == "gbs");
+}
+
+TEST(job_state_version_1) {
+  write_file("jobs/42", sample("job-state-v1.json"));
+  const JobState state = value_of(read_job_state(".", 42));
+  expect(state.job == JobRun{42, 1798185600} && state.uid == 1000 && state.is_ready &&
+         state.stagings == 1);
+  expect(state.designs() == state.on_record && state.on_record.at(0).label() == "fft@2");
+  expect_eq(state.units.at(0).bitstreams(1), {"/store/42/0/fft.gbs"});
+  expect_eq(state.units[0].contents.at(0).read_back, "id");
+}
+
+TEST(admin_comment_version_1_with_later_loads) {
+  const JobRecord record = *value_of(find_record(sample("admin-comment-v1-holds.json")));
+  expect_eq(record.design_of(record.nodes.at(0), 1), "fft@2");
+  expect_eq(record.design_of(record.nodes.at(1), 0) + "," + record.design_of(record.nodes[1], 1),
+            ",my.rbf");
+}
+
+TEST(ledger_version_1_with_boot_and_read_back) {
+  Ledger ledger(sample_path("ledger-v1-boot.json"), 1, "boot");
+  value_of(ledger.load());
+  expect(!ledger.cleaning_before(0) && ledger.was_cleaned_to(0, {{0, "blank"}}));
+  expect(!ledger.was_cleaned_to(0, {{0, "other"}}));
+  Ledger rebooted(sample_path("ledger-v1-boot.json"), 1, "next boot");
+  value_of(rebooted.load());
+  expect_eq(rebooted.awaiting_cleaning(), {whole_board});
 }
 
 TEST(admin_comment_version_1) {

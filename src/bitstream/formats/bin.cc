@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::uint32_t sync_word = 0xaa995566;
 constexpr unsigned most_dies = 8;
+constexpr unsigned most_nested_streams = 1000;
 
 enum Register : std::uint32_t {
   frame_address = 1,
@@ -46,7 +47,11 @@ class PacketWalk {
       next += walk_block(block, next + block.size() / 4 == word_count, stream);
       const ByteRange last =
           TRY(data.part((next - stream.count) * 4, stream.count * 4ULL, "a packet"));
-      if (stream.is_nesting()) TRY(walk(last, die + 1));
+      if (!stream.is_nesting()) continue;
+      if (++nested_streams_ > most_nested_streams) {
+        return fail("it has more than {} streams for other dies", most_nested_streams);
+      }
+      TRY(walk(last, die + 1));
     }
     if (is_opaque_ || die > 0 || (!stream.is_synced && data.size() % 4 == 0)) return {};
     return fail("it is truncated: its configuration data breaks off at byte {}", data.size());
@@ -125,6 +130,7 @@ class PacketWalk {
   bool swapped_;
   bool is_opaque_ = false;
   bool switches_clock_ = false;
+  unsigned nested_streams_ = 0;
   std::optional<std::uint32_t> idcode_;
   std::uint64_t first_frame_ = no_frame;  // The die, and below it the address.
 };

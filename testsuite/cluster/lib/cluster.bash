@@ -33,10 +33,14 @@ setup() { cd "$WORK" || return; }
 teardown() { end_test; }
 
 end_test() {
+  local hung
+  hung=$(find "$SANDBOX/hardware" -name fault -exec grep hang {} + || true)
   [[ -n ${BATS_TEST_COMPLETED-} ]] || show_cluster
   find "$SANDBOX/hardware" -name fault -delete
   restore_settings
   cancel_all
+  # A load outlives its job, and would hang again at the next test's fault.
+  [[ -z $hung ]] || await_all_clean
   resume_nodes
   assert_equal "$(take_audit_findings)" ''
 }
@@ -194,7 +198,7 @@ restart_all() {
 
 # For setup_file: applies its changes, and makes them what each test starts from.
 keep_settings() {
-  rm -r "$BATS_FILE_TMPDIR/etc"
+  rm -r "${BATS_FILE_TMPDIR:?}/etc"
   cp -a "$SANDBOX/etc" "$BATS_FILE_TMPDIR"
   restart_all
   resume_nodes

@@ -57,6 +57,7 @@ start_agent() {
 cycle() { sfpga check --offline --hardware "$1" --design "$2"; }
 
 # assert_step STEP OUTCOME [TEXT]: in the output of `cycle`.
+# shellcheck disable=SC2154 # bats sets it
 assert_step() {
   assert_line --regexp "^$1 +$2 "
   [[ -z ${3-} || $(grep -E "^$1 +$2 " <<<"$output") == *"$3"* ]] ||

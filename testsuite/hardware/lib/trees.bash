@@ -75,8 +75,8 @@ alveo_card() {
     kds_{,s}custat_raw= \
     "drm/renderD$2/dev=$(next_number)" "interface_uuids=${ALVEO_INTERFACE//-/}" \
     xclbinuuid=00000000-0000-0000-0000-000000000000 \
-    "rom.u.1/"{VBNV=$ALVEO_SHELL,timestamp=0,ddr_bank_size=0,ddr_bank_count_max=0} \
-    "xmc.u.1/"{serial_num=XFL$2,xmc_fpga_temp=47,xmc_power=16500000} firewall.u.1/{,detected_}status=0x0
+    "rom.u.1/"{VBNV="$ALVEO_SHELL",timestamp=0,ddr_bank_size=0,ddr_bank_count_max=0} \
+    "xmc.u.1/"{serial_num="XFL$2",xmc_fpga_temp=47,xmc_power=16500000} firewall.u.1/{,detected_}status=0x0
 }
 
 # coyote_card ADDRESS NUMBER REGIONS
