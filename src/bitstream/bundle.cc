@@ -79,7 +79,7 @@ Status hash_overlay(Image &image) {
 }
 
 bool is_bundle(const Path &path) {
-  return is_folder(path) || path.extension() == ".yaml" || path.extension() == ".yml";
+  return is_folder(path) || contains(Strings{".yaml", ".yml"}, to_lower(path.extension().native()));
 }
 
 Result<Images> list_images(const Path &path) {

@@ -14,15 +14,20 @@ constexpr std::size_t head_size = 4096;
 
 using Parser = Status (*)(const ByteRange &, Identity &);
 
+std::string only_word(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  return trimmed(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+}
+
 // AWS keeps the image, and gives its owner an id of this form.
 bool is_agfi(std::string_view head) {
-  const std::string id = trimmed(head);
+  const std::string id = only_word(head);
   return id.size() == 22 && id.starts_with("agfi-") && is_hex(id.substr(5));
 }
 
 Status parse_agfi(const ByteRange &file, Identity &identity) {
   identity.facts.format = image_format::agfi;
-  identity.facts.uuid = trimmed(TRY(file.read_some(0, head_size)));
+  identity.facts.uuid = only_word(TRY(file.read_some(0, head_size)));
   return {};
 }
 

@@ -78,8 +78,8 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
   if (!request) return fail("the job asks for no FPGA");
 
   const Strings types = config.types();
-  if (const Strings withheld = config.withheld();
-      !withheld.empty() && !contains(types, request->type)) {
+  if (const Strings withheld = contains(types, request->type) ? Strings{} : config.withheld();
+      !withheld.empty()) {
     return fail("no board of type {} is on offer: {}", quote(request->type), join(withheld, "; "));
   }
   if (types.empty()) return fail("this cluster has no FPGAs: fpga.yaml lists no node");

@@ -31,8 +31,8 @@ write_bundle() {
 
 @test "a bundle.yaml saved on Windows reads the same" {
   write_bundle
-  { printf '\xef\xbb\xbf' && sed "s/region: \(.\)/region: '\1'/; s/\$/\r/" fft/bundle.yaml; } >fft/windows.yaml
-  assert_equal "$(field fft/windows.yaml sha256)" "$(field fft sha256)"
+  { printf '\xef\xbb\xbf' && sed "s/region: \(.\)/region: '\1'/; s/\$/\r/" fft/bundle.yaml; } >fft/WINDOWS.YAML
+  assert_equal "$(field fft/WINDOWS.YAML sha256)" "$(field fft sha256)"
 }
 
 @test "a mistake in a bundle is named with its line" {

@@ -121,7 +121,8 @@ one_of_each() {
 @test "an AWS image is known by its id, in text or in an .awsxclbin" {
   printf 'agfi-0123456789abcdef0\r\n' >id
   xclbin_image a 0:id >a.awsxclbin
-  assert_fields id format=agfi uuid=agfi-0123456789abcdef0
+  printf '\xef\xbb\xbf' | cat - id >windows
+  for file in id windows; do assert_fields $file format=agfi uuid=agfi-0123456789abcdef0; done
   assert_fields a.awsxclbin format=xclbin uuid=agfi-0123456789abcdef0
 }
 
