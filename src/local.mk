@@ -39,6 +39,7 @@ libagent_la_SOURCES = \
 libbitstream_la_LIBADD = $(CRYPTO_LIBS) $(ZLIB_LIBS) -lfdt
 parser_sources = \
 	src/bitstream/byte_range.cc src/bitstream/byte_range.h \
+	src/bitstream/device_tree.cc src/bitstream/device_tree.h \
 	src/bitstream/digest.cc src/bitstream/digest.h \
 	src/bitstream/formats/aocx.cc \
 	src/bitstream/formats/bin.cc \

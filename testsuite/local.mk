@@ -43,6 +43,7 @@ testsuite_unit_sanitized_tests_CPPFLAGS = $(AM_CPPFLAGS) $(test_cppflags) -DCORE
 testsuite_unit_sanitized_tests_CXXFLAGS = $(SANITIZER_FLAGS)
 testsuite_unit_sanitized_tests_LDADD = $(libcore_la_LIBADD) $(libbitstream_la_LIBADD) $(CHECK_LIBS)
 testsuite_unit_sanitized_tests_SOURCES = $(libcore_la_SOURCES) $(parser_sources) \
+	src/backend/fpga_manager/overlay.cc src/backend/sysfs.cc \
 	testsuite/unit/corpus_test.cc testsuite/unit/main.cc \
 	testsuite/unit/harness.cc testsuite/unit/fixtures.cc testsuite/unit/property_test.cc
 

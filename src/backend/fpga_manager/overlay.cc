@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/sysfs.h"
+#include "bitstream/device_tree.h"
 
 extern "C" {
 #include <libfdt.h>
@@ -30,9 +31,7 @@ std::string other_overlays(const HostDirs &host) {
 Result<Overlay> read_overlay(const Path &file, const std::string &firmware_name) {
   Overlay overlay{TRY(read_regular_file(file))};
   std::string &blob = overlay.blob;
-  if (blob.size() < sizeof(fdt_header) || fdt_check_full(blob.data(), blob.size()) != 0) {
-    return fail("its overlay is not a compiled device tree (.dtbo)");
-  }
+  if (!is_sound_device_tree(blob)) return fail("its overlay is not a compiled device tree (.dtbo)");
   constexpr std::size_t room_to_grow = 4096;
   blob.resize(blob.size() + room_to_grow);
   int problem = fdt_open_into(blob.data(), blob.data(), static_cast<int>(blob.size()));

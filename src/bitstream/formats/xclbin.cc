@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "bitstream/device_tree.h"
 #include "bitstream/formats/formats.h"
 
 extern "C" {
@@ -34,9 +35,7 @@ Result<std::string> read_metadata(const ByteRange &section, std::string_view wha
 // A device tree. The driver wants each of these uuids to be among the card's.
 Result<Strings> read_interfaces(const ByteRange &section) {
   const std::string tree = TRY(read_metadata(section, "partition metadata"));
-  if (tree.size() < sizeof(fdt_header) || fdt_check_full(tree.data(), tree.size()) != 0) {
-    return fail("its partition metadata is damaged");
-  }
+  if (!is_sound_device_tree(tree)) return fail("its partition metadata is damaged");
   Strings uuids;
   const int parent = fdt_subnode_offset(tree.data(), 0, "interfaces");
   if (parent < 0) return uuids;
