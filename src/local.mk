@@ -10,11 +10,14 @@ libcore_la_SOURCES = \
 	src/core/abilities.cc src/core/abilities.h \
 	src/core/admin_comment.cc src/core/admin_comment.h src/core/admin_comment_json.h \
 	src/core/allocation.cc src/core/allocation.h src/core/allocation_json.h \
+	src/core/array_tasks.cc src/core/array_tasks.h \
 	src/core/board.h \
 	src/core/channel_pool.cc src/core/channel_pool.h \
 	src/core/config.cc src/core/config.h \
 	src/core/config_backend.cc src/core/config_backend.h \
 	src/core/config_model.cc src/core/config_model.h \
+	src/core/config_policy.cc src/core/config_policy.h \
+	src/core/credentials.h \
 	src/core/design.cc src/core/design.h src/core/design_json.h \
 	src/core/document.h \
 	src/core/file.cc src/core/file.h \
@@ -22,17 +25,23 @@ libcore_la_SOURCES = \
 	src/core/image.cc src/core/image.h \
 	src/core/inventory.cc src/core/inventory.h src/core/inventory_json.h \
 	src/core/layout.cc src/core/layout.h \
+	src/core/needs.cc src/core/needs.h \
 	src/core/placement.cc src/core/placement.h \
+	src/core/policy.cc src/core/policy.h \
 	src/core/request.cc src/core/request.h \
 	src/core/result.h \
 	src/core/slurm_settings.cc src/core/slurm_settings.h \
+	src/core/steering.cc src/core/steering.h \
 	src/core/text.cc src/core/text.h \
+	src/core/type_names.cc src/core/type_names.h \
 	src/core/yaml.cc src/core/yaml.h
 
 libagent_la_SOURCES = \
+	src/agent/child.cc src/agent/child.h \
 	src/agent/client.cc src/agent/client.h \
 	src/agent/device_view.cc src/agent/device_view.h \
 	src/agent/job_state.cc src/agent/job_state.h \
+	src/agent/lister.cc src/agent/lister.h \
 	src/agent/message.cc src/agent/message.h \
 	src/agent/protocol.cc src/agent/protocol.h src/agent/protocol_json.h
 
@@ -55,6 +64,7 @@ libbitstream_la_SOURCES = $(parser_sources) \
 	src/bitstream/bundle.cc src/bitstream/bundle.h \
 	src/bitstream/catalog.cc src/bitstream/catalog.h \
 	src/bitstream/resolve.cc src/bitstream/resolve.h \
+	src/bitstream/snapshots.cc src/bitstream/snapshots.h \
 	src/bitstream/vendor_folders.cc src/bitstream/vendor_folders.h
 
 libbackend_la_LIBADD = -ldl
@@ -81,7 +91,6 @@ libsfpgad_la_SOURCES = \
 	src/bitstream/staging.cc src/bitstream/staging.h \
 	src/bitstream/store.cc src/bitstream/store.h \
 	src/sfpgad/board_keeper.cc src/sfpgad/board_keeper.h \
-	src/sfpgad/child.cc src/sfpgad/child.h \
 	src/sfpgad/device_node.cc src/sfpgad/device_node.h \
 	src/sfpgad/exercise.cc src/sfpgad/exercise.h \
 	src/sfpgad/job_register.cc src/sfpgad/job_register.h \
@@ -122,6 +131,7 @@ sfpga_SOURCES = \
 	src/sfpga/local_agent.cc src/sfpga/local_agent.h \
 	src/sfpga/main.cc \
 	src/sfpga/output.cc src/sfpga/output.h \
+	src/sfpga/snapshots.cc \
 	src/sfpga/status.cc \
 	src/slurm/api/cluster.cc src/slurm/api/cluster.h \
 	src/slurm/api/settings.h
@@ -141,6 +151,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/controller/controller.cc src/slurm/controller/controller.h \
 	src/slurm/controller/holdings.cc src/slurm/controller/holdings.h \
 	src/slurm/controller/job_books.cc src/slurm/controller/job_books.h \
+	src/slurm/controller/job_terms.cc src/slurm/controller/job_terms.h \
 	src/slurm/controller/launches.cc src/slurm/controller/launches.h \
 	src/slurm/controller/node_books.cc src/slurm/controller/node_books.h \
 	src/slurm/controller/placing.cc src/slurm/controller/placing.h \

@@ -9,7 +9,7 @@ namespace sfpga {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Content, part, design, loads, read_back)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeldUnit, name, contents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, job, uid, units, stagings, is_ready,
-                                                on_record)
+                                                on_record, may_bring_designs)
 
 constexpr unsigned job_state_version = 1;
 

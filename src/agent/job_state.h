@@ -29,6 +29,7 @@ struct HeldUnit {
 struct JobState {
   JobRun job;
   std::uint32_t uid = 0;
+  bool may_bring_designs = false;  // Into regions.
   std::vector<HeldUnit> units;
   unsigned stagings = 0;                  // How many designs have been copied for it.
   bool is_ready = false;                  // It is written only from then on.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/admin_comment.h"
 #include "core/allocation.h"
 #include "core/config.h"
 #include "core/inventory.h"
@@ -40,6 +41,7 @@ struct AgentRequest {
   std::uint32_t uid = 0;
   Strings units;
   Designs designs;
+  bool may_bring_designs = false;
 };
 
 struct PreparedUnit {
@@ -69,6 +71,7 @@ struct AgentReply {
   std::uint64_t load_ms = 0;
   bool busy = false;  // For a claim: a job that is still alive holds some of the units.
   std::vector<ExerciseStep> steps;
+  std::vector<RecordedDesign> holds;  // For each unit that was prepared.
 };
 
 std::string encode_request(const AgentRequest &request);

@@ -12,7 +12,7 @@ namespace sfpga {
 namespace {
 
 Result<OpenImage> open_image(const Image &image, const std::string &label) {
-  OpenImage opened{image, label, TRY(open_bitstream(image.path)), {}};
+  OpenImage opened{image, label, TRY(open_regular_file(image.path)), {}};
   opened.identity = TRY(identify(opened.file.get(), image.path));
   if (opened.identity.is_gzipped) return fail("{} is gzipped; unpack it", quote(image.path));
   return opened;

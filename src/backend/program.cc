@@ -11,6 +11,8 @@
 #include <array>
 #include <csignal>
 
+#include "core/credentials.h"
+
 namespace sfpga {
 namespace {
 
@@ -103,8 +105,7 @@ Status run_in_child(const std::function<Status()> &body) {
 }
 
 Status give_up_root() {
-  constexpr id_t nobody = 65534;
-  if (setgroups(0, nullptr) != 0 || setgid(nobody) != 0 || setuid(nobody) != 0) {
+  if (!become({nobody, nobody, {}})) {
     return fail_errno("cannot give up root");
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // The change has cleared it.

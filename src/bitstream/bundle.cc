@@ -58,7 +58,7 @@ Result<Images> read_bundle_file(const Path &file) {
 }
 
 Status examine(Image &image, Hashing hashing) {
-  const FileDescriptor file = TRY(open_bitstream(image.path));
+  const FileDescriptor file = TRY(open_regular_file(image.path));
   if (hashing == Hashing::no) {
     image.facts = TRY(within(quote(image.path), identify(file.get(), image.path))).facts;
     return {};
@@ -73,7 +73,7 @@ Status examine(Image &image, Hashing hashing) {
 
 Status hash_overlay(Image &image) {
   if (image.overlay.empty()) return {};
-  const FileDescriptor overlay = TRY(open_bitstream(image.overlay));
+  const FileDescriptor overlay = TRY(open_regular_file(image.overlay));
   image.overlay_sha256 = TRY(within(quote(image.overlay), digest_bitstream(overlay.get())));
   return {};
 }

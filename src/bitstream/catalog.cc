@@ -40,7 +40,7 @@ Status copy_into(const Path &folder, std::size_t index, std::string &path,
                  const std::string &sha256) {
   const std::string name = fmt::format("{}/{}", index, plain_base_name(path));
   TRY(make_directories((folder / name).parent_path(), 0755));
-  const FileDescriptor source = TRY(open_bitstream(path));
+  const FileDescriptor source = TRY(open_regular_file(path));
   const FileDescriptor copy = TRY(create_readable_file(folder / name));
   if (TRY(within(quote(path), digest_bitstream(source.get(), copy.get()))) != sha256) {
     return fail("{} changed while it was being added", quote(path));

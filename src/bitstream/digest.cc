@@ -34,10 +34,6 @@ Result<std::uint64_t> bitstream_size(int file) {
   return static_cast<std::uint64_t>(status.st_size);
 }
 
-Result<FileDescriptor> open_bitstream(const Path &path) {
-  return open_file(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-}
-
 Result<std::string> digest_bitstream(int file, int copy, const std::stop_token &stop) {
   TRY(bitstream_size(file));
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),

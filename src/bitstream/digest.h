@@ -12,9 +12,6 @@ namespace sfpga {
 
 inline constexpr std::uint64_t largest_bitstream = std::uint64_t{4} << 30;
 
-// Opens with the caller's rights, and does not wait at a FIFO.
-Result<FileDescriptor> open_bitstream(const Path &path);
-
 // Fails unless it is a regular file that is neither empty nor too large.
 Result<std::uint64_t> bitstream_size(int file);
 

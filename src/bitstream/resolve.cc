@@ -3,6 +3,7 @@
 
 #include "bitstream/bundle.h"
 #include "bitstream/catalog.h"
+#include "core/array_tasks.h"
 
 namespace sfpga {
 namespace {
@@ -34,7 +35,7 @@ Result<Design> from_catalog(const std::string &name, const std::string &version,
   return design;
 }
 
-Result<Design> resolve_design(const std::string &word, const Config &config) {
+Result<Design> resolve_design(const std::string &word, const Config &config, Binding binding) {
   if (word.empty()) return fail("a name is missing; write DESIGN[,DESIGN...]");
   if (!contains(word, '/')) {
     const Strings names = Catalog(config).names();
@@ -42,35 +43,70 @@ Result<Design> resolve_design(const std::string &word, const Config &config) {
     if (entry && contains(names, entry->first)) {
       return from_catalog(entry->first, entry->second, config);
     }
-    if (!path_exists(word)) {
+    if (binding == Binding::at_submit && !path_exists(word)) {
       return fail("{} is neither a catalogue design nor a file here; {}", quote(word),
                   describe_catalog(names));
     }
   }
   Design design;
   design.path = TRY(design_path(word));
+  design.binds_at_start = binding == Binding::at_start;
+  if (design.binds_at_start) return design;
   design.images = TRY(read_images(design.path, Hashing::yes));
   design.sha256 = TRY(digest_of_design(design.images));
   return design;
 }
+
+// Reads each file once, however many units and tasks name it.
+class Resolver {
+ public:
+  Resolver(const Config &config, Binding binding) : config_(config), binding_(binding) {}
+
+  Result<Designs> resolve(std::string_view option) {
+    Designs designs;
+    for (const std::string &word : option.empty() ? Strings{""} : split(option)) {
+      if (!known_.contains(word)) known_[word] = TRY(resolve_design(word, config_, binding_));
+      designs.push_back(known_[word]);
+    }
+    return designs;
+  }
+
+ private:
+  const Config &config_;
+  const Binding binding_;
+  std::map<std::string, Design> known_;
+};
 
 }  // namespace
 
 Result<Path> design_path(const std::string &word) {
   std::error_code code;
   Path path = std::filesystem::absolute(word, code);
+  if (!path.has_filename()) path = path.parent_path();
   // A file keeps the name that the user gave it. A folder's parents say what it is.
   if (!code && is_folder(path)) path = std::filesystem::canonical(path, code);
   if (code) return fail("cannot find {}: {}", quote(word), code.message());
   return path;
 }
 
-Result<Designs> resolve_designs(std::string_view option, const Config &config) {
+Result<Designs> resolve_designs(std::string_view option, const Config &config, Binding binding) {
+  return Resolver(config, binding).resolve(option);
+}
+
+Result<Designs> resolve_for_job(std::string_view option, const Config &config, Binding binding,
+                                const std::string &array) {
+  if (!names_task(option)) return resolve_designs(for_task(option, 0), config, binding);
+  if (array.empty())
+    return fail("%a stands for an array's task id, and needs --array; %% is a percent sign");
+  constexpr std::size_t most_tasks = 2000;  // More would not fit into the job's record.
+  Resolver resolver(config, binding);
   Designs designs;
-  std::map<std::string, Design> known;
-  for (const std::string &word : option.empty() ? Strings{""} : split(option)) {
-    if (!known.contains(word)) known[word] = TRY(resolve_design(word, config));
-    designs.push_back(known[word]);
+  for (const std::uint64_t task : TRY(parse_array_tasks(array, most_tasks))) {
+    for (Design &design :
+         TRY(within(fmt::format("task {}", task), resolver.resolve(for_task(option, task))))) {
+      design.task = std::to_string(task);
+      designs.push_back(std::move(design));
+    }
   }
   return designs;
 }

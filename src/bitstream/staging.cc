@@ -3,6 +3,7 @@
 
 #include <sys/statvfs.h>
 
+#include "bitstream/bundle.h"
 #include "bitstream/catalog.h"
 #include "bitstream/digest.h"
 #include "bitstream/gzip.h"
@@ -30,6 +31,7 @@ class Stager {
     if (files_.size() != user_paths_.size()) return fail("the design's files were not all sent");
     Design design = TRY(as_approved());
     design.images = images_of(design);
+    if (design.binds_at_start) TRY(hash_now(design));
     for (std::size_t index = 0; index < design.images.size(); ++index) {
       Image &image = design.images[index];
       // Two images of a bundle can have one name.
@@ -62,6 +64,33 @@ class Stager {
     return found;
   }
 
+  int sent_file(const std::string &path) const {
+    return files_
+        .at(static_cast<std::size_t>(std::ranges::find(user_paths_, path) - user_paths_.begin()))
+        .get();
+  }
+
+  // What a client does at submission for any other design.
+  Status hash_now(Design &design) const {
+    const auto hash = [this](const std::string &path) {
+      return within(quote(path), digest_bitstream(sent_file(path)));
+    };
+    for (Image &image : design.images) {
+      image.sha256 = TRY(hash(image.path));
+      if (!image.overlay.empty()) image.overlay_sha256 = TRY(hash(image.overlay));
+    }
+    design.sha256 = TRY(digest_of_design(design.images));
+    return {};
+  }
+
+  std::string when_hashed() const {
+    if (!order_.design.is_users_own()) return "it was added to the catalogue";
+    if (order_.design.binds_at_start) return "the job started";
+    return order_.design.snapshots.empty() ? "the job was submitted; submit it again"
+                                           : "the job was submitted, and its snapshot is damaged "
+                                             "or out of this node's reach; submit it again";
+  }
+
   bool is_wanted(const Image &image) const {
     return std::ranges::any_of(order_.targets, [&image](const auto &target) {
       const auto &[model, part] = target;
@@ -85,19 +114,15 @@ class Stager {
 
   // Makes `path` and `sha256` those of the copy. A digest that is given must be the copy's.
   Result<FileDescriptor> copy_file(std::string &path, std::string &sha256, const Path &to) const {
-    const auto sent =
-        static_cast<std::size_t>(std::ranges::find(user_paths_, path) - user_paths_.begin());
     const bool is_users = order_.design.is_users_own();
-    const FileDescriptor approved = is_users ? FileDescriptor() : TRY(open_bitstream(path));
-    const int source = is_users ? files_.at(sent).get() : approved.get();
+    const FileDescriptor approved = is_users ? FileDescriptor() : TRY(open_regular_file(path));
+    const int source = is_users ? sent_file(path) : approved.get();
     TRY(within(quote(path), bitstream_size(source).and_then(
                                 [&to](std::uint64_t size) { return check_room(to, size); })));
     FileDescriptor copy = TRY(create_readable_file(to));
     const std::string digest = TRY(within(quote(path), digest_bitstream(source, copy.get())));
     if (!sha256.empty() && digest != sha256) {
-      return fail(
-          "{} has changed since {}", quote(path),
-          is_users ? "the job was submitted; submit it again" : "it was added to the catalogue");
+      return fail("{} has changed since {}", quote(path), when_hashed());
     }
     path = to;
     sha256 = digest;

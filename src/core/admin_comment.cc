@@ -197,13 +197,13 @@ void apply_report(const NodeReport &report, JobRecord &record) {
   }
   const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
   if (node == record.nodes.end()) return;
-  if (report.event == node_event::changed) {
+  if (report.event == node_event::changed || !report.holds.empty()) {
     node->holds = report.holds;
     if (std::ranges::adjacent_find(node->holds, std::not_equal_to()) == node->holds.end()) {
       node->holds.resize(std::min<std::size_t>(node->holds.size(), 1));
     }
-    return;
   }
+  if (report.event == node_event::changed) return;
   node->error = report.error;
   if (report.error.empty() && !record.designs.empty()) node->load_ms = report.load_ms;
 }

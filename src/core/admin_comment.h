@@ -84,7 +84,7 @@ struct NodeReport {
   std::string event;
   std::uint64_t load_ms = 0;
   std::string error;
-  std::vector<RecordedDesign> holds;  // For `changed`.
+  std::vector<RecordedDesign> holds;  // For `changed`, and for designs that were read at the start.
 };
 
 std::string encode_report(const NodeReport &report);

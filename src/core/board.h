@@ -65,6 +65,10 @@ struct Model {
   std::string backend;
   std::string gres_type;  // A second name beside `board`, or empty.
   Strings region_types;   // One per region: its second name beside `tenant`, or empty.
+  // Further names, where those above do not tell the model from another; see add_own_types().
+  std::string own_board_type;
+  std::string own_region_type;
+  Strings features;  // For Slurm's --constraint.
   unsigned load_timeout_s = 300;
   unsigned clean_timeout_s = 300;
 

@@ -5,6 +5,7 @@
 
 #include "core/config_backend.h"
 #include "core/config_model.h"
+#include "core/config_policy.h"
 #include "core/design.h"
 #include "core/yaml.h"
 
@@ -13,7 +14,13 @@ namespace {
 
 constexpr unsigned config_version = 1;
 
-Result<Layout> read_boards(const YamlNode &node, const Models &models) {
+Failure too_many_units(const YamlNode &node) {
+  return node.mistake(
+      fmt::format("Slurm allows {} units on a node, and a unit with a second name counts twice",
+                  Layout::most_offers));
+}
+
+Result<std::vector<Board>> read_boards(const YamlNode &node, const Models &models) {
   std::vector<Board> boards;
   std::size_t unit_count = 0;
   for (const YamlNode &item : TRY(node.list())) {
@@ -31,50 +38,70 @@ Result<Layout> read_boards(const YamlNode &node, const Models &models) {
     }
     boards.push_back({fmt::format("b{}", boards.size()), address, model->second});
     unit_count += 1 + model->second.region_types.size();
-    if (unit_count > Layout::most_offers) break;  // Refused below, and costly to lay out.
+    if (unit_count > Layout::most_offers) return too_many_units(node);
   }
   if (boards.empty()) return node.mistake("list at least one board");
-  Layout layout(std::move(boards));
-  if (std::max(unit_count, layout.offers().size()) > Layout::most_offers) {
-    return node.mistake(
-        fmt::format("Slurm allows {} units on a node, and a unit with a second name counts twice",
-                    Layout::most_offers));
-  }
-  return layout;
+  return boards;
 }
 
-// One host list, or a YAML list of them.
-Result<std::string> read_host_list(const YamlNode &node) {
-  if (!node.is_list()) return node.text();
-  Strings parts;
-  for (const YamlNode &item : TRY(node.list())) parts.push_back(TRY(item.text()));
-  return join(parts);
-}
-
-Status read_group(const YamlNode &node, const Models &models, const HostListExpander &expand,
-                  Config &config) {
-  const YamlMap map = TRY(node.map({"names", "boards"}));
-  const YamlNode names = TRY(map.require("names"));
-  NodeGroup group;
-  group.host_list = TRY(read_host_list(names));
+// One host list, or a YAML list of them. The group has no layout yet.
+Result<NodeGroup> read_host_list(const YamlNode &node, const HostListExpander &expand) {
+  Strings pieces;
   // People write "n1, n2", which slurm.conf would not take from `sfpga config`.
-  Strings pieces = split(group.host_list, ", ");
+  for (const YamlNode &item : TRY(node.one_or_list()))
+    append(pieces, split(TRY(item.text()), ", "));
   std::erase(pieces, "");
+  NodeGroup group;
   group.host_list = join(pieces);
-
+  if (pieces.empty()) return group;
   auto nodes = expand(group.host_list);
-  if (!nodes) return names.mistake(nodes.error().message);
-  if (nodes->empty()) return names.mistake("name at least one node");
+  if (!nodes) return node.mistake(nodes.error().message);
   group.nodes = std::move(*nodes);
   for (const std::string &name : group.nodes) {
-    if (!is_plain_name(name)) return names.mistake(quote(name) + " is not a node name");
+    if (!is_plain_name(name)) return node.mistake(quote(name) + " is not a node name");
+  }
+  return group;
+}
+
+Status add_group(const YamlNode &names, const HostListExpander &expand, Config &config) {
+  NodeGroup group = TRY(read_host_list(names, expand));
+  if (group.nodes.empty()) return names.mistake("name at least one node");
+  for (const std::string &name : group.nodes) {
     if (!config.group_of_node.emplace(name, config.groups.size()).second) {
       return names.mistake(fmt::format("the node {} is listed twice", name));
     }
   }
-  const YamlNode boards = TRY(map.require("boards"));
-  group.layout = TRY(read_boards(boards, models));
   config.groups.push_back(std::move(group));
+  return {};
+}
+
+Status read_nodes(const YamlMap &top, const HostListExpander &expand, Config &config) {
+  TypeNames types;
+  const YamlNode models_node = TRY(top.require("models"));
+  const Models models = TRY(read_models(models_node, config.host, types));
+
+  std::vector<YamlNode> lists;
+  std::vector<std::vector<Board>> boards;
+  const YamlNode groups = TRY(top.require("nodes"));
+  for (const YamlNode &group : TRY(groups.list())) {
+    const YamlMap map = TRY(group.map({"names", "boards"}));
+    TRY(add_group(TRY(map.require("names")), expand, config));
+    lists.push_back(TRY(map.require("boards")));
+    boards.push_back(TRY(read_boards(lists.back(), models)));
+  }
+  if (const Status named = add_own_types(boards, types); !named)
+    return models_node.mistake(named.error().message);
+  for (std::size_t group = 0; group < boards.size(); ++group) {
+    const Layout &layout = config.groups[group].layout = Layout(std::move(boards[group]));
+    if (layout.offers().size() > Layout::most_offers) return too_many_units(lists[group]);
+  }
+
+  // A node is taken over by adding it to `nodes`, with no need to cut it out of a range here.
+  const auto plain = top.find("plain_nodes");
+  const NodeGroup plain_group = plain ? TRY(read_host_list(*plain, expand)) : NodeGroup{};
+  for (const std::string &name : plain_group.nodes) {
+    if (config.layout_of(name) == nullptr) config.plain_nodes.insert(name);
+  }
   return {};
 }
 
@@ -88,45 +115,33 @@ Status read_catalog(const YamlNode &node, Config &config) {
   return {};
 }
 
-Status read_default_type(const YamlNode &node, Config &config) {
-  config.default_type = TRY(node.text());
-  // A model that is withheld may have it, and the other models' jobs must go on.
-  if (config.groups.empty() || contains(config.types(), config.default_type) ||
-      !config.withheld().empty()) {
-    return {};
-  }
-  return node.mistake(fmt::format("no node has the type {}; the types are {}",
-                                  quote(config.default_type), join(config.types(), ", ")));
-}
-
 }  // namespace
 
 Result<Config> parse_config(const Path &file, const std::string &text,
                             const HostListExpander &expand) {
   const YamlNode root = TRY(YamlNode::parse(file, text));
   TRY(root.check_version(config_version));
-  const YamlMap map = TRY(root.map({"version", "default_type", "user_designs_on_regions", "run_dir",
-                                    "state_dir", "sysfs_dir", "dev_dir", "hide_devices", "models",
-                                    "nodes", "catalog", "catalog_dir"}));
+  const YamlMap map =
+      TRY(root.map({"version", "default_type", "user_designs_on_regions", "run_dir", "state_dir",
+                    "sysfs_dir", "dev_dir", "hide_devices", "models", "nodes", "plain_nodes",
+                    "partitions", "catalog", "catalog_dir", "snapshot_dir", "snapshot_days"}));
   TRY(map.require("version"));
   Config config;
   if (auto node = map.find("sysfs_dir")) config.host.sysfs = TRY(node->absolute_path());
   if (auto node = map.find("dev_dir")) config.host.dev = TRY(node->absolute_path());
-  const YamlNode models_node = TRY(map.require("models"));
-  const Models models = TRY(read_models(models_node, config.host));
-  const YamlNode groups = TRY(map.require("nodes"));
-  for (const YamlNode &group : TRY(groups.list())) TRY(read_group(group, models, expand, config));
+  TRY(read_nodes(map, expand, config));
 
   if (auto node = map.find("catalog")) TRY(read_catalog(*node, config));
-  if (auto node = map.find("default_type")) TRY(read_default_type(*node, config));
+  if (auto node = map.find("default_type")) {
+    config.default_type = TRY(node->text());
+    TRY(check_type_exists(*node, config.default_type, config));
+  }
   if (auto node = map.find("run_dir")) config.run_dir = TRY(node->absolute_path());
   if (auto node = map.find("state_dir")) config.state_dir = TRY(node->absolute_path());
   config.catalog_dir = config.state_dir / "catalog";
   if (auto node = map.find("catalog_dir")) config.catalog_dir = TRY(node->absolute_path());
   if (auto node = map.find("hide_devices")) config.hide_devices = TRY(node->boolean());
-  if (auto node = map.find("user_designs_on_regions")) {
-    config.user_designs_on_regions = TRY(node->boolean());
-  }
+  TRY(read_policy(map, config));
   return config;
 }
 

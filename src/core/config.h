@@ -4,12 +4,14 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "core/file.h"
 #include "core/layout.h"
+#include "core/policy.h"
 #include "core/result.h"
 
 namespace sfpga {
@@ -25,7 +27,10 @@ struct NodeGroup {
 
 struct Config {
   std::string default_type = board_type;
-  bool user_designs_on_regions = false;
+  Audience user_designs_on_regions;
+  DefaultRequests default_requests;
+  std::string snapshot_dir = "~/.cache/slurm-fpga";  // With ~ or %u in it, or empty for none.
+  unsigned snapshot_days = 7;
   Path run_dir = "/run/slurm-fpga";
   Path state_dir = "/var/lib/slurm-fpga";
   HostDirs host;
@@ -34,6 +39,10 @@ struct Config {
   std::map<std::string, Path> catalog;  // Those that fpga.yaml itself lists.
   std::vector<NodeGroup> groups;
   std::unordered_map<std::string, std::size_t> group_of_node;
+  // Their FPGAs are ordinary GRES from gres.conf, and are left to Slurm. None is in a group.
+  std::set<std::string> plain_nodes;
+
+  bool is_plain(const std::string &node) const { return plain_nodes.contains(node); }
 
   // Null for a node without boards.
   const Layout *layout_of(const std::string &node) const;

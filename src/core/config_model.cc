@@ -5,6 +5,7 @@
 
 #include "core/abilities.h"
 #include "core/config_backend.h"
+#include "core/fit.h"
 #include "core/image.h"
 
 namespace sfpga {
@@ -12,56 +13,21 @@ namespace {
 
 constexpr unsigned longest_timeout_s = 86400;
 
-// The site's own GRES type names, which Slurm must be able to tell apart.
-class TypeNames {
- public:
-  Result<std::string> read(const YamlNode &node, const std::string &generic) {
-    std::string name = TRY(node.text());
-    if (name == generic) return "";
-    if (name.front() < 'a' || name.front() > 'z' ||
-        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos) {
-      return node.mistake(quote(name) + " must start with a lower-case letter, and go on with " +
-                          "lower-case letters, digits, '_' or '-'");
-    }
-    if (contains(Strings{board_type, tenant_type, "down", "no_consume"}, name)) {
-      return node.mistake(quote(name) + " is reserved");
-    }
-    const Use &first = uses_.emplace(slurm_id(name), Use{name, generic}).first->second;
-    if (first.name != name) {
-      return node.mistake(fmt::format("Slurm gives {} and {} the same id; rename one", quote(name),
-                                      quote(first.name)));
-    }
-    // Two units of one type that overlap each other would crash slurmctld.
-    if (first.generic != generic) {
-      return node.mistake(quote(name) + " cannot name both boards and regions");
-    }
-    return name;
-  }
-
- private:
-  struct Use {
-    std::string name;
-    std::string generic;
-  };
-
-  // Slurm compares types by the sum of their names' little-endian 32-bit words.
-  static std::uint32_t slurm_id(std::string_view name) {
-    std::uint32_t id = 0;
-    for (std::size_t i = 0; i < name.size(); ++i) {
-      id += static_cast<std::uint32_t>(name[i]) << (8 * (i % 4));
-    }
-    return id;
-  }
-
-  std::map<std::uint32_t, Use> uses_{{slurm_id(board_type), {board_type, board_type}},
-                                     {slurm_id(tenant_type), {tenant_type, tenant_type}}};
-};
+// Empty for the generic name itself.
+Result<std::string> read_type(const YamlNode &node, const std::string &generic, TypeNames &names) {
+  std::string name = TRY(node.text());
+  if (name == generic) return "";
+  if (const Status added = names.add(name, generic); !added)
+    return node.mistake(added.error().message);
+  return name;
+}
 
 // A count, or a list with each region's type.
 Result<Strings> read_regions(const YamlNode &node, TypeNames &names) {
   if (!node.is_list()) return Strings(TRY(node.number(0, most_regions)));
   Strings types;
-  for (const YamlNode &item : TRY(node.list())) types.push_back(TRY(names.read(item, tenant_type)));
+  for (const YamlNode &item : TRY(node.list()))
+    types.push_back(TRY(read_type(item, tenant_type, names)));
   if (types.size() > most_regions) {
     return node.mistake(fmt::format("a board has at most {} regions", most_regions));
   }
@@ -106,6 +72,20 @@ Status read_target(const YamlMap &map, Model &model) {
   return {};
 }
 
+Status read_features(const YamlMap &map, Model &model) {
+  const auto node = map.find("features");
+  if (!node) {
+    model.features = features_of_shells(model.shells);
+    return {};
+  }
+  model.features = TRY(node->names());
+  for (const std::string &name : model.features) {
+    if (!is_plain_name(name))
+      return node->mistake(quote(name) + " must be made of letters, digits, '.', '_' and '-'");
+  }
+  return {};
+}
+
 Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
   std::string text = TRY(node.text());
   if (text.starts_with('/')) return node.absolute_path();
@@ -140,9 +120,9 @@ Status read_cleaning(const YamlMap &map, Model &model) {
 
 Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   const YamlMap map =
-      TRY(node.map({"backend", "gres_type", "regions", "part", "idcode", "shell", "region_frames",
-                    "blank", "scrub", "scrub_seconds", "load_timeout", "clean_timeout", "dfl",
-                    "xrt", "fpga_manager", "command", "emulator"}));
+      TRY(node.map({"backend", "gres_type", "regions", "part", "idcode", "shell", "features",
+                    "region_frames", "blank", "scrub", "scrub_seconds", "load_timeout",
+                    "clean_timeout", "dfl", "xrt", "fpga_manager", "command", "emulator"}));
   Model model;
   model.name = node.key();
   const YamlNode backend = TRY(map.require("backend"));
@@ -151,7 +131,8 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
     return backend.mistake(quote(model.backend) + " is not a back end; they are " +
                            join(backend_names(), ", "));
   }
-  if (auto value = map.find("gres_type")) model.gres_type = TRY(names.read(*value, board_type));
+  if (auto value = map.find("gres_type"))
+    model.gres_type = TRY(read_type(*value, board_type, names));
   if (auto value = map.find("regions")) {
     model.region_types = TRY(read_regions(*value, names));
     if (!model.region_types.empty() && !abilities_of(model).has_regions) {
@@ -167,15 +148,15 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   }
   TRY(read_backend_section(map, model));
   TRY(read_target(map, model));
+  TRY(read_features(map, model));
   TRY(read_cleaning(map, model));
   return model;
 }
 
 }  // namespace
 
-Result<Models> read_models(const YamlNode &node, const HostDirs &host) {
+Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames &names) {
   Models models;
-  TypeNames names;
   for (const YamlNode &entry : TRY(node.entries())) {
     models[entry.key()] = TRY(read_model(entry, names));
     models[entry.key()].host = host;

@@ -7,12 +7,13 @@
 
 #include "core/board.h"
 #include "core/result.h"
+#include "core/type_names.h"
 #include "core/yaml.h"
 
 namespace sfpga {
 
 using Models = std::map<std::string, Model>;
 
-Result<Models> read_models(const YamlNode &node, const HostDirs &host);
+Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames &names);
 
 }  // namespace sfpga

@@ -11,7 +11,7 @@ namespace sfpga {
 namespace {
 
 constexpr unsigned designs_version = 1;
-constexpr std::size_t longest_encoding = 32768;
+constexpr std::size_t longest_encoding = 98304;  // Linux allows a variable 128 KiB.
 constexpr std::size_t longest_name = 100;
 
 bool is_plain_letter(char letter) {
@@ -19,25 +19,28 @@ bool is_plain_letter(char letter) {
          (letter >= '0' && letter <= '9') || letter == '.' || letter == '_' || letter == '-';
 }
 
-bool is_digest(const std::string &text) { return text.size() == 64 && is_hex(text); }
-
-bool is_hashed_file(const std::string &path, const std::string &sha256) {
+bool is_absolute(const std::string &path) {
   return path.starts_with('/') && !path.ends_with('/') && path.size() < PATH_MAX &&
-         !contains(path, '\0') && is_digest(sha256);
+         !contains(path, '\0');
 }
 
 bool is_well_formed(const Design &design) {
-  const auto is_sound = [&design](const Image &image) {
+  const auto is_hashed_file = [&design](const std::string &path, const std::string &sha256) {
+    return is_absolute(path) && (design.binds_at_start ? sha256.empty() : is_digest(sha256));
+  };
+  const auto is_sound = [&](const Image &image) {
     if (!image.slot.empty() && !image.is_for_whole_board() && !image.region()) return false;
     return !design.is_users_own() ||
            (is_hashed_file(image.path, image.sha256) &&
             (image.overlay.empty() || is_hashed_file(image.overlay, image.overlay_sha256)));
   };
   if (!std::ranges::all_of(design.images, is_sound)) return false;
+  if (!design.task.empty() && !parse_unsigned(design.task)) return false;
+  if (!design.snapshots.empty() && !is_absolute(design.snapshots)) return false;
   if (design.is_users_own()) {
     return is_hashed_file(design.path, design.sha256) && design.version.empty();
   }
-  return is_plain_name(design.catalog_name) && design.path.empty() &&
+  return is_plain_name(design.catalog_name) && design.path.empty() && !design.binds_at_start &&
          (design.version.empty() ? design.sha256.empty()
                                  : is_plain_name(design.version) && is_digest(design.sha256));
 }
@@ -63,7 +66,7 @@ namespace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullImage, path, sha256, facts, model, shell, slot,
                                                 overlay, overlay_sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullDesign, catalog_name, path, sha256, version,
-                                                images)
+                                                images, task, snapshots, binds_at_start)
 }  // namespace
 
 void to_json(nlohmann::json &json, const Image &image) {
@@ -101,6 +104,47 @@ Strings user_files(const Designs &designs) {
   return paths;
 }
 
+std::map<std::string, std::string> user_digests(const Designs &designs) {
+  std::map<std::string, std::string> digests;
+  for (const Design &design : designs) {
+    for (const Image &image : design.is_users_own() ? images_of(design) : Images{}) {
+      digests.emplace(image.path, image.sha256);
+      if (!image.overlay.empty()) digests.emplace(image.overlay, image.overlay_sha256);
+    }
+  }
+  return digests;
+}
+
+std::string snapshot_of(const Designs &designs, const std::string &path) {
+  for (const Design &design : designs) {
+    const auto digests = user_digests({design});
+    if (!design.snapshots.empty() && digests.contains(path))
+      return snapshot_file(design.snapshots, digests.at(path));
+  }
+  return "";
+}
+
+std::vector<Designs> lists_by_task(const Designs &designs) {
+  std::map<std::string, Designs> by_task;
+  for (const Design &design : designs) by_task[design.task].push_back(design);
+  std::vector<Designs> lists;
+  lists.reserve(by_task.size());
+  for (auto &entry : by_task) lists.push_back(std::move(entry.second));
+  if (lists.empty()) lists.emplace_back();
+  return lists;
+}
+
+Result<Designs> designs_of_task(const Designs &designs, const std::string &task) {
+  Designs own = designs;
+  std::erase_if(
+      own, [&task](const Design &design) { return !design.task.empty() && design.task != task; });
+  if (own.empty() && !designs.empty())
+    return fail("the job has no design for its task {}", quote(task));
+  return own;
+}
+
+bool is_digest(const std::string &text) { return text.size() == 64 && is_hex(text); }
+
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name.size() <= longest_name && !name.starts_with('.') &&
          std::ranges::all_of(name, is_plain_letter);
@@ -117,8 +161,9 @@ std::string plain_base_name(std::string_view path) {
 
 Status check_well_formed(const Designs &designs) {
   if (!std::ranges::all_of(designs, is_well_formed)) return fail("the list of designs is damaged");
-  if (user_files(designs).size() > most_user_files) {
-    return fail("the designs have more than {} files together", most_user_files);
+  for (const Designs &list : lists_by_task(designs)) {
+    if (user_files(list).size() > most_user_files)
+      return fail("the designs have more than {} files together", most_user_files);
   }
   return {};
 }

@@ -2,6 +2,7 @@
 // What a job asks to have loaded.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ struct Design {
   std::string version;  // Of an entry in the catalogue's folder.
   // What a client sends here only lets slurmctld refuse early and place well. The node looks again.
   Images images;
+  std::string task;             // The id of the one array task that it is for, or empty.
+  std::string snapshots;        // The user's folder that has copies of its files, or empty.
+  bool binds_at_start = false;  // Then nothing but its path is known at submission.
 
   bool is_users_own() const { return catalog_name.empty(); }
   // The catalogue name or the file's base name, as a plain name.
@@ -41,6 +45,24 @@ inline constexpr std::size_t most_user_files = 200;
 Images images_of(const Design &design);
 // The files that must be opened with the user's rights, each once, in the order of sending.
 Strings user_files(const Designs &designs);
+
+// The same by path, each with its digest.
+std::map<std::string, std::string> user_digests(const Designs &designs);
+
+inline std::string snapshot_file(const std::string &folder, const std::string &sha256) {
+  return folder + "/" + sha256 + "/file";
+}
+
+// Where the copy of one of those files is, or empty.
+std::string snapshot_of(const Designs &designs, const std::string &path);
+
+// One list for each array task that has designs of its own; or else `designs` alone.
+std::vector<Designs> lists_by_task(const Designs &designs);
+
+// `task` is empty for a job that is in no array.
+Result<Designs> designs_of_task(const Designs &designs, const std::string &task);
+
+bool is_digest(const std::string &text);
 
 // 1 to 100 letters, digits, '.', '_' and '-', not starting with '.': safe in a path or a list.
 bool is_plain_name(std::string_view name);

@@ -37,13 +37,20 @@ Result<std::string> read_file(const Path &path) {
   return read_all(TRY(open_file(path, O_RDONLY)).get(), quote(path.native()));
 }
 
-Result<std::string> read_regular_file(const Path &path) {
-  const FileDescriptor file = TRY(open_file(path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
+Result<FileDescriptor> open_regular_file(const Path &path) {
+  const FileDescriptor handle = TRY(open_file(path, O_PATH));
   struct stat status {};
-  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
+  if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
     return fail("{} is not a regular file", quote(path.native()));
   }
-  return read_all(file.get(), quote(path.native()));
+  FileDescriptor file(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(),
+                           O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file) return fail_errno("cannot open {}", quote(path.native()));
+  return file;
+}
+
+Result<std::string> read_regular_file(const Path &path) {
+  return read_all(TRY(open_regular_file(path)).get(), quote(path.native()));
 }
 
 Result<std::string> read_all(int fd, const std::string &name) {

@@ -37,6 +37,10 @@ class FileDescriptor {
 Result<FileDescriptor> open_file(const Path &path, int flags, mode_t mode = 0);
 Status write_all(int fd, std::string_view data);
 
+// For reading a path that a user chose. It looks before it opens: a FIFO would block, and opening a
+// device, even briefly, could disturb the job that owns it.
+Result<FileDescriptor> open_regular_file(const Path &path);
+
 // For small files such as configuration and records; refuses one of more than 16 MiB.
 Result<std::string> read_file(const Path &path);
 

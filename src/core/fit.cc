@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/fit.h"
 
+#include <functional>
+
 #include "core/abilities.h"
 
 namespace sfpga {
@@ -259,6 +261,13 @@ std::string misfit_message(const Design &design, const std::string &unit, const 
                      refusal.message);
 }
 
+Strings features_of_shells(const Strings &shells) {
+  Strings names = names_of_kind(shells, NameKind::name);
+  if (names.empty() && !shells.empty()) names.push_back(shells.front());
+  std::erase_if(names, std::not_fn(is_plain_name));
+  return names;
+}
+
 Status check_declared_shell(const Model &model, const ShellFacts &found) {
   for (const NameKind kind : {NameKind::uuid, NameKind::short_id}) {
     const Strings present = names_of_kind(found.names, kind);
@@ -269,6 +278,13 @@ Status check_declared_shell(const Model &model, const ShellFacts &found) {
     }
   }
   return {};
+}
+
+bool DesignFit::all_fit(const Model &model, Part part) {
+  for (std::size_t nth = 0; nth < designs_.size(); ++nth) {
+    if (!check(nth, model, part)) return false;
+  }
+  return true;
 }
 
 const Status &DesignFit::check(std::size_t nth, const Model &model, Part part) {

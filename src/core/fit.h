@@ -31,6 +31,9 @@ Result<Loads> plan_loads(const Design &design, const Model &model, Part part,
 std::string misfit_message(const Design &design, const std::string &unit, const Model &model,
                            const Error &refusal);
 
+// Node features for a shell that is known by these: its names, or else its first id.
+Strings features_of_shells(const Strings &shells);
+
 // Fails if the board has an id of another shell than the model declares.
 Status check_declared_shell(const Model &model, const ShellFacts &found);
 
@@ -39,7 +42,7 @@ class DesignFit {
  public:
   explicit DesignFit(const Designs &designs) : designs_(designs) {}
 
-  std::size_t design_count() const { return designs_.size(); }
+  bool all_fit(const Model &model, Part part);
   // For the design of a job's nth unit on a node.
   const Status &check(std::size_t nth, const Model &model, Part part);
 

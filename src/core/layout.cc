@@ -8,6 +8,11 @@
 
 namespace sfpga {
 
+std::size_t count_of(const TypeCounts &types, std::string_view type) {
+  const auto found = std::ranges::find(types, type, &TypeCount::type);
+  return found == types.end() ? 0 : found->count;
+}
+
 bool units_overlap(const Unit &left, const Unit &right) {
   return left.board == right.board && parts_overlap(left.part, right.part);
 }
@@ -59,6 +64,12 @@ void Layout::add_offers() {
                                          : model.region_types[static_cast<std::size_t>(unit.part)];
     if (!second_name.empty()) offer(unit, second_name);
   }
+  for (const Unit &unit : units_) {
+    const Model &model = boards_[unit.board].model;
+    const std::string &own =
+        unit.part == whole_board ? model.own_board_type : model.own_region_type;
+    if (!own.empty() && !has_type(unit.name, own)) offer(unit, own);
+  }
 }
 
 void Layout::offer(const Unit &unit, const std::string &type) {
@@ -77,9 +88,9 @@ const Unit *Layout::find_unit(std::string_view name) const {
   return found == units_.end() ? nullptr : &*found;
 }
 
-std::size_t Layout::count(std::string_view type) const {
-  const auto found = std::ranges::find(types_, type, &TypeCount::type);
-  return found == types_.end() ? 0 : found->count;
+bool Layout::has_type(std::string_view unit, std::string_view type) const {
+  return std::ranges::any_of(
+      offers_, [&](const Offer &offer) { return offer.unit.name == unit && offer.type == type; });
 }
 
 Strings Layout::unit_names(const Bits &bits) const {
@@ -97,6 +108,16 @@ std::string Layout::gres() const {
     items.push_back("fpga:" + type + ":" + std::to_string(count));
   }
   return join(items);
+}
+
+Strings Layout::features() const {
+  Strings names;
+  for (const Board &board : boards_) {
+    for (const std::string &name : board.model.features) {
+      if (board.model.withheld.empty() && !contains(names, name)) names.push_back(name);
+    }
+  }
+  return names;
 }
 
 }  // namespace sfpga

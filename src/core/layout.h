@@ -31,6 +31,10 @@ struct TypeCount {
   bool operator==(const TypeCount &) const = default;
 };
 
+using TypeCounts = std::vector<TypeCount>;
+
+std::size_t count_of(const TypeCounts &types, std::string_view type);
+
 class Layout {
  public:
   // Slurm keeps no larger bitmap for a GRES with files.
@@ -43,10 +47,11 @@ class Layout {
   // Each board, followed by its regions.
   const std::vector<Unit> &units() const { return units_; }
   const std::vector<Offer> &offers() const { return offers_; }
-  const std::vector<TypeCount> &types() const { return types_; }
+  const TypeCounts &types() const { return types_; }
 
   const Unit *find_unit(std::string_view name) const;
-  std::size_t count(std::string_view type) const;
+  std::size_t count(std::string_view type) const { return count_of(types_, type); }
+  bool has_type(std::string_view unit, std::string_view type) const;
   // The bits that cannot be given out together with `bit`, itself included.
   const Bits &overlapping(std::size_t bit) const { return overlapping_.at(bit); }
   // In the order of units().
@@ -55,6 +60,8 @@ class Layout {
   const std::string &fingerprint() const { return fingerprint_; }
   // As slurm.conf wants it: fpga:tenant:8,fpga:board:2.
   std::string gres() const;
+  // Those of the boards that are offered.
+  Strings features() const;
 
  private:
   void add_offers();
@@ -63,7 +70,7 @@ class Layout {
   std::vector<Board> boards_;
   std::vector<Unit> units_;
   std::vector<Offer> offers_;
-  std::vector<TypeCount> types_;
+  TypeCounts types_;
   std::vector<Bits> overlapping_;
   std::string fingerprint_;
 };

@@ -79,10 +79,7 @@ std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_vi
 std::optional<Bits> place_designs(const Layout &layout, const Bits &held, std::string_view type,
                                   std::size_t count, Placement placement, DesignFit &fit) {
   const auto takes_any = [&](const Unit &unit) {
-    for (std::size_t nth = 0; nth < fit.design_count(); ++nth) {
-      if (!fit.check(nth, layout.boards()[unit.board].model, unit.part)) return false;
-    }
-    return true;
+    return fit.all_fit(layout.boards()[unit.board].model, unit.part);
   };
   auto chosen = choose(candidates(layout, held, type, takes_any), count, placement);
   Bits all_free;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/request.h"
 
-#include "core/placement.h"
-
 namespace sfpga {
 namespace {
 
@@ -14,13 +12,18 @@ std::string spell(const Request &request) {
   return fmt::format("--gres=fpga:{}:{}", request.type, request.count);
 }
 
-Status check_size(const Config &config, const Request &request, std::uint32_t node_count) {
+Status check_size(const Config &config, const std::vector<TypeCounts> &plain,
+                  const Request &request, std::size_t node_count) {
   std::size_t most = 0;
   std::size_t large_enough = 0;
   for (const NodeGroup &group : config.groups) {
     const std::size_t count = group.layout.count(request.type);
     most = std::max(most, count);
     if (count >= request.count) large_enough += group.nodes.size();
+  }
+  for (const TypeCounts &types : plain) {
+    most = std::max(most, count_of(types, request.type));
+    if (count_of(types, request.type) >= request.count) ++large_enough;
   }
   if (large_enough == 0) {
     return fail(
@@ -35,19 +38,14 @@ Status check_size(const Config &config, const Request &request, std::uint32_t no
   return {};
 }
 
-// Why some design does not fit some unit of the requested type, or empty.
-std::string first_misfit(const Layout &layout, const Request &request, const Designs &designs,
-                         DesignFit &fit) {
-  for (std::size_t nth = 0; nth < designs.size(); ++nth) {
-    for (const auto &[unit, type] : layout.offers()) {
-      const Model &model = layout.boards()[unit.board].model;
-      if (type != request.type) continue;
-      if (const Status &fits = fit.check(nth, model, unit.part); !fits) {
-        return misfit_message(designs[nth], unit.name, model, fits.error());
-      }
+Strings all_types(const Config &config, const std::vector<TypeCounts> &plain) {
+  Strings types = config.types();
+  for (const TypeCounts &of_node : plain) {
+    for (const TypeCount &entry : of_node) {
+      if (!contains(types, entry.type)) types.push_back(entry.type);
     }
   }
-  return "";
+  return types;
 }
 
 bool is_channel_license(std::string_view item) {
@@ -59,7 +57,7 @@ bool is_channel_license(std::string_view item) {
 bool names_fpga(const std::vector<GresItem> &items) { return std::ranges::any_of(items, is_ours); }
 
 Result<Request> read_request(const Config &config, const std::vector<GresItem> &items,
-                             std::uint32_t node_count) {
+                             std::size_t node_count, const std::vector<TypeCounts> &plain) {
   std::optional<Request> request;
   for (const GresItem &item : items) {
     if (item.name == management_gres_name) {
@@ -77,7 +75,7 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
   }
   if (!request) return fail("the job asks for no FPGA");
 
-  const Strings types = config.types();
+  const Strings types = all_types(config, plain);
   if (const Strings withheld = contains(types, request->type) ? Strings{} : config.withheld();
       !withheld.empty()) {
     return fail("no board of type {} is on offer: {}", quote(request->type), join(withheld, "; "));
@@ -87,16 +85,18 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
     return fail("there is no FPGA type {}; use --gres=fpga:TYPE:N, where TYPE is one of {}",
                 quote(request->type), join(types, ", "));
   }
-  TRY(check_size(config, *request, node_count));
+  TRY(check_size(config, plain, *request, node_count));
   return *request;
 }
 
-Status check_designs(const Config &config, const Request &request, const Designs &designs) {
-  if (designs.size() > 1 && designs.size() != request.count) {
+Status check_designs(const Config &config, const Request &request, const Designs &designs,
+                     bool may_bring_designs) {
+  for (const Designs &list : lists_by_task(designs)) {
+    if (list.size() <= 1 || list.size() == request.count) continue;
     return fail(
         "--fpga-bitstream lists {} designs for {} on each node; name one design for all "
         "units, or one for each",
-        designs.size(), counted(request.count, "unit"));
+        list.size(), counted(request.count, "unit"));
   }
   for (const Design &design : designs) {
     // The catalogue's folder may be on a file system that slurmctld must not wait for.
@@ -105,42 +105,18 @@ Status check_designs(const Config &config, const Request &request, const Designs
       return fail("the catalogue has no design {}; for a file, give its path",
                   quote(design.catalog_name));
     }
-    if (config.is_region_type(request.type)) TRY(check_allowed_in_region(config, design));
+    if (!may_bring_designs && config.is_region_type(request.type)) TRY(check_is_approved(design));
   }
   return {};
 }
 
-Status check_allowed_in_region(const Config &config, const Design &design) {
-  if (!design.is_users_own() || config.user_designs_on_regions) return {};
+Status check_is_approved(const Design &design) {
+  if (!design.is_users_own()) return {};
   return fail(
-      "{} is your own file, and this site loads only catalogue designs into regions; "
+      "{} is your own file, and this site loads only catalogue designs into regions for such a "
+      "job;   "
       "name a catalogue design, or take a whole board with --gres=fpga:board:1",
       quote(design.path));
-}
-
-Result<std::string> check_designs_fit(const Config &config, const Request &request,
-                                      const Designs &designs, std::uint32_t node_count) {
-  DesignFit fit(designs);
-  std::string misfit;
-  std::size_t fitting_nodes = 0;
-  for (const NodeGroup &group : config.groups) {
-    const Layout &layout = group.layout;
-    if (designs.empty() || layout.count(request.type) < request.count) continue;
-    if (misfit.empty()) misfit = first_misfit(layout, request, designs, fit);
-    if (place_designs(layout, {}, request.type, request.count, Placement::first_fit, fit)) {
-      fitting_nodes += group.nodes.size();
-    }
-  }
-  if (misfit.empty()) return "";
-  if (fitting_nodes == 0) {
-    return fail("no node has {} of type {} for this: {}", counted(request.count, "unit"),
-                request.type, misfit);
-  }
-  if (fitting_nodes < node_count) {
-    return fail("the designs fit on {}, and the job asks for {}: {}",
-                counted(fitting_nodes, "node"), node_count, misfit);
-  }
-  return "the job will fail if it starts where only other units are free: " + misfit;
 }
 
 Result<std::string> with_channel_license(std::string_view licenses, bool wanted) {

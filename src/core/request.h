@@ -32,16 +32,17 @@ struct Request {
 
 bool names_fpga(const std::vector<GresItem> &items);
 
-// `items` must name an FPGA. An untyped item gets the site's default type.
+// `items` must name an FPGA. An untyped item gets the site's default type. `plain` has the types of
+// each plain node.
 Result<Request> read_request(const Config &config, const std::vector<GresItem> &items,
-                             std::uint32_t node_count);
+                             std::size_t node_count, const std::vector<TypeCounts> &plain = {});
 
-Status check_designs(const Config &config, const Request &request, const Designs &designs);
-Status check_allowed_in_region(const Config &config, const Design &design);
-// Fails if too few nodes have units that the designs fit. Otherwise gives a warning if there are
-// also units that they do not fit, since Slurm chooses the nodes without knowing that.
-Result<std::string> check_designs_fit(const Config &config, const Request &request,
-                                      const Designs &designs, std::uint32_t node_count);
+// `may_bring_designs` is whether the job is among `user_designs_on_regions`.
+Status check_designs(const Config &config, const Request &request, const Designs &designs,
+                     bool may_bring_designs);
+
+// Fails for a user's own design, in a region of a job that is not among those.
+Status check_is_approved(const Design &design);
 
 // `licenses` with exactly one channel licence, or with none.
 Result<std::string> with_channel_license(std::string_view licenses, bool wanted);

@@ -127,12 +127,21 @@ Strings confinement_problems(const SlurmSettings &settings, bool constrain_devic
 }
 
 Strings accounting_problems(const SlurmSettings &settings, const Config &config) {
-  if (!settings.uses_accounting) return {};
+  Strings problems;
+  if (!config.user_designs_on_regions.accounts.empty() && !settings.enforces_associations) {
+    problems.emplace_back(
+        "anyone can name any account, so those of user_designs_on_regions do not count; add "
+        "AccountingStorageEnforce=associations");
+  }
+  if (!settings.uses_accounting) return problems;
+  const Strings present = split(to_lower(settings.accounting_tres));
   Strings missing = accounting_tres(config);
-  for (const std::string &tres : split(to_lower(settings.accounting_tres)))
-    std::erase(missing, tres);
-  if (missing.empty()) return {};
-  return {"sacct and limits would miss FPGAs; add AccountingStorageTRES=" + join(missing)};
+  std::erase_if(missing,
+                [&present](const std::string &tres) { return contains(present, to_lower(tres)); });
+  if (!missing.empty())
+    problems.push_back("sacct and limits would miss FPGAs; add AccountingStorageTRES=" +
+                       join(missing));
+  return problems;
 }
 
 Strings preemption_problems(const SlurmSettings &settings, const Config &config) {

@@ -43,6 +43,7 @@ struct SlurmSettings {
   std::string licenses;
   std::string accounting_tres;
   bool uses_accounting = false;
+  bool enforces_associations = false;
   bool prolog_contain = false;
   bool prolog_defer_batch = false;
   bool prolog_run_in_job = false;

@@ -97,6 +97,8 @@ Result<YamlNode> YamlNode::parse(const std::string &file, const std::string &tex
 
 bool YamlNode::is_list() const { return node_->type == YAML_SEQUENCE_NODE; }
 
+bool YamlNode::is_map() const { return node_->type == YAML_MAPPING_NODE; }
+
 bool YamlNode::is_null() const {
   return node_->type == YAML_SCALAR_NODE && node_->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
          contains(Strings{"", "~", "null"}, to_lower(scalar_text(*node_)));
@@ -143,6 +145,15 @@ Result<std::vector<YamlNode>> YamlNode::list() const {
 
 Result<std::vector<YamlNode>> YamlNode::one_or_list() const {
   return is_list() || is_null() ? list() : std::vector{*this};
+}
+
+Result<Strings> YamlNode::names() const {
+  Strings found;
+  for (const YamlNode &item : TRY(one_or_list())) {
+    for (const std::string &name : split(TRY(item.text()))) found.push_back(trimmed(name));
+  }
+  std::erase(found, "");
+  return found;
 }
 
 Result<std::string> YamlNode::absolute_path() const {

@@ -25,6 +25,7 @@ class YamlNode {
   // The key that this node is the value of, in a map.
   const std::string &key() const { return key_; }
   bool is_list() const;
+  bool is_map() const;
 
   Result<std::string> text() const;
   Result<unsigned> number(unsigned least, unsigned most) const;
@@ -34,6 +35,8 @@ class YamlNode {
   Result<std::vector<YamlNode>> list() const;
   // A single value counts as a list of one.
   Result<std::vector<YamlNode>> one_or_list() const;
+  // One name, a list of them, or several with commas between, as in slurm.conf.
+  Result<Strings> names() const;
   // A map whose keys the user chooses, with merge keys (<<) applied.
   Result<std::vector<YamlNode>> entries() const;
   // A map in which any other key is a mistake.

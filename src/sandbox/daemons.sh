@@ -114,8 +114,15 @@ start_backup() {
   await backup listens "$(controller_port)" 127.0.0.2
 }
 
+# Whether fpga.yaml has been edited to leave the node's boards to gres.conf.
+is_plain() {
+  grep -q ^plain_nodes: "$DIR/etc/fpga.yaml" &&
+    ! grep -qx "$1" <<<"$(scontrol show hostnames "$(sfpga config | grep -Po '^NodeName=\K\S+' | paste -sd ,)")"
+}
+
 start_agent() {
   local variables=()
+  ! is_plain "$1" || return 0
   [[ ! -e $DIR/etc/sfpgad.env ]] || mapfile -t variables <"$DIR/etc/sfpgad.env"
   rm -f "$DIR/run/$1/socket"
   spawn_slurm "sfpgad-$1" "${variables[@]}" sfpgad --node "$1"

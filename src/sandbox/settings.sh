@@ -56,6 +56,7 @@ default_type: $default_type
 user_designs_on_regions: true
 run_dir: $DIR/run
 state_dir: $DIR/state
+snapshot_dir: $DIR/snapshots/%u
 models:
 END
   for board in "${!BOARDS[@]}"; do

@@ -82,7 +82,7 @@ Result<Json> run_on_all_nodes(const Strings &arguments) {
   const std::vector<std::uint32_t> ids = TRY(component_ids());
   for (std::size_t component = 0; component < ids.size(); ++component) {
     const auto record = TRY(find_record(TRY(slurm::load_job(ids[component])).admin_comment));
-    if (!record) continue;
+    if (!record || record->nodes.empty()) continue;
     const std::size_t nodes = record->nodes.size() + record->omitted_nodes;
     Strings words{"srun",
                   fmt::format("--jobid={}", ids[0]),
@@ -99,6 +99,10 @@ Result<Json> run_on_all_nodes(const Strings &arguments) {
                   "--kill-on-bad-exit=0",
                   "--wait=0",
                   "--job-name=sfpga"};
+    // The job may have plain nodes too.
+    Strings names;
+    for (const RecordedNode &node : record->nodes) names.push_back(node.name);
+    words.push_back("--nodelist=" + join(names));
     if (ids.size() > 1) words.push_back(fmt::format("--het-group={}", component));
     words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
     append(words, arguments);

@@ -66,11 +66,31 @@ Strings node_problems(const Config &config, const std::map<std::string, slurm::N
       problems.push_back(fmt::format("{} is drained; mend this and resume it: {}", name,
                                      node.reason.substr(reason_prefix.size())));
     }
-    if (config.layout_of(name) == nullptr && !fpga_items(node.gres).empty()) {
-      problems.push_back(fmt::format("slurm.conf gives {} FPGAs; add it to fpga.yaml", name));
+    if (config.layout_of(name) == nullptr && !config.is_plain(name) &&
+        !fpga_items(node.gres).empty()) {
+      problems.push_back(fmt::format(
+          "slurm.conf gives {} FPGAs; add it to fpga.yaml, in nodes or plain_nodes", name));
     }
   }
   return problems;
+}
+
+Strings feature_warnings(const Config &config, std::map<std::string, slurm::NodeStatus> nodes) {
+  Strings warnings;
+  for (const NodeGroup &group : config.groups) {
+    std::map<Strings, Strings> nodes_by_lack;
+    for (const std::string &name : group.nodes) {
+      Strings missing = group.layout.features();
+      for (const std::string &feature : nodes[name].features) std::erase(missing, feature);
+      if (!missing.empty()) nodes_by_lack[missing].push_back(name);
+    }
+    for (const auto &[missing, names] : nodes_by_lack) {
+      warnings.push_back(fmt::format(
+          "--constraint cannot choose a shell; slurm.conf lacks NodeName={} Features={}",
+          names == group.nodes ? group.host_list : join(names), join(missing)));
+    }
+  }
+  return warnings;
 }
 
 Strings plugin_problems(const std::string &plugin_dirs) {
@@ -99,14 +119,16 @@ bool requires_our_plugin(const Path &plugstack, int includes_left = 8) {
   return false;
 }
 
-Result<Strings> slurm_problems(const Config &config) {
+Result<Strings> slurm_problems(const Config &config, Strings &warnings) {
   const slurm::ControllerSettings controller = TRY(slurm::load_settings());
   Strings problems = plugin_problems(controller.plugin_dirs);
   append(problems, scheduling_problems(controller.settings));
   append(problems, confinement_problems(controller.settings, controller.constrain_devices));
   append(problems, accounting_problems(controller.settings, config));
   append(problems, preemption_problems(controller.settings, config));
-  append(problems, node_problems(config, TRY(slurm::load_nodes())));
+  const auto nodes = TRY(slurm::load_nodes());
+  append(problems, node_problems(config, nodes));
+  append(warnings, feature_warnings(config, nodes));
   const Path plugstack =
       slurm::default_config_file().parent_path() /
       (controller.plugstack_file.empty() ? "plugstack.conf" : controller.plugstack_file);
@@ -133,7 +155,7 @@ Result<Strings> agent_problems(const Config &config, const std::string &node) {
   return problems;
 }
 
-Strings find_problems(const Options &options, bool offline) {
+Strings find_problems(const Options &options, bool offline, Strings &warnings) {
   const Result<Config> config = slurm::load_config(options.config_file);
   if (!config) return {config.error().message};
   Strings problems = catalog_problems(*config);
@@ -143,7 +165,7 @@ Strings find_problems(const Options &options, bool offline) {
   const auto add = [&problems](const Result<Strings> &found) {
     append(problems, found ? *found : Strings{found.error().message});
   };
-  add(slurm_problems(*config));
+  add(slurm_problems(*config, warnings));
   const std::string name = node.empty() ? slurm::local_node_name() : node;
   if (config->layout_of(name) != nullptr) {
     add(within(name, agent_problems(*config, name)));
@@ -156,10 +178,12 @@ Strings find_problems(const Options &options, bool offline) {
 }  // namespace
 
 Result<int> check(const Options &options, bool offline) {
-  const Strings problems = find_problems(options, offline);
+  Strings warnings;
+  const Strings problems = find_problems(options, offline, warnings);
   if (options.json) {
-    print_json({{"ok", problems.empty()}, {"problems", problems}});
+    print_json({{"ok", problems.empty()}, {"problems", problems}, {"warnings", warnings}});
   } else {
+    for (const std::string &warning : warnings) warn(warning);
     for (const std::string &problem : problems) fmt::print("{}\n", problem);
     fmt::print("{}\n", problems.empty() ? "no problems found"
                                         : counted(problems.size(), "problem") + " found");

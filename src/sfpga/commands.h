@@ -25,6 +25,7 @@ Result<int> check_hardware(const Options &options, const std::string &unit,
                            const std::string &design, bool offline);
 Result<int> discover(const Options &options, const std::string &sysfs);
 Result<int> inspect(const Options &options, const std::string &word);
+Result<int> snapshots(const Options &options, bool expire);
 
 Result<int> list_catalog(const Options &options);
 Result<int> add_to_catalog(const Options &options, const std::string &name,

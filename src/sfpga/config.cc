@@ -23,7 +23,9 @@ Strings slurm_conf_lines(const Config &config) {
                 "AccountingStorageTRES=" + join(accounting_tres(config))};
   for (const NodeGroup &group : config.groups) {
     if (group.layout.offers().empty()) continue;
-    lines.push_back(fmt::format("NodeName={} Gres={}", group.host_list, group.layout.gres()));
+    const std::string features = join(group.layout.features());
+    lines.push_back(fmt::format("NodeName={} Gres={}{}", group.host_list, group.layout.gres(),
+                                features.empty() ? "" : " Features=" + features));
   }
   return lines;
 }

@@ -20,7 +20,7 @@ Json word_order_of(const Identity &identity) {
 
 // Fills in the image's digests too.
 Result<Json> inspect_image(Image &image) {
-  const FileDescriptor file = TRY(open_bitstream(image.path));
+  const FileDescriptor file = TRY(open_regular_file(image.path));
   const auto [identity, sha256] =
       TRY(within(quote(image.path), sfpga::inspect(file.get(), image.path)));
   image.sha256 = sha256;

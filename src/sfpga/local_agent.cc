@@ -22,7 +22,7 @@ Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &act
   std::vector<FileDescriptor> files;
   std::vector<int> numbers;
   for (const std::string &path : user_files(designs)) {
-    numbers.push_back(files.emplace_back(TRY(open_bitstream(path))).get());
+    numbers.push_back(files.emplace_back(TRY(open_regular_file(path))).get());
   }
   // A check loads once and cleans up to three times.
   const Patience patience{std::chrono::seconds(action == action::exercise ? 0 : 30),

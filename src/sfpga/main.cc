@@ -62,6 +62,9 @@ class CommandLine {
         [this] { return inspect(options_, subject_); })
         ->add_option("FILE", subject_, "A file, a bundle, or a design in the catalogue")
         ->required();
+    add(&app_, "snapshots", "Show your copies of the files that you submitted", [this] {
+      return snapshots(options_, expire_);
+    })->add_flag("--expire", expire_, "First remove the old ones that no job needs");
   }
 
   void add_catalog() {
@@ -134,6 +137,7 @@ class CommandLine {
   std::string description_;
   UnitChoice choice_;
   bool offline_ = false;
+  bool expire_ = false;
 };
 
 }  // namespace

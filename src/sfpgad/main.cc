@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "agent/lister.h"
 #include "sfpgad/log.h"
 #include "sfpgad/reporter.h"
 #include "sfpgad/server.h"
@@ -49,6 +50,7 @@ Status run(const Path &config_file, const std::string &node) {
 int parse_and_run(int argc, char **argv) {
   if (argc == 2 && argv[1] == worker::option) return worker::serve();
   if (argc == 2 && argv[1] == reporter::option) return reporter::serve();
+  if (argc == 2 && argv[1] == lister::option) return lister::serve();
 
   std::string config_file = slurm::default_config_file();
   std::string node = slurm::local_node_name();

@@ -7,11 +7,12 @@
 namespace sfpga {
 namespace {
 
-JobState fresh_state(const JobRun &job, std::uint32_t uid, const Strings &units) {
+JobState fresh_state(const JobRun &job, const AgentRequest &request) {
   JobState state;
   state.job = job;
-  state.uid = uid;
-  for (const std::string &name : units) state.units.emplace_back().name = name;
+  state.uid = request.uid;
+  state.may_bring_designs = request.may_bring_designs;
+  for (const std::string &name : request.units) state.units.emplace_back().name = name;
   return state;
 }
 
@@ -82,7 +83,7 @@ Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, const Files &
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
   TRY(jobs_.claim(units, {request.job, TRY(identify_process(caller))}));
   log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
-  JobWork work(boards_, jobs_, fresh_state(request.job, request.uid, request.units));
+  JobWork work(boards_, jobs_, fresh_state(request.job, request));
   const Designs staged = request.designs.empty()
                              ? Designs{}
                              : TRY(work.stage(units, request.designs, files, current_config()));
@@ -95,6 +96,7 @@ Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, const Files &
   if (!staged.empty()) reply.load_ms = TRY(work.load(units, staged, states));
   TRY(work.mark_ready());
   reply.units = work.describe(units);
+  reply.holds = work.state().designs();
   return reply;
 }
 
@@ -108,7 +110,7 @@ Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, const F
   TRY(jobs_.claim(units, {stand_in, TRY(identify_process(caller))}));
   log_line("job {}: stands for a check of {}", stand_in.id, units[0].name);
   BoardKeeper &board = boards_.of(units[0]);
-  JobWork work(boards_, jobs_, fresh_state(stand_in, 0, request.units));
+  JobWork work(boards_, jobs_, fresh_state(stand_in, request));
   const auto staged = work.stage(units, request.designs, files, current_config());
   AgentReply reply;
   if (staged) reply.steps = exercise(work, board, units[0], *staged);

@@ -3,7 +3,7 @@
 
 #include <slurm/slurm.h>
 
-#include "sfpgad/child.h"
+#include "agent/child.h"
 #include "slurm/api/job_rpc.h"
 
 namespace sfpga::reporter {

@@ -56,8 +56,9 @@ Result<std::uint64_t> RunningJobs::change_units(const AgentRequest &request, con
   }
   const Config config = current_config_();
   // A job has regions or boards, never both. A board's owner shares its regions with nobody.
-  if (TRY(boards_.find_units({work.state().units.at(0).name})).at(0).part != whole_board) {
-    for (const Design &design : request.designs) TRY(check_allowed_in_region(config, design));
+  if (!work.state().may_bring_designs &&
+      TRY(boards_.find_units({work.state().units.at(0).name})).at(0).part != whole_board) {
+    for (const Design &design : request.designs) TRY(check_is_approved(design));
   }
   const Designs staged = TRY(work.stage(units, request.designs, files, config));
   std::vector<BoardState> states;

@@ -64,8 +64,9 @@ void serve_connection(const FileDescriptor &connection, NodeAgent &agent) try {
   auto reply = answer(connection.get(), {peer.pid, peer.uid}, agent);
   // Anyone can connect, so only root can fill the log.
   if (!reply && peer.uid == 0) log_line("error: {}", reply.error().message);
-  if (!reply) reply = AgentReply{reply.error().message, {}, 0, false, {}};
-  const Status sent = within("replying", send_message(connection.get(), encode_reply(*reply)));
+  AgentReply sent_back = reply.value_or(AgentReply{});
+  if (!reply) sent_back.error = reply.error().message;
+  const Status sent = within("replying", send_message(connection.get(), encode_reply(sent_back)));
   if (peer.uid == 0) log_if_failed(sent);
 } catch (const std::exception &problem) {
   log_line("error: {}", problem.what());

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/worker.h"
 
+#include "agent/child.h"
 #include "agent/device_view.h"
 #include "backend/operations.h"
 #include "core/fit_json.h"
 #include "core/inventory_json.h"
-#include "sfpgad/child.h"
 
 namespace sfpga {
 

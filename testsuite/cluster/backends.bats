@@ -32,6 +32,7 @@ write_fpga_yaml() {
 version: 1
 run_dir: $SANDBOX/run
 state_dir: $SANDBOX/state
+snapshot_dir: $SANDBOX/snapshots/%u
 sysfs_dir: $HOST/sys
 dev_dir: $HOST/dev
 user_designs_on_regions: true
@@ -72,7 +73,7 @@ setup_file() {
   write_fpga_yaml >"$SANDBOX/etc/fpga.yaml"
   append sfpgad.env "LD_PRELOAD=$SFPGA_TEST_PLUGINS/simulated_drivers.so" "SFPGA_TEST_HOST=$HOST"
   append gres.conf "Name=gpu File=$HOST/dev/dri/renderD131"
-  edit slurm.conf "s/^GresTypes=/&gpu,/; s/Gres=fpga.*/$(sfpga config 2>/dev/null | grep -o 'Gres=fpga.*'),gpu:1/"
+  edit slurm.conf "s/^GresTypes=/&gpu,/; s/Gres=fpga.*/$(sfpga config 2>/dev/null | grep -o 'Gres=fpga[^ ]*'),gpu:1/"
   keep_settings
 }
 

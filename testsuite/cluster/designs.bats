@@ -60,14 +60,20 @@ MARKS='IFS=,; echo $SLURM_FPGA_UNITS $(cat $SLURM_FPGA_BITSTREAM | grep -ao "<[a
   done
 }
 
-@test "a job whose slot is taken is warned at submit, and fails before the hardware is touched" {
+@test "a job whose slot is taken is requeued until it is free, and fails only if it cannot be" {
   bundle first 0
-  start_holder --gres=fpga:tenant:1
-  run -0 submit --gres=fpga:tenant:1 --fpga-bitstream=first --wrap 'echo the script ran'
-  assert_output --partial 'warning: the job will fail if it starts where only other units are free'
-  await_state "${lines[-1]}" FAILED
-  assert_regex "$(<"slurm-${lines[-1]}.out")" 'first does not fit b0r1 .*it has images for region 0, and none for region 1'
+  holder=$(start_holder --gres=fpga:tenant:1)
+  run ! user srun --gres=fpga:tenant:1 --fpga-bitstream=first echo the script ran
+  assert_output --partial 'first does not fit b0r1 (model emulated): it has images for region 0, and none for region 1'
+  run -0 submit --gres=fpga:tenant:1 --fpga-bitstream=first --wrap "$MARKS"
+  assert_output --partial 'warning: no type has just the units that it fits'
+  job=${lines[-1]}
+  wait_for prints '*JobState=PENDING*Restarts=1*' scontrol show job "$job"
   refute_regex "$(<"$SANDBOX/events.log")" 'load first'
+  finish "$holder"
+  restart_at_once "$job"
+  await_state "$job" COMPLETED
+  assert_equal "$(<"slurm-$job.out")" 'b0r0 <first0>'
 }
 
 @test "the node believes nothing that a client says of a file" {
@@ -83,7 +89,7 @@ MARKS='IFS=,; echo $SLURM_FPGA_UNITS $(cat $SLURM_FPGA_BITSTREAM | grep -ao "<[a
 
 @test "a file in a bundle that the user cannot read is refused, at submit and at the start" {
   bundle secret 0 1 2
-  job=$(submit --hold --gres=fpga:tenant:1 --fpga-bitstream=secret --wrap true)
+  job=$(submit --hold --gres=fpga:tenant:1 --fpga-bitstream=secret --fpga-bind=start --wrap true)
   chmod 600 secret/0.bit
   refused "0.bit': Permission denied" --gres=fpga:tenant:1 --fpga-bitstream=secret
   scontrol release "$job"

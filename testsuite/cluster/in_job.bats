@@ -147,6 +147,7 @@ setup() {
 
 @test "the rules of submission hold, and a refusal leaves the design in place" {
   edit fpga.yaml 's/^(user_designs_on_regions:).*/\1 false/'
+  reconfigure
   job=$(start_obedient -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design1)
   board=$(start_obedient -w node1 --gres=fpga:board:1)
   echo mine | tee mine.rbf text.bit >private.rbf

@@ -134,7 +134,8 @@ fails_with() {
   assert_equal "$(stat --format %a ../dev/node1/b0r0)" 666
 }
 
-@test "a file that changed or became unreadable in the queue fails its job by name" {
+@test "without snapshots, a file that changed or became unreadable in the queue fails its job by name" {
+  edit fpga.yaml 's/^(snapshot_dir:).*/\1 none/'
   echo first | tee changed.rbf >closed.rbf
   changed=$(submit --hold --gres=fpga:board:1 --fpga-bitstream=changed.rbf --wrap 'echo the script ran')
   closed=$(submit --hold --gres=fpga:board:1 --fpga-bitstream=closed.rbf --wrap 'echo the script ran')

@@ -59,7 +59,7 @@ states() {
 
 @test "check passes a sound cluster, and names a lost design and a stopped agent" {
   run -0 sfpga check --node node1 --json
-  assert_equal "$(jq --compact-output . <<<"$output")" '{"version":1,"ok":true,"problems":[]}'
+  assert_equal "$(jq --compact-output . <<<"$output")" '{"version":1,"ok":true,"problems":[],"warnings":[]}'
   edit fpga.yaml 's/design16.rbf/lost.rbf/'
   kill "$(<"$SANDBOX/run/sfpgad-node1.pid")"
   wait_for prints '*node1: sfpgad is not running*' sfpga check --node node1
@@ -76,7 +76,7 @@ states() {
   for names in 'node[1-' 'node[2-1]' 'node[1-99999999]' 'node[a-b]'; do
     sed "s/node\[1-2\]/$names/" "$SANDBOX/etc/fpga.yaml" >bad.yaml
     run -1 sfpga check --offline -f bad.yaml
-    assert_line "bad.yaml:16: nodes[0].names: '$names' is not a Slurm host list such as n[01-16]"
+    assert_line "bad.yaml:17: nodes[0].names: '$names' is not a Slurm host list such as n[01-16]"
   done
 }
 

@@ -61,10 +61,11 @@ END
 
   sed -i '/backend: xrt/a\    scrub: none' fpga.yaml
   run -0 sfpga config
-  assert_line 'NodeName=n1 Gres=fpga:board:2'
+  assert_line "NodeName=n1 Gres=fpga:board:2 Features=$ALVEO_SHELL"
   sed -i '/backend: \(dfl\|coyote\|fpga_manager\)/a\    scrub: none' fpga.yaml
   run -0 sfpga config
-  assert_line 'NodeName=n1 Gres=fpga:tenant:5,fpga:board:5'
+  assert_line --partial 'NodeName=n1 Gres=fpga:tenant:5,fpga:board:5,'
+  assert_line --partial ',fpga:u55c-board:2'
   sfpga check --offline
   run -0 discover
   assert_line --index 0 "# Compared with $PWD/fpga.yaml, nothing differs."

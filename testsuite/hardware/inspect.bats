@@ -189,8 +189,8 @@ one_of_each() {
   cp /bin/true program.aocx
   refused 'it is empty' empty.bit
   refused 'it is larger than 4 GiB' huge.rbf
-  refused 'it is not a regular file' pipe.bit
-  refused 'it is not a regular file' /dev/zero
+  refused 'is not a regular file' pipe.bit
+  refused 'is not a regular file' /dev/zero
   refused 'No such file' gone.bit
   refused 'Git LFS pointer' pointer.bit
   refused 'it unpacks to nothing' nothing.gz

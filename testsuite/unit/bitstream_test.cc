@@ -39,7 +39,7 @@ TEST(what_is_no_bitstream_is_refused_by_name) {
   expect_error(resolve("./gone.rbf"), "gone.rbf': No such file");
   expect_error(resolve("empty.rbf"), "empty.rbf': it is empty");
   expect_error(resolve("huge.rbf"), "huge.rbf': it is larger than 4 GiB");
-  expect_error(resolve("pipe.rbf"), "pipe.rbf': it is not a regular file");
+  expect_error(resolve("pipe.rbf"), "pipe.rbf' is not a regular file");
   expect_error(resolve("folder"), "folder' is a folder with no bundle.yaml");
   expect_error(resolve("fft,"), "a name is missing");
   expect_error(resolve(""), "a name is missing");

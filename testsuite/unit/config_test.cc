@@ -5,7 +5,8 @@ namespace sfpga::test {
 namespace {
 
 std::string summary(const Config &config) {
-  std::string text = fmt::format("{} {}", config.default_type, config.user_designs_on_regions);
+  std::string text =
+      fmt::format("{} {}", config.default_type, config.user_designs_on_regions.is_everyone);
   for (const NodeGroup &group : config.groups) {
     text += fmt::format("; {} {}", group.host_list, group.layout.gres());
     for (const Board &board : group.layout.boards()) {
@@ -42,7 +43,8 @@ TEST(reads_models_nodes_and_catalogue) {
 TEST(defaults_are_the_cautious_ones) {
   const Config config = value_of(parse(replaced(site_yaml, "default_type: tenant\n", "")));
   expect_eq(config.default_type, "board");
-  expect(!config.user_designs_on_regions);
+  expect(
+      !config.user_designs_on_regions.admits({{"fpga"}, "lab", [](const auto &) { return true; }}));
 }
 
 TEST(windows_line_ends_and_a_byte_order_mark_change_nothing) {
@@ -133,7 +135,9 @@ TEST(the_version_is_checked_before_the_keys) {
 TEST(type_names_that_would_confuse_slurmctld_are_refused) {
   expect_mistake("gres_type: u55c", "gres_type: small", "'small' cannot name both");
   expect_mistake("gres_type: u55c", "gres_type: tenant", "'tenant' is reserved");
-  expect_mistake("gres_type: u55c", "gres_type: 55c", "must start with a lower-case letter");
+  expect_mistake("gres_type: u55c", "gres_type: _55c", "must start with a letter or a digit");
+  expect_mistake("gres_type: u55c", "gres_type: 520k", "would take '520k' for a count");
+  expect_mistake("gres_type: u55c", "gres_type: Small", "the same id");
   expect_mistake("[small, small, large]", "[abcdwxyz, wxyzabcd]", "the same id");
 }
 

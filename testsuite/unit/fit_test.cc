@@ -4,6 +4,7 @@
 
 #include "core/placement.h"
 #include "core/request.h"
+#include "core/steering.h"
 #include "fixtures.h"
 
 namespace sfpga::test {
@@ -126,14 +127,19 @@ TEST(placement_takes_covered_slots_even_on_another_board) {
   expect_eq(placed({last, first}, 2, {}), "b0r2,b1r0");
 }
 
-TEST(a_submission_is_refused_or_warned_by_how_many_units_fit) {
-  const Config config = site_with("backend: coyote, regions: 2");
+TEST(a_submission_is_refused_warned_or_steered_by_how_many_units_fit) {
+  const auto course = [](const std::string &keys, std::uint64_t count, const Designs &designs) {
+    const Config config = site_with("backend: coyote, " + keys);
+    Needs needs({tenant_type, count}, designs, "");
+    return steer(needs, {{"n1", &config.groups[0].layout}}, 1);
+  };
   const Designs both{bundle_of({partial_for("0"), partial_for("1")})};
   const Designs one{bundle_of({partial_for("1")})};
-  expect_eq(value_of(check_designs_fit(config, {tenant_type, 4}, both, 2)), "");
-  expect_text(value_of(check_designs_fit(config, {tenant_type, 2}, one, 2)),
-              "fft does not fit b0r0");
-  expect_error(check_designs_fit(config, {tenant_type, 3}, one, 1), "no node has 3 units");
+  expect_eq(value_of(course("regions: 2", 4, both)).warning, "");
+  expect_text(value_of(course("regions: 2", 2, one)).warning, "fft does not fit b0r0");
+  expect_error(course("regions: 2", 3, one), "no node has 3 units");
+  expect_eq(value_of(course("regions: [left, right]", 2, one)).type, "right");
+  expect_eq(value_of(course("regions: [left, right]", 2, both)).type, "tenant");
 }
 
 TEST(a_model_that_cannot_be_cleaned_is_withheld_and_its_neighbours_are_not) {
@@ -143,7 +149,7 @@ TEST(a_model_that_cannot_be_cleaned_is_withheld_and_its_neighbours_are_not) {
     return value_of(parse(text)).layout_of("n3")->gres();
   };
   const std::string without = "fpga:tenant:3,fpga:board:1,fpga:small:2,fpga:large:1";
-  const std::string with = site().layout_of("n3")->gres();
+  const std::string with = site().layout_of("n3")->gres() + ",fpga:uneven-board:1";
   expect_eq(gres_with("    backend: xrt"), without);
   expect_eq(gres_with("    backend: xrt\n    scrub: /a.xclbin"), with);
   expect_eq(gres_with("    backend: dfl\n    scrub: driver"), without);

@@ -58,7 +58,7 @@ class TestNode {
                              pid_t extern_step = getpid()) {
     std::vector<FileDescriptor> files;
     for (const std::string &path : user_files(designs))
-      files.push_back(value_of(open_bitstream(path)));
+      files.push_back(value_of(open_regular_file(path)));
     return agent_->handle({action::prepare, {job, 1}, getuid(), units, designs}, files,
                           {extern_step, 0});
   }

@@ -32,21 +32,21 @@ TEST(each_refusal_says_what_to_type) {
 
 TEST(designs_are_one_for_all_or_one_for_each) {
   const Design fft = catalogue("fft");
-  value_of(check_designs(site(), {"tenant", 3}, {fft}));
-  value_of(check_designs(site(), {"tenant", 2}, {fft, fft}));
-  expect_error(check_designs(site(), {"tenant", 3}, {fft, fft}), "lists 2 designs for 3 units");
-  expect_error(check_designs(site(), {"tenant", 1}, {catalogue("fir")}), "no design 'fir'");
+  value_of(check_designs(site(), {"tenant", 3}, {fft}, false));
+  value_of(check_designs(site(), {"tenant", 2}, {fft, fft}, false));
+  expect_error(check_designs(site(), {"tenant", 3}, {fft, fft}, false),
+               "lists 2 designs for 3 units");
+  expect_error(check_designs(site(), {"tenant", 1}, {catalogue("fir")}, false), "no design 'fir'");
 }
 
 TEST(own_files_go_into_regions_only_if_the_site_says_so) {
-  Config config = site();
-  value_of(check_designs(config, {"board", 1}, {own_file()}));
-  value_of(check_designs(config, {"u55c", 1}, {own_file()}));
+  const Config config = site();
+  value_of(check_designs(config, {"board", 1}, {own_file()}, false));
+  value_of(check_designs(config, {"u55c", 1}, {own_file()}, false));
   for (const char *type : {"tenant", "small"}) {
-    expect_error(check_designs(config, {type, 1}, {own_file()}), "only catalogue designs");
+    expect_error(check_designs(config, {type, 1}, {own_file()}, false), "only catalogue designs");
   }
-  config.user_designs_on_regions = true;
-  value_of(check_designs(config, {"tenant", 1}, {own_file()}));
+  value_of(check_designs(config, {"tenant", 1}, {own_file()}, true));
 }
 
 TEST(a_job_has_exactly_one_channel_licence) {
@@ -67,7 +67,7 @@ TEST(designs_from_a_client_are_checked_field_by_field) {
   expect_error(decode_designs(replaced(good, "my.rbf", "my\\u0000.rbf")), "damaged");
   expect_error(decode_designs(replaced(good, "\"aaa", "\"zaa")), "damaged");
   expect_error(decode_designs("{"), "damaged");
-  expect_error(decode_designs(std::string(40000, '[')), "more than 32768 bytes");
+  expect_error(decode_designs(std::string(100000, '[')), "more than 98304 bytes");
 }
 
 TEST(a_label_is_safe_in_a_path_and_in_a_list) {

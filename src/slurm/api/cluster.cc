@@ -79,7 +79,7 @@ Result<std::map<std::string, NodeStatus>> load_nodes() {
     const bool up =
         base != NODE_STATE_DOWN && base != NODE_STATE_UNKNOWN && base != NODE_STATE_FUTURE;
     nodes[node.name] = {text_of(node.gres), up && (node.node_state & out_of_service) == 0,
-                        text_of(node.reason)};
+                        text_of(node.reason), split(text_of(node.features))};
   }
   return nodes;
 }
@@ -109,9 +109,12 @@ Result<JobStatus> load_job(std::uint32_t id) {
 Result<ControllerSettings> load_settings() {
   const auto reply = TRY(ask("the configuration", free_configuration,
                              [](slurm_conf_t **out) { return slurm_load_ctl_conf(0, out); }));
-  return ControllerSettings{settings_of(*reply), constrains_devices(*reply),
-                            text_of(reply->plugindir), text_of(reply->plugstack),
-                            (reply->private_data & PRIVATE_DATA_JOBS) != 0};
+  return ControllerSettings{settings_of(*reply),
+                            constrains_devices(*reply),
+                            text_of(reply->plugindir),
+                            text_of(reply->plugstack),
+                            (reply->private_data & PRIVATE_DATA_JOBS) != 0,
+                            text_of(reply->cluster_name)};
 }
 
 }  // namespace sfpga::slurm

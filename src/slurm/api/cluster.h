@@ -16,6 +16,7 @@ struct NodeStatus {
   std::string gres;
   bool takes_jobs = false;
   std::string reason;
+  Strings features;
 };
 
 enum class JobPhase { pending, holding, releasing, finished };
@@ -34,6 +35,7 @@ struct ControllerSettings {
   std::string plugin_dirs;
   std::string plugstack_file;  // Empty for Slurm's default.
   bool hides_jobs = false;
+  std::string cluster;
 };
 
 Result<std::map<std::string, NodeStatus>> load_nodes();

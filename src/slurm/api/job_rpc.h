@@ -2,6 +2,7 @@
 // What a node or srun asks slurmctld about one job. For processes in which Slurm is initialised.
 #pragma once
 
+#include "bitstream/snapshots.h"
 #include "core/admin_comment.h"
 
 namespace sfpga::slurm {
@@ -15,5 +16,8 @@ struct JobView {
 };
 
 Result<JobView> view_job(std::uint32_t job_id);
+
+// Of the caller's own FPGA jobs.
+Result<SubmitTimes> own_submit_times();
 
 }  // namespace sfpga::slurm

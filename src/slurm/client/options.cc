@@ -2,6 +2,7 @@
 #include "slurm/client/options.h"
 
 #include "bitstream/resolve.h"
+#include "bitstream/snapshots.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
 
@@ -19,14 +20,45 @@ Failure not_for_a_step() {
       "sbatch or salloc that makes the job");
 }
 
+Result<Binding> parse_binding(std::string_view option) {
+  if (option == "submit") return Binding::at_submit;
+  if (option == "start") return Binding::at_start;
+  return fail("--fpga-bind is {}; use submit or start", quote(option));
+}
+
+Status keep_snapshots(const Config &config, Designs &designs) {
+  if (user_files(designs).empty()) return {};
+  const Path folder = TRY(Snapshots::folder_for(config, text_of(slurm_conf.cluster_name)));
+  if (folder.empty()) return {};
+  const Snapshots snapshots(folder);
+  // First, since it may make the room. What it cannot do now, a later submit does.
+  static_cast<void>(snapshots.expire(config.snapshot_days, own_submit_times));
+  if (const Status kept = snapshots.keep(designs); !kept) {
+    return fail(
+        "cannot keep a snapshot: {}. Name another folder in SFPGA_SNAPSHOT_DIR, or give "
+        "--fpga-bind=start",
+        kept.error().message);
+  }
+  return {};
+}
+
 }  // namespace
 
-Result<std::string> take_designs(std::string_view option, bool in_srun) {
+bool declines_gres() { return to_lower(client_option("gres")) == "none"; }
+
+Result<std::string> take_designs(std::string_view option, std::string_view bind_option,
+                                 bool in_srun) {
   if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return not_for_a_step();
+  const Binding binding = TRY(parse_binding(bind_option));
   const Config config = TRY(load_config(site_config_file()));
-  const Designs designs = TRY(within("--fpga-bitstream", resolve_designs(option, config)));
-  designs_taken.push_back(recorded(designs));
-  return within("--fpga-bitstream", encode_designs(designs));
+  const auto encode = [&]() -> Result<std::string> {
+    Designs designs = TRY(resolve_for_job(option, config, binding, client_option("array")));
+    designs_taken.push_back(recorded(designs));
+    TRY(encode_designs(designs));  // For its limits, before anything is copied.
+    if (binding == Binding::at_submit) TRY(keep_snapshots(config, designs));
+    return encode_designs(designs);
+  };
+  return within("--fpga-bitstream", encode());
 }
 
 Status check_job_has_designs(std::uint32_t job_id) {
@@ -40,7 +72,11 @@ Status check_job_has_designs(std::uint32_t job_id) {
 }
 
 Strings inherited_option_variables() {
-  return {designs_variable, allocator_variable, "_SLURM_SPANK_OPTION_fpga_fpga_bitstream",
+  return {designs_variable,
+          allocator_variable,
+          no_gres_variable,
+          "_SLURM_SPANK_OPTION_fpga_fpga_bitstream",
+          "_SLURM_SPANK_OPTION_fpga_fpga_bind",
           "_SLURM_SPANK_OPTION_fpga_fpga_reload"};
 }
 

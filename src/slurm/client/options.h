@@ -16,8 +16,14 @@ inline const std::string designs_variable = "SFPGA_DESIGNS";
 // Set there by sbatch and salloc. With it, a job that has no script is one that salloc waits for.
 inline const std::string allocator_variable = "SFPGA_ALLOCATOR";
 
-// The value for `designs_variable`. Files are opened and hashed here, as the user.
-Result<std::string> take_designs(std::string_view option, bool in_srun);
+// Set there for --gres=none, of which slurmctld would hear nothing.
+inline const std::string no_gres_variable = "SFPGA_NO_GRES";
+bool declines_gres();
+
+// The value for `designs_variable`. Files are opened, hashed and copied here, as the user.
+Result<std::string> take_designs(std::string_view option, std::string_view bind_option,
+                                 bool in_srun);
+
 // Fails if srun took designs and then joined a job that has others, as it does with --jobid.
 Status check_job_has_designs(std::uint32_t job_id);
 

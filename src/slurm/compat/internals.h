@@ -3,6 +3,8 @@
 // macros with everyday names.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,9 +20,13 @@ extern "C" {
 #include "config.h"
 // clang-format off
 #include "src/common/slurm_protocol_defs.h"
+#include "src/common/assoc_mgr.h"
+#include "src/common/group_cache.h"
 #include "src/common/job_record.h"
 #include "src/common/read_config.h"
 #include "src/common/run_in_daemon.h"
+#include "src/common/slurm_opt.h"
+#include "src/common/uid.h"
 #include "src/common/xstring.h"
 #include "src/interfaces/cgroup.h"
 #include "src/interfaces/gres.h"
@@ -28,6 +34,7 @@ extern "C" {
 #include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/licenses.h"
 #include "src/slurmctld/locks.h"
+#include "src/slurmctld/reservation.h"
 #include "src/slurmd/slurmd/slurmd.h"
 #include "src/stepmgr/gres_stepmgr.h"
 #include "src/stepmgr/srun_comm.h"
@@ -37,7 +44,10 @@ extern "C" {
 
 // srun, sbatch and every daemon load our library, and each of these exists in only some of them.
 // Functions are bound at their first call, but data is bound at load unless it is weak.
+#pragma weak accounting_enforce
+#pragma weak acct_db_conn
 #pragma weak conf
+#pragma weak default_part_loc
 #pragma weak job_list
 #pragma weak last_job_update
 #pragma weak slurmctld_config
@@ -45,6 +55,8 @@ extern "C" {
 // NOLINTEND
 
 namespace sfpga::slurm {
+
+inline bool is_set(std::uint32_t value) { return value != NO_VAL && value != INFINITE; }
 
 // What Slurm frees must come from its allocator.
 template <typename T>
@@ -111,6 +123,24 @@ inline void end_as_failed(std::uint32_t job_id) {
 #else
   job_complete(job_id, slurm_conf.slurm_user_id, false, false, exit_status_1);
 #endif
+}
+
+// Likewise.
+inline void requeue(job_record_t &job) {
+#if SLURM_SERIES_FROM(25, 11)
+  job_requeue_internal(slurm_conf.slurm_user_id, &job, false, 0);
+#else
+  job_requeue(slurm_conf.slurm_user_id, job.job_id, nullptr, false, 0);
+#endif
+}
+
+// In sbatch, salloc or srun: one of Slurm's own options, of which SPANK tells nothing. Empty if it
+// was not given.
+inline std::string client_option(const char *name) {
+  auto *options = static_cast<slurm_opt_t *>(dlsym(RTLD_DEFAULT, "opt"));
+  return options != nullptr && slurm_option_isset(options, name)
+             ? take_string(slurm_option_get(options, name))
+             : "";
 }
 
 inline Path site_config_file() {

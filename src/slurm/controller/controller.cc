@@ -42,6 +42,7 @@ class Controller {
 
   void restore() {
     reload_site();
+
     rebuilt_ = false;
     in_control_ = true;
     std::call_once(thread_started_, [this] { std::thread([this] { keep_house(); }).detach(); });
@@ -57,11 +58,16 @@ class Controller {
   }
 
   void start(job_record_t &job, JobBooks &books) {
-    undo_slurms_pick(books);
+    const auto site = current_site();
+
+    undo_slurms_pick(site->config, books);
     rebuild_once(&job);
     Allocation &allocation = holdings_.open(job);
-    place_job(*current_site(), job, books, allocation);
-    if (!allocation.error.empty()) {
+    place_job(*site, job, books, allocation);
+    if (allocation.is_put_back) {
+      launches_.review(job);
+      wake();
+    } else if (!allocation.error.empty()) {
       log_error(fmt::format("job {}: {}", job.job_id, allocation.error));
       next_audit_ = {};  // Wrong counts may be the cause.
       wake();
@@ -93,6 +99,7 @@ class Controller {
     holdings_ = Holdings(ChannelPool(site->parameters.first_channel, site->channel_count));
     rebuilt_ = true;
     go_through_jobs(*site, starting);
+    review_pending_jobs(*site);
   }
 
   void audit_if_due() {
@@ -166,6 +173,7 @@ void start_job(job_record &job) {
 }
 
 void complete_job(job_record &job) {
+  forget_whole_node_fpgas(job);
   if (auto books = JobBooks::of(job)) Controller::instance().complete(job, *books);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/controller/job_books.h"
 
+#include <array>
 #include <span>
 
 #include "slurm/client/options.h"
@@ -15,6 +16,29 @@ std::vector<gres_job_state_t *> fpga_entries(list_t *gres_list) {
     if (gres->plugin_id == id) entries.push_back(static_cast<gres_job_state_t *>(gres->gres_data));
   }
   return entries;
+}
+
+bool mentions_fpgas(const char *tres) { return text_of(tres).find(gres_name) != std::string::npos; }
+
+bool asks_in_another_form(const job_record_t &job) {
+  return std::ranges::any_of(
+      std::array{job.tres_per_job, job.tres_per_socket, job.tres_per_task},
+      [](const char *tres) { return mentions_fpgas(tres) && names_fpga(parse_gres(tres)); });
+}
+
+std::vector<GresItem> fpga_items(const job_record_t &job) {
+  std::vector<GresItem> items = parse_gres(job.tres_per_node);
+  std::erase_if(items, [](const GresItem &item) { return item.name != gres_name; });
+  return items;
+}
+
+// By its own words. Slurm's lists also have what --exclusive has brought it on plain nodes.
+bool asks_for_fpgas(const job_record_t &job) {
+  return !fpga_items(job).empty() || asks_in_another_form(job);
+}
+
+bool takes_whole_nodes(const job_record_t &job) {
+  return job.details != nullptr && (job.details->whole_node & WHOLE_NODE_REQUIRED) != 0;
 }
 
 bool covers(const gres_job_state_t &entry, std::size_t offset) {
@@ -41,6 +65,16 @@ std::vector<GresItem> parse_gres(const char *tres) {
   return items;
 }
 
+void write_gres(char *&tres, const std::vector<GresItem> &items, const std::string &fpga_type) {
+  Strings spelled;
+  for (const GresItem &item : items) {
+    const std::string &type = item.name == gres_name ? fpga_type : item.type;
+    spelled.push_back(
+        fmt::format("gres/{}{}{}:{}", item.name, type.empty() ? "" : ":", type, item.count));
+  }
+  assign_string(tres, join(spelled));
+}
+
 std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
                                           const std::string &name) {
   const std::string prefix = name + "=";
@@ -49,6 +83,24 @@ std::optional<std::string> spank_variable(char **environment, std::uint32_t size
     if (text.starts_with(prefix)) return text.substr(prefix.size());
   }
   return std::nullopt;
+}
+
+void set_spank_variable(char **&environment, std::uint32_t &size, const std::string &name,
+                        const std::optional<std::string> &value) {
+  if (!value && !spank_variable(environment, size, name)) return;
+  char **changed = allocate<char *>(size + 2);
+  std::uint32_t count = 0;
+  for (char *entry : std::span(environment, environment != nullptr ? size : 0)) {
+    if (text_of(entry).starts_with(name + "=")) {
+      xfree(entry);
+    } else {
+      changed[count++] = entry;
+    }
+  }
+  if (value) assign_string(changed[count++], name + "=" + *value);
+  xfree(environment);
+  environment = changed;
+  size = count;
 }
 
 Result<Designs> designs_in(char **spank_environment, std::uint32_t size) {
@@ -60,6 +112,21 @@ bool is_active(const job_record_t &job) {
   return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job)) || IS_JOB_COMPLETING((&job));
 }
 
+void forget_whole_node_fpgas(job_record_t &job) {
+  if (!takes_whole_nodes(job) || asks_in_another_form(job)) return;
+  std::vector<GresItem> asked = fpga_items(job);
+  if (asked.size() > 1) return;
+  for (gres_state_t *gres : items_of<gres_state_t>(job.gres_list_req)) {
+    if (gres->plugin_id != gres_id(gres_name)) continue;
+    if (asked.empty()) {
+      list_delete_ptr(job.gres_list_req, gres);
+    } else {
+      static_cast<gres_job_state_t *>(gres->gres_data)->gres_per_node = asked.back().count;
+      asked.clear();
+    }
+  }
+}
+
 JobBooks::JobBooks(job_record_t &job)
     : job_(job),
       requested_(fpga_entries(job.gres_list_req)),
@@ -68,19 +135,19 @@ JobBooks::JobBooks(job_record_t &job)
 std::optional<JobBooks> JobBooks::of(job_record_t &job) {
   if (job.gres_list_req == nullptr) return std::nullopt;
   JobBooks books(job);
-  if (books.requested_.empty()) return std::nullopt;
+  if (books.requested_.empty() || !asks_for_fpgas(job)) return std::nullopt;
   return books;
 }
 
 Result<Request> JobBooks::request() const {
-  const gres_job_state_t &entry = *requested_.front();
+  const std::vector<GresItem> items = fpga_items(job_);
   const bool has_license = job_.het_job_offset > 0 || names_channel_license(text_of(job_.licenses));
-  if (requested_.size() > 1 || entry.type_name == nullptr || entry.gres_per_node == 0 ||
-      entry.gres_per_job != 0 || entry.gres_per_socket != 0 || entry.gres_per_task != 0 ||
-      !has_license) {
-    return fail("the job was not checked by job_submit/fpga; submit it again");
+  if (items.size() != 1 || items[0].type.empty() || asks_in_another_form(job_) || !has_license) {
+    return fail(
+        "the job was not checked by job_submit/fpga; submit it again, or repeat its request with "
+        "scontrol update");
   }
-  return Request{entry.type_name, entry.gres_per_node};
+  return Request{items[0].type, items[0].count};
 }
 
 std::vector<node_record_t *> JobBooks::nodes() const {
@@ -106,10 +173,21 @@ Bits JobBooks::held(std::size_t offset) const {
 void JobBooks::hold(std::size_t offset, std::size_t bit_count, const Bits &bits) {
   for (const auto *entries : {&requested_, &allocated_}) {
     for (gres_job_state_t *entry : *entries) {
-      if (!covers(*entry, offset)) continue;
+      if (!covers(*entry, offset) || entry->gres_bit_alloc[offset] == nullptr) continue;
       assign_bitmap(entry->gres_bit_alloc[offset], bit_count, bits);
       entry->gres_cnt_node_alloc[offset] = bits.size();
     }
+  }
+}
+
+void JobBooks::run_as(const std::string &asked_type) {
+  set_spank_variable(job_.spank_job_env, job_.spank_job_env_size, awaited_type_variable,
+                     fpga_items(job_).at(0).type);
+  write_gres(job_.tres_per_node, parse_gres(job_.tres_per_node), asked_type);
+  for (gres_job_state_t *entry : allocated_) {
+    assign_string(entry->type_name, asked_type);
+    if (asked_type.empty()) xfree(entry->type_name);
+    entry->type_id = gres_id(asked_type);
   }
 }
 
@@ -118,7 +196,12 @@ void JobBooks::refresh_details() {
                                  &job_.gres_detail_str, &job_.gres_used);
 }
 
-void JobBooks::hide_type() {
+void JobBooks::hide_type(const Config &config) {
+  // Slurm finds the entries for a whole plain node by their types.
+  const auto is_plain = [&config](const node_record_t *node) {
+    return config.is_plain(node->name);
+  };
+  if (takes_whole_nodes(job_) && std::ranges::all_of(nodes(), is_plain)) return;
   for (gres_job_state_t *entry : requested_) {
     xfree(entry->type_name);
     entry->type_id = 0;
@@ -126,6 +209,12 @@ void JobBooks::hide_type() {
 }
 
 void JobBooks::restore_type(const std::string &default_type) {
+  if (const auto awaited =
+          spank_variable(job_.spank_job_env, job_.spank_job_env_size, awaited_type_variable)) {
+    write_gres(job_.tres_per_node, parse_gres(job_.tres_per_node), *awaited);
+    set_spank_variable(job_.spank_job_env, job_.spank_job_env_size, awaited_type_variable,
+                       std::nullopt);
+  }
   std::string type = default_type;
   for (const GresItem &item : parse_gres(job_.tres_per_node)) {
     if (item.name == gres_name && !item.type.empty()) type = item.type;

@@ -16,13 +16,32 @@ namespace sfpga::slurm {
 // Parsed by Slurm itself, so that no spelling can mean an FPGA to Slurm and not to us.
 std::vector<GresItem> parse_gres(const char *tres);
 
+// The reverse, with `fpga_type` for the FPGA item.
+void write_gres(char *&tres, const std::vector<GresItem> &items, const std::string &fpga_type);
+
+// Our notes on a job. They are in its SPANK environment, which Slurm saves and no update reaches,
+// and each submission is cleared of them first.
+// The type that it asked for, if it waits for a narrower one.
+inline const std::string asked_type_variable = "SFPGA_ASKED_TYPE";
+// The type that it waited for, while it runs under another.
+inline const std::string awaited_type_variable = "SFPGA_AWAITED_TYPE";
+// Its own --exclude, once we have added to that.
+inline const std::string own_excludes_variable = "SFPGA_OWN_EXCLUDES";
+
 // What the client put into a job's SPANK environment.
 std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
                                           const std::string &name);
+// Nothing for `value` removes it.
+void set_spank_variable(char **&environment, std::uint32_t &size, const std::string &name,
+                        const std::optional<std::string> &value);
 Result<Designs> designs_in(char **spank_environment, std::uint32_t size);
 
 // Running, suspended, or still having its processes killed.
 bool is_active(const job_record_t &job);
+
+// On a plain node Slurm adds every FPGA to the request of an --exclusive job, also without a type.
+// That must not go with a requeued job to one of our nodes.
+void forget_whole_node_fpgas(job_record_t &job);
 
 // The caller holds slurmctld's job write lock.
 class JobBooks {
@@ -35,14 +54,19 @@ class JobBooks {
 
   // In the order of the job's per-node arrays, which `offset` below indexes.
   std::vector<node_record_t *> nodes() const;
+
   Bits held(std::size_t offset) const;
   void hold(std::size_t offset, std::size_t bit_count, const Bits &bits);
+  // Its steps ask for its units by the type that its script knows, or by none. restore_type()
+  // undoes it.
+  void run_as(const std::string &asked_type);
+
   // Updates what `scontrol show job -d` prints.
   void refresh_details();
 
   // Slurm replays a running job's request at a restart and at `scontrol update partition`, and
   // charges only records of the requested type. Without a type it charges all that overlap.
-  void hide_type();
+  void hide_type(const Config &config);
   // Needed before the job is scheduled again: an untyped request would crash slurmctld.
   void restore_type(const std::string &default_type);
 

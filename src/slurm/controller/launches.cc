@@ -113,6 +113,8 @@ void Launches::review(job_record_t &job) {
     allocation->launch_may_be_lost = !IS_JOB_CONFIGURING((&job));
     if (IS_JOB_COMPLETING((&job))) count_licenses_again(job);
   }
+  if (allocation->is_put_back && is_under_way(job))
+    errands_[job.job_id] = {allocation->job, Errand::requeue};
   if (allocation->client_held_until == 0) return;
   // The node's extern step may have died. The tasks are safe in any case: they wait on their node.
   if (!is_under_way(job) || time(nullptr) >= allocation->client_held_until)
@@ -137,6 +139,10 @@ void Launches::run_errands() {
         break;
       case Errand::end_job: end_as_failed(leader_of(*job).job_id); break;
       case Errand::launch_script: launch_script_again(*job); break;
+      case Errand::requeue:
+        log_info(fmt::format("job {} is requeued: {}", job_id, allocation->error));
+        requeue(leader_of(*job));
+        break;
     }
   }
 }

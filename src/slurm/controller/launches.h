@@ -18,7 +18,7 @@ class Launches {
  public:
   // Updates the job's allocation and its AdminComment.
   void take_report(job_record_t &job, const NodeReport &report);
-  // For each job after a restart, and at each audit.
+  // For each job after a restart and at each audit, and for one that is to be put back.
   void review(job_record_t &job);
 
   // What a report calls for, but cannot be done inside the update that brought it.
@@ -28,7 +28,7 @@ class Launches {
  private:
   void take_outcome(job_record_t &job, const NodeReport &report);
 
-  enum class Errand { tell_client, end_job, launch_script };
+  enum class Errand { tell_client, end_job, launch_script, requeue };
 
   std::map<std::uint32_t, std::pair<JobRun, Errand>> errands_;
 };

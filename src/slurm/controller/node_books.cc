@@ -29,6 +29,23 @@ std::optional<NodeBooks> NodeBooks::of(const node_record_t &node) {
   return std::nullopt;
 }
 
+TypeCounts NodeBooks::types() const {
+  if (state_.type_cnt == 0) return {{board_type, bit_count()}};
+  TypeCounts types;
+  for (std::size_t i = 0; i < state_.type_cnt; ++i)
+    types.push_back({text_of(state_.type_name[i]), state_.type_cnt_avail[i]});
+  return types;
+}
+
+void NodeBooks::type_plain_units() {
+  if (state_.type_cnt == 0)
+    gres_add_type(const_cast<char *>(board_type.c_str()), &state_, bit_count());
+  // Slurm does not charge it for a job that holds no type.
+  if (state_.type_cnt != 1) return;
+  state_.type_cnt_avail[0] = bit_count();
+  state_.type_cnt_alloc[0] = state_.gres_cnt_alloc;
+}
+
 bool NodeBooks::matches(const Layout &layout) const {
   std::size_t typed = 0;
   for (std::size_t i = 0; i < state_.type_cnt; ++i) {

@@ -22,6 +22,13 @@ class NodeBooks {
   static std::optional<NodeBooks> of(const node_record_t &node);
 
   std::size_t bit_count() const { return state_.gres_cnt_config; }
+  // Those of Gres= in slurm.conf. Units without one count as boards.
+  TypeCounts types() const;
+
+  // For a plain node. Every request has a type, so units without one become boards. slurmd reports
+  // them as such.
+  void type_plain_units();
+
   // Whether Gres= in slurm.conf has exactly the layout's types and counts.
   bool matches(const Layout &layout) const;
 

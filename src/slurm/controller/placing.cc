@@ -3,64 +3,114 @@
 
 #include "slurm/client/options.h"
 
-#include "core/placement.h"
+#include "slurm/controller/job_terms.h"
 #include "slurm/controller/node_books.h"
 
 namespace sfpga::slurm {
 namespace {
 
 struct Choice {
+  std::size_t offset;
   NodeBooks node;
   const Layout *layout;
   Bits bits;
 };
 
-Result<Choice> choose_on_node(const Site &site, const node_record_t &node, const Request &request,
-                              DesignFit &fit) {
-  auto books = NodeBooks::of(node);
-  if (!books) return fail("slurm.conf gives {} no FPGAs", node.name);
-  const Layout *layout = TRY(agreed_layout(site, node, *books));
-  // Slurm can rebuild an idle node's records when it registers.
-  books->take_over(*layout);
-  const Bits held = books->held();
-  books->hold(held);
-  const Placement placement = site.parameters.placement;
-  auto bits = place_designs(*layout, held, request.type, request.count, placement, fit);
-  // The node then refuses the design with its reason, before it touches the hardware.
-  if (!bits) bits = place(*layout, held, request.type, request.count, placement);
-  if (!bits) {
-    return fail("Slurm started the job on {}, which has fewer than {} free units of type {}",
-                node.name, request.count, request.type);
-  }
-  return Choice{*books, layout, std::move(*bits)};
+bool has_untyped_fpgas(const node_record_t *node) {
+  return std::ranges::any_of(split(text_of(node->config_ptr->gres)), [](const std::string &item) {
+    const Strings fields = split(item, ":");
+    return !fields.empty() && fields[0] == gres_name &&
+           (fields.size() == 1 || parse_unsigned(fields[1]));
+  });
 }
 
-Status choose_and_charge(const Site &site, job_record_t &job, JobBooks &books,
-                         Allocation &allocation) {
-  if (!site.problem.empty()) return fail("{}", site.problem);
-  const Request request = TRY(books.request());
-  allocation.type = request.type;
-  allocation.designs = TRY(designs_in(job.spank_job_env, job.spank_job_env_size));
-  TRY(check_designs(site.config, request, allocation.designs));
+class Placer {
+ public:
+  Placer(const Site &site, job_record_t &job, JobBooks &books, Allocation &allocation)
+      : site_(site), job_(job), books_(books), allocation_(allocation) {}
 
-  const std::vector<node_record_t *> nodes = books.nodes();
-  std::vector<Choice> choices;
-  choices.reserve(nodes.size());
-  DesignFit fit(allocation.designs);
-  for (const node_record_t *node : nodes)
-    choices.push_back(TRY(choose_on_node(site, *node, request, fit)));
+  Status place() {
+    if (!site_.problem.empty()) return fail("{}", site_.problem);
+    const Request request = TRY(books_.request());
+    const JobTerms terms = JobTerms::of_job(job_);
+    allocation_.type = request.type;
+    allocation_.may_bring_designs = terms.may_bring_designs(site_);
+    allocation_.designs =
+        TRY(designs_of_task(TRY(designs_in(job_.spank_job_env, job_.spank_job_env_size)),
+                            is_set(job_.array_task_id) ? std::to_string(job_.array_task_id) : ""));
+    TRY(check_designs(site_.config, request, allocation_.designs, allocation_.may_bring_designs));
 
-  for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
-    Choice &choice = choices[offset];
+    Needs needs(request, allocation_.designs, terms.constraint);
+    const std::vector<node_record_t *> nodes = books_.nodes();
+    std::vector<Choice> choices;
+    for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
+      if (!site_.config.is_plain(nodes[offset]->name)) {
+        choices.push_back(TRY(choose(*nodes[offset], offset, needs)));
+      } else if (needs.has_designs()) {
+        return fail("{} has plain FPGA GRES, into which nothing is loaded", nodes[offset]->name);
+      }
+    }
+    for (Choice &choice : choices) charge(choice, nodes[choice.offset]->name);
+    restore_asked_type();
+    // At a restart Slurm ends a job that holds a type which slurm.conf does not give its node.
+    if (std::ranges::any_of(nodes, has_untyped_fpgas)) books_.run_as("");
+    return {};
+  }
+
+ private:
+  Result<Choice> choose(const node_record_t &node, std::size_t offset, Needs &needs) {
+    auto books = NodeBooks::of(node);
+    if (!books) return fail("slurm.conf gives {} no FPGAs", node.name);
+    const Layout *layout = TRY(agreed_layout(site_, node, *books));
+    // Slurm can rebuild an idle node's records when it registers.
+    books->take_over(*layout);
+    const Bits held = books->held();
+    books->hold(held);
+
+    const Request &request = needs.asked();
+    const Placement placement = site_.parameters.placement;
+    if (auto bits = needs.place(*layout, held, placement))
+      return Choice{offset, *books, layout, std::move(*bits)};
+    if (!sfpga::place(*layout, held, request.type, request.count, placement)) {
+      return fail("Slurm started the job on {}, which has fewer than {} free units of type {}",
+                  node.name, request.count, request.type);
+    }
+    allocation_.is_put_back = job_.batch_flag != 0 && job_.details != nullptr &&
+                              job_.details->requeue != 0 &&
+                              needs.suits(*layout, request.type) != Suits::never;
+    const std::string misfit = needs.misfit(*layout, held);
+    return fail("{}: {}", node.name,
+                misfit.empty() ? "the boards with the job's --constraint are in use" : misfit);
+  }
+
+  void charge(Choice &choice, const std::string &node) {
     Bits held = choice.node.held();
-    held.insert(held.end(), choice.bits.begin(), choice.bits.end());
+    append(held, choice.bits);
     choice.node.hold(held);
-    books.hold(offset, choice.node.bit_count(), choice.bits);
-    allocation.units[nodes[offset]->name] = choice.layout->unit_names(choice.bits);
-    allocation.layouts[nodes[offset]->name] = choice.layout->fingerprint();
+    books_.hold(choice.offset, choice.node.bit_count(), choice.bits);
+    allocation_.units[node] = choice.layout->unit_names(choice.bits);
+    allocation_.layouts[node] = choice.layout->fingerprint();
   }
-  return {};
-}
+
+  // The job may have waited for a narrower type, of which its script knows nothing.
+  void restore_asked_type() {
+    const auto asked =
+        spank_variable(job_.spank_job_env, job_.spank_job_env_size, asked_type_variable);
+    if (!asked) return;
+    for (const auto &[node, units] : allocation_.units) {
+      for (const std::string &unit : units) {
+        if (!site_.config.layout_of(node)->has_type(unit, *asked)) return;
+      }
+    }
+    allocation_.type = *asked;
+    books_.run_as(*asked);
+  }
+
+  const Site &site_;
+  job_record_t &job_;
+  JobBooks &books_;
+  Allocation &allocation_;
+};
 
 // If no node has to wait for another job's load.
 unsigned time_to_prepare_s(const Site &site, const Allocation &allocation) {
@@ -79,11 +129,11 @@ unsigned time_to_prepare_s(const Site &site, const Allocation &allocation) {
 
 }  // namespace
 
-void undo_slurms_pick(JobBooks &job) {
+void undo_slurms_pick(const Config &config, JobBooks &job) {
   const std::vector<node_record_t *> nodes = job.nodes();
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
     auto node = NodeBooks::of(*nodes[offset]);
-    if (!node) continue;
+    if (!node || config.is_plain(nodes[offset]->name)) continue;
     const Bits picked = job.held(offset);
     Bits held = node->held();
     std::erase_if(held, [&picked](std::size_t bit) { return contains(picked, bit); });
@@ -95,14 +145,14 @@ void undo_slurms_pick(JobBooks &job) {
 void place_job(const Site &site, job_record_t &job, JobBooks &books, Allocation &allocation) {
   allocation.is_component = job.het_job_id != 0;
   if (allocation.error.empty()) {
-    const Status placed = choose_and_charge(site, job, books, allocation);
+    const Status placed = Placer(site, job, books, allocation).place();
     if (!placed) allocation.error = placed.error().message;
   }
   if (job.batch_flag == 0 &&
       spank_variable(job.spank_job_env, job.spank_job_env_size, allocator_variable)) {
     allocation.client_wait_s = time_to_prepare_s(site, allocation);
   }
-  books.hide_type();
+  books.hide_type(site.config);
   books.refresh_details();
 }
 
@@ -110,7 +160,9 @@ Result<const Layout *> agreed_layout(const Site &site, const node_record_t &node
                                      const NodeBooks &books) {
   const Layout *layout = site.config.layout_of(node.name);
   if (layout == nullptr) {
-    return fail("slurm.conf gives {} FPGAs, and fpga.yaml does not list it", node.name);
+    return fail(
+        "slurm.conf gives {} FPGAs, and fpga.yaml does not list it, in nodes or plain_nodes",
+        node.name);
   }
   if (!books.matches(*layout)) {
     return fail("slurm.conf and fpga.yaml differ on {}; set Gres={}", node.name, layout->gres());

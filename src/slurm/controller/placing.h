@@ -10,8 +10,8 @@
 namespace sfpga::slurm {
 
 // Slurm has chosen the nodes and counted right, but its bits may be of the wrong type, and it has
-// charged only that type.
-void undo_slurms_pick(JobBooks &job);
+// charged only that type. On a plain node its pick stands.
+void undo_slurms_pick(const Config &config, JobBooks &job);
 
 // Then picks units, charges all that they overlap, and fills in `allocation`. If the job cannot
 // have its units, or `allocation` holds an error already, it gets none on any node.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/controller/rebuild.h"
 
+#include "slurm/controller/job_terms.h"
 #include "slurm/controller/node_books.h"
 #include "slurm/controller/placing.h"
 #include "slurm/guard.h"
@@ -26,7 +27,7 @@ bool still_means_the_same(const Site &site, const job_record_t &job, const node_
 }
 
 void note_running_job(const Site &site, job_record_t &job, JobBooks &books, NodeUses &uses) {
-  books.hide_type();
+  books.hide_type(site.config);
   const std::vector<node_record_t *> nodes = books.nodes();
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
     const Bits bits = books.held(offset);
@@ -74,6 +75,10 @@ void drain(node_record_t &node, const std::string &problem) {
 bool rebuild_node(const Site &site, node_record_t &node, const NodeUse &use) {
   auto books = NodeBooks::of(node);
   if (!books) return true;
+  if (site.config.is_plain(node.name)) {
+    books->type_plain_units();
+    return true;
+  }
   const auto counts_before = books->counts();
   const auto layout = agreed_layout(site, node, *books);
   if (site.problem.empty() && layout) {
@@ -122,6 +127,16 @@ Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starti
     findings.push_back(fmt::format("job {} had ended and still held its channel", job_id));
   }
   return findings;
+}
+
+void review_pending_jobs(const Site &site) {
+  if (!site.problem.empty()) return;
+  for (job_record_t *job : items_of<job_record_t>(job_list)) {
+    const auto books = IS_JOB_PENDING(job) ? JobBooks::of(*job) : std::nullopt;
+    if (!books) continue;
+    if (const auto request = books->request())
+      exclude_what_no_longer_fits(site.config, *job, *request);
+  }
 }
 
 }  // namespace sfpga::slurm

@@ -11,4 +11,8 @@ namespace sfpga::slurm {
 // write locks. `starting` is a job that Slurm has started and that we have yet to place, or null.
 Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starting);
 
+// Once after fpga.yaml has been read: keeps waiting jobs off nodes that their designs no longer
+// fit.
+void review_pending_jobs(const Site &site);
+
 }  // namespace sfpga::slurm

@@ -30,6 +30,13 @@ Status read_site(Site &site) {
   }
   site.parameters = TRY(parse_switch_parameters(settings.switch_parameters));
   site.channel_count = TRY(parse_channel_count(settings.licenses));
+  for (const std::string &group : site.config.user_designs_on_regions.groups) {
+    if (gid_t id = 0; gid_from_string(group.c_str(), &id) == 0) {
+      site.group_ids[group] = id;
+    } else {
+      log_error(fmt::format("user_designs_on_regions: there is no group {}", quote(group)));
+    }
+  }
   return {};
 }
 

@@ -2,6 +2,7 @@
 // The configuration as slurmctld read it at its last start or reconfigure.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -14,6 +15,7 @@ struct Site {
   Config config;
   SwitchParameters parameters;
   std::uint32_t channel_count = 0;
+  std::map<std::string, std::uint32_t> group_ids;  // Of the groups that fpga.yaml names, if known.
   // A mistake in fpga.yaml or slurm.conf. It never stops slurmctld: running jobs go on, pending
   // FPGA jobs are held, and new ones are refused with this text.
   std::string problem;

@@ -2,16 +2,16 @@
 #include "slurm/controller/submit.h"
 
 #include "core/admin_comment.h"
+#include "slurm/client/options.h"
 #include "slurm/controller/controller.h"
 #include "slurm/controller/holdings.h"
 #include "slurm/controller/job_books.h"
+#include "slurm/controller/job_terms.h"
 #include "slurm/controller/site.h"
 #include "slurm/guard.h"
 
 namespace sfpga::slurm {
 namespace {
-
-bool is_set(std::uint32_t value) { return value != NO_VAL && value != INFINITE; }
 
 Status refuse_unsupported_forms(const job_desc_msg_t &desc) {
   const std::initializer_list<std::pair<const char *, const char *>> forms = {
@@ -32,30 +32,70 @@ Status refuse_unsupported_forms(const job_desc_msg_t &desc) {
   return {};
 }
 
-// Checks the FPGA item among `items`, and writes them back with its type spelled out. Gives
-// a warning, or nothing.
+// Where a job keeps what its client sent, and our notes beside that.
+struct SpankEnvironment {
+  char **&entries;
+  std::uint32_t &size;
+
+  std::optional<std::string> get(const std::string &name) const {
+    return spank_variable(entries, size, name);
+  }
+  void set(const std::string &name, const std::optional<std::string> &value) const {
+    set_spank_variable(entries, size, name, value);
+  }
+};
+
+// Checks the FPGA item among `items`, and writes them back with the type and the nodes that Slurm
+// is to go by. Gives a warning, or nothing.
 Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
-                                const Designs &designs, std::uint32_t node_count,
-                                bool kills_on_node_failure) {
+                                const JobTerms &terms, const SpankEnvironment &notes) {
   const auto site = current_site();
   if (!site->problem.empty()) {
     return fail("FPGA jobs cannot be taken until an administrator mends this: {}", site->problem);
   }
-  if (!is_set(node_count)) node_count = 1;
-  const Request request = TRY(read_request(site->config, items, node_count));
-  TRY(check_designs(site->config, request, designs));
-  std::string warning = TRY(check_designs_fit(site->config, request, designs, node_count));
+  const Config &config = site->config;
+  const Request request = TRY(read_request(config, items, terms.node_count, plain_types(config)));
+  const Designs designs = TRY(designs_in(notes.entries, notes.size));
+  TRY(check_designs(config, request, designs, !designs.empty() && terms.may_bring_designs(*site)));
+  Needs needs(request, designs, terms.constraint);
+  Course course = needs.is_choosy() ? TRY(steer(needs, terms.hosts(config), terms.node_count))
+                                    : Course{request.type, {}, ""};
   // Slurm shrinks only one of a job's two lists of units when the job loses a node.
-  if (!kills_on_node_failure) return fail("an FPGA job cannot outlive a node; leave out --no-kill");
+  if (!terms.kills_on_node_failure)
+    return fail("an FPGA job cannot outlive a node; leave out --no-kill");
 
-  Strings spelled;
-  for (const GresItem &item : items) {
-    const std::string &type = item.name == gres_name ? request.type : item.type;
-    spelled.push_back(
-        fmt::format("gres/{}{}{}:{}", item.name, type.empty() ? "" : ":", type, item.count));
+  write_gres(desc.tres_per_node, items, course.type);
+  notes.set(asked_type_variable,
+            course.type != request.type ? std::optional(request.type) : std::nullopt);
+  if (!course.excluded.empty() || notes.get(own_excludes_variable)) {
+    notes.set(own_excludes_variable, terms.excluded_nodes);
+    if (!terms.excluded_nodes.empty()) course.excluded.push_back(terms.excluded_nodes);
+    assign_string(desc.exc_nodes, join(course.excluded));
   }
-  assign_string(desc.tres_per_node, join(spelled));
-  return warning;
+  return course.warning;
+}
+
+// A script that was written before FPGAs were scheduled asks for none.
+void add_default_request(job_desc_msg_t &desc, std::vector<GresItem> &items, char **message) {
+  const auto site = current_site();
+  const DefaultRequests &defaults = site->config.default_requests;
+  if (defaults.empty()) return;
+  const JobTerms terms = JobTerms::of_submission(desc);
+  const auto has_default = [&defaults](const std::string &name) { return defaults.contains(name); };
+  if (std::ranges::none_of(terms.partitions, has_default)) return;
+  const auto request =
+      default_request(defaults, terms.partitions, terms.hosts(site->config), terms.node_count);
+  if (!request) {
+    if (terms.partitions.size() > 1)
+      tell_user(message,
+                "warning: the job gets no FPGAs by default in these partitions together; ask with "
+                "--gres");
+    return;
+  }
+  items.push_back({gres_name, request->type, request->count});
+  if (terms.kills_on_node_failure) return;
+  desc.kill_on_node_fail = 1;
+  tell_user(message, "warning: --no-kill is ignored, since the job gets FPGAs by default");
 }
 
 Status refuse_stray_license(const job_desc_msg_t &desc) {
@@ -107,6 +147,19 @@ Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool hol
   return holds_license ? keep_license(desc, job) : Status{};
 }
 
+Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job, std::vector<GresItem> items) {
+  JobTerms terms = JobTerms::of_job(job);
+  if (!terms.apply(desc) && desc.tres_per_node == nullptr) return {};
+  const SpankEnvironment notes{job.spank_job_env, job.spank_job_env_size};
+  // Under its new terms another narrower type may be the better one.
+  const auto asked = desc.tres_per_node == nullptr ? notes.get(asked_type_variable) : std::nullopt;
+  for (GresItem &item : items) {
+    if (asked && item.name == gres_name) item.type = *asked;
+  }
+  TRY(vet_request(desc, items, terms, notes));
+  return {};
+}
+
 }  // namespace
 
 Status vet_submission(job_desc_msg_t &desc, char **message) {
@@ -115,18 +168,27 @@ Status vet_submission(job_desc_msg_t &desc, char **message) {
   thread_local bool first_component_has_channel = false;
   const bool is_component = is_set(desc.het_job_offset);
   const bool is_first = !is_component || desc.het_job_offset == 0;
-  const std::vector<GresItem> items = parse_gres(desc.tres_per_node);
+  const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
+  notes.set(asked_type_variable, std::nullopt);
+  notes.set(own_excludes_variable, std::nullopt);
+  notes.set(awaited_type_variable, std::nullopt);
+
+  std::vector<GresItem> items = parse_gres(desc.tres_per_node);
+  // Slurm's parser drops fpga:0, by which a job declines.
+  if (text_of(desc.tres_per_node).find("gres/" + gres_name) == std::string::npos &&
+      !names_fpga(items) && !notes.get(no_gres_variable)) {
+    add_default_request(desc, items, message);
+  }
   const bool needs_channel = names_fpga(items) || (is_component && is_first &&
                                                    names_channel_license(text_of(desc.licenses)));
   if (is_first) first_component_has_channel = needs_channel;
 
   TRY(refuse_unsupported_forms(desc));
-  const Designs designs = TRY(designs_in(desc.spank_job_env, desc.spank_job_env_size));
+
   if (names_fpga(items)) {
-    const std::string warning =
-        TRY(vet_request(desc, items, designs, desc.min_nodes, desc.kill_on_node_fail != 0));
+    const std::string warning = TRY(vet_request(desc, items, JobTerms::of_submission(desc), notes));
     if (!warning.empty()) tell_user(message, "warning: " + warning);
-  } else if (!designs.empty()) {
+  } else if (!TRY(designs_in(notes.entries, notes.size)).empty()) {
     return fail(
         "--fpga-bitstream needs FPGAs to load; add --gres=fpga:board:1 or "
         "--gres=fpga:tenant:N");
@@ -146,6 +208,7 @@ Status vet_update(job_desc_msg_t &desc, job_record &job, uid_t caller) {
   const bool had_fpgas = names_fpga(parse_gres(job.tres_per_node));
   const auto items =
       parse_gres(desc.tres_per_node != nullptr ? desc.tres_per_node : job.tres_per_node);
+
   const bool has_fpgas = names_fpga(items);
   const bool leads_fpga_components =
       job.het_job_id != 0 && names_channel_license(text_of(job.licenses));
@@ -165,14 +228,7 @@ Status vet_update(job_desc_msg_t &desc, job_record &job, uid_t caller) {
     return fail("a component of a heterogeneous job cannot gain or lose FPGAs; submit a new job");
   }
 
-  const bool keeps_killing =
-      desc.kill_on_node_fail == NO_VAL16 ? job.kill_on_node_fail != 0 : desc.kill_on_node_fail != 0;
-  if (has_fpgas && (desc.tres_per_node != nullptr || is_set(desc.min_nodes) || !keeps_killing)) {
-    const Designs designs = TRY(designs_in(job.spank_job_env, job.spank_job_env_size));
-    const std::uint32_t nodes =
-        is_set(desc.min_nodes) || job.details == nullptr ? desc.min_nodes : job.details->min_nodes;
-    TRY(vet_request(desc, items, designs, nodes, keeps_killing));
-  }
+  if (has_fpgas) TRY(vet_pending_update(desc, job, items));
   if (desc.licenses != nullptr || desc.tres_per_node != nullptr) {
     const std::string licenses = text_of(desc.licenses != nullptr ? desc.licenses : job.lic_req);
     TRY(set_licenses(desc, licenses, has_fpgas && carries_license));

@@ -17,6 +17,7 @@ struct NodeSetup {
   std::string agent_dir;
   unsigned prepare_timeout_s = 0;
   bool hides_devices = false;
+  bool is_plain = false;  // Then all the above is empty, and its FPGAs are those of gres.conf.
 };
 
 // This process's copy.

@@ -9,6 +9,7 @@
 #include "slurm/guard.h"
 #include "slurm/node/node_setup.h"
 #include "slurm/packing.h"
+#include "slurm/step/devices.h"
 
 #include "slurm/compat/internals.h"
 
@@ -100,14 +101,33 @@ Result<Config> load_current_or_last_good(const Path &file) {
   return last_good;
 }
 
-Status load_node(list_t *gres_records) {
+// What Slurm does for a GRES that has no plugin, except that every request now has a type.
+Status load_plain_node(list_t *gres_records, node_config_load_t *node_config) {
+  node_setup().is_plain = true;
+  if (gres_records == nullptr) return {};
+  for (gres_slurmd_conf_t *record : items_of<gres_slurmd_conf_t>(gres_records)) {
+    if (record->plugin_id != gres_id(gres_name) || record->type_name != nullptr) continue;
+    assign_string(record->type_name, board_type);
+    record->config_flags |= GRES_CONF_HAS_TYPE;
+  }
+  FREE_NULL_LIST(plain_devices());
+  if (gres_node_config_load(gres_records, node_config, &plain_devices()) == SLURM_SUCCESS)
+    return {};
+  return fail("the FPGA lines of gres.conf cannot be used");
+}
+
+Status load_node(list_t *gres_records, node_config_load_t *node_config) {
   const Path file = site_config_file();
   const Result<Config> config = load_current_or_last_good(file);
+  if (config && config->is_plain(conf->node_name))
+    return load_plain_node(gres_records, node_config);
   const Layout *layout = config ? config->layout_of(conf->node_name) : nullptr;
   if (layout == nullptr) {
     if (!slurm_conf_gives_fpgas()) return {};
     if (!config) return Failure(config.error());
-    return fail("slurm.conf gives this node FPGAs, and {} does not list it", file.native());
+    return fail(
+        "slurm.conf gives this node FPGAs, and {} does not list it, in nodes or plain_nodes",
+        file.native());
   }
   node_setup() = TRY(set_up_node(*config, *layout));
   if (gres_records != nullptr) replace_records(gres_records, *layout);
@@ -137,16 +157,18 @@ void note_loaded(Sibling sibling) {
   if (running_in_slurmd()) start_up().loaded.insert(sibling);
 }
 
-void report_units(list_t *gres_records) {
+void report_units(list_t *gres_records, void *node_config) {
   if (!running_in_slurmd()) return;
   start_up().problem = "the node's FPGAs were not listed";  // In case of an exception.
-  const Status loaded = load_node(gres_records);
+  const Status loaded = load_node(gres_records, static_cast<node_config_load_t *>(node_config));
   start_up().problem = loaded ? "" : loaded.error().message;
 }
 
 Status check_node_is_confined() {
   // slurmd loads every switch plugin that is installed, whether or not the site uses it.
   if (!running_in_slurmd() || !text_of(slurm_conf.switch_type).ends_with("fpga")) return {};
+  if (node_setup().is_plain)
+    return start_up().problem.empty() ? Status{} : fail("{}", start_up().problem);
   const Result<Config> config = load_config(site_config_file());
   const bool has_boards = config && config->layout_of(conf->node_name) != nullptr;
   if (!has_boards && !slurm_conf_gives_fpgas()) return {};
@@ -159,11 +181,13 @@ void send_node_setup(Buffer *buffer) {
   std::string text;
   guarded([&text] { text = encode_node_setup(node_setup()); });
   pack_text(text, buffer);
+  if (node_setup().is_plain) gres_send_stepd(reinterpret_cast<buf_t *>(buffer), plain_devices());
 }
 
 Status receive_node_setup(Buffer *buffer) {
   NodeSetup &setup = node_setup();
   setup = TRY(unpack_text(buffer).and_then(decode_node_setup));
+  if (setup.is_plain) gres_recv_stepd(reinterpret_cast<buf_t *>(buffer), &plain_devices());
   if (setup.inventory.empty()) return {};
   // Device numbers can change while slurmd runs.
   setup.inventory = newest_inventory(setup.agent_dir, setup.inventory);

@@ -16,7 +16,7 @@ void note_loaded(Sibling sibling);
 
 // Has sfpgad create the device nodes, and replaces the fpga records in `gres_records` by one for
 // each GRES bit. Does nothing in other daemons.
-void report_units(list_t *gres_records);
+void report_units(list_t *gres_records, void *node_config);
 
 // Fails in a slurmd whose boards could not be confined. It is called after the two above.
 Status check_node_is_confined();

@@ -22,7 +22,13 @@ void append_devices(list_t *list, std::size_t bit, const DeviceNodes &nodes) {
 
 }  // namespace
 
+list_t *&plain_devices() {
+  static list_t *devices = nullptr;
+  return devices;
+}
+
 list_t *unit_devices() {
+  if (node_setup().is_plain) return plain_devices();
   static list_t *const devices = [] {
     list_t *list = list_create(destroy_gres_device);
     const NodeSetup &setup = node_setup();

@@ -8,6 +8,9 @@
 namespace sfpga::slurm {
 
 list_t *unit_devices();
+
+// On a plain node, Slurm's own list from gres.conf takes its place.
+list_t *&plain_devices();
 // With all those of boards that are not offered. No node has the fpga_mgmt GRES, so no step holds
 // its bit.
 list_t *management_devices();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "agent/lister.h"
 #include "agent/message.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/guard.h"
@@ -22,6 +23,13 @@ constexpr auto wait_for_last_holder = 120s;
 // Far more than a batch step takes to follow its extern step.
 constexpr auto check_interval = 15s;
 
+// Enough for slurmctld to requeue a job, also if it restarts first.
+constexpr auto wait_for_requeue = 120s;
+
+bool binds_at_start(const Designs &designs) {
+  return std::ranges::any_of(designs, &Design::binds_at_start);
+}
+
 }  // namespace
 
 Preparation::Preparation(const Allocation &allocation, std::string node, const NodeSetup &setup,
@@ -37,7 +45,8 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
   thread_ = std::jthread([this](const std::stop_token &stop) {
     sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);  // They are for slurmstepd's own threads.
+    pthread_sigmask(SIG_BLOCK, &all,
+                    nullptr);  // They are for slurmstepd's own threads.
     if (!guarded([&] { run(stop); })) flock(readiness_.get(), LOCK_UN);
   });
 }
@@ -52,22 +61,37 @@ Status Preparation::begin(const Credentials &user) {
   if (!allocation_.error.empty()) return fail("{}", allocation_.error);
   if (!allocation_.units.contains(node_)) return fail("slurmctld gave the job no units here");
   if (setup_.unit_of_bit.empty()) return fail("slurmd knows of no FPGAs here");
-  // This closes units that are not yet clean, before an ssh session can join the job. The thread
-  // asks again, and minds the answer.
+  // This closes units that are not yet clean, before an ssh session can
+  // join the job. The thread asks again, and minds the answer.
   static_cast<void>(ask_agent(action::claim, {0s, 2s, {}}));
-  for (const std::string &path : user_files(allocation_.designs)) {
-    user_files_.push_back(TRY(open_as_user(path, user)));
+  return open_files(user);
+}
+
+Status Preparation::open_files(const Credentials &user) {
+  designs_ = allocation_.designs;
+  if (binds_at_start(designs_)) designs_ = TRY(lister::list(SFPGAD_PATH, designs_, user));
+  for (const std::string &path : user_files(designs_)) {
+    // A login node's folder may not be here. The original will do if it
+    // still has its hash.
+    const std::string snapshot = snapshot_of(designs_, path);
+    Result<FileDescriptor> file = open_as_user(snapshot.empty() ? path : snapshot, user);
+    if (!file && !snapshot.empty())
+      file = within("its snapshot is not to be had (" + file.error().message + ")",
+                    open_as_user(path, user));
+    user_files_.push_back(TRY(std::move(file)));
   }
   return {};
 }
 
 void Preparation::run(const std::stop_token &stop) {
+  if (allocation_.is_put_back) pause_for(wait_for_requeue, stop);
   const auto reply = begun_ ? have_units_prepared(stop) : Failure(begun_.error());
   user_files_.clear();
   Readiness readiness{setup_.agent_dir, allocation_.channel, {}, ""};
   if (reply) {
     readiness.units = reply->units;
     outcome_.load_ms = reply->load_ms;
+    if (binds_at_start(designs_)) outcome_.holds = reply->holds;
   } else {
     outcome_.error = reply.error().message;
     readiness.error = fmt::format("{}: {}", node_, outcome_.error);
@@ -101,10 +125,10 @@ Result<AgentReply> Preparation::have_units_prepared(const std::stop_token &stop)
 
 Result<AgentReply> Preparation::ask_agent(const std::string &action, const Patience &patience,
                                           const std::vector<int> &files) {
-  return call_agent(
-      setup_.agent_dir,
-      {action, allocation_.job, uid_, allocation_.units.at(node_), allocation_.designs}, patience,
-      files);
+  return call_agent(setup_.agent_dir,
+                    {action, allocation_.job, uid_, allocation_.units.at(node_), designs_,
+                     allocation_.may_bring_designs},
+                    patience, files);
 }
 
 Status Preparation::await_other_nodes(const std::stop_token &stop) {
@@ -127,8 +151,9 @@ Status Preparation::await_other_nodes(const std::stop_token &stop) {
               setup_.prepare_timeout_s);
 }
 
-// A slurmctld that restarted as the job began may have lost our report, which another node waits
-// for, or the batch script's launch, which it keeps only in memory.
+// A slurmctld that restarted as the job began may have lost our report,
+// which another node waits for, or the batch script's launch, which it
+// keeps only in memory.
 void Preparation::watch_over_start(const std::stop_token &stop) {
   while (pause_for(check_interval, stop)) {
     const bool has_script = path_exists(batch_mark_);

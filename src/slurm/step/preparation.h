@@ -23,6 +23,7 @@ class Preparation {
 
  private:
   Status begin(const Credentials &user);
+  Status open_files(const Credentials &user);
   void run(const std::stop_token &stop);
   Result<AgentReply> have_units_prepared(const std::stop_token &stop);
   Result<AgentReply> ask_agent(const std::string &action, const Patience &patience,
@@ -37,6 +38,7 @@ class Preparation {
   const uid_t uid_;
   const FileDescriptor readiness_;
   const Path batch_mark_;
+  Designs designs_;  // With the files of those that are read at the start.
   std::vector<FileDescriptor> user_files_;
   Status begun_;
   NodeReport outcome_;

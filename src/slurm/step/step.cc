@@ -49,7 +49,8 @@ void remove_job_files(std::uint32_t job_id) {
 
 Result<FileDescriptor> open_readiness(std::uint32_t job_id, bool is_batch) {
   if (!path_exists(readiness_file(job_id))) {
-    if (!notes().allocation && notes().bits.empty()) return FileDescriptor();
+    if (node_setup().is_plain || (!notes().allocation && notes().bits.empty()))
+      return FileDescriptor();
     return fail("the job's FPGAs were not prepared; slurmd's log has the cause");
   }
   if (is_batch) TRY(open_file(batch_mark(job_id), O_WRONLY | O_CREAT, 0600));
@@ -117,7 +118,9 @@ void note_task_is_bound() { notes().task_is_bound = true; }
 
 Status begin_job(std::uint32_t job_id, const Credentials &user) {
   remove_job_files(job_id);  // Of an earlier job with this id, whose epilog never ran.
-  if (!notes().allocation) return {};
+  // On a plain node there is nothing to prepare, but a job that got no units must not run.
+  if (!notes().allocation || (node_setup().is_plain && notes().allocation->error.empty()))
+    return {};
   // Written first, so that the epilog releases the units even if this process is killed.
   const Readiness interim{node_setup().agent_dir,
                           no_channel,

@@ -23,11 +23,8 @@ constexpr int not_regular = -1;
 
 // Returns 0, an errno or `not_regular`. The child is not in the job's device cgroup, so it looks
 // before it opens: opening a device, even briefly, could disturb the job that owns it.
-int open_regular_file(const char *path, const Credentials &user, int &file) noexcept {
-  if (setgroups(user.groups.size(), user.groups.data()) != 0 || setgid(user.gid) != 0 ||
-      setuid(user.uid) != 0) {
-    return errno;
-  }
+int open_as(const char *path, const Credentials &user, int &file) noexcept {
+  if (!become(user)) return errno;
   const int handle = open(path, O_PATH);
   struct stat status {};
   if (handle < 0 || fstat(handle, &status) != 0) return errno;
@@ -44,7 +41,7 @@ int open_regular_file(const char *path, const Credentials &user, int &file) noex
   if (dup2(socket, STDIN_FILENO) < 0) _exit(1);
   closefrom(STDIN_FILENO + 1);
   int file = -1;
-  const int problem = open_regular_file(path, user, file);
+  const int problem = open_as(path, user, file);
   send_raw(STDIN_FILENO, {reinterpret_cast<const char *>(&problem), sizeof problem}, &file,
            problem == 0 ? 1 : 0);
   _exit(0);

@@ -6,15 +6,10 @@
 
 #include <vector>
 
+#include "core/credentials.h"
 #include "core/file.h"
 
 namespace sfpga::slurm {
-
-struct Credentials {
-  uid_t uid = 0;
-  gid_t gid = 0;
-  std::vector<gid_t> groups;
-};
 
 // Opens only a regular file. The work is done in a child: slurmstepd has threads, so changing its
 // own ids would change theirs.

@@ -23,17 +23,25 @@ using namespace sfpga::slurm;
 namespace {
 
 std::optional<std::string> bitstream_option;
+std::optional<std::string> bind_option;
 
 int take_bitstream_option(int /*id*/, const char *value, int /*remote*/) {
   return guarded_status([value] { bitstream_option = value; });
 }
 
+int take_bind_option(int /*id*/, const char *value, int /*remote*/) {
+  return guarded_status([value] { bind_option = value; });
+}
+
 Status register_options(spank_t spank) {
-  static std::array<spank_option, 2> options{{
+  static std::array<spank_option, 3> options{{
       {const_cast<char *>("fpga-bitstream"), const_cast<char *>("DESIGN[,DESIGN...]"),
        const_cast<char *>("load a file or a catalogue design before the job starts: one for all "
-                          "units, or one for each unit of a node"),
+                          "units, or one for each unit of a node; %a is the array task id"),
        1, 0, take_bitstream_option},
+      {const_cast<char *>("fpga-bind"), const_cast<char *>("submit|start"),
+       const_cast<char *>("when the files of --fpga-bitstream are read (default: submit)"), 1, 0,
+       take_bind_option},
       // Nothing to do yet: no design is left on a unit, so every load is a fresh one.
       {const_cast<char *>("fpga-reload"), nullptr,
        const_cast<char *>("load the design even if the unit holds it already"), 0, 0, nullptr},
@@ -60,9 +68,14 @@ Status send_options(spank_t spank) {
   }
   // Taken, so that the next component of a heterogeneous job does not get them too.
   const auto option = std::exchange(bitstream_option, std::nullopt);
+  const auto bind = std::exchange(bind_option, std::nullopt);
   spank_job_control_unsetenv(spank, designs_variable.c_str());
-  if (!option) return {};
-  const std::string designs = TRY(take_designs(*option, spank_context() == S_CTX_LOCAL));
+  spank_job_control_unsetenv(spank, no_gres_variable.c_str());
+  if (declines_gres()) spank_job_control_setenv(spank, no_gres_variable.c_str(), "1", 1);
+  if (!option) return bind ? fail("--fpga-bind needs --fpga-bitstream") : Status{};
+
+  const std::string designs =
+      TRY(take_designs(*option, bind.value_or("submit"), spank_context() == S_CTX_LOCAL));
   if (spank_job_control_setenv(spank, designs_variable.c_str(), designs.c_str(), 1) !=
       ESPANK_SUCCESS) {
     return fail("cannot attach the designs to the job");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpgad/child.h"
+#include "agent/child.h"
 
 #include <spawn.h>
 #include <sys/prctl.h>

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/needs.h"
+
+#include <algorithm>
+
+namespace sfpga {
+
+Strings features_in(std::string_view constraint) {
+  Strings names = split(constraint, "&,|()[] ");
+  for (std::string &name : names) name.resize(std::min(name.size(), name.find('*')));
+  std::erase(names, "");
+  return names;
+}
+
+bool may_satisfy(std::string_view constraint, const Strings &node_features) {
+  const Strings names = features_in(constraint);
+  const auto has = [&](const std::string &name) { return contains(node_features, name); };
+  // A count asks nothing of the job's other nodes.
+  if (contains(constraint, '*')) return true;
+  return contains(constraint, '|') ? std::ranges::any_of(names, has)
+                                   : std::ranges::all_of(names, has);
+}
+
+Needs::Needs(Request asked, const Designs &designs, std::string_view constraint)
+    : asked_(std::move(asked)), lists_(lists_by_task(designs)), features_(features_in(constraint)) {
+  fits_.reserve(lists_.size());
+  for (const Designs &list : lists_) fits_.emplace_back(list);
+}
+
+Suits Needs::suits(const Layout &layout, const std::string &type) {
+  const Bits unwanted = of_other_shells(layout);
+  bool any_will_do = true;
+  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
+    const Offer &offer = layout.offers()[bit];
+    if (offer.type != type) continue;
+    if (!layout.has_type(offer.unit.name, asked_.type)) return Suits::never;
+    any_will_do = any_will_do && !contains(unwanted, bit) && fits_all(layout, offer.unit);
+  }
+  if (!can_place(layout, {}, type)) return Suits::never;
+  const bool takes_them_all = layout.count(type) == asked_.count;
+  return any_will_do || (takes_them_all && can_place(layout, unwanted, type)) ? Suits::always
+                                                                              : Suits::sometimes;
+}
+
+std::string Needs::misfit(const Layout &layout, const Bits &held) {
+  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
+    const auto &[unit, type] = layout.offers()[bit];
+    const auto is_held = [&held](std::size_t other) { return contains(held, other); };
+    if (type != asked_.type || std::ranges::any_of(layout.overlapping(bit), is_held)) continue;
+    const Model &model = layout.boards()[unit.board].model;
+    for (std::size_t list = 0; list < lists_.size(); ++list) {
+      for (std::size_t nth = 0; nth < lists_[list].size(); ++nth) {
+        const Status &fits = fits_[list].check(nth, model, unit.part);
+        if (!fits) return misfit_message(lists_[list][nth], unit.name, model, fits.error());
+      }
+    }
+  }
+  return "";
+}
+
+std::optional<Bits> Needs::place(const Layout &layout, const Bits &held, Placement placement) {
+  Bits avoided = of_other_shells(layout);
+  // A job that needs more boards than have its shell gets others too, as from Slurm alone.
+  if (!avoided.empty() && !can_place(layout, avoided, asked_.type)) avoided.clear();
+  append(avoided, held);
+  return place_designs(layout, avoided, asked_.type, asked_.count, placement, fits_.front());
+}
+
+// A node has the features of all its boards. The job means those that have most of what it named.
+Bits Needs::of_other_shells(const Layout &layout) const {
+  if (features_.empty()) return {};
+  const auto score = [&](const Offer &offer) {
+    return std::ranges::count_if(
+        layout.boards()[offer.unit.board].model.features,
+        [this](const std::string &name) { return contains(features_, name); });
+  };
+  std::ptrdiff_t best = 0;
+  for (const Offer &offer : layout.offers()) {
+    if (offer.type == asked_.type) best = std::max(best, score(offer));
+  }
+  Bits bits;
+  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
+    if (score(layout.offers()[bit]) < best) bits.push_back(bit);
+  }
+  return bits;
+}
+
+bool Needs::fits_all(const Layout &layout, const Unit &unit) {
+  return std::ranges::all_of(fits_, [&](DesignFit &fit) {
+    return fit.all_fit(layout.boards()[unit.board].model, unit.part);
+  });
+}
+
+bool Needs::can_place(const Layout &layout, const Bits &held, const std::string &type) {
+  return std::ranges::all_of(fits_, [&](DesignFit &fit) {
+    return place_designs(layout, held, type, asked_.count, Placement::first_fit, fit).has_value();
+  });
+}
+
+}  // namespace sfpga

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/controller/job_terms.h"
+
+#include <span>
+
+#include "slurm/controller/job_books.h"
+#include "slurm/controller/node_books.h"
+
+namespace sfpga::slurm {
+namespace {
+
+// By their indexes. Slurm refuses a list that it cannot read later, and says why.
+std::set<int> nodes_in(std::string list) {
+  if (list.empty()) return {};
+  bitstr_t *bitmap = nullptr;
+  node_name2bitmap(list.data(), true, &bitmap, nullptr);
+  const Bits bits = bits_of(bitmap);
+  FREE_NULL_BITMAP(bitmap);
+  return {bits.begin(), bits.end()};
+}
+
+// As Slurm is about to choose it.
+std::string partition_of(const job_desc_msg_t &desc) {
+  if (!text_of(desc.partition).empty()) return desc.partition;
+  const slurmctld_resv_t *reservation =
+      text_of(desc.reservation).empty() ? nullptr : find_resv_name(desc.reservation);
+  const part_record_t *partition = reservation != nullptr && reservation->part_ptr != nullptr
+                                       ? reservation->part_ptr
+                                       : default_part_loc;
+  return partition != nullptr ? text_of(partition->name) : "";
+}
+
+std::string default_account(uid_t uid) {
+  slurmdb_user_rec_t user{};
+  user.uid = uid;
+  const int code = assoc_mgr_fill_in_user(acct_db_conn, &user, accounting_enforce, nullptr, false);
+  return code == SLURM_SUCCESS ? text_of(user.default_acct) : "";
+}
+
+// From the cache that Slurm fills for its own launches.
+bool has_group(uid_t uid, gid_t primary, gid_t wanted) {
+  gid_t *groups = nullptr;
+  const int count = group_cache_lookup(uid, primary, nullptr, &groups);
+  const bool found = contains(std::span(groups, static_cast<std::size_t>(count)), wanted);
+  xfree(groups);
+  return found || primary == wanted;
+}
+
+TypeCounts types_of(const node_record_t &node) {
+  const auto books = NodeBooks::of(node);
+  return books ? books->types() : TypeCounts{};
+}
+
+}  // namespace
+
+JobTerms JobTerms::of_submission(const job_desc_msg_t &desc) {
+  JobTerms terms;
+  terms.uid = desc.user_id;
+  terms.gid = desc.group_id;
+  terms.node_count = std::max<std::size_t>(1, nodes_in(text_of(desc.req_nodes)).size());
+  terms.apply(desc);
+  terms.partitions = split(partition_of(desc));
+  return terms;
+}
+
+JobTerms JobTerms::of_job(const job_record_t &job) {
+  JobTerms terms;
+  terms.uid = job.user_id;
+  terms.gid = job.group_id;
+  terms.partitions = split(text_of(job.partition));
+  terms.account = text_of(job.account);
+  terms.kills_on_node_failure = job.kill_on_node_fail != 0;
+  if (job.details == nullptr) return terms;
+  terms.constraint = text_of(job.details->features);
+  terms.required_nodes = text_of(job.details->req_nodes);
+  terms.excluded_nodes =
+      spank_variable(job.spank_job_env, job.spank_job_env_size, own_excludes_variable)
+          .value_or(text_of(job.details->exc_nodes));
+  terms.node_count = std::max<std::size_t>(1, job.details->min_nodes);
+  return terms;
+}
+
+bool JobTerms::apply(const job_desc_msg_t &update) {
+  bool is_touched = update.partition != nullptr;
+  if (update.partition != nullptr) partitions = split(update.partition);
+  const std::initializer_list<std::pair<std::string *, const char *>> texts = {
+      {&account, update.account},
+      {&constraint, update.features},
+      {&required_nodes, update.req_nodes},
+      {&excluded_nodes, update.exc_nodes}};
+  for (const auto &[term, value] : texts) {
+    if (value != nullptr) *term = value;
+    is_touched = is_touched || value != nullptr;
+  }
+  if (is_set(update.min_nodes)) node_count = std::max<std::size_t>(1, update.min_nodes);
+  if (update.kill_on_node_fail != NO_VAL16) kills_on_node_failure = update.kill_on_node_fail != 0;
+  return is_touched || is_set(update.min_nodes) || !kills_on_node_failure;
+}
+
+Hosts JobTerms::hosts(const Config &config) const {
+  std::vector<bitstr_t *> open_to_it;
+  for (std::string name : partitions) {
+    const part_record_t *partition = find_part_record(name.data());
+    if (partition != nullptr && partition->node_bitmap != nullptr)
+      open_to_it.push_back(partition->node_bitmap);
+  }
+  const std::set<int> listed = nodes_in(required_nodes);
+  const std::set<int> excluded = nodes_in(excluded_nodes);
+  Hosts hosts;
+  for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
+    Host host{node->name, config.layout_of(node->name), {}};
+    // Of a longer list, Slurm takes as many as the job needs.
+    host.is_required = listed.size() <= node_count && listed.contains(index);
+    if (config.is_plain(host.name)) host.plain_types = types_of(*node);
+    if (host.layout == nullptr && host.plain_types.empty() && !host.is_required) continue;
+    const auto has_node = [index](bitstr_t *nodes) {
+      return index < bit_size(nodes) && bit_test(nodes, index) != 0;
+    };
+    host.is_allowed = std::ranges::any_of(open_to_it, has_node) && !excluded.contains(index) &&
+                      (listed.size() < node_count || listed.contains(index)) &&
+                      may_satisfy(constraint, split(text_of(node->features)));
+    hosts.push_back(std::move(host));
+  }
+  return hosts;
+}
+
+bool JobTerms::may_bring_designs(const Site &site) const {
+  const Audience &audience = site.config.user_designs_on_regions;
+  Applicant applicant{partitions, "", [&](const std::string &name) {
+                        const auto group = site.group_ids.find(name);
+                        return group != site.group_ids.end() && has_group(uid, gid, group->second);
+                      }};
+  // Otherwise anyone can name any account.
+  if (!audience.accounts.empty() && (accounting_enforce & ACCOUNTING_ENFORCE_ASSOCS) != 0)
+    applicant.account = account.empty() ? default_account(uid) : account;
+  return audience.admits(applicant);
+}
+
+std::vector<TypeCounts> plain_types(const Config &config) {
+  std::vector<TypeCounts> nodes;
+  for (std::string name : config.plain_nodes) {
+    if (const node_record_t *node = find_node_record2(name.data()))
+      nodes.push_back(types_of(*node));
+  }
+  return nodes;
+}
+
+void exclude_what_no_longer_fits(const Config &config, job_record_t &job, const Request &request) {
+  const auto designs = designs_in(job.spank_job_env, job.spank_job_env_size);
+  if (!designs || designs->empty() || job.details == nullptr) return;
+  Needs needs(request, *designs, "");
+  Strings unfit(config.plain_nodes.begin(), config.plain_nodes.end());
+  for (const NodeGroup &group : config.groups) {
+    if (group.layout.count(request.type) >= request.count &&
+        needs.suits(group.layout, request.type) == Suits::never)
+      append(unfit, group.nodes);
+  }
+  if (unfit.empty()) return;
+  set_spank_variable(job.spank_job_env, job.spank_job_env_size, own_excludes_variable,
+                     JobTerms::of_job(job).excluded_nodes);
+  bitstr_t *&excluded = job.details->exc_node_bitmap;
+  if (excluded == nullptr) excluded = bit_alloc(node_record_count);
+  for (std::string &name : unfit) {
+    if (const node_record_t *node = find_node_record2(name.data())) bit_set(excluded, node->index);
+  }
+  assign_string(job.details->exc_nodes, take_string(bitmap2node_name(excluded)));
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Who a job belongs to and where it may run, as far as that decides which FPGAs it gets.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/steering.h"
+#include "slurm/compat/internals.h"
+#include "slurm/controller/site.h"
+
+namespace sfpga::slurm {
+
+// The caller holds slurmctld's node and partition locks, at least for reading.
+struct JobTerms {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  Strings partitions;
+  std::string account;  // Empty for the user's default.
+  std::string constraint;
+  std::string required_nodes;
+  std::string excluded_nodes;  // By the user.
+  std::size_t node_count = 1;
+  bool kills_on_node_failure = true;
+
+  static JobTerms of_submission(const job_desc_msg_t &desc);
+  static JobTerms of_job(const job_record_t &job);
+
+  // False if the update changes none of them.
+  bool apply(const job_desc_msg_t &update);
+
+  // Every node that has FPGAs, and those that the job requires.
+  Hosts hosts(const Config &config) const;
+
+  bool may_bring_designs(const Site &site) const;
+};
+
+// The types of each plain node.
+std::vector<TypeCounts> plain_types(const Config &config);
+
+// For a pending job, after fpga.yaml may have changed.
+void exclude_what_no_longer_fits(const Config &config, job_record_t &job, const Request &request);
+
+}  // namespace sfpga::slurm
