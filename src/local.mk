@@ -15,6 +15,7 @@ libcore_la_SOURCES = \
 	src/core/channel_pool.cc src/core/channel_pool.h \
 	src/core/config.cc src/core/config.h \
 	src/core/config_backend.cc src/core/config_backend.h \
+	src/core/config_extras.cc src/core/config_extras.h \
 	src/core/config_model.cc src/core/config_model.h \
 	src/core/config_policy.cc src/core/config_policy.h \
 	src/core/credentials.h \
@@ -43,7 +44,8 @@ libagent_la_SOURCES = \
 	src/agent/job_state.cc src/agent/job_state.h \
 	src/agent/lister.cc src/agent/lister.h \
 	src/agent/message.cc src/agent/message.h \
-	src/agent/protocol.cc src/agent/protocol.h src/agent/protocol_json.h
+	src/agent/protocol.cc src/agent/protocol.h src/agent/protocol_json.h \
+	src/agent/variables.cc src/agent/variables.h
 
 libbitstream_la_LIBADD = $(CRYPTO_LIBS) $(ZLIB_LIBS) -lfdt
 parser_sources = \
@@ -63,6 +65,7 @@ parser_sources = \
 libbitstream_la_SOURCES = $(parser_sources) \
 	src/bitstream/bundle.cc src/bitstream/bundle.h \
 	src/bitstream/catalog.cc src/bitstream/catalog.h \
+	src/bitstream/group_parts.cc src/bitstream/group_parts.h \
 	src/bitstream/resolve.cc src/bitstream/resolve.h \
 	src/bitstream/snapshots.cc src/bitstream/snapshots.h \
 	src/bitstream/vendor_folders.cc src/bitstream/vendor_folders.h
@@ -77,11 +80,13 @@ libbackend_la_SOURCES = \
 	src/backend/dfl/dfl.cc src/backend/dfl/dfl.h \
 	src/backend/discovery.cc src/backend/discovery.h \
 	src/backend/emulator/emulator.cc src/backend/emulator/emulator.h \
+	src/backend/extra_devices.cc src/backend/extra_devices.h \
 	src/backend/fpga_manager/fpga_manager.cc src/backend/fpga_manager/fpga_manager.h \
 	src/backend/fpga_manager/overlay.cc src/backend/fpga_manager/overlay.h \
 	src/backend/operations.cc src/backend/operations.h \
 	src/backend/payload.cc src/backend/payload.h \
 	src/backend/program.cc src/backend/program.h \
+	src/backend/restore.cc src/backend/restore.h \
 	src/backend/sysfs.cc src/backend/sysfs.h \
 	src/backend/xrt/library.cc src/backend/xrt/library.h \
 	src/backend/xrt/xrt.cc src/backend/xrt/xrt.h
@@ -125,6 +130,8 @@ sfpga_SOURCES = \
 	src/sfpga/config.cc \
 	src/sfpga/discover.cc \
 	src/sfpga/discovered_yaml.cc src/sfpga/discovered_yaml.h \
+	src/sfpga/env.cc \
+	src/sfpga/gres_conf.cc src/sfpga/gres_conf.h \
 	src/sfpga/in_job.cc \
 	src/sfpga/inspect.cc \
 	src/sfpga/list.cc \
@@ -133,6 +140,7 @@ sfpga_SOURCES = \
 	src/sfpga/output.cc src/sfpga/output.h \
 	src/sfpga/snapshots.cc \
 	src/sfpga/status.cc \
+	src/sfpga/takeover.cc src/sfpga/takeover.h \
 	src/slurm/api/cluster.cc src/slurm/api/cluster.h \
 	src/slurm/api/settings.h
 
@@ -167,8 +175,8 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/step/preparation.cc src/slurm/step/preparation.h \
 	src/slurm/step/readiness.cc src/slurm/step/readiness.h \
 	src/slurm/step/step.cc src/slurm/step/step.h \
-	src/slurm/step/user_file.cc src/slurm/step/user_file.h \
-	src/slurm/step/variables.cc src/slurm/step/variables.h
+	src/slurm/step/task_notes.cc src/slurm/step/task_notes.h \
+	src/slurm/step/user_file.cc src/slurm/step/user_file.h
 
 plugin_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/plugins/exports.map
 EXTRA_DIST += src/plugins/exports.map src/slurm/exports.map

@@ -36,6 +36,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/property_test.cc \
 	testsuite/unit/request_test.cc \
 	testsuite/unit/slurm_settings_test.cc \
+	testsuite/unit/steering_test.cc \
 	testsuite/unit/stored_formats_test.cc
 
 # The core and the parsers once more, with the tests that feed them most, under ASan and UBSan.

@@ -64,16 +64,14 @@ Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request
 }
 
 Inventory newest_inventory(const Path &agent_dir, const Inventory &known) {
-  const auto published = [&] {
-    return read_inventory(inventory_file(agent_dir), known).value_or(known);
-  };
-  if (Inventory inventory = published(); is_current(inventory)) return inventory;
+  if (Inventory inventory = published_inventory(agent_dir, known); is_current(inventory))
+    return inventory;
   AgentRequest request;
   request.action = action::inventory;
   // slurmd gives up on a step that takes long to start.
   static_cast<void>(
       call_agent(agent_dir, request, {std::chrono::seconds(0), std::chrono::seconds(4), {}}));
-  return published();
+  return published_inventory(agent_dir, known);
 }
 
 }  // namespace sfpga

@@ -20,7 +20,8 @@ struct Patience {
 // False if it was stopped.
 bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop);
 
-// Every request can be repeated safely. A reply that holds an error is returned as a failure.
+// Every request but `run` can be repeated safely. A reply that holds an error is returned as a
+// failure.
 Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
                               const Patience &patience, const std::vector<int> &files = {});
 

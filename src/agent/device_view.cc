@@ -155,10 +155,7 @@ void refresh_process(const Path &process, const Path &agent_dir, const Inventory
 }  // namespace
 
 Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &known) {
-  const auto newest = [&] {
-    return read_inventory(inventory_file(view.agent_dir), known).value_or(known);
-  };
-  const Inventory inventory = newest();
+  const Inventory inventory = published_inventory(view.agent_dir, known);
   if (nodes_of(inventory).empty()) return inventory;
   // As a slave it still gets what the automounter mounts later.
   if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0) {
@@ -168,7 +165,7 @@ Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &kno
     if (is_folder(folder)) TRY(replace_folder(folder, view, inventory));
   }
   // The agent may have passed us by just now, when we had no copy yet.
-  Inventory after = newest();
+  Inventory after = published_inventory(view.agent_dir, known);
   if (after != inventory) refresh_process("/proc/self", view.agent_dir, inventory, after);
   return after;
 }

@@ -7,9 +7,10 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Content, part, design, loads, read_back)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeldUnit, name, contents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeldUnit, name, contents, is_watched, when_given,
+                                                last_seen, self_loaded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, job, uid, units, stagings, is_ready,
-                                                on_record, may_bring_designs)
+                                                on_record, may_bring_designs, channel)
 
 constexpr unsigned job_state_version = 1;
 
@@ -37,7 +38,9 @@ Strings HeldUnit::bitstreams(Part part) const {
 
 std::vector<RecordedDesign> JobState::designs() const {
   std::vector<RecordedDesign> held(units.size());
-  std::ranges::transform(units, held.begin(), [](const HeldUnit &unit) { return unit.design(); });
+  std::ranges::transform(units, held.begin(), [](const HeldUnit &unit) {
+    return unit.self_loaded.empty() ? unit.design() : RecordedDesign::self_loaded(unit.self_loaded);
+  });
   return held;
 }
 

@@ -21,6 +21,13 @@ struct HeldUnit {
   std::vector<Content>
       contents;  // Oldest first. Several only for a board whose regions were loaded.
 
+  // For a whole board that can be read back. Its owner can load it without us.
+  bool is_watched = false;
+  std::string when_given;  // What it read back before the job's first load.
+  std::string last_seen;   // What it read back last.
+  std::string
+      self_loaded;  // The last id that the job put there itself, unless we have loaded since.
+
   // Those of one region, or of the whole unit. Several designs are named as a+b.
   RecordedDesign design(Part part = whole_board) const;
   Strings bitstreams(Part part = whole_board) const;
@@ -30,6 +37,7 @@ struct JobState {
   JobRun job;
   std::uint32_t uid = 0;
   bool may_bring_designs = false;  // Into regions.
+  Channel channel = no_channel;
   std::vector<HeldUnit> units;
   unsigned stagings = 0;                  // How many designs have been copied for it.
   bool is_ready = false;                  // It is written only from then on.

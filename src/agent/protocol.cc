@@ -7,10 +7,10 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentRequest, action, job, uid, units, designs,
-                                                may_bring_designs)
+                                                may_bring_designs, channel, words)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExerciseStep, name, outcome, detail, ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentReply, error, units, load_ms, busy, steps,
-                                                holds)
+                                                holds, channel, output)
 
 constexpr unsigned protocol_version = 1;
 

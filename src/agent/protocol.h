@@ -26,13 +26,19 @@ inline const std::string prepare = "prepare";
 inline const std::string release = "release";
 // Load, read back, reset and clean one unit that no job has.
 inline const std::string exercise = "exercise";
+// Read back the units of a job, named by its id alone, and tell slurmctld of what it has loaded.
+inline const std::string review = "review";
 // Only answer.
 inline const std::string ping = "ping";
 
-// All the above are for root. These two are for a process of a job, which is known from the kernel
+// All the above are for root. The rest are for a process of a job, which is known from the kernel
 // and not from the request. No units means all that the job has here.
 inline const std::string load = "load";
 inline const std::string reset = "reset";
+// Run one of the site's actions.
+inline const std::string run = "run";
+// Only tell the units and the channel.
+inline const std::string describe = "describe";
 }  // namespace action
 
 struct AgentRequest {
@@ -42,6 +48,8 @@ struct AgentRequest {
   Strings units;
   Designs designs;
   bool may_bring_designs = false;
+  Channel channel = no_channel;
+  Strings words = {};  // For `run`: the action's name, and its argument if it has one.
 };
 
 struct PreparedUnit {
@@ -50,6 +58,7 @@ struct PreparedUnit {
   Strings devices;
   std::string design;  // What it is known to hold, or empty.
   Strings bitstreams;  // The copies that were loaded.
+  Strings extra_devices;
 };
 
 namespace step_outcome {
@@ -72,6 +81,8 @@ struct AgentReply {
   bool busy = false;  // For a claim: a job that is still alive holds some of the units.
   std::vector<ExerciseStep> steps;
   std::vector<RecordedDesign> holds;  // For each unit that was prepared.
+  Channel channel = no_channel;
+  std::string output;  // Of an action.
 };
 
 std::string encode_request(const AgentRequest &request);
@@ -89,5 +100,9 @@ inline Path agent_dir(const Config &config, const std::string &node) {
 }
 inline Path agent_socket(const Path &agent_dir) { return agent_dir / "socket"; }
 inline Path inventory_file(const Path &agent_dir) { return agent_dir / "inventory"; }
+
+inline Inventory published_inventory(const Path &agent_dir, const Inventory &otherwise) {
+  return read_inventory(inventory_file(agent_dir), otherwise).value_or(otherwise);
+}
 
 }  // namespace sfpga

@@ -7,6 +7,6 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PreparedUnit, name, address, devices, design,
-                                                bitstreams)
+                                                bitstreams, extra_devices)
 
 }  // namespace sfpga

@@ -50,6 +50,11 @@ struct BoardContext {
   Path work_dir;  // For this board alone, and for root alone.
 };
 
+// For the arguments of a site's program.
+inline Fields board_fields(const BoardContext &context) {
+  return {{"address", context.board.address}, {"unit", context.board.name}, {"node", context.node}};
+}
+
 // abilities_of() says which of these a model has. For the whole board they cover its regions too.
 class Backend {
  public:

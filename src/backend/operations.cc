@@ -104,6 +104,7 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
 
 Status clean_part(Backend &backend, Part part) {
   const Model &model = backend.model();
+  if (model.cleaning == Cleaning::reset_only) return backend.reset(part);
   TRY(blank_part(backend, part));
   if (abilities_of(model).resets) TRY(backend.reset(part));
   if (model.scrub == scrub_by_driver) return backend.scrub(part);
@@ -116,6 +117,7 @@ Status clean_part(Backend &backend, Part part) {
 }
 
 Status check_cleaning_designs(const Model &model) {
+  if (model.cleaning == Cleaning::reset_only) return {};
   for (const Purpose purpose : {Purpose::blank, Purpose::scrub}) {
     if (purpose == Purpose::blank ? model.blank.empty() : !model.scrubs_by_design()) continue;
     for (const Part part : covered_parts(whole_board, region_count(model))) {

@@ -78,6 +78,15 @@ Result<ProgramOutput> run_program(const Strings &command, std::string_view input
       command[0] + " " + ending_of(status) + (said.empty() ? "" : ": " + quote(said))};
 }
 
+Result<std::string> run_site_program(Strings command, const Fields &fields) {
+  for (std::string &word : command) word = fill_in(word, fields);
+  const ProgramOutput result = TRY(run_program(command));
+  if (!result.succeeded) return fail("{}", result.complaint);
+  constexpr std::size_t longest = 16384;  // It has to fit into a message.
+  return result.output.size() <= longest ? result.output
+                                         : result.output.substr(0, longest) + "\n[cut off]\n";
+}
+
 Status run_in_child(const std::function<Status()> &body) {
   const FileDescriptor message = TRY(memory_file());
   const pid_t child = fork();

@@ -18,6 +18,9 @@ struct ProgramOutput {
 // Fails only if it cannot be run. It has no timeout of its own, and dies with the caller.
 Result<ProgramOutput> run_program(const Strings &command, std::string_view input = "");
 
+// The same for one from fpga.yaml, whose {fields} are filled in. Gives its output.
+Result<std::string> run_site_program(Strings command, const Fields &fields);
+
 // Runs `body` in a child, which may give up root there or crash. For a process with one thread.
 Status run_in_child(const std::function<Status()> &body);
 // Becomes nobody, for good.

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+
 namespace sfpga {
 namespace {
 
@@ -61,10 +63,7 @@ Result<std::string> ByteRange::read_some(std::uint64_t offset, std::size_t count
 std::string text_field(std::string_view bytes) {
   constexpr std::size_t longest = 200;
   const std::size_t end = bytes.find_first_of(std::string_view("\0\r\n", 3));
-  std::string text(bytes.substr(0, std::min(end, longest)));
-  std::ranges::replace_if(
-      text, [](unsigned char byte) { return byte < 0x20 || byte > 0x7e; }, '?');
-  return text;
+  return printable(bytes.substr(0, std::min(end, longest)));
 }
 
 }  // namespace sfpga

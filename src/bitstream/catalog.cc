@@ -35,11 +35,26 @@ Strings plain_names_in(const Path &folder) {
   return names;
 }
 
+// As write_entry() leaves it. A group could write anything.
+bool is_inside_entry(const Image &image) {
+  const auto is_inside = [](const std::string &path) {
+    const Strings names = split(path, "/");
+    return !names.empty() && std::ranges::all_of(names, is_plain_name);
+  };
+  return is_inside(image.path) && is_digest(image.sha256) &&
+         contains(image_format::all(), image.facts.format) &&
+         (image.overlay.empty() || (is_inside(image.overlay) && is_digest(image.overlay_sha256)));
+}
+
+bool has_control_character(const std::string &text) {
+  return std::ranges::any_of(text, [](unsigned char byte) { return byte < 0x20; });
+}
+
 // Replaces `path` by the name of its copy in `folder`.
-Status copy_into(const Path &folder, std::size_t index, std::string &path,
+Status copy_into(const Path &folder, mode_t mode, std::size_t index, std::string &path,
                  const std::string &sha256) {
   const std::string name = fmt::format("{}/{}", index, plain_base_name(path));
-  TRY(make_directories((folder / name).parent_path(), 0755));
+  TRY(make_directories((folder / name).parent_path(), mode));
   const FileDescriptor source = TRY(open_regular_file(path));
   const FileDescriptor copy = TRY(create_readable_file(folder / name));
   if (TRY(within(quote(path), digest_bitstream(source.get(), copy.get()))) != sha256) {
@@ -50,13 +65,13 @@ Status copy_into(const Path &folder, std::size_t index, std::string &path,
   return {};
 }
 
-Status write_entry(const Path &folder, CatalogEntry entry) {
-  TRY(make_directories(folder, 0755));
+Status write_entry(const Path &folder, mode_t mode, CatalogEntry entry) {
+  TRY(make_directories(folder, mode));
   std::size_t index = 0;
   for (Image &image : entry.design.images) {
-    TRY(copy_into(folder, index++, image.path, image.sha256));
+    TRY(copy_into(folder, mode, index++, image.path, image.sha256));
     if (!image.overlay.empty())
-      TRY(copy_into(folder, index++, image.overlay, image.overlay_sha256));
+      TRY(copy_into(folder, mode, index++, image.overlay, image.overlay_sha256));
   }
   return replace_file(folder / entry_file_name, encode_document(entry_version, entry), 0644,
                       Durability::on_disk);
@@ -70,16 +85,23 @@ Strings Catalog::names() const {
   for (const std::string &name : plain_names_in(dir_)) {
     if (!plain_names_in(dir_ / name).empty()) names.insert(name);
   }
+  for (const GroupPart &part : group_parts(dir_)) {
+    for (const std::string &name : plain_names_in(part.dir)) {
+      if (name.starts_with(part.name + ".") && !plain_names_in(part.dir / name).empty())
+        names.insert(name);
+    }
+  }
   return {names.begin(), names.end()};
 }
 
 Result<std::vector<CatalogEntry>> Catalog::versions(const std::string &name) const {
+  const Path dir = shelf_of(name).dir;
   std::vector<CatalogEntry> entries;
   if (listed_.contains(name)) {
     entries.emplace_back().design.catalog_name = name;
     return entries;
   }
-  for (const std::string &version : plain_names_in(dir_ / name)) {
+  for (const std::string &version : plain_names_in(dir / name)) {
     entries.push_back(TRY(read_entry(name, version)));
   }
   std::ranges::sort(entries, {}, &CatalogEntry::sequence);
@@ -87,8 +109,9 @@ Result<std::vector<CatalogEntry>> Catalog::versions(const std::string &name) con
 }
 
 Result<Design> Catalog::find(const std::string &name, const std::string &version) const {
+  const Path dir = shelf_of(name).dir;
   if (!version.empty()) {
-    if (!is_folder(dir_ / name / version)) return lacks(name, version);
+    if (!is_folder(dir / name / version)) return lacks(name, version);
     return TRY(read_entry(name, version)).design;
   }
   const auto entries = TRY(versions(name));
@@ -103,6 +126,8 @@ Result<Design> Catalog::find(const std::string &name, const std::string &version
 
 Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, const Path &source,
                                   const std::string &description) const {
+  const Path dir = shelf_of(name).dir;
+  if (has_control_character(description)) return fail("the description must be one line of text");
   CatalogEntry entry{{}, time(nullptr), 1, description};
   entry.design.images = TRY(read_images(source, Hashing::yes));
   const FileDescriptor lock = TRY(lock_for_change(name));
@@ -115,7 +140,7 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
     highest = std::max(highest, parse_unsigned(other.design.version).value_or(0));
     entry.sequence = other.sequence + 1;
   }
-  for (const Path &mark : expand_glob(dir_ / name, removed_mark + "*")) {
+  for (const Path &mark : expand_glob(dir / name, removed_mark + "*")) {
     highest = std::max(
         highest, parse_unsigned(mark.filename().native().substr(removed_mark.size())).value_or(0));
   }
@@ -123,17 +148,18 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
   entry.design.catalog_name = name;
   entry.design.version = version;
   entry.design.sha256 = TRY(digest_of_design(entry.design.images));
-  const std::string once = read_file(dir_ / name / (removed_mark + version)).value_or("");
+  const std::string once = read_file(dir / name / (removed_mark + version)).value_or("");
   if (!once.empty() && once != entry.design.sha256) {
     return fail("{} was once another design, and a version never changes; choose another",
                 entry.design.label());
   }
 
-  const Path draft = dir_ / draft_name;
+  const Path draft = dir / draft_name;
+  const mode_t mode = shelf_of(name).mode;
   Status added =
-      write_entry(draft, entry).and_then([&] { return make_directories(dir_ / name, 0755); });
-  if (added && rename(draft.c_str(), (dir_ / name / version).c_str()) != 0) {
-    added = fail_errno("cannot create {}", (dir_ / name / version).native());
+      write_entry(draft, mode, entry).and_then([&] { return make_directories(dir / name, mode); });
+  if (added && rename(draft.c_str(), (dir / name / version).c_str()) != 0) {
+    added = fail_errno("cannot create {}", (dir / name / version).native());
   }
   TRY(remove_tree(draft));
   TRY(added);
@@ -141,8 +167,9 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
 }
 
 Status Catalog::remove(const std::string &name, const std::string &version) const {
+  const Path dir = shelf_of(name).dir;
   const FileDescriptor lock = TRY(lock_for_change(name));
-  const Strings present = plain_names_in(dir_ / name);
+  const Strings present = plain_names_in(dir / name);
   if (version.empty() && present.size() > 1) {
     return fail("{} has the versions {}; name one, as in {}@{}", name, join(present, ", "), name,
                 present.front());
@@ -150,27 +177,45 @@ Status Catalog::remove(const std::string &name, const std::string &version) cons
   if (present.empty() || (!version.empty() && !contains(present, version))) {
     return lacks(name, version);
   }
-  const Path folder = dir_ / name / (version.empty() ? present.front() : version);
+  const Path folder = dir / name / (version.empty() ? present.front() : version);
   const auto entry = read_entry(name, folder.filename());  // A damaged one can be removed too.
-  TRY(replace_file(dir_ / name / (removed_mark + folder.filename().native()),
+  TRY(replace_file(dir / name / (removed_mark + folder.filename().native()),
                    entry ? entry->design.sha256 : "", 0644, Durability::on_disk));
-  if (rename(folder.c_str(), (dir_ / draft_name).c_str()) != 0) {
+  if (rename(folder.c_str(), (dir / draft_name).c_str()) != 0) {
     return fail_errno("cannot remove {}", folder.native());
   }
-  return remove_tree(dir_ / draft_name);
+  return remove_tree(dir / draft_name);
+}
+
+std::optional<GroupPart> Catalog::part_of(const std::string &name) const {
+  if (listed_.contains(name) || !plain_names_in(dir_ / name).empty()) return std::nullopt;
+  return part_of_design(dir_, name);
+}
+
+Result<FileDescriptor> Catalog::open(const std::string &name, const Path &file) const {
+  const auto part = part_of(name);
+  return part ? part->open(file) : open_regular_file(file);
+}
+
+Catalog::Shelf Catalog::shelf_of(const std::string &name) const {
+  const auto part = part_of(name);
+  return part ? Shelf{part->dir, GroupPart::folder_mode} : Shelf{dir_, 0755};
 }
 
 Result<CatalogEntry> Catalog::read_entry(const std::string &name,
                                          const std::string &version) const {
-  const Path folder = dir_ / name / version;
+  const Path dir = shelf_of(name).dir;
+  const Path folder = dir / name / version;
   const Path file = folder / entry_file_name;
-  // The images are checked against the digests in this file, so it alone must be root's.
-  TRY(check_trusted(file));
-  auto entry = TRY(
-      decode_document<CatalogEntry>(file.native(), entry_version, TRY(read_regular_file(file))));
+  // The images are checked against the digests in this file, so it alone must be its owner's.
+  if (!part_of(name)) TRY(check_trusted(file));
+  const std::string text = TRY(read_all(TRY(open(name, file)).get(), quote(file.native())));
+  auto entry = TRY(decode_document<CatalogEntry>(file.native(), entry_version, text));
   Design &design = entry.design;
+  design.is_from_group = part_of(name).has_value();
   if (design.catalog_name != name || design.version != version || design.images.empty() ||
-      !check_well_formed({design})) {
+      !check_well_formed({design}) || !std::ranges::all_of(design.images, is_inside_entry) ||
+      has_control_character(entry.description)) {
     return fail("{} is damaged, or belongs to another design", file.native());
   }
   for (Image &image : design.images) {
@@ -181,16 +226,23 @@ Result<CatalogEntry> Catalog::read_entry(const std::string &name,
 }
 
 Result<FileDescriptor> Catalog::lock_for_change(const std::string &name) const {
+  const auto [dir, mode] = shelf_of(name);
   if (listed_.contains(name)) return fail("{} is listed in fpga.yaml; change it there", name);
-  TRY(make_directories(dir_, 0755));
-  FileDescriptor lock = TRY(open_file(dir_ / ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
-  if (flock(lock.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", dir_.native());
-  TRY(remove_tree(dir_ / draft_name));  // Of a change that was interrupted.
+  const auto part = part_of(name);
+  if (part && (geteuid() == 0 || access(dir.c_str(), W_OK) != 0))
+    return fail("{} belongs to the group {}, and only its members can change it", name,
+                part->group_name());
+  TRY(make_directories(dir, mode));
+  FileDescriptor lock = TRY(open_file(dir / ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
+  if (part) fchmod(lock.get(), 0660);  // Whatever the umask of the member who made it.
+  if (flock(lock.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", dir.native());
+  TRY(remove_tree(dir / draft_name));  // Of a change that was interrupted.
   return lock;
 }
 
 Failure Catalog::lacks(const std::string &name, const std::string &version) const {
-  const Strings present = plain_names_in(dir_ / name);
+  const Path dir = shelf_of(name).dir;
+  const Strings present = plain_names_in(dir / name);
   return fail("the catalogue has no design {}{}", quote(Design::versioned_name(name, version)),
               present.empty() ? "" : "; its versions are " + join(present, ", "));
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The designs that root has approved: those in the catalogue's folder, and those in fpga.yaml.
+// The designs that are approved: those in the catalogue's folder, in a group's part of it, and in
+// fpga.yaml.
 //
 // The folder has NAME/VERSION/, with the files and a design.json. A version never changes, and
 // comes and goes by one rename, so readers take no lock.
 #pragma once
 
+#include "bitstream/group_parts.h"
 #include "core/config.h"
 #include "core/design.h"
 
@@ -34,7 +36,20 @@ class Catalog {
                            const std::string &description) const;
   Status remove(const std::string &name, const std::string &version) const;
 
+  // Nothing for a name that is root's.
+  std::optional<GroupPart> part_of(const std::string &name) const;
+
+  // For a file that find() has named.
+  Result<FileDescriptor> open(const std::string &name, const Path &file) const;
+
  private:
+  // Where a name's folder is, and the mode of the folders there.
+  struct Shelf {
+    Path dir;
+    mode_t mode;
+  };
+
+  Shelf shelf_of(const std::string &name) const;
   Result<CatalogEntry> read_entry(const std::string &name, const std::string &version) const;
   Result<FileDescriptor> lock_for_change(const std::string &name) const;
   Failure lacks(const std::string &name, const std::string &version) const;

@@ -30,7 +30,8 @@ Result<Design> from_catalog(const std::string &name, const std::string &version,
   // The node reads the catalogue itself, so only what slurmctld needs is sent.
   for (Image &image : design->images) {
     image.path = plain_base_name(image.path);
-    image.sha256 = image.overlay = image.overlay_sha256 = "";
+    image.overlay = plain_base_name(image.overlay);
+    image.sha256 = image.overlay_sha256 = "";
   }
   return design;
 }

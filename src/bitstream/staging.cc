@@ -25,7 +25,10 @@ Status check_room(const Path &file, std::uint64_t size) {
 class Stager {
  public:
   Stager(const StagingOrder &order, const std::vector<FileDescriptor> &files)
-      : order_(order), user_paths_(user_files({order.design})), files_(files) {}
+      : order_(order),
+        catalog_(order.catalog_dir, {order.listed_designs.begin(), order.listed_designs.end()}),
+        user_paths_(user_files({order.design})),
+        files_(files) {}
 
   Result<Design> stage() const {
     if (files_.size() != user_paths_.size()) return fail("the design's files were not all sent");
@@ -55,12 +58,11 @@ class Stager {
   Result<Design> as_approved() const {
     const Design &asked = order_.design;
     if (asked.is_users_own()) return asked;
-    const Catalog catalog(order_.catalog_dir,
-                          {order_.listed_designs.begin(), order_.listed_designs.end()});
-    Design found = TRY(catalog.find(asked.catalog_name, asked.version));
+    Design found = TRY(catalog_.find(asked.catalog_name, asked.version));
     if (!asked.sha256.empty() && asked.sha256 != found.sha256) {
       return fail("the catalogue's {} is not the one that was submitted", asked.label());
     }
+
     return found;
   }
 
@@ -115,7 +117,8 @@ class Stager {
   // Makes `path` and `sha256` those of the copy. A digest that is given must be the copy's.
   Result<FileDescriptor> copy_file(std::string &path, std::string &sha256, const Path &to) const {
     const bool is_users = order_.design.is_users_own();
-    const FileDescriptor approved = is_users ? FileDescriptor() : TRY(open_regular_file(path));
+    const FileDescriptor approved =
+        is_users ? FileDescriptor() : TRY(catalog_.open(order_.design.catalog_name, path));
     const int source = is_users ? sent_file(path) : approved.get();
     TRY(within(quote(path), bitstream_size(source).and_then(
                                 [&to](std::uint64_t size) { return check_room(to, size); })));
@@ -142,6 +145,7 @@ class Stager {
   }
 
   const StagingOrder &order_;
+  const Catalog catalog_;
   const Strings user_paths_;
   const std::vector<FileDescriptor> &files_;
 };

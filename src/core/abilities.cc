@@ -30,11 +30,16 @@ Abilities abilities_of(const Model &model) {
             .blanks = contains(settings.operations, operation::blank),
             .scrubs = contains(settings.operations, operation::scrub)};
   }
-  return {.formats = all(), .has_regions = true, .resets = true, .blanks = true, .scrubs = true};
+  return {.formats = all(),
+          .has_regions = true,
+          .resets = true,
+          .blanks = true,
+          .scrubs = true,
+          .has_real_address = false};
 }
 
 std::string cleaning_problem(const Model &model) {
-  if (model.scrub == no_scrub) return "";
+  if (model.scrub == no_scrub || model.cleaning == Cleaning::reset_only) return "";
   const Abilities can = abilities_of(model);
   Strings missing;
   if (model.blank.empty() && !can.blanks) missing.emplace_back("'blank'");

@@ -23,6 +23,7 @@ struct Abilities {
   bool blanks = false;
   bool scrubs = false;
   bool has_card_memory = true;
+  bool has_real_address = true;
 };
 
 Strings backend_names();

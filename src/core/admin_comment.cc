@@ -22,6 +22,7 @@ Json designs_to_json(const std::vector<RecordedDesign> &designs) {
     list.push_back({{"name", design.name}});
     if (!design.version.empty()) list.back()["version"] = design.version;
     if (!design.sha256.empty()) list.back()["sha256"] = design.sha256;
+    if (!design.id.empty()) list.back()["id"] = design.id;
   }
   return list;
 }
@@ -30,7 +31,7 @@ std::vector<RecordedDesign> designs_from_json(const Json &list) {
   std::vector<RecordedDesign> designs;
   for (const Json &design : list) {
     designs.push_back({design.at("name").get<std::string>(), design.value("sha256", ""),
-                       design.value("version", "")});
+                       design.value("version", ""), design.value("id", "")});
   }
   return designs;
 }
@@ -50,6 +51,7 @@ std::string dump(const Json &json) {
 Json record_to_json(const JobRecord &record) {
   Json json{{"version", record_version}, {"type", record.type}, {"channel", record.channel}};
   json["designs"] = designs_to_json(record.designs);
+  if (record.is_self_loaded) json["self_loaded"] = true;
   if (!record.error.empty()) json["error"] = record.error.substr(0, longest_error);
 
   if (record.preparing > 0) json["preparing"] = record.preparing;
@@ -98,6 +100,7 @@ Result<JobRecord> decode(std::string_view text) try {
   record.omitted_nodes = json.value("omitted_nodes", std::size_t{0});
   record.error = json.value("error", "");
   record.preparing = json.value("preparing", std::size_t{0});
+  record.is_self_loaded = json.value("self_loaded", false);
   return record;
 } catch (const Json::exception &problem) {
   return fail("its FPGA record is damaged (JSON error {})", problem.id);
@@ -137,6 +140,7 @@ JobRecord record_of(const Allocation &allocation) {
   record.channel = allocation.channel;
   record.error = allocation.error;
   record.designs = recorded(allocation.designs);
+  record.is_self_loaded = allocation.is_self_loaded;
   if (allocation.has_several_nodes()) record.preparing = allocation.units.size();
   for (const auto &[node, units] : allocation.units) {
     record.nodes.push_back({node, units, std::nullopt, "", {}});
@@ -195,6 +199,8 @@ void apply_report(const NodeReport &report, JobRecord &record) {
   if (!report.error.empty() && record.error.empty()) {
     record.error = fmt::format("{}: {}", report.node, report.error);
   }
+  for (const RecordedDesign &design : report.holds)
+    record.is_self_loaded = record.is_self_loaded || !design.id.empty();
   const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
   if (node == record.nodes.end()) return;
   if (report.event == node_event::changed || !report.holds.empty()) {

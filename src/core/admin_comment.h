@@ -16,8 +16,15 @@ struct RecordedDesign {
   std::string name;
   std::string sha256;   // Empty for an entry of fpga.yaml.
   std::string version;  // Of an entry in the catalogue's folder.
+  std::string id = {};  // What the board read back, for a design that the job loaded itself.
 
-  std::string label() const { return Design::versioned_name(name, version); }
+  static RecordedDesign self_loaded(const std::string &id) {
+    return {"self-loaded", "", "", plain_base_name(id)};
+  }
+
+  std::string label() const {
+    return id.empty() ? Design::versioned_name(name, version) : name + ":" + id;
+  }
   bool operator==(const RecordedDesign &) const = default;
 };
 
@@ -40,6 +47,8 @@ struct JobRecord {
   std::size_t omitted_nodes = 0;  // Left out to stay within the size limit.
   std::string error;  // Why the job could not run: slurmctld's reason, or the first node's to fail.
   std::size_t preparing = 0;  // For a job on several nodes: those that are not ready yet.
+
+  bool is_self_loaded = false;  // It had boards and named no design, or was seen to load its own.
 
   // The design in a node's nth unit, or empty.
   std::string design_of(const RecordedNode &node, std::size_t unit) const {

@@ -37,6 +37,7 @@ struct Allocation {
   std::set<std::string> ready_nodes;
   unsigned client_wait_s = 0;          // How long salloc is held at most; 0 for any other client.
   std::int64_t client_held_until = 0;  // 0 unless it is being held.
+  bool is_self_loaded = false;         // It has whole boards, and names no design.
   bool may_bring_designs = false;      // Into regions.
   bool is_put_back = false;  // With an error, for which slurmctld is about to requeue the job.
 

@@ -26,6 +26,13 @@ inline const std::string xrt = "xrt";
 inline const std::string scrub_by_driver = "driver";
 inline const std::string no_scrub = "none";
 
+// How a unit is cleaned after a job.
+enum class Cleaning { always, between_users, reset_only };
+
+// What an entry of `extra_devices` starts with, unless it is a path.
+inline const std::string usb_by_serial = "usb:";
+inline const std::string usb_by_port = "usb-port:";
+
 struct HostDirs {
   std::string sysfs = "/sys";
   std::string dev = "/dev";
@@ -81,6 +88,8 @@ struct Model {
   std::string blank;  // A design's path, or empty.
   std::string scrub;  // A design's path, one of the two values above, or empty.
   unsigned scrub_seconds = 0;
+  Cleaning cleaning = Cleaning::always;
+  Strings restore;       // The site's program that puts the shell back, with its arguments.
   std::string withheld;  // Why its boards are offered to no job, or empty.
 
   HostDirs host;
@@ -97,6 +106,12 @@ struct Board {
   std::string name;  // b0, b1, ... in the order of fpga.yaml.
   std::string address;
   Model model;
+  std::map<std::string, Strings> extra_devices = {};  // By node, or under "" for every node.
+
+  Strings extra_devices_on(const std::string &node) const {
+    const auto found = extra_devices.find(extra_devices.contains(node) ? node : "");
+    return found != extra_devices.end() ? found->second : Strings{};
+  }
 };
 
 // Which piece of a board is meant: a region's number, or the whole.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/config_backend.h"
+#include "core/config_extras.h"
 #include "core/config_model.h"
 #include "core/config_policy.h"
 #include "core/design.h"
@@ -20,11 +21,12 @@ Failure too_many_units(const YamlNode &node) {
                   Layout::most_offers));
 }
 
-Result<std::vector<Board>> read_boards(const YamlNode &node, const Models &models) {
+Result<std::vector<Board>> read_boards(const YamlNode &node, const Models &models,
+                                       const Strings &nodes) {
   std::vector<Board> boards;
   std::size_t unit_count = 0;
   for (const YamlNode &item : TRY(node.list())) {
-    const YamlMap map = TRY(item.map({"model", "address"}));
+    const YamlMap map = TRY(item.map({"model", "address", "extra_devices"}));
     const YamlNode model_node = TRY(map.require("model"));
     const std::string model_name = TRY(model_node.text());
     const auto model = models.find(model_name);
@@ -37,6 +39,7 @@ Result<std::vector<Board>> read_boards(const YamlNode &node, const Models &model
       return address_node.mistake(address + " is listed twice for these nodes");
     }
     boards.push_back({fmt::format("b{}", boards.size()), address, model->second});
+    if (auto extra = map.find("extra_devices")) TRY(read_extra_devices(*extra, nodes, boards));
     unit_count += 1 + model->second.region_types.size();
     if (unit_count > Layout::most_offers) return too_many_units(node);
   }
@@ -79,6 +82,7 @@ Status read_nodes(const YamlMap &top, const HostListExpander &expand, Config &co
   TypeNames types;
   const YamlNode models_node = TRY(top.require("models"));
   const Models models = TRY(read_models(models_node, config.host, types));
+  if (auto node = top.find("actions")) config.actions = TRY(read_actions(*node, models));
 
   std::vector<YamlNode> lists;
   std::vector<std::vector<Board>> boards;
@@ -87,7 +91,7 @@ Status read_nodes(const YamlMap &top, const HostListExpander &expand, Config &co
     const YamlMap map = TRY(group.map({"names", "boards"}));
     TRY(add_group(TRY(map.require("names")), expand, config));
     lists.push_back(TRY(map.require("boards")));
-    boards.push_back(TRY(read_boards(lists.back(), models)));
+    boards.push_back(TRY(read_boards(lists.back(), models, config.groups.back().nodes)));
   }
   if (const Status named = add_own_types(boards, types); !named)
     return models_node.mistake(named.error().message);
@@ -121,10 +125,10 @@ Result<Config> parse_config(const Path &file, const std::string &text,
                             const HostListExpander &expand) {
   const YamlNode root = TRY(YamlNode::parse(file, text));
   TRY(root.check_version(config_version));
-  const YamlMap map =
-      TRY(root.map({"version", "default_type", "user_designs_on_regions", "run_dir", "state_dir",
-                    "sysfs_dir", "dev_dir", "hide_devices", "models", "nodes", "plain_nodes",
-                    "partitions", "catalog", "catalog_dir", "snapshot_dir", "snapshot_days"}));
+  const YamlMap map = TRY(root.map({"version", "default_type", "user_designs_on_regions", "run_dir",
+                                    "state_dir", "sysfs_dir", "dev_dir", "hide_devices", "models",
+                                    "nodes", "plain_nodes", "partitions", "actions", "catalog",
+                                    "catalog_dir", "snapshot_dir", "snapshot_days"}));
   TRY(map.require("version"));
   Config config;
   if (auto node = map.find("sysfs_dir")) config.host.sysfs = TRY(node->absolute_path());

@@ -25,10 +25,22 @@ struct NodeGroup {
   Layout layout;
 };
 
+// What a board's owner may have run as root.
+struct SiteAction {
+  Strings program;  // With its arguments, which may have {fields}.
+  std::string description;
+  Strings models;     // Empty for all.
+  Strings arguments;  // The user gives exactly one of these, or none if there are none.
+  unsigned timeout_s = 300;
+};
+
+using SiteActions = std::map<std::string, SiteAction>;
+
 struct Config {
   std::string default_type = board_type;
   Audience user_designs_on_regions;
   DefaultRequests default_requests;
+  SiteActions actions;
   std::string snapshot_dir = "~/.cache/slurm-fpga";  // With ~ or %u in it, or empty for none.
   unsigned snapshot_days = 7;
   Path run_dir = "/run/slurm-fpga";

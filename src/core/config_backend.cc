@@ -2,6 +2,7 @@
 #include "core/config_backend.h"
 
 #include "core/abilities.h"
+#include "core/config_extras.h"
 #include "core/design.h"
 
 namespace sfpga {
@@ -70,12 +71,8 @@ Result<Strings> read_words(const YamlMap &map, std::string_view key, const Strin
 Status read_command(const YamlNode &node, Model &model) {
   const YamlMap map = TRY(node.map({"program", "operations", "formats", "settings"}));
   CommandSettings &settings = model.command;
-  const YamlNode program = TRY(map.require("program"));
-  for (const YamlNode &word : TRY(program.one_or_list())) {
-    settings.program.push_back(settings.program.empty() ? TRY(word.absolute_path())
-                                                        : TRY(word.text()));
-  }
-  if (settings.program.empty()) return program.mistake("the value is missing");
+  settings.program = TRY(read_program(TRY(map.require("program")), {}));
+
   using namespace operation;
   settings.operations = TRY(read_words(map, "operations", {discover, check, reset, blank, scrub}));
   settings.formats = TRY(read_words(map, "formats", image_format::all()));

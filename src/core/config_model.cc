@@ -5,6 +5,7 @@
 
 #include "core/abilities.h"
 #include "core/config_backend.h"
+#include "core/config_extras.h"
 #include "core/fit.h"
 #include "core/image.h"
 
@@ -102,7 +103,21 @@ Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
   return text;
 }
 
+Result<Cleaning> read_cleaning_choice(const YamlNode &node, const Model &model) {
+  const std::string text = TRY(node.text());
+  if (text == "always") return Cleaning::always;
+  if (text == "between_users") return Cleaning::between_users;
+  if (text != "reset_only")
+    return node.mistake(quote(text) + " is not always, between_users or reset_only");
+  if (!abilities_of(model).resets)
+    return node.mistake("this back end has no reset; give a 'blank' design and 'scrub: none'");
+  return Cleaning::reset_only;
+}
+
 Status read_cleaning(const YamlMap &map, Model &model) {
+  if (auto value = map.find("clean")) model.cleaning = TRY(read_cleaning_choice(*value, model));
+  if (auto value = map.find("restore"))
+    model.restore = TRY(read_program(*value, {"address", "unit", "node"}));
   if (auto value = map.find("blank")) model.blank = TRY(value->absolute_path());
   if (auto value = map.find("scrub")) {
     model.scrub = TRY(read_scrub(*value, model));
@@ -120,9 +135,10 @@ Status read_cleaning(const YamlMap &map, Model &model) {
 
 Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   const YamlMap map =
-      TRY(node.map({"backend", "gres_type", "regions", "part", "idcode", "shell", "features",
-                    "region_frames", "blank", "scrub", "scrub_seconds", "load_timeout",
-                    "clean_timeout", "dfl", "xrt", "fpga_manager", "command", "emulator"}));
+      TRY(node.map({"backend", "gres_type", "regions",       "part",         "idcode",
+                    "shell",   "features",  "region_frames", "clean",        "restore",
+                    "blank",   "scrub",     "scrub_seconds", "load_timeout", "clean_timeout",
+                    "dfl",     "xrt",       "fpga_manager",  "command",      "emulator"}));
   Model model;
   model.name = node.key();
   const YamlNode backend = TRY(map.require("backend"));

@@ -66,7 +66,8 @@ namespace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullImage, path, sha256, facts, model, shell, slot,
                                                 overlay, overlay_sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullDesign, catalog_name, path, sha256, version,
-                                                images, task, snapshots, binds_at_start)
+                                                images, task, snapshots, binds_at_start,
+                                                is_from_group)
 }  // namespace
 
 void to_json(nlohmann::json &json, const Image &image) {

@@ -23,6 +23,7 @@ struct Design {
   std::string task;             // The id of the one array task that it is for, or empty.
   std::string snapshots;        // The user's folder that has copies of its files, or empty.
   bool binds_at_start = false;  // Then nothing but its path is known at submission.
+  bool is_from_group = false;   // In a group's part of the catalogue.
 
   bool is_users_own() const { return catalog_name.empty(); }
   // The catalogue name or the file's base name, as a plain name.

@@ -11,6 +11,12 @@ namespace sfpga {
 constexpr unsigned inventory_version = 1;
 
 DeviceNodes BoardDevices::of_part(Part part) const {
+  DeviceNodes nodes = on_card(part);
+  if (part == whole_board) append(nodes, extra.nodes);
+  return nodes;
+}
+
+DeviceNodes BoardDevices::on_card(Part part) const {
   DeviceNodes nodes = part == whole_board ? whole : DeviceNodes{};
   for (std::size_t region = 0; region < regions.size(); ++region) {
     if (!parts_overlap(part, static_cast<Part>(region))) continue;

@@ -30,15 +30,26 @@ Strings paths_of(const DeviceNodes &nodes);
 // The node at `path`, or that a link there leads to.
 Result<DeviceNode> existing_device_node(const Path &path);
 
+// Cables and consoles, for the owner of the whole board alone.
+struct ExtraDevices {
+  DeviceNodes nodes;
+  Strings missing;  // Why an entry of fpga.yaml has no nodes.
+
+  bool operator==(const ExtraDevices &) const = default;
+};
+
 struct BoardDevices {
   std::string address;
   DeviceNodes whole;                 // For the owner of the whole board alone.
   std::vector<DeviceNodes> regions;  // For each region's owner, and for the board's.
   DeviceNodes management;            // For no job.
   std::string error;                 // Why the board cannot be used.
+  ExtraDevices extra;
 
   // What the owner of `part` may open.
   DeviceNodes of_part(Part part) const;
+  // The same without the extra ones.
+  DeviceNodes on_card(Part part) const;
   DeviceNodes all() const;
 
   bool operator==(const BoardDevices &) const = default;

@@ -8,7 +8,8 @@ namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceNode, path, major_number, minor_number, mode,
                                                 source)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExtraDevices, nodes, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BoardDevices, address, whole, regions, management,
-                                                error)
+                                                error, extra)
 
 }  // namespace sfpga

@@ -69,6 +69,26 @@ std::string quote(std::string_view text) {
   return quoted + (text.size() > longest ? "...'" : "'");
 }
 
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  std::ranges::replace_if(
+      safe, [](unsigned char byte) { return byte < 0x20 || byte > 0x7e; }, '?');
+  return safe;
+}
+
+std::string fill_in(std::string_view text, const Fields &fields) {
+  std::string filled;
+  while (!text.empty()) {
+    const std::size_t end = text.starts_with('{') ? text.find('}') : std::string_view::npos;
+    const auto field = end == std::string_view::npos
+                           ? fields.end()
+                           : fields.find(std::string(text.substr(1, end - 1)));
+    filled += field == fields.end() ? text.substr(0, 1) : field->second;
+    text.remove_prefix(field == fields.end() ? 1 : end + 1);
+  }
+  return filled;
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,6 +32,13 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 
 // Untrusted text made safe for a message: in quotes, on one line, and of bounded length.
 std::string quote(std::string_view text);
+
+// With '?' for each byte that is not printable ASCII.
+std::string printable(std::string_view text);
+
+// Replaces each {NAME} that `fields` has. What it puts in is not looked at again.
+using Fields = std::map<std::string, std::string>;
+std::string fill_in(std::string_view text, const Fields &fields);
 
 // "1 board", "2 boards".
 std::string counted(std::uint64_t count, std::string_view noun);

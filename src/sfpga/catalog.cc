@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// sfpga catalog: the designs that root has approved.
+// sfpga catalog: the designs that root has approved, and those that groups have.
 #include "bitstream/catalog.h"
 
 #include <fmt/chrono.h>
@@ -35,6 +35,7 @@ Json describe_entry(const Config &config, const CatalogEntry &entry, bool is_def
       entry.design.images.empty()
           ? Catalog(config).find(entry.design.catalog_name, "").value_or(entry.design)
           : entry.design;
+  const auto part = Catalog(config).part_of(design.catalog_name);
   std::set<std::string> formats;
   for (const Image &image : design.images) formats.insert(image.facts.format);
   return {{"name", design.catalog_name},
@@ -44,6 +45,7 @@ Json describe_entry(const Config &config, const CatalogEntry &entry, bool is_def
           {"fits", design.images.empty() ? Json() : Json(types_that_fit(config, design))},
           {"sha256", text_or_null(design.sha256)},
           {"added", entry.added != 0 ? Json(entry.added) : Json()},
+          {"group", part ? Json(part->group_name()) : Json()},
           {"description", text_or_null(entry.description)}};
 }
 
@@ -68,9 +70,15 @@ void print_entries(const Json &designs) {
   print_table(table);
 }
 
-Result<Config> config_for_change(const Options &options) {
-  if (geteuid() != 0) return fail("only root can change the catalogue");
-  return slurm::load_config(options.config_file);
+// `name` is a design's, or empty for a change that is root's in any case.
+Result<Config> config_for_change(const Options &options, const std::string &name = "") {
+  Config config = TRY(slurm::load_config(options.config_file));
+  if (geteuid() == 0 || (!name.empty() && Catalog(config).part_of(name))) return config;
+  Strings parts;
+  for (const GroupPart &part :
+       name.empty() ? std::vector<GroupPart>{} : group_parts(config.catalog_dir))
+    parts.push_back(fmt::format("; the group {} has the names {}.*", part.group_name(), part.name));
+  return fail("only root can change the catalogue{}", join(parts, ""));
 }
 
 }  // namespace
@@ -97,11 +105,8 @@ Result<int> list_catalog(const Options &options) {
 
 Result<int> add_to_catalog(const Options &options, const std::string &name,
                            const std::string &source, const std::string &description) {
-  const Config config = TRY(config_for_change(options));
   const auto [plain_name, version] = TRY(parse_catalog_name(name));
-  if (std::ranges::any_of(description, [](unsigned char byte) { return byte < 0x20; })) {
-    return fail("the description must be one line of text");
-  }
+  const Config config = TRY(config_for_change(options, plain_name));
   const CatalogEntry entry =
       TRY(Catalog(config).add(plain_name, version, TRY(design_path(source)), description));
   const Json added = describe_entry(config, entry, true);
@@ -111,10 +116,25 @@ Result<int> add_to_catalog(const Options &options, const std::string &name,
 }
 
 Result<int> remove_from_catalog(const Options &options, const std::string &name) {
-  const Config config = TRY(config_for_change(options));
   const auto [plain_name, version] = TRY(parse_catalog_name(name));
+  const Config config = TRY(config_for_change(options, plain_name));
   TRY(Catalog(config).remove(plain_name, version));
   options.json ? print_json({{"removed", name}}) : fmt::print("removed {}\n", name);
+  return 0;
+}
+
+Result<int> delegate_catalog(const Options &options, const std::string &part,
+                             const std::string &group) {
+  TRY(delegate_part(TRY(config_for_change(options)).catalog_dir, part, group));
+  options.json ? print_json({{"part", part}, {"group", group}})
+               : fmt::print("the group {} has the names {}.*\n", group, part);
+  return 0;
+}
+
+Result<int> revoke_catalog(const Options &options, const std::string &part) {
+  const Path attic = TRY(revoke_part(TRY(config_for_change(options)).catalog_dir, part));
+  options.json ? print_json({{"part", part}, {"moved_to", attic}})
+               : fmt::print("revoked {}; its files are now in {}\n", part, attic.native());
   return 0;
 }
 

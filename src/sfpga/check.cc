@@ -5,6 +5,7 @@
 #include <set>
 
 #include "agent/client.h"
+#include "backend/extra_devices.h"
 #include "backend/operations.h"
 #include "bitstream/catalog.h"
 #include "core/request.h"
@@ -139,7 +140,7 @@ Result<Strings> slurm_problems(const Config &config, Strings &warnings) {
   return problems;
 }
 
-Result<Strings> agent_problems(const Config &config, const std::string &node) {
+Result<Strings> agent_problems(const Config &config, const std::string &node, Strings &warnings) {
   const Path dir = agent_dir(config, node);
   if (geteuid() == 0) {
     AgentRequest ping;
@@ -151,6 +152,13 @@ Result<Strings> agent_problems(const Config &config, const std::string &node) {
   Strings problems;
   for (const BoardDevices &board : inventory) {
     if (!board.error.empty()) problems.push_back(fmt::format("{}: {}", node, board.error));
+    for (const std::string &missing : board.extra.missing)
+      warnings.push_back(fmt::format("{}: the board at {} lacks its extra device {}", node,
+                                     board.address, missing));
+  }
+  for (const Cable &cable : find_other_cables(config.host, nodes_of(inventory))) {
+    warnings.push_back(fmt::format("{}: {} is not confined; add {} to its board's extra_devices",
+                                   node, cable.description, cable.entry));
   }
   return problems;
 }
@@ -166,9 +174,9 @@ Strings find_problems(const Options &options, bool offline, Strings &warnings) {
     append(problems, found ? *found : Strings{found.error().message});
   };
   add(slurm_problems(*config, warnings));
-  const std::string name = node.empty() ? slurm::local_node_name() : node;
+  const std::string name = options.node_name();
   if (config->layout_of(name) != nullptr) {
-    add(within(name, agent_problems(*config, name)));
+    add(within(name, agent_problems(*config, name, warnings)));
   } else if (!node.empty()) {
     problems.push_back(fmt::format("fpga.yaml lists no boards for {}", quote(node)));
   }

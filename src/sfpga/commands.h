@@ -6,6 +6,7 @@
 
 #include "core/file.h"
 #include "core/text.h"
+#include "slurm/api/site_files.h"
 
 namespace sfpga::cli {
 
@@ -13,6 +14,8 @@ struct Options {
   Path config_file;
   bool json = false;
   std::string node;  // Empty for this one.
+
+  std::string node_name() const { return node.empty() ? slurm::local_node_name() : node; }
 };
 
 Result<int> list(const Options &options);
@@ -23,7 +26,8 @@ Result<int> check(const Options &options, bool offline);
 // With `offline`, does not ask Slurm whether the node is drained.
 Result<int> check_hardware(const Options &options, const std::string &unit,
                            const std::string &design, bool offline);
-Result<int> discover(const Options &options, const std::string &sysfs);
+Result<int> discover(const Options &options, const std::string &sysfs,
+                     const std::string &gres_conf);
 Result<int> inspect(const Options &options, const std::string &word);
 Result<int> snapshots(const Options &options, bool expire);
 
@@ -31,6 +35,9 @@ Result<int> list_catalog(const Options &options);
 Result<int> add_to_catalog(const Options &options, const std::string &name,
                            const std::string &source, const std::string &description);
 Result<int> remove_from_catalog(const Options &options, const std::string &name);
+Result<int> delegate_catalog(const Options &options, const std::string &part,
+                             const std::string &group);
+Result<int> revoke_catalog(const Options &options, const std::string &part);
 
 // Which of its units a job means. With none of these, those of the step.
 struct UnitChoice {
@@ -41,5 +48,8 @@ struct UnitChoice {
 
 Result<int> load(const Options &options, const std::string &designs, const UnitChoice &choice);
 Result<int> reset(const Options &options, const UnitChoice &choice);
+// With no `words`, lists the site's actions.
+Result<int> run_action(const Options &options, const Strings &words, const UnitChoice &choice);
+Result<int> env(const Options &options, bool for_apptainer);
 
 }  // namespace sfpga::cli

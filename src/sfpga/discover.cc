@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga discover: this node's boards, and how they differ from those in fpga.yaml.
 #include "backend/command/command.h"
+#include "backend/extra_devices.h"
 #include "core/abilities.h"
 #include "sfpga/commands.h"
 #include "sfpga/discovered_yaml.h"
@@ -130,10 +131,27 @@ void print_changes(const Path &config_file, const std::vector<Change> &changes) 
   fmt::print("\n");
 }
 
+Result<std::string> write_yaml(const std::string &node, FoundBoards boards, const HostDirs &host,
+                               const std::string &gres_conf) {
+  Takeover takeover =
+      gres_conf.empty() ? Takeover{} : TRY(take_over(TRY(read_gres_conf(gres_conf)), node, boards));
+  DeviceNodes known;
+  for (const FoundBoard &found : boards) {
+    append(known, found.state.devices.all());
+    append(known, find_extra_devices(host, found.board.extra_devices_on(node)).nodes);
+  }
+  for (const Cable &cable : find_other_cables(host, known))
+    takeover.notes.push_back(
+        fmt::format("add {} to its board's extra_devices: {}", cable.entry, cable.description));
+  for (const std::string &note : takeover.notes) warn(note);
+  return discovered_yaml(node, boards, takeover);
+}
+
 }  // namespace
 
-Result<int> discover(const Options &options, const std::string &sysfs) {
-  const std::string node = options.node.empty() ? slurm::local_node_name() : options.node;
+Result<int> discover(const Options &options, const std::string &sysfs,
+                     const std::string &gres_conf) {
+  const std::string node = options.node_name();
   if (!is_plain_name(node)) return fail("{} is not a node name", quote(node));
   const std::optional<Config> config = TRY(existing_config(options.config_file));
   HostDirs host = config ? config->host : HostDirs{};
@@ -143,7 +161,7 @@ Result<int> discover(const Options &options, const std::string &sysfs) {
   }
 
   FoundBoards boards = discover_boards(host);
-  const std::string yaml = discovered_yaml(node, boards);
+  const std::string yaml = TRY(write_yaml(node, boards, host, gres_conf));
   std::optional<std::vector<Change>> changes;
   if (config) {
     const Layout *layout = config->layout_of(node);

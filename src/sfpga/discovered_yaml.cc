@@ -7,15 +7,32 @@ namespace sfpga::cli {
 namespace {
 
 // What sysfs holds is not always text.
-std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char byte) { return byte < 0x20 || byte > 0x7e; }, '?');
-  return safe;
-}
-
 std::string yaml_string(std::string_view text) {
   return "'" + join(split(printable(text), "'"), "''") + "'";
+}
+
+std::string yaml_list(Strings items) {
+  for (std::string &item : items) item = yaml_string(item);
+  return "[" + join(items, ", ") + "]";
+}
+
+std::string region_lines(Strings types) {
+  if (types.empty()) return "";
+  if (join(types, "").empty()) return fmt::format("    regions: {}\n", types.size());
+  std::ranges::replace(types, "", tenant_type);
+  return fmt::format("    regions: {}\n", yaml_list(types));
+}
+
+std::string takeover_lines(const Takeover &takeover) {
+  std::string lines;
+  for (const std::string &note : takeover.notes) lines += yaml_comment("To look into: " + note);
+  if (!takeover.default_type.empty())
+    lines += fmt::format("default_type: {}\n", yaml_string(takeover.default_type));
+  if (!takeover.plain_nodes.empty()) {
+    lines += yaml_comment("These keep their gres.conf, unless they are under 'nodes' too.");
+    lines += fmt::format("plain_nodes: {}\n", yaml_list(takeover.plain_nodes));
+  }
+  return lines;
 }
 
 // Only the site can build these designs, so it must choose.
@@ -37,10 +54,10 @@ std::string cleaning_lines(const Model &model) {
 
 std::string model_lines(const Model &model) {
   std::string lines = fmt::format("    backend: {}\n", model.backend);
-  if (region_count(model) > 0) lines += fmt::format("    regions: {}\n", region_count(model));
-  Strings shells = model.shells;
-  for (std::string &shell : shells) shell = yaml_string(shell);
-  if (!shells.empty()) lines += fmt::format("    shell: [{}]\n", join(shells, ", "));
+  if (!model.gres_type.empty())
+    lines += fmt::format("    gres_type: {}\n", yaml_string(model.gres_type));
+  lines += region_lines(model.region_types);
+  if (!model.shells.empty()) lines += fmt::format("    shell: {}\n", yaml_list(model.shells));
   return lines + cleaning_lines(model);
 }
 
@@ -72,7 +89,8 @@ std::string yaml_comment(std::string_view text, std::string_view indent) {
   return fmt::format("{}# {}\n", indent, printable(text));
 }
 
-std::string discovered_yaml(const std::string &node, const FoundBoards &boards) {
+std::string discovered_yaml(const std::string &node, const FoundBoards &boards,
+                            const Takeover &takeover) {
   const std::string indent = "      ";
   ModelList models;
   std::string board_lines;
@@ -83,9 +101,10 @@ std::string discovered_yaml(const std::string &node, const FoundBoards &boards) 
     if (!found.functions.empty()) about += ", with " + join(found.functions, ", ");
     if (found.state.devices.error.empty()) {
       board_lines += yaml_comment(about, indent);
-      board_lines +=
-          fmt::format("{}- {{model: {}, address: {}}}\n", indent,
-                      yaml_string(models.name_for(board.model)), yaml_string(board.address));
+      const Strings extra = board.extra_devices_on(node);
+      board_lines += fmt::format(
+          "{}- {{model: {}, address: {}{}}}\n", indent, yaml_string(models.name_for(board.model)),
+          yaml_string(board.address), extra.empty() ? "" : ", extra_devices: " + yaml_list(extra));
       continue;
     }
     if (!board.model.shells.empty()) about += ", shell " + join(board.model.shells, ", ");
@@ -95,7 +114,8 @@ std::string discovered_yaml(const std::string &node, const FoundBoards &boards) 
   const std::string nodes = board_lines.empty() ? ""
                                                 : fmt::format("  - names: {}\n    boards:\n{}",
                                                               yaml_string(node), board_lines);
-  return fmt::format("version: 1\n\nmodels:\n{}\nnodes:\n{}{}", models.text(), nodes, unusable);
+  return fmt::format("version: 1\n{}\nmodels:\n{}\nnodes:\n{}{}", takeover_lines(takeover),
+                     models.text(), nodes, unusable);
 }
 
 }  // namespace sfpga::cli

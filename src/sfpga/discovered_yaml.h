@@ -3,10 +3,12 @@
 #pragma once
 
 #include "backend/discovery.h"
+#include "sfpga/takeover.h"
 
 namespace sfpga::cli {
 
-std::string discovered_yaml(const std::string &node, const FoundBoards &boards);
+std::string discovered_yaml(const std::string &node, const FoundBoards &boards,
+                            const Takeover &takeover);
 
 // One line, whatever `text` holds.
 std::string yaml_comment(std::string_view text, std::string_view indent = "");

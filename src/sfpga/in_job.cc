@@ -14,8 +14,7 @@ namespace {
 Result<Strings> chosen_units(const UnitChoice &choice) {
   const char *of_step = std::getenv("SLURM_FPGA_UNITS");
   if (choice.all || !choice.units.empty() || of_step == nullptr) return choice.units;
-  if (*of_step == '\0')
-    return fail("this step has no units; name some of the job's, or give --all");
+  if (*of_step == '\0') return fail("this step has no units; name some of the job's");
   return split(of_step);
 }
 
@@ -34,7 +33,7 @@ void warn_of_new_devices(const PreparedUnit &unit) {
 
 Result<Json> change_here(const Options &options, const std::string &action,
                          const std::string &designs, const UnitChoice &choice) {
-  const LocalNode node = TRY(within("run it in a job, on one of its nodes", local_node(options)));
+  const LocalNode node = TRY(node_of_job(options));
   const AgentReply reply = TRY(ask_local_agent(
       node, action, TRY(chosen_units(choice)),
       action == action::load ? TRY(resolve_designs(designs, node.config)) : Designs{}));
@@ -68,6 +67,21 @@ Result<int> change(const Options &options, const std::string &action, const std:
   return 0;
 }
 
+Result<int> list_actions(const Options &options) {
+  Json actions = Json::array();
+  std::vector<Strings> table{{"ACTION", "ARGUMENTS", "MODELS", "DESCRIPTION"}};
+  for (const auto &[name, action] : TRY(slurm::load_config(options.config_file)).actions) {
+    actions.push_back({{"name", name},
+                       {"arguments", action.arguments},
+                       {"models", action.models},
+                       {"description", text_or_null(action.description)}});
+    table.push_back({name, join(action.arguments),
+                     action.models.empty() ? "all" : join(action.models), action.description});
+  }
+  options.json ? print_json({{"actions", actions}}) : print_table(table);
+  return 0;
+}
+
 }  // namespace
 
 Result<int> load(const Options &options, const std::string &designs, const UnitChoice &choice) {
@@ -76,6 +90,20 @@ Result<int> load(const Options &options, const std::string &designs, const UnitC
 
 Result<int> reset(const Options &options, const UnitChoice &choice) {
   return change(options, action::reset, "", choice);
+}
+
+Result<int> run_action(const Options &options, const Strings &words, const UnitChoice &choice) {
+  if (words.empty()) return list_actions(options);
+  const AgentReply reply = TRY(ask_local_agent(TRY(node_of_job(options)), action::run,
+                                               TRY(chosen_units(choice)), {}, words));
+  Strings units;
+  for (const PreparedUnit &unit : reply.units) {
+    warn_of_new_devices(unit);
+    units.push_back(unit.name);
+  }
+  options.json ? print_json({{"units", units}, {"output", reply.output}})
+               : fmt::print("{}", reply.output);
+  return 0;
 }
 
 }  // namespace sfpga::cli

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpga/local_agent.h"
 
+#include <cstdlib>
+
 #include "agent/client.h"
 #include "bitstream/digest.h"
 #include "slurm/api/site_files.h"
@@ -8,16 +10,35 @@
 namespace sfpga::cli {
 
 Result<LocalNode> local_node(const Options &options) {
-  LocalNode node{TRY(slurm::load_config(options.config_file)),
-                 options.node.empty() ? slurm::local_node_name() : options.node};
+  LocalNode node{TRY(slurm::load_config(options.config_file)), options.node_name()};
   if (node.config.layout_of(node.name) == nullptr) {
     return fail("this runs on {}, for which fpga.yaml lists no boards", quote(node.name));
   }
   return node;
 }
 
+Result<LocalNode> node_of_job(const Options &options) {
+  LocalNode node{TRY(slurm::load_config(options.config_file)), options.node_name()};
+  if (node.config.layout_of(node.name) != nullptr) return node;
+  for (const Path &dir : list_folder(node.config.run_dir)) {
+    LocalNode other{node.config, dir.filename()};
+    if (node.config.layout_of(other.name) != nullptr &&
+        call_agent(dir, {action::describe, {}, 0, {}, {}}, {}))
+      return other;
+  }
+  return fail(
+      "run it in a job, on one of its nodes: this runs on {}, for which fpga.yaml lists no boards",
+      quote(node.name));
+}
+
+std::optional<std::string> variable(const char *name) {
+  const char *value = std::getenv(name);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
 Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &action,
-                                   const Strings &units, const Designs &designs) {
+                                   const Strings &units, const Designs &designs,
+                                   const Strings &words) {
   TRY(encode_designs(designs));  // For its limits.
   std::vector<FileDescriptor> files;
   std::vector<int> numbers;
@@ -25,11 +46,14 @@ Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &act
     numbers.push_back(files.emplace_back(TRY(open_regular_file(path))).get());
   }
   // A check loads once and cleans up to three times.
-  const Patience patience{std::chrono::seconds(action == action::exercise ? 0 : 30),
-                          std::chrono::seconds(3 * longest_wait_s(node.layout())),
-                          {}};
-  return call_agent(agent_dir(node.config, node.name), {action, {}, 0, units, designs}, patience,
-                    numbers);
+  std::chrono::seconds longest(3 * longest_wait_s(node.layout()));
+  for (const auto &entry : node.config.actions)
+    longest += std::chrono::seconds(entry.second.timeout_s * node.layout().boards().size());
+  // An action is not asked for twice, since it may not be safe to repeat.
+  const bool is_repeated = action != action::exercise && action != action::run;
+  const Patience patience{std::chrono::seconds(is_repeated ? 30 : 0), longest, {}};
+  return call_agent(agent_dir(node.config, node.name),
+                    {action, {}, 0, units, designs, false, no_channel, words}, patience, numbers);
 }
 
 }  // namespace sfpga::cli

@@ -2,6 +2,8 @@
 // Requests to the sfpgad of this node.
 #pragma once
 
+#include <optional>
+
 #include "agent/protocol.h"
 #include "sfpga/commands.h"
 
@@ -17,8 +19,15 @@ struct LocalNode {
 // Fails unless fpga.yaml gives it boards.
 Result<LocalNode> local_node(const Options &options);
 
+// The same for a process of a job. One that Slurm did not start knows only the host's name, which
+// may not be the node's, so then this host's agents are asked.
+Result<LocalNode> node_of_job(const Options &options);
+
+std::optional<std::string> variable(const char *name);
+
 // Opens the designs' files with our own rights, sends them along, and waits for the hardware.
 Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &action,
-                                   const Strings &units, const Designs &designs);
+                                   const Strings &units, const Designs &designs,
+                                   const Strings &words = {});
 
 }  // namespace sfpga::cli

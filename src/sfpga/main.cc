@@ -72,15 +72,24 @@ class CommandLine {
     CLI::App *catalog = add(&app_, "catalog", "Show or change the approved designs", show);
     catalog->require_subcommand(0, 1);
     add(catalog, "list", "Show them (the default)", show);
-    CLI::App *adding = add(catalog, "add", "Approve a copy of a file or a bundle (root)", [this] {
-      return add_to_catalog(options_, subject_, design_, description_);
-    });
+    CLI::App *adding =
+        add(catalog, "add", "Approve a copy of a file or a bundle (root, or a part's group)",
+            [this] { return add_to_catalog(options_, subject_, design_, description_); });
     adding->add_option("NAME", subject_, "NAME, or NAME@VERSION to choose the version")->required();
     adding->add_option("FILE", design_, "A file or a bundle")->required();
     adding->add_option("--description", description_, "A line for the list");
-    add(catalog, "remove", "Withdraw one version (root)",
+    add(catalog, "remove", "Withdraw one version (root, or a part's group)",
         [this] { return remove_from_catalog(options_, subject_); })
         ->add_option("NAME", subject_, "NAME@VERSION, or NAME if it has only one")
+        ->required();
+    CLI::App *delegating =
+        add(catalog, "delegate", "Let a group keep the designs named PART.* (root)",
+            [this] { return delegate_catalog(options_, subject_, group_); });
+    delegating->add_option("PART", subject_)->required();
+    delegating->add_option("GROUP", group_)->required();
+    add(catalog, "revoke", "Take a part from its group, with its designs (root)",
+        [this] { return revoke_catalog(options_, subject_); })
+        ->add_option("PART", subject_)
         ->required();
   }
 
@@ -100,13 +109,25 @@ class CommandLine {
     add_unit_choice(add(&app_, "reset",
                         "Inside a job: reset its units, and wait until they are ready",
                         [this] { return reset(options_, choice_); }));
+    CLI::App *acting =
+        add(&app_, "action", "List the site's actions, or inside a job run one on its boards",
+            [this] { return run_action(options_, words_, choice_); });
+    acting->add_option("ACTION", words_, "Its name, and its argument if it takes one");
+    acting->add_option("--unit", choice_.units, "Default: those of this step")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add(&app_, "env", "Inside a job: print its FPGA variables, for eval", [this] {
+      return env(options_, for_apptainer_);
+    })->add_flag("--apptainer", for_apptainer_, "As Apptainer's binds and variables");
   }
 
   void add_administration() {
     const char *node_help = "This node's name in Slurm";
     CLI::App *finding = add(&app_, "discover", "Print an fpga.yaml for this node's boards",
-                            [this] { return discover(options_, subject_); });
+                            [this] { return discover(options_, subject_, gres_conf_); });
     finding->add_option("--sysfs", subject_, "A folder to read in place of /sys")->type_name("DIR");
+    finding->add_option("--gres-conf", gres_conf_, "Keep the types and order of this gres.conf")
+        ->type_name("FILE");
     finding->add_option("-N,--node", options_.node, node_help);
 
     add(&app_, "config", "Print the Slurm settings that fpga.yaml needs",
@@ -135,6 +156,10 @@ class CommandLine {
   std::string subject_;
   std::string design_;
   std::string description_;
+  std::string group_;
+  std::string gres_conf_;
+  Strings words_;
+  bool for_apptainer_ = false;
   UnitChoice choice_;
   bool offline_ = false;
   bool expire_ = false;

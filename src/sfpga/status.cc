@@ -51,6 +51,7 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record) {
               {"state", name_of(job.phase)},
               {"request", job.gres},
               {"channel", record.channel != no_channel ? Json(record.channel) : Json()},
+              {"self_loaded", record.is_self_loaded},
               {"error", text_or_null(record.error)},
               {"nodes", nodes}});
 }

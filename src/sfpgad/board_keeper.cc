@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/board_keeper.h"
 
+#include "backend/restore.h"
 #include "sfpgad/log.h"
 #include "sfpgad/worker.h"
 
@@ -31,6 +32,7 @@ BoardKeeper::BoardKeeper(BoardContext context, const Path &ledger_dir,
     log_line("error: {}; each unit of {} will be cleaned before its next job",
              loaded.error().message, board().name);
   }
+  if (board().model.cleaning != Cleaning::between_users) ledger_.stop_keeping();
 }
 
 void BoardKeeper::start_cleaning() {
@@ -40,10 +42,20 @@ void BoardKeeper::start_cleaning() {
 Result<BoardState> BoardKeeper::probe() {
   const std::scoped_lock probing(probe_mutex_);
   Result<BoardState> state = worker::probe(context_);
+  find_extra_devices();
   const std::scoped_lock lock(books_mutex_);
   const std::string last_error = devices_.error;
   // A board that does not answer keeps its last known devices, so that they stay denied to jobs.
-  if (state) devices_ = state->devices;
+  if (state) {
+    state->devices.extra = devices_.extra;
+    devices_ = state->devices;
+  }
+  // The site may list a cable that the driver has, and that is otherwise closed.
+  const auto is_extra = [this](const DeviceNode &node) {
+    return contains(paths_of(devices_.extra.nodes), node.path);
+  };
+  std::erase_if(devices_.management, is_extra);
+  std::erase_if(devices_.whole, is_extra);
   devices_.address = board().address;
   if (state && !devices_.error.empty()) state = fail("{}", devices_.error);
   if (const Status made = state ? ensure_device_nodes(devices_.all()) : Status{}; !made) {
@@ -60,6 +72,23 @@ Result<BoardState> BoardKeeper::observe() {
   Result<BoardState> state = probe();
   if (devices() != before) on_new_devices_();
   return state;
+}
+
+void BoardKeeper::observe_extra_devices() {
+  const ExtraDevices before = devices().extra;
+  {
+    const std::scoped_lock probing(probe_mutex_);
+    find_extra_devices();
+  }
+  if (devices().extra != before) on_new_devices_();
+}
+
+// The caller holds `probe_mutex_`. They are found also while the board is not: that is when its
+// owner needs them.
+void BoardKeeper::find_extra_devices() {
+  const Result<ExtraDevices> extra = worker::find_extra_devices(context_);
+  const std::scoped_lock lock(books_mutex_);
+  if (extra) devices_.extra = *extra;
 }
 
 BoardDevices BoardKeeper::devices() {
@@ -85,8 +114,11 @@ Status BoardKeeper::claim(Part part, const Owner &owner) {
 }
 
 void BoardKeeper::release(std::uint32_t job_id) {
+  // A load that is still under way, or a board that has gone, is nothing to leave to the next job.
+  const std::unique_lock idle(hardware_mutex_, std::try_to_lock);
   const std::scoped_lock lock(books_mutex_);
-  log_if_failed(ledger_.release(job_id));
+  log_if_failed(ledger_.release(
+      job_id, board().model.cleaning == Cleaning::between_users && idle && devices_.error.empty()));
   cleaning_due_ = !ledger_.awaiting_cleaning().empty();
   cleaning_due_changed_.notify_one();
 }
@@ -97,15 +129,19 @@ void BoardKeeper::withdraw(Part part, const JobRun &job) {
 }
 
 Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
-  if (!devices().error.empty()) TRY(observe());  // It may be back.
+  if (!devices().error.empty() && !may_need_restoring(context_)) TRY(observe());  // It may be back.
   std::optional<BoardState> state;
   if (cleaning_before(part)) {
     const std::scoped_lock hardware(hardware_mutex_);
     TRY(check_held(part, job));
     if (const auto due = cleaning_before(part)) state = TRY(clean_now(*due));
   }
-  if (!state) state = TRY(observe());
-  if (!is_as_cleaned(part, *state)) {
+  if (!state) {
+    const Result<BoardState> seen = observe();
+    if (!seen && !may_restore(part)) return seen;
+    if (seen) state = *seen;
+  }
+  if (!state || !is_as_cleaned(part, *state)) {
     log_line("{} is not as it was left, so it is cleaned again", unit_name(board(), part));
     state = TRY(clean(part, job));
   }
@@ -148,6 +184,19 @@ Result<BoardState> BoardKeeper::reset(Part part, const JobRun &job) {
   return observe_after("cannot reset " + unit_name(board(), part), worker::reset(context_, part));
 }
 
+Result<BoardState> BoardKeeper::run(const SiteAction &action, const JobRun &job, Fields fields,
+                                    std::string &output) {
+  const std::scoped_lock hardware(hardware_mutex_);
+  TRY(check_held(whole_board, job));
+  fields.merge(board_fields(context_));
+  const Result<std::string> printed = worker::run_action(action, fields);
+  output += printed.value_or("");
+  // It may have been meant to take the board away.
+  const Result<BoardState> state = observe();
+  TRY(printed);
+  return state.value_or(BoardState{});
+}
+
 // A job can be cancelled, and its units given away, while it waits for the hardware.
 Status BoardKeeper::check_held(Part part, const JobRun &job) {
   const std::scoped_lock lock(books_mutex_);
@@ -162,19 +211,41 @@ std::optional<Part> BoardKeeper::cleaning_before(Part part) {
 
 // Root can load or reset a board behind our back. And a reset may mend a fault.
 bool BoardKeeper::is_as_cleaned(Part part, const BoardState &state) {
+  const bool may_differ = may_restore(part) || board().model.cleaning == Cleaning::between_users;
+  if (may_differ && !check_declared_shell(board().model, state.shell)) return false;
   const std::scoped_lock lock(books_mutex_);
   return state.faults_of(part).empty() && ledger_.was_cleaned_to(part, state.loaded);
 }
 
 // The caller holds `hardware_mutex_`.
 Result<BoardState> BoardKeeper::clean_now(Part part) {
-  BoardState state =
-      TRY(observe_after("cannot clean " + unit_name(board(), part), worker::clean(context_, part)));
+  BoardState state = TRY(clean_or_restore(part));
   log_line("cleaned {}", unit_name(board(), part));
   const std::scoped_lock lock(books_mutex_);
   log_if_failed(ledger_.mark_clean(part, state.loaded));
   TRY(closed_.reopen(devices_.of_part(part)));
   return state;
+}
+
+Result<BoardState> BoardKeeper::clean_or_restore(Part part) {
+  const auto clean = [&] {
+    return observe_after("cannot clean " + unit_name(board(), part), worker::clean(context_, part));
+  };
+  if (!may_restore(part)) return clean();
+  // A card that was loaded by JTAG may have gone, or may only seem to be there.
+  Status is_sound = check_is_itself(observe(), board().model);
+  if (is_sound) {
+    Result<BoardState> state = clean();
+    if (state && state->faults_of(part).empty()) return state;
+    is_sound = fail("{}", state ? join(state->faults_of(part), "; ") : state.error().message);
+  }
+  log_line("restoring {}: {}", board().name, is_sound.error().message);
+  TRY(observe_after("cannot restore " + board().name, worker::restore(context_)));
+  return clean();
+}
+
+bool BoardKeeper::may_restore(Part part) const {
+  return part == whole_board && may_need_restoring(context_);
 }
 
 // Work that failed half way can have changed the devices too.

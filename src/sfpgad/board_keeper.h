@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "backend/backend.h"
+#include "core/config.h"
 #include "sfpgad/device_node.h"
 #include "sfpgad/ledger.h"
 
@@ -28,6 +29,9 @@ class BoardKeeper {
   Result<BoardState> probe();
   // The same, followed by `on_new_devices` if need be.
   Result<BoardState> observe();
+  // Looks only for the cables, which come and go without a job. Then as above.
+  void observe_extra_devices();
+
   // As the last probe found them, or the last that succeeded.
   BoardDevices devices();
   void recall(const BoardDevices &devices);
@@ -49,12 +53,18 @@ class BoardKeeper {
   Result<BoardState> load(Part part, const JobRun &job, const Loads &loads,
                           const std::string &label);
   Result<BoardState> reset(Part part, const JobRun &job);
+  // For the whole board. `fields` are added to the board's own.
+  Result<BoardState> run(const SiteAction &action, const JobRun &job, Fields fields,
+                         std::string &output);
 
  private:
   Status check_held(Part part, const JobRun &job);
   std::optional<Part> cleaning_before(Part part);
   bool is_as_cleaned(Part part, const BoardState &state);
   Result<BoardState> clean_now(Part part);
+  Result<BoardState> clean_or_restore(Part part);
+  bool may_restore(Part part) const;
+  void find_extra_devices();
   Result<BoardState> observe_after(const std::string &what, const Status &done);
   void clean_released_parts(const std::stop_token &stop);
 

@@ -77,15 +77,17 @@ class Exercise {
     const bool was_prepared = steps_.front().outcome == step_outcome::passed;
     state_ = TRY(board_.clean(unit_.part, job_));
     const Abilities can = abilities_of(model());
-    const bool is_blanked = can.blanks || !model().blank.empty();
+    const bool only_resets = model().cleaning == Cleaning::reset_only;
+    const bool is_blanked = !only_resets && (can.blanks || !model().blank.empty());
     const std::string now = state_.loaded_in(unit_.part);
     if (was_prepared && is_blanked && now != when_clean_) {
       return fail("it reads back {}, and {} when it was clean before", quote(now),
                   quote(when_clean_));
     }
     Strings gaps;
-    if (!is_blanked) gaps.emplace_back("the design stays");
-    if (can.has_card_memory && (model().scrub.empty() || model().scrub == no_scrub)) {
+    if (!is_blanked && !(only_resets && now.empty())) gaps.emplace_back("the design stays");
+    if (can.has_card_memory &&
+        (only_resets || model().scrub.empty() || model().scrub == no_scrub)) {
       gaps.emplace_back("memory is not scrubbed");
     }
     return Finding{join(gaps, "; ")};

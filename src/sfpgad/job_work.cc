@@ -2,6 +2,7 @@
 #include "sfpgad/job_work.h"
 
 #include "agent/message.h"
+#include "agent/variables.h"
 #include "core/abilities.h"
 #include "sfpgad/log.h"
 #include "sfpgad/worker.h"
@@ -96,6 +97,26 @@ Result<std::uint64_t> JobWork::load(const std::vector<Unit> &units, const Design
 Status JobWork::reset(const Unit &unit) {
   BoardKeeper &board = boards_.of(unit);
   if (!abilities_of(board.board().model).resets) return reload(unit);
+  const BoardState state = TRY(disturb(unit, [&] { return board.reset(unit.part, state_.job); }));
+  log_line("job {}: reset {}", state_.job.id, unit.name);
+  const Strings faults = state.faults_of(unit.part);
+  if (!faults.empty())
+    return fail("{} is not ready after its reset: {}", unit.name, join(faults, "; "));
+  return {};
+}
+
+Status JobWork::run(const Unit &unit, const SiteAction &action, const std::string &argument,
+                    std::string &output) {
+  const Fields fields{{"job", std::to_string(state_.job.id)},
+                      {"uid", std::to_string(state_.uid)},
+                      {"argument", argument}};
+  TRY(disturb(unit, [&] { return boards_.of(unit).run(action, state_.job, fields, output); }));
+  return {};
+}
+
+// For work after which a design may or may not be there. It counts as there if it reads back so.
+Result<BoardState> JobWork::disturb(const Unit &unit,
+                                    const std::function<Result<BoardState>()> &work) {
   HeldUnit &holder = *holder_of(unit);
   std::vector<Content> before = holder.contents;
   const auto is_touched = [&unit](const Content &content) {
@@ -103,33 +124,47 @@ Status JobWork::reset(const Unit &unit) {
   };
   std::erase_if(holder.contents, is_touched);
   TRY(save());
-  const BoardState state = TRY(board.reset(unit.part, state_.job));
-  log_line("job {}: reset {}", state_.job.id, unit.name);
+
+  BoardState state = TRY(work());
   std::erase_if(before, [&](const Content &content) {
     return is_touched(content) &&
            (content.read_back.empty() || state.loaded_in(content.part) != content.read_back);
   });
   holder.contents = before;
   TRY(save());
-  const Strings faults = state.faults_of(unit.part);
-  if (!faults.empty())
-    return fail("{} is not ready after its reset: {}", unit.name, join(faults, "; "));
-  return {};
+  return state;
 }
 
-Status JobWork::forget_what_has_changed() {
+void JobWork::start_watching(const std::vector<Unit> &units,
+                             const std::vector<BoardState> &states) {
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    HeldUnit &holder = *holder_of(units[i]);
+    holder.is_watched = units[i].part == whole_board && states[i].loaded.contains(whole_board);
+    holder.last_seen = holder.when_given = states[i].loaded_in(whole_board);
+  }
+}
+
+Status JobWork::follow_hardware(Doer doer) {
   for (HeldUnit &holder : state_.units) {
     const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
-    if (std::ranges::none_of(holder.contents, can_be_checked)) continue;
-    const BoardState state =
-        TRY(boards_.of(TRY(boards_.find_units({holder.name})).at(0)).observe());
+    if (!holder.is_watched && std::ranges::none_of(holder.contents, can_be_checked)) continue;
+    const auto state = boards_.of(TRY(boards_.find_units({holder.name})).at(0)).observe();
+    if (!state) continue;  // It has been logged, and the other boards may answer.
     const auto has_changed = [&](const Content &content) {
-      return can_be_checked(content) && state.loaded.contains(content.part) &&
-             state.loaded.at(content.part) != content.read_back;
+      return can_be_checked(content) && state->loaded.contains(content.part) &&
+             state->loaded.at(content.part) != content.read_back;
     };
-    if (std::erase_if(holder.contents, has_changed) == 0) continue;
-    log_line("job {}: {} no longer holds what was loaded", state_.job.id, holder.name);
-    TRY(save());
+    const bool has_lost = std::erase_if(holder.contents, has_changed) > 0;
+    if (has_lost)
+      log_line("job {}: {} no longer holds what was loaded", state_.job.id, holder.name);
+
+    const std::string now = state->loaded_in(whole_board);
+    const bool is_new = holder.is_watched && std::exchange(holder.last_seen, now) != now;
+    if (is_new && doer == Doer::the_job && !now.empty() && now != holder.when_given) {
+      holder.self_loaded = now;
+      holder.contents.clear();
+    }
+    if (has_lost || is_new) TRY(save());
   }
   return {};
 }
@@ -163,13 +198,9 @@ void JobWork::remove_unused_copies() {
 
 std::vector<PreparedUnit> JobWork::describe(const std::vector<Unit> &units) {
   std::vector<PreparedUnit> described;
-  for (const Unit &unit : units) {
-    const HeldUnit &holder = *holder_of(unit);
-    BoardKeeper &board = boards_.of(unit);
-    described.push_back({unit.name, board.board().address,
-                         paths_of(board.devices().of_part(unit.part)),
-                         holder.design(unit.part).label(), holder.bitstreams(unit.part)});
-  }
+  described.reserve(units.size());
+  for (const Unit &unit : units)
+    described.push_back(describe_unit(unit, boards_.of(unit).devices(), *holder_of(unit)));
   return described;
 }
 
@@ -195,6 +226,8 @@ Status JobWork::load_one(const Unit &unit, Content content) {
   const std::string label = content.design.label();
   const BoardState state = TRY(boards_.of(unit).load(unit.part, state_.job, content.loads, label));
   log_line("job {}: loaded {} into {}", state_.job.id, label, unit.name);
+  holder_of(unit)->last_seen = state.loaded_in(whole_board);
+  holder_of(unit)->self_loaded.clear();
   contents.push_back(std::move(content));
   for (Content &held : contents) {
     if (parts_overlap(held.part, unit.part)) held.read_back = state.loaded_in(held.part);

@@ -27,8 +27,16 @@ class JobWork {
                              const std::vector<BoardState> &states);
   // Where the hardware has no reset, the design is loaded again.
   Status reset(const Unit &unit);
-  // Forgets what no longer reads back as it did: the job's own program may load its board.
-  Status forget_what_has_changed();
+  // Runs a site's action on a board that the job has whole, and adds to `output`.
+  Status run(const Unit &unit, const SiteAction &action, const std::string &argument,
+             std::string &output);
+
+  // Notes how the job got its units, so that its own loads can be told later.
+  void start_watching(const std::vector<Unit> &units, const std::vector<BoardState> &states);
+
+  // Forgets what no longer reads back as it did, and notes what `doer` has put there.
+  enum class Doer { the_job, we };
+  Status follow_hardware(Doer doer);
   // Has `send` tell slurmctld what the units hold, unless it knows.
   Status update_record(const std::function<Status(const std::vector<RecordedDesign> &)> &send);
   // From then on the job's steps can start, and can make requests.
@@ -43,6 +51,7 @@ class JobWork {
   HeldUnit *holder_of(const Unit &unit);
   Status load_one(const Unit &unit, Content content);
   Status reload(const Unit &unit);
+  Result<BoardState> disturb(const Unit &unit, const std::function<Result<BoardState>()> &work);
 
   NodeBoards &boards_;
   JobRegister &jobs_;

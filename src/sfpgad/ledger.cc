@@ -12,7 +12,7 @@ constexpr unsigned ledger_version = 1;
 
 struct StoredUnit {
   Part region = whole_board;
-  std::string state;  // used, dirty or clean. A unit that is not listed is unknown.
+  std::string state;  // used, dirty, kept or clean. A unit that is not listed is unknown.
   Owner owner;
 };
 
@@ -26,7 +26,7 @@ struct StoredBoard {
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessIdentity, pid, start_time, boot_id)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Owner, job, process)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Owner, job, process, uid)
 namespace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredUnit, region, state, owner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units, boot_id, when_clean)
@@ -43,6 +43,9 @@ Status Ledger::load() {
     if (stored.regions != regions_) continue;
     if (unit.state == "dirty") conditions_[unit.region] = Condition::dirty;
     if (unit.state == "clean") conditions_[unit.region] = Condition::clean;
+    if (unit.state != "kept") continue;
+    conditions_[unit.region] = Condition::kept;
+    kept_for_[unit.region] = unit.owner.uid;
   }
   when_clean_ = stored.when_clean;
   // After a boot it holds whatever its flash does, and no job can be running on it.
@@ -74,10 +77,15 @@ Status Ledger::claim(Part part, const Owner &owner) {
   return saved;
 }
 
-Status Ledger::release(std::uint32_t job_id) {
+Status Ledger::release(std::uint32_t job_id, bool keep) {
   const auto is_this_job = [job_id](const auto &entry) { return entry.second.job.id == job_id; };
-  for (const auto &entry : owners_) {
-    if (is_this_job(entry)) conditions_[entry.first] = Condition::dirty;
+  for (const auto &[part, owner] : owners_) {
+    if (owner.job.id != job_id) continue;
+    // A job that ended before its unit was cleaned leaves another user's traces, not its own.
+    const bool is_kept = keep && !cleaning_before(part);
+    conditions_[part] = is_kept ? Condition::kept : Condition::dirty;
+    kept_for_[part] = owner.uid;
+    for (const Part covered : covered_parts(part, regions_)) when_clean_.erase(covered);
   }
   return std::erase_if(owners_, is_this_job) > 0 ? save() : Status{};
 }
@@ -103,19 +111,25 @@ bool Ledger::was_cleaned_to(Part part, const ReadBack &loaded) const {
   });
 }
 
+void Ledger::stop_keeping() {
+  for (auto &entry : conditions_) {
+    if (entry.second == Condition::kept) entry.second = Condition::dirty;
+  }
+}
+
 std::optional<Part> Ledger::cleaning_before(Part part) const {
-  // No region can be in use while its board is dirty, so cleaning it all disturbs nobody.
-  if (condition(whole_board) == Condition::dirty) return whole_board;
-  if (condition(part) != Condition::clean) return part;
-  for (Part region = 0; part == whole_board && region < regions_; ++region) {
-    if (condition(region) != Condition::clean) return whole_board;
+  // No region can be in use while its board is not clean, so cleaning it all disturbs nobody.
+  if (condition(whole_board) != Condition::unknown && !is_fit_for_owner(whole_board, part))
+    return whole_board;
+  for (const Part covered : covered_parts(part, regions_)) {
+    if (!is_fit_for_owner(covered, part)) return part;
   }
   return std::nullopt;
 }
 
 bool Ledger::was_left_dirty(Part part) const {
-  return std::ranges::any_of(conditions_, [part](const auto &entry) {
-    return entry.second == Condition::dirty && parts_overlap(entry.first, part);
+  return std::ranges::any_of(conditions_, [&](const auto &entry) {
+    return parts_overlap(entry.first, part) && !is_fit_for_owner(entry.first, part);
   });
 }
 
@@ -134,12 +148,21 @@ Ledger::Condition Ledger::condition(Part part) const {
   return found == conditions_.end() ? Condition::unknown : found->second;
 }
 
+bool Ledger::is_fit_for_owner(Part covered, Part held) const {
+  if (condition(covered) != Condition::kept) return condition(covered) == Condition::clean;
+  // What is left on a whole board would be there for the other regions' owners too.
+  if (covered == whole_board && held != whole_board) return false;
+  return owners_.contains(held) && owners_.at(held).uid == kept_for_.at(covered);
+}
+
 Status Ledger::save() const {
   StoredBoard stored{regions_, {}, boot_id_, when_clean_};
   for (const auto &[part, owner] : owners_) stored.units.push_back({part, "used", owner});
   for (const auto &[part, state] : conditions_) {
     if (owners_.contains(part)) continue;
     stored.units.push_back({part, state == Condition::clean ? "clean" : "dirty", {}});
+    if (state == Condition::kept)
+      stored.units.back() = {part, "kept", {{}, {}, kept_for_.at(part)}};
   }
   return replace_file(file_, encode_document(ledger_version, stored), 0600, Durability::on_disk);
 }

@@ -21,6 +21,7 @@ namespace sfpga {
 struct Owner {
   JobRun job;
   ProcessIdentity process;  // The job's extern step, which lives as long as the job does.
+  std::uint32_t uid = 0;
 };
 
 // A board's units share one file, so that one rename changes a board and its regions together.
@@ -42,18 +43,23 @@ class Ledger {
   Status claim(Part part, const Owner &owner);
   // These take effect in any case. If they did not reach the disk, what is there errs towards
   // cleaning again.
-  Status release(std::uint32_t job_id);
+  // With `keep`, what was ready for the job is left as it is for that user's next job.
+  Status release(std::uint32_t job_id, bool keep = false);
   // Ends a claim, and leaves the part as clean or as dirty as it is.
   Status withdraw(Part part);
   Status mark_clean(Part part, const ReadBack &loaded = {});
   // For a part that is held, which the disk shows as not clean already.
   void mark_dirty(Part part) { conditions_[part] = Condition::dirty; }
 
-  // What has to be cleaned before `part` is opened to a job: itself, its board, or nothing.
+  // Makes all that was kept for a user dirty.
+  void stop_keeping();
+
+  // What has to be cleaned before `part` is opened to its owner: itself, its board, or nothing.
   std::optional<Part> cleaning_before(Part part) const;
   // Whether `part` reads back as it did after its last cleaning.
   bool was_cleaned_to(Part part, const ReadBack &loaded) const;
-  // Whether a job is known to have left something in `part`, or in a unit that overlaps it.
+  // Whether a job is known to have left something that the owner of `part` must not find, in it or
+  // in a unit that overlaps it.
   bool was_left_dirty(Part part) const;
   // The parts that jobs have left and nobody has claimed since.
   std::vector<Part> awaiting_cleaning() const;
@@ -61,15 +67,17 @@ class Ledger {
  private:
   // An unknown unit is cleaned before its next use and no sooner: with the ledger lost, a job may
   // still be running on it.
-  enum class Condition { unknown, clean, dirty };
+  enum class Condition { unknown, clean, dirty, kept };
 
   Condition condition(Part part) const;
+  bool is_fit_for_owner(Part covered, Part held) const;
   Status save() const;
 
   Path file_;
   Part regions_;
   std::string boot_id_;
   std::map<Part, Condition> conditions_;
+  std::map<Part, std::uint32_t> kept_for_;  // The user, for each part that is kept.
   ReadBack when_clean_;
   std::map<Part, Owner> owners_;
 };

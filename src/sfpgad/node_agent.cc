@@ -12,6 +12,7 @@ JobState fresh_state(const JobRun &job, const AgentRequest &request) {
   state.job = job;
   state.uid = request.uid;
   state.may_bring_designs = request.may_bring_designs;
+  state.channel = request.channel;
   for (const std::string &name : request.units) state.units.emplace_back().name = name;
   return state;
 }
@@ -41,7 +42,8 @@ Status NodeAgent::admit(const Caller &caller) {
 
 Result<AgentReply> NodeAgent::handle(const AgentRequest &request, const Files &files,
                                      const Caller &caller) {
-  const bool is_for_job = request.action == action::load || request.action == action::reset;
+  const bool is_for_job =
+      contains(Strings{action::load, action::reset, action::run, action::describe}, request.action);
   if (!is_for_job && caller.uid != 0)
     return fail("only root may ask for {}", quote(request.action));
   auto reply = is_for_job ? running_.serve(request, files, caller)
@@ -63,6 +65,8 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, const
   if (request.action == action::release) {
     log_line("job {}: ended", request.job.id);
     jobs_.release(request.job.id);
+  } else if (request.action == action::review) {
+    running_.review(request.job.id);
   } else if (request.action == action::inventory) {
     TRY(boards_.publish_inventory());
   } else if (request.action != action::ping) {
@@ -74,14 +78,15 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, const
 Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
   AgentReply reply;
-  reply.busy = !TRY(jobs_.try_claim(units, {request.job, TRY(identify_process(caller))}));
+  reply.busy =
+      !TRY(jobs_.try_claim(units, {request.job, TRY(identify_process(caller)), request.uid}));
   return reply;
 }
 
 Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, const Files &files,
                                       pid_t caller) {
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
-  TRY(jobs_.claim(units, {request.job, TRY(identify_process(caller))}));
+  TRY(jobs_.claim(units, {request.job, TRY(identify_process(caller)), request.uid}));
   log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
   JobWork work(boards_, jobs_, fresh_state(request.job, request));
   const Designs staged = request.designs.empty()
@@ -92,6 +97,7 @@ Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, const Files &
   for (const Unit &unit : units)
     states.push_back(TRY(boards_.of(unit).make_ready(unit.part, request.job)));
 
+  work.start_watching(units, states);
   AgentReply reply;
   if (!staged.empty()) reply.load_ms = TRY(work.load(units, staged, states));
   TRY(work.mark_ready());

@@ -25,6 +25,7 @@ void drop_reused_nodes(Inventory &inventory) {
     if (board.error.empty()) continue;
     std::erase_if(board.whole, is_reused);
     std::erase_if(board.management, is_reused);
+    std::erase_if(board.extra.nodes, is_reused);
     for (DeviceNodes &region : board.regions) std::erase_if(region, is_reused);
   }
 }

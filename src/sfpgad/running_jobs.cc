@@ -27,7 +27,8 @@ Result<AgentReply> RunningJobs::serve(const AgentRequest &request, const Files &
                                       const Caller &caller) {
   const JobRun job = TRY(jobs_.job_of(caller));
   const auto turn = jobs_.turn_of(job);
-  const std::scoped_lock lock(*turn);
+  std::unique_lock lock(*turn, std::defer_lock);
+  if (request.action != action::describe) lock.lock();
   JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
   Strings names = request.units;
   for (const HeldUnit &unit :
@@ -37,22 +38,55 @@ Result<AgentReply> RunningJobs::serve(const AgentRequest &request, const Files &
   const std::vector<Unit> units = TRY(boards_.find_units(names));
   TRY(work.check_holds(units));
 
-  const Result<std::uint64_t> load_ms = change_units(request, files, units, work);
-  work.remove_unused_copies();
-  log_if_failed(
-      within(fmt::format("job {}: its record is not up to date yet", job.id), update_record(work)));
-  if (!load_ms) log_line("job {}: error: {}", job.id, load_ms.error().message);
   AgentReply reply;
-  reply.load_ms = TRY(load_ms);
+  if (request.action != action::describe) {
+    TRY(work.follow_hardware(JobWork::Doer::the_job));
+    const Status changed = change_units(request, files, units, work, reply);
+    static_cast<void>(work.follow_hardware(JobWork::Doer::we));
+    work.remove_unused_copies();
+    log_if_failed(within(fmt::format("job {}: its record is not up to date yet", job.id),
+                         update_record(work)));
+    if (!changed) log_line("job {}: error: {}", job.id, changed.error().message);
+    TRY(changed);
+  }
   reply.units = work.describe(units);
+  reply.channel = work.state().channel;
   return reply;
 }
 
-Result<std::uint64_t> RunningJobs::change_units(const AgentRequest &request, const Files &files,
-                                                const std::vector<Unit> &units, JobWork &work) {
+Status RunningJobs::run_action(const Strings &words, const std::vector<Unit> &units, JobWork &work,
+                               std::string &output) {
+  const SiteActions actions = current_config_().actions;
+  const auto found = words.empty() ? actions.end() : actions.find(words[0]);
+  if (found == actions.end()) return fail("the site has no such action; 'sfpga action' lists them");
+  const auto &[name, action] = *found;
+  if (action.arguments.empty() && words.size() > 1) return fail("{} takes no argument", name);
+  if (!action.arguments.empty() && (words.size() != 2 || !contains(action.arguments, words[1])))
+    return fail("{} takes one of {}", name, join(action.arguments, ", "));
+  for (const Unit &unit : units) {
+    const Model &model = boards_.of(unit).board().model;
+    if (unit.part != whole_board)
+      return fail("{} is a region, and only the owner of a whole board can run an action",
+                  unit.name);
+    if (!action.models.empty() && !contains(action.models, model.name))
+      return fail("{} is for the models {}, and {} is a {}", name, join(action.models, ", "),
+                  unit.name, model.name);
+  }
+  for (const Unit &unit : units) {
+    log_line("job {}: runs the action {} on {} for uid {}", work.state().job.id, join(words, " "),
+             unit.name, work.state().uid);
+    TRY(within(name + " failed on " + unit.name,
+               work.run(unit, action, words.size() > 1 ? words[1] : "", output)));
+  }
+  return {};
+}
+
+Status RunningJobs::change_units(const AgentRequest &request, const Files &files,
+                                 const std::vector<Unit> &units, JobWork &work, AgentReply &reply) {
+  if (request.action == action::run) return run_action(request.words, units, work, reply.output);
   if (request.action == action::reset) {
     for (const Unit &unit : units) TRY(work.reset(unit));
-    return 0;
+    return {};
   }
   const Config config = current_config_();
   // A job has regions or boards, never both. A board's owner shares its regions with nobody.
@@ -64,14 +98,16 @@ Result<std::uint64_t> RunningJobs::change_units(const AgentRequest &request, con
   std::vector<BoardState> states;
   states.reserve(units.size());
   for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).observe()));
-  return work.load(units, staged, states);
+  reply.load_ms = TRY(work.load(units, staged, states));
+  return {};
 }
 
 void RunningJobs::start_watching() {
   device_watch_ =
       repeat(std::chrono::seconds(1), [this] { log_if_failed(boards_.keep_inventory_true()); });
   job_watch_ = repeat(std::chrono::seconds(5), [this] {
-    for (const JobRun &job : jobs_.running_jobs()) review(job);
+    for (BoardKeeper &board : boards_) board.observe_extra_devices();
+    for (const JobRun &job : jobs_.running_jobs()) review(job, false);
   });
 }
 
@@ -81,14 +117,21 @@ Status RunningJobs::update_record(JobWork &work) {
   });
 }
 
+void RunningJobs::review(std::uint32_t job_id) {
+  for (const JobRun &job : jobs_.running_jobs()) {
+    if (job.id == job_id) review(job, true);
+  }
+}
+
 // What fails here has been logged where it first did, and is tried again.
-void RunningJobs::review(const JobRun &job) {
+void RunningJobs::review(const JobRun &job, bool waits_its_turn) {
   const auto turn = jobs_.turn_of(job);
-  const std::unique_lock lock(*turn, std::try_to_lock);
+  const auto lock =
+      waits_its_turn ? std::unique_lock(*turn) : std::unique_lock(*turn, std::try_to_lock);
   const auto state = jobs_.state_of(job);
   if (!lock || !state) return;
   JobWork work(boards_, jobs_, *state);
-  static_cast<void>(work.forget_what_has_changed());
+  static_cast<void>(work.follow_hardware(JobWork::Doer::the_job));
   static_cast<void>(update_record(work));
 }
 

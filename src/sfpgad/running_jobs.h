@@ -23,16 +23,21 @@ class RunningJobs {
         current_config_(std::move(current_config)),
         report_(std::move(report)) {}
 
-  // A load or a reset.
+  // Any request of a job's own.
   Result<AgentReply> serve(const AgentRequest &request, const Files &files, const Caller &caller);
+  // Reads its units back, and brings its record up to date.
+  void review(std::uint32_t job_id);
+
   // From then on it keeps the inventory, the jobs' states and their records true.
   void start_watching();
 
  private:
-  Result<std::uint64_t> change_units(const AgentRequest &request, const Files &files,
-                                     const std::vector<Unit> &units, JobWork &work);
+  Status change_units(const AgentRequest &request, const Files &files,
+                      const std::vector<Unit> &units, JobWork &work, AgentReply &reply);
+  Status run_action(const Strings &words, const std::vector<Unit> &units, JobWork &work,
+                    std::string &output);
   Status update_record(JobWork &work);
-  void review(const JobRun &job);
+  void review(const JobRun &job, bool waits_its_turn);
 
   const std::string node_;
   NodeBoards &boards_;

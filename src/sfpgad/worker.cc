@@ -3,7 +3,10 @@
 
 #include "agent/child.h"
 #include "agent/device_view.h"
+#include "backend/extra_devices.h"
 #include "backend/operations.h"
+#include "backend/program.h"
+#include "backend/restore.h"
 #include "core/fit_json.h"
 #include "core/inventory_json.h"
 
@@ -17,8 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerSettings, firmware_dir, devices, regio
                                    user_overlays)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandSettings, program, operations, formats, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, region_types, part, idcode, shells,
-                                   region_frames, blank, scrub, scrub_seconds, host, emulator, dfl,
-                                   xrt, fpga_manager, command)
+                                   region_frames, blank, scrub, scrub_seconds, cleaning, restore,
+                                   clean_timeout_s, host, emulator, dfl, xrt, fpga_manager, command)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Board, name, address, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellFacts, names, rom_timestamp)
@@ -36,7 +39,18 @@ constexpr unsigned task_version = 1;
 constexpr unsigned probe_timeout_s = 20;
 constexpr unsigned copy_timeout_s = 300;
 
-enum class Operation { probe, check, load, reset, clean, stage, refresh_views };
+enum class Operation {
+  probe,
+  check,
+  load,
+  reset,
+  clean,
+  restore,
+  find_extra,
+  action,
+  stage,
+  refresh_views
+};
 
 Result<Json> run(Operation operation, Json task, unsigned timeout_s,
                  const std::vector<int> &files = {}) {
@@ -53,7 +67,12 @@ Status without_value(const Result<Json> &outcome) {
 }
 
 Result<Json> perform_on_board(Operation operation, const Json &task) {
-  const auto backend = make_backend(task.at("board").get<BoardContext>());
+  const auto board = task.at("board").get<BoardContext>();
+  if (operation == Operation::find_extra)
+    return Json(
+        sfpga::find_extra_devices(board.board.model.host, task.at("entries").get<Strings>()));
+  if (operation == Operation::restore) TRY(restore_board(board));
+  const auto backend = make_backend(board);
   if (operation == Operation::probe) return Json(TRY(backend->probe()));
   if (operation == Operation::reset) TRY(backend->reset(task.at("part").get<Part>()));
   if (operation == Operation::clean) TRY(clean_part(*backend, task.at("part").get<Part>()));
@@ -72,6 +91,10 @@ Result<Json> perform(const Message &message) try {
   if (operation == Operation::stage) {
     return Json(TRY(stage_design(task.at("order").get<StagingOrder>(), message.files)));
   }
+  if (operation == Operation::action) {
+    return Json(
+        TRY(run_site_program(task.at("program").get<Strings>(), task.at("fields").get<Fields>())));
+  }
   if (operation != Operation::refresh_views) return perform_on_board(operation, task);
   refresh_device_views(task.at("agent_dir").get<Path>(), task.at("before").get<Inventory>(),
                        task.at("now").get<Inventory>());
@@ -84,6 +107,13 @@ Result<Json> perform(const Message &message) try {
 
 Result<BoardState> probe(const BoardContext &board) {
   return TRY(run(Operation::probe, {{"board", board}}, probe_timeout_s)).get<BoardState>();
+}
+
+Result<ExtraDevices> find_extra_devices(const BoardContext &board) {
+  const Strings entries = board.board.extra_devices_on(board.node);
+  if (entries.empty()) return ExtraDevices{};
+  return TRY(run(Operation::find_extra, {{"board", board}, {"entries", entries}}, probe_timeout_s))
+      .get<ExtraDevices>();
 }
 
 Status check(const BoardContext &board, const Loads &loads, const std::string &label) {
@@ -104,6 +134,17 @@ Status reset(const BoardContext &board, Part part) {
 Status clean(const BoardContext &board, Part part) {
   return without_value(
       run(Operation::clean, {{"board", board}, {"part", part}}, board.board.model.clean_timeout_s));
+}
+
+Status restore(const BoardContext &board) {
+  return without_value(
+      run(Operation::restore, {{"board", board}}, board.board.model.clean_timeout_s));
+}
+
+Result<std::string> run_action(const SiteAction &action, const Fields &fields) {
+  return TRY(run(Operation::action, {{"program", action.program}, {"fields", fields}},
+                 action.timeout_s))
+      .get<std::string>();
 }
 
 Result<Design> stage(const StagingOrder &order, const std::vector<int> &files) {

@@ -7,18 +7,23 @@
 
 #include "backend/backend.h"
 #include "bitstream/staging.h"
+#include "core/config.h"
 
 namespace sfpga::worker {
 
 inline constexpr std::string_view option = "--worker";
 
 Result<BoardState> probe(const BoardContext &board);
+Result<ExtraDevices> find_extra_devices(const BoardContext &board);
 Status check(const BoardContext &board, const Loads &loads, const std::string &label);
 // This checks them first too.
 Status load(const BoardContext &board, const Loads &loads, const std::string &label);
 Status reset(const BoardContext &board, Part part);
 // Blanks, resets and scrubs.
 Status clean(const BoardContext &board, Part part);
+Status restore(const BoardContext &board);
+// Gives what it printed.
+Result<std::string> run_action(const SiteAction &action, const Fields &fields);
 
 Result<Design> stage(const StagingOrder &order, const std::vector<int> &files);
 Status refresh_views(const Path &agent_dir, const Inventory &before, const Inventory &now);

@@ -46,3 +46,36 @@ opened() { user srun "$@" ./probe | sed -n 's/^opened=//p'; }
   assert_line opened=
   assert_output --partial 'warning: the job gets no FPGAs by default in these partitions together'
 }
+
+# As a program does through its board's device. The emulated board has only this file for it.
+LOAD='cd ../hardware/$SLURMD_NODENAME/0000:3b:00.0/board && echo $1 >new && mv -f new design'
+
+# accounted JOB FILTER: of its record in sacct.
+accounted() {
+  wait_for prints '*fpga*' sacct --noheader -P -X --jobs "$1" --format AdminComment
+  sacct --noheader -P -X --jobs "$1" --format AdminComment | jq --compact-output ".fpga | $2"
+}
+
+@test "a job that loads its own board is in sacct as self-loaded, with the id, however soon it ends" {
+  chmod 777 "$SANDBOX"/hardware/*/*/board
+  printf '%s\n' '#!/bin/sh' "$LOAD" 'echo $SLURM_JOB_ID' >host && chmod 755 host
+  expected='[true,[{"name":"self-loaded","id":"4d2-fft"}]]'
+  seen_last='[.self_loaded, .nodes[-1].holds]'
+  assert_equal "$(accounted "$(submit --wait -p one host 4d2-fft)" "$seen_last")" "$expected"
+  assert_equal "$(accounted "$(user srun -p one ./host 4d2-fft)" "$seen_last")" "$expected"
+  assert_equal "$(accounted "$(user salloc -p one srun ./host 4d2-fft)" "$seen_last")" "$expected"
+  assert_equal "$(accounted "$(submit --wait -p one -N2 --wrap 'srun ./host 4d2-fft')" "$seen_last")" "$expected"
+  assert_equal "$(accounted "$(submit --wait -p one --fpga-bitstream=design1 host 4d2-fft)" "$seen_last")" "$expected"
+  assert_equal "$(accounted "$(submit --wait -p one --wrap './host 4d2-fft; sfpga reset')" "$seen_last")" "$expected"
+}
+
+@test "without an id it is self-loaded all the same, and a job with only our loads is not" {
+  job=$(start_holder -p one)
+  scancel "$job"
+  assert_equal "$(accounted "$job" '[.self_loaded, .nodes[0].holds]')" '[true,null]'
+  job=$(start_obedient -p one -w node1 --fpga-bitstream=design1)
+  sandbox fault node1 b0 load-error
+  run ! in_job "$job" 'sfpga load design2'
+  finish "$job"
+  assert_equal "$(accounted "$job" '.self_loaded')" null
+}

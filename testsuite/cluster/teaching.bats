@@ -53,3 +53,52 @@ LOADED=(sh -c 'cat $SLURM_FPGA_BITSTREAM')
   run -1 sfpga check
   assert_output --partial 'add AccountingStorageEnforce=associations'
 }
+
+member() { as games "$@"; }
+colleague() { setpriv --reuid bin --regid bin --groups games sh -c 'umask 077 && exec "$@"' - "$@"; }
+
+@test "a group keeps its own part of the catalogue, whose designs anyone can load into a region" {
+  run -1 member sfpga catalog add ece385.lab mine.rbf
+  sfpga catalog delegate ece385 games
+  colleague sfpga catalog add ece385.lab mine.rbf
+  echo better >better.rbf
+  member sfpga catalog add ece385.lab better.rbf
+  assert_equal "$(user srun --gres=fpga:tenant:1 --fpga-bitstream=ece385.lab "${LOADED[@]}")" better
+  colleague sfpga catalog remove ece385.lab@2
+  assert_equal "$(user srun --gres=fpga:tenant:1 --fpga-bitstream=ece385.lab "${LOADED[@]}")" mine
+  assert_equal "$(user sfpga catalog --json | jq -r '.designs[] | select(.group) | .name + " " + .group')" 'ece385.lab games'
+
+  run -1 user sfpga catalog add ece385.lab mine.rbf
+  assert_output --partial 'belongs to the group games, and only its members can change it'
+  run -1 member sfpga catalog add fft mine.rbf
+  assert_output --partial 'only root can change the catalogue; the group games has the names ece385.*'
+  run -1 member sfpga catalog delegate other games
+  sfpga catalog revoke ece385
+  refused 'neither a catalogue design nor a file' --gres=fpga:tenant:1 --fpga-bitstream=ece385.lab
+}
+
+@test "a link in a group's part does not get a file of root's read" {
+  sfpga catalog delegate links games
+  member sfpga catalog add links.one mine.rbf
+  install -m 600 mine.rbf closed.rbf
+  member ln -sf "$WORK/closed.rbf" "$SANDBOX/state/catalog/.groups/links/links.one/1/0/mine.rbf"
+  run ! member srun --gres=fpga:tenant:1 --fpga-bitstream=links.one "${LOADED[@]}"
+  assert_output --partial 'must belong to the group of links'
+}
+
+@test "a class hour: its nodes are reserved for its account, and each student has one region" {
+  sacctmgr --immediate add qos class MaxTRESPerUser=gres/fpga=1 MaxWall=10 Flags=DenyOnLimit
+  sacctmgr --immediate modify user where account=ece385 set qos=normal,class defaultqos=class
+  scontrol create reservation=ece385 accounts=ece385 nodes=node1 partitionname=class starttime=now duration=60 flags=magnetic
+  append fpga.yaml 'partitions: {class: {default_gres: "fpga:tenant:1"}}'
+  sandbox restart controller
+  wait_for other_user sbatch --hold -p class --qos class --wrap true
+  first=$(start_holder -p class -A ece385 --fpga-bitstream=mine.rbf)
+  second=$(submit_holder -p class -A ece385)
+  outsider=$(submit --gres=fpga:tenant:1 --wrap true)
+  assert_equal "$(other_user srun -p class printenv SLURM_FPGA_UNITS) $(units_of "$first")" 'b0r1 b0r0'
+  await_pending "$second" 'QOSMax*'
+  await_pending "$outsider" 'ReqNodeNotAvail*'
+  cancel_all
+  scontrol delete reservation=ece385
+}

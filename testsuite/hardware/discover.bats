@@ -167,3 +167,55 @@ END
   run -1 sfpga discover --sysfs "$HOST"
   assert_output --partial 'cannot stand for /sys'
 }
+
+# Two Alveos, and a gres.conf for them from standard input.
+with_gres_conf() {
+  alveo_card 0000:3b:00 128
+  alveo_card 0000:af:00 129
+  cat >gres.conf
+}
+
+@test "a gres.conf gives the types, the order and the other nodes, however it is typed" {
+  with_gres_conf <<END
+# Name=fpga Type=old File=/dev/null
+AutoDetect=off
+NodeName=n[1-3] Name=gpu File=/dev/nvidia[0-3]
+nodename=n[1-3]  NAME = FPGA \\
+    type="U55C" file=/dev/dri/renderD129 Cores=0-3  # the first
+Include more.conf
+END
+  printf 'NodeName=n1,n9 Name=fpga Type=U55C File=/dev/dri/renderD[128]\r\n' >more.conf
+  discover --gres-conf gres.conf | sed '/backend: xrt/a\    scrub: none' >found.yaml
+  assert_equal "$(grep -o "address: '[^']*'" found.yaml | xargs)" 'address: 0000:af:00.1 address: 0000:3b:00.1'
+  assert_equal "$(grep -E '^(default_type|plain_nodes)' found.yaml)" "default_type: 'U55C'
+plain_nodes: ['n[1-3]', 'n1,n9']"
+  run -0 sfpga config --config found.yaml
+  assert_line --partial 'NodeName=n1 Gres=fpga:board:2,fpga:U55C:2 '
+}
+
+@test "what in a gres.conf does not match the boards is named" {
+  with_gres_conf <<END
+Name=alveo File=/dev/dri/renderD128
+Name=fpga File=/dev/dri/renderD777
+END
+  usb_cable 1-4 XFL1 0
+  run -0 discover --gres-conf gres.conf
+  assert_output --partial "gres.conf:1: scripts must now ask for 0000:3b:00.1 by --gres=fpga, not 'alveo'"
+  assert_output --partial "gres.conf:2: '/dev/dri/renderD777' belongs to no board that was found"
+  assert_output --partial 'the board at 0000:af:00.1 is not in gres.conf, and is left out'
+  assert_output --partial "add usb:XFL1 to its board's extra_devices"
+  for case in 'Name=fpga /dev/x:is not Key=value' 'Name=fpga File=/dev/x[0-:is not a Slurm host list' \
+    'Include gres.conf:have no end' 'Name="fpga:a quote is not closed'; do
+    echo "${case%:*}" >gres.conf
+    run -1 discover --gres-conf gres.conf
+    assert_output --regexp "gres.conf:1: .*${case##*:}"
+  done
+}
+
+@test "ports that gres.conf gave out one by one become regions of their type" {
+  dfl_card 0000:05:00.0 0 2
+  echo 'Name=fpga Type=afu File=/dev/dfl-port.[0-1]' >gres.conf
+  run -0 discover --gres-conf gres.conf
+  assert_line "    regions: ['afu', 'afu']"
+  assert_line "default_type: 'afu'"
+}

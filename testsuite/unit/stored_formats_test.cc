@@ -82,6 +82,30 @@ TEST(designs_version_1_with_images) {
   expect(value_of(encode_designs(expected).and_then(decode_designs)) == expected);
 }
 
+TEST(designs_version_1_with_snapshots_and_tasks) {
+  const Designs designs = value_of(decode_designs(sample("designs-v1-tasks.json")));
+  expect_eq(snapshot_of(value_of(designs_of_task(designs, "0")), "/home/a/k0.rbf"),
+            "/home/a/snap/" + digest + "/file");
+  expect(value_of(designs_of_task(designs, "1")).at(0).binds_at_start);
+  expect_error(designs_of_task(designs, "2"), "no design for its task '2'");
+}
+
+TEST(admin_comment_version_1_of_a_self_loaded_job) {
+  const JobRecord record = *value_of(find_record(sample("admin-comment-v1-self.json")));
+  expect(record.is_self_loaded);
+  expect_eq(record.design_of(record.nodes.at(0), 0), "self-loaded:4d2");
+}
+
+TEST(ledger_version_1_with_a_board_kept_for_its_user) {
+  for (const std::uint32_t uid : {1000U, 1001U}) {
+    Ledger ledger(write_file("ledger", sample("ledger-v1-kept.json")), 0, "boot");
+    value_of(ledger.load());
+    expect(ledger.awaiting_cleaning().empty());
+    value_of(ledger.claim(whole_board, {{1, 1}, {}, uid}));
+    expect_eq(ledger.cleaning_before(whole_board).has_value(), uid != 1000);
+  }
+}
+
 TEST(catalogue_entry_version_1) {
   const Path file = write_file("catalog/fft/2/design.json", sample("catalog-entry-v1.json"));
   const CatalogEntry entry =

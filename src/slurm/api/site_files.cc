@@ -39,6 +39,8 @@ bool is_safe_host_list(std::string_view list) {
   return true;
 }
 
+}  // namespace
+
 Result<Strings> expand_host_list(const std::string &list) {
   const std::unique_ptr<hostlist_t, decltype(&slurm_hostlist_destroy)> hosts(
       is_safe_host_list(list) ? slurm_hostlist_create(list.c_str()) : nullptr,
@@ -52,8 +54,6 @@ Result<Strings> expand_host_list(const std::string &list) {
     names.emplace_back(name.get());
   }
 }
-
-}  // namespace
 
 Path default_config_file() {
   const char *slurm_conf = std::getenv("SLURM_CONF");

@@ -13,6 +13,9 @@ Path default_config_file();
 Result<Config> load_config(const Path &file);
 // `file` is only a label for messages.
 Result<Config> parse_site_config(const Path &file, const std::string &text);
+// For n[01-16], and for the like of /dev/fpga[0-3].
+Result<Strings> expand_host_list(const std::string &list);
+
 // $SLURMD_NODENAME, or else the short host name.
 std::string local_node_name();
 

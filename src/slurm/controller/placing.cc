@@ -51,6 +51,7 @@ class Placer {
       }
     }
     for (Choice &choice : choices) charge(choice, nodes[choice.offset]->name);
+    allocation_.is_self_loaded = !needs.has_designs() && !site_.config.is_region_type(request.type);
     restore_asked_type();
     // At a restart Slurm ends a job that holds a type which slurm.conf does not give its node.
     if (std::ranges::any_of(nodes, has_untyped_fpgas)) books_.run_as("");

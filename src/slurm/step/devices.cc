@@ -41,6 +41,14 @@ list_t *unit_devices() {
   return devices;
 }
 
+Bits bits_last_allowed(const Bits &bits) {
+  Bits allowed = bits;
+  for (const gres_device_t *device : items_of<gres_device_t>(unit_devices())) {
+    if (device->alloc == 0) std::erase(allowed, static_cast<std::size_t>(device->index));
+  }
+  return allowed;
+}
+
 list_t *management_devices() {
   static list_t *const devices = [] {
     list_t *list = list_create(destroy_gres_device);

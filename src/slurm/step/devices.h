@@ -3,6 +3,7 @@
 // listed, except those under a GRES bit that the step holds. The lists stay ours.
 #pragma once
 
+#include "core/layout.h"
 #include "slurm/opaque.h"
 
 namespace sfpga::slurm {
@@ -11,6 +12,9 @@ list_t *unit_devices();
 
 // On a plain node, Slurm's own list from gres.conf takes its place.
 list_t *&plain_devices();
+// Those of `bits` whose devices Slurm allowed when it last went through the list.
+Bits bits_last_allowed(const Bits &bits);
+
 // With all those of boards that are not offered. No node has the fpga_mgmt GRES, so no step holds
 // its bit.
 list_t *management_devices();

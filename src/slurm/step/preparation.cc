@@ -127,7 +127,7 @@ Result<AgentReply> Preparation::ask_agent(const std::string &action, const Patie
                                           const std::vector<int> &files) {
   return call_agent(setup_.agent_dir,
                     {action, allocation_.job, uid_, allocation_.units.at(node_), designs_,
-                     allocation_.may_bring_designs},
+                     allocation_.may_bring_designs, allocation_.channel},
                     patience, files);
 }
 

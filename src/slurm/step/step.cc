@@ -8,7 +8,9 @@
 
 #include "agent/device_view.h"
 #include "slurm/node/slurmd.h"
+#include "slurm/step/devices.h"
 #include "slurm/step/preparation.h"
+#include "slurm/step/task_notes.h"
 
 #include "slurm/compat/internals.h"
 
@@ -26,6 +28,8 @@ struct Notes {
   std::optional<Allocation> allocation;
   Bits bits;
   bool task_is_bound = false;
+  StepKind step;
+  std::optional<TaskNotes> tasks;  // In a step with units.
   std::optional<Preparation> preparation;
   // Not open in a job without FPGAs.
   Result<FileDescriptor> readiness = fail("the step's FPGAs were not checked");
@@ -68,12 +72,36 @@ void drop_signal_handlers() {
   }
 }
 
-Result<TaskUnits> enter_units(const Readiness &readiness, std::uint32_t job_id) {
+// The units that `bits` stand for, in the job's order. Fails unless each was prepared for it.
+Result<std::vector<Unit>> units_of(const Readiness &readiness, const Bits &bits) {
   const NodeSetup &setup = node_setup();
-  TaskUnits task{TRY(units_of_step(readiness, setup, notes().bits)),
+  std::vector<Unit> units;
+  for (const PreparedUnit &unit : readiness.units) {
+    const auto stands_for_it = [&](std::size_t bit) {
+      return bit < setup.unit_of_bit.size() && setup.unit_of_bit[bit].name == unit.name &&
+             setup.inventory.at(setup.unit_of_bit[bit].board).address == unit.address;
+    };
+    const auto bit = std::ranges::find_if(bits, stands_for_it);
+    if (bit != bits.end()) units.push_back(setup.unit_of_bit[*bit]);
+  }
+  if (units.size() == bits.size()) return units;
+  // The step's cgroup is open to what its bits mean now, which may be another job's units.
+  return fail(
+      "this node's layout in fpga.yaml differs from slurmctld's, or has changed since the job "
+      "started");
+}
+
+Bits bits_of_task(std::size_t task) {
+  if (!notes().step.binds_fpgas || !notes().tasks) return notes().bits;
+  return notes().tasks->await_bits(task).value_or(notes().bits);
+}
+
+Result<TaskUnits> enter_units(const Readiness &readiness, const Bits &bits) {
+  const NodeSetup &setup = node_setup();
+  TaskUnits task{TRY(units_of(readiness, bits)),
                  readiness.channel,
                  {},
-                 TRY(read_job_state(readiness.agent_dir, job_id))};
+                 TRY(read_job_state(readiness.agent_dir, notes().step.job_id))};
   // The load may have changed the devices since the step began.
   task.inventory = newest_inventory(readiness.agent_dir, setup.inventory);
   for (const Unit &unit : task.units) {
@@ -89,14 +117,14 @@ Result<TaskUnits> enter_units(const Readiness &readiness, std::uint32_t job_id) 
   return task;
 }
 
-Result<std::optional<TaskUnits>> await_and_enter(std::uint32_t job_id) {
+Result<std::optional<TaskUnits>> await_and_enter(std::size_t task) {
   const Result<FileDescriptor> &file = notes().readiness;
   if (!file) return Failure(file.error());
   if (!*file) return std::nullopt;
   drop_signal_handlers();
   const Readiness readiness = TRY(within(conf->node_name, await_readiness(file->get())));
   if (!readiness.error.empty()) return fail("{}", readiness.error);
-  return std::optional(TRY(within(conf->node_name, enter_units(readiness, job_id))));
+  return std::optional(TRY(within(conf->node_name, enter_units(readiness, bits_of_task(task)))));
 }
 
 bool is_denied(const DeviceNodes &nodes) {
@@ -134,25 +162,54 @@ Status begin_job(std::uint32_t job_id, const Credentials &user) {
 
 void end_job() { notes().preparation.reset(); }
 
-void begin_step(std::uint32_t job_id, bool is_batch) {
-  notes().readiness = within(conf->node_name, open_readiness(job_id, is_batch));
+void begin_step(const StepKind &step) {
+  notes().step = step;
+  notes().readiness = within(conf->node_name, open_readiness(step.job_id, step.is_batch));
+  if (notes().bits.empty() || node_setup().is_plain) return;
+  if (auto tasks = TaskNotes::create(step.task_count)) notes().tasks = *tasks;
 }
 
-void await_units(std::uint32_t job_id) { notes().task = await_and_enter(job_id); }
+void note_task_is_confined(std::size_t task) {
+  if (notes().tasks && notes().step.binds_fpgas)
+    notes().tasks->tell_bits(task, bits_last_allowed(notes().bits));
+}
 
-Result<Variables> task_variables() {
+// What a job has loaded itself can be recorded only while the job runs, and it may end with this
+// step. Where its batch script runs, that is the last to end.
+void note_task_has_ended() {
+  const StepKind &step = notes().step;
+  if (!notes().tasks || !notes().tasks->count_exit() ||
+      node_setup().unit_of_bit.at(notes().bits.front()).part != whole_board ||
+      (!step.is_batch && path_exists(batch_mark(step.job_id)))) {
+    return;
+  }
+  AgentRequest request;
+  request.action = action::review;
+  request.job.id = step.job_id;
+  static_cast<void>(call_agent(node_setup().agent_dir, request,
+                               {std::chrono::seconds(0), std::chrono::seconds(3), {}}));
+}
+
+void await_units(std::size_t task) { notes().task = await_and_enter(task); }
+
+Result<Variables> task_variables(std::size_t local_rank) {
   std::optional<TaskUnits> task = TRY(notes().task);
   if (!task) return Variables{};
-  // Slurm tells a bound task's devices only by their number within its cgroup, so the kernel is
-  // asked.
+  // Only the kernel's word counts.
   const auto is_closed = [&task](const Unit &unit) {
-    return is_denied(task->inventory.at(unit.board).of_part(unit.part));
+    return is_denied(task->inventory.at(unit.board).on_card(unit.part));
   };
   if (std::erase_if(task->units, is_closed) > 0 && !notes().task_is_bound) {
     return fail("{}: the step's devices were renumbered as it started; run it again",
                 conf->node_name);
   }
-  return variables_for(task->units, task->channel, task->inventory, task->state);
+  std::vector<PreparedUnit> units;
+  for (const Unit &unit : task->units) {
+    const auto held = std::ranges::find(task->state.units, unit.name, &HeldUnit::name);
+    units.push_back(describe_unit(unit, task->inventory.at(unit.board),
+                                  held != task->state.units.end() ? *held : HeldUnit{}));
+  }
+  return variables_for(units, task->channel, local_rank);
 }
 
 Status release_job(std::uint32_t job_id) {

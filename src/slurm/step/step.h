@@ -3,10 +3,10 @@
 // only take notes here, on which the SPANK hooks act.
 #pragma once
 
+#include "agent/variables.h"
 #include "core/allocation.h"
 #include "slurm/opaque.h"
 #include "slurm/step/user_file.h"
-#include "slurm/step/variables.h"
 
 namespace sfpga::slurm {
 
@@ -20,12 +20,25 @@ void note_task_is_bound();
 Status begin_job(std::uint32_t job_id, const Credentials &user);
 void end_job();
 
+struct StepKind {
+  std::uint32_t job_id = 0;
+  std::size_t task_count = 0;  // On this node.
+  bool is_batch = false;
+  bool binds_fpgas = false;  // By --tres-bind.
+};
+
 // Every other step, as root and before its tasks are forked.
-void begin_step(std::uint32_t job_id, bool is_batch);
+void begin_step(const StepKind &step);
+
+// In slurmstepd, once a task is in its cgroup, and before its end is told to anyone.
+void note_task_is_confined(std::size_t task);
+void note_task_has_ended();
+
 // In each task, as root: waits until the units of every node are ready, and hides all others.
-void await_units(std::uint32_t job_id);
+void await_units(std::size_t task);
+
 // Then as the user. A failure, also of the above, means that the task must not run.
-Result<Variables> task_variables();
+Result<Variables> task_variables(std::size_t local_rank);
 
 // The epilog, as root, in a fresh process: gives the units back.
 Status release_job(std::uint32_t job_id);

@@ -188,10 +188,10 @@ append() { printf '%s\n' "${@:2}" >>"$SANDBOX/etc/$1"; }
 # The keys that make a model in write_site an emulated one.
 emulated() { echo "backend: emulator, emulator: {hardware_dir: $SANDBOX/hardware, device_dir: $SANDBOX/dev}"; }
 
-# write_site: replaces the models and nodes of fpga.yaml by its input, and tells slurm.conf.
+# write_site: replaces fpga.yaml from its models on by its input, and tells slurm.conf.
 write_site() {
   local node settings
-  edit fpga.yaml '/^models:/,/^catalog:/{/^catalog:/!d}'
+  sed -i '/^models:/,$d' "$SANDBOX/etc/fpga.yaml"
   cat >>"$SANDBOX/etc/fpga.yaml"
   while read -r node settings; do
     sed -i "/^$node /s/Gres=.*/$settings/" "$SANDBOX/etc/slurm.conf"

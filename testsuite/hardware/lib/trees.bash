@@ -29,7 +29,8 @@ function_dir() { echo "$HOST/sys/devices/pci0000:00/$1"; }
 
 # pci_function ADDRESS VENDOR DEVICE DRIVER
 pci_function() {
-  put "$(function_dir "$1")" "vendor=0x$2" "device=0x$3"
+  put "$(function_dir "$1")" "vendor=0x$2" "device=0x$3" remove=
+  put "$HOST/sys/class/pci_bus/${1%:*}" rescan=
   mkdir -p "$HOST/sys/bus/pci/drivers/$4"
   ln -s "../../../devices/pci0000:00/$1" "$HOST/sys/bus/pci/devices"
   ln -s "../../../../devices/pci0000:00/$1" "$HOST/sys/bus/pci/drivers/$4"
@@ -105,6 +106,18 @@ soc_board() {
   put "$HOST/sys/class/misc/fpga0" "dev=$(next_number)"
   ln -s "../../../firmware/devicetree/base$MANAGER" "$manager/of_node"
   { next_number && next_number; } >"$HOST/numbers.uio"
+}
+
+# leave_bus ADDRESS: as after a load by JTAG in a slot with hot-plug. A rescan brings it back.
+leave_bus() { mv "$HOST/sys/bus/pci/devices/$1" "$HOST/gone.$1"; }
+
+# usb_cable PORT SERIAL TTY-NUMBER: an FTDI chip with a console, as on most boards.
+usb_cable() {
+  local dir=$HOST/sys/devices/usb1/$1
+  put "$dir" idVendor=0403 idProduct=6011 "serial=$2" 'product=Quad RS232-HS' "dev=$(next_number)" \
+    "uevent=DEVNAME=bus/usb/001/00${1#1-}" "$1:1.1/ttyUSB$3/tty/ttyUSB$3/dev=$(next_number)"
+  mkdir -p "$HOST/sys/bus/usb/devices"
+  ln -s "../../../devices/usb1/$1" "$HOST/sys/bus/usb/devices"
 }
 
 # The simulated hardware's log since the last call, on one line.

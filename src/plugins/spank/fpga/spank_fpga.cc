@@ -90,11 +90,23 @@ Result<T> item(spank_t spank, spank_item_t which) {
   return fail("Slurm withholds SPANK item {}", static_cast<int>(which));
 }
 
+Result<std::size_t> task_of(spank_t spank) {
+  return static_cast<std::size_t>(TRY(item<int>(spank, S_TASK_ID)));
+}
+
+// The user could forge this variable, and would only see more or fewer of the step's own nodes.
+bool binds_fpgas(spank_t spank) {
+  std::array<char, 1024> value{};
+  return spank_getenv(spank, "SLURM_TRES_BIND", value.data(), value.size()) == ESPANK_NOSPACE ||
+         std::string_view(value.data()).find("gres/fpga:") != std::string_view::npos;
+}
+
 Status start_step(spank_t spank) {
   const auto job_id = TRY(item<std::uint32_t>(spank, S_JOB_ID));
   const auto step_id = TRY(item<std::uint32_t>(spank, S_JOB_STEPID));
   if (step_id != SLURM_EXTERN_CONT) {
-    begin_step(job_id, step_id == SLURM_BATCH_SCRIPT);
+    begin_step({job_id, TRY(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)),
+                step_id == SLURM_BATCH_SCRIPT, binds_fpgas(spank)});
     return {};
   }
   gid_t *groups = nullptr;
@@ -106,7 +118,7 @@ Status start_step(spank_t spank) {
 }
 
 Status set_variables(spank_t spank) {
-  const auto variables = TRY(task_variables());
+  const auto variables = TRY(task_of(spank).and_then(task_variables));
   for (const std::string &name : variable_names()) spank_unsetenv(spank, name.c_str());
   for (const auto &[name, value] : variables) {
     if (spank_setenv(spank, name.c_str(), value.c_str(), 1) != ESPANK_SUCCESS) {
@@ -146,13 +158,24 @@ int slurm_spank_local_user_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
 
 // In each task, as root. It waits for the load, and leaves any failure to the next hook.
 int slurm_spank_task_init_privileged(spank_t spank, int /*argc*/, char ** /*argv*/) {
-  guarded([spank] { return item<std::uint32_t>(spank, S_JOB_ID).map(await_units); });
+  guarded([spank] { return task_of(spank).map(await_units); });
   return 0;
 }
 
 // In each task, as the user. A failure fails the job, with our text in its output.
 int slurm_spank_task_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return guarded_status([spank] { return set_variables(spank); });
+}
+
+// In slurmstepd, as root, for each task. A failure of either would drain the node.
+int slurm_spank_task_post_fork(spank_t spank, int /*argc*/, char ** /*argv*/) {
+  guarded([spank] { static_cast<void>(task_of(spank).map(note_task_is_confined)); });
+  return 0;
+}
+
+int slurm_spank_task_exit(spank_t /*spank*/, int /*argc*/, char ** /*argv*/) {
+  guarded(note_task_has_ended);
+  return 0;
 }
 
 int slurm_spank_exit(spank_t spank, int /*argc*/, char ** /*argv*/) {

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/variables.h"
+
+namespace sfpga {
+
+Strings variable_names() {
+  return {"SLURM_FPGA_UNITS",         "SLURM_FPGA_DEVICES",   "SLURM_FPGA_ADDRESSES",
+          "SLURM_FPGA_CHANNEL",       "SLURM_FPGA_BITSTREAM", "SLURM_FPGA_LINKS",
+          "SLURM_FPGA_EXTRA_DEVICES", "SLURM_FPGA_RANK_UNIT", "SLURM_FPGA_RANK_DEVICES",
+          "SLURM_FPGA_RANK_ADDRESS"};
+}
+
+PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const HeldUnit &holder) {
+  return {unit.name,
+          board.address,
+          paths_of(board.on_card(unit.part)),
+          holder.design(unit.part).label(),
+          holder.bitstreams(unit.part),
+          unit.part == whole_board ? paths_of(board.extra.nodes) : Strings{}};
+}
+
+Variables variables_for(const std::vector<PreparedUnit> &units, Channel channel,
+                        std::size_t local_rank) {
+  Strings names;
+  Strings devices;
+  Strings extra_devices;
+  Strings addresses;
+  Strings bitstreams;
+  for (const PreparedUnit &unit : units) {
+    names.push_back(unit.name);
+    append(devices, unit.devices);
+    append(extra_devices, unit.extra_devices);
+    addresses.push_back(unit.address);
+    for (const std::string &path : unit.bitstreams) {
+      if (!contains(bitstreams, path)) bitstreams.push_back(path);
+    }
+  }
+
+  Variables variables{{"SLURM_FPGA_UNITS", join(names)},
+                      {"SLURM_FPGA_DEVICES", join(devices)},
+                      {"SLURM_FPGA_ADDRESSES", join(addresses)},
+                      {"SLURM_FPGA_CHANNEL", std::to_string(channel)}};
+  if (!bitstreams.empty()) variables["SLURM_FPGA_BITSTREAM"] = join(bitstreams);
+  if (!extra_devices.empty()) variables["SLURM_FPGA_EXTRA_DEVICES"] = join(extra_devices);
+  if (units.empty()) return variables;
+  const PreparedUnit &own = units[local_rank % units.size()];
+  variables["SLURM_FPGA_RANK_UNIT"] = own.name;
+  variables["SLURM_FPGA_RANK_DEVICES"] = join(own.devices);
+  variables["SLURM_FPGA_RANK_ADDRESS"] = own.address;
+  return variables;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The SLURM_FPGA_* variables, for a task and for `sfpga env`.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agent/job_state.h"
+#include "agent/protocol.h"
+
+namespace sfpga {
+
+using Variables = std::map<std::string, std::string>;
+
+// Every variable that we set. One that does not apply is removed from the environment.
+Strings variable_names();
+
+// `holder` is the job's unit that it is, or is a region of.
+PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const HeldUnit &holder);
+
+// For a process that has `units`, and is the node's rank `local_rank`.
+Variables variables_for(const std::vector<PreparedUnit> &units, Channel channel,
+                        std::size_t local_rank);
+
+}  // namespace sfpga

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "backend/extra_devices.h"
+
+#include <algorithm>
+
+#include "backend/sysfs.h"
+
+namespace sfpga {
+namespace {
+
+std::vector<Path> usb_devices(const HostDirs &host) {
+  std::vector<Path> devices = list_folder(Path(host.sysfs) / "bus/usb/devices");
+  std::erase_if(devices, [](const Path &device) { return !path_exists(device / "idVendor"); });
+  return devices;
+}
+
+std::vector<Path> usb_devices_named(const HostDirs &host, const std::string &entry) {
+  std::vector<Path> devices = usb_devices(host);
+  std::erase_if(devices, [&entry](const Path &device) {
+    return entry != usb_by_port + device.filename().native() &&
+           entry != usb_by_serial + sysfs::find(device / "serial").value_or("");
+  });
+  return devices;
+}
+
+Result<DeviceNodes> nodes_named(const HostDirs &host, const std::string &entry) {
+  if (entry.starts_with('/')) {
+    DeviceNodes nodes;
+    for (const Path &path : expand_glob("/", entry))
+      nodes.push_back(TRY(existing_device_node(path)));
+    if (nodes.empty()) return fail("it is not there");
+    return nodes;
+  }
+  const std::vector<Path> devices = usb_devices_named(host, entry);
+  if (devices.empty()) return fail("it is not plugged in");
+  if (devices.size() > 1) return fail("several cables have that serial; name it by usb-port");
+  // Its own node, and those of its serial ports.
+  return sysfs::device_nodes_under(devices.front(), host.dev);
+}
+
+// The makers of FPGA cables, and the FTDI chips that can speak JTAG, which most boards have.
+bool is_jtag_cable(const Path &device) {
+  const std::string vendor = sysfs::find(device / "idVendor").value_or("");
+  const std::string product = sysfs::find(device / "idProduct").value_or("");
+  const std::string xilinx = "03fd";
+  const std::string altera = "09fb";
+  const std::string digilent = "1443";
+  return contains(Strings{xilinx, altera, digilent}, vendor) ||
+         (vendor == "0403" && contains(Strings{"6010", "6011", "6014"}, product));
+}
+
+Cable usb_cable(const HostDirs &host, const Path &device) {
+  const std::string by_serial = usb_by_serial + sysfs::find(device / "serial").value_or("");
+  const bool is_unique =
+      by_serial != usb_by_serial && usb_devices_named(host, by_serial).size() == 1;
+  return {printable(is_unique ? by_serial : usb_by_port + device.filename().native()),
+          "the USB cable " + quote(sysfs::find(device / "product").value_or(device.filename()))};
+}
+
+}  // namespace
+
+ExtraDevices find_extra_devices(const HostDirs &host, const Strings &entries) {
+  ExtraDevices extra;
+  for (const std::string &entry : entries) {
+    const Result<DeviceNodes> nodes = within(quote(entry), nodes_named(host, entry));
+    if (!nodes) extra.missing.push_back(nodes.error().message);
+    for (const DeviceNode &node : nodes.value_or(DeviceNodes{})) {
+      if (!contains(paths_of(extra.nodes), node.path)) extra.nodes.push_back(node);
+    }
+  }
+  return extra;
+}
+
+std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &known) {
+  const Strings known_paths = paths_of(known);
+  const auto is_known = [&known_paths](const DeviceNode &node) {
+    return contains(known_paths, node.path);
+  };
+  std::vector<Cable> cables;
+  for (const Path &device : usb_devices(host)) {
+    if (!is_jtag_cable(device)) continue;
+    const DeviceNodes nodes = sysfs::device_nodes_under(device, host.dev).value_or(DeviceNodes{});
+    // A hub's JTAG node is its first. Listing only its console would leave that open.
+    if (!nodes.empty() && !is_known(nodes.front())) cables.push_back(usb_cable(host, device));
+  }
+  for (const char *pattern : {"*xvc*", "*/*xvc*", "xil_xvc/*"}) {
+    for (const Path &path : expand_glob(host.dev, pattern)) {
+      const auto node = existing_device_node(path);
+      if (node && !is_known(*node)) cables.push_back({printable(path.native()), "a virtual cable"});
+    }
+  }
+  return cables;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Cables and consoles that go with a board, whatever its back end. It only reads.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/inventory.h"
+
+namespace sfpga {
+
+// `entries` are as fpga.yaml has them. One that is not there is no failure: cables get unplugged.
+ExtraDevices find_extra_devices(const HostDirs &host, const Strings &entries);
+
+// Something by which a board can be loaded behind our back.
+struct Cable {
+  std::string entry;  // For `extra_devices`.
+  std::string description;
+};
+
+// Those of this host that have a device node which is not among `known`.
+std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &known);
+
+}  // namespace sfpga

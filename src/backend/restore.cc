@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "backend/restore.h"
+
+#include <chrono>
+#include <thread>
+
+#include "backend/program.h"
+#include "backend/sysfs.h"
+#include "core/abilities.h"
+#include "core/config_backend.h"
+
+namespace sfpga {
+namespace {
+
+bool is_on_pci_bus(const Board &board) {
+  return abilities_of(board.model).has_real_address && pci_address(board.address);
+}
+
+// Without hot-plug the kernel keeps the functions of a card that has gone, and their drivers.
+Status leave_bus(const Board &board) {
+  const HostDirs &host = board.model.host;
+  const Path function = Path(host.sysfs) / "bus/pci/devices" / board.address;
+  std::vector<Path> functions = sysfs::related_functions(host, function);
+  // The user function goes first, as its driver talks to the management function's.
+  functions.insert(functions.begin(), function);
+  for (const Path &one : functions) {
+    if (path_exists(one / "remove")) TRY(sysfs::write(one / "remove", "1"));
+  }
+  return {};
+}
+
+// Only its own bus, so that nothing which root has removed elsewhere comes back.
+Status scan_bus(const Board &board) {
+  const Path sysfs = board.model.host.sysfs;
+  const Path own =
+      sysfs / "class/pci_bus" / board.address.substr(0, board.address.rfind(':')) / "rescan";
+  return sysfs::write(path_exists(own) ? own : sysfs / "bus/pci/rescan", "1");
+}
+
+}  // namespace
+
+bool may_need_restoring(const BoardContext &board) {
+  return !board.board.model.restore.empty() || !board.board.extra_devices_on(board.node).empty();
+}
+
+Status check_is_itself(const Result<BoardState> &state, const Model &model) {
+  if (!state) return Failure(state.error());
+  if (!state->devices.error.empty()) return fail("{}", state->devices.error);
+  return check_declared_shell(model, state->shell);
+}
+
+Status restore_board(const BoardContext &board) {
+  const Model &model = board.board.model;
+  const bool is_on_bus = is_on_pci_bus(board.board);
+  if (is_on_bus) TRY(leave_bus(board.board));
+  const Status ran =
+      model.restore.empty()
+          ? Status{}
+          : run_site_program(model.restore, board_fields(board)).map([](const std::string &) {});
+
+  // Even after a failure, so that the card is no worse off than it was.
+  const auto give_up =
+      std::chrono::steady_clock::now() + std::chrono::seconds(model.clean_timeout_s / 4);
+  for (;;) {
+    if (is_on_bus) TRY(scan_bus(board.board));
+    TRY(ran);
+    Status is_back = check_is_itself(make_backend(board)->probe(), model);
+    if (is_back || std::chrono::steady_clock::now() >= give_up) return is_back;
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  }
+}
+
+}  // namespace sfpga

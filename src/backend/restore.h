@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Brings back a board whose owner has replaced more than a design: by JTAG, or by a site's action.
+#pragma once
+
+#include "backend/backend.h"
+
+namespace sfpga {
+
+// Whether its owner has such means, or the site has said how to undo them.
+bool may_need_restoring(const BoardContext &board);
+
+// Whether it answers, with the shell that fpga.yaml declares.
+Status check_is_itself(const Result<BoardState> &state, const Model &model);
+
+// Takes it off the PCI bus, runs the model's `restore`, and scans until it is itself again.
+Status restore_board(const BoardContext &board);
+
+}  // namespace sfpga
