@@ -61,7 +61,7 @@ TEST(a_job_takes_the_type_that_leaves_it_most_room) {
 
 TEST(every_task_of_an_array_must_fit) {
   expect_eq(course({built_for("", "0"), built_for("two", "1")}, 1), "b-board -");
-  expect_text(course({built_for("two", "0"), built_for("three", "1")}, 1), "the shell 'three'");
+  expect_text(course({built_for("two", "0"), built_for("three", "1")}, 1), "no node has");
 }
 
 TEST(a_constraint_chooses_among_a_nodes_boards) {
