@@ -163,6 +163,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/controller/launches.cc src/slurm/controller/launches.h \
 	src/slurm/controller/node_books.cc src/slurm/controller/node_books.h \
 	src/slurm/controller/placing.cc src/slurm/controller/placing.h \
+	src/slurm/controller/plain_nodes.cc src/slurm/controller/plain_nodes.h \
 	src/slurm/controller/rebuild.cc src/slurm/controller/rebuild.h \
 	src/slurm/controller/site.cc src/slurm/controller/site.h \
 	src/slurm/controller/submit.cc src/slurm/controller/submit.h \

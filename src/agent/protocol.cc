@@ -30,8 +30,16 @@ Result<AgentReply> decode_reply(std::string_view text) {
   return decode_document<AgentReply>("the reply of sfpgad", protocol_version, text);
 }
 
-unsigned longest_wait_s(const Layout &layout) {
+unsigned longest_wait_s(const Config &config, const Layout &layout) {
   unsigned seconds = 600;
+  unsigned longest_action = 0;
+  for (const auto &entry : config.actions)
+    longest_action = std::max(longest_action, entry.second.timeout_s);
+  for (const Board &board : layout.boards()) {
+    seconds += longest_action;
+    if (!board.model.restore.empty() || !board.extra_devices.empty())
+      seconds += 3 * board.model.clean_timeout_s;
+  }
   for (const Unit &unit : layout.units()) {
     const Model &model = layout.boards()[unit.board].model;
     seconds += model.load_timeout_s + model.clean_timeout_s;

@@ -90,9 +90,9 @@ Result<AgentRequest> decode_request(std::string_view text);
 std::string encode_reply(const AgentReply &reply);
 Result<AgentReply> decode_reply(std::string_view text);
 
-// Long enough for a request to wait behind one load and one cleaning of every unit, and for
-// copying.
-unsigned longest_wait_s(const Layout &layout);
+// Long enough for a request to wait behind one load and one cleaning of every unit, one action and
+// one restoring of every board, and for copying.
+unsigned longest_wait_s(const Config &config, const Layout &layout);
 
 // Where the agent of one node name keeps its socket and what it publishes.
 inline Path agent_dir(const Config &config, const std::string &node) {

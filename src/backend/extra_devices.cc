@@ -34,6 +34,8 @@ Result<DeviceNodes> nodes_named(const HostDirs &host, const std::string &entry) 
   const std::vector<Path> devices = usb_devices_named(host, entry);
   if (devices.empty()) return fail("it is not plugged in");
   if (devices.size() > 1) return fail("several cables have that serial; name it by usb-port");
+  if (sysfs::find(devices.front() / "bDeviceClass") == "09")
+    return fail("it is a hub; name the cable behind it");
   // Its own node, and those of its serial ports.
   return sysfs::device_nodes_under(devices.front(), host.dev);
 }
@@ -80,7 +82,8 @@ std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &kn
   for (const Path &device : usb_devices(host)) {
     if (!is_jtag_cable(device)) continue;
     const DeviceNodes nodes = sysfs::device_nodes_under(device, host.dev).value_or(DeviceNodes{});
-    // A hub's JTAG node is its first. Listing only its console would leave that open.
+    // JTAG goes through its own node, which is the first. Listing only its console leaves that
+    // open.
     if (!nodes.empty() && !is_known(nodes.front())) cables.push_back(usb_cable(host, device));
   }
   for (const char *pattern : {"*xvc*", "*/*xvc*", "xil_xvc/*"}) {

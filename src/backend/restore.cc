@@ -16,10 +16,14 @@ bool is_on_pci_bus(const Board &board) {
   return abilities_of(board.model).has_real_address && pci_address(board.address);
 }
 
+Path function_of(const Board &board) {
+  return Path(board.model.host.sysfs) / "bus/pci/devices" / board.address;
+}
+
 // Without hot-plug the kernel keeps the functions of a card that has gone, and their drivers.
 Status leave_bus(const Board &board) {
   const HostDirs &host = board.model.host;
-  const Path function = Path(host.sysfs) / "bus/pci/devices" / board.address;
+  const Path function = function_of(board);
   std::vector<Path> functions = sysfs::related_functions(host, function);
   // The user function goes first, as its driver talks to the management function's.
   functions.insert(functions.begin(), function);
@@ -43,28 +47,35 @@ bool may_need_restoring(const BoardContext &board) {
   return !board.board.model.restore.empty() || !board.board.extra_devices_on(board.node).empty();
 }
 
-Status check_is_itself(const Result<BoardState> &state, const Model &model) {
+Status check_is_itself(const Result<BoardState> &state, const Model &model,
+                       const Strings &expected) {
   if (!state) return Failure(state.error());
   if (!state->devices.error.empty()) return fail("{}", state->devices.error);
+  if (!expected.empty() && state->shell.names != expected) {
+    return fail("it has the shell {}, and had {} before its last job",
+                quote(join(state->shell.names, ", ")), quote(join(expected, ", ")));
+  }
   return check_declared_shell(model, state->shell);
 }
 
-Status restore_board(const BoardContext &board) {
+Status begin_restoring(const BoardContext &board) {
   const Model &model = board.board.model;
-  const bool is_on_bus = is_on_pci_bus(board.board);
-  if (is_on_bus) TRY(leave_bus(board.board));
-  const Status ran =
-      model.restore.empty()
-          ? Status{}
-          : run_site_program(model.restore, board_fields(board)).map([](const std::string &) {});
+  // Virtual functions would not come back by themselves, so a card that still answers keeps them.
+  const bool has_virtual_functions = path_exists(function_of(board.board) / "virtfn0");
+  if (is_on_pci_bus(board.board) &&
+      !(has_virtual_functions && check_is_itself(make_backend(board)->probe(), model, {})))
+    TRY(leave_bus(board.board));
+  if (!model.restore.empty()) TRY(run_site_program(model.restore, board_fields(board)));
+  return {};
+}
 
-  // Even after a failure, so that the card is no worse off than it was.
+Status end_restoring(const BoardContext &board, const Strings &expected) {
+  const Model &model = board.board.model;
   const auto give_up =
       std::chrono::steady_clock::now() + std::chrono::seconds(model.clean_timeout_s / 4);
   for (;;) {
-    if (is_on_bus) TRY(scan_bus(board.board));
-    TRY(ran);
-    Status is_back = check_is_itself(make_backend(board)->probe(), model);
+    if (is_on_pci_bus(board.board)) TRY(scan_bus(board.board));
+    Status is_back = check_is_itself(make_backend(board)->probe(), model, expected);
     if (is_back || std::chrono::steady_clock::now() >= give_up) return is_back;
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
   }

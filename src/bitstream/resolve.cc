@@ -42,6 +42,13 @@ Result<Design> resolve_design(const std::string &word, const Config &config, Bin
     const Strings names = Catalog(config).names();
     const auto entry = parse_catalog_name(word);
     if (entry && contains(names, entry->first)) {
+      // A group could otherwise take the name of anyone's file.
+      if (const auto part = Catalog(config).part_of(entry->first); part && path_exists(word)) {
+        return fail(
+            "{0} is both a file here and a design of the group {1}; write ./{2} for the file, or "
+            "add @VERSION",
+            quote(word), part->group_name(), word);
+      }
       return from_catalog(entry->first, entry->second, config);
     }
     if (binding == Binding::at_submit && !path_exists(word)) {

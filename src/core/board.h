@@ -75,6 +75,7 @@ struct Model {
   // Further names, where those above do not tell the model from another; see add_own_types().
   std::string own_board_type;
   std::string own_region_type;
+  bool always_has_own_types = false;
   Strings features;  // For Slurm's --constraint.
   unsigned load_timeout_s = 300;
   unsigned clean_timeout_s = 300;

@@ -84,20 +84,16 @@ Status read_nodes(const YamlMap &top, const HostListExpander &expand, Config &co
   const Models models = TRY(read_models(models_node, config.host, types));
   if (auto node = top.find("actions")) config.actions = TRY(read_actions(*node, models));
 
-  std::vector<YamlNode> lists;
-  std::vector<std::vector<Board>> boards;
   const YamlNode groups = TRY(top.require("nodes"));
   for (const YamlNode &group : TRY(groups.list())) {
     const YamlMap map = TRY(group.map({"names", "boards"}));
     TRY(add_group(TRY(map.require("names")), expand, config));
-    lists.push_back(TRY(map.require("boards")));
-    boards.push_back(TRY(read_boards(lists.back(), models, config.groups.back().nodes)));
-  }
-  if (const Status named = add_own_types(boards, types); !named)
-    return models_node.mistake(named.error().message);
-  for (std::size_t group = 0; group < boards.size(); ++group) {
-    const Layout &layout = config.groups[group].layout = Layout(std::move(boards[group]));
-    if (layout.offers().size() > Layout::most_offers) return too_many_units(lists[group]);
+    const YamlNode list = TRY(map.require("boards"));
+    std::vector<Board> boards = TRY(read_boards(list, models, config.groups.back().nodes));
+    if (const Status named = add_own_types(boards, types); !named)
+      return list.mistake(named.error().message);
+    const Layout &layout = config.groups.back().layout = Layout(std::move(boards));
+    if (layout.offers().size() > Layout::most_offers) return too_many_units(list);
   }
 
   // A node is taken over by adding it to `nodes`, with no need to cut it out of a range here.

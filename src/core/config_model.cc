@@ -134,11 +134,11 @@ Status read_cleaning(const YamlMap &map, Model &model) {
 }
 
 Result<Model> read_model(const YamlNode &node, TypeNames &names) {
-  const YamlMap map =
-      TRY(node.map({"backend", "gres_type", "regions",       "part",         "idcode",
-                    "shell",   "features",  "region_frames", "clean",        "restore",
-                    "blank",   "scrub",     "scrub_seconds", "load_timeout", "clean_timeout",
-                    "dfl",     "xrt",       "fpga_manager",  "command",      "emulator"}));
+  const YamlMap map = TRY(node.map(
+      {"backend",      "gres_type",     "own_type",      "regions",       "part",    "idcode",
+       "shell",        "features",      "region_frames", "clean",         "restore", "blank",
+       "scrub",        "scrub_seconds", "load_timeout",  "clean_timeout", "dfl",     "xrt",
+       "fpga_manager", "command",       "emulator"}));
   Model model;
   model.name = node.key();
   const YamlNode backend = TRY(map.require("backend"));
@@ -149,6 +149,7 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   }
   if (auto value = map.find("gres_type"))
     model.gres_type = TRY(read_type(*value, board_type, names));
+  if (auto value = map.find("own_type")) model.always_has_own_types = TRY(value->boolean());
   if (auto value = map.find("regions")) {
     model.region_types = TRY(read_regions(*value, names));
     if (!model.region_types.empty() && !abilities_of(model).has_regions) {

@@ -60,10 +60,14 @@ std::string Needs::misfit(const Layout &layout, const Bits &held) {
 
 std::optional<Bits> Needs::place(const Layout &layout, const Bits &held, Placement placement) {
   Bits avoided = of_other_shells(layout);
-  // A job that needs more boards than have its shell gets others too, as from Slurm alone.
-  if (!avoided.empty() && !can_place(layout, avoided, asked_.type)) avoided.clear();
+  const auto place_outside = [&](const Bits &taken) {
+    return place_designs(layout, taken, asked_.type, asked_.count, placement, fits_.front());
+  };
+  if (avoided.empty()) return place_outside(held);
   append(avoided, held);
-  return place_designs(layout, avoided, asked_.type, asked_.count, placement, fits_.front());
+  // Where no type could promise the shell, the job gets what it would have got from Slurm alone.
+  const auto preferred = place_outside(avoided);
+  return preferred ? preferred : place_outside(held);
 }
 
 // A node has the features of all its boards. The job means those that have most of what it named.

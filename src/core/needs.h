@@ -2,6 +2,7 @@
 // Which units will do for a job: those that its designs fit, with the shell that it named.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,9 @@ class Needs {
   const Request &asked() const { return asked_; }
   bool has_designs() const { return !lists_.front().empty(); }
   bool is_choosy() const { return has_designs() || !features_.empty(); }
+  bool binds_at_start() const {
+    return std::ranges::any_of(lists_.front(), &Design::binds_at_start);
+  }
 
   // If Slurm were asked for `type`, which must mean no units beyond the asked ones.
   Suits suits(const Layout &layout, const std::string &type);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace sfpga {
 namespace {
@@ -60,6 +61,21 @@ std::string first_misfit(Needs &needs, const Hosts &hosts) {
   return misfit;
 }
 
+bool has_several_shells(const Course &course, const Hosts &hosts) {
+  std::set<std::pair<Strings, std::string>> targets;
+  std::set<const Layout *> seen{nullptr};
+  for (const Host &host : hosts) {
+    if (!host.is_allowed || contains(course.excluded, host.name) ||
+        !seen.insert(host.layout).second)
+      continue;
+    for (const auto &[unit, type] : host.layout->offers()) {
+      const Model &model = host.layout->boards()[unit.board].model;
+      if (type == course.type) targets.emplace(model.shells, model.part);
+    }
+  }
+  return targets.size() > 1;
+}
+
 }  // namespace
 
 Result<Course> steer(Needs &needs, const Hosts &hosts, std::size_t node_count) {
@@ -74,12 +90,22 @@ Result<Course> steer(Needs &needs, const Hosts &hosts, std::size_t node_count) {
     best = std::move(option);
     if (type == asked.type && best->course.excluded.empty()) break;
   }
+  if (best && needs.binds_at_start() && has_several_shells(best->course, hosts)) {
+    best->course.warning =
+        "these boards have several shells or parts, and with --fpga-bind=start the job fails if it "
+        "gets the wrong one; choose by type or --constraint";
+  }
   if (best) return best->course;
 
   Option loose = weigh(needs, hosts, asked.type, Suits::sometimes);
   const std::string misfit = first_misfit(needs, hosts);
-  // Then the designs are not what is wrong, and Slurm has its own words for the rest.
-  if (misfit.empty()) return loose.course;
+  if (misfit.empty()) {
+    // If that is not it either, Slurm has its own words for what is wrong.
+    if (is_enough(loose))
+      loose.course.warning =
+          "some of the job's boards may have another shell than --constraint names";
+    return loose.course;
+  }
   if (is_enough(loose)) {
     loose.course.warning =
         "no type has just the units that it fits, so if only others are free at its start, the job "

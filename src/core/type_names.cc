@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
-#include <set>
+
 #include <tuple>
 
 #include "core/abilities.h"
@@ -64,33 +64,26 @@ std::uint32_t TypeNames::slurm_id(std::string_view name) {
   return id;
 }
 
-Status add_own_types(std::vector<std::vector<Board>> &boards_of_nodes, TypeNames &names) {
-  std::set<std::pair<std::string, std::string>> needed;  // A model's name, and a generic type.
-  for (const std::vector<Board> &boards : boards_of_nodes) {
-    for (const Board &board : boards) {
-      for (const Board &other : boards) {
-        const Model &ours = board.model;
-        const Model &theirs = other.model;
-        if (ours.name == theirs.name || !ours.withheld.empty() || !theirs.withheld.empty() ||
-            take_the_same_designs(ours, theirs))
-          continue;
-        if (share_a_name({ours.gres_type}, {theirs.gres_type}))
-          needed.emplace(ours.name, board_type);
-        if (share_a_name(ours.region_types, theirs.region_types))
-          needed.emplace(ours.name, tenant_type);
-      }
+Status add_own_types(std::vector<Board> &boards, TypeNames &names) {
+  for (Board &board : boards) {
+    Model &ours = board.model;
+    bool for_board = ours.always_has_own_types;
+    bool for_regions = ours.always_has_own_types && !ours.region_types.empty();
+    for (const Board &other : boards) {
+      const Model &theirs = other.model;
+      if (ours.name == theirs.name || !theirs.withheld.empty() ||
+          take_the_same_designs(ours, theirs))
+        continue;
+      for_board = for_board || share_a_name({ours.gres_type}, {theirs.gres_type});
+      for_regions = for_regions || share_a_name(ours.region_types, theirs.region_types);
     }
-  }
-  for (const auto &[model, generic] : needed) {
-    const std::string name = fmt::format("{}-{}", model, generic);
-    TRY(within(fmt::format("model {} needs a type of its own", quote(model)),
-               names.add(name, generic)));
-    for (std::vector<Board> &boards : boards_of_nodes) {
-      for (Board &board : boards) {
-        if (board.model.name != model) continue;
-        (generic == board_type ? board.model.own_board_type : board.model.own_region_type) = name;
-      }
-    }
+    const auto add = [&](std::string &own, const std::string &generic) {
+      own = fmt::format("{}-{}", ours.name, generic);
+      return within(fmt::format("model {} needs a type of its own", quote(ours.name)),
+                    names.add(own, generic));
+    };
+    if (for_board && ours.withheld.empty()) TRY(add(ours.own_board_type, board_type));
+    if (for_regions && ours.withheld.empty()) TRY(add(ours.own_region_type, tenant_type));
   }
   return {};
 }

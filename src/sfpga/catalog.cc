@@ -92,7 +92,7 @@ Result<int> list_catalog(const Options &options) {
     const auto entries = catalog.versions(name);
     if (!entries) {
       warn(entries.error().message);
-      exit_code = 1;
+      if (!catalog.part_of(name)) exit_code = 1;
       continue;
     }
     for (const CatalogEntry &entry : *entries) {

@@ -17,12 +17,13 @@
 namespace sfpga::cli {
 namespace {
 
-Strings catalog_problems(const Config &config) {
+// A group's mistakes are not the site's.
+Strings catalog_problems(const Config &config, Strings &warnings) {
   const Catalog catalog(config);
   Strings problems;
   for (const std::string &name : catalog.names()) {
     if (const auto design = catalog.find(name, ""); !design)
-      problems.push_back(design.error().message);
+      (catalog.part_of(name) ? warnings : problems).push_back(design.error().message);
   }
   return problems;
 }
@@ -166,7 +167,7 @@ Result<Strings> agent_problems(const Config &config, const std::string &node, St
 Strings find_problems(const Options &options, bool offline, Strings &warnings) {
   const Result<Config> config = slurm::load_config(options.config_file);
   if (!config) return {config.error().message};
-  Strings problems = catalog_problems(*config);
+  Strings problems = catalog_problems(*config, warnings);
   append(problems, model_problems(*config));
   if (offline) return problems;
   const std::string &node = options.node;

@@ -50,6 +50,12 @@ Result<int> load(const Options &options, const std::string &designs, const UnitC
 Result<int> reset(const Options &options, const UnitChoice &choice);
 // With no `words`, lists the site's actions.
 Result<int> run_action(const Options &options, const Strings &words, const UnitChoice &choice);
-Result<int> env(const Options &options, bool for_apptainer);
+
+struct Container {
+  bool is_apptainer = false;
+  bool is_contained = false;
+};
+
+Result<int> env(const Options &options, const Container &container);
 
 }  // namespace sfpga::cli

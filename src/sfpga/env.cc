@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga env: a job's variables for a process that Slurm did not start, and for a container.
+#include <algorithm>
+
+#include <unistd.h>
 #include <cstdlib>
 
 #include "agent/variables.h"
@@ -18,26 +21,29 @@ std::size_t local_rank() {
   return 0;
 }
 
-// Inside a step, only its own. Its variables count if they are of this very job.
-std::vector<PreparedUnit> own_units(const AgentReply &reply) {
-  std::vector<PreparedUnit> units = reply.units;
-  const auto of_step = variable("SLURM_FPGA_UNITS");
-  if (of_step && variable("SLURM_FPGA_CHANNEL") == std::to_string(reply.channel)) {
-    std::erase_if(units, [&of_step](const PreparedUnit &unit) {
-      return !contains(split(*of_step), unit.name);
-    });
-  }
+// A step may have only some of its job's units. The kernel is asked, since a launcher can bring
+// another node's variables along.
+std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units) {
+  const auto is_closed = [](const std::string &path) {
+    return access(path.c_str(), R_OK) != 0 && (errno == EPERM || errno == ENOENT);
+  };
+  std::erase_if(units, [&is_closed](const PreparedUnit &unit) {
+    return !unit.devices.empty() && std::ranges::all_of(unit.devices, is_closed) &&
+           std::ranges::all_of(unit.extra_devices, is_closed);
+  });
   return units;
 }
 
-Strings binds_for(const std::vector<PreparedUnit> &units) {
+// Without --contain Apptainer brings all of /dev, and a device that is bound on top does not open.
+Strings binds_for(const std::vector<PreparedUnit> &units, bool is_contained) {
   Strings binds;
   const auto add = [&binds](const std::string &bind) {
     if (!contains(binds, bind)) binds.push_back(bind);
   };
   for (const PreparedUnit &unit : units) {
-    for (const std::string &path : unit.devices) add(path);
-    for (const std::string &path : unit.extra_devices) add(path);
+    for (const Strings &paths : {unit.devices, unit.extra_devices}) {
+      if (is_contained) std::ranges::for_each(paths, add);
+    }
     for (const std::string &path : unit.bitstreams) add(fmt::format("{0}:{0}:ro", path));
   }
   return binds;
@@ -47,27 +53,31 @@ void print_export(const std::string &name, const std::string &value) {
   fmt::print("export {}='{}'\n", name, join(split(value, "'"), "'\\''"));
 }
 
-// After those that the user has already, each once.
-void print_binds(const Strings &ours) {
+// After those that the user has already, each once, and without our copies of earlier designs.
+void print_binds(const Strings &ours, const Path &state_dir) {
   Strings binds = split(variable("APPTAINER_BIND").value_or(""));
+  std::erase_if(binds, [&](const std::string &bind) {
+    return bind.starts_with((state_dir / "").native()) && !contains(ours, bind);
+  });
   for (const std::string &bind : ours) {
     if (!contains(binds, bind)) binds.push_back(bind);
   }
-  if (!binds.empty()) print_export("APPTAINER_BIND", join(binds));
+  binds.empty() ? fmt::print("unset APPTAINER_BIND\n")
+                : print_export("APPTAINER_BIND", join(binds));
 }
 
 }  // namespace
 
-Result<int> env(const Options &options, bool for_apptainer) {
+Result<int> env(const Options &options, const Container &container) {
   const LocalNode node = TRY(node_of_job(options));
   const AgentReply reply = TRY(ask_local_agent(node, action::describe, {}, {}));
-  const std::vector<PreparedUnit> units = own_units(reply);
+  const std::vector<PreparedUnit> units = own_units(reply.units);
   const Variables variables = variables_for(units, reply.channel, local_rank());
   if (options.json) {
-    print_json({{"variables", variables}, {"binds", binds_for(units)}});
+    print_json({{"variables", variables}, {"binds", binds_for(units, container.is_contained)}});
     return 0;
   }
-  const std::string prefix = for_apptainer ? "APPTAINERENV_" : "";
+  const std::string prefix = container.is_apptainer ? "APPTAINERENV_" : "";
   for (const std::string &name : variable_names()) {
     if (variables.contains(name)) {
       print_export(prefix + name, variables.at(name));
@@ -75,7 +85,8 @@ Result<int> env(const Options &options, bool for_apptainer) {
       fmt::print("unset {}{}\n", prefix, name);
     }
   }
-  if (for_apptainer) print_binds(binds_for(units));
+  if (container.is_apptainer)
+    print_binds(binds_for(units, container.is_contained), node.config.state_dir);
   return 0;
 }
 

@@ -46,9 +46,7 @@ Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &act
     numbers.push_back(files.emplace_back(TRY(open_regular_file(path))).get());
   }
   // A check loads once and cleans up to three times.
-  std::chrono::seconds longest(3 * longest_wait_s(node.layout()));
-  for (const auto &entry : node.config.actions)
-    longest += std::chrono::seconds(entry.second.timeout_s * node.layout().boards().size());
+  const std::chrono::seconds longest(3 * longest_wait_s(node.config, node.layout()));
   // An action is not asked for twice, since it may not be safe to repeat.
   const bool is_repeated = action != action::exercise && action != action::run;
   const Patience patience{std::chrono::seconds(is_repeated ? 30 : 0), longest, {}};

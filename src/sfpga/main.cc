@@ -116,9 +116,14 @@ class CommandLine {
     acting->add_option("--unit", choice_.units, "Default: those of this step")
         ->delimiter(',')
         ->allow_extra_args(false);
-    add(&app_, "env", "Inside a job: print its FPGA variables, for eval", [this] {
-      return env(options_, for_apptainer_);
-    })->add_flag("--apptainer", for_apptainer_, "As Apptainer's binds and variables");
+    CLI::App *telling = add(&app_, "env", "Inside a job: print its FPGA variables, for eval",
+                            [this] { return env(options_, container_); });
+    CLI::Option *apptainer = telling->add_flag("--apptainer", container_.is_apptainer,
+                                               "As Apptainer's binds and variables");
+    telling
+        ->add_flag("--contain", container_.is_contained,
+                   "For apptainer --contain or --containall: bind the devices too")
+        ->needs(apptainer);
   }
 
   void add_administration() {
@@ -159,7 +164,7 @@ class CommandLine {
   std::string group_;
   std::string gres_conf_;
   Strings words_;
-  bool for_apptainer_ = false;
+  Container container_;
   UnitChoice choice_;
   bool offline_ = false;
   bool expire_ = false;

@@ -151,6 +151,7 @@ Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
   }
   TRY(within(unfit, check_declared_shell(board().model, state->shell)));
   const std::scoped_lock lock(books_mutex_);
+  if (may_restore(part)) TRY(ledger_.remember_shell(state->shell.names));
   TRY(closed_.reopen(devices_.of_part(part)));
   return *state;
 }
@@ -188,6 +189,10 @@ Result<BoardState> BoardKeeper::run(const SiteAction &action, const JobRun &job,
                                     std::string &output) {
   const std::scoped_lock hardware(hardware_mutex_);
   TRY(check_held(whole_board, job));
+  if (const auto before = observe()) {
+    const std::scoped_lock lock(books_mutex_);
+    TRY(ledger_.remember_shell(before->shell.names));
+  }
   fields.merge(board_fields(context_));
   const Result<std::string> printed = worker::run_action(action, fields);
   output += printed.value_or("");
@@ -212,7 +217,7 @@ std::optional<Part> BoardKeeper::cleaning_before(Part part) {
 // Root can load or reset a board behind our back. And a reset may mend a fault.
 bool BoardKeeper::is_as_cleaned(Part part, const BoardState &state) {
   const bool may_differ = may_restore(part) || board().model.cleaning == Cleaning::between_users;
-  if (may_differ && !check_declared_shell(board().model, state.shell)) return false;
+  if (may_differ && !check_is_itself(state, board().model, shell_to_restore())) return false;
   const std::scoped_lock lock(books_mutex_);
   return state.faults_of(part).empty() && ledger_.was_cleaned_to(part, state.loaded);
 }
@@ -228,20 +233,29 @@ Result<BoardState> BoardKeeper::clean_now(Part part) {
 }
 
 Result<BoardState> BoardKeeper::clean_or_restore(Part part) {
-  const auto clean = [&] {
-    return observe_after("cannot clean " + unit_name(board(), part), worker::clean(context_, part));
+  const Strings shell = shell_to_restore();
+  const auto clean = [&]() -> Result<BoardState> {
+    const std::string what = "cannot clean " + unit_name(board(), part);
+    BoardState state = TRY(observe_after(what, worker::clean(context_, part)));
+    if (!shell.empty()) TRY(within(what, check_is_itself(state, board().model, shell)));
+    return state;
   };
   if (!may_restore(part)) return clean();
   // A card that was loaded by JTAG may have gone, or may only seem to be there.
-  Status is_sound = check_is_itself(observe(), board().model);
+  Status is_sound = check_is_itself(observe(), board().model, shell);
   if (is_sound) {
     Result<BoardState> state = clean();
     if (state && state->faults_of(part).empty()) return state;
     is_sound = fail("{}", state ? join(state->faults_of(part), "; ") : state.error().message);
   }
   log_line("restoring {}: {}", board().name, is_sound.error().message);
-  TRY(observe_after("cannot restore " + board().name, worker::restore(context_)));
+  TRY(observe_after("cannot restore " + board().name, worker::restore(context_, shell)));
   return clean();
+}
+
+Strings BoardKeeper::shell_to_restore() {
+  const std::scoped_lock lock(books_mutex_);
+  return ledger_.shell_to_restore();
 }
 
 bool BoardKeeper::may_restore(Part part) const {

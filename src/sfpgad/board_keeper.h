@@ -64,6 +64,7 @@ class BoardKeeper {
   Result<BoardState> clean_now(Part part);
   Result<BoardState> clean_or_restore(Part part);
   bool may_restore(Part part) const;
+  Strings shell_to_restore();
   void find_extra_devices();
   Result<BoardState> observe_after(const std::string &what, const Status &done);
   void clean_released_parts(const std::stop_token &stop);

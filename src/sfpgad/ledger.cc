@@ -21,6 +21,7 @@ struct StoredBoard {
   std::vector<StoredUnit> units;
   std::string boot_id;
   Ledger::ReadBack when_clean;
+  Strings shell_to_restore;
 };
 
 }  // namespace
@@ -29,7 +30,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessIdentity, pid, start_time
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Owner, job, process, uid)
 namespace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredUnit, region, state, owner)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units, boot_id, when_clean)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units, boot_id, when_clean,
+                                                shell_to_restore)
 }  // namespace
 
 Status Ledger::load() {
@@ -48,6 +50,7 @@ Status Ledger::load() {
     kept_for_[unit.region] = unit.owner.uid;
   }
   when_clean_ = stored.when_clean;
+  if (stored.boot_id == boot_id_) shell_to_restore_ = stored.shell_to_restore;
   // After a boot it holds whatever its flash does, and no job can be running on it.
   if (!stored.boot_id.empty() && stored.boot_id != boot_id_)
     conditions_ = {{whole_board, Condition::dirty}};
@@ -96,6 +99,7 @@ Status Ledger::withdraw(Part part) {
 }
 
 Status Ledger::mark_clean(Part part, const ReadBack &loaded) {
+  if (part == whole_board) shell_to_restore_.clear();
   for (const Part covered : covered_parts(part, regions_)) {
     conditions_[covered] = Condition::clean;
     when_clean_.erase(covered);
@@ -109,6 +113,12 @@ bool Ledger::was_cleaned_to(Part part, const ReadBack &loaded) const {
     return !when_clean_.contains(covered) ||
            (loaded.contains(covered) && loaded.at(covered) == when_clean_.at(covered));
   });
+}
+
+Status Ledger::remember_shell(const Strings &shell) {
+  if (!shell_to_restore_.empty() || shell.empty()) return {};
+  shell_to_restore_ = shell;
+  return save();
 }
 
 void Ledger::stop_keeping() {
@@ -156,7 +166,7 @@ bool Ledger::is_fit_for_owner(Part covered, Part held) const {
 }
 
 Status Ledger::save() const {
-  StoredBoard stored{regions_, {}, boot_id_, when_clean_};
+  StoredBoard stored{regions_, {}, boot_id_, when_clean_, shell_to_restore_};
   for (const auto &[part, owner] : owners_) stored.units.push_back({part, "used", owner});
   for (const auto &[part, state] : conditions_) {
     if (owners_.contains(part)) continue;

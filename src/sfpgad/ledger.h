@@ -51,6 +51,11 @@ class Ledger {
   // For a part that is held, which the disk shows as not clean already.
   void mark_dirty(Part part) { conditions_[part] = Condition::dirty; }
 
+  // The shell that the board had before an owner could replace it, until the board is clean again.
+  // A reboot forgets it, as that is how root changes a shell.
+  const Strings &shell_to_restore() const { return shell_to_restore_; }
+  Status remember_shell(const Strings &shell);
+
   // Makes all that was kept for a user dirty.
   void stop_keeping();
 
@@ -79,6 +84,7 @@ class Ledger {
   std::map<Part, Condition> conditions_;
   std::map<Part, std::uint32_t> kept_for_;  // The user, for each part that is kept.
   ReadBack when_clean_;
+  Strings shell_to_restore_;
   std::map<Part, Owner> owners_;
 };
 

@@ -30,6 +30,31 @@ void drop_reused_nodes(Inventory &inventory) {
   }
 }
 
+// Entries that differ can mean one device. It goes to neither board, unless it is one's own.
+void close_contested_extras(Inventory &inventory) {
+  const Inventory listed = inventory;
+  Strings closed;
+  for (std::size_t index = 0; index < inventory.size(); ++index) {
+    BoardDevices &board = inventory[index];
+    Strings others_own;
+    Strings others_extra;
+    for (std::size_t other = 0; other < listed.size(); ++other) {
+      if (other == index) continue;
+      append(others_own, paths_of(listed[other].on_card(whole_board)));
+      append(others_own, paths_of(listed[other].management));
+      append(others_extra, paths_of(listed[other].extra.nodes));
+    }
+    std::erase_if(board.extra.nodes, [&](const DeviceNode &node) {
+      const bool is_anothers = contains(others_own, node.path);
+      if (!is_anothers && !contains(others_extra, node.path)) return false;
+      board.extra.missing.push_back(quote(node.path) + ", which another board has too");
+      if (!is_anothers && !contains(closed, node.path)) board.management.push_back(node);
+      closed.push_back(node.path);
+      return true;
+    });
+  }
+}
+
 }  // namespace
 
 NodeBoards::NodeBoards(const std::string &node, const Config &config)
@@ -72,6 +97,7 @@ Status NodeBoards::publish_inventory() {
   Inventory inventory;
   for (BoardKeeper &board : boards_) inventory.push_back(board.devices());
   drop_reused_nodes(inventory);
+  close_contested_extras(inventory);
   TRY(replace_file(inventory_file(agent_dir_), encode_inventory(inventory), 0644,
                    Durability::until_reboot));
   published_ = std::move(inventory);

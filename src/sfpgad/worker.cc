@@ -45,7 +45,8 @@ enum class Operation {
   load,
   reset,
   clean,
-  restore,
+  begin_restore,
+  end_restore,
   find_extra,
   action,
   stage,
@@ -71,7 +72,9 @@ Result<Json> perform_on_board(Operation operation, const Json &task) {
   if (operation == Operation::find_extra)
     return Json(
         sfpga::find_extra_devices(board.board.model.host, task.at("entries").get<Strings>()));
-  if (operation == Operation::restore) TRY(restore_board(board));
+  if (operation == Operation::begin_restore) TRY(begin_restoring(board));
+  if (operation == Operation::end_restore)
+    TRY(end_restoring(board, task.at("shell").get<Strings>()));
   const auto backend = make_backend(board);
   if (operation == Operation::probe) return Json(TRY(backend->probe()));
   if (operation == Operation::reset) TRY(backend->reset(task.at("part").get<Part>()));
@@ -136,9 +139,14 @@ Status clean(const BoardContext &board, Part part) {
       run(Operation::clean, {{"board", board}, {"part", part}}, board.board.model.clean_timeout_s));
 }
 
-Status restore(const BoardContext &board) {
-  return without_value(
-      run(Operation::restore, {{"board", board}}, board.board.model.clean_timeout_s));
+Status restore(const BoardContext &board, const Strings &shell) {
+  const unsigned timeout_s = board.board.model.clean_timeout_s;
+  const Status begun = without_value(run(Operation::begin_restore, {{"board", board}}, timeout_s));
+  // Also after a failure or a hang, so that the card is no worse off than it was.
+  Status ended =
+      without_value(run(Operation::end_restore, {{"board", board}, {"shell", shell}}, timeout_s));
+  TRY(begun);
+  return ended;
 }
 
 Result<std::string> run_action(const SiteAction &action, const Fields &fields) {

@@ -21,7 +21,8 @@ Status load(const BoardContext &board, const Loads &loads, const std::string &la
 Status reset(const BoardContext &board, Part part);
 // Blanks, resets and scrubs.
 Status clean(const BoardContext &board, Part part);
-Status restore(const BoardContext &board);
+// `shell` is what it must have again, or empty.
+Status restore(const BoardContext &board, const Strings &shell);
 // Gives what it printed.
 Result<std::string> run_action(const SiteAction &action, const Fields &fields);
 

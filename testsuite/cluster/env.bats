@@ -55,9 +55,11 @@ VARIABLES='env | grep ^SLURM_FPGA_ | sort'
 @test "--apptainer names the devices and files to bind, after the user's own" {
   job=$(start_obedient -w node1 --gres=fpga:tenant:2 --fpga-bitstream=design1)
   file=$(in_job "$job" 'echo $SLURM_FPGA_BITSTREAM')
-  run -0 in_job "$job" 'export APPTAINER_BIND="/it'\''s:/data"; for _ in 1 2; do eval "$(sfpga env --apptainer)"; done; env'
+  run -0 in_job "$job" 'export APPTAINER_BIND="/it'\''s:/data"; for _ in 1 2; do eval "$(sfpga env --apptainer --contain)"; done; env'
   assert_line "APPTAINER_BIND=/it's:/data,$SANDBOX/dev/node1/b0r0,$file:$file:ro,$SANDBOX/dev/node1/b0r1"
   assert_equal "$(sed -n 's/^APPTAINERENV_//p' <<<"$output" | sort)" "$(in_job "$job" "$VARIABLES")"
+  # Otherwise Apptainer has the devices already, and would mount them again with nodev.
+  assert_equal "$(in_job "$job" 'eval "$(sfpga env --apptainer)"; echo $APPTAINER_BIND')" "$file:$file:ro"
 }
 
 RANK='echo $SLURM_PROCID $SLURMD_NODENAME $SLURM_FPGA_RANK_UNIT ${SLURM_FPGA_RANK_DEVICES##*/} $SLURM_FPGA_RANK_ADDRESS'
@@ -75,6 +77,19 @@ RANK='echo $SLURM_PROCID $SLURMD_NODENAME $SLURM_FPGA_RANK_UNIT ${SLURM_FPGA_RAN
   for case in OMPI_COMM_WORLD_LOCAL_RANK=2:b0r2 MPI_LOCALRANKID=1:b0r1; do
     assert_equal "$(in_job "$job" "export ${case%:*}"'; eval "$(sfpga env)"; echo $SLURM_FPGA_RANK_UNIT')" "${case#*:}"
   done
+}
+
+@test "variables that a launcher has brought from another node mislead nothing" {
+  start_holder -w node2 --gres=fpga:tenant:1
+  job=$(start_obedient -N2 --gres=fpga:tenant:1)
+  run -0 in_job "$job" 'srun -N1 -w node2 env SLURM_FPGA_UNITS=$SLURM_FPGA_UNITS sfpga env'
+  assert_line "export SLURM_FPGA_RANK_UNIT='b0r1'"
+}
+
+@test "--apptainer drops the binds of files that are no longer loaded" {
+  job=$(start_obedient --gres=fpga:tenant:1)
+  run -0 in_job "$job" 'for n in 1 2; do sfpga load design$n; eval "$(sfpga env --apptainer)"; done >/dev/null; echo $APPTAINER_BIND'
+  assert_output --regexp '^[^,]*/design2.rbf:ro$'
 }
 
 @test "under --tres-bind a task opens, sees and is told of its own units alone" {

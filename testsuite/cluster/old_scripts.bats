@@ -39,6 +39,10 @@ opened() { user srun "$@" ./probe | sed -n 's/^opened=//p'; }
 @test "a default never makes Slurm refuse a job that it took before" {
   assert_equal "$(user srun -w cpu1 printenv SLURMD_NODENAME)" cpu1
   assert_equal "$(user srun -N3 true && echo ran)" ran
+  scontrol create reservation=cpus users=daemon nodes=cpu1 starttime=now duration=5
+  run user srun --reservation=cpus printenv SLURMD_NODENAME
+  wait_for scontrol delete reservation=cpus
+  assert_line cpu1
   run -0 batch --no-kill --wrap './probe | grep opened'
   assert_line opened=b0,b1
   assert_output --partial 'warning: --no-kill is ignored'

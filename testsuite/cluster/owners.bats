@@ -56,10 +56,12 @@ END
 }
 
 teardown() {
+  rm -f "$HOST/fault"
   end_test
   await_all_clean
   rm -f "$HOST/flashed"
   hardware_saw >/dev/null
+  find "$HOST/all-dev" -type c -exec chmod 666 {} +
 }
 
 other_shell() { uuid_of other | tr -d -; }
@@ -146,6 +148,44 @@ warnings() { sfpga check --node node1 --json | jq -r '.warnings[]'; }
   assert [ ! -e "$HOST/flashed" ]
   refused_in "$second" 'shell broken' "exited with 3: 'no such image'"
   refused_in "$second" slow 'did not finish within 1 s'
+}
+
+@test "a shell that fpga.yaml knows only by name is put back too, and without a restore nobody gets it" {
+  edit fpga.yaml "s/shell: $INTERFACE/shell: standard, clean: reset_only/; /^    models: /d"
+  sandbox restart node1/sfpgad
+  user srun --gres=fpga:second:1 sfpga action shell "$(other_shell)"
+  other_user srun --gres=fpga:second:1 true
+  assert_equal "$(tail -n 1 "$HOST/flashed")" "$SECOND ${INTERFACE//-/}"
+
+  edit fpga.yaml '/model: first/s/, extra_devices.*/}/'
+  sandbox restart node1/sfpgad
+  user srun --gres=fpga:first:1 sfpga action shell "$(other_shell)"
+  run ! other_user srun --gres=fpga:first:1 true
+  assert_output --partial "it has the shell '$(uuid_of other)', and had '$INTERFACE'"
+  "$SANDBOX/flash" $FIRST "${INTERFACE//-/}"
+  other_user srun --gres=fpga:first:1 true
+}
+
+@test "a restore that hangs does not leave the card off the bus" {
+  edit fpga.yaml 's|restore: \[.*\]|restore: [/bin/sleep, "1000"], clean_timeout: 3|'
+  sandbox restart node1/sfpgad
+  job=$(start_obedient --gres=fpga:second:1)
+  set_fault wipe-error
+  finish "$job"
+  wait_for grep -q "$SECOND remove" "$HOST/events"
+  set_fault none
+  user srun --gres=fpga:second:1 true
+}
+
+@test "a cable that two boards list is nobody's, and so is another board's own node" {
+  edit fpga.yaml "s|usb:SECOND|usb-port:1-1, $HOST/dev/dfl-port.0|"
+  sandbox restart node1/sfpgad
+  assert_regex "$(warnings)" "ttyUSB0', which another board has too"
+  for type in first second; do
+    run -0 user srun --gres=fpga:$type:1 bash -c "$OPENS"
+    refute_output --regexp 'ttyUSB0|001/001'
+  done
+  run ! user srun --gres=fpga:second:1 bash -c ': <>../host/all-dev/dfl-port.0'
 }
 
 @test "discover makes a site from gres.conf, on which the old script runs and finds its old card" {

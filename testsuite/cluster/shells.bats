@@ -10,7 +10,7 @@ setup_file() {
   start_sandbox --nodes 3 --boards 2 --regions 0
   write_site <<END
 models:
-  xdma: {$(emulated), gres_type: u55c, shell: xdma_3}
+  xdma: {$(emulated), gres_type: u55c, shell: xdma_3, own_type: true}
   qdma: {$(emulated), gres_type: u55c, shell: [qdma_1, $(printf '%032d' 7)]}
   u250: {$(emulated), gres_type: u250, shell: xdma_2, features: [U250, XRT-2.15]}
 nodes:
@@ -87,7 +87,8 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   job=$(submit --hold --gres=fpga:board:1 --fpga-bitstream=qdma_1.yaml --wrap "$WHERE")
   run ! user scontrol update "job=$job" partition=old
   assert_output --partial 'does not fit'
-  user scontrol update "job=$job" partition=mixed excnodelist=
+  # Without accounting, Slurm fails some changes of partition for no reason.
+  wait_for user scontrol update "job=$job" partition=mixed excnodelist=
   scontrol release "$job"
   await_state "$job" COMPLETED
   assert_equal "$(<"slurm-$job.out")" 'node1 b1'
@@ -99,6 +100,50 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   scontrol release "$job"
   await_state "$job" COMPLETED
   assert_equal "$(<"slurm-$job.out")" 'node2 b0'
+}
+
+@test "an update that Slurm refuses leaves the job as it was" {
+  job=$(submit --hold --gres=fpga:u55c:1 --fpga-bitstream=qdma_1.yaml --wrap 'srun --gres=fpga:u55c:1 true')
+  run ! user scontrol update "job=$job" partition=typo
+  scontrol release "$job"
+  await_state "$job" COMPLETED
+}
+
+@test "an update reaches each part of an array or a heterogeneous job as it was typed" {
+  job=$(submit --hold --gres=fpga:u55c:1 --fpga-bitstream=qdma_1.yaml : --wrap true)
+  user scontrol update "job=$job" excnodelist=node3
+  array=$(submit --array=1-2 --gres=fpga:u55c:1 --fpga-bitstream=qdma_1.yaml hold)
+  wait_for prints '*RUNNING*' job_field "$array" %T
+  run user scontrol update "job=$array" comment=new numnodes=1
+  refute_output --partial 'its GRES can change only'
+}
+
+@test "a shell that no type can promise is a preference, with a warning" {
+  run -0 user srun -w node1 --gres=fpga:u55c:2 --constraint=qdma_1 printenv SLURM_FPGA_UNITS
+  assert_line b0,b1
+  assert_output --partial 'may have another shell than --constraint names'
+  assert_equal "$(user srun -w node1 --gres=fpga:u55c:1 --prefer=qdma_1 printenv SLURM_FPGA_UNITS)" b1
+  run -0 submit --hold --gres=fpga:u55c:1 --fpga-bitstream=later.yaml --fpga-bind=start --wrap true
+  assert_output --partial 'these boards have several shells'
+}
+
+@test "a default of all boards is those that the design fits" {
+  append fpga.yaml 'partitions: {mixed: {default_gres: "fpga:u55c:all"}}'
+  sandbox restart controller
+  assert_equal "$(batch -p mixed --fpga-bitstream=qdma_1.yaml --wrap "$WHERE")" 'node1 b1'
+}
+
+@test "a waiting job is steered afresh when its narrow type goes, and no other node's types change" {
+  job=$(submit --hold --gres=fpga:u55c:1 --fpga-bitstream=qdma_1.yaml --wrap "$WHERE")
+  before=$(sfpga config | grep node2)
+  edit fpga.yaml '/names: node1/s/xdma/qdma/'
+  assert_equal "$(sfpga config | grep node2)" "$before"
+  edit slurm.conf "/^NodeName=node1/s/Gres=.*/$(sfpga config | sed -n 's/^NodeName=node1 //p')/"
+  restart_all
+  resume_nodes
+  scontrol release "$job"
+  await_state "$job" COMPLETED
+  assert_equal "$(<"slurm-$job.out")" 'node1 b0'
 }
 
 @test "a waiting job avoids a node that is given another shell meanwhile" {

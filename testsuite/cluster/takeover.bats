@@ -64,6 +64,19 @@ setup_file() {
   probe_again "$job"
 }
 
+@test "--exclusive jobs outlast a reconfigure on any mixture of nodes, and leave nothing in use" {
+  for case in 'node3' 'node3 --gres=fpga:1' 'node1,node2 --gres=fpga:u55c:1' 'node1,node3 --gres=fpga:1' 'node[1-3]'; do
+    read -ra words <<<"$case"
+    job=$(start_holder --exclusive -w "${words[@]}")
+    reconfigure
+    probe_again "$job"
+    assert_regex "$(scontrol show job "$job")" Restarts=0
+    finish "$job"
+    user srun --immediate=20 -w node3 --gres=fpga:2 true
+    user srun --immediate=20 -w node1,node2 --gres=fpga:u55c:2 true
+  done
+}
+
 @test "a job with a design waits for a node that can load it" {
   holder=$(start_holder -w node1 --gres=fpga:u55c:2)
   job=$(submit --gres=fpga:u55c:1 --fpga-bitstream=design1 --wrap 'echo $SLURMD_NODENAME')

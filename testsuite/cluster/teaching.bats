@@ -77,6 +77,18 @@ colleague() { setpriv --reuid bin --regid bin --groups games sh -c 'umask 077 &&
   refused 'neither a catalogue design nor a file' --gres=fpga:tenant:1 --fpga-bitstream=ece385.lab
 }
 
+@test "a group neither replaces a user's file unseen, nor fails the site's check" {
+  sfpga catalog delegate lab games
+  member sfpga catalog add lab.rbf mine.rbf
+  echo own >lab.rbf
+  refused "both a file here and a design of the group games" --gres=fpga:tenant:1 --fpga-bitstream=lab.rbf
+  member mkdir -p "$SANDBOX/state/catalog/.groups/lab/lab.stray/1"
+  run -0 sfpga check
+  assert_output --partial lab.stray
+  user sfpga catalog
+  sfpga catalog revoke lab
+}
+
 @test "a link in a group's part does not get a file of root's read" {
   sfpga catalog delegate links games
   member sfpga catalog add links.one mine.rbf

@@ -11,7 +11,7 @@ namespace {
 Config two_shells(const std::string &more = "") {
   return value_of(parse(R"(version: 1
 models:
-  a: {backend: xrt, scrub: none, gres_type: u55c, shell: one}
+  a: {backend: xrt, scrub: none, gres_type: u55c, shell: one, own_type: true}
   b: {backend: xrt, scrub: none, gres_type: u55c, shell: two}
 nodes:
   - {names: n1, boards: [{model: a, address: "01:00.1"}, {model: b, address: "02:00.1"}]}
@@ -45,7 +45,9 @@ std::string course(const Designs &designs, std::uint64_t count, std::string_view
 
 }  // namespace
 
-TEST(models_get_types_of_their_own_only_where_no_name_tells_them_apart) {
+TEST(models_get_types_of_their_own_only_where_no_name_tells_them_apart_or_on_request) {
+  expect_eq(two_shells().layout_of("n1")->gres(),
+            "fpga:board:2,fpga:u55c:2,fpga:a-board:1,fpga:b-board:1");
   expect_eq(two_shells().layout_of("n2")->gres(), "fpga:board:2,fpga:u55c:2,fpga:a-board:2");
   expect_eq(site().layout_of("n1")->gres(), "fpga:tenant:8,fpga:board:2");
 }

@@ -8,6 +8,7 @@
 
 #include "slurm/controller/launches.h"
 #include "slurm/controller/placing.h"
+#include "slurm/controller/plain_nodes.h"
 #include "slurm/controller/rebuild.h"
 #include "slurm/guard.h"
 
@@ -169,6 +170,7 @@ bool may_start_job(job_record &job) {
 }
 
 void start_job(job_record &job) {
+  settle_whole_plain_nodes(current_site()->config, job);
   if (auto books = JobBooks::of(job)) Controller::instance().start(job, *books);
 }
 

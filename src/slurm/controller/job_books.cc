@@ -9,36 +9,11 @@
 namespace sfpga::slurm {
 namespace {
 
-std::vector<gres_job_state_t *> fpga_entries(list_t *gres_list) {
-  const std::uint32_t id = gres_id(gres_name);
-  std::vector<gres_job_state_t *> entries;
-  for (gres_state_t *gres : items_of<gres_state_t>(gres_list)) {
-    if (gres->plugin_id == id) entries.push_back(static_cast<gres_job_state_t *>(gres->gres_data));
-  }
-  return entries;
-}
-
 bool mentions_fpgas(const char *tres) { return text_of(tres).find(gres_name) != std::string::npos; }
-
-bool asks_in_another_form(const job_record_t &job) {
-  return std::ranges::any_of(
-      std::array{job.tres_per_job, job.tres_per_socket, job.tres_per_task},
-      [](const char *tres) { return mentions_fpgas(tres) && names_fpga(parse_gres(tres)); });
-}
-
-std::vector<GresItem> fpga_items(const job_record_t &job) {
-  std::vector<GresItem> items = parse_gres(job.tres_per_node);
-  std::erase_if(items, [](const GresItem &item) { return item.name != gres_name; });
-  return items;
-}
 
 // By its own words. Slurm's lists also have what --exclusive has brought it on plain nodes.
 bool asks_for_fpgas(const job_record_t &job) {
   return !fpga_items(job).empty() || asks_in_another_form(job);
-}
-
-bool takes_whole_nodes(const job_record_t &job) {
-  return job.details != nullptr && (job.details->whole_node & WHOLE_NODE_REQUIRED) != 0;
 }
 
 bool covers(const gres_job_state_t &entry, std::size_t offset) {
@@ -108,23 +83,73 @@ Result<Designs> designs_in(char **spank_environment, std::uint32_t size) {
   return text ? decode_designs(*text) : Designs{};
 }
 
-bool is_active(const job_record_t &job) {
-  return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job)) || IS_JOB_COMPLETING((&job));
+std::vector<gres_job_state_t *> fpga_entries(list_t *gres_list) {
+  const std::uint32_t id = gres_id(gres_name);
+  std::vector<gres_job_state_t *> entries;
+  for (gres_state_t *gres : items_of<gres_state_t>(gres_list)) {
+    if (gres->plugin_id == id) entries.push_back(static_cast<gres_job_state_t *>(gres->gres_data));
+  }
+  return entries;
 }
 
-void forget_whole_node_fpgas(job_record_t &job) {
-  if (!takes_whole_nodes(job) || asks_in_another_form(job)) return;
-  std::vector<GresItem> asked = fpga_items(job);
-  if (asked.size() > 1) return;
-  for (gres_state_t *gres : items_of<gres_state_t>(job.gres_list_req)) {
-    if (gres->plugin_id != gres_id(gres_name)) continue;
-    if (asked.empty()) {
-      list_delete_ptr(job.gres_list_req, gres);
-    } else {
-      static_cast<gres_job_state_t *>(gres->gres_data)->gres_per_node = asked.back().count;
-      asked.clear();
-    }
+bool asks_in_another_form(const job_record_t &job) {
+  return std::ranges::any_of(
+      std::array{job.tres_per_job, job.tres_per_socket, job.tres_per_task},
+      [](const char *tres) { return mentions_fpgas(tres) && names_fpga(parse_gres(tres)); });
+}
+
+std::vector<GresItem> fpga_items(const job_record_t &job) {
+  std::vector<GresItem> items = parse_gres(job.tres_per_node);
+  std::erase_if(items, [](const GresItem &item) { return item.name != gres_name; });
+  return items;
+}
+
+bool takes_whole_nodes(const job_record_t &job) {
+  return job.details != nullptr && (job.details->whole_node & WHOLE_NODE_REQUIRED) != 0;
+}
+
+std::vector<node_record_t *> nodes_of(const job_record_t &job) {
+  std::vector<node_record_t *> nodes;
+  if (job.job_resrcs == nullptr || job.job_resrcs->node_bitmap == nullptr) return nodes;
+  for (int i = 0; node_record_t *node = next_node_bitmap(job.job_resrcs->node_bitmap, &i); ++i) {
+    nodes.push_back(node);
   }
+  return nodes;
+}
+
+Bits bits_held(const std::vector<gres_job_state_t *> &entries, std::size_t offset) {
+  Bits bits;
+  for (const gres_job_state_t *entry : entries) {
+    if (!covers(*entry, offset)) continue;
+    const Bits own = bits_of(entry->gres_bit_alloc[offset]);
+    bits.insert(bits.end(), own.begin(), own.end());
+  }
+  return bits;
+}
+
+// The note is a list of AWAITED=ASKED.
+std::string asked_type(const job_record_t &job, const std::string &awaited) {
+  std::string asked = awaited;
+  for (const std::string &pair :
+       split(spank_variable(job.spank_job_env, job.spank_job_env_size, asked_types_variable)
+                 .value_or(""))) {
+    if (pair.starts_with(awaited + "=")) asked = pair.substr(awaited.size() + 1);
+  }
+  return asked;
+}
+
+void note_asked_type(char **&environment, std::uint32_t &size, const std::string &asked,
+                     const std::string &awaited) {
+  Strings pairs = split(spank_variable(environment, size, asked_types_variable).value_or(""));
+  std::erase_if(pairs,
+                [&awaited](const std::string &pair) { return pair.starts_with(awaited + "="); });
+  if (asked != awaited) pairs.push_back(awaited + "=" + asked);
+  set_spank_variable(environment, size, asked_types_variable,
+                     pairs.empty() ? std::nullopt : std::optional(join(pairs)));
+}
+
+bool is_active(const job_record_t &job) {
+  return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job)) || IS_JOB_COMPLETING((&job));
 }
 
 JobBooks::JobBooks(job_record_t &job)
@@ -150,25 +175,6 @@ Result<Request> JobBooks::request() const {
   return Request{items[0].type, items[0].count};
 }
 
-std::vector<node_record_t *> JobBooks::nodes() const {
-  std::vector<node_record_t *> nodes;
-  if (job_.job_resrcs == nullptr || job_.job_resrcs->node_bitmap == nullptr) return nodes;
-  for (int i = 0; node_record_t *node = next_node_bitmap(job_.job_resrcs->node_bitmap, &i); ++i) {
-    nodes.push_back(node);
-  }
-  return nodes;
-}
-
-Bits JobBooks::held(std::size_t offset) const {
-  Bits bits;
-  for (const gres_job_state_t *entry : requested_) {
-    if (!covers(*entry, offset)) continue;
-    const Bits own = bits_of(entry->gres_bit_alloc[offset]);
-    bits.insert(bits.end(), own.begin(), own.end());
-  }
-  return bits;
-}
-
 // Slurm replays from the one list, and frees and launches from the other.
 void JobBooks::hold(std::size_t offset, std::size_t bit_count, const Bits &bits) {
   for (const auto *entries : {&requested_, &allocated_}) {
@@ -189,6 +195,18 @@ void JobBooks::run_as(const std::string &asked_type) {
     if (asked_type.empty()) xfree(entry->type_name);
     entry->type_id = gres_id(asked_type);
   }
+}
+
+void JobBooks::await_type(const std::string &type) {
+  write_gres(job_.tres_per_node, parse_gres(job_.tres_per_node), type);
+  for (gres_job_state_t *entry : requested_) {
+    assign_string(entry->type_name, type);
+    entry->type_id = gres_id(type);
+  }
+  if (job_.tres_req_cnt == nullptr || job_.details == nullptr) return;
+  gres_stepmgr_set_job_tres_cnt(job_.gres_list_req, job_.details->min_nodes, job_.tres_req_cnt,
+                                false);
+  set_job_tres_req_str(&job_, false);
 }
 
 void JobBooks::refresh_details() {

@@ -21,8 +21,8 @@ void write_gres(char *&tres, const std::vector<GresItem> &items, const std::stri
 
 // Our notes on a job. They are in its SPANK environment, which Slurm saves and no update reaches,
 // and each submission is cleared of them first.
-// The type that it asked for, if it waits for a narrower one.
-inline const std::string asked_type_variable = "SFPGA_ASKED_TYPE";
+// See asked_type().
+inline const std::string asked_types_variable = "SFPGA_ASKED_TYPES";
 // The type that it waited for, while it runs under another.
 inline const std::string awaited_type_variable = "SFPGA_AWAITED_TYPE";
 // Its own --exclude, once we have added to that.
@@ -39,9 +39,25 @@ Result<Designs> designs_in(char **spank_environment, std::uint32_t size);
 // Running, suspended, or still having its processes killed.
 bool is_active(const job_record_t &job);
 
-// On a plain node Slurm adds every FPGA to the request of an --exclusive job, also without a type.
-// That must not go with a requeued job to one of our nodes.
-void forget_whole_node_fpgas(job_record_t &job);
+// The type that a job asked for, given the one that it waits for.
+std::string asked_type(const job_record_t &job, const std::string &awaited);
+
+// Earlier notes stay, since Slurm may yet refuse the update that this one is for.
+void note_asked_type(char **&environment, std::uint32_t &size, const std::string &asked,
+                     const std::string &awaited);
+
+// The entries of one of a job's two lists.
+std::vector<gres_job_state_t *> fpga_entries(list_t *gres_list);
+
+// In the order of the job's per-node arrays.
+std::vector<node_record_t *> nodes_of(const job_record_t &job);
+
+// What these entries hold on the job's node at `offset`.
+Bits bits_held(const std::vector<gres_job_state_t *> &entries, std::size_t offset);
+
+bool takes_whole_nodes(const job_record_t &job);
+bool asks_in_another_form(const job_record_t &job);
+std::vector<GresItem> fpga_items(const job_record_t &job);
 
 // The caller holds slurmctld's job write lock.
 class JobBooks {
@@ -53,13 +69,16 @@ class JobBooks {
   Result<Request> request() const;
 
   // In the order of the job's per-node arrays, which `offset` below indexes.
-  std::vector<node_record_t *> nodes() const;
+  std::vector<node_record_t *> nodes() const { return nodes_of(job_); }
 
-  Bits held(std::size_t offset) const;
+  Bits held(std::size_t offset) const { return bits_held(requested_, offset); }
   void hold(std::size_t offset, std::size_t bit_count, const Bits &bits);
   // Its steps ask for its units by the type that its script knows, or by none. restore_type()
   // undoes it.
   void run_as(const std::string &asked_type);
+
+  // For a pending job.
+  void await_type(const std::string &type);
 
   // Updates what `scontrol show job -d` prints.
   void refresh_details();

@@ -3,7 +3,6 @@
 
 #include <span>
 
-#include "slurm/controller/job_books.h"
 #include "slurm/controller/node_books.h"
 
 namespace sfpga::slurm {
@@ -46,6 +45,23 @@ bool has_group(uid_t uid, gid_t primary, gid_t wanted) {
   return found || primary == wanted;
 }
 
+// Null unless the job is kept to them.
+bitstr_t *reserved_nodes(std::string name) {
+  const slurmctld_resv_t *reservation = name.empty() ? nullptr : find_resv_name(name.data());
+  if (reservation == nullptr ||
+      (reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)) != 0)
+    return nullptr;
+  return reservation->node_bitmap;
+}
+
+void set_excluded_nodes(job_details_t &details, std::string list) {
+  FREE_NULL_BITMAP(details.exc_node_bitmap);
+  xfree(details.exc_nodes);
+  if (list.empty()) return;
+  node_name2bitmap(list.data(), true, &details.exc_node_bitmap, nullptr);
+  details.exc_nodes = bitmap2node_name(details.exc_node_bitmap);
+}
+
 TypeCounts types_of(const node_record_t &node) {
   const auto books = NodeBooks::of(node);
   return books ? books->types() : TypeCounts{};
@@ -69,6 +85,7 @@ JobTerms JobTerms::of_job(const job_record_t &job) {
   terms.gid = job.group_id;
   terms.partitions = split(text_of(job.partition));
   terms.account = text_of(job.account);
+  terms.reservation = text_of(job.resv_name);
   terms.kills_on_node_failure = job.kill_on_node_fail != 0;
   if (job.details == nullptr) return terms;
   terms.constraint = text_of(job.details->features);
@@ -85,6 +102,7 @@ bool JobTerms::apply(const job_desc_msg_t &update) {
   if (update.partition != nullptr) partitions = split(update.partition);
   const std::initializer_list<std::pair<std::string *, const char *>> texts = {
       {&account, update.account},
+      {&reservation, update.reservation},
       {&constraint, update.features},
       {&required_nodes, update.req_nodes},
       {&excluded_nodes, update.exc_nodes}};
@@ -106,6 +124,7 @@ Hosts JobTerms::hosts(const Config &config) const {
   }
   const std::set<int> listed = nodes_in(required_nodes);
   const std::set<int> excluded = nodes_in(excluded_nodes);
+  bitstr_t *const reserved = reserved_nodes(reservation);
   Hosts hosts;
   for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
     Host host{node->name, config.layout_of(node->name), {}};
@@ -117,6 +136,7 @@ Hosts JobTerms::hosts(const Config &config) const {
       return index < bit_size(nodes) && bit_test(nodes, index) != 0;
     };
     host.is_allowed = std::ranges::any_of(open_to_it, has_node) && !excluded.contains(index) &&
+                      (reserved == nullptr || has_node(reserved)) &&
                       (listed.size() < node_count || listed.contains(index)) &&
                       may_satisfy(constraint, split(text_of(node->features)));
     hosts.push_back(std::move(host));
@@ -145,25 +165,36 @@ std::vector<TypeCounts> plain_types(const Config &config) {
   return nodes;
 }
 
-void exclude_what_no_longer_fits(const Config &config, job_record_t &job, const Request &request) {
+void steer_afresh(const Config &config, job_record_t &job, JobBooks &books) {
+  const auto awaited = books.request();
   const auto designs = designs_in(job.spank_job_env, job.spank_job_env_size);
-  if (!designs || designs->empty() || job.details == nullptr) return;
-  Needs needs(request, *designs, "");
-  Strings unfit(config.plain_nodes.begin(), config.plain_nodes.end());
-  for (const NodeGroup &group : config.groups) {
-    if (group.layout.count(request.type) >= request.count &&
-        needs.suits(group.layout, request.type) == Suits::never)
-      append(unfit, group.nodes);
-  }
-  if (unfit.empty()) return;
+  if (!awaited || !designs || job.details == nullptr) return;
+  const JobTerms terms = JobTerms::of_job(job);
+  Needs needs({asked_type(job, awaited->type), awaited->count}, *designs, terms.constraint);
+  const bool was_steered = needs.asked().type != awaited->type ||
+                           terms.excluded_nodes != text_of(job.details->exc_nodes);
+  const auto will_do = [&needs](const NodeGroup &group) {
+    return group.layout.count(needs.asked().type) < needs.asked().count ||
+           needs.suits(group.layout, needs.asked().type) == Suits::always;
+  };
+  // Most jobs are spared the walk over all nodes.
+  if (!was_steered && (!needs.is_choosy() ||
+                       (config.plain_nodes.empty() && std::ranges::all_of(config.groups, will_do))))
+    return;
+
+  const Hosts hosts = terms.hosts(config);
+  Course nowhere{needs.asked().type, {}, ""};  // It waits until some board fits again.
+  for (const Host &host : hosts) nowhere.excluded.push_back(host.name);
+  Course course = steer(needs, hosts, terms.node_count).value_or(nowhere);
+  note_asked_type(job.spank_job_env, job.spank_job_env_size, needs.asked().type, course.type);
+  if (course.type != awaited->type) books.await_type(course.type);
   set_spank_variable(job.spank_job_env, job.spank_job_env_size, own_excludes_variable,
-                     JobTerms::of_job(job).excluded_nodes);
-  bitstr_t *&excluded = job.details->exc_node_bitmap;
-  if (excluded == nullptr) excluded = bit_alloc(node_record_count);
-  for (std::string &name : unfit) {
-    if (const node_record_t *node = find_node_record2(name.data())) bit_set(excluded, node->index);
-  }
-  assign_string(job.details->exc_nodes, take_string(bitmap2node_name(excluded)));
+                     terms.excluded_nodes);
+  if (!terms.excluded_nodes.empty()) course.excluded.push_back(terms.excluded_nodes);
+  set_excluded_nodes(*job.details, join(course.excluded));
+  if (job.state_reason != FAIL_BAD_CONSTRAINTS) return;
+  job.state_reason = WAIT_NO_REASON;
+  set_job_prio(&job);
 }
 
 }  // namespace sfpga::slurm

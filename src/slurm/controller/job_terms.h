@@ -7,6 +7,7 @@
 
 #include "core/steering.h"
 #include "slurm/compat/internals.h"
+#include "slurm/controller/job_books.h"
 #include "slurm/controller/site.h"
 
 namespace sfpga::slurm {
@@ -18,6 +19,7 @@ struct JobTerms {
   Strings partitions;
   std::string account;  // Empty for the user's default.
   std::string constraint;
+  std::string reservation;
   std::string required_nodes;
   std::string excluded_nodes;  // By the user.
   std::size_t node_count = 1;
@@ -39,6 +41,6 @@ struct JobTerms {
 std::vector<TypeCounts> plain_types(const Config &config);
 
 // For a pending job, after fpga.yaml may have changed.
-void exclude_what_no_longer_fits(const Config &config, job_record_t &job, const Request &request);
+void steer_afresh(const Config &config, job_record_t &job, JobBooks &books);
 
 }  // namespace sfpga::slurm

@@ -37,9 +37,12 @@ TypeCounts NodeBooks::types() const {
   return types;
 }
 
-void NodeBooks::type_plain_units() {
+void NodeBooks::keep_plain(const Bits &held) {
   if (state_.type_cnt == 0)
     gres_add_type(const_cast<char *>(board_type.c_str()), &state_, bit_count());
+  const bool has_files = state_.gres_bit_alloc != nullptr &&
+                         static_cast<std::size_t>(bit_size(state_.gres_bit_alloc)) == bit_count();
+  if (has_files && (state_.topo_cnt > 0 || state_.type_cnt == 1)) hold(held);
   // Slurm does not charge it for a job that holds no type.
   if (state_.type_cnt != 1) return;
   state_.type_cnt_avail[0] = bit_count();

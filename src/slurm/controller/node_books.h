@@ -26,8 +26,9 @@ class NodeBooks {
   TypeCounts types() const;
 
   // For a plain node. Every request has a type, so units without one become boards. slurmd reports
-  // them as such.
-  void type_plain_units();
+  // them as such. `held` is what its jobs have, which Slurm cannot replay if their types are
+  // hidden.
+  void keep_plain(const Bits &held);
 
   // Whether Gres= in slurm.conf has exactly the layout's types and counts.
   bool matches(const Layout &layout) const;

@@ -2,6 +2,7 @@
 #include "slurm/controller/placing.h"
 
 #include "slurm/client/options.h"
+#include "slurm/controller/plain_nodes.h"
 
 #include "slurm/controller/job_terms.h"
 #include "slurm/controller/node_books.h"
@@ -15,14 +16,6 @@ struct Choice {
   const Layout *layout;
   Bits bits;
 };
-
-bool has_untyped_fpgas(const node_record_t *node) {
-  return std::ranges::any_of(split(text_of(node->config_ptr->gres)), [](const std::string &item) {
-    const Strings fields = split(item, ":");
-    return !fields.empty() && fields[0] == gres_name &&
-           (fields.size() == 1 || parse_unsigned(fields[1]));
-  });
-}
 
 class Placer {
  public:
@@ -40,7 +33,9 @@ class Placer {
                             is_set(job_.array_task_id) ? std::to_string(job_.array_task_id) : ""));
     TRY(check_designs(site_.config, request, allocation_.designs, allocation_.may_bring_designs));
 
-    Needs needs(request, allocation_.designs, terms.constraint);
+    // Slurm has settled by now whether --prefer can be had.
+    const char *in_use = job_.details != nullptr ? job_.details->features_use : nullptr;
+    Needs needs(request, allocation_.designs, in_use != nullptr ? in_use : terms.constraint);
     const std::vector<node_record_t *> nodes = books_.nodes();
     std::vector<Choice> choices;
     for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
@@ -79,9 +74,7 @@ class Placer {
     allocation_.is_put_back = job_.batch_flag != 0 && job_.details != nullptr &&
                               job_.details->requeue != 0 &&
                               needs.suits(*layout, request.type) != Suits::never;
-    const std::string misfit = needs.misfit(*layout, held);
-    return fail("{}: {}", node.name,
-                misfit.empty() ? "the boards with the job's --constraint are in use" : misfit);
+    return fail("{}: {}", node.name, needs.misfit(*layout, held));
   }
 
   void charge(Choice &choice, const std::string &node) {
@@ -95,16 +88,15 @@ class Placer {
 
   // The job may have waited for a narrower type, of which its script knows nothing.
   void restore_asked_type() {
-    const auto asked =
-        spank_variable(job_.spank_job_env, job_.spank_job_env_size, asked_type_variable);
-    if (!asked) return;
+    const std::string asked = asked_type(job_, allocation_.type);
+    if (asked == allocation_.type) return;
     for (const auto &[node, units] : allocation_.units) {
       for (const std::string &unit : units) {
-        if (!site_.config.layout_of(node)->has_type(unit, *asked)) return;
+        if (!site_.config.layout_of(node)->has_type(unit, asked)) return;
       }
     }
-    allocation_.type = *asked;
-    books_.run_as(*asked);
+    allocation_.type = asked;
+    books_.run_as(asked);
   }
 
   const Site &site_;

@@ -30,6 +30,7 @@ void note_running_job(const Site &site, job_record_t &job, JobBooks &books, Node
   books.hide_type(site.config);
   const std::vector<node_record_t *> nodes = books.nodes();
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
+    if (site.config.is_plain(nodes[offset]->name)) continue;
     const Bits bits = books.held(offset);
     NodeUse &use = uses[nodes[offset]];
     use.held.insert(use.held.end(), bits.begin(), bits.end());
@@ -37,6 +38,18 @@ void note_running_job(const Site &site, job_record_t &job, JobBooks &books, Node
       use.problem = fmt::format("job {} got its units on {} under another layout", job.job_id,
                                 nodes[offset]->name);
     }
+  }
+}
+
+// Also for a job that never asked for FPGAs.
+void note_plain_units(const Config &config, const job_record_t &job, NodeUses &uses) {
+  const auto entries = config.plain_nodes.empty() ? std::vector<gres_job_state_t *>{}
+                                                  : fpga_entries(job.gres_list_alloc);
+  if (entries.empty()) return;
+  const std::vector<node_record_t *> nodes = nodes_of(job);
+  for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
+    if (config.is_plain(nodes[offset]->name))
+      append(uses[nodes[offset]].held, bits_held(entries, offset));
   }
 }
 
@@ -76,7 +89,7 @@ bool rebuild_node(const Site &site, node_record_t &node, const NodeUse &use) {
   auto books = NodeBooks::of(node);
   if (!books) return true;
   if (site.config.is_plain(node.name)) {
-    books->type_plain_units();
+    books->keep_plain(use.held);
     return true;
   }
   const auto counts_before = books->counts();
@@ -108,9 +121,11 @@ Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starti
     if (holdings.adopt(*job)) {
       findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
+    const bool is_holding = IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job);
+    if (is_holding) note_plain_units(site.config, *job, uses);
     auto books = JobBooks::of(*job);
     if (!books) continue;
-    if (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job)) {
+    if (is_holding) {
       note_running_job(site, *job, *books, uses);
       continue;
     }
@@ -132,10 +147,8 @@ Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starti
 void review_pending_jobs(const Site &site) {
   if (!site.problem.empty()) return;
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
-    const auto books = IS_JOB_PENDING(job) ? JobBooks::of(*job) : std::nullopt;
-    if (!books) continue;
-    if (const auto request = books->request())
-      exclude_what_no_longer_fits(site.config, *job, *request);
+    auto books = IS_JOB_PENDING(job) ? JobBooks::of(*job) : std::nullopt;
+    if (books) steer_afresh(site.config, *job, *books);
   }
 }
 

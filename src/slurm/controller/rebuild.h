@@ -11,8 +11,7 @@ namespace sfpga::slurm {
 // write locks. `starting` is a job that Slurm has started and that we have yet to place, or null.
 Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starting);
 
-// Once after fpga.yaml has been read: keeps waiting jobs off nodes that their designs no longer
-// fit.
+// Once after fpga.yaml has been read: steers waiting jobs by the boards that there are now.
 void review_pending_jobs(const Site &site);
 
 }  // namespace sfpga::slurm

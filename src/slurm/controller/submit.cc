@@ -65,8 +65,7 @@ Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem
     return fail("an FPGA job cannot outlive a node; leave out --no-kill");
 
   write_gres(desc.tres_per_node, items, course.type);
-  notes.set(asked_type_variable,
-            course.type != request.type ? std::optional(request.type) : std::nullopt);
+  note_asked_type(notes.entries, notes.size, request.type, course.type);
   if (!course.excluded.empty() || notes.get(own_excludes_variable)) {
     notes.set(own_excludes_variable, terms.excluded_nodes);
     if (!terms.excluded_nodes.empty()) course.excluded.push_back(terms.excluded_nodes);
@@ -83,14 +82,22 @@ void add_default_request(job_desc_msg_t &desc, std::vector<GresItem> &items, cha
   const JobTerms terms = JobTerms::of_submission(desc);
   const auto has_default = [&defaults](const std::string &name) { return defaults.contains(name); };
   if (std::ranges::none_of(terms.partitions, has_default)) return;
-  const auto request =
-      default_request(defaults, terms.partitions, terms.hosts(site->config), terms.node_count);
+  const Hosts hosts = terms.hosts(site->config);
+  auto request = default_request(defaults, terms.partitions, hosts, terms.node_count);
   if (!request) {
     if (terms.partitions.size() > 1)
       tell_user(message,
                 "warning: the job gets no FPGAs by default in these partitions together; ask with "
                 "--gres");
     return;
+  }
+  // `all` is all that the job's design fits.
+  const Designs designs =
+      designs_in(desc.spank_job_env, desc.spank_job_env_size).value_or(Designs{});
+  for (; defaults.at(terms.partitions[0]).count == 0 && !designs.empty() && request->count > 1;
+       --request->count) {
+    Needs needs(*request, designs, terms.constraint);
+    if (steer(needs, hosts, terms.node_count)) break;
   }
   items.push_back({gres_name, request->type, request->count});
   if (terms.kills_on_node_failure) return;
@@ -152,12 +159,34 @@ Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job, std::vector<G
   if (!terms.apply(desc) && desc.tres_per_node == nullptr) return {};
   const SpankEnvironment notes{job.spank_job_env, job.spank_job_env_size};
   // Under its new terms another narrower type may be the better one.
-  const auto asked = desc.tres_per_node == nullptr ? notes.get(asked_type_variable) : std::nullopt;
+  const bool names_gres = desc.tres_per_node != nullptr;
   for (GresItem &item : items) {
-    if (asked && item.name == gres_name) item.type = *asked;
+    if (!names_gres && item.name == gres_name) item.type = asked_type(job, item.type);
   }
   TRY(vet_request(desc, items, terms, notes));
+  if (!names_gres && text_of(desc.tres_per_node) == text_of(job.tres_per_node))
+    xfree(desc.tres_per_node);
   return {};
+}
+
+// Slurm hands one update to each part of an array or a heterogeneous job in turn, with what we
+// wrote into it for the last. So what was typed is kept in a field that updates do not use.
+void undo_our_changes(job_desc_msg_t &desc) {
+  const SpankEnvironment typed{desc.spank_job_env, desc.spank_job_env_size};
+  const bool is_first = !typed.get("SFPGA_TYPED");
+  typed.set("SFPGA_TYPED", "1");
+  const std::initializer_list<std::pair<const char *, char **>> fields = {
+      {"SFPGA_TYPED_GRES", &desc.tres_per_node},
+      {"SFPGA_TYPED_LICENSES", &desc.licenses},
+      {"SFPGA_TYPED_EXCLUDE", &desc.exc_nodes}};
+  for (const auto &[name, field] : fields) {
+    if (is_first) {
+      typed.set(name, *field != nullptr ? std::optional<std::string>(*field) : std::nullopt);
+    } else {
+      xfree(*field);
+      if (const auto value = typed.get(name)) assign_string(*field, *value);
+    }
+  }
 }
 
 }  // namespace
@@ -169,7 +198,7 @@ Status vet_submission(job_desc_msg_t &desc, char **message) {
   const bool is_component = is_set(desc.het_job_offset);
   const bool is_first = !is_component || desc.het_job_offset == 0;
   const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
-  notes.set(asked_type_variable, std::nullopt);
+  notes.set(asked_types_variable, std::nullopt);
   notes.set(own_excludes_variable, std::nullopt);
   notes.set(awaited_type_variable, std::nullopt);
 
@@ -203,6 +232,7 @@ Status vet_submission(job_desc_msg_t &desc, char **message) {
 }
 
 Status vet_update(job_desc_msg_t &desc, job_record &job, uid_t caller) {
+  if (job.array_job_id != 0 || job.het_job_id != 0) undo_our_changes(desc);
   if (desc.admin_comment != nullptr) TRY(vet_admin_comment(desc, job, caller));
   TRY(refuse_unsupported_forms(desc));
   const bool had_fpgas = names_fpga(parse_gres(job.tres_per_node));

@@ -38,7 +38,7 @@ bool slurm_conf_gives_fpgas() {
 Result<NodeSetup> set_up_node(const Config &config, const Layout &layout) {
   NodeSetup setup;
   setup.agent_dir = agent_dir(config, conf->node_name);
-  setup.prepare_timeout_s = longest_wait_s(layout);
+  setup.prepare_timeout_s = longest_wait_s(config, layout);
   setup.hides_devices = config.hide_devices;
   for (const Offer &offer : layout.offers()) setup.unit_of_bit.push_back(offer.unit);
 

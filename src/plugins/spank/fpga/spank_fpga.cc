@@ -63,14 +63,15 @@ void forget_inherited_options(spank_t spank) {
 }
 
 Status send_options(spank_t spank) {
+  // sbatch would read this component's options back from there for the next.
+  forget_inherited_options(spank);
   if (spank_context() == S_CTX_ALLOCATOR) {
     spank_job_control_setenv(spank, allocator_variable.c_str(), "1", 1);
   }
   // Taken, so that the next component of a heterogeneous job does not get them too.
   const auto option = std::exchange(bitstream_option, std::nullopt);
   const auto bind = std::exchange(bind_option, std::nullopt);
-  spank_job_control_unsetenv(spank, designs_variable.c_str());
-  spank_job_control_unsetenv(spank, no_gres_variable.c_str());
+
   if (declines_gres()) spank_job_control_setenv(spank, no_gres_variable.c_str(), "1", 1);
   if (!option) return bind ? fail("--fpga-bind needs --fpga-bitstream") : Status{};
 
