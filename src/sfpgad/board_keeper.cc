@@ -137,7 +137,7 @@ Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
     if (const auto due = cleaning_before(part)) state = TRY(clean_now(*due));
   }
   if (!state) {
-    const Result<BoardState> seen = observe();
+    Result<BoardState> seen = observe();
     if (!seen && !may_restore(part)) return seen;
     if (seen) state = *seen;
   }
