@@ -167,6 +167,8 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/controller/rebuild.cc src/slurm/controller/rebuild.h \
 	src/slurm/controller/site.cc src/slurm/controller/site.h \
 	src/slurm/controller/submit.cc src/slurm/controller/submit.h \
+	src/slurm/controller/update.cc \
+	src/slurm/controller/vetting.cc src/slurm/controller/vetting.h \
 	src/slurm/guard.cc src/slurm/guard.h \
 	src/slurm/node/node_setup.cc src/slurm/node/node_setup.h \
 	src/slurm/node/slurmd.cc src/slurm/node/slurmd.h \

@@ -42,6 +42,16 @@ Suits Needs::suits(const Layout &layout, const std::string &type) {
                                                                               : Suits::sometimes;
 }
 
+bool Needs::tasks_differ_on(const Layout &layout) {
+  return std::ranges::any_of(layout.offers(), [&](const Offer &offer) {
+    const auto fits = [&](DesignFit &fit) {
+      return fit.all_fit(layout.boards()[offer.unit.board].model, offer.unit.part);
+    };
+    return offer.type == asked_.type && std::ranges::any_of(fits_, fits) &&
+           !std::ranges::all_of(fits_, fits);
+  });
+}
+
 std::string Needs::misfit(const Layout &layout, const Bits &held) {
   for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
     const auto &[unit, type] = layout.offers()[bit];

@@ -42,6 +42,9 @@ class Needs {
   // If Slurm were asked for `type`, which must mean no units beyond the asked ones.
   Suits suits(const Layout &layout, const std::string &type);
 
+  // Whether one of the asked units fits the designs of some tasks, and not those of others.
+  bool tasks_differ_on(const Layout &layout);
+
   // Why a design does not fit one of the asked units that `held` leaves free, or empty.
   std::string misfit(const Layout &layout, const Bits &held = {});
 

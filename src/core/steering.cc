@@ -98,6 +98,7 @@ Result<Course> steer(Needs &needs, const Hosts &hosts, std::size_t node_count) {
   if (best) return best->course;
 
   Option loose = weigh(needs, hosts, asked.type, Suits::sometimes);
+  loose.course.is_certain = false;
   const std::string misfit = first_misfit(needs, hosts);
   if (misfit.empty()) {
     // If that is not it either, Slurm has its own words for what is wrong.
@@ -105,6 +106,13 @@ Result<Course> steer(Needs &needs, const Hosts &hosts, std::size_t node_count) {
       loose.course.warning =
           "some of the job's boards may have another shell than --constraint names";
     return loose.course;
+  }
+  const auto divides_tasks = [&needs](const Host &host) {
+    return host.is_allowed && host.layout != nullptr && needs.tasks_differ_on(*host.layout);
+  };
+  if (is_enough(loose) && std::ranges::any_of(hosts, divides_tasks)) {
+    return fail("the array's tasks need different units; submit one array for each kind: {}",
+                misfit);
   }
   if (is_enough(loose)) {
     loose.course.warning =

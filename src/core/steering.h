@@ -18,6 +18,7 @@ struct Host {
   TypeCounts plain_types;
   bool is_allowed = true;  // By the job's partitions, node lists and constraint.
   bool is_required = false;
+  std::size_t cpus = 1;
 
   std::size_t count(std::string_view type) const {
     return count_of(layout != nullptr ? layout->types() : plain_types, type);
@@ -30,6 +31,7 @@ struct Course {
   std::string type;
   Strings excluded;
   std::string warning;
+  bool is_certain = true;  // Whatever Slurm finds free will do.
 };
 
 // Takes the type that leaves the job most room. Fails if too few nodes can ever suit it.

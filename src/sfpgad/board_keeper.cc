@@ -119,7 +119,8 @@ void BoardKeeper::release(std::uint32_t job_id) {
   const std::scoped_lock lock(books_mutex_);
   log_if_failed(ledger_.release(
       job_id, board().model.cleaning == Cleaning::between_users && idle && devices_.error.empty()));
-  cleaning_due_ = !ledger_.awaiting_cleaning().empty();
+  cleaning_due_ = !ledger_.awaiting_cleaning().empty() || ledger_.awaits_shell_check();
+  ++releases_;
   cleaning_due_changed_.notify_one();
 }
 
@@ -269,11 +270,23 @@ Result<BoardState> BoardKeeper::observe_after(const std::string &what, const Sta
   return within(what, std::move(state));
 }
 
+// `books` is held before and after. A job may come, and even go, in between.
+void BoardKeeper::check_kept_shell(std::unique_lock<std::mutex> &books) {
+  const Strings shell = ledger_.shell_to_restore();
+  const std::uint64_t releases = releases_;
+  books.unlock();
+  const bool is_the_same = check_is_itself(observe(), board().model, shell).has_value();
+  books.lock();
+  if (releases == releases_ && ledger_.awaits_shell_check())
+    log_if_failed(ledger_.settle_shell(is_the_same));
+}
+
 // A part that cannot be cleaned stays dirty, and is tried again before its next job.
 void BoardKeeper::clean_released_parts(const std::stop_token &stop) {
   std::unique_lock lock(books_mutex_);
   while (cleaning_due_changed_.wait(lock, stop, [this] { return cleaning_due_; })) {
     cleaning_due_ = false;
+    if (ledger_.awaits_shell_check()) check_kept_shell(lock);
     for (const Part part : ledger_.awaiting_cleaning()) {
       lock.unlock();
       const std::scoped_lock hardware(hardware_mutex_);

@@ -65,6 +65,7 @@ class BoardKeeper {
   Result<BoardState> clean_or_restore(Part part);
   bool may_restore(Part part) const;
   Strings shell_to_restore();
+  void check_kept_shell(std::unique_lock<std::mutex> &books);
   void find_extra_devices();
   Result<BoardState> observe_after(const std::string &what, const Status &done);
   void clean_released_parts(const std::stop_token &stop);
@@ -82,6 +83,7 @@ class BoardKeeper {
   BoardDevices devices_;
   ClosedNodes closed_;
   bool cleaning_due_ = true;
+  std::uint64_t releases_ = 0;
   std::condition_variable_any cleaning_due_changed_;
 
   std::jthread cleaner_;

@@ -121,6 +121,16 @@ Status Ledger::remember_shell(const Strings &shell) {
   return save();
 }
 
+bool Ledger::awaits_shell_check() const {
+  return !shell_to_restore_.empty() && condition(whole_board) == Condition::kept && owners_.empty();
+}
+
+Status Ledger::settle_shell(bool is_the_same) {
+  if (is_the_same) shell_to_restore_.clear();
+  if (!is_the_same) mark_dirty(whole_board);
+  return save();
+}
+
 void Ledger::stop_keeping() {
   for (auto &entry : conditions_) {
     if (entry.second == Condition::kept) entry.second = Condition::dirty;

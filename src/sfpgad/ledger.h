@@ -55,6 +55,9 @@ class Ledger {
   // A reboot forgets it, as that is how root changes a shell.
   const Strings &shell_to_restore() const { return shell_to_restore_; }
   Status remember_shell(const Strings &shell);
+  // For a board that is kept and has no owner: it is dirty unless it still has that shell.
+  bool awaits_shell_check() const;
+  Status settle_shell(bool is_the_same);
 
   // Makes all that was kept for a user dirty.
   void stop_keeping();

@@ -11,7 +11,7 @@ setup_file() { start_sandbox; }
 # the job's extern step. It has none of Slurm's variables.
 adopted() (
   local pid=$BASHPID extern path
-  extern=$(scontrol listpids "$1" "$2" 2>/dev/null | awk '$3 == "extern" && $1 > 0 {print $1; exit}')
+  extern=$(jq --slurp "first(.[].data.units[].owner | select(.job.id == $1)).process.pid" "$SANDBOX/state/$2"/ledger/*)
   for path in $(adoptive_cgroups "$extern"); do echo "$pid" >"$path/cgroup.procs"; done
   "$3" env --ignore-environment "PATH=$PATH" "SLURM_CONF=$SLURM_CONF" bash -c "$4"
 )

@@ -83,3 +83,10 @@ accounted() {
   finish "$job"
   assert_equal "$(accounted "$job" '.self_loaded')" null
 }
+
+@test "while fpga.yaml has a mistake, such a job is refused and does not run without its boards" {
+  append fpga.yaml 'mistake: here'
+  sandbox restart controller
+  refused 'until an administrator mends this'
+  user srun -p plain true
+}

@@ -166,6 +166,20 @@ warnings() { sfpga check --node node1 --json | jq -r '.warnings[]'; }
   other_user srun --gres=fpga:first:1 true
 }
 
+@test "root can change the shell of a board that is kept for its last user" {
+  edit fpga.yaml "s/shell: $INTERFACE/shell: standard, clean: between_users/"
+  sandbox restart node1/sfpgad
+  user srun --gres=fpga:first:1 true
+  await_shell_checked() {
+    wait_for prints '*"shell_to_restore":\[\]*"kept"*' cat "$SANDBOX/state/node1/ledger/$FIRST"
+  }
+  await_shell_checked
+  "$SANDBOX/flash" $FIRST "$(other_shell)"
+  user srun --gres=fpga:first:1 true
+  await_shell_checked
+  "$SANDBOX/flash" $FIRST "${INTERFACE//-/}"
+}
+
 @test "a restore that hangs does not leave the card off the bus" {
   edit fpga.yaml 's|restore: \[.*\]|restore: [/bin/sleep, "1000"], clean_timeout: 3|'
   sandbox restart node1/sfpgad

@@ -127,10 +127,27 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   assert_output --partial 'these boards have several shells'
 }
 
-@test "a default of all boards is those that the design fits" {
+@test "a default of all boards is those that the design or the constraint means" {
   append fpga.yaml 'partitions: {mixed: {default_gres: "fpga:u55c:all"}}'
   sandbox restart controller
   assert_equal "$(batch -p mixed --fpga-bitstream=qdma_1.yaml --wrap "$WHERE")" 'node1 b1'
+  assert_equal "$(batch -p mixed --constraint=qdma_1 --wrap "$WHERE")" 'node1 b1'
+  assert_equal "$(batch -p mixed --wrap "$WHERE")" 'node1 b0,b1'
+}
+
+@test "a job whose tasks need two nodes is not steered to one" {
+  edit fpga.yaml 's/, own_type: true//'
+  edit slurm.conf '/^NodeName=node2/s/,fpga:xdma-board:2//'
+  restart_all
+  resume_nodes
+  run -0 user srun -n20 --gres=fpga:u55c:1 --constraint=xdma_3 sh -c "$WHERE"
+  assert_line 'node1 b0'
+  assert_line 'node2 b0'
+}
+
+@test "an array whose tasks need different shells is refused" {
+  cp xdma_3.yaml task1.yaml && cp qdma_1.yaml task2.yaml
+  refused 'submit one array for each' --array=1-2 --gres=fpga:u55c:1 --fpga-bitstream=task%a.yaml
 }
 
 @test "a waiting job is steered afresh when its narrow type goes, and no other node's types change" {

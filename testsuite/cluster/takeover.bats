@@ -114,6 +114,7 @@ setup_file() {
   running=$(start_holder -w node2 --gres=fpga:u55c:2)
   untyped=$(start_holder -w node3 --gres=fpga:1)
   waiting=$(submit_holder -w node2 --gres=fpga:u55c:1)
+  array=$(submit -w node2 --array=1-4%2 --gres=fpga:u55c:1 --wrap true)
   await_pending "$waiting"
   restore_settings
   resume_nodes
@@ -122,7 +123,8 @@ setup_file() {
   assert_equal "$(seen "$(start_holder -w node3 --gres=fpga:1)" denied)" b0
   await_pending "$waiting" 'fpga: the job was not checked*'
   # As the administrator's guide has it.
-  squeue -h -t PD -o '%i %b %r' | awk '/ fpga: the job was not/ {print "update job=" $1 " gres=" $2}' | scontrol
+  squeue -h -t PD -o '%A %b %r' | awk '/ fpga: the job was not/ {print "update job=" $1 " gres=" $2}' | scontrol
   finish "$running"
   await_holder "$waiting"
+  wait_for test -e "slurm-${array}_4.out"
 }

@@ -65,6 +65,14 @@ Result<Config> load_config(const Path &file) {
   return parse_site_config(file, TRY(read_file(file)));
 }
 
+Result<Config> load_config_and_keep_copy(const Path &file, const Path &copy) {
+  const std::string text = TRY(read_file(file));
+  Config config = TRY(parse_site_config(file, text));
+  if (read_file(copy) != text && make_directories(copy.parent_path(), 0700))
+    static_cast<void>(replace_file(copy, text, 0600, Durability::on_disk));
+  return config;
+}
+
 Result<Config> parse_site_config(const Path &file, const std::string &text) {
   return parse_config(file, text, expand_host_list);
 }

@@ -11,6 +11,9 @@ namespace sfpga::slurm {
 // Beside the slurm.conf that $SLURM_CONF names, or else in Slurm's configuration folder.
 Path default_config_file();
 Result<Config> load_config(const Path &file);
+
+// The same, and if it is good it is saved as `copy`, as far as that can be written.
+Result<Config> load_config_and_keep_copy(const Path &file, const Path &copy);
 // `file` is only a label for messages.
 Result<Config> parse_site_config(const Path &file, const std::string &text);
 // For n[01-16], and for the like of /dev/fpga[0-3].

@@ -94,6 +94,7 @@ JobTerms JobTerms::of_job(const job_record_t &job) {
       spank_variable(job.spank_job_env, job.spank_job_env_size, own_excludes_variable)
           .value_or(text_of(job.details->exc_nodes));
   terms.node_count = std::max<std::size_t>(1, job.details->min_nodes);
+  if (is_set(job.details->min_cpus)) terms.cpus = job.details->min_cpus;
   return terms;
 }
 
@@ -110,6 +111,7 @@ bool JobTerms::apply(const job_desc_msg_t &update) {
     if (value != nullptr) *term = value;
     is_touched = is_touched || value != nullptr;
   }
+  if (is_set(update.min_cpus)) cpus = update.min_cpus;
   if (is_set(update.min_nodes)) node_count = std::max<std::size_t>(1, update.min_nodes);
   if (update.kill_on_node_fail != NO_VAL16) kills_on_node_failure = update.kill_on_node_fail != 0;
   return is_touched || is_set(update.min_nodes) || !kills_on_node_failure;
@@ -128,6 +130,7 @@ Hosts JobTerms::hosts(const Config &config) const {
   Hosts hosts;
   for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
     Host host{node->name, config.layout_of(node->name), {}};
+    host.cpus = node->cpus_efctv;
     // Of a longer list, Slurm takes as many as the job needs.
     host.is_required = listed.size() <= node_count && listed.contains(index);
     if (config.is_plain(host.name)) host.plain_types = types_of(*node);
@@ -142,6 +145,12 @@ Hosts JobTerms::hosts(const Config &config) const {
     hosts.push_back(std::move(host));
   }
   return hosts;
+}
+
+std::size_t JobTerms::nodes_needed(const Hosts &hosts) const {
+  std::size_t largest = 0;
+  for (const Host &host : hosts) largest = std::max(largest, host.is_allowed ? host.cpus : 0);
+  return largest == 0 ? node_count : std::max(node_count, (cpus + largest - 1) / largest);
 }
 
 bool JobTerms::may_bring_designs(const Site &site) const {
@@ -185,7 +194,7 @@ void steer_afresh(const Config &config, job_record_t &job, JobBooks &books) {
   const Hosts hosts = terms.hosts(config);
   Course nowhere{needs.asked().type, {}, ""};  // It waits until some board fits again.
   for (const Host &host : hosts) nowhere.excluded.push_back(host.name);
-  Course course = steer(needs, hosts, terms.node_count).value_or(nowhere);
+  Course course = steer(needs, hosts, terms.nodes_needed(hosts)).value_or(nowhere);
   note_asked_type(job.spank_job_env, job.spank_job_env_size, needs.asked().type, course.type);
   if (course.type != awaited->type) books.await_type(course.type);
   set_spank_variable(job.spank_job_env, job.spank_job_env_size, own_excludes_variable,

@@ -23,6 +23,7 @@ struct JobTerms {
   std::string required_nodes;
   std::string excluded_nodes;  // By the user.
   std::size_t node_count = 1;
+  std::size_t cpus = 1;
   bool kills_on_node_failure = true;
 
   static JobTerms of_submission(const job_desc_msg_t &desc);
@@ -33,6 +34,9 @@ struct JobTerms {
 
   // Every node that has FPGAs, and those that the job requires.
   Hosts hosts(const Config &config) const;
+
+  // A job that gives only its tasks may need more nodes than it names.
+  std::size_t nodes_needed(const Hosts &hosts) const;
 
   bool may_bring_designs(const Site &site) const;
 };

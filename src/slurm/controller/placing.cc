@@ -74,7 +74,7 @@ class Placer {
     allocation_.is_put_back = job_.batch_flag != 0 && job_.details != nullptr &&
                               job_.details->requeue != 0 &&
                               needs.suits(*layout, request.type) != Suits::never;
-    return fail("{}: {}", node.name, needs.misfit(*layout, held));
+    return fail("no free unit of {} will do: {}", node.name, needs.misfit(*layout, held));
   }
 
   void charge(Choice &choice, const std::string &node) {

@@ -117,12 +117,13 @@ Strings rebuild(const Site &site, Holdings &holdings, const job_record_t *starti
   Strings findings;
   NodeUses uses;
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
+    const bool is_holding = IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job);
+    if (is_holding) note_plain_units(site.config, *job, uses);
     if (job == starting) continue;
     if (holdings.adopt(*job)) {
       findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
-    const bool is_holding = IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job);
-    if (is_holding) note_plain_units(site.config, *job, uses);
+
     auto books = JobBooks::of(*job);
     if (!books) continue;
     if (is_holding) {

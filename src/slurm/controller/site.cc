@@ -23,7 +23,11 @@ Holder &holder() {
 }
 
 Status read_site(Site &site) {
-  site.config = TRY(load_config(site_config_file()));
+  const Path copy = Path(text_of(slurm_conf.state_save_location)) / config_file_name;
+  const Result<Config> config = load_config_and_keep_copy(site_config_file(), copy);
+  // The last good one still tells which nodes are plain, and which jobs need FPGAs without asking.
+  site.config = config ? *config : load_config(copy).value_or(Config{});
+  if (!config) return Failure(config.error());
   const SlurmSettings settings = settings_of(slurm_conf);
   if (const Strings problems = scheduling_problems(settings); !problems.empty()) {
     return fail("slurm.conf: {}", join(problems, ". "));

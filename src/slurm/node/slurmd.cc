@@ -85,16 +85,8 @@ void replace_records(list_t *gres_records, const Layout &layout) {
 // starts no FPGA job while it lasts, and the last good file is enough to confine the others.
 Result<Config> load_current_or_last_good(const Path &file) {
   const Path copy = spool_dir() / config_file_name;
-  const auto text = read_file(file);
-  Result<Config> config = text ? parse_site_config(file, *text) : Failure(text.error());
-  if (config) {
-    guarded([&] {
-      return make_directories(spool_dir(), 0700).and_then([&] {
-        return replace_file(copy, *text, 0600, Durability::on_disk);
-      });
-    });
-    return config;
-  }
+  Result<Config> config = load_config_and_keep_copy(file, copy);
+  if (config) return config;
   Result<Config> last_good = load_config(copy);
   if (!last_good) return config;
   log_error(config.error().message + "; using the last good fpga.yaml");

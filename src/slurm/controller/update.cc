@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The half of submit.h that is about `scontrol update`.
+#include "core/admin_comment.h"
+#include "slurm/controller/controller.h"
+#include "slurm/controller/holdings.h"
+#include "slurm/controller/submit.h"
+#include "slurm/controller/vetting.h"
+
+namespace sfpga::slurm {
+namespace {
+
+Status vet_admin_comment(job_desc_msg_t &desc, job_record_t &job, uid_t caller) {
+  const std::string incoming = text_of(desc.admin_comment);
+  if (!is_report(incoming)) {
+    // An administrator's text replaces the site's part, and leaves ours.
+    const auto record = find_record(text_of(job.admin_comment)).value_or(std::nullopt);
+    if (record && allocation_of(job) != nullptr) {
+      assign_string(desc.admin_comment, with_record(incoming, *record));
+    }
+    return {};
+  }
+  if (caller != 0) return fail("only a node's slurmstepd reports on its FPGAs");
+  take_report(job, TRY(decode_report(incoming)));
+  xfree(desc.admin_comment);
+  return {};
+}
+
+Status keep_license(job_desc_msg_t &desc, const job_record_t &job) {
+  if (desc.licenses == nullptr) return {};
+  if (is_active(job) && !names_channel_license(desc.licenses)) {
+    return fail("job {} keeps its {} licence until it ends; use scancel to end it", job.job_id,
+                channel_license);
+  }
+  return set_licenses(desc, text_of(desc.licenses), true);
+}
+
+Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool holds_license) {
+  if (is_set(desc.min_nodes) || desc.req_nodes != nullptr) {
+    return fail("job {} holds FPGAs and cannot be resized; submit a job of the new size",
+                job.job_id);
+  }
+  if (desc.tres_per_node != nullptr) {
+    return fail("job {} holds FPGAs; its GRES can change only while it is pending", job.job_id);
+  }
+  return holds_license ? keep_license(desc, job) : Status{};
+}
+
+Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job, std::vector<GresItem> items) {
+  JobTerms terms = JobTerms::of_job(job);
+  if (!terms.apply(desc) && desc.tres_per_node == nullptr) return {};
+  const SpankEnvironment notes{job.spank_job_env, job.spank_job_env_size};
+  // Under its new terms another narrower type may be the better one.
+  const bool names_gres = desc.tres_per_node != nullptr;
+  for (GresItem &item : items) {
+    if (!names_gres && item.name == gres_name) item.type = asked_type(job, item.type);
+  }
+  TRY(vet_request(desc, items, terms, notes));
+  if (!names_gres && text_of(desc.tres_per_node) == text_of(job.tres_per_node))
+    xfree(desc.tres_per_node);
+  return {};
+}
+
+// Slurm hands one update to each part of an array or a heterogeneous job in turn, with what we
+// wrote into it for the last. So what was typed is kept in a field that updates do not use.
+void undo_our_changes(job_desc_msg_t &desc) {
+  const SpankEnvironment typed{desc.spank_job_env, desc.spank_job_env_size};
+  const bool is_first = !typed.get("SFPGA_TYPED");
+  typed.set("SFPGA_TYPED", "1");
+  const std::initializer_list<std::pair<const char *, char **>> fields = {
+      {"SFPGA_TYPED_GRES", &desc.tres_per_node},
+      {"SFPGA_TYPED_LICENSES", &desc.licenses},
+      {"SFPGA_TYPED_EXCLUDE", &desc.exc_nodes}};
+  for (const auto &[name, field] : fields) {
+    if (is_first) {
+      typed.set(name, *field != nullptr ? std::optional<std::string>(*field) : std::nullopt);
+    } else {
+      xfree(*field);
+      if (const auto value = typed.get(name)) assign_string(*field, *value);
+    }
+  }
+}
+
+}  // namespace
+
+Status vet_update(job_desc_msg_t &desc, job_record &job, uid_t caller) {
+  if (job.array_job_id != 0 || job.het_job_id != 0) undo_our_changes(desc);
+  if (desc.admin_comment != nullptr) TRY(vet_admin_comment(desc, job, caller));
+  TRY(refuse_unsupported_forms(desc));
+  const bool had_fpgas = names_fpga(parse_gres(job.tres_per_node));
+  const auto items =
+      parse_gres(desc.tres_per_node != nullptr ? desc.tres_per_node : job.tres_per_node);
+
+  const bool has_fpgas = names_fpga(items);
+  const bool leads_fpga_components =
+      job.het_job_id != 0 && names_channel_license(text_of(job.licenses));
+  if (!had_fpgas && !has_fpgas && !leads_fpga_components) return refuse_stray_license(desc);
+
+  // A client can send these flags, with which Slurm would drop the licence unasked.
+  desc.bitflags &= ~(RESET_LIC_JOB | RESET_LIC_TASK);
+  if (!had_fpgas && !has_fpgas) return keep_license(desc, job);
+  const bool carries_license = job.het_job_id == 0 || job.het_job_offset == 0;
+  if (is_active(job)) {
+    if (had_fpgas) return vet_active_update(desc, job, carries_license);
+    return fail("job {} has started, and cannot be given FPGAs; submit a new job", job.job_id);
+  }
+  // Slurm would show the new request and go on scheduling the old one.
+  if (items.empty()) return fail("Slurm cannot take a job's last GRES away; submit a new job");
+  if (job.het_job_id != 0 && had_fpgas != has_fpgas) {
+    return fail("a component of a heterogeneous job cannot gain or lose FPGAs; submit a new job");
+  }
+
+  if (has_fpgas) TRY(vet_pending_update(desc, job, items));
+  if (desc.licenses != nullptr || desc.tres_per_node != nullptr) {
+    const std::string licenses = text_of(desc.licenses != nullptr ? desc.licenses : job.lic_req);
+    TRY(set_licenses(desc, licenses, has_fpgas && carries_license));
+  }
+  return {};
+}
+
+}  // namespace sfpga::slurm
