@@ -74,7 +74,7 @@ setup() {
 @test "a load from outside under a job voids its design" {
   job=$(start_obedient -w node1 --gres=fpga:board:1 --fpga-bitstream=design1)
   echo own >"$(hardware board/design)"
-  wait_for prints '*"design": null*' sfpga status --json "$job"
+  wait_for prints '*"design": "self-loaded:own"*' sfpga status --json "$job"
   run -0 in_job "$job" 'srun ./probe'
   refute_line --partial BITSTREAM
 }

@@ -81,7 +81,7 @@ package() {
   with_soc 'scrub: none, regions: 2'
   package k26 aes
   run -1 cycle b0r0 k26/aes
-  assert_output --partial 'which this site takes only from its catalogue'
+  assert_output --partial "which this site takes only from root's part of its catalogue"
   echo '/dts-v1/;' >k26/aes/aes_slot0/partial.dtbo
   sfpga catalog add aes k26/aes
   run -1 cycle b0r0 aes
