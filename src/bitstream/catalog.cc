@@ -126,7 +126,8 @@ Result<Design> Catalog::find(const std::string &name, const std::string &version
 
 Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, const Path &source,
                                   const std::string &description) const {
-  const Path dir = shelf_of(name).dir;
+  const Shelf shelf = shelf_of(name);
+  const Path &dir = shelf.dir;
   if (has_control_character(description)) return fail("the description must be one line of text");
   CatalogEntry entry{{}, time(nullptr), 1, description};
   entry.design.images = TRY(read_images(source, Hashing::yes));
@@ -155,7 +156,7 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
   }
 
   const Path draft = dir / draft_name;
-  const mode_t mode = shelf_of(name).mode;
+  const mode_t mode = shelf.mode();
   Status added =
       write_entry(draft, mode, entry).and_then([&] { return make_directories(dir / name, mode); });
   if (added && rename(draft.c_str(), (dir / name / version).c_str()) != 0) {
@@ -193,26 +194,25 @@ std::optional<GroupPart> Catalog::part_of(const std::string &name) const {
 }
 
 Result<FileDescriptor> Catalog::open(const std::string &name, const Path &file) const {
-  const auto part = part_of(name);
-  return part ? part->open(file) : open_regular_file(file);
+  return shelf_of(name).open(file);
 }
 
 Catalog::Shelf Catalog::shelf_of(const std::string &name) const {
   const auto part = part_of(name);
-  return part ? Shelf{part->dir, GroupPart::folder_mode} : Shelf{dir_, 0755};
+  return {part ? part->dir : dir_, part};
 }
 
 Result<CatalogEntry> Catalog::read_entry(const std::string &name,
                                          const std::string &version) const {
-  const Path dir = shelf_of(name).dir;
-  const Path folder = dir / name / version;
+  const Shelf shelf = shelf_of(name);
+  const Path folder = shelf.dir / name / version;
   const Path file = folder / entry_file_name;
   // The images are checked against the digests in this file, so it alone must be its owner's.
-  if (!part_of(name)) TRY(check_trusted(file));
-  const std::string text = TRY(read_all(TRY(open(name, file)).get(), quote(file.native())));
+  if (!shelf.part) TRY(check_trusted(file));
+  const std::string text = TRY(read_all(TRY(shelf.open(file)).get(), quote(file.native())));
   auto entry = TRY(decode_document<CatalogEntry>(file.native(), entry_version, text));
   Design &design = entry.design;
-  design.is_from_group = part_of(name).has_value();
+  design.is_from_group = shelf.part.has_value();
   if (design.catalog_name != name || design.version != version || design.images.empty() ||
       !check_well_formed({design}) || !std::ranges::all_of(design.images, is_inside_entry) ||
       has_control_character(entry.description)) {
@@ -226,13 +226,13 @@ Result<CatalogEntry> Catalog::read_entry(const std::string &name,
 }
 
 Result<FileDescriptor> Catalog::lock_for_change(const std::string &name) const {
-  const auto [dir, mode] = shelf_of(name);
+  const Shelf shelf = shelf_of(name);
+  const auto &[dir, part] = shelf;
   if (listed_.contains(name)) return fail("{} is listed in fpga.yaml; change it there", name);
-  const auto part = part_of(name);
   if (part && (geteuid() == 0 || access(dir.c_str(), W_OK) != 0))
     return fail("{} belongs to the group {}, and only its members can change it", name,
                 part->group_name());
-  TRY(make_directories(dir, mode));
+  TRY(make_directories(dir, shelf.mode()));
   FileDescriptor lock = TRY(open_file(dir / ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
   if (part) fchmod(lock.get(), 0660);  // Whatever the umask of the member who made it.
   if (flock(lock.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", dir.native());

@@ -43,10 +43,15 @@ class Catalog {
   Result<FileDescriptor> open(const std::string &name, const Path &file) const;
 
  private:
-  // Where a name's folder is, and the mode of the folders there.
+  // Where a name's folder is, and whose.
   struct Shelf {
     Path dir;
-    mode_t mode;
+    std::optional<GroupPart> part;
+
+    mode_t mode() const { return part ? GroupPart::folder_mode : 0755; }
+    Result<FileDescriptor> open(const Path &file) const {
+      return part ? part->open(file) : open_regular_file(file);
+    }
   };
 
   Shelf shelf_of(const std::string &name) const;

@@ -41,8 +41,9 @@ Strings binds_for(const std::vector<PreparedUnit> &units, bool is_contained) {
     if (!contains(binds, bind)) binds.push_back(bind);
   };
   for (const PreparedUnit &unit : units) {
-    for (const Strings &paths : {unit.devices, unit.extra_devices}) {
-      if (is_contained) std::ranges::for_each(paths, add);
+    if (is_contained) {
+      std::ranges::for_each(unit.devices, add);
+      std::ranges::for_each(unit.extra_devices, add);
     }
     for (const std::string &path : unit.bitstreams) add(fmt::format("{0}:{0}:ro", path));
   }

@@ -10,11 +10,12 @@ namespace {
 // `all` is all that the job's design and its constraint mean.
 std::uint64_t all_that_suit(const Request &all, const Designs &designs, const JobTerms &terms,
                             const Hosts &hosts) {
+  const std::size_t node_count = terms.nodes_needed(hosts);
   std::uint64_t uncertain = 0;
   for (std::uint64_t count = all.count; count > 0; --count) {
     Needs needs({all.type, count}, designs, terms.constraint);
     if (!needs.is_choosy()) return count;
-    const auto course = steer(needs, hosts, terms.nodes_needed(hosts));
+    const auto course = steer(needs, hosts, node_count);
     if (course && course->is_certain) return count;
     if (course) uncertain = std::max(uncertain, count);
   }

@@ -45,8 +45,7 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
   thread_ = std::jthread([this](const std::stop_token &stop) {
     sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all,
-                    nullptr);  // They are for slurmstepd's own threads.
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);  // They are for slurmstepd's own threads.
     if (!guarded([&] { run(stop); })) flock(readiness_.get(), LOCK_UN);
   });
 }
@@ -61,8 +60,8 @@ Status Preparation::begin(const Credentials &user) {
   if (!allocation_.error.empty()) return fail("{}", allocation_.error);
   if (!allocation_.units.contains(node_)) return fail("slurmctld gave the job no units here");
   if (setup_.unit_of_bit.empty()) return fail("slurmd knows of no FPGAs here");
-  // This closes units that are not yet clean, before an ssh session can
-  // join the job. The thread asks again, and minds the answer.
+  // This closes units that are not yet clean, before an ssh session can join the job. The thread
+  // asks again, and minds the answer.
   static_cast<void>(ask_agent(action::claim, {0s, 2s, {}}));
   return open_files(user);
 }
@@ -71,8 +70,7 @@ Status Preparation::open_files(const Credentials &user) {
   designs_ = allocation_.designs;
   if (binds_at_start(designs_)) designs_ = TRY(lister::list(SFPGAD_PATH, designs_, user));
   for (const std::string &path : user_files(designs_)) {
-    // A login node's folder may not be here. The original will do if it
-    // still has its hash.
+    // A login node's folder may not be here. The original will do if it still has its hash.
     const std::string snapshot = snapshot_of(designs_, path);
     Result<FileDescriptor> file = open_as_user(snapshot.empty() ? path : snapshot, user);
     if (!file && !snapshot.empty())
@@ -151,9 +149,8 @@ Status Preparation::await_other_nodes(const std::stop_token &stop) {
               setup_.prepare_timeout_s);
 }
 
-// A slurmctld that restarted as the job began may have lost our report,
-// which another node waits for, or the batch script's launch, which it
-// keeps only in memory.
+// A slurmctld that restarted as the job began may have lost our report, which another node waits
+// for, or the batch script's launch, which it keeps only in memory.
 void Preparation::watch_over_start(const std::stop_token &stop) {
   while (pause_for(check_interval, stop)) {
     const bool has_script = path_exists(batch_mark_);
