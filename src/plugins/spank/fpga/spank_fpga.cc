@@ -42,7 +42,7 @@ Status register_options(spank_t spank) {
       {const_cast<char *>("fpga-bind"), const_cast<char *>("submit|start"),
        const_cast<char *>("when the files of --fpga-bitstream are read (default: submit)"), 1, 0,
        take_bind_option},
-      // Nothing to do yet: no design is left on a unit, so every load is a fresh one.
+      // Nothing to do yet: no load is ever skipped.
       {const_cast<char *>("fpga-reload"), nullptr,
        const_cast<char *>("load the design even if the unit holds it already"), 0, 0, nullptr},
   }};
