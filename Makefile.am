@@ -13,31 +13,22 @@ AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
 DEFS = -D_FILE_OFFSET_BITS=64
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
 
-EXTRA_DIST = README.md doc etc scripts src/slurm/compat testsuite/bench testsuite/cluster \
+EXTRA_DIST = scripts src/slurm/compat testsuite/bench testsuite/cluster \
 	testsuite/fuzz testsuite/hardware testsuite/upgrade testsuite/unit/data .clang-format .clang-tidy
 CLEANFILES =
 
 substitute = $(SED) -e 's|@bindir[@]|$(bindir)|g' -e 's|@sbindir[@]|$(sbindir)|g' \
 	-e 's|@pkglibdir[@]|$(pkglibdir)|g' -e 's|@pkgdatadir[@]|$(pkgdatadir)|g' \
-	-e 's|@SLURM_PREFIX[@]|$(SLURM_PREFIX)|g' -e 's|@SLURM_PLUGIN_DIR[@]|$(SLURM_PLUGIN_DIR)|g'
+	-e 's|@SLURM_PREFIX[@]|$(SLURM_PREFIX)|g' -e 's|@SLURM_PLUGIN_DIR[@]|$(SLURM_PLUGIN_DIR)|g' \
+	-e 's|@SLURM_CONF_DIR[@]|$(SLURM_CONF_DIR)|g' -e 's|@docdir[@]|$(docdir)|g' \
+	-e 's|@udevrulesdir[@]|$(udevrulesdir)|g' -e 's|@PACKAGE_VERSION[@]|$(PACKAGE_VERSION)|g'
 
+include etc/local.mk
+include man/local.mk
 include src/local.mk
 include testsuite/local.mk
 
-nodist_systemdunit_DATA = etc/sfpgad.service
-CLEANFILES += etc/sfpgad.service
-etc/sfpgad.service: etc/sfpgad.service.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) etc && $(substitute) $< >$@
-
-dist_doc_DATA = README.md doc/user-guide.md doc/admin-guide.md doc/fpga-yaml.md doc/formats.md \
-	doc/scheduling.md doc/sandbox.md doc/testing.md doc/architecture.md doc/designs.md \
-	doc/hardware.md doc/performance.md doc/performance.svg doc/site-commands.md doc/switching.md \
-	doc/teaching.md doc/faults.md doc/security.md doc/networks.md doc/fabrics.md doc/placement.md \
-	doc/pools.md
-exampledir = $(docdir)/examples
-dist_example_DATA = etc/fpga.yaml.example etc/fpga-mixed.yaml.example
-commandexampledir = $(exampledir)/commands
-dist_commandexample_SCRIPTS = etc/commands/aocl etc/commands/aws-fpga
+dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md)) doc/performance.svg
 
 # `make tidy` runs clang-tidy. Most of its time goes into library headers, so it reads the files of
 # a folder as one. The analyzer follows included sources only from a file named UnifiedSource.

@@ -38,5 +38,11 @@ AC_ARG_WITH([systemd-unit-dir],
   [systemdunitdir=$withval], [systemdunitdir='${prefix}/lib/systemd/system'])
 AC_SUBST([systemdunitdir])
 
+AC_ARG_WITH([udev-rules-dir],
+  [AS_HELP_STRING([--with-udev-rules-dir=DIR],
+    [where to install the udev rules @<:@PREFIX/lib/udev/rules.d@:>@])],
+  [udevrulesdir=$withval], [udevrulesdir='${prefix}/lib/udev/rules.d'])
+AC_SUBST([udevrulesdir])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
