@@ -27,6 +27,7 @@ libcore_la_SOURCES = \
 	src/core/fabric_settings.h \
 	src/core/file.cc src/core/file.h \
 	src/core/fit.cc src/core/fit.h src/core/fit_json.h \
+	src/core/gres_text.cc src/core/gres_text.h \
 	src/core/health.cc src/core/health.h \
 	src/core/image.cc src/core/image.h \
 	src/core/inventory.cc src/core/inventory.h src/core/inventory_json.h \
@@ -37,6 +38,8 @@ libcore_la_SOURCES = \
 	src/core/placement.cc src/core/placement.h \
 	src/core/policy.cc src/core/policy.h \
 	src/core/pool.cc src/core/pool.h src/core/pool_json.h \
+	src/core/progress.cc src/core/progress.h \
+	src/core/readings.h \
 	src/core/request.cc src/core/request.h \
 	src/core/result.h \
 	src/core/shared_text.cc src/core/shared_text.h \
@@ -48,6 +51,7 @@ libcore_la_SOURCES = \
 	src/core/topologies.cc src/core/topologies.h \
 	src/core/type_names.cc src/core/type_names.h \
 	src/core/unit_history.cc src/core/unit_history.h \
+	src/core/usage.cc src/core/usage.h \
 	src/core/yaml.cc src/core/yaml.h
 
 # With the one fabric that works inside a step.
@@ -122,7 +126,8 @@ libsfpgad_la_SOURCES = \
 	src/bitstream/staging.cc src/bitstream/staging.h \
 	src/bitstream/store.cc src/bitstream/store.h \
 	src/sfpgad/board_health.cc src/sfpgad/board_health.h \
-	src/sfpgad/board_keeper.cc src/sfpgad/board_keeper.h src/sfpgad/board_reuse.cc \
+	src/sfpgad/board_keeper.cc src/sfpgad/board_keeper.h \
+	src/sfpgad/board_cleaning.cc src/sfpgad/board_devices.cc src/sfpgad/board_reuse.cc \
 	src/sfpgad/channel_keeper.cc src/sfpgad/channel_keeper.h \
 	src/sfpgad/channel_records.cc src/sfpgad/channel_records.h \
 	src/sfpgad/device_node.cc src/sfpgad/device_node.h \
@@ -132,6 +137,8 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/ledger.cc src/sfpgad/ledger.h \
 	src/sfpgad/leftovers.cc src/sfpgad/leftovers.h \
 	src/sfpgad/log.h \
+	src/sfpgad/meter.cc src/sfpgad/meter.h \
+	src/sfpgad/meter_reader.cc src/sfpgad/meter_reader.h \
 	src/sfpgad/node_agent.cc src/sfpgad/node_agent.h \
 	src/sfpgad/node_boards.cc src/sfpgad/node_boards.h \
 	src/sfpgad/pool_agent.cc src/sfpgad/pool_agent.h \
@@ -149,6 +156,7 @@ libsfpgad_la_SOURCES = \
 libslurmapi_la_SOURCES = \
 	src/slurm/api/job_rpc.cc src/slurm/api/job_rpc.h \
 	src/slurm/api/node_rpc.cc src/slurm/api/node_rpc.h \
+	src/slurm/api/reply.h \
 	src/slurm/api/reporter.cc src/slurm/api/reporter.h \
 	src/slurm/api/site_files.cc src/slurm/api/site_files.h
 
@@ -163,8 +171,9 @@ sfpga_LDFLAGS = $(slurm_public_ldflags)
 sfpga_SOURCES = \
 	src/sfpga/all_nodes.cc src/sfpga/all_nodes.h \
 	src/sfpga/catalog.cc \
-	src/sfpga/check.cc \
+	src/sfpga/check.cc src/sfpga/check.h src/sfpga/check_node.cc src/sfpga/check_slurm.cc \
 	src/sfpga/check_hardware.cc \
+	src/sfpga/cluster_map.cc src/sfpga/cluster_map.h \
 	src/sfpga/commands.h \
 	src/sfpga/config.cc \
 	src/sfpga/discover.cc \
@@ -177,14 +186,18 @@ sfpga_SOURCES = \
 	src/sfpga/inspect.cc \
 	src/sfpga/links.cc \
 	src/sfpga/list.cc \
-	src/sfpga/list_slots.cc src/sfpga/list_slots.h \
 	src/sfpga/local_agent.cc src/sfpga/local_agent.h \
 	src/sfpga/main.cc \
+	src/sfpga/metrics.cc \
 	src/sfpga/output.cc src/sfpga/output.h \
+	src/sfpga/report.cc \
+	src/sfpga/slurm_file.cc src/sfpga/slurm_file.h \
 	src/sfpga/snapshots.cc \
 	src/sfpga/status.cc \
 	src/sfpga/takeover.cc src/sfpga/takeover.h \
 	src/sfpga/unit_state.h \
+	src/sfpga/waits.cc src/sfpga/waits.h \
+	src/slurm/api/accounts.cc src/slurm/api/accounts.h \
 	src/slurm/api/cluster.cc src/slurm/api/cluster.h \
 	src/slurm/api/settings.h
 
@@ -200,6 +213,7 @@ libsfpga_slurm_la_LDFLAGS = -avoid-version -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/src/slurm/exports.map
 libsfpga_slurm_la_SOURCES = \
 	src/slurm/client/options.cc src/slurm/client/options.h \
+	src/slurm/client/spank_options.cc src/slurm/client/spank_options.h \
 	src/slurm/controller/controller.cc src/slurm/controller/controller.h \
 	src/slurm/controller/history.cc src/slurm/controller/history.h \
 	src/slurm/controller/holdings.cc src/slurm/controller/holdings.h \
@@ -226,6 +240,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/step/opened_designs.cc src/slurm/step/opened_designs.h \
 	src/slurm/step/preparation.cc src/slurm/step/preparation.h \
 	src/slurm/step/readiness.cc src/slurm/step/readiness.h \
+	src/slurm/step/spank_step.cc src/slurm/step/spank_step.h \
 	src/slurm/step/step.cc src/slurm/step/step.h \
 	src/slurm/step/task_notes.cc src/slurm/step/task_notes.h \
 	src/slurm/step/user_file.cc src/slurm/step/user_file.h

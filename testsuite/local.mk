@@ -29,6 +29,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/child_test.cc \
 	testsuite/unit/config_test.cc \
 	testsuite/unit/fit_test.cc \
+	testsuite/unit/gres_text_test.cc \
 	testsuite/unit/health_test.cc \
 	testsuite/unit/layout_test.cc \
 	testsuite/unit/ledger_test.cc \
@@ -43,7 +44,8 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/steering_test.cc \
 	testsuite/unit/store_test.cc \
 	testsuite/unit/stored_formats_test.cc \
-	testsuite/unit/unit_history_test.cc
+	testsuite/unit/unit_history_test.cc \
+	testsuite/unit/usage_test.cc
 
 # The core and the parsers once more, with the tests that feed them most, under ASan and UBSan.
 testsuite_unit_sanitized_tests_CPPFLAGS = $(AM_CPPFLAGS) $(test_cppflags) -DCORE_ONLY

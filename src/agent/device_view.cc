@@ -79,11 +79,6 @@ Status copy_entry(const Path &source, const Path &copy) {
   return bind_entry(source, copy, S_ISDIR(status.st_mode));
 }
 
-// A step's own nodes are its user's, whatever mode udev gave those outside.
-Status make_own_node(const Path &copy, const DeviceNode &node, uid_t owner) {
-  return make_node(copy, S_IFCHR | 0600, makedev(node.major_number, node.minor_number), owner, 0);
-}
-
 Status replace_folder(const Path &folder, const DeviceView &view, const Inventory &inventory) {
   const FileDescriptor original = TRY(open_file(folder, O_RDONLY | O_DIRECTORY));
   struct stat status {};
@@ -153,6 +148,10 @@ void refresh_process(const Path &process, const Path &agent_dir, const Inventory
 }
 
 }  // namespace
+
+Status make_own_node(const Path &copy, const DeviceNode &node, uid_t owner) {
+  return make_node(copy, S_IFCHR | 0600, makedev(node.major_number, node.minor_number), owner, 0);
+}
 
 Status enter_own_mounts() {
   // As a slave it still gets what the automounter mounts later.

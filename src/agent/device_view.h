@@ -20,6 +20,9 @@ struct DeviceView {
 // A mount namespace, from which nothing reaches the node's.
 Status enter_own_mounts();
 
+// A step's own nodes are its user's, whatever mode udev gave those outside.
+Status make_own_node(const Path &copy, const DeviceNode &node, uid_t owner);
+
 // For a task that is still root and has one thread. Returns the inventory that it went by, which is
 // the agent's newest, or else `known`.
 Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &known);

@@ -12,7 +12,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeldUnit, name, contents, is_wat
                                                 last_seen, self_loaded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, job, uid, units, stagings, is_ready,
                                                 on_record, may_bring_designs, channel, extern_step,
-                                                cgroup, network, spec_on_record, rewiring)
+                                                cgroup, network, spec_on_record, rewiring, later,
+                                                later_on_record)
 
 constexpr unsigned job_state_version = 1;
 

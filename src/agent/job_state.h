@@ -51,6 +51,8 @@ struct JobState {
   unsigned stagings = 0;                  // How many designs have been copied for it.
   bool is_ready = false;                  // It is written only from then on.
   std::vector<RecordedDesign> on_record;  // What slurmctld last heard of each unit.
+  LoadTally later;
+  LoadTally later_on_record;
   ProcessIdentity extern_step;
   std::string cgroup;  // The job's, with a slash at its end; or empty.
   Network network;

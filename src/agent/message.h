@@ -15,6 +15,10 @@ namespace sfpga {
 
 using Clock = std::chrono::steady_clock;
 
+inline std::uint64_t ms_since(Clock::time_point began) {
+  return static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
+}
+
 struct Message {
   std::string text;
   std::vector<FileDescriptor> files;

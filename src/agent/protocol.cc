@@ -43,8 +43,7 @@ unsigned longest_wait_s(const Config &config, const Layout &layout) {
     longest_action = std::max(longest_action, entry.second.timeout_s);
   for (const Board &board : layout.boards()) {
     seconds += longest_action;
-    if (!board.model.restore.empty() || !board.extra_devices.empty())
-      seconds += 3 * board.model.clean_timeout_s;
+    if (can_be_reloaded_unseen(board)) seconds += 3 * board.model.clean_timeout_s;
   }
   for (const Unit &unit : layout.units()) {
     const Model &model = layout.boards()[unit.board].model;

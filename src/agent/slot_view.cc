@@ -5,7 +5,6 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "agent/device_view.h"
@@ -69,9 +68,7 @@ Status add_devices(const std::set<std::string> &paths, uid_t user, const Path &s
     TRY(check_only_root_chooses(path));
     const DeviceNode node = TRY(existing_device_node(path));
     const Path own = scratch / std::to_string(count++);
-    if (mknod(own.c_str(), S_IFCHR, makedev(node.major_number, node.minor_number)) != 0 ||
-        chown(own.c_str(), user, 0) != 0 || chmod(own.c_str(), 0600) != 0)
-      return fail_errno("cannot make a copy of {}", path);
+    TRY(within(path, make_own_node(own, node, user)));
     TRY(bind_over(own, path));
   }
   if (umount2(scratch.c_str(), MNT_DETACH) == 0) return {};

@@ -25,7 +25,8 @@ std::unique_ptr<Backend> make_backend(BoardContext context) {
   if (kind == backend_name::fpga_manager) return make_fpga_manager(std::move(context));
   if (kind == backend_name::coyote) return make_coyote(std::move(context));
   if (kind == backend_name::command) return make_command(std::move(context));
-  return make_emulator(std::move(context));
+  if (kind == backend_name::emulator) return make_emulator(std::move(context));
+  throw std::logic_error("the back end " + quote(kind) + " is not built in");
 }
 
 }  // namespace sfpga

@@ -24,10 +24,11 @@ std::string name_of(Purpose purpose) { return purpose == Purpose::blank ? "blank
 
 Status check_suits(const Model &model, Purpose purpose, const Load &load) {
   const Identity identity = TRY(open_image(load.image, "")).identity;
-  if (purpose == Purpose::scrub && model.backend == backend_name::xrt)
+  const Abilities can = abilities_of(model);
+  if (purpose == Purpose::scrub && can.writes_through_scrub_design)
     return check_uses_every_bank(identity);
   // On Versal every image that Linux can load counts as partial.
-  if (purpose == Purpose::blank && model.backend == backend_name::fpga_manager &&
+  if (purpose == Purpose::blank && can.has_loadable_shell && !can.shell_is_partial &&
       load.part == whole_board && identity.facts.extent == image_extent::partial &&
       identity.facts.format != image_format::pdi) {
     return fail("it is a partial image, and would leave the rest of the board as it is");
@@ -47,9 +48,7 @@ Result<Loads> plan_covering(const Model &model, Purpose purpose, Part part,
   };
   for (const Load &load : loads) TRY(check_suits(model, purpose, load));
   if (has(part)) return loads;
-  // The owner of such a board may have replaced the shell too.
-  if (purpose == Purpose::blank &&
-      (model.backend == backend_name::coyote || model.backend == backend_name::fpga_manager)) {
+  if (purpose == Purpose::blank && abilities_of(model).has_loadable_shell) {
     return fail("it has no image for the whole board");
   }
   for (Part region = 0; region < region_count(model); ++region) {
@@ -91,7 +90,7 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
     TRY(backend.load(part, opened));
     // The emulator reads back the design's name.
     const std::string &expected = opened.identity.facts.uuid;
-    if (expected.empty() || backend.model().backend == backend_name::emulator) continue;
+    if (expected.empty() || abilities_of(backend.model()).is_emulated) continue;
     const BoardState state = TRY(backend.probe());
     if (!state.loaded.contains(part) ||
         canonical_id(state.loaded.at(part)) == canonical_id(expected))

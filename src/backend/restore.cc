@@ -13,7 +13,7 @@ namespace sfpga {
 namespace {
 
 bool is_on_pci_bus(const Board &board) {
-  return abilities_of(board.model).has_real_address && pci_address(board.address);
+  return !abilities_of(board.model).is_emulated && pci_address(board.address);
 }
 
 Path function_of(const Board &board) {

@@ -175,6 +175,18 @@ class Stager {
 
 }  // namespace
 
+StagingOrder staging_order(const Design &design, const Path &folder, const Config &config,
+                           const Store &store, std::uint32_t job_id, std::uint32_t uid) {
+  return {design,
+          {},
+          folder,
+          config.catalog_dir,
+          {config.catalog.begin(), config.catalog.end()},
+          store.settings(),
+          job_id,
+          uid};
+}
+
 Status check_sent(const Designs &designs, const std::vector<FileDescriptor> &sent,
                   std::size_t count) {
   TRY(check_well_formed(designs));

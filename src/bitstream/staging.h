@@ -5,6 +5,7 @@
 #include <map>
 
 #include "bitstream/store.h"
+#include "core/config.h"
 #include "core/design.h"
 #include "core/file.h"
 
@@ -20,6 +21,10 @@ struct StagingOrder {
   std::uint32_t job_id = 0;
   std::uint32_t uid = 0;
 };
+
+// With no targets yet, and the catalogue of `config`.
+StagingOrder staging_order(const Design &design, const Path &folder, const Config &config,
+                           const Store &store, std::uint32_t job_id, std::uint32_t uid);
 
 // Fails unless `sent` are the user_files() of sound designs: one for all `count` units, or one
 // each.

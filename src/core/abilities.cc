@@ -1,41 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/abilities.h"
 
+#include <array>
+
 #include "core/image.h"
 
 namespace sfpga {
+namespace {
 
-Strings backend_names() {
-  using namespace backend_name;
-  return {dfl, xrt, fpga_manager, coyote, command, emulator};
-}
+using namespace image_format;
 
-Abilities abilities_of(const Model &model) {
-  using namespace image_format;
-  if (model.backend == backend_name::dfl) {
-    return {.formats = {gbs}, .has_regions = true, .resets = true, .scrubs = true};
-  }
-  if (model.backend == backend_name::xrt) {
-    return {.formats = {xclbin}, .resets = true, .blanks = true};
-  }
-  if (model.backend == backend_name::fpga_manager) {
-    return {.formats = {bit, bin, pdi}, .has_regions = true, .has_card_memory = false};
-  }
-  if (model.backend == backend_name::coyote) return {.formats = {bin, bit}, .has_regions = true};
-  if (model.backend == backend_name::command) {
-    const CommandSettings &settings = model.command;
-    return {.formats = settings.formats.empty() ? all() : settings.formats,
-            .has_regions = true,
-            .resets = contains(settings.operations, operation::reset),
-            .blanks = contains(settings.operations, operation::blank),
-            .scrubs = contains(settings.operations, operation::scrub)};
-  }
-  return {.formats = all(),
+Abilities of_dfl(const Model & /*model*/) {
+  return {.formats = {gbs},
           .has_regions = true,
           .resets = true,
-          .blanks = true,
           .scrubs = true,
-          .has_real_address = false};
+          .scrubs_every_card = false,
+          .scrubs_regions_apart = false};
+}
+
+Abilities of_xrt(const Model &model) {
+  return {.formats = {xclbin},
+          .needs_true_xclbin = !model.xrt.noop,
+          .jobs_can_load = true,
+          .resets = true,
+          .blanks = true,
+          .writes_through_scrub_design = true};
+}
+
+Abilities of_fpga_manager(const Model & /*model*/) {
+  return {.formats = {bit, bin, pdi},
+          .address = AddressKind::device_tree,
+          .has_regions = true,
+          .shows_its_regions = false,
+          .has_loadable_shell = true,
+          .applies_overlays = true,
+          .has_card_memory = false};
+}
+
+Abilities of_coyote(const Model & /*model*/) {
+  return {.formats = {bin, bit},
+          .has_regions = true,
+          .has_loadable_shell = true,
+          .shell_is_partial = true};
+}
+
+// The program is asked itself what fits, and only the site knows whether a job can load the board.
+Abilities of_command(const Model &model) {
+  const CommandSettings &settings = model.command;
+  return {.formats = settings.formats.empty() ? all() : settings.formats,
+          .address = AddressKind::pci_or_name,
+          .is_in_sysfs = false,
+          .has_regions = true,
+          .has_fixed_slots = false,
+          .keeps_by_default = false,
+          .resets = contains(settings.operations, operation::reset),
+          .blanks = contains(settings.operations, operation::blank),
+          .scrubs = contains(settings.operations, operation::scrub)};
+}
+
+Abilities of_emulator(const Model & /*model*/) {
+  return {.formats = all(),
+          .is_emulated = true,
+          .is_in_sysfs = false,
+          .has_regions = true,
+          .has_fixed_slots = false,
+          .resets = true,
+          .blanks = true,
+          .scrubs = true};
+}
+
+constexpr std::array backends{std::pair(&backend_name::dfl, &of_dfl),
+                              std::pair(&backend_name::xrt, &of_xrt),
+                              std::pair(&backend_name::fpga_manager, &of_fpga_manager),
+                              std::pair(&backend_name::coyote, &of_coyote),
+                              std::pair(&backend_name::command, &of_command),
+                              std::pair(&backend_name::emulator, &of_emulator)};
+
+}  // namespace
+
+Strings backend_names() {
+  Strings names;
+  for (const auto &backend : backends) names.push_back(*backend.first);
+  return names;
+}
+
+// fpga.yaml names no other back end. A model that has none can do nothing.
+Abilities abilities_of(const Model &model) {
+  for (const auto &[name, describe] : backends) {
+    if (*name == model.backend) return describe(model);
+  }
+  return {};
 }
 
 std::string cleaning_problem(const Model &model) {
@@ -50,7 +105,7 @@ std::string cleaning_problem(const Model &model) {
 }
 
 std::string keeping_problem(const Model &model) {
-  if (model.backend == backend_name::xrt) return "any job can load an Alveo unseen";
+  if (abilities_of(model).jobs_can_load) return "any job can load an Alveo unseen";
   if (!abilities_of(model).resets) return "this back end has no reset but to load again";
   if (model.scrubs_by_design() && model.cleaning != Cleaning::reset_only)
     return "the scrub design takes its place";

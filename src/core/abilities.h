@@ -15,15 +15,34 @@ inline const std::string blank = "blank";
 inline const std::string scrub = "scrub";
 }  // namespace operation
 
+enum class AddressKind { pci, device_tree, pci_or_name };
+
+// Outside the back ends and their settings, code goes by these and not by a back end's name.
 struct Abilities {
   Strings formats;
+  AddressKind address = AddressKind::pci;
+  bool is_emulated = false;
+  bool is_in_sysfs = true;  // Or else only its own probe finds it.
+
   bool has_regions = false;
+  bool shows_its_regions = true;
+  bool has_fixed_slots = true;  // A partial image for one region does not fit another.
+
+  bool has_loadable_shell = false;  // Its owner can replace that too.
+  bool shell_is_partial = false;    // The image of its shell is one, like those of its regions.
+  bool needs_true_xclbin = false;   // With a bitstream, and an interface uuid if the shell has one.
+  bool applies_overlays = false;
+  bool jobs_can_load = false;  // By themselves, without us seeing it.
+  bool keeps_by_default = true;
+
   bool resets = false;
   // These two are about doing so without a design of the site's.
   bool blanks = false;
   bool scrubs = false;
+  bool scrubs_every_card = true;
+  bool scrubs_regions_apart = true;
+  bool writes_through_scrub_design = false;  // Or else that design does the writing.
   bool has_card_memory = true;
-  bool has_real_address = true;
 };
 
 Strings backend_names();

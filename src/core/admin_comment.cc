@@ -2,6 +2,7 @@
 #include "core/admin_comment.h"
 
 #include "core/admin_comment_json.h"
+#include "core/config.h"
 
 namespace sfpga {
 
@@ -36,7 +37,10 @@ std::vector<RecordedDesign> designs_from_json(const Json &list) {
 
 Json node_to_json(const RecordedNode &node) {
   Json json{{"name", node.name}, {"units", node.units}};
+  if (!node.regions.empty()) json["regions"] = node.regions;
   if (node.load_ms) json["load_ms"] = *node.load_ms;
+  if (node.later.loads > 0)
+    json.update({{"later_loads", node.later.loads}, {"later_load_ms", node.later.ms}});
   if (!node.reused.empty()) json["reused"] = node.reused;
   if (!node.error.empty()) json["error"] = node.error.substr(0, longest_error);
   if (!node.holds.empty()) json["holds"] = designs_to_json(node.holds);
@@ -97,6 +101,8 @@ std::string encode(JobRecord record) {
   for (RecordedNode &node : record.nodes) {
     if (!node.holds.empty()) node.holds = {RecordedDesign{}};
     node.reused.clear();
+    node.regions.clear();
+    node.later = {};
   }
   return compact(record_to_json(record));
 }
@@ -117,6 +123,9 @@ Result<JobRecord> decode(std::string_view text) try {
     entry.at("units").get_to(node.units);
     if (entry.contains("load_ms")) node.load_ms = entry.at("load_ms").get<std::uint64_t>();
     node.reused = entry.value("reused", Strings{});
+    node.regions = entry.value("regions", std::vector<unsigned>{});
+    node.later = {entry.value("later_loads", std::uint64_t{0}),
+                  entry.value("later_load_ms", std::uint64_t{0})};
     node.error = entry.value("error", "");
     node.holds = designs_from_json(entry.value("holds", Json::array()));
   }
@@ -162,6 +171,15 @@ JobRecord record_of(const Allocation &allocation) {
   return record;
 }
 
+void note_regions(const Config &config, JobRecord &record) {
+  for (RecordedNode &node : record.nodes) {
+    for (const std::string &unit : node.units) {
+      if (const auto regions = regions_of_board(config, node.name, unit))
+        node.regions.push_back(*regions);
+    }
+  }
+}
+
 std::string with_record(std::string_view comment, const JobRecord &record) {
   return with_our_key(comment, encode(record));
 }
@@ -202,7 +220,10 @@ void apply_report(const NodeReport &report, JobRecord &record) {
       node->holds.resize(std::min<std::size_t>(node->holds.size(), 1));
     }
   }
-  if (report.event == node_event::changed) return;
+  if (report.event == node_event::changed) {
+    node->later = report.later;
+    return;
+  }
   node->error = report.error;
   node->reused = report.reused;
   if (report.error.empty() && !record.designs.empty()) node->load_ms = report.load_ms;

@@ -13,6 +13,8 @@
 
 namespace sfpga {
 
+struct Config;
+
 struct RecordedDesign {
   std::string name;
   std::string sha256;   // Empty for an entry of fpga.yaml.
@@ -29,6 +31,14 @@ struct RecordedDesign {
   bool operator==(const RecordedDesign &) const = default;
 };
 
+// The loads that a job has asked for while it ran.
+struct LoadTally {
+  std::uint64_t loads = 0;
+  std::uint64_t ms = 0;
+
+  bool operator==(const LoadTally &) const = default;
+};
+
 struct RecordedNode {
   std::string name;
   Strings units;
@@ -36,7 +46,9 @@ struct RecordedNode {
   std::string error;
   // In place of the job's designs, once those have changed here. An empty name is not known.
   std::vector<RecordedDesign> holds;
-  Strings reused = {};  // Those of `units` that held their design already.
+  Strings reused = {};                 // Those of `units` that held their design already.
+  std::vector<unsigned> regions = {};  // If `units` are boards: how many each has.
+  LoadTally later = {};
 
   bool operator==(const RecordedNode &) const = default;
 };
@@ -88,6 +100,8 @@ inline RecordedDesign recorded(const Design &design) {
 }
 std::vector<RecordedDesign> recorded(const Designs &designs);
 JobRecord record_of(const Allocation &allocation);
+// For the accounts, which outlive fpga.yaml.
+void note_regions(const Config &config, JobRecord &record);
 
 std::string with_record(std::string_view comment, const JobRecord &record);
 // Nothing if the comment has no record; an error if it has one that cannot be read.
@@ -123,8 +137,9 @@ struct NodeReport {
   std::uint64_t slots_load_ms = 0;
   std::vector<RecordedDesign> slots_hold = {};
   bool slots_may_be_busy = false;  // It has given up waiting for sfpgad.
-  bool lacks_pool =
-      false;  // The error is that the node can serve no slots, whatever the boards do.
+  // The error is that the node can serve no slots, whatever the boards do.
+  bool lacks_pool = false;
+  LoadTally later = {};  // For `changed`: all so far.
 };
 
 std::string encode_report(const NodeReport &report);

@@ -145,10 +145,14 @@ inline unsigned port_count(const Model &model, Part part) {
   return part == whole_board ? model.ports : model.region_ports;
 }
 
-// Whether a design stays for the next job. An owner with a cable could replace it unseen.
+// On any node: whether its owner can load it past the driver, as by a cable.
+inline bool can_be_reloaded_unseen(const Board &board) {
+  return !board.extra_devices.empty() || !board.model.restore.empty();
+}
+
+// Whether a design stays for the next job.
 inline bool keeps_designs(const Board &board, Part part) {
-  return board.model.keep_design_s > 0 &&
-         (part != whole_board || (board.extra_devices.empty() && board.model.restore.empty()));
+  return board.model.keep_design_s > 0 && (part != whole_board || !can_be_reloaded_unseen(board));
 }
 
 // `part` and, for the whole board, its regions.
@@ -161,6 +165,8 @@ inline std::vector<Part> covered_parts(Part part, Part regions) {
 inline std::string unit_name(const Board &board, Part part) {
   return part == whole_board ? board.name : board.name + "r" + std::to_string(part);
 }
+
+inline bool is_region_name(const std::string &unit) { return contains(unit, 'r'); }
 
 // By their names: whether `unit` is `outer` itself, or one of its regions.
 inline bool unit_is_within(const std::string &unit, const std::string &outer) {

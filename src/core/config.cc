@@ -30,20 +30,16 @@ Result<std::vector<Board>> read_boards(const YamlNode &node, const Models &model
   for (const YamlNode &item : TRY(node.list())) {
     const YamlMap map = TRY(item.map({"model", "address", "extra_devices", "socket"}));
     const YamlNode model_node = TRY(map.require("model"));
-    const std::string model_name = TRY(model_node.text());
-    const auto model = models.find(model_name);
-    if (model == models.end()) {
-      return model_node.mistake(quote(model_name) + " is not defined under 'models'");
-    }
+    const Model &model = *TRY(find_model(models, TRY(model_node.text()), model_node));
     const YamlNode address_node = TRY(map.require("address"));
-    const std::string address = TRY(read_address(address_node, model->second));
+    const std::string address = TRY(read_address(address_node, model));
     if (std::ranges::find(boards, address, &Board::address) != boards.end()) {
       return address_node.mistake(address + " is listed twice for these nodes");
     }
-    boards.push_back({fmt::format("b{}", boards.size()), address, model->second});
+    boards.push_back({fmt::format("b{}", boards.size()), address, model});
     if (auto extra = map.find("extra_devices")) TRY(read_extra_devices(*extra, nodes, boards));
     if (auto socket = map.find("socket")) boards.back().socket = TRY(socket->number(0, 255));
-    unit_count += 1 + model->second.region_types.size();
+    unit_count += 1 + model.region_types.size();
     if (unit_count > Layout::most_offers) return too_many_units(node);
   }
   if (boards.empty()) return node.mistake("list at least one board");
@@ -144,7 +140,7 @@ Result<Config> parse_config(const Path &file, const std::string &text,
                                     "nodes",        "plain_nodes",   "partitions",
                                     "actions",      "catalog",       "catalog_dir",
                                     "snapshot_dir", "snapshot_days", "fabric",
-                                    "store_mib",    "pools"}));
+                                    "store_mib",    "pools",         "metrics_interval"}));
   TRY(map.require("version"));
   Config config;
   if (auto node = map.find("sysfs_dir")) config.host.sysfs = TRY(node->absolute_path());
@@ -159,12 +155,22 @@ Result<Config> parse_config(const Path &file, const std::string &text,
   if (auto node = map.find("run_dir")) config.run_dir = TRY(node->absolute_path());
   if (auto node = map.find("state_dir")) config.state_dir = TRY(node->absolute_path());
   if (auto node = map.find("store_mib")) config.store_mib = TRY(node->number(1, 1U << 24U));
+  if (auto node = map.find("metrics_interval"))
+    config.metrics_interval_s = TRY(node->number(0, 86400));
   config.catalog_dir = config.state_dir / "catalog";
   if (auto node = map.find("catalog_dir")) config.catalog_dir = TRY(node->absolute_path());
   if (auto node = map.find("hide_devices")) config.hide_devices = TRY(node->boolean());
   if (auto node = map.find("fabric")) config.fabric = TRY(read_fabric(*node));
   TRY(read_policy(map, config));
   return config;
+}
+
+std::optional<unsigned> regions_of_board(const Config &config, const std::string &node,
+                                         const std::string &unit) {
+  const Layout *layout = config.layout_of(node);
+  const Unit *found = layout != nullptr ? layout->find_unit(unit) : nullptr;
+  if (found == nullptr || found->part != whole_board) return std::nullopt;
+  return static_cast<unsigned>(region_count(layout->boards()[found->board]));
 }
 
 const Layout *Config::layout_of(const std::string &node) const {

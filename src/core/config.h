@@ -48,7 +48,8 @@ struct Config {
   unsigned snapshot_days = 7;
   Path run_dir = "/run/slurm-fpga";
   Path state_dir = "/var/lib/slurm-fpga";
-  unsigned store_mib = 16384;  // The most that one node's copies of designs take there.
+  unsigned store_mib = 16384;        // The most that one node's copies of designs take there.
+  unsigned metrics_interval_s = 60;  // 0 to publish no readings.
   HostDirs host;
   bool hide_devices = true;
   Path catalog_dir;
@@ -74,6 +75,10 @@ struct Config {
   Strings withheld() const;
   bool is_region_type(std::string_view type) const;
 };
+
+// Nothing unless the node has a board of that name.
+std::optional<unsigned> regions_of_board(const Config &config, const std::string &node,
+                                         const std::string &unit);
 
 // Expands a Slurm host list such as n[01-16]. The syntax is Slurm's, so the caller supplies it.
 using HostListExpander = std::function<Result<Strings>(const std::string &)>;

@@ -77,11 +77,7 @@ Status read_command(const YamlNode &node, Model &model) {
   using namespace operation;
   settings.operations = TRY(read_words(map, "operations", {discover, check, reset, blank, scrub}));
   settings.formats = TRY(read_words(map, "formats", image_format::all()));
-  if (auto own = map.find("settings")) {
-    for (const YamlNode &entry : TRY(own->entries())) {
-      settings.settings[entry.key()] = TRY(entry.text());
-    }
-  }
+  settings.settings = TRY(read_program_settings(map));
   return {};
 }
 
@@ -95,7 +91,9 @@ Status read_backend_section(const YamlMap &map, Model &model) {
   const auto section = map.find(model.backend);
   if (!section) return {};
   if (model.backend == dfl) return read_dfl(*section, model);
-  return model.backend == xrt ? read_xrt(*section, model) : read_fpga_manager(*section, model);
+  if (model.backend == xrt) return read_xrt(*section, model);
+  if (model.backend == fpga_manager) return read_fpga_manager(*section, model);
+  return section->mistake("this back end has no settings");
 }
 
 std::optional<std::string> pci_address(std::string_view written) {
@@ -116,13 +114,14 @@ std::optional<std::string> pci_address(std::string_view written) {
 
 Result<std::string> read_address(const YamlNode &node, const Model &model) {
   const std::string written = TRY(node.text());
-  if (model.backend == backend_name::fpga_manager) {
+  const AddressKind kind = abilities_of(model).address;
+  if (kind == AddressKind::device_tree) {
     if (written.starts_with('/')) return node.absolute_path();
     return node.mistake(quote(written) +
                         " is not a device-tree path such as /firmware/zynqmp-firmware/pcap");
   }
   if (auto address = pci_address(written)) return *address;
-  if (model.backend != backend_name::command) {
+  if (kind == AddressKind::pci) {
     return node.mistake(quote(written) + " is not a PCI address such as 0000:3b:00.1");
   }
   if (is_plain_name(written)) return written;

@@ -33,10 +33,7 @@ Result<SiteAction> read_action(const YamlNode &node, const Models &models) {
   if (auto value = map.find("arguments")) action.arguments = TRY(value->names());
   if (auto value = map.find("models")) {
     action.models = TRY(value->names());
-    for (const std::string &name : action.models) {
-      if (!models.contains(name))
-        return value->mistake(quote(name) + " is not defined under 'models'");
-    }
+    for (const std::string &name : action.models) TRY(find_model(models, name, *value));
   }
   Strings fields{"address", "unit", "node", "job", "uid"};
   if (!action.arguments.empty()) fields.emplace_back("argument");
@@ -75,18 +72,28 @@ Result<SiteActions> read_actions(const YamlNode &node, const Models &models) {
   return actions;
 }
 
-Result<Strings> read_program(const YamlNode &node, const Strings &fields) {
+Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields) {
   Fields blanks;
   for (const std::string &field : fields) blanks[field] = "";
+  if (!contains(fill_in(text, blanks), '{')) return {};
+  return node.mistake(
+      fmt::format("{} has a field other than {{{}}}", quote(text), join(fields, "}, {")));
+}
+
+Result<Fields> read_program_settings(const YamlMap &map) {
+  Fields settings;
+  if (const auto node = map.find("settings")) {
+    for (const YamlNode &entry : TRY(node->entries())) settings[entry.key()] = TRY(entry.text());
+  }
+  return settings;
+}
+
+Result<Strings> read_program(const YamlNode &node, const Strings &fields) {
   Strings words;
   for (const YamlNode &word : TRY(node.one_or_list())) {
     if (word.is_map()) return word.mistake("put quotes around a word that has braces");
     words.push_back(words.empty() ? TRY(word.absolute_path()) : TRY(word.text()));
-    if (const std::string rest = fill_in(words.back(), blanks);
-        !fields.empty() && contains(rest, '{')) {
-      return word.mistake(fmt::format("{} has a field other than {{{}}}", quote(words.back()),
-                                      join(fields, "}, {")));
-    }
+    if (!fields.empty()) TRY(check_fields(word, words.back(), fields));
   }
   if (words.empty()) return node.mistake("the value is missing");
   if (!node.is_list() && words[0].find(" -") != std::string::npos)

@@ -13,11 +13,8 @@ namespace {
 Result<std::string> read_pattern(const YamlNode &node, const Strings &fields) {
   if (node.is_map()) return node.mistake("put quotes around a value that has braces");
   const std::string text = TRY(node.text());
-  Fields blanks;
-  for (const std::string &field : fields) blanks[field] = "";
-  if (!contains(fill_in(text, blanks), '{')) return text;
-  return node.mistake(
-      fmt::format("{} has a field other than {{{}}}", quote(text), join(fields, "}, {")));
+  TRY(check_fields(node, text, fields));
+  return text;
 }
 
 // A name means what it does to `ip netns`.
@@ -63,12 +60,8 @@ Result<BridgeSettings> read_bridge(const YamlNode &node) {
 
 Result<SwitchProgram> read_command(const YamlNode &node) {
   const YamlMap map = TRY(node.map({"program", "settings"}));
-  SwitchProgram command{TRY(read_program(TRY(map.require("program")), {})), {}};
-  if (auto settings = map.find("settings")) {
-    for (const YamlNode &entry : TRY(settings->entries()))
-      command.settings[entry.key()] = TRY(entry.text());
-  }
-  return command;
+  return SwitchProgram{TRY(read_program(TRY(map.require("program")), {})),
+                       TRY(read_program_settings(map))};
 }
 
 Status read_device(const YamlNode &node, FabricSettings &fabric) {

@@ -99,7 +99,7 @@ Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
   if (!abilities_of(model).scrubs) {
     return node.mistake("this back end cannot scrub by itself; name a design, or write none");
   }
-  if (model.backend == backend_name::dfl && region_count(model) > 1) {
+  if (!abilities_of(model).scrubs_regions_apart && region_count(model) > 1) {
     return node.mistake("the driver would clear the other regions' memory too; name a design");
   }
   return text;
@@ -117,19 +117,23 @@ Result<Cleaning> read_cleaning_choice(const YamlNode &node, const Model &model) 
 }
 
 Status read_cleaning(const YamlMap &map, Model &model) {
+  const Abilities can = abilities_of(model);
   if (auto value = map.find("clean")) model.cleaning = TRY(read_cleaning_choice(*value, model));
   if (auto value = map.find("restore"))
     model.restore = TRY(read_program(*value, {"address", "unit", "node"}));
   if (auto value = map.find("blank")) model.blank = TRY(value->absolute_path());
   if (auto value = map.find("scrub")) {
     model.scrub = TRY(read_scrub(*value, model));
-  } else if (abilities_of(model).scrubs && model.backend != backend_name::dfl) {
-    model.scrub = scrub_by_driver;  // Only some DFL cards can, so there the site must say so.
+  } else if (can.scrubs && can.scrubs_every_card) {
+    model.scrub = scrub_by_driver;
   }
-  // Only xrt does the writing itself. Elsewhere nothing tells when the design has finished.
-  if (model.scrubs_by_design() && model.backend != backend_name::xrt) {
+  // Nothing tells when a design has finished writing.
+  if (model.scrubs_by_design() && !can.writes_through_scrub_design) {
     const YamlNode seconds = TRY(map.require("scrub_seconds"));
     model.scrub_seconds = TRY(seconds.number(0, model.clean_timeout_s - 1));
+  } else if (auto value = map.find("scrub_seconds")) {
+    TRY(value->number(
+        0, longest_timeout_s));  // It may have come with an anchor, so it is only checked.
   }
   model.withheld = cleaning_problem(model);
   return {};
@@ -141,8 +145,7 @@ Status read_keeping(const YamlMap &map, Model &model) {
     model.keep_design_s = TRY(value->number(0, longest_timeout_s));
     if (model.keep_design_s > 0 && !problem.empty())
       return value->mistake("no design can be kept, as " + problem);
-  } else if (problem.empty() && model.backend != backend_name::command) {
-    // Of a site's own boards, only the site knows whether a job can load them.
+  } else if (problem.empty() && abilities_of(model).keeps_by_default) {
     model.keep_design_s = usual_keep_design_s;
   }
   if (auto value = map.find("keep_design_for")) {
@@ -233,6 +236,13 @@ Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames
     models[entry.key()].host = host;
   }
   return models;
+}
+
+Result<const Model *> find_model(const Models &models, const std::string &name,
+                                 const YamlNode &node) {
+  const auto found = models.find(name);
+  if (found == models.end()) return node.mistake(quote(name) + " is not defined under 'models'");
+  return &found->second;
 }
 
 }  // namespace sfpga

@@ -15,5 +15,8 @@ namespace sfpga {
 using Models = std::map<std::string, Model>;
 
 Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames &names);
+// `node` is where `name` stands.
+Result<const Model *> find_model(const Models &models, const std::string &name,
+                                 const YamlNode &node);
 
 }  // namespace sfpga

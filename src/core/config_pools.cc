@@ -102,10 +102,7 @@ class PoolReader {
 
  private:
   Result<Model> read_model(const YamlNode &node) const {
-    const std::string name = TRY(node.text());
-    if (!models_.contains(name))
-      return node.mistake(quote(name) + " is not defined under 'models'");
-    const Model &model = models_.at(name);
+    const Model &model = *TRY(find_model(models_, TRY(node.text()), node));
     if (model.backend != backend_name::command)
       return node.mistake("a pool's model needs 'backend: command'");
     if (!model.withheld.empty()) return node.mistake(model.withheld);

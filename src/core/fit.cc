@@ -44,8 +44,7 @@ Status check_shell(const std::string &needed, const Model &model, const ShellFac
 }
 
 bool is_for_real_alveo(const Image &image, const Model &model) {
-  return model.backend == backend_name::xrt && !model.xrt.noop &&
-         image.facts.format == image_format::xclbin;
+  return image.facts.format == image_format::xclbin && abilities_of(model).needs_true_xclbin;
 }
 
 Status check_shells(const Image &image, const Model &model, const ShellFacts &found) {
@@ -73,12 +72,12 @@ Status check_device(const Design &design, const Image &image, const Model &model
     return fail("it is for the model {}, and the board is a {}", quote(image.model),
                 quote(model.name));
   }
-  const Strings formats = abilities_of(model).formats;
-  if (!facts.format.empty() && !contains(formats, facts.format)) {
+  const Abilities can = abilities_of(model);
+  if (!facts.format.empty() && !contains(can.formats, facts.format)) {
     return fail("it is of the format {}, and the board takes {}", quote(facts.format),
-                quote_all(formats));
+                quote_all(can.formats));
   }
-  if (facts.for_emulation && model.backend != backend_name::emulator) {
+  if (facts.for_emulation && !can.is_emulated) {
     return fail("it is built for emulation, not for hardware");
   }
   if (facts.extent == image_extent::none && is_for_real_alveo(image, model)) {
@@ -93,8 +92,8 @@ Status check_device(const Design &design, const Image &image, const Model &model
                 quote(model.idcode));
   }
   // An overlay can describe any device to the kernel.
-  if (!image.overlay.empty() && !design.is_approved() &&
-      model.backend == backend_name::fpga_manager && !model.fpga_manager.user_overlays) {
+  if (!image.overlay.empty() && !design.is_approved() && can.applies_overlays &&
+      !model.fpga_manager.user_overlays) {
     return fail(
         "it has a device-tree overlay, which this site takes only from root's part of its "
         "catalogue");
@@ -105,11 +104,6 @@ Status check_device(const Design &design, const Image &image, const Model &model
 // AMD's partial images hold the addresses of one slot. A .gbs goes into any port.
 bool is_tied_to_a_slot(const ImageFacts &facts) {
   return contains(Strings{image_format::bit, image_format::bin, image_format::pdi}, facts.format);
-}
-
-// An emulated board has no slots, and a site's program is asked itself.
-bool cares_for_slots(const Model &model) {
-  return model.backend != backend_name::emulator && model.backend != backend_name::command;
 }
 
 Failure slot_is_unknown() {
@@ -134,14 +128,15 @@ Status check_region(const Image &image, const Model &model, Part region) {
                 quote(facts.first_frame), region, quote(model.region_frames[index]));
   }
   const bool is_in_doubt = !image.region() && is_tied_to_a_slot(facts) && region_count(model) > 1;
-  if (is_in_doubt && cares_for_slots(model)) return slot_is_unknown();
+  if (is_in_doubt && abilities_of(model).has_fixed_slots) return slot_is_unknown();
   return {};
 }
 
 // Where an image that names no region goes, when the whole board is the job's.
 Result<Part> place_on_board(const Image &image, const Model &model) {
   const ImageFacts &facts = image.facts;
-  if (model.backend == backend_name::coyote && facts.extent == image_extent::full) {
+  const Abilities can = abilities_of(model);
+  if (can.shell_is_partial && facts.extent == image_extent::full) {
     return fail("it is a 'full' image, and Coyote loads a 'partial' one such as shell_top.bin");
   }
   if (image.is_for_whole_board() || facts.extent != image_extent::partial ||
@@ -153,13 +148,13 @@ Result<Part> place_on_board(const Image &image, const Model &model) {
     return static_cast<Part>(frame - model.region_frames.begin());
   }
   // To Coyote's driver a shell and a vFPGA look alike, and the wrong one hangs the card.
-  if (model.backend == backend_name::coyote) {
+  if (can.shell_is_partial) {
     if (plain_base_name(image.path).find("shell_top") != std::string::npos) return whole_board;
     return fail(
         "it is not called shell_top, so it may be for a vFPGA; give the build folder, or "
         "a bundle that names its region");
   }
-  if (!cares_for_slots(model) || region_count(model) == 0) return whole_board;
+  if (!can.has_fixed_slots || region_count(model) == 0) return whole_board;
   TRY(check_region(image, model, 0));
   return 0;
 }
@@ -261,6 +256,13 @@ std::string misfit_message(const Design &design, const std::string &unit, const 
                            const Error &refusal) {
   return fmt::format("{} does not fit {} (model {}): {}", design.label(), unit, model.name,
                      refusal.message);
+}
+
+Result<Loads> plan_for_unit(const Design &design, const std::string &unit, const Model &model,
+                            Part part, const ShellFacts &found) {
+  Result<Loads> loads = plan_loads(design, model, part, found);
+  if (loads) return loads;
+  return fail("{}", misfit_message(design, unit, model, loads.error()));
 }
 
 Strings features_of_shells(const Strings &shells) {

@@ -31,6 +31,10 @@ Result<Loads> plan_loads(const Design &design, const Model &model, Part part,
 std::string misfit_message(const Design &design, const std::string &unit, const Model &model,
                            const Error &refusal);
 
+// plan_loads(), which fails with that message.
+Result<Loads> plan_for_unit(const Design &design, const std::string &unit, const Model &model,
+                            Part part, const ShellFacts &found = {});
+
 // Node features for a shell that is known by these: its names, or else its first id.
 Strings features_of_shells(const Strings &shells);
 

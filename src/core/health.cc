@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/health.h"
 
+#include <array>
+
 #include "core/board.h"
 #include "core/document.h"
 #include "core/shared_text.h"
@@ -37,6 +39,7 @@ void add_pools(const NodeHealth &health, Json &json) {
   if (!health.pools.lost.empty()) json["lost"] = outages_to_json(health.pools.lost);
   if (!health.pools.busy.empty()) json["busy"] = health.pools.busy;
   if (health.pools.beat != 0) json["beat"] = health.pools.beat;
+  if (!health.held_slots.empty()) json["held"] = health.held_slots;
   for (const Chore &chore : health.chores) {
     Json entry{
         {"slot", chore.slot}, {"id", chore.id}, {"granted", chore.granted}, {"until", chore.until}};
@@ -55,6 +58,7 @@ void read_pools(const Json &json, NodeHealth &health) {
   health.pools.lost = outages_in(json, "lost");
   health.pools.busy = json.value("busy", Strings{});
   health.pools.beat = json.value("beat", std::uint64_t{0});
+  health.held_slots = json.value("held", Strings{});
   for (const Json &entry : json.value("chores", Json::array())) {
     health.chores.push_back(
         {entry.at("slot").get<std::string>(), entry.at("id").get<std::uint64_t>(),
@@ -66,6 +70,56 @@ void read_pools(const Json &json, NodeHealth &health) {
                                   entry.at("token").get<std::uint64_t>(),
                                   entry.at("state").get<std::string>(), entry.value("reason", "")});
   }
+}
+
+constexpr std::array sensor_keys{std::pair("temperature_mc", &BoardReadings::temperature_mc),
+                                 std::pair("power_mw", &BoardReadings::power_mw)};
+constexpr std::array counter_keys{std::pair("loads", &BoardReadings::loads),
+                                  std::pair("skipped_loads", &BoardReadings::skipped_loads),
+                                  std::pair("failed_loads", &BoardReadings::failed_loads),
+                                  std::pair("load_ms", &BoardReadings::load_ms),
+                                  std::pair("failed_cleanings", &BoardReadings::failed_cleanings),
+                                  std::pair("faults", &BoardReadings::faults)};
+
+Json readings_to_json(const ReadingsByBoard &boards) {
+  Json json = Json::object();
+  for (const auto &[name, readings] : boards) {
+    Json &entry = json[name] = Json::object();
+    for (const auto &[key, member] : sensor_keys) {
+      if (const auto value = readings.*member) entry[key] = *value;
+    }
+    for (const auto &[key, member] : counter_keys) {
+      if (readings.*member != 0) entry[key] = readings.*member;
+    }
+  }
+  return json;
+}
+
+ReadingsByBoard readings_in(const Json &json, const char *boards_key) {
+  ReadingsByBoard boards;
+  if (!json.contains(boards_key)) return boards;
+  for (const auto &[name, entry] : json.at(boards_key).items()) {
+    BoardReadings &readings = boards[name];
+    for (const auto &[key, member] : sensor_keys) {
+      if (entry.contains(key)) readings.*member = entry.at(key).get<std::int64_t>();
+    }
+    for (const auto &[key, member] : counter_keys)
+      readings.*member = entry.value(key, std::uint64_t{0});
+  }
+  return boards;
+}
+
+void add_readings(const Readings &readings, Json &json) {
+  if (readings.time == 0) return;
+  Json &entry = json["readings"] = {{"time", readings.time}};
+  if (!readings.boards.empty()) entry["boards"] = readings_to_json(readings.boards);
+  if (!readings.pool_boards.empty()) entry["pool_boards"] = readings_to_json(readings.pool_boards);
+}
+
+Readings read_readings(const Json &json) {
+  const auto time = json.value("time", std::int64_t{0});
+  if (time == 0) return {};
+  return {time, readings_in(json, "boards"), readings_in(json, "pool_boards")};
 }
 
 void carry_out(const ServiceOrder &order, const std::string &unit, std::int64_t now,
@@ -115,6 +169,7 @@ std::string with_health(std::string_view extra, const NodeHealth &health) {
   if (health.order)
     json["order"] = {{"units", health.order->units}, {"reason", health.order->reason}};
   add_pools(health, json);
+  add_readings(health.readings, json);
   return with_our_key(extra, compact(json));
 }
 
@@ -135,6 +190,7 @@ Result<std::optional<NodeHealth>> find_health(std::string_view extra) try {
     health.order = {order.at("units").get<Strings>(), order.value("reason", "")};
   }
   read_pools(json, health);
+  if (json.contains("readings")) health.readings = read_readings(json.at("readings"));
   return health;
 } catch (const Json::exception &problem) {
   return fail("the FPGA key in its Extra is damaged (JSON error {})", problem.id);
@@ -144,6 +200,7 @@ NodeHealth take_write(NodeHealth known, const NodeHealth &written, std::int64_t 
   known.order.reset();
   known.findings = written.findings;
   known.pools = written.pools;
+  known.readings = written.readings;
   if (!written.order) return known;
   for (const std::string &unit : written.order->units) carry_out(*written.order, unit, now, known);
   return known;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Which of a node's units are out of service. It is kept in the node's Extra, which Slurm saves and
-// everyone can read, so it names no user and no file. doc/formats.md specifies it.
+// Which of a node's units are out of service, and how its boards do. It is kept in the node's
+// Extra, which Slurm saves and everyone can read, so it names no user and no file. doc/formats.md
+// specifies it.
 //
 // Slurm can only replace the whole of Extra, so writers can undo each other. slurmctld is the
 // referee: it reads each write by take_write() and puts the result back. Writers look afterwards.
@@ -14,6 +15,7 @@
 
 #include "core/channel_pool.h"
 #include "core/chore.h"
+#include "core/readings.h"
 #include "core/result.h"
 #include "core/text.h"
 
@@ -67,6 +69,9 @@ struct NodeHealth {
   std::optional<ServiceOrder> order;
   PoolFindings pools = {};
   Chores chores = {};
+  // From slurmctld to a pool's first node, while PrivateData hides the jobs that have these.
+  Strings held_slots = {};
+  Readings readings = {};
 
   // Faults first.
   Outages outages() const;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/inventory.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -32,6 +33,16 @@ DeviceNodes BoardDevices::all() const {
   DeviceNodes nodes = of_part(whole_board);
   append(nodes, management);
   return nodes;
+}
+
+bool leads_to_any(const Path &link, const DeviceNodes &nodes) {
+  struct statx status {};
+  if (statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
+      !S_ISCHR(status.stx_mode))
+    return false;
+  return std::ranges::any_of(nodes, [&status](const DeviceNode &node) {
+    return node.major_number == status.stx_rdev_major && node.minor_number == status.stx_rdev_minor;
+  });
 }
 
 Strings paths_of(const DeviceNodes &nodes) {

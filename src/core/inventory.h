@@ -26,6 +26,8 @@ struct DeviceNode {
 using DeviceNodes = std::vector<DeviceNode>;
 
 bool has_same_numbers(const DeviceNode &left, const DeviceNode &right);
+// For a link in /proc. It asks no file system, which may be a server that is down, or a user's own.
+bool leads_to_any(const Path &link, const DeviceNodes &nodes);
 Strings paths_of(const DeviceNodes &nodes);
 // The node at `path`, or that a link there leads to.
 Result<DeviceNode> existing_device_node(const Path &path);

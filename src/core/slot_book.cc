@@ -289,6 +289,15 @@ std::map<std::string, std::size_t> SlotBook::out_of_service() const {
   return counts;
 }
 
+Strings SlotBook::held_in(const std::string &pool) const {
+  const Shelf &shelf = shelves_.at(pool);
+  Strings held;
+  for (Channel id = 1; id <= shelf.states.size(); ++id) {
+    if (shelf.ids.is_held(id)) held.push_back(shelf.states[id - 1].slot.name);
+  }
+  return held;
+}
+
 std::map<std::string, Chores> SlotBook::chores_by_node() const {
   std::map<std::string, Chores> chores;
   for (const auto &entry : shelves_) {

@@ -58,6 +58,8 @@ class SlotBook {
   // For each pool that has any: how many slots are offline, or cannot be cleaned.
   std::map<std::string, std::size_t> out_of_service() const;
   std::map<std::string, Chores> chores_by_node() const;
+  // Those that jobs have, also jobs that are ending.
+  Strings held_in(const std::string &pool) const;
 
  private:
   struct State {

@@ -17,10 +17,11 @@ Result<const Pool *> find_pool(const Pools &pools, const std::string &name) {
 
 // The job may get any slot.
 Status check_fits(const Pool &pool, const Design &design) {
+  std::set<std::tuple<std::string, Part, Part>> kinds;  // Most slots are alike.
   for (const PoolBoard &board : pool.boards) {
     for (const Slot &slot : board.slots) {
-      const Result<Loads> loads = plan_loads(design, board.model, slot.part());
-      if (!loads) return fail("{}", misfit_message(design, slot.name, board.model, loads.error()));
+      if (kinds.emplace(board.model.name, region_count(board.model), slot.part()).second)
+        TRY(plan_for_unit(design, slot.name, board.model, slot.part()));
     }
   }
   return {};

@@ -63,6 +63,22 @@ Strings plugin_names(std::string_view list) {
   return names;
 }
 
+// `list` with `ours` at its end, and without the items that `is_replaced` picks.
+template <typename Predicate>
+std::string amended(std::string_view list, const Strings &ours, Predicate is_replaced) {
+  Strings items = split(list);
+  std::erase_if(items, is_replaced);
+  append(items, ours);
+  return join(items);
+}
+
+std::string with_plugins(std::string_view list, const Strings &ours) {
+  return amended(list, ours, [&ours](const std::string &item) {
+    const std::string name = join(plugin_names(item));
+    return name == "none" || contains(plugin_names(join(ours)), name);
+  });
+}
+
 Result<std::uint32_t> count_licenses(std::string_view licenses, const std::string &name) {
   std::uint32_t total = 0;
   for (const std::string &item : split(licenses, ",;")) {
@@ -82,8 +98,20 @@ Result<SwitchParameters> parse_switch_parameters(std::string_view text) {
 Result<std::uint32_t> parse_channel_count(std::string_view licenses) {
   const std::uint32_t total = TRY(count_licenses(licenses, channel_license));
   if (total > 0) return total;
-  return fail("Licenses lacks the pool of channels; add Licenses={}:{}", channel_license,
-              suggested_channel_count);
+  return fail("Licenses lacks the pool of channels; set Licenses={}",
+              needed_licenses(licenses, {}));
+}
+
+std::string needed_licenses(std::string_view licenses, const Pools &pools) {
+  Strings ours;
+  if (count_licenses(licenses, channel_license).value_or(0) == 0)
+    ours.push_back(fmt::format("{}:{}", channel_license, suggested_channel_count));
+  for (const auto &entry : pools)
+    ours.push_back(fmt::format("{}:{}", entry.second.license(), entry.second.slot_count()));
+  return amended(join(split(licenses, ",;")), ours, [&ours](const std::string &item) {
+    return std::ranges::any_of(
+        ours, [&item](const std::string &own) { return license_name(own) == license_name(item); });
+  });
 }
 
 Status check_pool_license(std::string_view licenses, const Pool &pool) {
@@ -101,10 +129,12 @@ Strings scheduling_problems(const SlurmSettings &settings) {
   // A later plugin could turn a checked request into one that crashes slurmctld.
   const Strings submit_plugins = plugin_names(settings.job_submit_plugins);
   if (submit_plugins.empty() || submit_plugins.back() != "fpga") {
-    problems.emplace_back("JobSubmitPlugins must end with fpga, as in JobSubmitPlugins=lua,fpga");
+    problems.push_back("JobSubmitPlugins must end with fpga; set JobSubmitPlugins=" +
+                       with_plugins(settings.job_submit_plugins, {"fpga"}));
   }
   if (plugin_names(settings.select_type) != Strings{"cons_tres"}) {
-    problems.emplace_back("FPGAs need SelectType=select/cons_tres");
+    problems.emplace_back(
+        "no other SelectType knows GRES well enough; set SelectType=select/cons_tres");
   }
   if (const auto parsed = parse_switch_parameters(settings.switch_parameters); !parsed) {
     problems.push_back(parsed.error().message);
@@ -115,30 +145,33 @@ Strings scheduling_problems(const SlurmSettings &settings) {
   return problems;
 }
 
-Strings confinement_problems(const SlurmSettings &settings, bool constrain_devices) {
+Strings confinement_problems(const SlurmSettings &settings, const CgroupSettings &cgroup) {
   Strings problems;
   const Strings gres_types = split(settings.gres_types);
   const auto management = std::ranges::find(gres_types, management_gres_name);
   if (std::find(management, gres_types.end(), gres_name) == gres_types.end()) {
-    problems.emplace_back(
-        "GresTypes needs fpga_mgmt and, after it, fpga: GresTypes=fpga_mgmt,fpga");
+    problems.push_back("GresTypes needs fpga_mgmt and, after it, fpga; set GresTypes=" +
+                       with_plugins(settings.gres_types, {management_gres_name, gres_name}));
   }
   if (!contains(plugin_names(settings.task_plugin), "cgroup")) {
-    problems.emplace_back("TaskPlugin lacks task/cgroup; add TaskPlugin=task/cgroup");
+    problems.push_back("TaskPlugin lacks task/cgroup; set TaskPlugin=" +
+                       with_plugins(settings.task_plugin, {"task/cgroup"}));
   }
-  if (!constrain_devices) {
+  if (cgroup.is_disabled)
+    problems.emplace_back(
+        "devices are not confined; remove CgroupPlugin=disabled from cgroup.conf");
+  if (!cgroup.constrains_devices) {
     problems.emplace_back("devices are not confined; add ConstrainDevices=yes to cgroup.conf");
   }
-  if (!settings.prolog_contain || !settings.prolog_defer_batch) {
-    problems.emplace_back(
-        "tasks would not wait for their FPGAs; add PrologFlags=Contain,DeferBatch");
-  }
-  if (settings.prolog_no_hold) {
-    problems.emplace_back("tasks would not wait for their FPGAs; remove NoHold from PrologFlags");
-  }
-  if (settings.prolog_run_in_job) {
-    problems.emplace_back("units would not be cleaned; remove RunInJob from PrologFlags");
-  }
+  Strings flags = settings.other_prolog_flags;
+  append(flags, {"Contain", "DeferBatch"});
+  const std::string line = "set PrologFlags=" + join(flags);
+  if (!settings.prolog_contain || !settings.prolog_defer_batch)
+    problems.push_back("tasks would not wait for their FPGAs; " + line);
+  if (settings.prolog_no_hold)
+    problems.push_back("with NoHold tasks would not wait for their FPGAs; " + line);
+  if (settings.prolog_run_in_job)
+    problems.push_back("with RunInJob units would not be cleaned; " + line);
   return problems;
 }
 
@@ -154,9 +187,13 @@ Strings accounting_problems(const SlurmSettings &settings, const Config &config)
   Strings missing = accounting_tres(config);
   std::erase_if(missing,
                 [&present](const std::string &tres) { return contains(present, to_lower(tres)); });
+  const auto is_slurms_own = [](const std::string &tres) {
+    return contains(Strings{"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"},
+                    to_lower(tres));
+  };
   if (!missing.empty())
-    problems.push_back("sacct and limits would miss FPGAs; add AccountingStorageTRES=" +
-                       join(missing));
+    problems.push_back("sacct and limits would miss FPGAs; set AccountingStorageTRES=" +
+                       amended(settings.accounting_tres, missing, is_slurms_own));
   return problems;
 }
 
@@ -168,9 +205,10 @@ Strings preemption_problems(const SlurmSettings &settings, const Config &config)
     if (item.starts_with(key)) count = parse_unsigned(item.substr(key.size())).value_or(1);
   }
   if (count >= needed_reorder_count(config)) return {};
-  return {fmt::format(
-      "preemption could evict tenants that are not in the way; add PreemptParameters={}{}", key,
-      needed_reorder_count(config))};
+  return {"preemption could evict tenants that are not in the way; set PreemptParameters=" +
+          amended(settings.preempt_parameters,
+                  {fmt::format("{}{}", key, needed_reorder_count(config))},
+                  [key](const std::string &item) { return to_lower(item).starts_with(key); })};
 }
 
 std::size_t needed_reorder_count(const Config &config) {

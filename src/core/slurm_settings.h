@@ -34,6 +34,9 @@ Result<std::uint32_t> parse_channel_count(std::string_view licenses);
 // Fails unless Licenses has one for each slot of the pool.
 Status check_pool_license(std::string_view licenses, const Pool &pool);
 
+// The value that Licenses needs, with the others that it has.
+std::string needed_licenses(std::string_view licenses, const Pools &pools);
+
 // The settings of slurm.conf, as Slurm holds them.
 struct SlurmSettings {
   std::string gres_types;
@@ -44,6 +47,7 @@ struct SlurmSettings {
   std::string preempt_type;
   std::string preempt_parameters;
   std::string task_plugin;
+  std::string proctrack_type;
   std::string licenses;
   std::string accounting_tres;
   bool uses_accounting = false;
@@ -52,11 +56,18 @@ struct SlurmSettings {
   bool prolog_defer_batch = false;
   bool prolog_run_in_job = false;
   bool prolog_no_hold = false;
+  Strings other_prolog_flags;
 };
 
-// Each of these lists what is wrong, with the line that mends it.
+struct CgroupSettings {
+  bool constrains_devices = false;
+  bool is_disabled = false;
+};
+
+// Each of these lists what is wrong, with the line that mends it. Slurm takes only a setting's last
+// line, so that line has what the site has set already.
 Strings scheduling_problems(const SlurmSettings &settings);
-Strings confinement_problems(const SlurmSettings &settings, bool constrain_devices);
+Strings confinement_problems(const SlurmSettings &settings, const CgroupSettings &cgroup);
 Strings accounting_problems(const SlurmSettings &settings, const Config &config);
 Strings preemption_problems(const SlurmSettings &settings, const Config &config);
 

@@ -144,7 +144,18 @@ node_is_registered() {
 }
 
 # spawn_slurmd NODE [OPTION...]
-spawn_slurmd() { spawn_slurm "slurmd-$1" slurmd -D -N "$@"; }
+spawn_slurmd() {
+  [[ -n $CONFIGLESS ]] || { spawn_slurm "slurmd-$1" slurmd -D -N "$@" && return; }
+  # It sees fpga.yaml alone in Slurm's folder. It has a /run of its own, since it fetches through
+  # Munge's default socket, and makes a link in /run/slurm.
+  mkdir -p "$SLURM_CONF_DIR"
+  spawn "slurmd-$1" env -u SLURM_CONF unshare --mount --propagation slave sh -c "
+    mount -t tmpfs -o mode=755 none '$SLURM_CONF_DIR' && ln -s $DIR/etc/fpga.yaml '$SLURM_CONF_DIR' &&
+    mount -t tmpfs -o mode=755 none /run && mkdir /run/munge /run/slurm &&
+    ln -s $DIR/run/munge.socket /run/munge/munge.socket.2 &&
+    exec slurmd -D --conf-server 127.0.0.1:$(controller_port) -N $*"
+}
+
 await_slurmd() { await "slurmd-$1" node_is_registered "$1"; }
 
 start_cluster() {

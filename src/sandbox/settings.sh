@@ -71,6 +71,7 @@ user_designs_on_regions: true
 run_dir: $DIR/run
 state_dir: $DIR/state
 snapshot_dir: $DIR/snapshots/%u
+metrics_interval: $METRICS_INTERVAL
 fabric:
   bridge:
     namespace: $DIR/net/{node}.ports
@@ -146,6 +147,7 @@ MailProg=/bin/true
 ReturnToService=2
 KillWait=5
 END
+  [[ -z $CONFIGLESS ]] || echo SlurmctldParameters=enable_configless
   grep -v -e ^NodeName -e ^AccountingStorage <<<"$for_fpgas"
   if [[ -n $ACCOUNTING ]]; then
     cat <<END

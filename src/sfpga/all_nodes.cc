@@ -7,6 +7,7 @@
 
 #include "backend/program.h"
 #include "core/admin_comment.h"
+#include "core/progress.h"
 #include "slurm/api/cluster.h"
 
 namespace sfpga::cli {
@@ -37,21 +38,29 @@ std::vector<char *> plain_environment() {
   return kept;
 }
 
-// Gives what it printed.
-Result<std::string> run_srun(Strings words) {
+// Gives what it printed. Its errors are passed on at the end, so that no progress line garbles
+// them.
+Result<std::string> run_srun(Strings words, const std::string &doing) {
   const std::vector<char *> argv = argument_vector(words);
   const FileDescriptor output = TRY(memory_file());
+  const FileDescriptor errors = TRY(memory_file());
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors.get(), STDERR_FILENO);
   pid_t child = -1;
   const int problem =
       posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), plain_environment().data());
   posix_spawn_file_actions_destroy(&actions);
   errno = problem;
   int status = 0;
-  if (problem != 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-    return fail_errno("cannot run srun");
+  if (problem != 0) return fail_errno("cannot run srun");
+  TRY(with_progress(doing, [&]() -> Status {
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+      return fail_errno("cannot wait for srun");
+    return {};
+  }));
+  fmt::print(stderr, "{}", TRY(written_to(errors)));
   if (status != 0) return fail("it did not succeed on every node");
   return written_to(output);
 }
@@ -77,7 +86,8 @@ Result<Json> collect_units(const std::string &output) {
 
 }  // namespace
 
-Result<Json> run_on_all_nodes(const Strings &arguments, std::optional<std::size_t> only) {
+Result<Json> run_on_all_nodes(const std::string &doing, const Strings &arguments,
+                              std::optional<std::size_t> only) {
   Json units = Json::array();
   const std::vector<std::uint32_t> ids = TRY(component_ids());
   if (only >= ids.size()) return fail("this job has {}", counted(ids.size(), "component"));
@@ -108,7 +118,7 @@ Result<Json> run_on_all_nodes(const Strings &arguments, std::optional<std::size_
     if (ids.size() > 1) words.push_back(fmt::format("--het-group={}", component));
     words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
     append(words, arguments);
-    const Json more = TRY(run_srun(words).and_then(collect_units));
+    const Json more = TRY(run_srun(words, doing + " on all nodes").and_then(collect_units));
     units.insert(units.end(), more.begin(), more.end());
   }
   if (units.empty())

@@ -11,7 +11,7 @@ namespace sfpga::cli {
 
 // Gives the `units` of all their JSON reports. A node that fails says why on standard error.
 // `only` is a component of a heterogeneous job.
-Result<Json> run_on_all_nodes(const Strings &arguments,
+Result<Json> run_on_all_nodes(const std::string &doing, const Strings &arguments,
                               std::optional<std::size_t> only = std::nullopt);
 
 }  // namespace sfpga::cli

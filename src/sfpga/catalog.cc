@@ -9,6 +9,7 @@
 
 #include "bitstream/resolve.h"
 #include "core/fit.h"
+#include "core/progress.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
@@ -107,8 +108,11 @@ Result<int> add_to_catalog(const Options &options, const std::string &name,
                            const std::string &source, const std::string &description) {
   const auto [plain_name, version] = TRY(parse_catalog_name(name));
   const Config config = TRY(config_for_change(options, plain_name));
-  const CatalogEntry entry =
-      TRY(Catalog(config).add(plain_name, version, TRY(design_path(source)), description));
+  const CatalogEntry entry = TRY(with_progress(
+      "copying " + source,
+      [&, &plain_name = plain_name, &version = version]() -> Result<CatalogEntry> {
+        return Catalog(config).add(plain_name, version, TRY(design_path(source)), description);
+      }));
   const Json added = describe_entry(config, entry, true);
   if (added["fits"].empty()) warn(entry.design.label() + " fits no unit that is on offer");
   options.json ? print_json(added) : fmt::print("added {}\n", entry.design.label());

@@ -4,6 +4,7 @@
 
 #include "bitstream/resolve.h"
 #include "core/fit.h"
+#include "core/progress.h"
 #include "sfpga/local_agent.h"
 #include "sfpga/output.h"
 #include "slurm/api/cluster.h"
@@ -46,8 +47,10 @@ Result<int> check_hardware(const Options &options, const std::string &unit_name,
   if (unit == nullptr)
     return fail("{} has no unit {}; 'sfpga list' names them", node.name, quote(unit_name));
   if (!offline) TRY(check_is_drained(node.name, unit_name));
-  const AgentReply reply = TRY(ask_local_agent(node, action::exercise, {unit_name},
-                                               TRY(choose_design(node, *unit, design))));
+  const Designs designs = TRY(choose_design(node, *unit, design));
+  const AgentReply reply = TRY(with_progress("loading, resetting and cleaning " + unit_name, [&] {
+    return ask_local_agent(node, action::exercise, {unit_name}, designs);
+  }));
 
   bool ok = true;
   Json steps = Json::array();

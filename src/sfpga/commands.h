@@ -13,12 +13,29 @@ namespace sfpga::cli {
 struct Options {
   Path config_file;
   bool json = false;
-  std::string node;  // Empty for this one.
+  std::string node;  // Empty for this one. For list() and metrics() a host list, and empty for all.
 
   std::string node_name() const { return node.empty() ? slurm::local_node_name() : node; }
 };
 
-Result<int> list(const Options &options);
+struct ListChoice {
+  Strings states;  // Empty for all.
+  bool only_sums = false;
+  std::string colour = "auto";
+};
+
+struct ReportChoice {
+  Strings by{"user", "account", "design"};
+  std::string start = "now-30days";
+  std::string end;  // Empty for now.
+  Strings users;
+  Strings accounts;
+  bool csv = false;
+};
+
+Result<int> list(const Options &options, const ListChoice &choice);
+Result<int> report(const Options &options, const ReportChoice &choice);
+Result<int> metrics(const Options &options);
 Result<int> status(const Options &options, const std::string &job);
 Result<int> config(const Options &options);
 // With `offline`, checks only fpga.yaml and the files that it names.

@@ -10,9 +10,6 @@ namespace sfpga::cli {
 namespace {
 
 Strings slurm_conf_lines(const Config &config) {
-  Strings licenses{fmt::format("{}:{}", channel_license, suggested_channel_count)};
-  for (const auto &entry : config.pools)
-    licenses.push_back(fmt::format("{}:{}", entry.second.license(), entry.second.slot_count()));
   Strings lines{fmt::format("PluginDir={}:{}", PLUGIN_DIR, SLURM_PLUGIN_DIR),
                 "GresTypes=fpga_mgmt,fpga",
                 "SwitchType=switch/fpga",
@@ -22,7 +19,7 @@ Strings slurm_conf_lines(const Config &config) {
                 "ProctrackType=proctrack/cgroup",
                 "TaskPlugin=task/cgroup",
                 fmt::format("PreemptParameters=reorder_count={}", needed_reorder_count(config)),
-                "Licenses=" + join(licenses),
+                "Licenses=" + needed_licenses("", config.pools),
                 "AccountingStorageTRES=" + join(accounting_tres(config))};
   for (const NodeGroup &group : config.groups) {
     if (group.layout.offers().empty()) continue;
@@ -31,6 +28,25 @@ Strings slurm_conf_lines(const Config &config) {
                                 features.empty() ? "" : " Features=" + features));
   }
   return lines;
+}
+
+// A general name weighs as much as the dearest unit that it can give.
+std::string billing_weights(const Config &config) {
+  std::map<std::string, Part> weights;
+  for (const NodeGroup &group : config.groups) {
+    for (const Offer &offer : group.layout.offers()) {
+      const Part regions = offer.unit.part == whole_board
+                               ? region_count(group.layout.boards()[offer.unit.board])
+                               : 1;
+      weights[offer.type] = std::max({weights[offer.type], regions, 1});
+    }
+  }
+  Strings items;
+  for (const std::string &type : config.types())
+    items.push_back(fmt::format("GRES/fpga:{}={}", type, weights[type]));
+  for (const auto &entry : config.pools)
+    items.push_back(fmt::format("License/{}=1", entry.second.license()));
+  return join(items);
 }
 
 }  // namespace
@@ -44,14 +60,18 @@ Result<int> config(const Options &options) {
   if (options.json) {
     print_json({{"slurm.conf", slurm_conf},
                 {"cgroup.conf", Strings{cgroup_conf}},
-                {"plugstack.conf", Strings{plugstack_conf}}});
+                {"plugstack.conf", Strings{plugstack_conf}},
+                {"billing_weights", billing_weights(site)}});
     return 0;
   }
   fmt::print(
       "# slurm.conf. Where a setting or a NodeName line exists already, add to it.\n"
-      "# AccountingStorageTRES is only for a cluster with slurmdbd.\n{}\n\n"
+      "# AccountingStorageTRES is only for a cluster with slurmdbd.\n{}\n"
+      "# To bill a board as its regions together, give a partition these beside its other "
+      "weights:\n"
+      "# TRESBillingWeights={}\n\n"
       "# cgroup.conf\n{}\n\n# plugstack.conf\n{}\n",
-      join(slurm_conf, "\n"), cgroup_conf, plugstack_conf);
+      join(slurm_conf, "\n"), billing_weights(site), cgroup_conf, plugstack_conf);
   return 0;
 }
 

@@ -32,7 +32,7 @@ Result<FoundBoards> find_by_config(const std::string &node, const std::vector<Bo
   Strings asked;
   for (const Board &board : listed) {
     const Model &model = board.model;
-    if (model.backend != backend_name::command && model.backend != backend_name::emulator) continue;
+    if (abilities_of(model).is_in_sysfs) continue;
     if (!contains(model.command.operations, operation::discover)) {
       FoundBoard found{board, "", {}, {}};
       complete_by_probe(found, node);
@@ -53,8 +53,8 @@ Strings differences(const Model &listed, const FoundBoard &found) {
   }
   if (!found.state.devices.error.empty()) return {found.state.devices.error};
   Strings texts;
-  // Nothing in sysfs tells how an SoC is divided, and any board can be given out whole.
-  if (model.backend != backend_name::fpga_manager && region_count(listed) > 0 &&
+  // Any board can be given out whole.
+  if (abilities_of(model).shows_its_regions && region_count(listed) > 0 &&
       region_count(listed) != region_count(model)) {
     texts.push_back(fmt::format("it has {}, and fpga.yaml says {}",
                                 counted(model.region_types.size(), "region"),

@@ -46,7 +46,7 @@ std::string cleaning_lines(const Model &model) {
   if (!can.blanks) lines += yaml_comment("blank: /path/to/design", indent);
   if (can.has_card_memory && model.scrub.empty()) {
     lines += yaml_comment("scrub: /path/to/design", indent);
-    if (model.backend != backend_name::xrt) lines += yaml_comment("scrub_seconds: 10", indent);
+    if (!can.writes_through_scrub_design) lines += yaml_comment("scrub_seconds: 10", indent);
   }
   return lines +
          yaml_comment("Or let each job find what the last one left, with 'scrub: none'.", indent);

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "agent/message.h"
+#include "core/progress.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "sfpga/unit_state.h"
@@ -79,8 +80,20 @@ class Errand {
   bool is_taken_ = false;
 };
 
+Status run(std::vector<Errand> &errands) {
+  const auto give_up = Clock::now() + patience;
+  while (!std::ranges::all_of(errands, &Errand::is_done) && Clock::now() < give_up) {
+    for (Errand &errand : errands) {
+      if (!errand.is_done()) TRY(errand.advance());
+    }
+    std::this_thread::sleep_for(100ms);
+  }
+  return {};
+}
+
 // False if a resumed unit is still out.
-bool report(const Options &options, const std::vector<Errand> &errands, const ServiceOrder &order) {
+bool print_outcome(const Options &options, const std::vector<Errand> &errands,
+                   const ServiceOrder &order) {
   bool is_as_ordered = true;
   Json units = Json::array();
   for (const Errand &errand : errands) {
@@ -112,18 +125,13 @@ Result<int> give_order(const Options &options, const std::string &nodes,
   }
   if (errands.empty()) return fail("name a node");
   slurm::initialise();
-  const auto give_up = Clock::now() + patience;
-  while (!std::ranges::all_of(errands, &Errand::is_done) && Clock::now() < give_up) {
-    for (Errand &errand : errands) {
-      if (!errand.is_done()) TRY(errand.advance());
-    }
-    std::this_thread::sleep_for(100ms);
-  }
+  TRY(with_progress((order.reason.empty() ? "resuming " : "draining ") + join(order.units),
+                    [&errands] { return run(errands); }));
   for (const Errand &errand : errands) {
     if (!errand.is_taken())
       return fail("slurmctld has not taken the order for {}; run 'sfpga check'", errand.node());
   }
-  return report(options, errands, order) ? 0 : 1;
+  return print_outcome(options, errands, order) ? 0 : 1;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/client.h"
+#include "core/progress.h"
 #include "sfpga/local_agent.h"
 #include "sfpga/output.h"
 #include "slurm/api/cluster.h"
@@ -28,6 +29,7 @@ Result<Strings> nodes_here(const Options &options, const Config &config) {
 }
 
 Result<AgentReply> check_node(const Config &config, const std::string &node, bool is_routine) {
+  const Progress progress("probing the boards of " + node);
   AgentRequest request;
   request.action = action::ping;
   // Together within the minute that slurmd gives.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "bitstream/resolve.h"
+#include "core/progress.h"
 #include "sfpga/all_nodes.h"
 #include "sfpga/local_agent.h"
 
@@ -38,12 +39,19 @@ void warn_of_new_devices(const PreparedUnit &unit) {
                    join(unit.devices)));
 }
 
+std::string doing(const std::string &action, const std::string &designs) {
+  return action == action::load ? "loading " + designs : "resetting";
+}
+
 Result<Json> change_here(const Options &options, const std::string &action,
                          const std::string &designs, const UnitChoice &choice) {
   const LocalNode node = TRY(node_of_job(options));
-  const AgentReply reply = TRY(ask_local_agent(
-      node, action, TRY(chosen_units(node, choice)),
-      action == action::load ? TRY(resolve_designs(designs, node.config)) : Designs{}));
+  const Strings chosen = TRY(chosen_units(node, choice));
+  const AgentReply reply = TRY(with_progress(doing(action, designs), [&]() -> Result<AgentReply> {
+    return ask_local_agent(
+        node, action, chosen,
+        action == action::load ? TRY(resolve_designs(designs, node.config)) : Designs{});
+  }));
   Json units = Json::array();
   for (const PreparedUnit &unit : reply.units) {
     warn_of_new_devices(unit);
@@ -60,7 +68,7 @@ Result<int> change(const Options &options, const std::string &action, const std:
                    const UnitChoice &choice) {
   Strings arguments{action, "--all", "--json", "--config", options.config_file};
   if (action == action::load) append(arguments, {"--", designs});
-  const Json units = TRY(choice.all_nodes ? run_on_all_nodes(arguments)
+  const Json units = TRY(choice.all_nodes ? run_on_all_nodes(doing(action, designs), arguments)
                                           : change_here(options, action, designs, choice));
   if (options.json) {
     print_json({{"units", units}});
@@ -102,8 +110,10 @@ Result<int> reset(const Options &options, const UnitChoice &choice) {
 Result<int> run_action(const Options &options, const Strings &words, const UnitChoice &choice) {
   if (words.empty()) return list_actions(options);
   const LocalNode node = TRY(node_of_job(options));
-  const AgentReply reply =
-      TRY(ask_local_agent(node, action::run, TRY(chosen_units(node, choice)), {}, words));
+  const Strings chosen = TRY(chosen_units(node, choice));
+  const AgentReply reply = TRY(with_progress("running " + join(words, " "), [&] {
+    return ask_local_agent(node, action::run, chosen, {}, words);
+  }));
   Strings units;
   for (const PreparedUnit &unit : reply.units) {
     warn_of_new_devices(unit);

@@ -5,6 +5,7 @@
 #include "bitstream/digest.h"
 #include "bitstream/identify.h"
 #include "bitstream/resolve.h"
+#include "core/progress.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
@@ -75,7 +76,9 @@ Result<Images> images_named(const Options &options, const std::string &word) {
 Result<int> inspect(const Options &options, const std::string &word) {
   Images images = TRY(images_named(options, word));
   Json entries = Json::array();
-  for (Image &image : images) entries.push_back(TRY(inspect_image(image)));
+  for (Image &image : images)
+    entries.push_back(
+        TRY(with_progress("reading " + image.path, [&image] { return inspect_image(image); })));
   const std::string sha256 = TRY(digest_of_design(images));
   const Json report =
       sha256 == images[0].sha256

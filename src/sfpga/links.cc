@@ -45,7 +45,8 @@ class Rewiring {
  private:
   // Gives each node's answer, or the error of the first that failed.
   Result<Json> run(const std::string &phase, const std::string &spec) {
-    const Json answers = TRY(run_on_all_nodes({"links", "phase", "--config", options_.config_file,
+    const Json answers = TRY(run_on_all_nodes("rewiring: " + phase,
+                                              {"links", "phase", "--config", options_.config_file,
                                                "--", phase, std::to_string(token_), "=" + spec},
                                               component_));
     is_overtaken_ = std::ranges::any_of(

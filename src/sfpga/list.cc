@@ -1,170 +1,181 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga list: every unit and slot of the cluster, and who has it.
-#include "core/admin_comment.h"
+#include "core/progress.h"
+#include "sfpga/cluster_map.h"
 #include "sfpga/commands.h"
-#include "sfpga/list_slots.h"
 #include "sfpga/output.h"
-#include "sfpga/unit_state.h"
-#include "slurm/api/cluster.h"
-#include "slurm/api/site_files.h"
 
 namespace sfpga::cli {
 namespace {
 
-struct Holder {
-  std::uint32_t job = 0;
-  std::string user;
-  bool releasing = false;
-  std::string design;
-  Channel channel = no_channel;
+// By state.
+using Tally = std::map<std::string, std::size_t>;
+
+struct ModelSum {
+  Tally boards;
+  Tally regions;
+  Tally slots;
 };
 
-using NodeHolders = std::map<std::string, Holder>;  // By unit.
+using Summary = std::map<std::string, ModelSum>;
 
-struct Row {
-  std::string node;
-  std::string unit;
-  Strings types;
-  const Board *board = nullptr;
-  std::string state;
-  std::optional<Holder> holder;
-  Unavailability out;  // Empty while it is in service.
-};
+constexpr std::array kinds{std::pair("board", &ModelSum::boards),
+                           std::pair("region", &ModelSum::regions),
+                           std::pair("slot", &ModelSum::slots)};
 
-std::map<std::string, NodeHolders> find_holders(const std::vector<slurm::JobStatus> &jobs) {
-  std::map<std::string, NodeHolders> holders;
-  for (const slurm::JobStatus &job : jobs) {
-    const bool releasing = job.phase == slurm::JobPhase::releasing;
-    if (job.phase != slurm::JobPhase::holding && !releasing) continue;
-    const auto found = find_record(job.admin_comment);
-    if (!found) warn(fmt::format("job {} is left out: {}", job.id, found.error().message));
-    const JobRecord record = found.value_or(std::nullopt).value_or(JobRecord{});
-    if (record.omitted_nodes > 0) {
-      warn(fmt::format("job {} also holds units on {} more nodes", job.id, record.omitted_nodes));
+Summary summary_of(const ClusterMap &map) {
+  Summary summary;
+  for (const MappedUnit &unit : map.units) {
+    ModelSum &sum = summary[unit.board->model.name];
+    ++(unit.unit->part == whole_board ? sum.boards : sum.regions)[unit.state];
+  }
+  for (const MappedSlot &slot : map.slots) ++summary[slot.pool->model().name].slots[slot.state];
+  return summary;
+}
+
+Json summary_as_json(const Summary &summary) {
+  Json models = Json::array();
+  for (auto [model, sum] : summary) {
+    Json entry{{"model", model}};
+    for (const auto &[kind, tally] : kinds) {
+      for (const std::string &state : unit_state::all)
+        entry[fmt::format("{}s", kind)][state] = (sum.*tally)[state];
     }
-    for (const RecordedNode &node : record.nodes) {
-      for (std::size_t i = 0; i < node.units.size(); ++i) {
-        Holder &holder = holders[node.name][node.units[i]];
-        // A job that is still completing on one node may have been followed on another.
-        if (holder.job != 0 && releasing) continue;
-        holder = {job.id, job.user, releasing, record.design_of(node, i), record.channel};
-      }
-    }
+    models.push_back(entry);
   }
-  return holders;
+  return models;
 }
 
-Unavailability why_out(const Board &board, const Unit &unit, const slurm::NodeStatus &node) {
-  if (!board.model.withheld.empty()) return {"offline", board.model.withheld, 0};
-  const auto own = unavailability(node.health, unit.name);
-  if (node.takes_jobs || (own && own->state != "blocked")) return own.value_or(Unavailability{});
-  return {"offline", "its node takes no jobs" + (node.reason.empty() ? "" : ": " + node.reason),
-          node.reason_time};
+// The keys that units and slots share.
+void add_standing(const Standing &standing, Json &entry) {
+  const Holder holder = standing.holder.value_or(Holder{});
+  entry.update({{"state", standing.state},
+                {"job", number_or_null(holder.job)},
+                {"user", text_or_null(holder.user)},
+                {"design", text_or_null(holder.design)},
+                {"channel", number_or_null(holder.channel)},
+                {"reason", text_or_null(standing.out.reason)},
+                {"since", number_or_null(standing.out.since)}});
 }
 
-Row describe(const Layout &layout, const Unit &unit, const NodeHolders &holders,
-             const slurm::NodeStatus &node) {
-  Row row;
-  row.unit = unit.name;
-  row.board = &layout.boards()[unit.board];
-  for (const Offer &offer : layout.offers()) {
-    if (offer.unit.name == unit.name) row.types.push_back(offer.type);
-  }
-  const bool blocked = std::ranges::any_of(holders, [&](const auto &entry) {
-    const Unit *other = layout.find_unit(entry.first);
-    return other != nullptr && units_overlap(unit, *other);
-  });
-  const auto is_being_cleaned = [&unit](const std::string &name) {
-    return unit_is_within(unit.name, name);
-  };
-  row.out = why_out(*row.board, unit, node);
-  if (const auto own = holders.find(unit.name); own != holders.end()) row.holder = own->second;
-  const bool is_unhealthy = row.out.state == "unhealthy";
-  if (!is_unhealthy && row.holder) {
-    row.state = row.holder->releasing ? "cleaning" : "used";
-  } else if (!is_unhealthy && blocked && find_outage(node.health.drains, unit.name) == nullptr) {
-    row.state = "blocked";
-  } else if (!row.out.state.empty()) {
-    row.state = row.out.state;
-  } else {
-    row.state =
-        std::ranges::any_of(node.health.findings.cleaning, is_being_cleaned) ? "cleaning" : "free";
-  }
-  return row;
-}
-
-// Each with the nodes that may still have it up.
-using WithheldChannels = std::map<Channel, Strings>;
-
-void print_rows_as_json(const std::vector<Row> &rows, const WithheldChannels &withheld,
-                        const SlotList &slots) {
+void print_as_json(const ClusterMap &map, bool only_sums) {
+  const Json models = summary_as_json(summary_of(map));
+  if (only_sums) return print_json({{"models", models}});
   Json units = Json::array();
-  for (const Row &row : rows) {
-    const Holder holder = row.holder.value_or(Holder{});
-    units.push_back({{"node", row.node},
-                     {"unit", row.unit},
-                     {"types", row.types},
-                     {"model", row.board->model.name},
-                     {"address", row.board->address},
-                     {"state", row.state},
-                     {"job", row.holder ? Json(holder.job) : Json()},
-                     {"user", text_or_null(holder.user)},
-                     {"design", text_or_null(holder.design)},
-                     {"channel", row.holder ? Json(holder.channel) : Json()},
-                     {"reason", text_or_null(row.out.reason)},
-                     {"since", row.out.since != 0 ? Json(row.out.since) : Json()}});
+  for (const MappedUnit &unit : map.units) {
+    units.push_back({{"node", unit.node},
+                     {"unit", unit.unit->name},
+                     {"types", unit.types},
+                     {"model", unit.board->model.name},
+                     {"address", unit.board->address}});
+    add_standing(unit, units.back());
+  }
+  Json slots = Json::array();
+  for (const MappedSlot &slot : map.slots) {
+    slots.push_back({{"pool", slot.pool->name},
+                     {"slot", slot.slot.name},
+                     {"board", slot.slot.board},
+                     {"model", slot.pool->model().name},
+                     {"properties", slot.slot.properties}});
+    add_standing(slot, slots.back());
   }
   Json channels = Json::array();
-  for (const auto &[channel, nodes] : withheld)
+  for (const auto &[channel, nodes] : map.withheld_channels)
     channels.push_back({{"channel", channel}, {"nodes", nodes}});
-  print_json({{"units", units}, {"withheld_channels", channels}, {"slots", slots.as_json()}});
+  print_json(
+      {{"units", units}, {"withheld_channels", channels}, {"slots", slots}, {"models", models}});
 }
 
-void print_rows(const std::vector<Row> &rows, const WithheldChannels &withheld,
-                const SlotList &slots) {
-  std::vector<Strings> table{
-      {"NODE", "UNIT", "TYPE", "MODEL", "STATE", "JOB", "USER", "DESIGN", "CHANNEL"}};
-  const bool has_reasons =
-      std::ranges::any_of(rows, [](const Row &row) { return !row.out.reason.empty(); });
-  if (has_reasons) append(table[0], {"SINCE", "REASON"});
-  for (const Row &row : rows) {
-    const Holder holder = row.holder.value_or(Holder{});
-    table.push_back({row.node, row.unit, join(row.types), row.board->model.name, row.state,
-                     row.holder ? std::to_string(holder.job) : "", holder.user, holder.design,
-                     row.holder ? std::to_string(holder.channel) : ""});
-    if (has_reasons) append(table.back(), {time_text(row.out.since), row.out.reason});
+class Printer {
+ public:
+  explicit Printer(bool has_colours) : has_colours_(has_colours) {}
+
+  void print(const ClusterMap &map, bool only_sums) const {
+    if (!only_sums && (!map.units.empty() || map.slots.empty())) {
+      print_rows(map.units, {"NODE", "UNIT", "TYPE", "MODEL"}, [](const MappedUnit &unit) {
+        return Strings{unit.node, unit.unit->name, join(unit.types), unit.board->model.name};
+      });
+    }
+    if (!only_sums && !map.slots.empty()) {
+      print_rows(map.slots, {"POOL", "SLOT", "MODEL"}, [](const MappedSlot &slot) {
+        return Strings{slot.pool->name, slot.slot.name, slot.pool->model().name};
+      });
+    }
+    for (const auto &[model, sum] : summary_of(map)) print_sum(model, sum);
+    for (const auto &[channel, nodes] : map.withheld_channels)
+      warn(fmt::format("channel {} is withheld until it is down on {}", channel, join(nodes)));
   }
-  if (!rows.empty() || slots.empty()) print_table(table);
-  if (!rows.empty() && !slots.empty()) fmt::print("\n");
-  if (!slots.empty()) slots.print();
-  for (const auto &[channel, nodes] : withheld)
-    warn(fmt::format("channel {} is withheld until it is down on {}", channel, join(nodes)));
+
+ private:
+  template <typename Row, typename Names>
+  void print_rows(const std::vector<Row> &rows, const Strings &headings, Names names_of) const {
+    const bool has_reasons =
+        std::ranges::any_of(rows, [](const Row &row) { return !row.out.reason.empty(); });
+    std::vector<Strings> table{headings};
+    append(table[0], {"STATE", "JOB", "USER", "DESIGN", "CHANNEL"});
+    if (has_reasons) append(table[0], {"SINCE", "REASON"});
+    for (const Row &row : rows) {
+      const Holder holder = row.holder.value_or(Holder{});
+      table.push_back(names_of(row));
+      append(table.back(),
+             {row.state, holder.job != 0 ? std::to_string(holder.job) : "", holder.user,
+              holder.design, holder.channel != no_channel ? std::to_string(holder.channel) : ""});
+      if (has_reasons) append(table.back(), {time_text(row.out.since), row.out.reason});
+    }
+    print_table(table, [&](std::size_t row, std::size_t column, const std::string &cell) {
+      return row > 0 && column == headings.size() ? painted(rows[row - 1].state, cell) : cell;
+    });
+    if (!rows.empty()) fmt::print("\n");
+  }
+
+  void print_sum(const std::string &model, const ModelSum &sum) const {
+    Strings parts;
+    for (const auto &[kind, member] : kinds) {
+      const Tally &tally = sum.*member;
+      Strings counts;
+      std::size_t total = 0;
+      for (const std::string &state : unit_state::all) {
+        if (!tally.contains(state)) continue;
+        total += tally.at(state);
+        counts.push_back(painted(state, fmt::format("{} {}", tally.at(state), state)));
+      }
+      if (total > 0)
+        parts.push_back(fmt::format("{} ({})", counted(total, kind), join(counts, ", ")));
+    }
+    fmt::print("{}: {}\n", model, join(parts, ", "));
+  }
+
+  std::string painted(const std::string &state, const std::string &text) const {
+    static const std::map<std::string, const char *> attributes{
+        {unit_state::free, "32"},     {unit_state::used, "36"},        {unit_state::blocked, "2"},
+        {unit_state::cleaning, "33"}, {unit_state::unhealthy, "1;31"}, {unit_state::offline, "35"}};
+    return has_colours_ ? fmt::format("\x1b[{}m{}\x1b[0m", attributes.at(state), text) : text;
+  }
+
+  bool has_colours_;
+};
+
+bool wants_colours(const std::string &when) {
+  if (when != "auto") return when == "always";
+  const char *refusal = std::getenv("NO_COLOR");
+  return is_able_terminal(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
 }
 
 }  // namespace
 
-Result<int> list(const Options &options) {
+Result<int> list(const Options &options, const ListChoice &choice) {
   const Config config = TRY(slurm::load_config(options.config_file));
-  auto nodes = TRY(slurm::load_nodes());
-  const auto jobs = TRY(slurm::load_jobs());
-  auto holders = find_holders(jobs);
-  if (getuid() != 0 && TRY(slurm::load_settings()).hides_jobs) {
-    warn("PrivateData may hide other users' jobs, whose units then show as free");
+  ClusterMap map = TRY(map_cluster(config, options.node));
+  const auto is_left_out = [&choice](const Standing &standing) {
+    return !choice.states.empty() && !contains(choice.states, standing.state);
+  };
+  std::erase_if(map.units, is_left_out);
+  std::erase_if(map.slots, is_left_out);
+  if (options.json) {
+    print_as_json(map, choice.only_sums);
+  } else {
+    Printer(wants_colours(choice.colour)).print(map, choice.only_sums);
   }
-  std::vector<Row> rows;
-  WithheldChannels withheld;
-  for (const NodeGroup &group : config.groups) {
-    for (const std::string &node : group.nodes) {
-      for (const Channel channel : nodes[node].health.findings.channels)
-        withheld[channel].push_back(node);
-      for (const Unit &unit : group.layout.units()) {
-        rows.push_back(describe(group.layout, unit, holders[node], nodes[node]));
-        rows.back().node = node;
-      }
-    }
-  }
-  const SlotList slots(config.pools, nodes, jobs);
-  (options.json ? print_rows_as_json : print_rows)(rows, withheld, slots);
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "sfpga/commands.h"
+#include "sfpga/unit_state.h"
 #include "slurm/api/site_files.h"
 
 namespace sfpga::cli {
@@ -13,8 +14,10 @@ constexpr int usage_error = 2;
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", "slurm-fpga " SFPGA_VERSION);
+    app_.set_version_flag("--version", slurm::version_line());
     app_.require_subcommand(1);
+    add_list();
+    add_accounts();
     add_reports();
     add_catalog();
     add_job_commands();
@@ -41,6 +44,11 @@ class CommandLine {
     options_.config_file = config_file_;
     const Result<int> outcome = actions_.at(chosen)();
     if (!outcome) fmt::print(stderr, "sfpga: {}\n", outcome.error().message);
+    // A report that a full disk has cut short is no success.
+    if (std::fflush(stdout) != 0) {
+      std::perror("sfpga: cannot write the output");
+      return 1;
+    }
     return outcome.value_or(1);
   }
 
@@ -54,12 +62,59 @@ class CommandLine {
     return added;
   }
 
+  // A list with commas, which can be given several times.
+  static CLI::Option *add_words(CLI::App *command, const char *names, Strings &words,
+                                const char *description) {
+    return command->add_option(names, words, description)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("LIST");
+  }
+
+  void add_nodes(CLI::App *command) {
+    command
+        ->add_option("-N,--node,-w,--nodelist", options_.node,
+                     "Only these nodes, and the pools that they reach")
+        ->type_name("HOSTLIST");
+  }
+
+  void add_list() {
+    CLI::App *listing = add(&app_, "list", "Show every board, region and slot, and who has it",
+                            [this] { return list(options_, listed_); });
+    add_nodes(listing);
+    add_words(listing, "-t,--state", listed_.states, "Only these states")
+        ->transform(CLI::IsMember(unit_state::all, CLI::ignore_case));
+    listing->add_flag("-s,--summary", listed_.only_sums, "Only the line for each model");
+    listing
+        ->add_option("--color", listed_.colour,
+                     "When to use colours (default: auto, on a terminal)")
+        ->check(CLI::IsMember({"auto", "always", "never"}))
+        ->type_name("WHEN");
+  }
+
+  void add_accounts() {
+    CLI::App *reporting =
+        add(&app_, "report", "Show the hours and loads that jobs have used, from slurmdbd",
+            [this] { return report(options_, reported_); });
+    add_words(reporting, "--by", reported_.by, "What has a line of its own (default: all three)")
+        ->transform(CLI::IsMember(reported_.by, CLI::ignore_case));
+    reporting
+        ->add_option("-S,--start,--starttime", reported_.start,
+                     "As for sacct (default: now-30days)")
+        ->type_name("TIME");
+    reporting->add_option("-E,--end,--endtime", reported_.end, "As for sacct (default: now)")
+        ->type_name("TIME");
+    add_words(reporting, "-u,--user", reported_.users, "Only these users");
+    add_words(reporting, "-A,--account", reported_.accounts, "Only these accounts");
+    reporting->add_flag("--csv", reported_.csv, "Print CSV")->excludes("--json");
+    add_nodes(add(&app_, "metrics", "Print states, sensors, loads and failures for Prometheus",
+                  [this] { return metrics(options_); }));
+  }
+
   void add_reports() {
-    add(&app_, "list", "Show every board, region and slot, and who has it",
-        [this] { return list(options_); });
-    add(&app_, "status", "Show the units, channel and designs of a job", [this] {
-      return status(options_, subject_);
-    })->add_option("JOBID", subject_, "Default: the job that this runs in");
+    add(&app_, "status", "Show the units, channel and designs of a job, or what it waits for",
+        [this] { return status(options_, subject_); })
+        ->add_option("JOBID", subject_, "Default: the job that this runs in");
     add(&app_, "inspect", "Show what a bitstream or a bundle is",
         [this] { return inspect(options_, subject_); })
         ->add_option("FILE", subject_, "A file, a bundle, or a design in the catalogue")
@@ -208,6 +263,8 @@ class CommandLine {
   Strings words_;
   Strings more_words_;
   std::size_t component_ = 0;
+  ListChoice listed_;
+  ReportChoice reported_;
   Container container_;
   UnitChoice choice_;
   bool offline_ = false;

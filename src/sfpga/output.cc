@@ -12,19 +12,36 @@ void print_json(const Json &report) {
   fmt::print("{}\n", versioned.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
-void print_table(const std::vector<Strings> &rows) {
+void print_table(const std::vector<Strings> &rows, const Painter &paint) {
+  const auto shown = [](const std::string &cell) { return cell.empty() ? "-" : on_one_line(cell); };
   std::vector<std::size_t> widths(rows.at(0).size());
   for (const Strings &row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], shown(row[i]).size());
   }
   widths.back() = 0;
-  for (const Strings &row : rows) {
+  for (std::size_t row = 0; row < rows.size(); ++row) {
     Strings cells;
-    for (const std::string &cell : row) {
-      cells.push_back(
-          fmt::format("{:<{}}", cell.empty() ? "-" : on_one_line(cell), widths[cells.size()]));
+    for (const std::string &cell : rows[row]) {
+      const std::string padded = fmt::format("{:<{}}", shown(cell), widths[cells.size()]);
+      cells.push_back(paint ? paint(row, cells.size(), padded) : padded);
     }
     fmt::print("{}\n", join(cells, "  "));
+  }
+}
+
+void print_csv(const std::vector<Strings> &rows) {
+  for (const Strings &row : rows) {
+    Strings fields;
+    for (const std::string &cell : row) {
+      std::string field = on_one_line(cell);
+      // Users name their files, and a spreadsheet would run one that starts like a formula.
+      if (field.find_first_of("=+-@") == 0) field.insert(0, "'");
+      if (field.find_first_of(",\"") != std::string::npos)
+        field = '"' + join(split(field, "\""), "\"\"") + '"';
+      fields.push_back(field);
+    }
+    fmt::print("{}\n", join(fields));
   }
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The two forms of every report.
+// The forms of a report.
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -16,7 +17,11 @@ void print_json(const Json &report);
 // A line each.
 void print_links(bool as_json, const Strings &links, std::size_t omitted);
 // The first row is the heading. An empty cell prints as "-".
-void print_table(const std::vector<Strings> &rows);
+using Painter =
+    std::function<std::string(std::size_t row, std::size_t column, const std::string &cell)>;
+void print_table(const std::vector<Strings> &rows, const Painter &paint = {});
+// As RFC 4180 has it, but with Unix's line ends.
+void print_csv(const std::vector<Strings> &rows);
 
 // On standard error, in either form.
 void warn(const std::string &text);
@@ -24,7 +29,11 @@ void warn(const std::string &text);
 // Seconds since 1970 as local time, as Slurm's commands print it. Empty for 0.
 std::string time_text(std::int64_t time);
 
-// JSON's null for text that is empty.
+// JSON's null for text that is empty, and for 0.
 Json text_or_null(const std::string &text);
+template <typename Number>
+Json number_or_null(Number number) {
+  return number != 0 ? Json(number) : Json();
+}
 
 }  // namespace sfpga::cli

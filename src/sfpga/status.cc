@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// sfpga status and links: what one job holds.
+// sfpga status and links: what one job holds, or waits for.
 #include <cstdlib>
 
 #include "core/admin_comment.h"
-#include "core/slot_request.h"
+#include "core/gres_text.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
-#include "slurm/api/cluster.h"
+#include "sfpga/waits.h"
 
 namespace sfpga::cli {
 namespace {
@@ -34,14 +34,6 @@ const char *name_of(slurm::JobPhase phase) {
   return "finished";
 }
 
-// As --fpga-remote has it, or empty.
-std::string slots_asked_by(const slurm::JobStatus &job) {
-  for (const std::string &item : split(job.licenses)) {
-    if (item.starts_with(pool_license_prefix)) return item.substr(pool_license_prefix.size());
-  }
-  return "";
-}
-
 Json slots_as_json(const RecordedSlots &remote) {
   if (remote.pool.empty()) return {};
   Json slots = Json::array();
@@ -60,7 +52,11 @@ void print_slots(const RecordedSlots &remote) {
                 remote.load_ms ? fmt::format("{} ms", *remote.load_ms) : ""}});
 }
 
-void print_as_json(const slurm::JobStatus &job, const JobRecord &record) {
+void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
+                   const std::vector<Wait> &waits) {
+  const auto slots = slots_asked_by(job);
+  Strings subjects;
+  for (const Wait &wait : waits) subjects.push_back(wait.subject);
   Json nodes = Json::array();
   for (const RecordedNode &node : record.nodes) {
     Json units = Json::array();
@@ -78,27 +74,40 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record) {
               {"user", job.user},
               {"state", name_of(job.phase)},
               {"request", job.gres},
-              {"channel", record.channel != no_channel ? Json(record.channel) : Json()},
+              {"waits_for", subjects},
+              {"reason", text_or_null(job.wishes.reason)},
+              {"channel", number_or_null(record.channel)},
               {"self_loaded", record.is_self_loaded},
               {"error", text_or_null(record.error)},
               {"nodes", nodes},
               {"links", record.links},
               {"omitted_links", record.omitted_links},
-              {"remote_request", text_or_null(slots_asked_by(job))},
+              {"remote_request", slots ? Json(slots->text()) : Json()},
               {"remote", slots_as_json(record.remote)}});
 }
 
 void print_headline(const slurm::JobStatus &job, const JobRecord &record) {
   fmt::print("Job {} of {} is {}", job.id, job.user, name_of(job.phase));
   if (!job.gres.empty()) fmt::print(", with {} per node", job.gres);
-  if (const std::string slots = slots_asked_by(job); !slots.empty())
-    fmt::print("{} --fpga-remote={}", job.gres.empty() ? ", with" : " and", slots);
+  if (const auto slots = slots_asked_by(job))
+    fmt::print("{} --fpga-remote={}", job.gres.empty() ? ", with" : " and", slots->text());
   fmt::print("{}.\n",
              record.channel != no_channel ? fmt::format(" on channel {}", record.channel) : "");
 }
 
-void print_as_text(const slurm::JobStatus &job, const JobRecord &record) {
+void print_waits(const slurm::JobWishes &wishes, const std::vector<Wait> &waits) {
+  for (const Wait &wait : waits) fmt::print("It waits for {}.\n", on_one_line(wait.text));
+  if (!waits.empty()) return;
+  fmt::print(
+      "{}. Slurm's reason is {}.\n",
+      wishes.is_eligible ? "The FPGAs that it needs are free" : "It does not wait for FPGAs yet",
+      on_one_line(wishes.reason));
+}
+
+void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
+                   const std::vector<Wait> &waits) {
   print_headline(job, record);
+  if (job.phase == slurm::JobPhase::pending) print_waits(job.wishes, waits);
   if (!record.error.empty())
     fmt::print("It could not run{}: {}\n", record.is_requeued ? ", and is requeued" : "",
                on_one_line(record.error));
@@ -125,7 +134,7 @@ void print_as_text(const slurm::JobStatus &job, const JobRecord &record) {
 Result<JobRecord> record_of(const slurm::JobStatus &job) {
   auto record = TRY(within(fmt::format("job {}", job.id), find_record(job.admin_comment)));
   if (job.phase == slurm::JobPhase::pending) record.reset();  // Of a run before a requeue.
-  if (!record && job.gres.find("gres/fpga:") == std::string::npos && slots_asked_by(job).empty()) {
+  if (!record && fpgas_in(job.gres).empty() && !slots_asked_by(job)) {
     return fail("job {} has no FPGAs", job.id);
   }
   return record.value_or(JobRecord{});
@@ -135,7 +144,12 @@ Result<JobRecord> record_of(const slurm::JobStatus &job) {
 
 Result<int> status(const Options &options, const std::string &job_argument) {
   const slurm::JobStatus job = TRY(job_id_of(job_argument).and_then(slurm::load_job));
-  (options.json ? print_as_json : print_as_text)(job, TRY(record_of(job)));
+  const JobRecord record = TRY(record_of(job));
+  std::vector<Wait> waits;
+  if (job.phase == slurm::JobPhase::pending) {
+    waits = TRY(waits_of(options.config_file, job));
+  }
+  (options.json ? print_as_json : print_as_text)(job, record, waits);
   return 0;
 }
 

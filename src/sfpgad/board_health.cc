@@ -34,7 +34,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFault, region, ailment, re
 
 }  // namespace
 
-BoardHealth::BoardHealth(const Board &board, Path file) : board_(board), file_(std::move(file)) {
+BoardHealth::BoardHealth(const Board &board, Meter &meter, Path file)
+    : board_(board), meter_(meter), file_(std::move(file)) {
   log_if_failed(within("the faults of " + board_.name + " must be found anew", load()));
 }
 
@@ -44,6 +45,7 @@ void BoardHealth::set(Part part, Ailment ailment, const std::string &reason) {
   const auto [entry, is_new] = entries_.try_emplace({part, ailment}, fresh);
   if (!is_new && entry->second.reason == fresh.reason) return;
   entry->second.reason = fresh.reason;
+  if (is_new && ailment != Ailment::doubt) meter_.note_fault();
   if (ailment != Ailment::doubt) log_line("error: {} is unhealthy: {}", fresh.unit, fresh.reason);
   save();
 }
@@ -84,6 +86,7 @@ void BoardHealth::note_heat(const BoardState &state) {
 }
 
 void BoardHealth::note_cleaning(Part part, const Status &cleaned, const Result<BoardState> &state) {
+  if (!cleaned) meter_.note_failed_cleaning();
   note_probe(state, false);
   bool is_explained = !state;
   for (const Part other : covered_parts(whole_board, region_count(board_))) {

@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "core/health.h"
+#include "sfpgad/meter.h"
 
 namespace sfpga {
 
@@ -26,10 +27,10 @@ enum class Ailment {
 
 using Ailments = std::initializer_list<Ailment>;
 
-// Safe to call from many threads, and takes no other lock.
+// Safe to call from many threads, and takes no other lock than the meter's.
 class BoardHealth {
  public:
-  BoardHealth(const Board &board, Path file);
+  BoardHealth(const Board &board, Meter &meter, Path file);
 
   // `reason` is published, so it must name no user and no user's file.
   void set(Part part, Ailment ailment, const std::string &reason);
@@ -61,6 +62,7 @@ class BoardHealth {
   void save() const;
 
   const Board &board_;
+  Meter &meter_;
   const Path file_;
   mutable std::mutex mutex_;
   std::map<std::pair<Part, Ailment>, Outage> entries_;

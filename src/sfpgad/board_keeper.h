@@ -32,6 +32,7 @@ class BoardKeeper {
 
   const Board &board() const { return context_.board; }
   BoardHealth &health() { return health_; }
+  Meter &meter() { return meter_; }
   // Between these two, a thread cleans what jobs have left, and probes every so often.
   // `await_off_channel` waits until a unit has left its last job's channel, and tells if it has.
   void start_upkeep(std::function<bool(const std::string &unit)> await_off_channel);
@@ -111,16 +112,22 @@ class BoardKeeper {
     BoardKeeper &board_;
   };
 
+  Status check_held(Part part, const JobRun &job);
+  void note_state_of_disk();
+
+  // In board_devices.cc, with the public ones that probe.
   Status close(Part part);
   Status reopen(Part part);
   DeviceNodes closed_nodes() const;
   bool may_be_away();
   void note_is_back();
-  void note_state_of_disk();
+  void find_extra_devices();
+  Result<BoardState> observe_after(const std::string &what, const Status &done);
+
+  // In board_cleaning.cc, with the public ones about the upkeep.
   std::vector<Part> cleanable_parts();
   std::vector<Part> parts_cleaning();
   void note_cleaned(Part part);
-  Status check_held(Part part, const JobRun &job);
   std::optional<Part> cleaning_before(Part part);
   bool is_as_cleaned(Part part, const BoardState &state);
   Result<BoardState> clean_now(Part part);
@@ -128,8 +135,6 @@ class BoardKeeper {
   bool may_restore(Part part) const;
   Strings shell_to_restore();
   void check_kept_shell(std::unique_lock<std::mutex> &books);
-  void find_extra_devices();
-  Result<BoardState> observe_after(const std::string &what, const Status &done);
   void clean_released_parts(std::unique_lock<std::mutex> &books);
   void keep_up(const std::stop_token &stop);
 
@@ -144,6 +149,7 @@ class BoardKeeper {
   const BoardContext context_;
   const Neighbourhood node_;
   const Path state_dir_;
+  Meter meter_;
   BoardHealth health_;
   std::function<bool(const std::string &)> await_off_channel_;
   std::atomic<bool> seals_new_nodes_ = false;

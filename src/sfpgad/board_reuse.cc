@@ -106,6 +106,7 @@ Status BoardKeeper::wipe_around_design(Part part, bool scrubs) {
   being_cleaned_.reset();
   if (!state) {
     log_line("{}", state.error().message);
+    meter_.note_failed_cleaning();
     ledger_.mark_dirty(part);
     return Failure(state.error());
   }

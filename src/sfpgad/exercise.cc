@@ -36,13 +36,11 @@ class Exercise {
     const auto began = Clock::now();
     const Result<Finding> finding = (this->*body)();
     using namespace step_outcome;
-    steps_.push_back(
-        {name,
-         !finding              ? failed
-         : finding->is_skipped ? skipped
-                               : passed,
-         finding ? finding->detail : finding.error().message,
-         static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1))});
+    steps_.push_back({name,
+                      !finding              ? failed
+                      : finding->is_skipped ? skipped
+                                            : passed,
+                      finding ? finding->detail : finding.error().message, ms_since(began)});
     return finding.has_value();
   }
 

@@ -13,13 +13,6 @@ namespace {
 // The copies for a job's start are in folders named 0, 1, ..., and later ones in these.
 constexpr std::string_view later_copies = "later-";
 
-Result<Loads> plan_for(const Design &design, const Unit &unit, const Model &model,
-                       const ShellFacts &shell) {
-  Result<Loads> loads = plan_loads(design, model, unit.part, shell);
-  if (loads) return loads;
-  return fail("{}", misfit_message(design, unit.name, model, loads.error()));
-}
-
 bool is_within(Part inner, Part outer) { return outer == whole_board || inner == outer; }
 
 }  // namespace
@@ -45,15 +38,10 @@ Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &de
   Designs staged;
   for (std::size_t index = 0; index < designs.size(); ++index) {
     const std::vector<Unit> targets = designs.size() == 1 ? units : std::vector{units[index]};
-    StagingOrder order{
-        designs[index],
-        {},
-        job_folder / fmt::format("{}{}", is_later ? later_copies : "", state_.stagings++),
-        config.catalog_dir,
-        {config.catalog.begin(), config.catalog.end()},
-        jobs_.store().settings(),
-        state_.job.id,
-        state_.uid};
+    const Path folder =
+        job_folder / fmt::format("{}{}", is_later ? later_copies : "", state_.stagings++);
+    StagingOrder order =
+        staging_order(designs[index], folder, config, jobs_.store(), state_.job.id, state_.uid);
     for (const Unit &unit : targets)
       order.targets.emplace_back(boards_.of(unit).board().model.name, unit.part);
     TRY(remove_tree(order.folder));  // Of a request that we were killed in.
@@ -62,7 +50,7 @@ Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &de
       // A board's owner may have changed its shell, so then only the hardware can tell.
       Model model = boards_.of(unit).board().model;
       if (is_later) model.shells.clear();
-      TRY(plan_for(design, unit, model, {}));
+      TRY(plan_for_unit(design, unit.name, model, unit.part));
       staged.push_back(design);
     }
   }
@@ -77,7 +65,8 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
   std::vector<Loads> plans;
   for (std::size_t i = 0; i < units.size(); ++i) {
     BoardKeeper &board = boards_.of(units[i]);
-    plans.push_back(TRY(plan_for(staged[i], units[i], board.board().model, states[i].shell)));
+    plans.push_back(TRY(plan_for_unit(staged[i], units[i].name, board.board().model, units[i].part,
+                                      states[i].shell)));
     if (reuse == Reuse::yes && board.holds(units[i].part, state_.job, plans[i])) {
       loaded.reused.push_back(units[i].name);
       continue;
@@ -96,6 +85,7 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
     BoardState state = states[i];
     if (contains(loaded.reused, unit.name)) {
       log_line("job {}: {} holds {} already", state_.job.id, unit.name, staged[i].label());
+      boards_.of(unit).meter().note_skipped_load();
       TRY(note_content(unit, content, state));
     } else {
       state = TRY(load_one(unit, content));
@@ -105,7 +95,7 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
                                    state);
     return {};
   }));
-  loaded.ms = static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
+  loaded.ms = ms_since(began);
   return loaded;
 }
 
@@ -184,11 +174,11 @@ Status JobWork::follow_hardware(Doer doer) {
   return {};
 }
 
-Status JobWork::update_record(
-    const std::function<Status(const std::vector<RecordedDesign> &)> &send) {
-  if (state_.on_record == state_.designs()) return {};
-  TRY(send(state_.designs()));
+Status JobWork::update_record(const std::function<Status()> &send) {
+  if (state_.on_record == state_.designs() && state_.later_on_record == state_.later) return {};
+  TRY(send());
   state_.on_record = state_.designs();
+  state_.later_on_record = state_.later;
   return save();
 }
 
@@ -241,8 +231,12 @@ Result<BoardState> JobWork::load_one(const Unit &unit, Content content) {
   TRY(save());
   lock.unlock();
   const std::string label = content.design.label();
+  const auto began = Clock::now();
   BoardState state = TRY(boards_.of(unit).load(unit.part, state_.job, content.loads, label));
   log_line("job {}: loaded {} into {}", state_.job.id, label, unit.name);
+  lock.lock();
+  if (state_.is_ready) state_.later = {state_.later.loads + 1, state_.later.ms + ms_since(began)};
+  lock.unlock();
   // Later, faults are the job's own affair: it can reset the unit.
   if (const Strings faults = state.faults_of(unit.part); !faults.empty() && !state_.is_ready)
     return fail("{} is not sound with {} in it: {}", unit.name, label, join(faults, "; "));

@@ -42,8 +42,8 @@ class JobWork {
   // Forgets what no longer reads back as it did, and notes what `doer` has put there.
   enum class Doer { the_job, we };
   Status follow_hardware(Doer doer);
-  // Has `send` tell slurmctld what the units hold, unless it knows.
-  Status update_record(const std::function<Status(const std::vector<RecordedDesign> &)> &send);
+  // Has `send` tell slurmctld what the units hold and how often they were loaded, unless it knows.
+  Status update_record(const std::function<Status()> &send);
   // From then on the job's steps can start, and can make requests.
   Status mark_ready();
   // Those of the job's start stay, since its first steps have their paths.

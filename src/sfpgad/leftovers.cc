@@ -97,18 +97,7 @@ class DeviceSearch {
     return syscall(SYS_kcmp, thread.pid, static_cast<pid_t>(id), KCMP_FILES, 0, 0) == 0;
   }
 
-  // Without asking the file system, which may be a server that is down, or a user's own.
-  bool leads_to_node(const Path &link) const {
-    struct statx status {};
-    if (statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
-        !S_ISCHR(status.stx_mode)) {
-      return false;
-    }
-    return std::ranges::any_of(nodes_, [&status](const DeviceNode &node) {
-      return node.major_number == status.stx_rdev_major &&
-             node.minor_number == status.stx_rdev_minor;
-    });
-  }
+  bool leads_to_node(const Path &link) const { return leads_to_any(link, nodes_); }
 
   // A mapping outlasts its descriptor. Each line is RANGE RIGHTS OFFSET DEVICE INODE PATH.
   bool has_mapped(const Thread &thread) {

@@ -23,6 +23,23 @@ inline void log_if_failed(const Status &status) {
   if (!status) log_line("error: {}", status.error().message);
 }
 
+// For what is tried again and again: it logs an error once, until another outcome has come between.
+class ErrorLog {
+ public:
+  explicit ErrorLog(std::string context) : context_(std::move(context)) {}
+
+  template <typename T>
+  void note(const Result<T> &outcome) {
+    const std::string error = outcome ? "" : outcome.error().message;
+    if (std::exchange(last_, error) != error && !outcome)
+      log_line("error: {}: {}", context_, error);
+  }
+
+ private:
+  std::string context_;
+  std::string last_;
+};
+
 // For the body of a thread, where an exception would end the agent.
 template <typename Body>
 void log_if_thrown(Body &&body) noexcept {

@@ -11,6 +11,7 @@
 
 #include "agent/lister.h"
 #include "sfpgad/log.h"
+#include "sfpgad/meter_reader.h"
 #include "sfpgad/server.h"
 #include "sfpgad/worker.h"
 #include "slurm/api/reporter.h"
@@ -19,14 +20,20 @@
 namespace sfpga {
 namespace {
 
+Readings readings_of(Agents &agents) {
+  Readings readings;
+  if (agents.boards) readings.boards = agents.boards->readings();
+  if (agents.pools) readings.pool_boards = agents.pools->readings();
+  return readings;
+}
+
 Status run(const Path &config_file, const std::string &node) {
   if (geteuid() != 0) return fail("it must run as root");
   const Config config = TRY(slurm::load_config(config_file));
   if (!config.has_agent(node)) {
     return fail(
         "{} lists no boards for the node {}, and no pool that it reaches; if Slurm knows this host "
-        "by another name, "
-        "give it with --node",
+        "by another name, give it with --node",
         config_file.native(), quote(node));
   }
   umask(077);
@@ -39,7 +46,11 @@ Status run(const Path &config_file, const std::string &node) {
   std::signal(SIGPIPE, SIG_IGN);
   const Path dir = agent_dir(config, node);
   const FileDescriptor lock = TRY(lock_agent_dir(dir));
-  const auto reread = [config_file] { return slurm::load_config(config_file); };
+  const auto reread = [config_file, &config] {
+    const Result<Config> current = slurm::load_config(config_file);
+    if (!current) log_line("error: {}; using the catalogue read at start", current.error().message);
+    return current.value_or(config);
+  };
   Agents agents;
   if (config.layout_of(node) != nullptr) {
     TRY(agents.boards
@@ -53,6 +64,9 @@ Status run(const Path &config_file, const std::string &node) {
             .start());
   }
   const FileDescriptor listener = TRY(listen_at(agent_socket(dir)));
+  const std::jthread meter_reader = keep_publishing(
+      std::chrono::seconds(config.metrics_interval_s), [&agents] { return readings_of(agents); },
+      std::bind_front(reporter::publish_readings, node));
   log_line("sfpgad {} serves {}", SFPGA_VERSION, node);
   serve_forever(listener.get(), agents);
 }
@@ -65,10 +79,14 @@ int parse_and_run(int argc, char **argv) {
   std::string config_file = slurm::default_config_file();
   std::string node = slurm::local_node_name();
   CLI::App app("Prepares and cleans this node's FPGAs for Slurm jobs.", "sfpgad");
-  app.set_version_flag("--version", "slurm-fpga " SFPGA_VERSION);
+  app.set_version_flag("--version", slurm::version_line());
   app.add_option("-f,--config", config_file, "fpga.yaml (default: beside slurm.conf)");
   app.add_option("-N,--node", node, "This node's name in Slurm (default: the short host name)");
-  CLI11_PARSE(app, argc, argv)
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError &problem) {
+    return app.exit(problem) == 0 ? 0 : 2;
+  }
   log_line("sfpgad: {}", run(config_file, node).error().message);
   return 1;
 }

@@ -31,19 +31,18 @@ std::string await_cgroup(const ProcessIdentity &extern_step) {
 
 }  // namespace
 
-NodeAgent::NodeAgent(std::string node, Config config, ConfigSource reread_config, Reporter report,
+NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,
                      Publisher::Exchange publish)
     : node_(std::move(node)),
       config_(std::move(config)),
-      reread_config_(std::move(reread_config)),
+      current_config_(std::move(current_config)),
       boards_(node_, config_),
       channels_(node_, config_, boards_),
       jobs_(boards_, channels_, agent_dir(config_, node_),
             {config_.state_dir / node_ / "store", config_.state_dir / node_ / "cache",
              config_.store_mib}),
-      running_(
-          node_, boards_, jobs_, channels_, [this] { return current_config(); }, std::move(report)),
-      recovery_(boards_, jobs_, channels_, [this] { return current_config(); }),
+      running_(node_, boards_, jobs_, channels_, current_config_, std::move(report)),
+      recovery_(boards_, jobs_, channels_, current_config_),
       publisher_(boards_, channels_, std::move(publish), [this](const Strings &units) {
         recovery_.start({false, units});
       }) {}
@@ -82,6 +81,12 @@ Result<AgentReply> NodeAgent::handle(const AgentRequest &request, Files files,
   // A job's units stay its own until its epilog. If that has run already, files may be left.
   if (!reply && !request.designs.empty()) jobs_.remove_unowned_files();
   return reply;
+}
+
+ReadingsByBoard NodeAgent::readings() {
+  ReadingsByBoard readings;
+  for (BoardKeeper &board : boards_) readings[board.board().name] = board.meter().read();
+  return readings;
 }
 
 Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files files,
@@ -169,7 +174,7 @@ Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, Files files, 
 Result<Designs> NodeAgent::stage_at_start(JobWork &work, const std::vector<Unit> &units,
                                           const Designs &designs, Files files) {
   if (designs.empty()) return Designs{};
-  Result<Designs> staged = work.stage(units, designs, std::move(files), current_config());
+  Result<Designs> staged = work.stage(units, designs, std::move(files), current_config_());
   if (!staged && staged.error().cause == Cause::node) {
     for (BoardKeeper &board : boards_) board.check_disk();
   }
@@ -240,19 +245,13 @@ Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, Files f
   log_line("job {}: stands for a check of {}", stand_in.id, units[0].name);
   BoardKeeper &board = boards_.of(units[0]);
   JobWork work(boards_, jobs_, fresh_state(stand_in, request));
-  const auto staged = work.stage(units, request.designs, std::move(files), current_config());
+  const auto staged = work.stage(units, request.designs, std::move(files), current_config_());
   AgentReply reply;
   if (staged) reply.steps = exercise(work, board, units[0], *staged);
   if (!staged) board.withdraw(units[0].part, stand_in);
   jobs_.release(stand_in.id);
   TRY(staged);
   return reply;
-}
-
-Config NodeAgent::current_config() const {
-  const Result<Config> current = reread_config_();
-  if (!current) log_line("error: {}; using the catalogue read at start", current.error().message);
-  return current.value_or(config_);
 }
 
 }  // namespace sfpga

@@ -15,12 +15,12 @@ namespace sfpga {
 class NodeAgent {
  public:
   // Gives fpga.yaml as it is now, so that a new catalogue entry needs no restart.
-  using ConfigSource = std::function<Result<Config>()>;
+  using ConfigSource = std::function<Config()>;
   using Reporter = RunningJobs::Reporter;
   using Files = std::vector<FileDescriptor>;
 
   // `node` must have boards in `config`.
-  NodeAgent(std::string node, Config config, ConfigSource reread_config, Reporter report,
+  NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,
             Publisher::Exchange publish);
   NodeAgent(const NodeAgent &) = delete;
   NodeAgent &operator=(const NodeAgent &) = delete;
@@ -31,6 +31,7 @@ class NodeAgent {
   // Whether the caller may ask for anything at all.
   Status admit(const Caller &caller);
   Result<AgentReply> handle(const AgentRequest &request, Files files, const Caller &caller);
+  ReadingsByBoard readings();
 
  private:
   Result<AgentReply> handle_for_root(const AgentRequest &request, Files files, pid_t caller);
@@ -47,11 +48,10 @@ class NodeAgent {
   Status connect(const JobState &state);
   Result<AgentReply> exercise_unit(const AgentRequest &request, Files files, pid_t caller);
   Result<AgentReply> check_health(bool is_routine);
-  Config current_config() const;
 
   const std::string node_;
   const Config config_;
-  const ConfigSource reread_config_;
+  const ConfigSource current_config_;
   NodeBoards boards_;
   ChannelKeeper channels_;
   JobRegister jobs_;

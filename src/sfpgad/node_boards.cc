@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/node_boards.h"
 
+#include <fcntl.h>
+
 #include <future>
 
 #include "agent/protocol.h"
@@ -106,9 +108,11 @@ Status NodeBoards::start() {
     boards_[board].recall(published_[board]);
   if (last) original_nodes_ = nodes_of(*last);
   TRY(publish_inventory());
-  for (BoardKeeper &board : boards_) {
-    if (hides_devices_) board.seal_new_nodes();
-  }
+  // Our udev rules look for this file, and then leave a new node to root from its first moment.
+  const Path sign = agent_dir_.parent_path() / "seals-new-nodes";
+  if (!hides_devices_) return remove_tree(sign);
+  for (BoardKeeper &board : boards_) board.seal_new_nodes();
+  TRY(open_file(sign, O_WRONLY | O_CREAT, 0600));
   return {};
 }
 

@@ -21,8 +21,8 @@ constexpr unsigned enough_tellings = 15;
 
 }  // namespace
 
-PoolAgent::PoolAgent(const std::string &node, Config config,
-                     std::function<Result<Config>()> current_config, Exchange exchange)
+PoolAgent::PoolAgent(const std::string &node, Config config, std::function<Config()> current_config,
+                     Exchange exchange)
     : config_(std::move(config)),
       current_config_(std::move(current_config)),
       exchange_(std::move(exchange)),
@@ -51,7 +51,8 @@ Result<AgentReply> PoolAgent::handle(const AgentRequest &request, std::vector<Fi
     for (const Slot &slot : request.grant.slots) uses_[slot.name] = {extern_step};
   }
   nudge();
-  return work_.prepare(request, std::move(files), extern_step, current_config_().value_or(config_));
+  return work_.prepare(request, std::move(files), extern_step,
+                       request.designs.empty() ? config_ : current_config_());
 }
 
 void PoolAgent::nudge() {
@@ -104,9 +105,7 @@ bool PoolAgent::exchange() {
   is_busy_ = !findings.busy.empty();
   const Result<NodeHealth> found =
       exchange_(has_recalled_ ? std::optional(findings) : std::nullopt);
-  const std::string error = found ? "" : found.error().message;
-  if (std::exchange(last_error_, error) != error && !found)
-    log_line("error: cannot tell slurmctld of the pools: {}", error);
+  errors_.note(found);
   if (!found) return false;
   if (!std::exchange(has_recalled_, true)) {
     watch_.start(found->pools.lost);

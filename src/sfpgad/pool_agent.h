@@ -7,6 +7,7 @@
 #include <functional>
 #include <future>
 
+#include "sfpgad/log.h"
 #include "sfpgad/pool_watch.h"
 
 namespace sfpga {
@@ -18,7 +19,7 @@ class PoolAgent {
   using Exchange = std::function<Result<NodeHealth>(const std::optional<PoolFindings> &)>;
 
   // `current_config` gives the catalogue as it is now.
-  PoolAgent(const std::string &node, Config config, std::function<Result<Config>()> current_config,
+  PoolAgent(const std::string &node, Config config, std::function<Config()> current_config,
             Exchange exchange);
 
   Status start();
@@ -26,6 +27,7 @@ class PoolAgent {
   // For root alone.
   Result<AgentReply> handle(const AgentRequest &request, std::vector<FileDescriptor> files,
                             pid_t caller);
+  ReadingsByBoard readings() const { return work_.readings(); }
 
  private:
   // One try at one chore.
@@ -50,7 +52,7 @@ class PoolAgent {
   bool take(const Chore &chore);
 
   const Config config_;
-  const std::function<Result<Config>()> current_config_;
+  const std::function<Config()> current_config_;
   const Exchange exchange_;
   SlotWork work_;
   PoolWatch watch_;
@@ -59,7 +61,7 @@ class PoolAgent {
   std::map<std::uint64_t, Attempt> attempts_;  // By chore.
   bool has_recalled_ = false;
   bool is_busy_ = false;
-  std::string last_error_;
+  ErrorLog errors_{"cannot tell slurmctld of the pools"};
 
   std::mutex mutex_;
   std::condition_variable_any nudged_;

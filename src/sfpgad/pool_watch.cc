@@ -38,15 +38,17 @@ void PoolWatch::watch(const Pool &pool, const PoolBoard &board, const std::stop_
   do {
     log_if_thrown([&] {
       const Result<BoardState> state = work_.probe(pool, board);
-      note(pool, board.name, state ? "" : "it fails its probe: " + state.error().message);
-      for (const Slot &slot : state &&pool.shares_boards() ? board.slots : std::vector<Slot>{})
-        note(pool, slot.name, join(state->faults_of(slot.part()), "; "));
+      note(pool, board, board.name, state ? "" : "it fails its probe: " + state.error().message);
+      if (!state || !pool.shares_boards()) return;
+      for (const Slot &slot : board.slots)
+        note(pool, board, slot.name, join(state->faults_of(slot.part()), "; "));
     });
   } while (pause_for(std::chrono::seconds(board.model.probe_interval_s), stop));
 }
 
 // An empty `reason` is for a probe that has passed.
-void PoolWatch::note(const Pool &pool, const std::string &name, const std::string &reason) {
+void PoolWatch::note(const Pool &pool, const PoolBoard &board, const std::string &name,
+                     const std::string &reason) {
   const std::scoped_lock lock(mutex_);
   if (reason.empty()) {
     if (failing_.erase(name) + lost_.erase(name) > 0)
@@ -57,7 +59,8 @@ void PoolWatch::note(const Pool &pool, const std::string &name, const std::strin
       name, Failing{{name, "", time(nullptr)}, Clock::now() + std::chrono::seconds(pool.grace_s)});
   if (is_new) log_line("{} of the pool {}: {}", name, pool.name, reason);
   entry->second.outage.reason = as_reason(reason);
-  if (Clock::now() >= entry->second.lost_at) lost_.try_emplace(name, entry->second.outage);
+  if (Clock::now() >= entry->second.lost_at && lost_.try_emplace(name, entry->second.outage).second)
+    work_.meter_of(board).note_fault();
 }
 
 }  // namespace sfpga

@@ -27,7 +27,8 @@ class PoolWatch {
   };
 
   void watch(const Pool &pool, const PoolBoard &board, const std::stop_token &stop);
-  void note(const Pool &pool, const std::string &name, const std::string &reason);
+  void note(const Pool &pool, const PoolBoard &board, const std::string &name,
+            const std::string &reason);
 
   const SlotWork &work_;
   std::vector<std::pair<const Pool *, const PoolBoard *>> boards_;

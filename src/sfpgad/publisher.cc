@@ -65,9 +65,7 @@ Findings Publisher::gather() {
 
 void Publisher::publish(const Findings &findings) {
   const Result<Findings> found = exchange_(findings, channels_.in_use());
-  const std::string error = found ? "" : found.error().message;
-  if (std::exchange(last_error_, error) != error && !found)
-    log_line("error: cannot tell slurmctld of the units' health: {}", error);
+  errors_.note(found);
   sent_ = findings;
   const Clock::duration longest = !found                    ? 10s
                                   : findings.faults.empty() ? last_check

@@ -9,6 +9,7 @@
 
 #include "agent/message.h"
 #include "sfpgad/channel_keeper.h"
+#include "sfpgad/log.h"
 
 namespace sfpga {
 
@@ -47,7 +48,7 @@ class Publisher {
   Findings sent_;
   Clock::duration check_interval_{};
   Clock::time_point next_check_;
-  std::string last_error_;
+  ErrorLog errors_{"cannot tell slurmctld of the units' health"};
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -128,7 +128,7 @@ Status RunningJobs::change_units(const AgentRequest &request, const Designs &sta
   std::vector<BoardState> states;
   states.reserve(units.size());
   for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).observe()));
-  reply.load_ms = TRY(work.load(units, staged, states)).ms;
+  TRY(work.load(units, staged, states));
   return {};
 }
 
@@ -147,8 +147,10 @@ void RunningJobs::start_watching() {
 }
 
 Status RunningJobs::update_record(JobWork &work) {
-  return work.update_record([&](const std::vector<RecordedDesign> &designs) {
-    return report_({work.state().job, node_, node_event::changed, 0, "", designs});
+  return work.update_record([&] {
+    NodeReport report{work.state().job, node_, node_event::changed, 0, "", work.state().designs()};
+    report.later = work.state().later;
+    return report_(report);
   });
 }
 

@@ -12,8 +12,6 @@
 namespace sfpga {
 namespace {
 
-constexpr unsigned probe_timeout_s = 20;
-
 Failure job_has_ended() { return fail("the job ended before its slots were ready"); }
 
 Status check_is_fit(const BoardState &state, const Model &model) {
@@ -38,6 +36,7 @@ SlotWork::SlotWork(std::string node, const Config &config)
     const Pool &pool = entry.second;
     if (!pool.nodes.contains(node_)) continue;
     for (const PoolBoard &board : pool.boards) {
+      meters_.try_emplace(board.name);
       for (const Slot &slot : board.slots) {
         Target &target = targets_[slot.name];
         target.pool = &pool;
@@ -58,12 +57,23 @@ BoardContext SlotWork::context_of(const Pool &pool, const PoolBoard &board,
 
 Result<BoardState> SlotWork::probe(const Pool &pool, const PoolBoard &board) const {
   if (!board.probe.empty()) {
-    TRY(worker::run_action({board.probe, "", {}, {}, probe_timeout_s}, {}));
+    TRY(worker::run_action({board.probe, "", {}, {}, worker::probe_timeout_s}, {}));
     return BoardState{};
   }
-  BoardState state = TRY(worker::probe(context_of(pool, board, board.slots.front())));
-  TRY(check_is_fit(state, board.model));
+  Result<BoardState> state = worker::probe(context_of(pool, board, board.slots.front()));
+  // Another node probes it too seldom for its readings to stay true.
+  if (contains(pool.watchers, node_)) meter_of(board).note_probe(state);
+  if (state) TRY(check_is_fit(*state, board.model));
   return state;
+}
+
+ReadingsByBoard SlotWork::readings() const {
+  ReadingsByBoard all;
+  for (const auto &[board, meter] : meters_) {
+    if (const BoardReadings readings = meter.read(); readings != BoardReadings{})
+      all[board] = readings;
+  }
+  return all;
 }
 
 Result<AgentReply> SlotWork::prepare(const AgentRequest &request, std::vector<FileDescriptor> files,
@@ -110,14 +120,9 @@ Status SlotWork::stage(const AgentRequest &request, const std::vector<FileDescri
   for (std::size_t index = 0; index < designs.size(); ++index) {
     const std::span<Step> own =
         designs.size() == 1 ? std::span(steps) : std::span(steps).subspan(index, 1);
-    StagingOrder order{designs[index],
-                       {},
-                       store_.folder_of(folder_id) / std::to_string(index),
-                       current.catalog_dir,
-                       {current.catalog.begin(), current.catalog.end()},
-                       store_.settings(),
-                       folder_id,
-                       request.uid};
+    StagingOrder order =
+        staging_order(designs[index], store_.folder_of(folder_id) / std::to_string(index), current,
+                      store_, folder_id, request.uid);
     for (const Step &step : own)
       order.targets.emplace_back(step.target->board->model.name, step.target->slot->part());
     const Design staged = TRY(worker::stage(order, files_of(designs[index], designs, files)));
@@ -141,19 +146,26 @@ Result<std::uint64_t> SlotWork::carry_out(std::vector<Step> &steps, const JobRun
                      static_cast<std::size_t>(target.board - target.pool->boards.data()),
                      target.slot->part()});
   }
-  TRY(on_each_board(units, [&](std::size_t i) { return make_ready(steps[i], caller); }));
+  // Each board has a thread of its own, and only that one touches its entry.
+  std::map<const PoolBoard *, std::optional<BoardState>> states;
+  for (const Step &step : steps) states.try_emplace(step.target->board);
+  TRY(on_each_board(units, [&](std::size_t i) -> Status {
+    std::optional<BoardState> &state = states.at(steps[i].target->board);
+    if (!state) state = TRY(await_board(*steps[i].target, caller));
+    if (!is_alive(caller)) return job_has_ended();
+    return make_ready(steps[i], *state);
+  }));
   const auto began = Clock::now();
   TRY(on_each_board(units, [&](std::size_t i) -> Status {
     if (!is_alive(caller)) return job_has_ended();
     return load(steps[i], job);
   }));
-  return static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
+  return ms_since(began);
 }
 
-Status SlotWork::make_ready(Step &step, const ProcessIdentity &caller) const {
-  const Target &target = *step.target;
-  const std::string &name = target.slot->name;
-  // A board that is away for less than its grace costs no job.
+// A board that is away for less than its grace costs no job.
+Result<BoardState> SlotWork::await_board(const Target &target,
+                                         const ProcessIdentity &caller) const {
   const auto give_up = Clock::now() + std::chrono::seconds(target.pool->grace_s);
   Result<BoardState> state = probe(*target.pool, *target.board);
   while (!state && Clock::now() < give_up && is_alive(caller)) {
@@ -161,13 +173,16 @@ Status SlotWork::make_ready(Step &step, const ProcessIdentity &caller) const {
     state = probe(*target.pool, *target.board);
   }
   if (!is_alive(caller)) return job_has_ended();
-  TRY(on_nodes_account(within(name + " fails its probe", state)));
+  return on_nodes_account(within(target.slot->name + " fails its probe", std::move(state)));
+}
+
+Status SlotWork::make_ready(Step &step, const BoardState &state) const {
+  const Target &target = *step.target;
+  const std::string &name = target.slot->name;
   if (step.must_clean) TRY(on_nodes_account(within(name + " cannot be cleaned", clean(target))));
   if (!step.design) return {};
-  const Model &model = target.board->model;
-  const Result<Loads> loads = plan_loads(*step.design, model, target.slot->part(), state->shell);
-  if (!loads) return fail("{}", misfit_message(*step.design, name, model, loads.error()));
-  step.loads = *loads;
+  step.loads =
+      TRY(plan_for_unit(*step.design, name, target.board->model, target.slot->part(), state.shell));
   return {};
 }
 
@@ -175,8 +190,10 @@ Status SlotWork::load(const Step &step, const JobRun &job) const {
   if (!step.design) return {};
   const Target &target = *step.target;
   const std::string label = step.design->label();
+  const auto began = Clock::now();
   Status loaded = within(fmt::format("loading {} into {}", label, target.slot->name),
                          worker::load(context_of(target), step.loads, label));
+  meter_of(*target.board).note_load(loaded, began);
   if (loaded) {
     log_line("job {}: loaded {} into {}", job.id, label, target.slot->name);
   } else if (loaded.error().cause == Cause::timeout) {
@@ -205,7 +222,9 @@ std::optional<Status> SlotWork::clean(const std::string &slot) {
 }
 
 Status SlotWork::clean(const Target &target) const {
-  TRY(worker::clean(context_of(target), target.slot->part(), {}));
+  const Status cleaned = worker::clean(context_of(target), target.slot->part(), {});
+  if (!cleaned) meter_of(*target.board).note_failed_cleaning();
+  TRY(Status(cleaned));
   log_line("cleaned {} of the pool {}", target.slot->name, target.pool->name);
   return {};
 }

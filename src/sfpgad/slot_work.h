@@ -11,6 +11,7 @@
 #include "agent/protocol.h"
 #include "backend/backend.h"
 #include "bitstream/store.h"
+#include "sfpgad/meter.h"
 #include "sfpgad/process.h"
 
 namespace sfpga {
@@ -31,6 +32,10 @@ class SlotWork {
   // It stops between two steps once `caller` has ended. The catalogue is that of `current`.
   Result<AgentReply> prepare(const AgentRequest &request, std::vector<FileDescriptor> files,
                              const ProcessIdentity &caller, const Config &current);
+
+  // Only of the boards that this node has probed or worked on.
+  ReadingsByBoard readings() const;
+  Meter &meter_of(const PoolBoard &board) const { return meters_.at(board.name); }
 
   Strings busy_slots();
   // Nothing if it was not begun, as the slot is being worked on.
@@ -79,14 +84,16 @@ class SlotWork {
                const Config &current, std::uint32_t folder_id, std::vector<Step> &steps) const;
   Result<std::uint64_t> carry_out(std::vector<Step> &steps, const JobRun &job,
                                   const ProcessIdentity &caller) const;
-  Status make_ready(Step &step, const ProcessIdentity &caller) const;
+  Result<BoardState> await_board(const Target &target, const ProcessIdentity &caller) const;
+  Status make_ready(Step &step, const BoardState &state) const;
   Status load(const Step &step, const JobRun &job) const;
   Status clean(const Target &target) const;
 
   const std::string node_;
   const Path work_dir_;
   const Store store_;
-  std::map<std::string, Target> targets_;  // Every slot that this node reaches.
+  std::map<std::string, Target> targets_;        // Every slot that this node reaches.
+  mutable std::map<std::string, Meter> meters_;  // Every board, likewise.
   std::atomic<std::uint32_t> folders_ = 0;
 };
 

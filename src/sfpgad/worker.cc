@@ -50,7 +50,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr unsigned task_version = 1;
-constexpr unsigned probe_timeout_s = 20;
 constexpr unsigned copy_timeout_s = 300;
 
 enum class Operation {

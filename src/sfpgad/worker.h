@@ -13,6 +13,7 @@
 namespace sfpga::worker {
 
 inline constexpr std::string_view option = "--worker";
+inline constexpr unsigned probe_timeout_s = 20;
 
 Result<BoardState> probe(const BoardContext &board);
 Result<ExtraDevices> find_extra_devices(const BoardContext &board);

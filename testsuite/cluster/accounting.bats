@@ -80,5 +80,5 @@ await_account() { wait_for prints "$2" account "$1" State; }
   edit slurm.conf '/^AccountingStorageTRES/s/,gres.fpga:tenant//'
   sandbox restart controller
   run -1 sfpga check
-  assert_line --partial 'add AccountingStorageTRES=gres/fpga:tenant'
+  assert_output $'sacct and limits would miss FPGAs; set AccountingStorageTRES=gres/fpga,gres/fpga:board,gres/fpga:tenant\n1 problem found'
 }

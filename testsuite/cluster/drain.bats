@@ -7,7 +7,11 @@ load lib/cluster
 setup_file() { start_sandbox --regions 2 --backup --accounting; }
 
 on_node1() { user srun --quiet -w node1 "--gres=fpga:$1" printenv SLURM_FPGA_UNITS; }
-extra() { scontrol show node node1 | sed -n 's/^ *Extra=//p'; }
+# Without the readings, which are always there, and stand last.
+extra() {
+  scontrol show node node1 | sed -nE -e 's/,"readings":\{"time":[0-9]+,"boards":\{("b.":\{[^}]*\},?)*\}\}//' \
+    -e 's/ ?\{"fpga":\{"version":1\}\}//' -e 's/^ *Extra=//p'
+}
 
 @test "a drained unit gets no job from the moment that drain returns, and its running job goes on" {
   job=$(start_holder -w node1 --gres=fpga:board:1)

@@ -76,5 +76,5 @@ states_of() { for job; do state_of "$job"; done | uniq | xargs; }
   edit slurm.conf /^PreemptParameters/d
   sandbox restart controller
   run -1 sfpga check
-  assert_line --partial 'add PreemptParameters=reorder_count=8'
+  assert_line --partial 'set PreemptParameters=reorder_count=8'
 }

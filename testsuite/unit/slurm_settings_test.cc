@@ -23,7 +23,7 @@ template <typename T>
 std::string problems_with(T SlurmSettings::*field, const std::type_identity_t<T> &value) {
   SlurmSettings settings = good_settings();
   settings.*field = value;
-  return join(scheduling_problems(settings)) + join(confinement_problems(settings, true));
+  return join(scheduling_problems(settings)) + join(confinement_problems(settings, {true}));
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ TEST(switch_parameters_are_strict) {
 
 TEST(the_licence_count_is_the_pool) {
   expect_eq(value_of(parse_channel_count("vivado:4,fpga_channel:16")), 16);
-  expect_error(parse_channel_count("vivado:4"), "add Licenses=fpga_channel:");
+  expect_error(parse_channel_count("vivado:4"), "set Licenses=vivado:4,fpga_channel:2048");
 }
 
 TEST(preemption_needs_a_pass_for_each_region_of_a_node) {
@@ -60,7 +60,8 @@ TEST(preemption_needs_a_pass_for_each_region_of_a_node) {
   expect_eq(join(preemption_problems(settings, site())), "");
   settings.preempt_type = "preempt/qos";
   settings.preempt_parameters = "strict_order,reorder_count=7";
-  expect_text(join(preemption_problems(settings, site())), "PreemptParameters=reorder_count=8");
+  expect_text(join(preemption_problems(settings, site())),
+              "set PreemptParameters=strict_order,reorder_count=8");
   settings.preempt_parameters = "Reorder_Count=20,youngest_first";
   expect_eq(join(preemption_problems(settings, site())), "");
 }
@@ -75,9 +76,26 @@ TEST(each_missing_setting_is_named) {
   expect_text(problems_with(&S::gres_types, "fpga"), "GresTypes=fpga_mgmt,fpga");
   expect_text(problems_with(&S::task_plugin, "task/affinity"), "task/cgroup");
   expect_text(problems_with(&S::prolog_defer_batch, false), "Contain,DeferBatch");
-  expect_text(problems_with(&S::prolog_no_hold, true), "remove NoHold");
-  expect_text(problems_with(&S::prolog_run_in_job, true), "remove RunInJob");
-  expect_text(join(confinement_problems(good_settings(), false)), "ConstrainDevices=yes");
+  expect_text(problems_with(&S::prolog_no_hold, true), "with NoHold");
+  expect_text(problems_with(&S::prolog_run_in_job, true), "with RunInJob");
+  expect_text(join(confinement_problems(good_settings(), {})), "ConstrainDevices=yes");
+}
+
+TEST(a_line_that_mends_a_setting_keeps_what_the_site_has) {
+  using S = SlurmSettings;
+  expect_text(problems_with(&S::gres_types, "fpga,gpu"), "set GresTypes=gpu,fpga_mgmt,fpga");
+  expect_text(problems_with(&S::job_submit_plugins, "job_submit/fpga,lua"),
+              "set JobSubmitPlugins=lua,fpga");
+  expect_text(problems_with(&S::task_plugin, "affinity"), "set TaskPlugin=affinity,task/cgroup");
+  expect_text(problems_with(&S::task_plugin, "task/none"), "set TaskPlugin=task/cgroup");
+  SlurmSettings settings = good_settings();
+  settings.other_prolog_flags = {"X11"};
+  settings.prolog_no_hold = true;
+  expect(join(confinement_problems(settings, {true}))
+             .ends_with("set PrologFlags=X11,Contain,DeferBatch"));
+  expect_eq(needed_licenses("fpga_remote_lab:9;vivado:4,fpga_channel:16",
+                            value_of(parse(pool_yaml)).pools),
+            "vivado:4,fpga_channel:16,fpga_remote_lab:3");
 }
 
 TEST(accounting_needs_every_type) {
@@ -86,7 +104,9 @@ TEST(accounting_needs_every_type) {
   settings.uses_accounting = true;
   settings.accounting_tres = "cpu,gres/fpga,gres/fpga:board,gres/fpga:tenant,gres/fpga:large";
   expect_text(join(accounting_problems(settings, site())),
-              "AccountingStorageTRES=gres/fpga:small,gres/fpga:u55c");
+              "set "
+              "AccountingStorageTRES=gres/fpga,gres/fpga:board,gres/fpga:tenant,gres/"
+              "fpga:large,gres/fpga:small,gres/fpga:u55c");
 }
 
 }  // namespace sfpga::test

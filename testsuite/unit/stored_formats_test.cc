@@ -211,10 +211,26 @@ TEST(pools_in_version_1) {
   expect(value_of(find_health(with_health("", health))) == health);
 }
 
+TEST(usage_and_readings_in_version_1) {
+  const JobRecord record =
+      value_of(find_record(sample("admin-comment-v1-usage.json"))).value_or(JobRecord{});
+  expect_eq(record.nodes.at(0).regions, {4, 0});
+  expect(record.nodes.at(0).later == LoadTally{3, 1250});
+  expect(value_of(find_record(with_record("", record))) == record);
+
+  NodeHealth health;
+  health.held_slots = {"ar0"};
+  health.readings = {
+      1798185600, {{"b0", {-1500, 37500, 1, 2, 3, 4, 5, 6}}, {"b1", {}}}, {{"a", {{}, {}, 7}}}};
+  expect(value_of(find_health(sample("extra-v1-readings.json"))) == health);
+  expect(value_of(find_health(with_health("", health))) == health);
+}
+
 TEST(faults_version_1) {
   Board board{"b0", "0000:3b:00.0", {}};
   board.model.region_types.resize(2);
-  const BoardHealth health(board, sample_path("faults-v1.json"));
+  Meter meter;
+  const BoardHealth health(board, meter, sample_path("faults-v1.json"));
   expect(health.faults() ==
          Outages{{"b0", "hot", 1798185600}, {"b0r0", "cannot clean b0r0", 1798185601}});
   expect(health.has(0, Ailment::cleaning) && health.has(1, Ailment::doubt));

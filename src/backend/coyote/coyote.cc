@@ -67,13 +67,8 @@ Result<Shell> read_shell(const HostDirs &host, const std::string &address) {
                values["enabled dynamic reconfiguration"] == "1", values["enabled memory"] != "0"};
 }
 
-// By name first, and without asking a file server, which may be away.
 bool leads_to(const Path &link, const DeviceNode &node) {
-  struct statx status {};
-  return sysfs::link_name(link) == Path(node.path).filename() &&
-         statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
-         S_ISCHR(status.stx_mode) && status.stx_rdev_major == node.major_number &&
-         status.stx_rdev_minor == node.minor_number;
+  return sysfs::link_name(link) == Path(node.path).filename() && leads_to_any(link, {node});
 }
 
 Status check_is_closed(const DeviceNode &node) {

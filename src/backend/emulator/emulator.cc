@@ -31,6 +31,8 @@ class Emulator : public Backend {
       state.devices.regions.push_back({TRY(device(part_dir(part), unit_name(board(), part)))});
     }
     state.sensors[sensor::temperature] = fault(whole_board) == "overheat" ? 110 : 45;
+    const auto is_loaded = [](const auto &entry) { return !entry.second.empty(); };
+    state.sensors[sensor::power] = std::ranges::any_of(state.loaded, is_loaded) ? 37.5 : 20;
     return state;
   }
 

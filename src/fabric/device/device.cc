@@ -6,6 +6,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "agent/device_view.h"
+
 namespace sfpga {
 namespace {
 
@@ -35,12 +37,13 @@ class DeviceFabric : public Fabric {
     TRY(make_directories(devices_.directory, 0755));
     const Path path = path_of(devices_, attachment.channel);
     if (mount("slurm-fpga", devices_.directory.c_str(), "tmpfs", MS_NOSUID | MS_NOEXEC,
-              "mode=755,size=4k") != 0 ||
-        mknod(path.c_str(), S_IFCHR, makedev(*major_number, attachment.channel)) != 0 ||
-        chown(path.c_str(), attachment.uid, 0) != 0 || chmod(path.c_str(), 0600) != 0) {
+              "mode=755,size=4k") != 0) {
       return fail_errno("cannot create {}", path.native());
     }
-    return {};
+    DeviceNode node;
+    node.major_number = *major_number;
+    node.minor_number = attachment.channel;
+    return make_own_node(path, node, attachment.uid);
   }
 
   Status disconnect(const Attachment & /*attachment*/) override { return {}; }

@@ -2,32 +2,14 @@
 #include "slurm/api/cluster.h"
 
 #include <pwd.h>
-#include <slurm/slurm_errno.h>
 
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
-#include <span>
 
-#include "slurm/compat/public.h"
+#include "slurm/api/reply.h"
 
 namespace sfpga::slurm {
 namespace {
-
-template <typename T>
-using Reply = std::unique_ptr<T, void (*)(T *)>;
-
-// `load` fills in a reply that `release` frees.
-template <typename T, typename Load>
-Result<Reply<T>> ask(std::string_view what, void (*release)(T *), Load load) {
-  initialise();
-  T *reply = nullptr;
-  if (load(&reply) != SLURM_SUCCESS) {
-    const char *cause = slurm_strerror(errno);
-    return fail("cannot get {} from slurmctld: {}", what, cause);
-  }
-  return Reply<T>(reply, release);
-}
 
 JobPhase phase_of(std::uint32_t state) {
   if ((state & JOB_COMPLETING) != 0) return JobPhase::releasing;
@@ -36,23 +18,56 @@ JobPhase phase_of(std::uint32_t state) {
   return base == JOB_RUNNING || base == JOB_SUSPENDED ? JobPhase::holding : JobPhase::finished;
 }
 
+JobWishes wishes_of(const job_info_t &job) {
+  const auto reason = static_cast<job_state_reason>(job.state_reason);
+  return {
+      split(text_of(job.partition)),
+      text_of(job.req_nodes),
+      text_of(job.exc_nodes),
+      text_of(job.features),
+      std::max(job.num_nodes, 1U),
+      job.state_desc != nullptr ? job.state_desc : text_of(slurm_job_state_reason_string(reason)),
+      contains(std::array{WAIT_NO_REASON, WAIT_RESOURCES, WAIT_PRIORITY, WAIT_LICENSES,
+                          WAIT_NODE_NOT_AVAIL},
+               reason)};
+}
+
 JobStatus status_of(const job_info_t &job) {
   JobStatus status;
   status.id = id_of(job);
   status.user = text_of(job.user_name);
-  if (status.user.empty()) {
-    const passwd *account = getpwuid(job.user_id);
-    status.user = account != nullptr ? account->pw_name : std::to_string(job.user_id);
-  }
+  if (status.user.empty()) status.user = user_name(job.user_id);
   status.phase = phase_of(job.job_state);
+  status.started = job.start_time;
   status.gres = text_of(job.tres_per_node);
   status.licenses = text_of(job.licenses);
   status.admin_comment = text_of(job.admin_comment);
+  if (status.phase == JobPhase::pending) status.wishes = wishes_of(job);
+  return status;
+}
+
+NodeStatus status_of(const node_info_t &node) {
+  constexpr std::uint32_t out_of_service =
+      NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_NO_RESPOND | NODE_STATE_INVALID_REG;
+  const std::uint32_t base = node.node_state & NODE_STATE_BASE;
+  NodeStatus status;
+  status.gres = text_of(node.gres);
+  status.gres_used = text_of(node.gres_used);
+  // Slurm powers a node up for a job.
+  status.takes_jobs = base != NODE_STATE_DOWN && base != NODE_STATE_UNKNOWN &&
+                      base != NODE_STATE_FUTURE && (node.node_state & out_of_service) == 0;
+  status.is_up = is_up(node.node_state);
+  status.is_drained = (node.node_state & NODE_STATE_DRAIN) != 0;
+  status.is_completing = (node.node_state & NODE_STATE_COMPLETING) != 0;
+  status.reason = text_of(node.reason);
+  status.reason_time = node.reason_time;
+  status.features = split(text_of(node.features));
+  status.health = find_health(text_of(node.extra)).value_or(std::nullopt).value_or(NodeHealth{});
   return status;
 }
 
 // The public library gives cgroup.conf only as text, a "Key = value" on each line.
-bool constrains_devices(const slurm_conf_t &conf) {
+CgroupSettings cgroup_settings_of(const slurm_conf_t &conf) {
   char *text = nullptr;
   std::size_t size = 0;
   FILE *stream = open_memstream(&text, &size);
@@ -62,40 +77,40 @@ bool constrains_devices(const slurm_conf_t &conf) {
   std::string lines = to_lower(text_of(text));
   std::free(text);
   std::erase(lines, ' ');
-  return contains(split(lines, "\n"), "constraindevices=yes");
+  const Strings pairs = split(lines, "\n");
+  return {contains(pairs, "constraindevices=yes"), contains(pairs, "cgroupplugin=disabled")};
+}
+
+ClusterSettings cluster_settings_of(const slurm_conf_t &conf) {
+  ClusterSettings cluster;
+  cluster.settings = settings_of(conf);
+  cluster.plugin_dirs = text_of(conf.plugindir);
+  cluster.slurm_conf = text_of(conf.slurm_conf);
+  cluster.plugstack_file = text_of(conf.plugstack);
+  cluster.hides_jobs = (conf.private_data & PRIVATE_DATA_JOBS) != 0;
+  cluster.cluster = text_of(conf.cluster_name);
+  cluster.version = text_of(conf.version);
+  return cluster;
 }
 
 }  // namespace
 
 void initialise() { [[maybe_unused]] static const bool is_done = (slurm_init(nullptr), true); }
 
-Result<std::map<std::string, NodeStatus>> load_nodes() {
+Result<NodeStatuses> load_nodes() {
+  initialise();
   const auto reply = TRY(ask("the nodes", slurm_free_node_info_msg, [](node_info_msg_t **out) {
-    return slurm_load_node(0, out, SHOW_ALL);
+    return slurm_load_node(0, out, SHOW_ALL | SHOW_DETAIL);
   }));
-  constexpr std::uint32_t out_of_service =
-      NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_NO_RESPOND | NODE_STATE_INVALID_REG;
-  std::map<std::string, NodeStatus> nodes;
+  NodeStatuses nodes;
   for (const node_info_t &node : std::span(reply->node_array, reply->record_count)) {
-    if (node.name == nullptr) continue;
-    const std::uint32_t base = node.node_state & NODE_STATE_BASE;
-    const bool up =
-        base != NODE_STATE_DOWN && base != NODE_STATE_UNKNOWN && base != NODE_STATE_FUTURE;
-    nodes[node.name] = {
-        text_of(node.gres),
-        up && (node.node_state & out_of_service) == 0,
-        text_of(node.reason),
-        split(text_of(node.features)),
-        node.reason_time,
-        find_health(text_of(node.extra)).value_or(std::nullopt).value_or(NodeHealth{}),
-        base != NODE_STATE_DOWN && base != NODE_STATE_FUTURE &&
-            (node.node_state & (NODE_STATE_NO_RESPOND | NODE_STATE_POWERED_DOWN)) == 0,
-        (node.node_state & NODE_STATE_DRAIN) != 0};
+    if (node.name != nullptr) nodes[node.name] = status_of(node);
   }
   return nodes;
 }
 
 Result<std::vector<JobStatus>> load_jobs() {
+  initialise();
   const auto reply = TRY(ask("the jobs", slurm_free_job_info_msg, [](job_info_msg_t **out) {
     return slurm_load_jobs(0, out, SHOW_ALL | SHOW_LOCAL);
   }));
@@ -107,25 +122,53 @@ Result<std::vector<JobStatus>> load_jobs() {
 }
 
 Result<JobStatus> load_job(std::uint32_t id) {
-  const auto reply =
-      TRY(ask(fmt::format("job {}", id), slurm_free_job_info_msg,
-              [id](job_info_msg_t **out) { return load_job_info(out, id, SHOW_ALL); }));
-  // The id of an array or a heterogeneous job brings all its members.
-  for (const job_info_t &job : std::span(reply->job_array, reply->record_count)) {
-    if (id_of(job) == id) return status_of(job);
-  }
-  return fail("slurmctld knows no job {}", id);
+  initialise();
+  return read_job(id, SHOW_ALL,
+                  [](const job_info_t &job) -> Result<JobStatus> { return status_of(job); });
 }
 
-Result<ControllerSettings> load_settings() {
+Result<std::map<std::string, std::string>> load_partitions() {
+  initialise();
+  const auto reply =
+      TRY(ask("the partitions", slurm_free_partition_info_msg, [](partition_info_msg_t **out) {
+        return slurm_load_partitions(0, out, SHOW_ALL | SHOW_LOCAL);
+      }));
+  std::map<std::string, std::string> partitions;
+  for (const partition_info_t &partition : std::span(reply->partition_array, reply->record_count))
+    partitions[text_of(partition.name)] = text_of(partition.nodes);
+  return partitions;
+}
+
+Result<std::map<std::string, std::size_t>> load_free_licenses() {
+  initialise();
+  const auto reply =
+      TRY(ask("the licences", slurm_free_license_info_msg,
+              [](license_info_msg_t **out) { return slurm_load_licenses(0, out, SHOW_ALL); }));
+  std::map<std::string, std::size_t> counts;
+  for (const slurm_license_info_t &license : std::span(reply->lic_array, reply->num_lic)) {
+    const std::size_t taken = std::size_t{license.in_use} + license.reserved + license.last_deficit;
+    counts[text_of(license.name)] = license.total - std::min<std::size_t>(license.total, taken);
+  }
+  return counts;
+}
+
+Result<ClusterSettings> load_settings() {
+  initialise();
   const auto reply = TRY(ask("the configuration", free_configuration,
                              [](slurm_conf_t **out) { return slurm_load_ctl_conf(0, out); }));
-  return ControllerSettings{settings_of(*reply),
-                            constrains_devices(*reply),
-                            text_of(reply->plugindir),
-                            text_of(reply->plugstack),
-                            (reply->private_data & PRIVATE_DATA_JOBS) != 0,
-                            text_of(reply->cluster_name)};
+  ClusterSettings running = cluster_settings_of(*reply);
+  running.cgroup = cgroup_settings_of(*reply);
+  return running;
+}
+
+ClusterSettings local_settings() {
+  initialise();
+  return cluster_settings_of(slurm_conf);
+}
+
+std::string user_name(uid_t uid) {
+  const passwd *account = getpwuid(uid);
+  return account != nullptr ? account->pw_name : std::to_string(uid);
 }
 
 }  // namespace sfpga::slurm

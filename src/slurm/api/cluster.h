@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/file.h"
 #include "core/health.h"
 #include "core/slurm_settings.h"
 
@@ -15,42 +16,69 @@ namespace sfpga::slurm {
 
 struct NodeStatus {
   std::string gres;
+  std::string gres_used;
   bool takes_jobs = false;
-  std::string reason;
-  Strings features;
-  std::int64_t reason_time = 0;
-  NodeHealth health;
   bool is_up = false;
   bool is_drained = false;
+  bool is_completing = false;  // Some job has not left it yet.
+  std::string reason;
+  std::int64_t reason_time = 0;
+  Strings features;
+  NodeHealth health;
 };
 
+using NodeStatuses = std::map<std::string, NodeStatus>;
+
 enum class JobPhase { pending, holding, releasing, finished };
+
+// What a pending job asks of its nodes, and why Slurm says it waits.
+struct JobWishes {
+  Strings partitions;
+  std::string required_nodes;  // These two are host lists.
+  std::string excluded_nodes;
+  std::string constraint;
+  std::size_t node_count = 1;
+  std::string reason;        // As squeue shows it.
+  bool is_eligible = false;  // Nothing but resources, or other jobs, are in its way.
+};
 
 struct JobStatus {
   std::uint32_t id = 0;
   std::string user;
   JobPhase phase = JobPhase::pending;
+  std::int64_t started = 0;
   std::string gres;
   std::string licenses;
   std::string admin_comment;
+  JobWishes wishes;
 };
 
-struct ControllerSettings {
+struct ClusterSettings {
   SlurmSettings settings;
-  bool constrain_devices = false;
+  CgroupSettings cgroup;  // Known only of a running slurmctld.
   std::string plugin_dirs;
+  Path slurm_conf;
   std::string plugstack_file;  // Empty for Slurm's default.
   bool hides_jobs = false;
   std::string cluster;
+  std::string version;
 };
 
 // The questions below do this themselves.
 void initialise();
 
-Result<std::map<std::string, NodeStatus>> load_nodes();
+Result<NodeStatuses> load_nodes();
 // Only the jobs that have an AdminComment.
 Result<std::vector<JobStatus>> load_jobs();
 Result<JobStatus> load_job(std::uint32_t id);
-Result<ControllerSettings> load_settings();
+// Each with its host list.
+Result<std::map<std::string, std::string>> load_partitions();
+// How many of each a job could have now.
+Result<std::map<std::string, std::size_t>> load_free_licenses();
+Result<ClusterSettings> load_settings();
+// Those of this host's slurm.conf, for which slurmctld need not run.
+ClusterSettings local_settings();
+
+std::string user_name(uid_t uid);
 
 }  // namespace sfpga::slurm

@@ -1,23 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/api/node_rpc.h"
 
-#include <slurm/slurm_errno.h>
-
-#include <memory>
-
-#include "slurm/compat/public.h"
+#include "slurm/api/reply.h"
 
 namespace sfpga::slurm {
 
 Result<NodeExtra> read_extra(const std::string &node) {
   std::string name = node;
-  node_info_msg_t *reply = nullptr;
-  if (slurm_load_node_single(&reply, name.data(), SHOW_ALL) != SLURM_SUCCESS) {
-    const char *cause = slurm_strerror(errno);
-    return fail("cannot get {} from slurmctld: {}", node, cause);
-  }
-  const std::unique_ptr<node_info_msg_t, void (*)(node_info_msg_t *)> owner(
-      reply, slurm_free_node_info_msg);
+  const auto reply = TRY(ask(node, slurm_free_node_info_msg, [&name](node_info_msg_t **out) {
+    return slurm_load_node_single(out, name.data(), SHOW_ALL);
+  }));
   if (reply->record_count == 0) return fail("slurmctld knows no node {}", node);
   const std::string text = text_of(reply->node_array->extra);
   return NodeExtra{text, find_health(text).value_or(std::nullopt).value_or(NodeHealth{})};
@@ -53,6 +45,12 @@ Result<NodeHealth> publish_pool_findings(const std::string &node,
   extra.health.pools = findings.value_or(before.pools);
   if (extra.health != before) TRY(write_extra(node, extra));
   return before;
+}
+
+Status publish_readings(const std::string &node, const Readings &readings) {
+  NodeExtra extra = TRY(read_extra(node));
+  return std::exchange(extra.health.readings, readings) != readings ? write_extra(node, extra)
+                                                                    : Status{};
 }
 
 Status publish_channel_is_left_up(const std::string &node, Channel channel) {

@@ -23,6 +23,7 @@ Result<Findings> publish_findings(const std::string &node, const Findings &findi
 // Gives what was there, and writes only if its findings differ. With none, it only reads.
 Result<NodeHealth> publish_pool_findings(const std::string &node,
                                          const std::optional<PoolFindings> &findings);
+Status publish_readings(const std::string &node, const Readings &readings);
 // In place of an agent that is away at a job's end.
 Status publish_channel_is_left_up(const std::string &node, Channel channel);
 // For a node whose sfpgad is not running. It takes this back when it starts.

@@ -15,7 +15,7 @@ namespace {
 
 constexpr unsigned errand_version = 1;
 
-enum class Kind { report, findings, left_up, pools, only_read };
+enum class Kind { report, findings, left_up, pools, only_read, readings };
 
 // Both the request and the reply.
 struct Errand {
@@ -62,6 +62,8 @@ Result<NodeHealth> run(std::string_view request) {
   }
   if (errand.kind == Kind::findings) {
     health.findings = TRY(slurm::publish_findings(errand.node, health.findings, errand.channels));
+  } else if (errand.kind == Kind::readings) {
+    TRY(slurm::publish_readings(errand.node, health.readings));
   } else if (errand.kind == Kind::left_up) {
     for (const Channel channel : errand.channels)
       TRY(slurm::publish_channel_is_left_up(errand.node, channel));
@@ -90,6 +92,13 @@ Result<NodeHealth> exchange_for_pools(const std::string &node,
   NodeHealth health;
   health.pools = findings.value_or(PoolFindings{});
   return ask_in_turn({findings ? Kind::pools : Kind::only_read, node, "", with_health("", health)});
+}
+
+Status publish_readings(const std::string &node, const Readings &readings) {
+  NodeHealth health;
+  health.readings = readings;
+  TRY(ask_in_turn({Kind::readings, node, "", with_health("", health)}));
+  return {};
 }
 
 Status publish_left_up(const Path &sfpgad, const std::string &node, Channel channel) {

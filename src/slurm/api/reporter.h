@@ -19,6 +19,7 @@ Result<Findings> publish(const std::string &node, const Findings &findings,
 // See publish_pool_findings().
 Result<NodeHealth> exchange_for_pools(const std::string &node,
                                       const std::optional<PoolFindings> &findings);
+Status publish_readings(const std::string &node, const Readings &readings);
 // For an epilog, in place of an agent that has not answered.
 Status publish_left_up(const Path &sfpgad, const std::string &node, Channel channel);
 // The child's side.

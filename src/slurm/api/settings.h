@@ -22,6 +22,7 @@ inline SlurmSettings settings_of(const slurm_conf_t &conf) {
   settings.preempt_type = text_of(conf.preempt_type);
   settings.preempt_parameters = text_of(conf.preempt_params);
   settings.task_plugin = text_of(conf.task_plugin);
+  settings.proctrack_type = text_of(conf.proctrack_type);
   settings.licenses = text_of(conf.licenses);
   settings.accounting_tres = text_of(conf.accounting_storage_tres);
   settings.uses_accounting = text_of(conf.accounting_storage_type).ends_with("slurmdbd");
@@ -31,6 +32,11 @@ inline SlurmSettings settings_of(const slurm_conf_t &conf) {
   settings.prolog_defer_batch = (conf.prolog_flags & PROLOG_FLAG_DEFER_BATCH) != 0;
   settings.prolog_run_in_job = (conf.prolog_flags & PROLOG_FLAG_RUN_IN_JOB) != 0;
   settings.prolog_no_hold = (conf.prolog_flags & PROLOG_FLAG_NOHOLD) != 0;
+  for (const auto &[flag, name] :
+       {std::pair(PROLOG_FLAG_SERIAL, "Serial"), std::pair(PROLOG_FLAG_X11, "X11"),
+        std::pair(PROLOG_FLAG_FORCE_REQUEUE_ON_FAIL, "ForceRequeueOnFail")}) {
+    if ((conf.prolog_flags & flag) != 0) settings.other_prolog_flags.emplace_back(name);
+  }
   return settings;
 }
 

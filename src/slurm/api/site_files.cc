@@ -55,11 +55,37 @@ Result<Strings> expand_host_list(const std::string &list) {
   }
 }
 
-Path default_config_file() {
-  const char *slurm_conf = std::getenv("SLURM_CONF");
-  return (slurm_conf != nullptr ? Path(slurm_conf).parent_path() : Path(SLURM_CONF_DIR)) /
-         config_file_name;
+std::string as_host_list(const Strings &names) {
+  const std::unique_ptr<hostlist_t, decltype(&slurm_hostlist_destroy)> hosts(
+      slurm_hostlist_create(nullptr), slurm_hostlist_destroy);
+  for (const std::string &name : names) slurm_hostlist_push_host(hosts.get(), name.c_str());
+  slurm_hostlist_uniq(hosts.get());
+  std::string text(join(names).size() + 16, '\0');
+  if (slurm_hostlist_ranged_string(hosts.get(), text.size(), text.data()) < 0) return join(names);
+  text.resize(text.find('\0'));
+  return text;
 }
+
+Path config_file_for(const Path &slurm_conf_dir) {
+  const Path beside = slurm_conf_dir / config_file_name;
+  // Where configless Slurm keeps what it has fetched: slurmd in its spool, and sackd under /run.
+  const bool is_cache =
+      slurm_conf_dir.filename() == "conf-cache" || slurm_conf_dir.native().starts_with("/run/");
+  return is_cache && !path_exists(beside) ? Path(SLURM_CONF_DIR) / config_file_name : beside;
+}
+
+Path default_config_file() {
+  const char *file = std::getenv("SLURM_CONF");
+  return config_file_for(file != nullptr ? Path(file).parent_path() : Path(SLURM_CONF_DIR));
+}
+
+std::string built_for_slurm() {
+  return fmt::format("{}.{:02}.{}", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
+                     SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER),
+                     SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
+}
+
+std::string version_line() { return "slurm-fpga " SFPGA_VERSION " for Slurm " + built_for_slurm(); }
 
 Result<Config> load_config(const Path &file) {
   return parse_site_config(file, TRY(read_file(file)));

@@ -8,7 +8,9 @@
 
 namespace sfpga::slurm {
 
-// Beside the slurm.conf that $SLURM_CONF names, or else in Slurm's configuration folder.
+// Beside slurm.conf. Configless Slurm does not fetch it, so then in Slurm's configuration folder.
+Path config_file_for(const Path &slurm_conf_dir);
+// For the slurm.conf that $SLURM_CONF names, or else that in Slurm's configuration folder.
 Path default_config_file();
 Result<Config> load_config(const Path &file);
 
@@ -18,6 +20,13 @@ Result<Config> load_config_and_keep_copy(const Path &file, const Path &copy);
 Result<Config> parse_site_config(const Path &file, const std::string &text);
 // For n[01-16], and for the like of /dev/fpga[0-3].
 Result<Strings> expand_host_list(const std::string &list);
+// The other way.
+std::string as_host_list(const Strings &names);
+
+// As in 24.11.5.
+std::string built_for_slurm();
+// For --version.
+std::string version_line();
 
 // $SLURMD_NODENAME, or else the short host name.
 std::string local_node_name();

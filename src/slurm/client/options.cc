@@ -4,6 +4,7 @@
 #include "bitstream/resolve.h"
 #include "bitstream/snapshots.h"
 #include "core/links.h"
+#include "core/progress.h"
 #include "core/slot_request.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
@@ -75,7 +76,7 @@ Result<std::string> take_designs(std::string_view name, std::string_view option,
     if (binding == Binding::at_submit) TRY(keep_snapshots(config, designs));
     return encode_designs(designs);
   };
-  return within(name, encode());
+  return within(name, with_progress(fmt::format("reading {}", option), encode));
 }
 
 Result<std::string> take_remote(std::string_view option, bool in_srun) {
@@ -102,23 +103,6 @@ Status check_options_were_used(std::uint32_t job_id) {
       contains(designs_taken, job->record.designs))
     return {};
   return not_for_a_step();
-}
-
-Strings inherited_option_variables() {
-  return {designs_variable,
-          links_variable,
-          reload_variable,
-          remote_variable,
-          remote_designs_variable,
-          allocator_variable,
-          no_gres_variable,
-          "_SLURM_SPANK_OPTION_fpga_fpga_bitstream",
-          "_SLURM_SPANK_OPTION_fpga_fpga_bind",
-          "_SLURM_SPANK_OPTION_fpga_fpga_links",
-          "_SLURM_SPANK_OPTION_fpga_fpgalink",
-          "_SLURM_SPANK_OPTION_fpga_fpga_reload",
-          "_SLURM_SPANK_OPTION_fpga_fpga_remote",
-          "_SLURM_SPANK_OPTION_fpga_fpga_remote_bitstream"};
 }
 
 }  // namespace sfpga::slurm

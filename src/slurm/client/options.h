@@ -39,8 +39,4 @@ Result<std::string> take_links(const Strings &options, bool in_srun);
 // Fails if srun took designs, links or slots and then joined a job, as it does with --jobid.
 Status check_options_were_used(std::uint32_t job_id);
 
-// Slurm hands a job's SPANK options down through its environment, so that an sbatch inside the job
-// would inherit them. These are the names that it uses for ours, without its SLURM_SPANK_ prefix.
-Strings inherited_option_variables();
-
 }  // namespace sfpga::slurm

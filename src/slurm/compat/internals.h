@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "slurm/api/site_files.h"
 #include "slurm/compat/public.h"
 
 // NOLINTBEGIN
@@ -163,7 +164,9 @@ inline std::string client_option(const char *name) {
 }
 
 inline Path site_config_file() {
-  return take_string(get_extra_conf_path(const_cast<char *>(config_file_name.c_str())));
+  const Path beside =
+      take_string(get_extra_conf_path(const_cast<char *>(config_file_name.c_str())));
+  return config_file_for(beside.parent_path());
 }
 
 }  // namespace sfpga::slurm

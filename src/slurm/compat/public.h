@@ -8,6 +8,13 @@
 
 #include "slurm/api/settings.h"
 
+// The public library exports these in every series, though its headers do not declare them.
+extern "C" {
+extern slurm_conf_t slurm_conf;
+const char *slurm_job_state_reason_string(enum job_state_reason reason);
+time_t slurm_parse_time(const char *text, int past);
+}
+
 #define SLURM_SERIES_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
 namespace sfpga::slurm {
@@ -21,6 +28,13 @@ inline slurm_step_id_t whole_job(std::uint32_t job_id) {
   return id;
 }
 #endif
+
+// Whether its daemons can be expected to answer. It may be drained.
+inline bool is_up(std::uint32_t node_state) {
+  const std::uint32_t base = node_state & NODE_STATE_BASE;
+  return base != NODE_STATE_DOWN && base != NODE_STATE_FUTURE &&
+         (node_state & (NODE_STATE_NO_RESPOND | NODE_STATE_POWERED_DOWN)) == 0;
+}
 
 inline std::uint32_t id_of(const job_info_t &job) {
 #if SLURM_SERIES_FROM(25, 11)

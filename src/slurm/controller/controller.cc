@@ -139,8 +139,9 @@ class Controller {
       next_audit_ = {};  // Wrong counts may be the cause.
       wake();
     }
-    assign_string(job.admin_comment,
-                  with_record(text_of(job.admin_comment), record_of(allocation)));
+    JobRecord record = record_of(allocation);
+    note_regions(current_site()->config, record);
+    assign_string(job.admin_comment, with_record(text_of(job.admin_comment), record));
     // Without units Slurm refuses srun its step, so no task would tell it why.
     const bool is_sruns = job.batch_flag == 0 && allocation.client_wait_s == 0;
     if (is_sruns && !allocation.error.empty() && allocation.units.empty()) tell_client(job);

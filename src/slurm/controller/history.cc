@@ -44,7 +44,7 @@ void History::note_start(const Config &config, const Allocation &allocation) {
 }
 
 void History::note_end(const Config &config, const job_record_t &job, time_t when) {
-  const auto record = find_record(text_of(job.admin_comment)).value_or(std::nullopt);
+  const auto record = record_in(job);
   if (!record) return;
   for (const RecordedNode &node : record->nodes) {
     if (const Layout *layout = config.layout_of(node.name))

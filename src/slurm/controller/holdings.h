@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/admin_comment.h"
 #include "core/allocation.h"
 #include "core/channel_pool.h"
 
@@ -17,6 +18,11 @@ namespace sfpga::slurm {
 
 inline Allocation *allocation_of(const job_record_t &job) {
   return static_cast<Allocation *>(job.switch_jobinfo);
+}
+
+// Nothing also if it cannot be read.
+inline std::optional<JobRecord> record_in(const job_record_t &job) {
+  return find_record(text_of(job.admin_comment)).value_or(std::nullopt);
 }
 
 void drop_allocation(job_record_t &job);

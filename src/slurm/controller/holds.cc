@@ -107,8 +107,7 @@ std::string Holds::find_shortage(const JobTerms &terms, const Request &request) 
   std::string short_node;
   bool lacks_required = false;
   for (const Host &host : hosts) {
-    const TypeCounts &types = host.layout != nullptr ? host.layout->types() : host.plain_types;
-    if (!host.is_allowed || count_of(types, request.type) < request.count) continue;
+    if (!host.is_allowed || host.count(request.type) < request.count) continue;
     if (!contains(short_nodes, host.name)) {
       ++able;
       continue;

@@ -33,10 +33,6 @@ std::size_t nodes_preparing(job_record_t &job) {
   return count;
 }
 
-std::optional<JobRecord> record_in(const job_record_t &job) {
-  return find_record(text_of(job.admin_comment)).value_or(std::nullopt);
-}
-
 void hold_client(job_record_t &job, Allocation &allocation) {
   if (job.details == nullptr || job.details->prolog_running != 0) return;
   job.details->prolog_running = 1;

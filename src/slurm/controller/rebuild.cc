@@ -47,9 +47,7 @@ SlotGrant grant_on_record(const Config &config, const job_record_t &job,
 // bits still mean its units. Its nodes have had its designs long since, unless they are booting.
 void recover_allocation(const Site &site, job_record_t &job) {
   const auto books = JobBooks::of(job);
-  const auto record = books || wants_channel(site.config, job)
-                          ? find_record(text_of(job.admin_comment)).value_or(std::nullopt)
-                          : std::nullopt;
+  const auto record = books || wants_channel(site.config, job) ? record_in(job) : std::nullopt;
   if (!record) return;
   auto allocation = std::make_unique<Allocation>();
   allocation->job = {job.job_id, job.start_time};

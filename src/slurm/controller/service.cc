@@ -94,10 +94,7 @@ void Service::read_extra(node_record_t &node, Entry &entry, bool is_first) {
     const std::set<Channel> were_up = entry.health.findings.channels;
     entry.health = take_write(is_first ? *health : entry.health, *health, time(nullptr));
     for (const Channel channel : entry.health.findings.channels) {
-      if (were_up.contains(channel)) continue;
-      withheld_.insert(channel);
-      log_info(
-          fmt::format("channel {} is withheld until {} has taken it down", channel, node.name));
+      if (!were_up.contains(channel)) note_withheld(node.name, channel);
     }
     for (const Channel channel : were_up) {
       if (!entry.health.findings.channels.contains(channel))
@@ -120,15 +117,15 @@ void Service::write_extra(node_record_t &node, Entry &entry) {
 }
 
 void Service::withhold(const Site &site, node_record_t &node, Channel channel) {
-  follow(site, node);
-  NodeHealth health = entry_of(node.name).health;
-  if (site.config.layout_of(node.name) == nullptr ||
-      !health.findings.channels.insert(channel).second)
-    return;
-  assign_string(node.extra, with_health(text_of(node.extra), health));
-  last_node_update = time(nullptr);
-  schedule_node_save();
-  follow(site, node);
+  if (site.config.layout_of(node.name) == nullptr) return;
+  amend(site, node.name, [&](NodeHealth &health) {
+    if (health.findings.channels.insert(channel).second) note_withheld(node.name, channel);
+  });
+}
+
+void Service::note_withheld(const std::string &node, Channel channel) {
+  withheld_.insert(channel);
+  log_info(fmt::format("channel {} is withheld until {} has taken it down", channel, node));
 }
 
 void Service::amend(const Site &site, std::string node_name,

@@ -35,7 +35,7 @@ class Service {
   void withhold(const Site &site, node_record_t &node, Channel channel);
 
   const NodeHealth &health_of(const std::string &node) const { return entry_of(node).health; }
-  // For the part of it that is about pools.
+  // Not for its outages, which only follow() turns into counts.
   void amend(const Site &site, std::string node_name,
              const std::function<void(NodeHealth &)> &change);
 
@@ -57,6 +57,7 @@ class Service {
 
   const Entry &entry_of(const std::string &node) const;
   void read_extra(node_record_t &node, Entry &entry, bool is_first);
+  void note_withheld(const std::string &node, Channel channel);
   static void write_extra(node_record_t &node, Entry &entry);
 
   std::unordered_map<std::string, Entry> nodes_;  // Only those that have had an Extra.

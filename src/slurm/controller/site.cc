@@ -36,8 +36,6 @@ Status read_site(Site &site) {
   if (const Strings problems = scheduling_problems(settings); !problems.empty()) {
     return fail("slurm.conf: {}", join(problems, ". "));
   }
-  TRY(parse_switch_parameters(settings.switch_parameters));
-  TRY(parse_channel_count(settings.licenses));
   for (const std::string &group : site.config.user_designs_on_regions.groups) {
     if (gid_t id = 0; gid_from_string(group.c_str(), &id) == 0) {
       site.group_ids[group] = id;

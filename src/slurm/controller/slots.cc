@@ -28,9 +28,7 @@ NodeView view_of(const Site &site, Service &service, std::string name) {
   node_record_t *node = find_node_record2(name.data());
   if (node == nullptr) return {};
   service.follow(site, *node);
-  const bool is_up = !IS_NODE_DOWN(node) && !IS_NODE_NO_RESPOND(node) && !IS_NODE_FUTURE(node) &&
-                     !IS_NODE_POWERED_DOWN(node);
-  return {is_up, IS_NODE_DRAIN(node) != 0, service.health_of(name).pools};
+  return {is_up(node->node_state), IS_NODE_DRAIN(node) != 0, service.health_of(name).pools};
 }
 
 }  // namespace
@@ -52,7 +50,8 @@ Slots::Slots(const Site &site, const Service &service)
   for (const auto &entry : site.config.pools) {
     for (const std::string &node : entry.second.nodes) {
       const Chores &chores = service.health_of(node).chores;
-      if (!chores.empty() && nodes_with_chores_.insert(node).second) book_.recall(node, chores);
+      const bool is_told = !chores.empty() || !service.health_of(node).held_slots.empty();
+      if (is_told && told_nodes_.insert(node).second) book_.recall(node, chores);
     }
   }
 }
@@ -133,6 +132,23 @@ void Slots::drop_stale_losses(const Site &site, Service &service) {
   }
 }
 
+void Slots::tell_nodes(const Site &site, Service &service) {
+  std::map<std::string, std::pair<Chores, Strings>> news;
+  for (const std::string &node : std::exchange(told_nodes_, {})) news.try_emplace(node);
+  for (auto &[node, chores] : book_.chores_by_node()) news[node].first = std::move(chores);
+  // Otherwise `sfpga list` has them from the jobs.
+  if ((slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0) {
+    for (const auto &[name, pool] : site.config.pools)
+      append(news[*pool.nodes.begin()].second, book_.held_in(name));
+  }
+  for (const auto &[node, own] : news) {
+    service.amend(site, node, [&own = own](NodeHealth &health) {
+      std::tie(health.chores, health.held_slots) = own;
+    });
+    if (!own.first.empty() || !own.second.empty()) told_nodes_.insert(node);
+  }
+}
+
 void Slots::tend(const Site &site, Service &service) {
   if (site.config.pools.empty()) return;
   if (is_settling_) settle(site, service);
@@ -141,13 +157,7 @@ void Slots::tend(const Site &site, Service &service) {
   const auto view = [&](const std::string &node) { return view_of(site, service, node); };
   for (const std::string &line : book_.tend(view, time(nullptr))) log_info(line);
   out_of_service_ = book_.out_of_service();
-
-  std::map<std::string, Chores> chores = book_.chores_by_node();
-  for (const std::string &node : std::exchange(nodes_with_chores_, {})) chores.try_emplace(node);
-  for (const auto &[node, own] : chores) {
-    service.amend(site, node, [&own = own](NodeHealth &health) { health.chores = own; });
-    if (!own.empty()) nodes_with_chores_.insert(node);
-  }
+  tell_nodes(site, service);
   for (const auto &[name, pool] : site.config.pools) {
     if (!limit_license(pool.license(), book_.usable(name))) continue;
     last_job_update = time(nullptr);  // Or backfill would not look again.

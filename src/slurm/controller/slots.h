@@ -43,6 +43,7 @@ class Slots {
                      Allocation &allocation);
 
   void settle(const Site &site, const Service &service);
+  void tell_nodes(const Site &site, Service &service);
   void drop_stale_losses(const Site &site, Service &service);
 
   using Clock = std::chrono::steady_clock;
@@ -53,7 +54,7 @@ class Slots {
   Clock::time_point settled_at_;
   // For each watcher that has lost something: its last beat, and when that came.
   std::map<std::string, std::pair<std::uint64_t, Clock::time_point>> beats_;
-  std::set<std::string> nodes_with_chores_;
+  std::set<std::string> told_nodes_;  // Those whose Extra has chores or held slots.
 };
 
 }  // namespace sfpga::slurm

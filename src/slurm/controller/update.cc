@@ -14,7 +14,7 @@ Status vet_admin_comment(job_desc_msg_t &desc, job_record_t &job, uid_t caller) 
   const std::string incoming = text_of(desc.admin_comment);
   if (!is_report(incoming)) {
     // An administrator's text replaces the site's part, and leaves ours.
-    const auto record = find_record(text_of(job.admin_comment)).value_or(std::nullopt);
+    const auto record = record_in(job);
     if (record && allocation_of(job) != nullptr) {
       assign_string(desc.admin_comment, with_record(incoming, *record));
     }

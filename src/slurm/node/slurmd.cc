@@ -4,7 +4,7 @@
 #include <set>
 
 #include "agent/client.h"
-#include "core/request.h"
+#include "core/gres_text.h"
 #include "fabric/device/device.h"
 #include "slurm/api/site_files.h"
 #include "slurm/guard.h"
@@ -31,9 +31,7 @@ StartUp &start_up() {
 
 bool slurm_conf_gives_fpgas() {
   const node_record_t *node = find_node_record2(conf->node_name);
-  const Strings items = split(node != nullptr ? text_of(node->config_ptr->gres) : "");
-  return std::ranges::any_of(
-      items, [](const std::string &item) { return item.substr(0, item.find(':')) == gres_name; });
+  return node != nullptr && !fpgas_in(text_of(node->config_ptr->gres)).empty();
 }
 
 Result<NodeSetup> set_up_node(const Config &config, const Layout &layout) {
@@ -112,8 +110,8 @@ Status load_plain_node(list_t *gres_records, node_config_load_t *node_config) {
 void note_pools(const Config &config, NodeSetup &setup) {
   for (const auto &entry : config.pools) {
     for (const PoolBoard &board : entry.second.boards) {
-      for (const Slot &slot :
-           contains(board.nodes, conf->node_name) ? board.slots : std::vector<Slot>{})
+      if (!contains(board.nodes, conf->node_name)) continue;
+      for (const Slot &slot : board.slots)
         setup.slot_devices.insert(slot.devices.begin(), slot.devices.end());
     }
   }
@@ -154,8 +152,9 @@ Failure refusal(const Strings &problems) {
 }
 
 Strings node_problems() {
-  Strings problems =
-      confinement_problems(settings_of(slurm_conf), slurm_cgroup_conf.constrain_devices);
+  Strings problems = confinement_problems(settings_of(slurm_conf),
+                                          {slurm_cgroup_conf.constrain_devices,
+                                           text_of(slurm_cgroup_conf.cgroup_plugin) == "disabled"});
   const std::initializer_list<std::pair<Sibling, const char *>> siblings = {
       {Sibling::gres_fpga, "gres_fpga.so was not loaded; check GresTypes and PluginDir"},
       {Sibling::gres_fpga_mgmt, "gres_fpga_mgmt.so was not loaded; check GresTypes and PluginDir"},
@@ -164,9 +163,6 @@ Strings node_problems() {
   for (const auto &[sibling, problem] : siblings) {
     if (!is_loaded(sibling)) problems.emplace_back(problem);
   }
-  if (text_of(slurm_cgroup_conf.cgroup_plugin) == "disabled")
-    problems.emplace_back(
-        "devices are not confined; remove CgroupPlugin=disabled from cgroup.conf");
   if (!start_up().problem.empty()) problems.push_back(start_up().problem);
   return problems;
 }

@@ -64,11 +64,6 @@ Result<Readiness> await_readiness(int file) {
   return read_readiness(file);
 }
 
-std::optional<Result<Readiness>> settled_readiness(int file) {
-  if (flock(file, LOCK_SH | LOCK_NB) != 0) return std::nullopt;
-  return read_readiness(file);
-}
-
 // A step's tasks share one descriptor, so its offset is not used.
 Result<Readiness> read_readiness(int file) {
   struct stat status {};
@@ -78,6 +73,12 @@ Result<Readiness> read_readiness(int file) {
     return fail_errno("cannot read the record of the job's FPGAs");
   }
   return decode_document<Readiness>("the record of the job's FPGAs", readiness_version, text);
+}
+
+ReadinessSoFar readiness_so_far(int file) {
+  if (flock(file, LOCK_SH | LOCK_NB) == 0) return {read_readiness(file), true};
+  if (auto interim = read_readiness(file)) return {std::move(interim), false};
+  return {await_readiness(file), true};
 }
 
 }  // namespace sfpga::slurm

@@ -41,9 +41,15 @@ Status settle_readiness(int file, const Readiness &readiness);
 
 // Waits until it is settled.
 Result<Readiness> await_readiness(int file);
-// Nothing until it is settled.
-std::optional<Result<Readiness>> settled_readiness(int file);
 // Does not wait.
 Result<Readiness> read_readiness(int file);
+
+struct ReadinessSoFar {
+  Result<Readiness> readiness;  // An error only if it is settled.
+  bool is_settled = false;
+};
+
+// Waits only if it is being settled just now.
+ReadinessSoFar readiness_so_far(int file);
 
 }  // namespace sfpga::slurm

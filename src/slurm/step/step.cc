@@ -115,12 +115,8 @@ bool bits_are_among(const Strings &given) {
 bool is_bound_to_fail() {
   const Result<FileDescriptor> &file = notes().readiness;
   if (!file || !*file) return !file;
-  std::optional<Result<Readiness>> settled = settled_readiness(file->get());
-  if (!settled) {
-    if (const auto interim = read_readiness(file->get())) return !bits_are_among(interim->given);
-    settled = await_readiness(file->get());  // It is being settled just now.
-  }
-  const Result<Readiness> &readiness = *settled;
+  const auto [readiness, is_settled] = readiness_so_far(file->get());
+  if (!is_settled) return !bits_are_among(readiness->given);
   return !readiness || !readiness->error.empty() || !units_of(*readiness, notes().bits) ||
          !read_job_state(readiness->agent_dir, notes().step.job_id);
 }
@@ -128,12 +124,8 @@ bool is_bound_to_fail() {
 SlotGrant slots_of_step() {
   const Result<FileDescriptor> &file = notes().readiness;
   if (!file || !*file) return {};
-  std::optional<Result<Readiness>> settled = settled_readiness(file->get());
-  if (!settled) {
-    if (const auto interim = read_readiness(file->get())) return interim->remote;
-    settled = await_readiness(file->get());  // It is being settled just now.
-  }
-  return *settled && (*settled)->error.empty() ? (*settled)->remote : SlotGrant{};
+  const auto [readiness, is_settled] = readiness_so_far(file->get());
+  return readiness && (!is_settled || readiness->error.empty()) ? readiness->remote : SlotGrant{};
 }
 
 Bits bits_of_task(std::size_t task) {

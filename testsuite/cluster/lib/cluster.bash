@@ -54,7 +54,7 @@ mend_units() { wait_for all_units_are_mended; }
 all_units_are_mended() {
   local node unit
   if grep -qrs '"ailment":"[^d]' "$SANDBOX"/state/node*/faults; then sfpga health; fi
-  scontrol show nodes | grep -q '"fpga":' || return 0
+  scontrol show nodes | grep -qP '"fpga":\{"version":1(?!,"readings")' || return 0
   sfpga list --json | jq --raw-output '.units[] | select(.state == "offline" and .since) | "\(.node) \(.unit)"' |
     while read -r node unit; do sfpga resume "$node" "$unit"; done
   return 1
@@ -312,6 +312,9 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 # events NODE UNIT: what the emulated hardware logged for it, an event on each line.
 events() { sed -n "s/^[^ ]* $1 $2 //p" "$SANDBOX/events.log"; }
+
+# on_terminal COMMAND: what it shows there, with the escape character as ^[ and a return as ^M.
+on_terminal() { TERM=xterm script --quiet --return --command "$1" /dev/null </dev/null | cat -v; }
 
 # assert_distinct WORD...
 assert_distinct() { assert_equal "$(printf '%s\n' "$@" | sort | uniq --repeated)" ''; }

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpga/slurm_file.h"
+
+namespace sfpga::cli {
+namespace {
+
+Status read_into(std::vector<SlurmLine> &lines, const Path &file, Includes includes,
+                 int includes_left) {
+  std::string contents = TRY(read_regular_file(file));
+  if (contents.starts_with("\xef\xbb\xbf")) contents.erase(0, 3);
+  std::string text;
+  std::size_t number = 0;
+  for (const std::string &raw : split(contents + "\n", "\n")) {
+    const std::string place = fmt::format("{}:{}", file.native(), ++number);
+    text += trimmed(raw.substr(0, raw.find('#')));
+    if (text.ends_with('\\')) {
+      text.back() = ' ';
+      continue;
+    }
+    const std::string whole = std::exchange(text, "");
+    if (!contains(Strings{"include ", "include\t"}, to_lower(whole.substr(0, 8)))) {
+      if (!whole.empty()) lines.push_back({place, whole});
+      continue;
+    }
+    if (includes_left == 0) return fail("{}: the includes have no end", place);
+    const std::string named = trimmed(whole.substr(8));
+    const std::vector<Path> files = includes == Includes::patterns
+                                        ? expand_glob(file.parent_path(), named)
+                                        : std::vector{file.parent_path() / named};
+    for (const Path &included : files)
+      TRY(within(place, read_into(lines, included, includes, includes_left - 1)));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<SlurmLine>> read_slurm_file(const Path &file, Includes includes) {
+  std::vector<SlurmLine> lines;
+  TRY(read_into(lines, file, includes, 8));
+  return lines;
+}
+
+Result<Fields> read_pairs(std::string line) {
+  Fields pairs;
+  while (!(line = trimmed(line)).empty()) {
+    const std::size_t equals = line.find('=');
+    const std::string key = to_lower(trimmed(line.substr(0, equals)));
+    if (equals == std::string::npos || key.empty() ||
+        key.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
+      return fail("{} is not Key=value", quote(line));
+    line = trimmed(line.substr(equals + 1));
+    const bool is_quoted = line.starts_with('"');
+    const std::size_t end = is_quoted ? line.find('"', 1) : line.find_first_of(" \t");
+    if (is_quoted && end == std::string::npos) return fail("a quote is not closed");
+    pairs[key] = is_quoted ? line.substr(1, end - 1) : line.substr(0, end);
+    line.erase(0, end == std::string::npos ? end : end + 1);
+  }
+  return pairs;
+}
+
+}  // namespace sfpga::cli

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpga/waits.h"
+
+#include "core/gres_text.h"
+#include "core/needs.h"
+#include "sfpga/cluster_map.h"
+#include "slurm/api/site_files.h"
+
+namespace sfpga::cli {
+namespace {
+
+using Names = std::set<std::string>;
+
+Names hosts_in(const std::string &list) {
+  const Strings names = slurm::expand_host_list(list).value_or(Strings{});
+  return {names.begin(), names.end()};
+}
+
+Names allowed_nodes(const slurm::JobWishes &wishes, const slurm::NodeStatuses &nodes) {
+  Names in_partitions;
+  // PrivateData can hide them.
+  auto partitions = slurm::load_partitions();
+  for (const std::string &name : partitions ? wishes.partitions : Strings{})
+    in_partitions.merge(hosts_in((*partitions)[name]));
+  const Names excluded = hosts_in(wishes.excluded_nodes);
+  const Names required = hosts_in(wishes.required_nodes);
+  const bool has_no_others = required.size() >= wishes.node_count;
+  Names allowed;
+  for (const auto &[name, node] : nodes) {
+    if ((!partitions || in_partitions.contains(name)) && !excluded.contains(name) &&
+        (!has_no_others || required.contains(name)) &&
+        may_satisfy(wishes.constraint, node.features))
+      allowed.insert(name);
+  }
+  return allowed;
+}
+
+std::size_t count_in(const std::string &gres, const std::string &type) {
+  std::size_t count = 0;
+  for (const ShownGres &shown : fpgas_in(gres))
+    count += shown.item.type == type ? shown.item.count : 0;
+  return count;
+}
+
+// A unit that is being cleaned can be given out.
+std::map<std::string, std::size_t> free_units(const Config &config, const ClusterMap &map,
+                                              const std::string &type) {
+  std::map<std::string, std::size_t> counts;
+  for (const MappedUnit &unit : map.units) {
+    const bool is_free = unit.out.state.empty() &&
+                         (unit.state == unit_state::free || unit.state == unit_state::cleaning);
+    if (contains(unit.types, type)) counts[unit.node] += is_free ? 1 : 0;
+  }
+  for (const auto &[name, node] : map.nodes) {
+    const std::size_t all = config.is_plain(name) ? count_in(node.gres, type) : 0;
+    if (all > 0)
+      counts[name] = node.takes_jobs ? all - std::min(all, count_in(node.gres_used, type)) : 0;
+  }
+  return counts;
+}
+
+std::optional<Wait> wait_for_units(const Config &config, const ClusterMap &map,
+                                   const GresItem &request, const slurm::JobWishes &wishes) {
+  const Names allowed = allowed_nodes(wishes, map.nodes);
+  const Names required = hosts_in(wishes.required_nodes);
+  std::size_t able = 0;
+  std::size_t most_free = 0;
+  Strings short_ones;  // Of those that it must have.
+  for (const auto &[node, count] : free_units(config, map, request.type)) {
+    if (!allowed.contains(node)) continue;
+    most_free = std::max(most_free, count);
+    able += count >= request.count ? 1 : 0;
+    if (count < request.count && required.contains(node)) short_ones.push_back(node);
+  }
+  // With more names than nodes, Slurm takes any of them.
+  if (required.size() > wishes.node_count) short_ones.clear();
+  if (able >= wishes.node_count && short_ones.empty()) return std::nullopt;
+
+  const bool is_regions = config.is_region_type(request.type);
+  std::string wanted = counted(request.count, is_regions ? "region" : "whole board");
+  if (request.type != board_type && request.type != tenant_type)
+    wanted += " of type " + request.type;
+  std::string lack;
+  if (wishes.node_count == 1) {
+    lack = most_free == 0 ? "none is free on a node that it can use"
+                          : fmt::format("no node that it can use has more than {} free", most_free);
+  } else {
+    wanted += fmt::format(" on each of {} nodes", wishes.node_count);
+    lack = short_ones.empty() ? fmt::format("only {} that it can use {} enough free",
+                                            counted(able, "node"), able == 1 ? "has" : "have")
+                              : "too few are free on " + slurm::as_host_list(short_ones);
+  }
+  return Wait{is_regions ? "regions" : "board", fmt::format("{}: {}", wanted, lack)};
+}
+
+}  // namespace
+
+Result<std::vector<Wait>> waits_of(const Path &config_file, const slurm::JobStatus &job) {
+  std::vector<Wait> waits;
+  if (const std::string &reason = job.wishes.reason; reason.starts_with(reason_prefix))
+    waits.push_back({"administrator", "an administrator: " + reason.substr(reason_prefix.size())});
+  if (!job.wishes.is_eligible) return waits;
+
+  if (const auto asked = fpgas_in(job.gres); !asked.empty()) {
+    const Config config = TRY(slurm::load_config(config_file));
+    if (auto wait = wait_for_units(config, TRY(map_cluster(config)), asked[0].item, job.wishes))
+      waits.push_back(*wait);
+  }
+  auto licenses = TRY(slurm::load_free_licenses());
+  if (names_channel_license(job.licenses) && licenses[channel_license] == 0)
+    waits.push_back({"channel", "a channel: all are taken"});
+  if (const auto slots = slots_asked_by(job)) {
+    const std::size_t free = licenses[pool_license_prefix + slots->pool];
+    if (free < slots->count)
+      waits.push_back(
+          {"slots",
+           fmt::format(
+               "{} of the pool {}: {} free", counted(slots->count, "slot"), slots->pool,
+               free == 0 ? "none is" : fmt::format("only {} {}", free, free == 1 ? "is" : "are"))});
+  }
+  return waits;
+}
+
+std::optional<SlotRequest> slots_asked_by(const slurm::JobStatus &job) {
+  for (const std::string &item : split(job.licenses)) {
+    if (!item.starts_with(pool_license_prefix)) continue;
+    if (const auto request = parse_slot_request(item.substr(pool_license_prefix.size())))
+      return *request;
+  }
+  return std::nullopt;
+}
+
+}  // namespace sfpga::cli

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/step/spank_step.h"
+
+#include <slurm/slurm.h>
+
+#include <array>
+
+#include "slurm/step/step.h"
+
+namespace sfpga::slurm {
+namespace {
+
+template <typename T>
+Result<T> item(spank_t spank, spank_item_t which) {
+  T value{};
+  if (spank_get_item(spank, which, &value) == ESPANK_SUCCESS) return value;
+  return fail("Slurm withholds SPANK item {}", static_cast<int>(which));
+}
+
+// The user could forge this variable, and would only see more or fewer of the step's own nodes.
+bool binds_fpgas(spank_t spank) {
+  std::array<char, 1024> value{};
+  return spank_getenv(spank, "SLURM_TRES_BIND", value.data(), value.size()) == ESPANK_NOSPACE ||
+         std::string_view(value.data()).find("gres/fpga:") != std::string_view::npos;
+}
+
+// Their names depend on the pool of the job from which they were inherited.
+Status forget_slot_variables(spank_t spank) {
+  Strings names;
+  for (char **entry = TRY(item<char **>(spank, S_JOB_ENV)); entry != nullptr && *entry != nullptr;
+       ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with(slot_variable_prefix)) names.emplace_back(text.substr(0, text.find('=')));
+  }
+  for (const std::string &name : names) spank_unsetenv(spank, name.c_str());
+  return {};
+}
+
+}  // namespace
+
+Result<std::uint32_t> job_id_of(spank_t spank) { return item<std::uint32_t>(spank, S_JOB_ID); }
+
+Result<std::size_t> task_of(spank_t spank) {
+  return static_cast<std::size_t>(TRY(item<int>(spank, S_TASK_ID)));
+}
+
+Status start_step(spank_t spank) {
+  const auto job_id = TRY(job_id_of(spank));
+  const auto step_id = TRY(item<std::uint32_t>(spank, S_JOB_STEPID));
+  if (step_id != SLURM_EXTERN_CONT) {
+    begin_step({job_id, TRY(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)),
+                step_id == SLURM_BATCH_SCRIPT, binds_fpgas(spank),
+                TRY(item<uid_t>(spank, S_JOB_UID))});
+    return {};
+  }
+  gid_t *groups = nullptr;
+  int group_count = 0;
+  spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &group_count);
+  return begin_job(job_id, {TRY(item<uid_t>(spank, S_JOB_UID)),
+                            TRY(item<gid_t>(spank, S_JOB_GID)),
+                            {groups, groups + group_count}});
+}
+
+Status set_variables(spank_t spank) {
+  const auto variables = TRY(task_of(spank).and_then(task_variables));
+  for (const std::string &name : variable_names()) spank_unsetenv(spank, name.c_str());
+  TRY(forget_slot_variables(spank));
+  // Where the FPGAs are not ours, these may be another plugin's.
+  for (std::size_t index = 0; variables.contains("SLURM_FPGA_UNITS"); ++index) {
+    std::array<char, 1> value{};
+    const spank_err_t found =
+        spank_getenv(spank, link_variable(index).c_str(), value.data(), value.size());
+    if (found != ESPANK_SUCCESS && found != ESPANK_NOSPACE) break;
+    spank_unsetenv(spank, link_variable(index).c_str());
+  }
+  for (const auto &[name, value] : variables) {
+    if (spank_setenv(spank, name.c_str(), value.c_str(), 1) != ESPANK_SUCCESS) {
+      return fail("cannot set {}", name);
+    }
+  }
+  return {};
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What people and scripts rely on: help, progress on a terminal, and the keys of --json.
+
+load lib/cluster
+
+setup_file() { start_sandbox --nodes 1 --boards 1 --regions 2 --pool-board 2 --accounting; }
+
+CHECKOUT=$BATS_TEST_DIRNAME/../..
+
+@test "sbatch, salloc and srun explain our options, and the manual page has each" {
+  for program in sbatch salloc srun; do
+    run -0 "$program" --help
+    assert_output --regexp '--fpga-bitstream=DESIGN\[,DESIGN...\][[:space:]]+load a file'
+    mapfile -t options < <(grep -oP '^ +\K--fpga[a-z-]*(?=[= ]|$)' <<<"$output" | sort -u)
+    assert_equal "${#options[@]}" 7
+  done
+  page=$(sed 's/\\-/-/g' "$CHECKOUT/man/slurm-fpga.7.in")
+  for option in "${options[@]}"; do assert_regex "$page" "${option}[^a-z-]"; done
+}
+
+@test "a long operation shows progress on a terminal, wipes it, and shows none elsewhere" {
+  job=$(start_obedient --gres=fpga:tenant:1)
+  sandbox fault node1 b0r0 hang
+  give_order "$job" "TERM=xterm script --quiet --flush --return --command 'sfpga load design1' screen </dev/null >/dev/null"
+  wait_for grep -qE '[0-9] s  loading design1' screen
+  sandbox fault node1 b0r0 none
+  await_order "$job"
+  assert_regex "$(cat -v screen)" 'loading design1\^M\^\[\[Knode1 b0r0 holds design1\^M'
+
+  sandbox fault node1 b0r0 hang
+  give_order "$job" "TERM=xterm sfpga load design2"
+  wait_for grep -qx design2 "$(hardware region0/design)"
+  # A line that this one shows would have come by the time that the other's has.
+  TERM=xterm user script --quiet --flush --command "srun --quiet --overlap --jobid $job --pty sfpga reset" later </dev/null >/dev/null 3>&- &
+  wait_for grep -q resetting later
+  sandbox fault node1 b0r0 none
+  wait $!
+  run -0 await_order "$job"
+  assert_output 'node1 b0r0 holds design2'
+}
+
+# keys_of NAME: each path of the JSON on standard input, without the names that a site chooses.
+keys_of() {
+  jq --raw-output --arg name "$1" '
+    paths | map(strings) | select(.[:-1] - ["properties", "labels", "variables"] == .[:-1]) | "\($name) \(join("."))"'
+}
+
+all_keys() {
+  local job command
+  echo mine >mine.rbf
+  sfpga catalog add mine mine.rbf >/dev/null
+  job=$(start_obedient --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf --fpga-remote=lab --fpga-remote-bitstream=design1)
+  for command in list config check catalog metrics action; do sfpga "$command" --json | keys_of "$command"; done
+  user sfpga snapshots --json | keys_of snapshots
+  sfpga inspect --json mine.rbf | keys_of inspect
+  for command in status links env reset; do in_job "$job" "sfpga $command --json" | keys_of "$command"; done
+  in_job "$job" 'sfpga load --json design1' | keys_of load
+  finish "$job"
+  wait_for prints '*design*' sfpga report --json
+  wait_for prints '*daemon*' sfpga report
+  sfpga report --json | keys_of report
+  sfpga drain --json node1 b0 --reason test | keys_of drain
+  sfpga check --json --node node1 --hardware b0 | keys_of check
+  sfpga resume --json node1 b0 | keys_of resume
+  sandbox fault node1 b0 overheat
+  { sfpga health --json node1 || true; } | keys_of health
+}
+
+@test "--json keeps every key that a release has printed, and each is documented" {
+  all_keys >keys
+  sort -u keys >keys.sorted
+  # A new key belongs in this file, and none may ever leave it.
+  run -0 diff <(sort "$BATS_TEST_DIRNAME/data/json-keys") keys.sorted
+  while read -r command path; do
+    [[ $path == version ]] || grep -E "^\| [^|]*\`$command" "$CHECKOUT/doc/formats.md" | grep -qF -e "\`${path##*.}\`" -e "\`$path\`" ||
+      undocumented+=("$command:$path")
+  done <keys.sorted
+  assert_equal "${undocumented[*]}" ''
+}

@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# An administrator's way from a cluster without slurm-fpga to a running job, led by sfpga check alone.
+
+load lib/cluster
+
+setup_file() { start_sandbox --nodes 2 --boards 1 --regions 2 --accounting; }
+
+SETTINGS='GresTypes|SwitchType|SwitchParameters|JobSubmitPlugins|PrologFlags|TaskPlugin|Licenses|AccountingStorageTRES'
+
+problems() { sfpga check --json | jq --raw-output '.problems[]'; }
+
+@test "the lines that check gives turn a cluster without slurm-fpga into one with it, and keep the site's own" {
+  edit slurm.conf "/^($SETTINGS)=/d; s/^PluginDir=[^:]*:/PluginDir=/; s/Gres=.*/Gres=nic:2/"
+  append slurm.conf GresTypes=nic JobSubmitPlugins=require_timelimit PrologFlags=Serial TaskPlugin=task/affinity \
+    Licenses=vivado:4 AccountingStorageTRES=gres/nic
+  edit cgroup.conf 's/^ConstrainDevices=.*/ConstrainDevices=no/'
+  rm "$SANDBOX/etc/plugstack.conf"
+  kill_daemon slurmd-node1
+  kill_daemon slurmd-node2
+  sandbox restart controller
+
+  run -0 problems
+  assert_line 'slurm.conf needs NodeName=node[1-2] Gres=nic:2,fpga:tenant:2,fpga:board:1'
+  assert_line --partial 'add ConstrainDevices=yes to cgroup.conf'
+  assert_equal "$(sed -n 's/.*; set //p' <<<"$output" | grep -v PluginDir | sort | xargs)" "$(xargs <<'END'
+AccountingStorageTRES=gres/nic,gres/fpga,gres/fpga:board,gres/fpga:tenant
+GresTypes=nic,fpga_mgmt,fpga
+JobSubmitPlugins=require_timelimit,fpga
+Licenses=vivado:4,fpga_channel:2048
+PrologFlags=Serial,Contain,DeferBatch
+SwitchType=switch/fpga
+TaskPlugin=task/affinity,task/cgroup
+END
+  )"
+  while read -r line; do
+    sed -i "/^${line%%=*}=/d" "$SANDBOX/etc/slurm.conf"
+    append slurm.conf "$line"
+  done < <(sed -n 's/.*; set //p' <<<"$output")
+  edit slurm.conf "s/Gres=nic:2/$(grep -o 'Gres=nic.*' <<<"$output")/"
+  append cgroup.conf ConstrainDevices=yes
+  sed -n 's/.*plugstack.conf needs the line: //p' <<<"$output" >"$SANDBOX/etc/plugstack.conf"
+
+  run -0 problems
+  assert_output --regexp '^slurmctld has not read these files; restart it and every slurmd\. [^'$'\n'']*$'
+  restart_all
+  resume_nodes
+  sfpga check
+  run -0 user srun --quiet --time 1 --gres=fpga:tenant:2,nic:1 --fpga-bitstream=design1 printenv SLURM_FPGA_UNITS
+  assert_output b0r0,b0r1
+}
+
+@test "check names what the next restart would break, and why slurmctld does not start" {
+  edit slurm.conf 's/^PluginDir=[^:]*:/PluginDir=/'
+  run -1 sfpga check
+  assert_line --regexp '^PluginDir lacks switch_fpga.so, .*; set PluginDir=/[^:]*/slurm-fpga:/'
+  assert_line '1 problem found'
+  kill_daemon slurmctld
+  run -1 sfpga check
+  assert_line --partial 'PluginDir lacks'
+  assert_line --partial 'cannot get the configuration from slurmctld'
+}
+
+@test "check reads cgroup.conf and plugstack.conf as Slurm does" {
+  plugin=$(cut -d ' ' -f 2 "$SANDBOX/etc/plugstack.conf")
+  edit cgroup.conf 's/^ConstrainDevices=.*/Include devices.conf/'
+  append devices.conf 'ConstrainDevices=no' '  constraindevices = "Yes"  # at last'
+  sfpga check
+  append cgroup.conf CgroupPlugin=disabled
+  edit plugstack.conf s/required/optional/
+  run -0 problems
+  assert_line 'devices are not confined; remove CgroupPlugin=disabled from cgroup.conf'
+  assert_line --partial "plugstack.conf:1 has 'optional $plugin'; make it: required $plugin"
+  edit plugstack.conf 's|.*|required /moved/spank_fpga.so|'
+  run -0 problems
+  assert_line --partial "has 'required /moved/spank_fpga.so'; make it: required $plugin"
+  edit slurm.conf 's|^ProctrackType=.*|ProctrackType=proctrack/linuxproc|'
+  run -1 sfpga check
+  assert_line --partial 'set ProctrackType=proctrack/cgroup'
+}
