@@ -8,6 +8,7 @@
 #include "backend/program.h"
 #include "core/admin_comment.h"
 #include "core/progress.h"
+#include "sfpga/local_agent.h"
 #include "slurm/api/cluster.h"
 
 namespace sfpga::cli {
@@ -15,9 +16,8 @@ namespace {
 
 Result<std::vector<std::uint32_t>> component_ids() {
   std::vector<std::uint32_t> ids;
-  const auto add = [&ids](const std::string &variable) {
-    const char *text = std::getenv(variable.c_str());
-    const auto id = parse_unsigned(text != nullptr ? text : "");
+  const auto add = [&ids](const std::string &name) {
+    const auto id = parse_unsigned(variable(name.c_str()).value_or(""));
     if (id) ids.push_back(static_cast<std::uint32_t>(*id));
     return id.has_value();
   };

@@ -52,7 +52,7 @@ Strings find_problems(const Options &options, bool offline, Strings &warnings) {
   const std::string node = options.node_name();
   if (config->has_agent(node)) {
     append(problems, node_problems(*config, node, warnings));
-  } else if (!options.node.empty()) {
+  } else if (!options.node.empty() && !config->is_plain(node)) {
     problems.push_back(fmt::format("fpga.yaml lists no boards for {}", quote(node)));
   }
   return problems;

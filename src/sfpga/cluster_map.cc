@@ -2,6 +2,7 @@
 #include "sfpga/cluster_map.h"
 
 #include "core/gres_text.h"
+#include "core/progress.h"
 #include "core/slot_book.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
@@ -190,7 +191,8 @@ Result<ClusterMap> map_cluster(const Config &config, const std::string &host_lis
     return chosen.empty() || chosen.contains(node);
   };
   ClusterMap map;
-  map.nodes = TRY(slurm::load_nodes());
+  slurm::initialise();
+  map.nodes = TRY(with_progress("asking slurmctld", slurm::load_nodes));
   Holdings holdings = holdings_of(TRY(slurm::load_jobs()));
   if (getuid() != 0 && TRY(slurm::load_settings()).hides_jobs) holdings.is_complete = false;
   warn_of_unknown_slots(config.pools, holdings.slots);

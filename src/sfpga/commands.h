@@ -26,8 +26,8 @@ struct ListChoice {
 
 struct ReportChoice {
   Strings by{"user", "account", "design"};
-  std::string start = "now-30days";
-  std::string end;  // Empty for now.
+  std::string start;  // Empty for 30 days before the end.
+  std::string end;    // Empty for now.
   Strings users;
   Strings accounts;
   bool csv = false;

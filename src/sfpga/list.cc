@@ -175,6 +175,9 @@ Result<int> list(const Options &options, const ListChoice &choice) {
     print_as_json(map, choice.only_sums);
   } else {
     Printer(wants_colours(choice.colour)).print(map, choice.only_sums);
+    if (!config.plain_nodes.empty() && options.node.empty())
+      fmt::print("Not listed, as their FPGAs are plain GRES: {}\n",
+                 slurm::as_host_list({config.plain_nodes.begin(), config.plain_nodes.end()}));
   }
   return 0;
 }

@@ -100,7 +100,7 @@ class CommandLine {
         ->transform(CLI::IsMember(reported_.by, CLI::ignore_case));
     reporting
         ->add_option("-S,--start,--starttime", reported_.start,
-                     "As for sacct (default: now-30days)")
+                     "As for sacct (default: 30 days before the end)")
         ->type_name("TIME");
     reporting->add_option("-E,--end,--endtime", reported_.end, "As for sacct (default: now)")
         ->type_name("TIME");

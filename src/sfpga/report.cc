@@ -23,11 +23,13 @@ Result<uid_t> uid_of(const std::string &user) {
 
 Result<slurm::AccountsQuery> query_of(const ReportChoice &choice) {
   slurm::AccountsQuery query;
-  query.start = TRY(within("--start", slurm::parse_time(choice.start)));
   // With this very second, in which a job may have started.
   query.end = time(nullptr) + 1;
   if (!choice.end.empty())
     query.end = std::min(query.end, TRY(within("--end", slurm::parse_time(choice.end))));
+  constexpr std::int64_t usual_length = std::int64_t{30} * 24 * 3600;
+  query.start = choice.start.empty() ? query.end - usual_length
+                                     : TRY(within("--start", slurm::parse_time(choice.start)));
   if (query.start >= query.end)
     return fail("the period from {} until {} is empty; give an earlier --start",
                 time_text(query.start), time_text(query.end));
@@ -43,7 +45,7 @@ class Collector {
 
   void take(const slurm::PastRun &run) {
     const auto record =
-        find_record(run.ended == 0 ? comment_of_running(run.job) : run.admin_comment);
+        find_record(run.ended == 0 ? comment_of_running(run.job, run.user) : run.admin_comment);
     if (!record) {
       if (unreadable_++ == 0)
         first_problem_ = fmt::format("job {}: {}", run.job.id, record.error().message);
@@ -54,6 +56,10 @@ class Collector {
 
   void warn_of_gaps() const {
     if (running_ && !*running_) warn("running jobs are left out: " + running_->error().message);
+    if (lacks_others_ && getuid() != 0 && slurm::local_settings().hides_jobs)
+      warn(
+          "other users' running jobs are left out, unless you are an operator: the site has "
+          "PrivateData=jobs");
     if (unreadable_ > 0)
       warn(fmt::format("{} left out, as {}", counted(unreadable_, "job"), first_problem_));
   }
@@ -61,7 +67,7 @@ class Collector {
  private:
   using Comments = std::map<std::uint32_t, slurm::JobStatus>;
 
-  std::string comment_of_running(const JobRun &run) {
+  std::string comment_of_running(const JobRun &run, const std::string &user) {
     if (!running_) {
       running_ = slurm::load_jobs().map([](const std::vector<slurm::JobStatus> &jobs) {
         Comments by_id;
@@ -70,13 +76,17 @@ class Collector {
       });
     }
     const Result<Comments> &jobs = *running_;
-    if (!jobs || !jobs->contains(run.id)) return "";
+    if (!jobs || !jobs->contains(run.id)) {
+      lacks_others_ = lacks_others_ || (jobs && user != slurm::user_name(getuid()));
+      return "";
+    }
     // slurmdbd may never have heard of an earlier run's end.
     return jobs->at(run.id).started == run.started ? jobs->at(run.id).admin_comment : "";
   }
 
   UsageTable &table_;
   std::optional<Result<Comments>> running_;
+  bool lacks_others_ = false;  // Running jobs of other users, which may well have no FPGAs.
   std::size_t unreadable_ = 0;
   std::string first_problem_;
 };

@@ -59,4 +59,14 @@ Result<Fields> read_pairs(std::string line) {
   return pairs;
 }
 
+std::vector<Fields> lines_that_set(const std::string &key, const Path &slurm_conf) {
+  std::vector<Fields> found;
+  for (const SlurmLine &line :
+       read_slurm_file(slurm_conf, Includes::paths).value_or(std::vector<SlurmLine>{})) {
+    if (auto pairs = read_pairs(line.text); pairs && pairs->contains(key))
+      found.push_back(std::move(*pairs));
+  }
+  return found;
+}
+
 }  // namespace sfpga::cli

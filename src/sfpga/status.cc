@@ -1,27 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga status and links: what one job holds, or waits for.
-#include <cstdlib>
-
 #include "core/admin_comment.h"
+#include "core/array_tasks.h"
 #include "core/gres_text.h"
+#include "core/progress.h"
 #include "sfpga/commands.h"
+#include "sfpga/local_agent.h"
 #include "sfpga/output.h"
 #include "sfpga/waits.h"
 
 namespace sfpga::cli {
 namespace {
 
-Result<std::uint32_t> job_id_of(const std::string &argument) {
-  const char *own_job = std::getenv("SLURM_JOB_ID");
-  const std::string text = argument.empty() && own_job != nullptr ? own_job : argument;
-  if (text.empty()) {
-    return fail("this is not inside a job; name one, as in 'sfpga status 1234'");
+bool has_task(const slurm::JobStatus &job, std::uint64_t task) {
+  constexpr std::size_t most_tasks = 4000001;  // Slurm's limit.
+  const auto tasks = parse_array_tasks(job.array_tasks, most_tasks);
+  // Slurm cuts a long list short.
+  return tasks ? contains(*tasks, task) : job.array_tasks.ends_with("...");
+}
+
+// As squeue shows it: 12, an array's task 12_3, or a component 12+1.
+Result<slurm::JobStatus> find_job(const std::string &argument) {
+  const std::string text = argument.empty() ? variable("SLURM_JOB_ID").value_or("") : argument;
+  if (text.empty()) return fail("this is not inside a job; name one, as in 'sfpga status 1234'");
+  const Strings numbers = split(text, "_+");
+  const auto id = parse_unsigned(numbers[0]);
+  const auto member = parse_unsigned(numbers.size() == 2 ? numbers[1] : "");
+  if (!id || *id == 0 || *id > UINT32_MAX || (numbers.size() > 1 && !member))
+    return fail("{} is not a job id such as 1234, 1234_5 or 1234+1", quote(text));
+  slurm::initialise();
+  const Progress progress("asking slurmctld");
+  if (!member) return slurm::load_job(static_cast<std::uint32_t>(*id));
+  const bool is_task = contains(text, '_');
+  for (const slurm::JobStatus &job : TRY(slurm::load_job_family(static_cast<std::uint32_t>(*id)))) {
+    if (is_task ? has_task(job, *member) : job.leader != 0 && job.component == *member) return job;
   }
-  const auto id = parse_unsigned(text);
-  if (!id || *id == 0 || *id > UINT32_MAX) {
-    return fail("{} is not a job id; use the number that 'squeue -o %A' prints", quote(text));
-  }
-  return static_cast<std::uint32_t>(*id);
+  return fail("slurmctld knows no job {}", text);
+}
+
+bool asks_for_fpgas(const slurm::JobStatus &job) {
+  return !fpgas_in(job.gres).empty() || slots_asked_by(job);
 }
 
 const char *name_of(slurm::JobPhase phase) {
@@ -56,7 +74,9 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
                    const std::vector<Wait> &waits) {
   const auto slots = slots_asked_by(job);
   Strings subjects;
-  for (const Wait &wait : waits) subjects.push_back(wait.subject);
+  for (const Wait &wait : waits) {
+    if (!contains(subjects, wait.subject)) subjects.push_back(wait.subject);
+  }
   Json nodes = Json::array();
   for (const RecordedNode &node : record.nodes) {
     Json units = Json::array();
@@ -97,11 +117,13 @@ void print_headline(const slurm::JobStatus &job, const JobRecord &record) {
 
 void print_waits(const slurm::JobWishes &wishes, const std::vector<Wait> &waits) {
   for (const Wait &wait : waits) fmt::print("It waits for {}.\n", on_one_line(wait.text));
-  if (!waits.empty()) return;
-  fmt::print(
-      "{}. Slurm's reason is {}.\n",
-      wishes.is_eligible ? "The FPGAs that it needs are free" : "It does not wait for FPGAs yet",
-      on_one_line(wishes.reason));
+  if (waits.empty()) {
+    fmt::print("{}\n", wishes.is_eligible
+                           ? "Enough FPGAs are free, unless they are reserved or closed to it."
+                           : "It does not wait for FPGAs yet.");
+  }
+  if (!wishes.reason.starts_with(reason_prefix))
+    fmt::print("Slurm's reason is {}.\n", on_one_line(wishes.reason));
 }
 
 void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
@@ -134,27 +156,28 @@ void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
 Result<JobRecord> record_of(const slurm::JobStatus &job) {
   auto record = TRY(within(fmt::format("job {}", job.id), find_record(job.admin_comment)));
   if (job.phase == slurm::JobPhase::pending) record.reset();  // Of a run before a requeue.
-  if (!record && fpgas_in(job.gres).empty() && !slots_asked_by(job)) {
-    return fail("job {} has no FPGAs", job.id);
-  }
+  if (!record && !asks_for_fpgas(job)) return fail("job {} has no FPGAs", job.id);
   return record.value_or(JobRecord{});
 }
 
 }  // namespace
 
 Result<int> status(const Options &options, const std::string &job_argument) {
-  const slurm::JobStatus job = TRY(job_id_of(job_argument).and_then(slurm::load_job));
-  const JobRecord record = TRY(record_of(job));
-  std::vector<Wait> waits;
-  if (job.phase == slurm::JobPhase::pending) {
-    waits = TRY(waits_of(options.config_file, job));
-  }
+  const slurm::JobStatus job = TRY(find_job(job_argument));
+  const bool is_pending = job.phase == slurm::JobPhase::pending;
+  // Components start together, so each waits for what any of them lacks.
+  const auto components =
+      is_pending && job.leader != 0 ? TRY(slurm::load_job_family(job.leader)) : std::vector{job};
+  const bool is_waiting = is_pending && std::ranges::any_of(components, asks_for_fpgas);
+  const JobRecord record = is_waiting ? JobRecord{} : TRY(record_of(job));
+  const auto waits =
+      is_waiting ? TRY(waits_of(options.config_file, components)) : std::vector<Wait>{};
   (options.json ? print_as_json : print_as_text)(job, record, waits);
   return 0;
 }
 
 Result<int> show_links(const Options &options, const std::string &job_argument) {
-  const JobRecord record = TRY(record_of(TRY(job_id_of(job_argument).and_then(slurm::load_job))));
+  const JobRecord record = TRY(record_of(TRY(find_job(job_argument))));
   print_links(options.json, record.links, record.omitted_links);
   return 0;
 }

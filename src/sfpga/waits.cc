@@ -86,38 +86,61 @@ std::optional<Wait> wait_for_units(const Config &config, const ClusterMap &map,
                           : fmt::format("no node that it can use has more than {} free", most_free);
   } else {
     wanted += fmt::format(" on each of {} nodes", wishes.node_count);
-    lack = short_ones.empty() ? fmt::format("only {} that it can use {} enough free",
-                                            counted(able, "node"), able == 1 ? "has" : "have")
+    lack = short_ones.empty() ? fmt::format("{} of those that it can use {} enough free",
+                                            able == 0 ? "none" : fmt::format("only {}", able),
+                                            able > 1 ? "have" : "has")
                               : "too few are free on " + slurm::as_host_list(short_ones);
   }
   return Wait{is_regions ? "regions" : "board", fmt::format("{}: {}", wanted, lack)};
 }
 
+Result<std::vector<Wait>> waits_for_units(const Path &config_file,
+                                          const std::vector<slurm::JobStatus> &components) {
+  std::vector<Wait> waits;
+  if (std::ranges::all_of(components,
+                          [](const slurm::JobStatus &job) { return fpgas_in(job.gres).empty(); }))
+    return waits;
+  const Config config = TRY(slurm::load_config(config_file));
+  const ClusterMap map = TRY(map_cluster(config));
+  for (const slurm::JobStatus &job : components) {
+    const auto asked = fpgas_in(job.gres);
+    auto wait =
+        asked.empty() ? std::nullopt : wait_for_units(config, map, asked[0].item, job.wishes);
+    if (!wait) continue;
+    if (components.size() > 1) wait->text += fmt::format(" (component {})", job.component);
+    waits.push_back(*wait);
+  }
+  return waits;
+}
+
+void add_waits_for_licenses(const slurm::JobStatus &job,
+                            std::map<std::string, std::size_t> free_licenses,
+                            std::vector<Wait> &waits) {
+  if (names_channel_license(job.licenses) && free_licenses[channel_license] == 0)
+    waits.push_back({"channel", "a channel: all are taken"});
+  const auto slots = slots_asked_by(job);
+  if (!slots) return;
+  const std::size_t free = free_licenses[pool_license_prefix + slots->pool];
+  if (free >= slots->count) return;
+  const std::string how_many =
+      free == 0 ? "none is" : fmt::format("only {} {}", free, free == 1 ? "is" : "are");
+  waits.push_back({"slots", fmt::format("{} of the pool {}: {} free", counted(slots->count, "slot"),
+                                        slots->pool, how_many)});
+}
+
 }  // namespace
 
-Result<std::vector<Wait>> waits_of(const Path &config_file, const slurm::JobStatus &job) {
-  std::vector<Wait> waits;
-  if (const std::string &reason = job.wishes.reason; reason.starts_with(reason_prefix))
-    waits.push_back({"administrator", "an administrator: " + reason.substr(reason_prefix.size())});
-  if (!job.wishes.is_eligible) return waits;
-
-  if (const auto asked = fpgas_in(job.gres); !asked.empty()) {
-    const Config config = TRY(slurm::load_config(config_file));
-    if (auto wait = wait_for_units(config, TRY(map_cluster(config)), asked[0].item, job.wishes))
-      waits.push_back(*wait);
+Result<std::vector<Wait>> waits_of(const Path &config_file,
+                                   const std::vector<slurm::JobStatus> &components) {
+  for (const slurm::JobStatus &job : components) {
+    if (const std::string &reason = job.wishes.reason; reason.starts_with(reason_prefix))
+      return std::vector<Wait>{
+          {"administrator", "an administrator: " + reason.substr(reason_prefix.size())}};
+    if (!job.wishes.is_eligible) return std::vector<Wait>{};
   }
-  auto licenses = TRY(slurm::load_free_licenses());
-  if (names_channel_license(job.licenses) && licenses[channel_license] == 0)
-    waits.push_back({"channel", "a channel: all are taken"});
-  if (const auto slots = slots_asked_by(job)) {
-    const std::size_t free = licenses[pool_license_prefix + slots->pool];
-    if (free < slots->count)
-      waits.push_back(
-          {"slots",
-           fmt::format(
-               "{} of the pool {}: {} free", counted(slots->count, "slot"), slots->pool,
-               free == 0 ? "none is" : fmt::format("only {} {}", free, free == 1 ? "is" : "are"))});
-  }
+  std::vector<Wait> waits = TRY(waits_for_units(config_file, components));
+  const auto free_licenses = TRY(slurm::load_free_licenses());
+  for (const slurm::JobStatus &job : components) add_waits_for_licenses(job, free_licenses, waits);
   return waits;
 }
 

@@ -12,8 +12,9 @@ struct Wait {
   std::string text;     // Follows "It waits for".
 };
 
-// Empty if FPGAs are not what keeps it.
-Result<std::vector<Wait>> waits_of(const Path &config_file, const slurm::JobStatus &job);
+// For a job, or all components of a heterogeneous one. Empty if FPGAs are not what keeps it.
+Result<std::vector<Wait>> waits_of(const Path &config_file,
+                                   const std::vector<slurm::JobStatus> &components);
 
 std::optional<SlotRequest> slots_asked_by(const slurm::JobStatus &job);
 

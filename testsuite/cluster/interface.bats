@@ -40,16 +40,32 @@ CHECKOUT=$BATS_TEST_DIRNAME/../..
   assert_output 'node1 b0r0 holds design2'
 }
 
+@test "srun says on a terminal that it waits for a load, unless it is to be quiet" {
+  run -0 on_terminal 'srun --gres=fpga:tenant:2 --fpga-bitstream=design1,design2 true'
+  assert_line --partial 'fpga: the tasks start once design1, design2 are loaded'
+  for command in 'srun --quiet --gres=fpga:tenant:1 --fpga-bitstream=design1 true' 'srun --gres=fpga:tenant:1 true' \
+    'srun --gres=fpga:tenant:1 --fpga-bitstream=design1 true 2>&1 | cat'; do
+    run -0 on_terminal "$command"
+    refute_output --partial loaded
+  done
+}
+
 # keys_of NAME: each path of the JSON on standard input, without the names that a site chooses.
 keys_of() {
   jq --raw-output --arg name "$1" '
-    paths | map(strings) | select(.[:-1] - ["properties", "labels", "variables"] == .[:-1]) | "\($name) \(join("."))"'
+    paths | map(strings) | select(.[:-1] - ["properties", "labels", "variables", "sensors", "loaded", "functions"] == .[:-1]) | "\($name) \(join("."))"'
 }
 
 all_keys() {
   local job command
   echo mine >mine.rbf
-  sfpga catalog add mine mine.rbf >/dev/null
+  sfpga catalog add --json mine mine.rbf | keys_of catalog
+  sfpga catalog add gone mine.rbf >/dev/null
+  for command in 'remove gone' 'delegate lab daemon' 'revoke lab'; do
+    # shellcheck disable=SC2086 # several words
+    sfpga catalog $command --json | keys_of catalog
+  done
+  sfpga discover --json --node node1 | keys_of discover
   job=$(start_obedient --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf --fpga-remote=lab --fpga-remote-bitstream=design1)
   for command in list config check catalog metrics action; do sfpga "$command" --json | keys_of "$command"; done
   user sfpga snapshots --json | keys_of snapshots

@@ -12,7 +12,7 @@ setup_file() { start_sandbox --nodes 1; }
   edit fpga.yaml 's/regions: 4/region: 4/'
   reconfigure
 
-  mistake="$SANDBOX/etc/fpga.yaml:14: models.emulated.region: unknown key"
+  mistake="$SANDBOX/etc/fpga.yaml:15: models.emulated.region: unknown key"
   refused "$mistake" --gres=fpga:tenant:1
   await_pending "$pending" "fpga: $mistake*"
   run -0 user srun ./probe
@@ -78,7 +78,7 @@ slurmd_refuses() {
 
 @test "slurmd does not start under any setting that would leave units open or unprepared" {
   for case in 'TaskPlugin lacks:s/^TaskPlugin=.*/TaskPlugin=task\/affinity/' \
-    'remove RunInJob:s/^PrologFlags=.*/&,RunInJob/' 'add PrologFlags=Contain,DeferBatch:s/,DeferBatch//' \
+    'with RunInJob:s/^PrologFlags=.*/&,RunInJob/' 'add PrologFlags=Contain,DeferBatch:s/,DeferBatch//' \
     'set SwitchType=switch/fpga:/^SwitchType/d'; do
     cp "$BATS_FILE_TMPDIR/etc/slurm.conf" "$SANDBOX/etc"
     slurmd_refuses "${case%%:*}" slurm.conf "${case#*:}"

@@ -99,7 +99,7 @@ listed_slots() { other_user sfpga list --json | jq --raw-output '.slots[].state'
   assert_equal "$(waits "$regions")" regions
 
   run -0 user sfpga status "$(submit_holder --nodes 2 --gres=fpga:u55c:1)"
-  assert_line 'It waits for 1 whole board of type u55c on each of 2 nodes: only 1 node that it can use has enough free.'
+  assert_line 'It waits for 1 whole board of type u55c on each of 2 nodes: only 1 of those that it can use has enough free.'
   run -0 user sfpga status "$(submit_holder -w 'node[1-2]' --gres=fpga:u55c:1)"
   assert_line --partial 'too few are free on node1.'
 }
@@ -139,16 +139,44 @@ listed_slots() { other_user sfpga list --json | jq --raw-output '.slots[].state'
   assert_equal "$(waits "$(submit_holder -w node1 --gres=fpga:tenant:1)")" 'regions channel'
 }
 
+@test "status takes the ids that squeue shows, and looks at every component and only at partitions that are up" {
+  start_holder -w node1 --gres=fpga:board:2
+  pair=$(submit -w cpu1 --licenses fpga_channel : -w node1 --gres=fpga:tenant:1 --wrap true)
+  for id in "$pair" "$pair+0" "$pair+1"; do
+    run -0 user sfpga status "$id"
+    assert_line 'It waits for 1 region: none is free on a node that it can use (component 1).'
+  done
+  scancel "$pair"
+
+  array=$(submit_holder -w node2 --array 1-5:2 --gres=fpga:board:2)
+  await_state "${array}_1" RUNNING
+  assert_equal "$(user sfpga status --json "${array}_1" | jq -r .state) $(waits "${array}_5")" 'running board'
+  for id in "${array}_4" "$array+1"; do
+    run -1 user sfpga status "$id"
+    assert_output "sfpga: slurmctld knows no job $id"
+  done
+  run -1 user sfpga status "${array}_"
+  assert_output --partial 'is not a job id'
+  scancel "$array"
+
+  append slurm.conf 'PartitionName=one Nodes=node1' 'PartitionName=two Nodes=node2 State=DOWN'
+  reconfigure
+  await_unit node2 b1 free
+  job=$(submit_holder --partition one,two --gres=fpga:u55c:1)
+  wait_for prints board waits "$job"
+}
+
 @test "status does not blame FPGAs for another wait" {
   first=$(start_holder -w node1 --cpus-per-task 16)
   cpus=$(submit_holder -w node1 --gres=fpga:tenant:1)
   await_pending "$cpus"
   run -0 user sfpga status "$cpus"
-  assert_line "The FPGAs that it needs are free. Slurm's reason is Resources."
+  assert_line 'Enough FPGAs are free, unless they are reserved or closed to it.'
+  assert_line "Slurm's reason is Resources."
   later=$(submit_holder --dependency "afterok:$first" --gres=fpga:tenant:1)
   await_pending "$later" Dependency
   run -0 user sfpga status "$later"
-  assert_line "It does not wait for FPGAs yet. Slurm's reason is Dependency."
+  assert_line 'It does not wait for FPGAs yet.'
   assert_equal "$(user sfpga status --json "$later" | jq -c '[.waits_for, .reason]')" '[[],"Dependency"]'
 }
 

@@ -110,7 +110,7 @@ setup_file() {
   run other_user sfpga status "$job"
   assert_line --regexp '^lab +net0r0,net0r1,net1r0 +design4 +[0-9]+ ms$'
   assert_equal "$(sfpga status --json "$job" | jq --compact-output '.remote.slots[2]')" '{"slot":"net1r0","design":"design4"}'
-  assert_equal "$(sfpga status "$waiting")" "Job $waiting of daemon is pending, with --fpga-remote=lab:2."
+  assert_equal "$(sfpga status "$waiting" | head -n 1)" "Job $waiting of daemon is pending, with --fpga-remote=lab:2."
   finish "$job"
   accounted() { sacct --allocations --noheader --parsable2 --jobs "$job" --format "$1"; }
   wait_for prints '*remote*' accounted AdminComment

@@ -61,6 +61,25 @@ END
   assert_line --partial 'cannot get the configuration from slurmctld'
 }
 
+@test "check names a wrong Gres= before a restart, and the node that Slurm takes out after one" {
+  edit slurm.conf '/^NodeName=node1/s/Gres=.*/Gres=fpga:board:1/; /^NodeName=node2/s/Gres=.*//'
+  run -0 problems
+  assert_output 'slurm.conf needs NodeName=node[1-2] Gres=fpga:tenant:2,fpga:board:1'
+  edit slurm.conf '/^NodeName=node2/i NodeName=DEFAULT Gres=fpga:board,fpga:tenant:2'
+  run -0 problems
+  assert_output 'slurm.conf needs NodeName=node1 Gres=fpga:tenant:2,fpga:board:1'
+  sandbox restart controller
+  sandbox restart node1
+  wait_for prints '*@(Slurm has taken node1 out|node1 is drained)*' problems
+}
+
+@test "check names a PluginDir that has lost Slurm's own folder" {
+  whole=$(grep ^PluginDir "$SANDBOX/etc/slurm.conf")
+  edit slurm.conf '/^PluginDir/s/:.*//'
+  run -0 problems
+  assert_output "PluginDir lacks Slurm's own plugins; set $whole"
+}
+
 @test "check reads cgroup.conf and plugstack.conf as Slurm does" {
   plugin=$(cut -d ' ' -f 2 "$SANDBOX/etc/plugstack.conf")
   edit cgroup.conf 's/^ConstrainDevices=.*/Include devices.conf/'

@@ -43,7 +43,9 @@ run_job() {
   assert_equal "$(figures '[.rows[] | [.account, has("user"), .jobs]] + [.total.jobs]' --by account)" \
     '[["class",false,1],["lab",false,1],2]'
   assert_equal "$(figures '[.rows[].user] | unique' --user bin) $(figures '[.rows[].user] | unique' -A LAB)" '["bin"] ["daemon"]'
-  assert_equal "$(figures .rows --end "$(date --date "@$((BEGAN + 1))" +%FT%T)" --account none)" '[]'
+  assert_equal "$(figures .rows --account none)" '[]'
+  # These are the cluster's first jobs.
+  assert_equal "$(sfpga report --json --end "$(date --date "@$BEGAN" +%FT%T)" | jq -c '[.rows, (.end - .start) / 86400]')" '[[],30]'
 }
 
 @test "with the weights of sfpga config, Slurm too bills a board as its regions together" {
@@ -62,9 +64,11 @@ run_job() {
   job=$(submit --gres=fpga:u55c:1 --wrap 'sfpga load design4 && sfpga load design4')
   await_end "$job"
   run_job daemon --fpga-remote=lab:2 --fpga-bitstream=design5
-  assert_equal "$(figures '[.rows[] | [.design, .loads, .skipped_loads, .load_seconds >= .loads * 0.1]]' --by design)" \
+  assert_equal "$(figures '[.rows[] | [.design, .loads, .skipped_loads, .load_seconds > 0]]' --by design)" \
     '[["design3",1,1,true],["design4",2,0,true],["design5",2,0,true]]'
   assert_equal "$(figures .total.loads)" "$(logged_loads)"
+  # The node's own boards sleep for --load-ms in each.
+  assert_equal "$(figures '[.rows[:2][] | .load_seconds >= .loads * 0.1]' --by design)" '[true,true]'
 }
 
 @test "report has a job that still runs, and each run of one that was requeued" {
@@ -119,6 +123,14 @@ run_job() {
   sed -i /PrivateData/d "$SANDBOX/etc/slurmdbd.conf"
   sandbox restart slurmdbd
   assert_output '["bin"]'
+}
+
+@test "report says that it lacks the running jobs that slurmctld keeps private" {
+  append slurm.conf PrivateData=jobs
+  reconfigure
+  start_holder --gres=fpga:tenant:1
+  wait_for prints "*other users' running jobs are left out*" sh -c \
+    'setpriv --reuid bin --regid bin --clear-groups sfpga report 2>&1'
 }
 
 # metric NAME LABEL...: the value that any user is told.

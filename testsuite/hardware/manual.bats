@@ -69,7 +69,7 @@ offered() {
   echo design >fft.rbf
   write_config 'backend: emulator, emulator: {hardware_dir: /none, device_dir: /none}' 3b:00.0
   echo "catalog: {fft: $PWD/fft.rbf}" >>fpga.yaml
-  assert_equal "$(offered load f)" fft
+  assert_equal "$(offered load f) $(offered load fft,f)" 'fft fft,fft'
 }
 
 @test "the programs tell their Slurm, and exit with 2 on wrong usage" {

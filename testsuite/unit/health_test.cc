@@ -59,7 +59,8 @@ TEST(resuming_a_board_covers_its_regions_and_no_other_board) {
 
 TEST(a_hot_board_returns_only_once_it_is_well_below_its_limit) {
   const Board board = board_of_two_regions();
-  BoardHealth health(board, std::filesystem::absolute("faults"));
+  Meter meter;
+  BoardHealth health(board, meter, std::filesystem::absolute("faults"));
   const std::initializer_list<std::pair<double, bool>> readings = {
       {95, false}, {96, true}, {91, true}, {90, false}, {94, false}};
   for (const auto &[temperature, is_out] : readings) {
@@ -70,7 +71,8 @@ TEST(a_hot_board_returns_only_once_it_is_well_below_its_limit) {
 
 TEST(a_cleaning_that_fails_for_a_lost_board_needs_no_help_when_that_is_back) {
   const Board board = board_of_two_regions();
-  BoardHealth health(board, std::filesystem::absolute("faults"));
+  Meter meter;
+  BoardHealth health(board, meter, std::filesystem::absolute("faults"));
   health.note_cleaning(0, fail("no such file"), fail("it is gone"));
   expect_eq(health.faults().at(0).unit, "b0");
   expect(health.note_probe(at(40), false) && health.faults().empty());

@@ -42,6 +42,10 @@ JobStatus status_of(const job_info_t &job) {
   status.gres = text_of(job.tres_per_node);
   status.licenses = text_of(job.licenses);
   status.admin_comment = text_of(job.admin_comment);
+  status.leader = job.het_job_id;
+  if (status.leader != 0) status.component = job.het_job_offset;
+  status.array_tasks =
+      job.array_task_id != NO_VAL ? std::to_string(job.array_task_id) : text_of(job.array_task_str);
   if (status.phase == JobPhase::pending) status.wishes = wishes_of(job);
   return status;
 }
@@ -127,6 +131,15 @@ Result<JobStatus> load_job(std::uint32_t id) {
                   [](const job_info_t &job) -> Result<JobStatus> { return status_of(job); });
 }
 
+Result<std::vector<JobStatus>> load_job_family(std::uint32_t id) {
+  initialise();
+  const auto reply = TRY(ask_for_job(id, SHOW_ALL));
+  std::vector<JobStatus> jobs;
+  for (const job_info_t &job : std::span(reply->job_array, reply->record_count))
+    jobs.push_back(status_of(job));
+  return jobs;
+}
+
 Result<std::map<std::string, std::string>> load_partitions() {
   initialise();
   const auto reply =
@@ -134,8 +147,10 @@ Result<std::map<std::string, std::string>> load_partitions() {
         return slurm_load_partitions(0, out, SHOW_ALL | SHOW_LOCAL);
       }));
   std::map<std::string, std::string> partitions;
-  for (const partition_info_t &partition : std::span(reply->partition_array, reply->record_count))
-    partitions[text_of(partition.name)] = text_of(partition.nodes);
+  for (const partition_info_t &partition : std::span(reply->partition_array, reply->record_count)) {
+    if ((partition.state_up & PARTITION_SCHED) != 0)
+      partitions[text_of(partition.name)] = text_of(partition.nodes);
+  }
   return partitions;
 }
 

@@ -51,6 +51,9 @@ struct JobStatus {
   std::string licenses;
   std::string admin_comment;
   JobWishes wishes;
+  std::uint32_t leader = 0;  // The first component, if this is one of a heterogeneous job.
+  std::size_t component = 0;
+  std::string array_tasks;  // Its own, or all that this pending record stands for, as for --array.
 };
 
 struct ClusterSettings {
@@ -71,7 +74,9 @@ Result<NodeStatuses> load_nodes();
 // Only the jobs that have an AdminComment.
 Result<std::vector<JobStatus>> load_jobs();
 Result<JobStatus> load_job(std::uint32_t id);
-// Each with its host list.
+// With the other tasks of the array, or the components of the heterogeneous job, that has this id.
+Result<std::vector<JobStatus>> load_job_family(std::uint32_t id);
+// Those that are up, each with its host list.
 Result<std::map<std::string, std::string>> load_partitions();
 // How many of each a job could have now.
 Result<std::map<std::string, std::size_t>> load_free_licenses();

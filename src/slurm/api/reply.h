@@ -25,12 +25,16 @@ Result<Reply<T>> ask(std::string_view what, void (*release)(T *), Load load) {
               code == ESLURM_ACCESS_DENIED ? "; the site's PrivateData keeps that from you" : "");
 }
 
-// Gives what `read` makes of the job.
+// The id of an array or a heterogeneous job brings all its members.
+inline Result<Reply<job_info_msg_t>> ask_for_job(std::uint32_t id, std::uint16_t flags) {
+  return ask(fmt::format("job {}", id), slurm_free_job_info_msg,
+             [&](job_info_msg_t **out) { return load_job_info(out, id, flags); });
+}
+
+// Gives what `read` makes of that one job.
 template <typename Read>
 auto read_job(std::uint32_t id, std::uint16_t flags, Read read) -> decltype(read(job_info_t{})) {
-  const auto reply = TRY(ask(fmt::format("job {}", id), slurm_free_job_info_msg,
-                             [&](job_info_msg_t **out) { return load_job_info(out, id, flags); }));
-  // The id of an array or a heterogeneous job brings all its members.
+  const auto reply = TRY(ask_for_job(id, flags));
   for (const job_info_t &job : std::span(reply->job_array, reply->record_count)) {
     if (id_of(job) == id) return read(job);
   }

@@ -74,10 +74,12 @@ Path config_file_for(const Path &slurm_conf_dir) {
   return is_cache && !path_exists(beside) ? Path(SLURM_CONF_DIR) / config_file_name : beside;
 }
 
-Path default_config_file() {
+Path default_slurm_conf() {
   const char *file = std::getenv("SLURM_CONF");
-  return config_file_for(file != nullptr ? Path(file).parent_path() : Path(SLURM_CONF_DIR));
+  return file != nullptr ? Path(file) : Path(SLURM_CONF_DIR) / "slurm.conf";
 }
+
+Path default_config_file() { return config_file_for(default_slurm_conf().parent_path()); }
 
 std::string built_for_slurm() {
   return fmt::format("{}.{:02}.{}", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),

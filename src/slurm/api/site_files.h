@@ -10,7 +10,8 @@ namespace sfpga::slurm {
 
 // Beside slurm.conf. Configless Slurm does not fetch it, so then in Slurm's configuration folder.
 Path config_file_for(const Path &slurm_conf_dir);
-// For the slurm.conf that $SLURM_CONF names, or else that in Slurm's configuration folder.
+// That which $SLURM_CONF names, or else that in Slurm's configuration folder.
+Path default_slurm_conf();
 Path default_config_file();
 Result<Config> load_config(const Path &file);
 

@@ -8,6 +8,7 @@
 #include "core/slot_request.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
+#include "slurm/guard.h"
 
 #include "slurm/compat/internals.h"
 
@@ -89,6 +90,18 @@ Result<std::string> take_links(const Strings &options, bool in_srun) {
   if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return links_not_for_a_step();
   has_taken_links = true;
   return within("--fpga-links", tidy_links(join(options)));
+}
+
+void announce_loads() {
+  Strings labels;
+  for (const auto &designs : designs_taken) {
+    for (const RecordedDesign &design : designs) {
+      if (!contains(labels, design.label())) labels.push_back(design.label());
+    }
+  }
+  if (!labels.empty() && is_able_terminal(STDERR_FILENO))
+    log_info(fmt::format("the tasks start once {} {} loaded", join(labels, ", "),
+                         labels.size() == 1 ? "is" : "are"));
 }
 
 Status check_options_were_used(std::uint32_t job_id) {

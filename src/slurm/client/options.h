@@ -36,6 +36,9 @@ Result<std::string> take_remote(std::string_view option, bool in_srun);
 // The value for `links_variable`, from the values of --fpga-links and --fpgalink.
 Result<std::string> take_links(const Strings &options, bool in_srun);
 
+// For srun on a terminal, which would otherwise show nothing during a load.
+void announce_loads();
+
 // Fails if srun took designs, links or slots and then joined a job, as it does with --jobid.
 Status check_options_were_used(std::uint32_t job_id);
 

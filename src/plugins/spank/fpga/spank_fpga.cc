@@ -39,7 +39,8 @@ int slurm_spank_init_post_opt(spank_t spank, int /*argc*/, char ** /*argv*/) {
 
 // In srun, once it has a job. A failure ends it.
 int slurm_spank_local_user_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
-  return guarded_status([spank] { return job_id_of(spank).and_then(check_options_were_used); });
+  return guarded_status(
+      [spank] { return job_id_of(spank).and_then(check_options_were_used).map(announce_loads); });
 }
 
 // In each task, as root. It waits for the load, and leaves any failure to the next hook.
