@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The set-up that scripts/check, demo, lint and sandbox share: packages, Slurm, and a build of this
+# The set-up that the commands in scripts share: packages, Slurm, and a build of this
 # checkout. The build is installed into the cache, where the unprivileged users that run jobs can
 # read it wherever the checkout is.
 
@@ -59,19 +59,32 @@ build_project() {
   logged install make -C "$BUILD" install INSTALL='install --compare'
 }
 
-# set_up STEP...: provides the tools and Slurm, then runs each STEP, one checkout at a time.
-set_up() {
+# copy_sources DIR: into a new DIR. Of a git checkout also what is not committed, but nothing ignored.
+copy_sources() {
+  rm -rf "$1"
+  mkdir -p "$1"
+  if [[ -e $CHECKOUT/.git ]]; then
+    git -C "$CHECKOUT" ls-files -z --cached --others --exclude-standard |
+      tar --create --directory "$CHECKOUT" --ignore-failed-read --null --files-from - |
+      tar --extract --no-same-owner --directory "$1"
+  else
+    cp --archive --no-preserve ownership "$CHECKOUT/." "$1"
+  fi
+}
+
+# locked STEP...: runs each STEP as root, one checkout at a time.
+locked() {
   local step lock
   ((EUID == 0)) || die "run this as root: it installs packages and creates device nodes"
   command -v apt-get >/dev/null ||
-    die "this script needs Debian 12 or 13; elsewhere use ./configure (see doc/admin-guide.md)"
+    die "this script needs Debian 12 or 13; elsewhere use ./configure (see doc/install.md)"
   umask 022
   mkdir -p "$LOGS"
   exec {lock}>"$CACHE/lock"
   flock "$lock"
-  provide_build_tools
-  provide_servers
-  provide_slurm
   for step; do "$step"; done
   exec {lock}>&-
 }
+
+# set_up STEP...: provides the tools and Slurm, then runs each STEP.
+set_up() { locked provide_build_tools provide_servers provide_slurm "$@"; }

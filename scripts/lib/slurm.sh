@@ -13,15 +13,23 @@ debian_mirror() {
     die "apt has no Debian mirror to fetch Slurm's source from"
 }
 
+# An installed Slurm may have come with a security update.
+slurm_archives() {
+  debian_mirror | sed "s/$/ $DEBIAN_SUITE/" | grep . || return
+  # shellcheck disable=SC2016 # apt expands the fields
+  apt-get indextargets --format '$(REPO_URI) $(CODENAME)' "Codename: $DEBIAN_SUITE-security" | sort -u
+}
+
 # fetch_slurm_source DIR SPEC: unpacks a source package as DIR/source. apt gets a source list and
 # state of its own, so the machine's are left alone.
 fetch_slurm_source() {
-  local dir=$1 spec=$2 apt=$1/apt mirror
-  mirror=$(debian_mirror) || exit
+  local dir=$1 spec=$2 apt=$1/apt archives archive
+  archives=$(slurm_archives) || exit
   rm -rf "$dir"
   mkdir -p "$apt"/{parts,lists/partial,cache/archives/partial}
-  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-    "$mirror $DEBIAN_SUITE main" >"$apt/sources.list"
+  while read -r archive; do
+    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive main"
+  done <<<"$archives" >"$apt/sources.list"
   local options=(-o "Dir::Etc::SourceList=$apt/sources.list" -o "Dir::Etc::SourceParts=$apt/parts"
     -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt/cache")
   (cd "$apt" && apt-get "${options[@]}" update && apt-get "${options[@]}" source "$spec" &&
@@ -49,26 +57,32 @@ use_named_slurm() {
   SLURM_BUILD=${SFPGA_SLURM_BUILD:-$SFPGA_SLURM_SOURCE}
 }
 
+# use_packaged_slurm VERSION: fails if the source of Debian's packages of that version is not to be had.
+use_packaged_slurm() {
+  local dir=$CACHE/slurm-installed-$1 package
+  if [[ ! -e $dir/complete ]]; then
+    say "fetching the source of Debian's Slurm $1 into $dir"
+    (fetch_slurm_source "$dir" "slurm-wlm=$1") &>"$LOGS/slurm-source.log" || return
+    logged slurm-configure configure_slurm "$dir"
+    touch "$dir/complete"
+  fi
+  # Naming the version keeps apt from upgrading the machine's Slurm to match a newer package.
+  for package in libslurm-dev slurm-wlm-basic-plugins; do
+    package_is_installed "$package" || install_packages "$package=$1"
+  done
+  SLURM_PREFIX=/usr SLURM_SOURCE=$dir/source SLURM_BUILD=$dir/source
+}
+
 use_installed_slurm() {
-  local package version dir
+  local package version
   for package in slurmctld slurmd slurmdbd slurm-client; do
     package_is_installed "$package" || return 1
   done
   version=$(dpkg-query --show --showformat '${source:Version}' slurmctld)
   [[ $version == "$SUPPORTED_SERIES".* ]] || return 1
-  dir=$CACHE/slurm-installed-$version
-  if [[ ! -e $dir/complete ]]; then
-    say "fetching the source of the installed Slurm $version into $dir"
-    fetch_slurm_source "$dir" "slurm-wlm=$version" &>"$LOGS/slurm-source.log" || {
-      say "that source is not available, so the installed Slurm is not used"
-      return 1
-    }
-    logged slurm-configure configure_slurm "$dir"
-    touch "$dir/complete"
-  fi
-  # Naming the version keeps apt from upgrading the machine's Slurm to match a newer package.
-  package_is_installed libslurm-dev || install_packages "libslurm-dev=$version"
-  SLURM_PREFIX=/usr SLURM_SOURCE=$dir/source SLURM_BUILD=$dir/source
+  use_packaged_slurm "$version" && return 0
+  say "that source is not available, so the installed Slurm is not used"
+  return 1
 }
 
 use_cached_slurm() {
