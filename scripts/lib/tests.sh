@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Runs and counts tests, for scripts/check and scripts/check-cgroup-v2. Each run leaves
+# Runs and counts tests, for scripts/check and scripts/check-*. Each run leaves
 # RESULTS/NAME.tap. One that breaks off counts as a failed test.
 
 build_test_plugins() { logged make make -C "$BUILD" -j "$(nproc)" test-helpers; }
