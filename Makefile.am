@@ -13,8 +13,12 @@ AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
 DEFS = -D_FILE_OFFSET_BITS=64
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
 
-EXTRA_DIST = scripts src/slurm/compat testsuite/bench testsuite/cluster \
-	testsuite/fuzz testsuite/hardware testsuite/upgrade testsuite/unit/data .clang-format .clang-tidy
+EXTRA_DIST = scripts src/slurm/compat testsuite/bench testsuite/cluster testsuite/fuzz \
+	testsuite/hardware testsuite/package testsuite/upgrade testsuite/unit/data .clang-format .clang-tidy
+# File by file, as a package build works in that folder.
+EXTRA_DIST += slurm-fpga.spec debian/changelog debian/control debian/copyright debian/relations \
+	debian/rules debian/slurm-fpga.install debian/slurm-fpga.postrm debian/slurm-fpga.prerm \
+	debian/source/format
 CLEANFILES =
 
 substitute = $(SED) -e 's|@bindir[@]|$(bindir)|g' -e 's|@sbindir[@]|$(sbindir)|g' \
@@ -29,6 +33,13 @@ include src/local.mk
 include testsuite/local.mk
 
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md)) doc/performance.svg
+
+AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_CONFIGURE_FLAGS)
+
+# The folders of EXTRA_DIST are copied with whatever a build or a test has left in them.
+dist-hook:
+	find $(distdir) \( -name __pycache__ -o -name .mypy_cache -o -name .deps -o -name .libs \
+	  -o -name .dirstamp -o -name '*.o' -o -name '*.lo' -o -name '*~' \) -prune -exec rm -rf {} +
 
 # `make tidy` runs clang-tidy. Most of its time goes into library headers, so it reads the files of
 # a folder as one. The analyzer follows included sources only from a file named UnifiedSource.

@@ -68,6 +68,12 @@ AC_DEFUN([X_AC_SLURM], [
 
   SLURM_CPPFLAGS="-isystem $with_slurm_build -isystem $with_slurm_source"
   AC_SUBST([SLURM_CPPFLAGS])
+  # For `make distcheck`, which configures in another folder.
+  SLURM_CONFIGURE_FLAGS="--with-slurm=$SLURM_PREFIX --with-slurm-source=$with_slurm_source"
+  AS_VAR_APPEND([SLURM_CONFIGURE_FLAGS], [" --with-slurm-build=$with_slurm_build"])
+  AS_VAR_APPEND([SLURM_CONFIGURE_FLAGS], [" --with-slurm-conf-dir=$SLURM_CONF_DIR"])
+  AS_VAR_APPEND([SLURM_CONFIGURE_FLAGS], [" --enable-untested-slurm=${enable_untested_slurm:-no}"])
+  AC_SUBST([SLURM_CONFIGURE_FLAGS])
   AC_SUBST([SLURM_PREFIX])
   AC_SUBST([SLURM_CONF_DIR])
 ])
