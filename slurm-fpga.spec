@@ -53,10 +53,9 @@ of a cluster, and works only with Slurm %{slurm_version}.
 %setup -q
 
 %build
-# Without LT_SYS_LIBRARY_PATH, libtool would put lib64 into the programs' run path.
 %configure --docdir=%{_docdir}/%{name} --with-slurm='%{slurm_prefix}' \
   --with-slurm-source='%{slurm_source}' --with-slurm-build='%{slurm_build}' \
-  --with-slurm-conf-dir='%{_slurm_sysconfdir}' LT_SYS_LIBRARY_PATH=%{_libdir}:
+  --with-slurm-conf-dir='%{_slurm_sysconfdir}'
 %make_build
 
 %install

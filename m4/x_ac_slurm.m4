@@ -47,6 +47,11 @@ AC_DEFUN([X_AC_SLURM], [
   X_AC_SLURM_FIND([SLURM_LIB_DIR], [libslurm.so], [$x_ac_libdirs])
   X_AC_SLURM_FIND([SLURM_PLUGIN_DIR], [select_cons_tres.so], [$x_ac_plugindirs])
 
+  # The loader looks in /usr by itself, and distributions refuse a run path that names it.
+  SLURM_LDFLAGS=-L$SLURM_LIB_DIR
+  AS_IF([test "$SLURM_PREFIX" != /usr], [SLURM_LDFLAGS="$SLURM_LDFLAGS -R$SLURM_LIB_DIR"])
+  AC_SUBST([SLURM_LDFLAGS])
+
   AC_MSG_CHECKING([the version of Slurm])
   x_ac_pattern='s/^#define SLURM_VERSION_NUMBER  *//p'
   x_ac_installed=`$SED -n "$x_ac_pattern" "$SLURM_INCLUDE_DIR/slurm/slurm_version.h"`

@@ -3,7 +3,7 @@
 # Libraries that know no Slurm, and one that knows only its public interface.
 noinst_LTLIBRARIES = libcore.la libagent.la libbitstream.la libbackend.la libfabric.la libsfpgad.la libslurmapi.la
 base_libs = libagent.la libbitstream.la libcore.la
-slurm_public_ldflags = -L$(SLURM_LIB_DIR) -R$(SLURM_LIB_DIR)
+slurm_public_ldflags = $(SLURM_LDFLAGS)
 
 libcore_la_LIBADD = $(FMT_LIBS) $(YAML_LIBS)
 libcore_la_SOURCES = \
