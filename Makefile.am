@@ -17,8 +17,8 @@ EXTRA_DIST = scripts src/slurm/compat testsuite/bench testsuite/cluster testsuit
 	testsuite/hardware testsuite/package testsuite/upgrade testsuite/unit/data .clang-format .clang-tidy
 # File by file, as a package build works in that folder.
 EXTRA_DIST += slurm-fpga.spec debian/changelog debian/control debian/copyright debian/relations \
-	debian/rules debian/slurm-fpga.install debian/slurm-fpga.postrm debian/slurm-fpga.prerm \
-	debian/source/format
+	debian/rules debian/slurm-fpga.install debian/slurm-fpga.lintian-overrides \
+	debian/slurm-fpga.postrm debian/slurm-fpga.prerm debian/source/format
 CLEANFILES =
 
 substitute = $(SED) -e 's|@bindir[@]|$(bindir)|g' -e 's|@sbindir[@]|$(sbindir)|g' \

@@ -30,12 +30,13 @@ teardown_file() { :; }
 
 apt_get() { apt-get --yes --no-install-recommends --allow-downgrades "$@"; }
 installed() { dpkg-query --show --showformat '${Version}' "$1"; }
+later_slurm() { echo "${SLURM_VERSION%.*}.$((${SLURM_VERSION##*.} + $1))"; }
 checksums() { find "$1" -type f -exec sha256sum {} + | sort; }
 
-# higher_package: the same files in a package of a higher version.
+# higher_package [SED-SCRIPT]: the same files in a package of a higher version, with that edit of its fields.
 higher_package() {
   dpkg-deb --raw-extract "$PACKAGE" higher
-  sed -i 's/^Version: .*/&+1/' higher/DEBIAN/control
+  sed -i -e 's/^Version: .*/&+1/' -e "${1-}" higher/DEBIAN/control
   dpkg-deb -Znone --build higher higher.deb >&2
   echo "$PWD/higher.deb"
 }
@@ -53,8 +54,8 @@ offer_slurm() {
     printf '%s\n' "Filename: $package.deb" "Size: $(stat --format %s "$package.deb")" ''
   done >Packages
   echo "deb [trusted=yes] file:$PWD ./" >/etc/apt/sources.list.d/test.list
-  apt-get update --no-list-cleanup -o APT::Sandbox::User=root \
-    -o Dir::Etc::SourceList=sources.list.d/test.list -o Dir::Etc::SourceParts=-
+  apt-get update -qq -o Acquire::Languages=none --no-list-cleanup \
+    -o APT::Sandbox::User=root -o Dir::Etc::SourceList=sources.list.d/test.list -o Dir::Etc::SourceParts=-
 }
 
 # The maintainer scripts then take this for a host with systemd, and tell it what they would do.
@@ -128,17 +129,29 @@ pretend_systemd() {
 }
 
 @test "apt and dpkg install no other Slurm under it" {
-  local current next=${SLURM_VERSION%.*}.$((${SLURM_VERSION##*.} + 1))-1
+  local current next
+  next=$(later_slurm 1)-1
   current=$(installed slurmctld)
   offer_slurm "$next"
   run -0 apt_get --simulate upgrade
   assert_output --regexp 'kept back:.*slurm-wlm-basic-plugins'
   refute_line --regexp '^(Inst|Remv) .*slurm'
   run ! apt_get --simulate install slurm-fpga "slurmctld=$next"
-  assert_output --regexp 'slurm-fpga.*(Depends|Breaks)'
+  assert_output --regexp 'slurm-fpga.*(Depends|Conflicts)'
   run ! dpkg --install slurm-wlm-basic-plugins.deb
-  assert_output --partial 'would break slurm-fpga'
+  assert_output --partial 'slurm-fpga conflicts with slurm-wlm-basic-plugins'
   assert_equal "$(installed slurm-wlm-basic-plugins)" "$current"
+}
+
+@test "a package for the next Slurm brings that Slurm, and is not removed on the way" {
+  local next
+  next=$(later_slurm 1)
+  offer_slurm "$next-1"
+  run -0 apt_get --simulate install \
+    "$(higher_package "s/$next/$(later_slurm 2)/g; s/$SLURM_VERSION/$next/g")"
+  assert_line --regexp "^Inst slurm-fpga .*slurm$next"
+  assert_line --regexp "^Inst slurmd .*\($next-1 "
+  refute_line --regexp '^Remv '
 }
 
 @test "apt takes Debian's fixes of the same Slurm" {
