@@ -80,6 +80,7 @@ scriptlet() {
 }
 
 @test "the RPM's plugins are bound lazily, although the flags ask otherwise" {
+  mkdir files
   rpm2cpio rpm/RPMS/*/slurm-fpga-[0-9]*.rpm | cpio --quiet --extract --make-directories --directory files
   assert_lazily_bound files/usr/lib*/slurm-fpga
 }
