@@ -8,7 +8,8 @@ BUILD_PACKAGES=(
   libfdt-dev libmnl-dev zlib1g-dev
   libmunge-dev libmariadb-dev libjson-c-dev libdbus-1-dev liblua5.4-dev iproute2 procps util-linux
 )
-TEST_PACKAGES=(bats bats-assert bats-support jq device-tree-compiler libxrt1 openssl xilinx-bootgen python3)
+TEST_PACKAGES=(bats bats-assert bats-support jq device-tree-compiler libxrt1 openssl xilinx-bootgen python3
+  python3-prometheus-client groff-base bsdutils)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy)
 
 apt_lists_are_fresh=

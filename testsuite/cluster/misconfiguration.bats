@@ -78,7 +78,7 @@ slurmd_refuses() {
 
 @test "slurmd does not start under any setting that would leave units open or unprepared" {
   for case in 'TaskPlugin lacks:s/^TaskPlugin=.*/TaskPlugin=task\/affinity/' \
-    'with RunInJob:s/^PrologFlags=.*/&,RunInJob/' 'add PrologFlags=Contain,DeferBatch:s/,DeferBatch//' \
+    'with RunInJob:s/^PrologFlags=.*/&,RunInJob/' 'set PrologFlags=Contain,DeferBatch:s/,DeferBatch//' \
     'set SwitchType=switch/fpga:/^SwitchType/d'; do
     cp "$BATS_FILE_TMPDIR/etc/slurm.conf" "$SANDBOX/etc"
     slurmd_refuses "${case%%:*}" slurm.conf "${case#*:}"
