@@ -58,7 +58,7 @@ void add_standing(const Standing &standing, Json &entry) {
                 {"since", number_or_null(standing.out.since)}});
 }
 
-void print_as_json(const ClusterMap &map, bool only_sums) {
+void print_map_as_json(const ClusterMap &map, bool only_sums) {
   const Json models = summary_as_json(summary_of(map));
   if (only_sums) return print_json({{"models", models}});
   Json units = Json::array();
@@ -172,7 +172,7 @@ Result<int> list(const Options &options, const ListChoice &choice) {
   std::erase_if(map.units, is_left_out);
   std::erase_if(map.slots, is_left_out);
   if (options.json) {
-    print_as_json(map, choice.only_sums);
+    print_map_as_json(map, choice.only_sums);
   } else {
     Printer(wants_colours(choice.colour)).print(map, choice.only_sums);
     if (!config.plain_nodes.empty() && options.node.empty())

@@ -102,7 +102,8 @@ Json figures_of(const Usage &usage) {
           {"load_seconds", rounded(usage.load_seconds, 1e3)}};
 }
 
-void print_as_json(const UsageTable &table, const Strings &by, const slurm::AccountsQuery &query) {
+void print_usage_as_json(const UsageTable &table, const Strings &by,
+                         const slurm::AccountsQuery &query) {
   Json rows = Json::array();
   for (const auto &[names, usage] : table.rows()) {
     Json row;
@@ -134,7 +135,8 @@ std::vector<Strings> lines_of(const UsageTable &table, const Strings &by, int de
   return lines;
 }
 
-void print_as_table(const UsageTable &table, const Strings &by, const slurm::AccountsQuery &query) {
+void print_usage_as_table(const UsageTable &table, const Strings &by,
+                          const slurm::AccountsQuery &query) {
   std::vector<Strings> lines = lines_of(table, by, 2);
   for (std::string &heading : lines[0]) heading = to_upper(heading);
   Strings label(by.size(), " ");
@@ -169,7 +171,7 @@ Result<int> report(const Options &options, const ReportChoice &choice) {
   if (choice.csv) {
     print_csv(lines_of(table, names, 6));
   } else {
-    (options.json ? print_as_json : print_as_table)(table, names, query);
+    (options.json ? print_usage_as_json : print_usage_as_table)(table, names, query);
   }
   return 0;
 }

@@ -59,38 +59,44 @@ std::map<std::string, std::size_t> free_units(const Config &config, const Cluste
   return counts;
 }
 
-std::optional<Wait> wait_for_units(const Config &config, const ClusterMap &map,
-                                   const GresItem &request, const slurm::JobWishes &wishes) {
+// Empty if enough are free.
+std::string lack_of_units(const Config &config, const ClusterMap &map, const GresItem &request,
+                          const slurm::JobWishes &wishes) {
   const Names allowed = allowed_nodes(wishes, map.nodes);
-  const Names required = hosts_in(wishes.required_nodes);
+  Names required = hosts_in(wishes.required_nodes);
+  if (required.size() > wishes.node_count) required.clear();  // Slurm then takes any of them.
   std::size_t able = 0;
   std::size_t most_free = 0;
   Strings short_ones;  // Of those that it must have.
   for (const auto &[node, count] : free_units(config, map, request.type)) {
     if (!allowed.contains(node)) continue;
     most_free = std::max(most_free, count);
-    able += count >= request.count ? 1 : 0;
-    if (count < request.count && required.contains(node)) short_ones.push_back(node);
+    if (count >= request.count) {
+      ++able;
+    } else if (required.contains(node)) {
+      short_ones.push_back(node);
+    }
   }
-  // With more names than nodes, Slurm takes any of them.
-  if (required.size() > wishes.node_count) short_ones.clear();
-  if (able >= wishes.node_count && short_ones.empty()) return std::nullopt;
+  if (able >= wishes.node_count && short_ones.empty()) return "";
+  if (wishes.node_count == 1) {
+    return most_free == 0 ? "none is free on a node that it can use"
+                          : fmt::format("no node that it can use has more than {} free", most_free);
+  }
+  if (!short_ones.empty()) return "too few are free on " + slurm::as_host_list(short_ones);
+  if (able == 0) return "none of those that it can use has enough free";
+  return fmt::format("only {} of those that it can use {} enough free", able,
+                     able == 1 ? "has" : "have");
+}
 
+std::optional<Wait> wait_for_units(const Config &config, const ClusterMap &map,
+                                   const GresItem &request, const slurm::JobWishes &wishes) {
+  const std::string lack = lack_of_units(config, map, request, wishes);
+  if (lack.empty()) return std::nullopt;
   const bool is_regions = config.is_region_type(request.type);
   std::string wanted = counted(request.count, is_regions ? "region" : "whole board");
   if (request.type != board_type && request.type != tenant_type)
     wanted += " of type " + request.type;
-  std::string lack;
-  if (wishes.node_count == 1) {
-    lack = most_free == 0 ? "none is free on a node that it can use"
-                          : fmt::format("no node that it can use has more than {} free", most_free);
-  } else {
-    wanted += fmt::format(" on each of {} nodes", wishes.node_count);
-    lack = short_ones.empty() ? fmt::format("{} of those that it can use {} enough free",
-                                            able == 0 ? "none" : fmt::format("only {}", able),
-                                            able > 1 ? "have" : "has")
-                              : "too few are free on " + slurm::as_host_list(short_ones);
-  }
+  if (wishes.node_count > 1) wanted += fmt::format(" on each of {} nodes", wishes.node_count);
   return Wait{is_regions ? "regions" : "board", fmt::format("{}: {}", wanted, lack)};
 }
 

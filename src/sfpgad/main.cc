@@ -64,7 +64,7 @@ Status run(const Path &config_file, const std::string &node) {
             .start());
   }
   const FileDescriptor listener = TRY(listen_at(agent_socket(dir)));
-  const std::jthread meter_reader = keep_publishing(
+  [[maybe_unused]] const std::jthread meter_reader = keep_publishing(
       std::chrono::seconds(config.metrics_interval_s), [&agents] { return readings_of(agents); },
       std::bind_front(reporter::publish_readings, node));
   log_line("sfpgad {} serves {}", SFPGA_VERSION, node);

@@ -194,7 +194,9 @@ in_sandbox() { nsenter --target "$(<"$SANDBOX/run/holder.pid")" --mount "$@"; }
 # bats test_tags=confinement
 @test "in a view of /dev itself, terminals, shared memory, links and other devices work" {
   # The sandbox gets a /dev of its own, so that no node is made in the machine's.
-  in_sandbox sh -ec 'mkdir "$0"; mount -t tmpfs -o mode=755 none "$0"; cp --archive --one-file-system /dev/. "$0"
+  # Without the emulated boards of other sandboxes, which come and go.
+  in_sandbox bash -O extglob -ec 'mkdir "$0"; mount -t tmpfs -o mode=755 none "$0"
+    cp --archive --one-file-system /dev/!(tap*|pts|shm|mqueue|hugepages) "$0"; mkdir "$0/pts" "$0/shm"
     for below in pts shm; do mount --rbind /dev/$below "$0/$below"; done; mount --move "$0" /dev' "$SANDBOX/own-dev"
   edit fpga.yaml /^dev_dir/d
   restart_all
