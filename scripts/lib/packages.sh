@@ -36,17 +36,26 @@ install_packages() {
     apt-get install --yes --no-install-recommends --no-remove "${missing[@]}"
 }
 
-# Debian's munge package starts a daemon when it is installed, so it is unpacked into the cache
-# instead. mariadb-server-core has the server without a service.
+# unpack_package PACKAGE: into the cache, for one that would start a daemon when it is installed.
+unpack_package() {
+  say "unpacking Debian's $1 into $CACHE/$1"
+  refresh_apt_lists
+  mkdir -p "$CACHE/$1"
+  (cd "$CACHE/$1" && rm -f "$1"_*.deb && logged "$1" apt-get download "$1" && dpkg-deb --extract "$1"_*.deb .)
+}
+
+# mariadb-server-core has the server without a service.
 provide_servers() {
   PATH=$PATH:/usr/sbin:/sbin:$CACHE/munge/usr/sbin
   command -v mariadbd >/dev/null || install_packages mariadb-server-core mariadb-client-core
-  command -v munged >/dev/null && return 0
-  say "unpacking Debian's munge into $CACHE/munge"
-  refresh_apt_lists
-  mkdir -p "$CACHE/munge"
-  (cd "$CACHE/munge" && rm -f munge_*.deb && logged munge apt-get download munge &&
-    dpkg-deb --extract munge_*.deb .)
+  command -v munged >/dev/null || unpack_package munge
+}
+
+provide_udevadm() {
+  PATH=$PATH:$CACHE/udev/usr/bin:$CACHE/udev/bin
+  command -v udevadm >/dev/null && return 0
+  install_packages libkmod2 libsystemd-shared
+  unpack_package udev
 }
 
 provide_build_tools() { install_packages "${BUILD_PACKAGES[@]}"; }
