@@ -59,6 +59,7 @@ keys_of() {
 all_keys() {
   local job command
   echo mine >mine.rbf
+  append fpga.yaml 'actions: {poke: {program: /bin/true}}'
   sfpga catalog add --json mine mine.rbf | keys_of catalog
   sfpga catalog add gone mine.rbf >/dev/null
   for command in 'remove gone' 'delegate lab daemon' 'revoke lab'; do
@@ -70,9 +71,13 @@ all_keys() {
   for command in list config check catalog metrics action; do sfpga "$command" --json | keys_of "$command"; done
   user sfpga snapshots --json | keys_of snapshots
   sfpga inspect --json mine.rbf | keys_of inspect
+  echo '{version: 1, images: [{file: mine.rbf, region: 0}, {file: mine.rbf, region: 1}]}' >bundle.yaml
+  sfpga inspect --json bundle.yaml | keys_of inspect
   for command in status links env reset; do in_job "$job" "sfpga $command --json" | keys_of "$command"; done
   in_job "$job" 'sfpga load --json design1' | keys_of load
   finish "$job"
+  user srun --gres=fpga:board:1 sfpga action --json poke | keys_of action
+  user srun --gres=fpga:board:1 sfpga links set --json none | keys_of links
   wait_for prints '*design*' sfpga report --json
   wait_for prints '*daemon*' sfpga report
   sfpga report --json | keys_of report
