@@ -51,7 +51,7 @@ divide_node2_anew() {
   run ! user srun --jobid "$job" --overlap ./probe
   assert_output --partial 'has changed since the job started'
   refute_output --partial opened=
-  assert_equal "$(sinfo -hn node2 --format %T)" idle
+  assert_idle --nodes node2
   cancel_all
 }
 

@@ -221,7 +221,7 @@ spoil_region() {
   sandbox fault node1 b0 wipe-hang
   finish "$job"
   await_unit node1 b0 cleaning
-  assert_equal "$(sinfo --noheader --format %T)" idle
+  assert_idle
   wait_for prints '*cleaning*' scontrol show node node1
   assert_equal "$(units_given board:1) $(units_given tenant:1 --fpga-bitstream=design1)" 'b1 b1r0'
 

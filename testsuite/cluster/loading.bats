@@ -111,7 +111,7 @@ fails_with() {
   run -0 cat "slurm-$2.out"
   assert_output --partial "$1"
   refute_output --partial 'the script ran'
-  assert_equal "$(sinfo --noheader --format %T)" idle
+  assert_idle
 }
 
 @test "a load that fails fails its job with the reason, and the node goes on" {

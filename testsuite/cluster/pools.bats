@@ -106,7 +106,7 @@ setup_file() {
   job=$(start_holder --fpga-remote=lab:3 --fpga-bitstream=design4)
   waiting=$(submit_holder --fpga-remote=lab:2)
   run other_user sfpga list
-  assert_line --regexp "^lab +net1r0 +net +used +$job +daemon +design4$"
+  assert_line --regexp "^lab +net1r0 +net +used +$job +daemon +design4 +[0-9]+$"
   run other_user sfpga status "$job"
   assert_line --regexp '^lab +net0r0,net0r1,net1r0 +design4 +[0-9]+ ms$'
   assert_equal "$(sfpga status --json "$job" | jq --compact-output '.remote.slots[2]')" '{"slot":"net1r0","design":"design4"}'

@@ -260,6 +260,9 @@ restore_settings() {
   restart_all
 }
 
+# assert_idle [SINFO-OPTION...]: a node stays "planned" for a job that has waited until backfill next runs.
+assert_idle() { assert_equal "$(sinfo --noheader --format %T "$@" | sed 's/^planned$/idle/' | sort -u)" idle; }
+
 # A node that has registered with other GRES than slurmctld expected is drained.
 resume_nodes() { wait_for none_is_out_of_service; }
 
