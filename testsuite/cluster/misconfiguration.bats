@@ -42,6 +42,16 @@ setup_file() { start_sandbox --nodes 1; }
   assert_line --regexp '^node1 is drained; .* set Gres=fpga:tenant:8,fpga:board:2$'
 }
 
+# Without slurmdbd, Slurm 24.11 keeps a node's reason until its next job.
+@test "a node that has been resumed is no problem, whatever its reason was" {
+  for reason in 'fpga: a mistake' 'gres/fpga count reported lower than configured (2 < 6)'; do
+    scontrol update nodename=node1 state=drain "reason=$reason"
+    run -1 sfpga check
+    scontrol update nodename=node1 state=resume
+    run -0 sfpga check
+  done
+}
+
 @test "sfpga check gives the Gres= line for a new fpga.yaml" {
   sed 's/regions: 4/regions: 3/' "$SANDBOX/etc/fpga.yaml" >new.yaml
   run -1 sfpga check --config new.yaml

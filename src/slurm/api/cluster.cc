@@ -51,8 +51,8 @@ JobStatus status_of(const job_info_t &job) {
 }
 
 NodeStatus status_of(const node_info_t &node) {
-  constexpr std::uint32_t out_of_service =
-      NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_NO_RESPOND | NODE_STATE_INVALID_REG;
+  constexpr std::uint32_t taken_out = NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_INVALID_REG;
+  constexpr std::uint32_t out_of_service = taken_out | NODE_STATE_NO_RESPOND;
   const std::uint32_t base = node.node_state & NODE_STATE_BASE;
   NodeStatus status;
   status.gres = text_of(node.gres);
@@ -63,8 +63,11 @@ NodeStatus status_of(const node_info_t &node) {
   status.is_up = is_up(node.node_state);
   status.is_drained = (node.node_state & NODE_STATE_DRAIN) != 0;
   status.is_completing = (node.node_state & NODE_STATE_COMPLETING) != 0;
-  status.reason = text_of(node.reason);
-  status.reason_time = node.reason_time;
+  // Without slurmdbd, Slurm leaves the reason on a node that has been resumed.
+  if (base == NODE_STATE_DOWN || (node.node_state & taken_out) != 0) {
+    status.reason = text_of(node.reason);
+    status.reason_time = node.reason_time;
+  }
   status.features = split(text_of(node.features));
   status.health = find_health(text_of(node.extra)).value_or(std::nullopt).value_or(NodeHealth{});
   return status;
