@@ -163,7 +163,7 @@ bool JobRegister::make_way(const std::vector<Unit> &units, const Owner &owner) {
 void JobRegister::release_if_gone(const std::vector<Owner> &owners) {
   for (const Owner &owner : owners) {
     if (is_alive(owner.process) || has_living_step(cgroup_of(owner.job.id))) continue;
-    log_line("job {}: ended without an epilog reaching us", owner.job.id);
+    log_line("job {}: has no process left, so its epilog is not awaited", owner.job.id);
     take_back(owner.job.id);
   }
 }
