@@ -159,6 +159,21 @@ set_model() {
   assert [ ! -e "$(hardware region0/design)" ]
 }
 
+@test "before a removal, checking the board wipes what its units keep and opens their devices" {
+  for cleaning in always between_users; do
+    [[ $cleaning == always ]] || set_model "clean: $cleaning"
+    visit user own.rbf
+    await_all_clean
+    run ! other_user sh -c ": <>$SANDBOX/dev/node1/b0r0"
+    scontrol update nodename=node1 state=drain reason=removal
+    sfpga check --node node1 --hardware b0
+    other_user sh -c ": <>$SANDBOX/dev/node1/b0r0"
+    assert [ ! -e "$(hardware region0/design)" ]
+    assert_equal "$(tr -d '\0' <"$(hardware region0/memory)")" ''
+    resume_nodes
+  done
+}
+
 @test "a design is not reused if the scrub around it fails" {
   job=$(start_writer)
   sandbox fault node1 b0 wipe-error
