@@ -26,7 +26,7 @@ std::string needed_gres(const std::string &present, const Layout &layout) {
     if (shown.item.name != gres_name) items.push_back(shown.text);
   }
   append(items, split(layout.gres()));
-  return layout.gres().empty() ? "without FPGAs in Gres=" : "Gres=" + join(items);
+  return layout.gres().empty() ? "no FPGAs in Gres=" : "Gres=" + join(items);
 }
 
 Strings reason_problems(const slurm::NodeStatuses &nodes) {
@@ -80,26 +80,66 @@ Strings feature_warnings(const Config &config, slurm::NodeStatuses nodes) {
     }
     for (const auto &[missing, names] : nodes_by_lack) {
       warnings.push_back(fmt::format(
-          "--constraint cannot choose a shell; slurm.conf lacks NodeName={} Features={}",
+          "--constraint cannot choose a shell; in slurm.conf, add to the Features= of {}: {}",
           slurm::as_host_list(names), join(missing)));
     }
   }
   return warnings;
 }
 
+Strings missing_node_problems(const Config &config, const slurm::NodeStatuses &nodes,
+                              const std::optional<GresByNode> &in_file) {
+  const auto is_declared = [&](const std::string &name) {
+    if (!in_file) return nodes.contains(name);
+    return in_file->contains(name) || (nodes.contains(name) && nodes.at(name).is_dynamic);
+  };
+  Strings problems;
+  for (const NodeGroup &group : config.groups) {
+    Strings missing(group.nodes.begin(), group.nodes.end());
+    std::erase_if(missing, is_declared);
+    if (missing.empty()) continue;
+    problems.push_back(
+        fmt::format("fpga.yaml has {}, and slurm.conf does not; add a NodeName line that has {}",
+                    slurm::as_host_list(missing), needed_gres("", group.layout)));
+  }
+  return problems;
+}
+
+Strings stale_nodes(const Config &config, const slurm::NodeStatuses &nodes,
+                    const GresByNode &in_file) {
+  Strings stale;
+  for (const auto &[name, gres] : in_file) {
+    const Layout *layout = config.layout_of(name);
+    if (layout != nullptr && has_fpgas_of(*layout, gres) &&
+        (!nodes.contains(name) || !has_fpgas_of(*layout, nodes.at(name).gres))) {
+      stale.push_back(name);
+    }
+  }
+  return stale;
+}
+
 }  // namespace
 
-GresByNode read_gres_of_nodes(const Path &slurm_conf) {
+Result<GresByNode> read_gres_of_nodes(const Path &slurm_conf, Strings &problems) {
   GresByNode nodes;
+  Strings repeated;
   std::string by_default;
-  for (const Fields &line : lines_that_set("nodename", slurm_conf)) {
+  for (const Fields &line : TRY(lines_that_set("nodename", slurm_conf))) {
     const std::string gres = line.contains("gres") ? line.at("gres") : by_default;
     if (to_lower(line.at("nodename")) == "default") {
       by_default = gres;
       continue;
     }
-    for (const std::string &name : slurm::expand_host_list(line.at("nodename")).value_or(Strings{}))
-      nodes[name] = gres;
+    for (const std::string &name :
+         slurm::expand_host_list(line.at("nodename")).value_or(Strings{})) {
+      if (!nodes.insert_or_assign(name, gres).second && !contains(repeated, name))
+        repeated.push_back(name);
+    }
+  }
+  if (!repeated.empty()) {
+    problems.push_back(fmt::format(
+        "slurm.conf has several NodeName lines for {}, which slurmctld refuses; make them one",
+        slurm::as_host_list(repeated)));
   }
   return nodes;
 }
@@ -116,8 +156,8 @@ Strings gres_problems(const Config &config, const GresByNode &nodes) {
   }
   Strings problems;
   for (const auto &[need, names] : nodes_by_need)
-    problems.push_back(
-        fmt::format("slurm.conf needs NodeName={} {}", slurm::as_host_list(names), need));
+    problems.push_back(fmt::format("in slurm.conf, change the NodeName line of {} to have {}",
+                                   slurm::as_host_list(names), need));
   if (!unlisted.empty()) {
     problems.push_back(fmt::format(
         "slurm.conf gives {0} FPGAs; add to fpga.yaml under nodes, or as: plain_nodes: \"{0}\"",
@@ -127,24 +167,14 @@ Strings gres_problems(const Config &config, const GresByNode &nodes) {
 }
 
 Strings running_node_problems(const Config &config, const slurm::NodeStatuses &nodes,
-                              const GresByNode &in_file, Strings &warnings) {
-  // Dynamic nodes are in no file.
+                              const std::optional<GresByNode> &in_file, Strings &warnings) {
   GresByNode others;
   for (const auto &[name, node] : nodes) {
-    if (!in_file.contains(name)) others[name] = node.gres;
-  }
-  Strings stale;
-  for (const NodeGroup &group : config.groups) {
-    for (const std::string &name : group.nodes) {
-      if (!in_file.contains(name)) {
-        others.try_emplace(name);
-      } else if (has_fpgas_of(group.layout, in_file.at(name)) &&
-                 (!nodes.contains(name) || !has_fpgas_of(group.layout, nodes.at(name).gres))) {
-        stale.push_back(name);
-      }
-    }
+    if (!in_file || (node.is_dynamic && !in_file->contains(name))) others[name] = node.gres;
   }
   Strings problems = gres_problems(config, others);
+  append(problems, missing_node_problems(config, nodes, in_file));
+  const Strings stale = stale_nodes(config, nodes, in_file.value_or(GresByNode{}));
   if (!stale.empty())
     problems.push_back(fmt::format(
         "slurmctld has another Gres= for {} than slurm.conf; restart it and their slurmd",

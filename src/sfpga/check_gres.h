@@ -8,11 +8,12 @@ namespace sfpga::cli {
 
 using GresByNode = std::map<std::string, std::string>;
 
-GresByNode read_gres_of_nodes(const Path &slurm_conf);
+// Adds to `problems` the nodes that have several lines.
+Result<GresByNode> read_gres_of_nodes(const Path &slurm_conf, Strings &problems);
 // Of these nodes alone.
 Strings gres_problems(const Config &config, const GresByNode &nodes);
-// Leaves to gres_problems() what that finds of `in_file`.
+// Leaves to gres_problems() what that finds of `in_file`, if this host could read one.
 Strings running_node_problems(const Config &config, const slurm::NodeStatuses &nodes,
-                              const GresByNode &in_file, Strings &warnings);
+                              const std::optional<GresByNode> &in_file, Strings &warnings);
 
 }  // namespace sfpga::cli

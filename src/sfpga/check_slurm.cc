@@ -47,7 +47,8 @@ bool has_plugin(const std::string &plugin_dirs, const char *file) {
 // Without them Slurm's library would end this process.
 Status check_slurms_own_plugins() {
   std::optional<std::string> dirs;
-  for (const Fields &line : lines_that_set("plugindir", slurm::default_slurm_conf()))
+  for (const Fields &line :
+       lines_that_set("plugindir", slurm::default_slurm_conf()).value_or(std::vector<Fields>{}))
     dirs = line.at("plugindir");
   if (!dirs || has_plugin(*dirs, "select_cons_tres.so")) return {};
   return fail("PluginDir lacks Slurm's own plugins; set PluginDir={}:{}", *dirs, SLURM_PLUGIN_DIR);
@@ -64,6 +65,11 @@ Strings plugin_problems(const std::string &plugin_dirs) {
                       plugin_dirs)};
 }
 
+// Without the line that mends it: slurmctld rewrites some lists, so that can differ from a file's.
+std::string complaint_in(const std::string &problem) {
+  return problem.substr(0, problem.find("; set "));
+}
+
 Strings setting_problems(const Config &config, const slurm::ClusterSettings &cluster) {
   const SlurmSettings &settings = cluster.settings;
   Strings problems = plugin_problems(cluster.plugin_dirs);
@@ -71,11 +77,14 @@ Strings setting_problems(const Config &config, const slurm::ClusterSettings &clu
   append(problems, confinement_problems(settings, cluster.cgroup));
   append(problems, accounting_problems(settings, config));
   append(problems, preemption_problems(settings, config));
+  // One line has to mend the channels and all pools.
+  const std::string mend = "; set Licenses=" + needed_licenses(settings.licenses, config.pools);
+  for (std::string &problem : problems) {
+    if (problem.starts_with("Licenses")) problem = complaint_in(problem) + mend;
+  }
   for (const auto &entry : config.pools) {
     const Status licensed = check_pool_license(settings.licenses, entry.second);
-    if (!licensed)
-      problems.push_back(licensed.error().message +
-                         "; set Licenses=" + needed_licenses(settings.licenses, config.pools));
+    if (!licensed) problems.push_back(complaint_in(licensed.error().message) + mend);
   }
   return problems;
 }
@@ -97,14 +106,9 @@ Strings file_problems(const Config &config, slurm::ClusterSettings local) {
   return problems;
 }
 
-// Without the line that mends it: slurmctld rewrites some lists, so that can differ from a file's.
-std::string complaint_in(const std::string &problem) {
-  return problem.substr(0, problem.find("; set "));
-}
-
 // Those that the files, if this host has any, do not have too.
 Result<Strings> controller_problems(const Config &config, const std::optional<Strings> &of_files,
-                                    const GresByNode &in_file, Strings &warnings) {
+                                    const std::optional<GresByNode> &in_file, Strings &warnings) {
   const slurm::ClusterSettings running = TRY(slurm::load_settings());
   if (running.version != slurm::built_for_slurm()) {
     warnings.push_back(
@@ -138,14 +142,19 @@ Strings slurm_problems(const Config &config, Strings &warnings) {
     warnings.emplace_back(
         "a job's processes could escape Slurm; set ProctrackType=proctrack/cgroup");
   std::optional<Strings> of_files;
-  GresByNode in_file;
+  std::optional<GresByNode> in_file;
   if (has_no_files(local)) {
     warnings.emplace_back(
         "this host has no copy of plugstack.conf; run this on the controller too");
   } else {
     of_files = file_problems(config, local);
-    in_file = read_gres_of_nodes(local.slurm_conf);
-    append(*of_files, gres_problems(config, in_file));
+    if (const Result<GresByNode> nodes = read_gres_of_nodes(local.slurm_conf, *of_files)) {
+      in_file = *nodes;
+      append(*of_files, gres_problems(config, *nodes));
+    } else {
+      warnings.push_back("the nodes are checked only as slurmctld has them: " +
+                         nodes.error().message);
+    }
   }
   Strings problems = of_files.value_or(Strings{});
   const Result<Strings> more = controller_problems(config, of_files, in_file, warnings);

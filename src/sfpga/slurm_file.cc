@@ -4,6 +4,25 @@
 namespace sfpga::cli {
 namespace {
 
+std::string without_comment(const std::string &line) {
+  std::size_t at = 0;
+  while (at < line.size() && line[at] != '#') at += line[at] == '\\' ? 2U : 1U;
+  return line.substr(0, at);
+}
+
+// In an Include, %c is the ClusterName of an earlier line, in lower case.
+std::string with_cluster_name(std::string path, const std::vector<SlurmLine> &earlier) {
+  std::string cluster;
+  for (const SlurmLine &line : earlier) {
+    if (auto pairs = read_pairs(line.text); pairs && pairs->contains("clustername"))
+      cluster = to_lower(pairs->at("clustername"));
+  }
+  for (std::size_t at = 0; !cluster.empty() && (at = path.find("%c", at)) != std::string::npos;
+       at += cluster.size())
+    path.replace(at, 2, cluster);
+  return path;
+}
+
 Status read_into(std::vector<SlurmLine> &lines, const Path &file, Includes includes,
                  int includes_left) {
   std::string contents = TRY(read_regular_file(file));
@@ -12,7 +31,7 @@ Status read_into(std::vector<SlurmLine> &lines, const Path &file, Includes inclu
   std::size_t number = 0;
   for (const std::string &raw : split(contents + "\n", "\n")) {
     const std::string place = fmt::format("{}:{}", file.native(), ++number);
-    text += trimmed(raw.substr(0, raw.find('#')));
+    text += trimmed(without_comment(raw));
     if (text.ends_with('\\')) {
       text.back() = ' ';
       continue;
@@ -23,7 +42,7 @@ Status read_into(std::vector<SlurmLine> &lines, const Path &file, Includes inclu
       continue;
     }
     if (includes_left == 0) return fail("{}: the includes have no end", place);
-    const std::string named = trimmed(whole.substr(8));
+    const std::string named = with_cluster_name(trimmed(whole.substr(8)), lines);
     const std::vector<Path> files = includes == Includes::patterns
                                         ? expand_glob(file.parent_path(), named)
                                         : std::vector{file.parent_path() / named};
@@ -59,12 +78,12 @@ Result<Fields> read_pairs(std::string line) {
   return pairs;
 }
 
-std::vector<Fields> lines_that_set(const std::string &key, const Path &slurm_conf) {
+Result<std::vector<Fields>> lines_that_set(const std::string &key, const Path &slurm_conf) {
   std::vector<Fields> found;
-  for (const SlurmLine &line :
-       read_slurm_file(slurm_conf, Includes::paths).value_or(std::vector<SlurmLine>{})) {
-    if (auto pairs = read_pairs(line.text); pairs && pairs->contains(key))
-      found.push_back(std::move(*pairs));
+  for (const SlurmLine &line : TRY(read_slurm_file(slurm_conf, Includes::paths))) {
+    Result<Fields> pairs = within(line.place, read_pairs(line.text));
+    if (!pairs && to_lower(line.text).starts_with(key)) return Failure(pairs.error());
+    if (pairs && pairs->contains(key)) found.push_back(std::move(*pairs));
   }
   return found;
 }

@@ -21,8 +21,7 @@ Result<std::vector<SlurmLine>> read_slurm_file(const Path &file, Includes includ
 // Slurm lets spaces stand around '=', and quotes around a value. Keys are given in lower case.
 Result<Fields> read_pairs(std::string line);
 
-// The lines of slurm.conf that have this key. None if only Slurm can read the file, as when an
-// Include has %c.
-std::vector<Fields> lines_that_set(const std::string &key, const Path &slurm_conf);
+// The lines of slurm.conf that have this key.
+Result<std::vector<Fields>> lines_that_set(const std::string &key, const Path &slurm_conf);
 
 }  // namespace sfpga::cli

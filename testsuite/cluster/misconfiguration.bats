@@ -55,7 +55,7 @@ setup_file() { start_sandbox --nodes 1; }
 @test "sfpga check gives the Gres= line for a new fpga.yaml" {
   sed 's/regions: 4/regions: 3/' "$SANDBOX/etc/fpga.yaml" >new.yaml
   run -1 sfpga check --config new.yaml
-  assert_line 'slurm.conf needs NodeName=node1 Gres=fpga:tenant:6,fpga:board:2'
+  assert_line 'in slurm.conf, change the NodeName line of node1 to have Gres=fpga:tenant:6,fpga:board:2'
 }
 
 # slurmd_refuses TEXT FILE SED-SCRIPT

@@ -249,6 +249,15 @@ TRY_DEVICES='for d in ../far/dev/*; do LC_ALL=C cat $d 2>&1 | grep -q "No such d
   assert_output --partial "others than root can change $WORK"
 }
 
+@test "check gives one Licenses line for the channels and the pool" {
+  for licenses in vivado:4 vivado:4,fpga_channel:0; do
+    edit slurm.conf "s/^Licenses=.*/Licenses=$licenses/"
+    run -1 sfpga check --node cpu1
+    assert_equal "$(grep Licenses <<<"$output" | sed 's/.*; set //' | uniq --count | xargs)" \
+      '2 Licenses=vivado:4,fpga_channel:2048,fpga_remote_lab:3'
+  done
+}
+
 @test "a wrong count of licences is named, and holds the waiting jobs until it is mended" {
   run sfpga check --node cpu1
   assert_success

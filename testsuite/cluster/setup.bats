@@ -21,7 +21,7 @@ problems() { sfpga check --json | jq --raw-output '.problems[]'; }
   sandbox restart controller
 
   run -0 problems
-  assert_line 'slurm.conf needs NodeName=node[1-2] Gres=nic:2,fpga:tenant:2,fpga:board:1'
+  assert_line 'in slurm.conf, change the NodeName line of node[1-2] to have Gres=nic:2,fpga:tenant:2,fpga:board:1'
   assert_line --partial 'add ConstrainDevices=yes to cgroup.conf'
   assert_equal "$(sed -n 's/.*; set //p' <<<"$output" | grep -v PluginDir | sort | xargs)" "$(xargs <<'END'
 AccountingStorageTRES=gres/nic,gres/fpga,gres/fpga:board,gres/fpga:tenant
@@ -64,13 +64,48 @@ END
 @test "check names a wrong Gres= before a restart, and the node that Slurm takes out after one" {
   edit slurm.conf '/^NodeName=node1/s/Gres=.*/Gres=fpga:board:1/; /^NodeName=node2/s/Gres=.*//'
   run -0 problems
-  assert_output 'slurm.conf needs NodeName=node[1-2] Gres=fpga:tenant:2,fpga:board:1'
+  assert_output 'in slurm.conf, change the NodeName line of node[1-2] to have Gres=fpga:tenant:2,fpga:board:1'
   edit slurm.conf '/^NodeName=node2/i NodeName=DEFAULT Gres=fpga:board,fpga:tenant:2'
   run -0 problems
-  assert_output 'slurm.conf needs NodeName=node1 Gres=fpga:tenant:2,fpga:board:1'
+  assert_output 'in slurm.conf, change the NodeName line of node1 to have Gres=fpga:tenant:2,fpga:board:1'
   sandbox restart controller
   sandbox restart node1
   wait_for prints '*@(Slurm has taken node1 out|node1 is drained)*' problems
+}
+
+@test "check names a node that has two lines, or none" {
+  append slurm.conf 'NodeName=node[1-2] Gres=fpga:tenant:2,fpga:board:1'
+  run -0 problems
+  assert_output 'slurm.conf has several NodeName lines for node[1-2], which slurmctld refuses; make them one'
+  edit slurm.conf '/^NodeName=node[[2]/d'
+  run -0 problems
+  assert_output 'fpga.yaml has node2, and slurm.conf does not; add a NodeName line that has Gres=fpga:tenant:2,fpga:board:1'
+}
+
+@test "check asks for no line for a dynamic node" {
+  append slurm.conf MaxNodeCount=8
+  edit fpga.yaml 's/names: node.*/&,later/'
+  sandbox restart controller
+  run -0 problems
+  assert_line --partial 'fpga.yaml has later, and slurm.conf does not'
+  scontrol create NodeName=later State=CLOUD Gres=fpga:tenant:2,fpga:board:1
+  run -0 problems
+  refute_output --partial later
+  scontrol delete NodeName=later
+}
+
+@test "check follows an Include that names the cluster, and says when it cannot follow one" {
+  cluster=$(sed -n 's/^ClusterName=//p' "$SANDBOX/etc/slurm.conf")
+  sed -n '/^NodeName=node2/s/tenant:2/tenant:7/p' "$SANDBOX/etc/slurm.conf" >"$SANDBOX/etc/$cluster-nodes.conf"
+  edit slurm.conf 's/^NodeName=node2.*/Include %c-nodes.conf/'
+  edit "$cluster-nodes.conf" 's/ / Reason="rack \\#2" /'
+  run -0 problems
+  assert_output 'in slurm.conf, change the NodeName line of node2 to have Gres=fpga:tenant:2,fpga:board:1'
+  mv "$SANDBOX/etc/$cluster-nodes.conf" "$SANDBOX/etc/0.conf"
+  for depth in {1..9}; do append "$depth.conf" "Include $((depth - 1)).conf"; done
+  edit slurm.conf 's/%c-nodes/9/'
+  run -0 sfpga check
+  assert_output --regexp 'the nodes are checked only as slurmctld has them: .*the includes have no end'
 }
 
 @test "check names a PluginDir that has lost Slurm's own folder" {

@@ -36,7 +36,7 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   assert_equal "$(sfpga check --json | jq -c .warnings)" '[]'
   scontrol update nodename=node3 activefeatures=U250 availablefeatures=U250
   run -0 sfpga check
-  assert_output --partial 'NodeName=node3 Features=XRT-2.15'
+  assert_output --partial 'add to the Features= of node3: XRT-2.15'
   scontrol update nodename=node3 availablefeatures=U250,XRT-2.15 activefeatures=U250,XRT-2.15
 }
 

@@ -63,6 +63,7 @@ NodeStatus status_of(const node_info_t &node) {
   status.is_up = is_up(node.node_state);
   status.is_drained = (node.node_state & NODE_STATE_DRAIN) != 0;
   status.is_completing = (node.node_state & NODE_STATE_COMPLETING) != 0;
+  status.is_dynamic = (node.node_state & NODE_STATE_DYNAMIC_NORM) != 0;
   // Without slurmdbd, Slurm leaves the reason on a node that has been resumed.
   if (base == NODE_STATE_DOWN || (node.node_state & taken_out) != 0) {
     status.reason = text_of(node.reason);

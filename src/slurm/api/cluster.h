@@ -21,6 +21,7 @@ struct NodeStatus {
   bool is_up = false;
   bool is_drained = false;
   bool is_completing = false;  // Some job has not left it yet.
+  bool is_dynamic = false;     // It is in no file.
   std::string reason;
   std::int64_t reason_time = 0;
   Strings features;
