@@ -128,7 +128,7 @@ pretend_systemd() {
   refute_line --regexp '(^| )(start|restart|stop|enable) .*sfpgad'
 }
 
-@test "apt and dpkg install no other Slurm under it" {
+@test "apt and dpkg install no later Slurm under it" {
   local current next
   next=$(later_slurm 1)-1
   current=$(installed slurmctld)
