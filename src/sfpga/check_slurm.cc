@@ -80,7 +80,7 @@ Strings setting_problems(const Config &config, const slurm::ClusterSettings &clu
   // One line has to mend the channels and all pools.
   const std::string mend = "; set Licenses=" + needed_licenses(settings.licenses, config.pools);
   for (std::string &problem : problems) {
-    if (problem.starts_with("Licenses")) problem = complaint_in(problem) + mend;
+    if (problem.starts_with("Licenses")) problem = complaint_in(problem).append(mend);
   }
   for (const auto &entry : config.pools) {
     const Status licensed = check_pool_license(settings.licenses, entry.second);
