@@ -37,11 +37,17 @@ install_packages() {
 }
 
 # unpack_package PACKAGE: into the cache, for one that would start a daemon when it is installed.
+# The libraries that it needs are installed.
 unpack_package() {
-  say "unpacking Debian's $1 into $CACHE/$1"
+  local dir=$CACHE/$1 libraries
+  say "unpacking Debian's $1 into $dir"
   refresh_apt_lists
-  mkdir -p "$CACHE/$1"
-  (cd "$CACHE/$1" && rm -f "$1"_*.deb && logged "$1" apt-get download "$1" && dpkg-deb --extract "$1"_*.deb .)
+  rm -rf "$dir"
+  mkdir -p "$dir"
+  logged "$1" env --chdir "$dir" apt-get download "$1"
+  mapfile -t libraries < <(dpkg-deb --field "$dir"/*.deb Depends | grep -oP '(^|, )\Klib[^ ,]+')
+  install_packages "${libraries[@]}"
+  dpkg-deb --extract "$dir"/*.deb "$dir"
 }
 
 # mariadb-server-core has the server without a service.
@@ -53,9 +59,7 @@ provide_servers() {
 
 provide_udevadm() {
   PATH=$PATH:$CACHE/udev/usr/bin:$CACHE/udev/bin
-  command -v udevadm >/dev/null && return 0
-  install_packages libkmod2 libsystemd-shared
-  unpack_package udev
+  command -v udevadm >/dev/null || unpack_package udev
 }
 
 provide_build_tools() { install_packages "${BUILD_PACKAGES[@]}"; }
