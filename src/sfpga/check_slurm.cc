@@ -84,7 +84,7 @@ Strings setting_problems(const Config &config, const slurm::ClusterSettings &clu
   }
   for (const auto &entry : config.pools) {
     const Status licensed = check_pool_license(settings.licenses, entry.second);
-    if (!licensed) problems.push_back(complaint_in(licensed.error().message) + mend);
+    if (!licensed) problems.push_back(licensed.error().message + mend);
   }
   return problems;
 }

@@ -12,6 +12,7 @@ std::string without_comment(const std::string &line) {
 
 // In an Include, %c is the ClusterName of an earlier line, in lower case.
 std::string with_cluster_name(std::string path, const std::vector<SlurmLine> &earlier) {
+  if (path.find("%c") == std::string::npos) return path;
   std::string cluster;
   for (const SlurmLine &line : earlier) {
     if (auto pairs = read_pairs(line.text); pairs && pairs->contains("clustername"))
