@@ -98,20 +98,27 @@ libbackend_la_SOURCES = \
 	src/backend/command/command.cc src/backend/command/command.h \
 	src/backend/coyote/coyote.cc src/backend/coyote/coyote.h \
 	src/backend/coyote/reconfiguration.cc src/backend/coyote/reconfiguration.h \
+	src/backend/dfl/binding.cc src/backend/dfl/binding.h \
 	src/backend/dfl/card.cc src/backend/dfl/card.h \
 	src/backend/dfl/dfl.cc src/backend/dfl/dfl.h \
+	src/backend/dfl/health.cc src/backend/dfl/health.h \
+	src/backend/dfl/record.cc src/backend/dfl/record.h \
 	src/backend/discovery.cc src/backend/discovery.h \
 	src/backend/emulator/emulator.cc src/backend/emulator/emulator.h \
 	src/backend/extra_devices.cc src/backend/extra_devices.h \
 	src/backend/fpga_manager/fpga_manager.cc src/backend/fpga_manager/fpga_manager.h \
 	src/backend/fpga_manager/overlay.cc src/backend/fpga_manager/overlay.h \
+	src/backend/hwmon.cc src/backend/hwmon.h \
 	src/backend/json_program.cc src/backend/json_program.h \
 	src/backend/operations.cc src/backend/operations.h \
 	src/backend/payload.cc src/backend/payload.h \
 	src/backend/program.cc src/backend/program.h \
 	src/backend/restore.cc src/backend/restore.h \
 	src/backend/sysfs.cc src/backend/sysfs.h \
+	src/backend/xrt/card.cc src/backend/xrt/card.h \
+	src/backend/xrt/driver.cc src/backend/xrt/driver.h \
 	src/backend/xrt/library.cc src/backend/xrt/library.h \
+	src/backend/xrt/reset.cc src/backend/xrt/reset.h \
 	src/backend/xrt/xrt.cc src/backend/xrt/xrt.h
 
 libfabric_la_LIBADD = $(MNL_LIBS)
@@ -125,9 +132,11 @@ libsfpgad_la_LIBADD = libbackend.la libfabric.la $(ACL_LIBS)
 libsfpgad_la_SOURCES = \
 	src/bitstream/staging.cc src/bitstream/staging.h \
 	src/bitstream/store.cc src/bitstream/store.h \
+	src/core/acl.cc src/core/acl.h \
 	src/sfpgad/board_health.cc src/sfpgad/board_health.h \
 	src/sfpgad/board_keeper.cc src/sfpgad/board_keeper.h \
-	src/sfpgad/board_cleaning.cc src/sfpgad/board_devices.cc src/sfpgad/board_reuse.cc \
+	src/sfpgad/board_cleaning.cc src/sfpgad/board_devices.cc src/sfpgad/board_rebinding.cc \
+	src/sfpgad/board_reuse.cc \
 	src/sfpgad/channel_keeper.cc src/sfpgad/channel_keeper.h \
 	src/sfpgad/channel_records.cc src/sfpgad/channel_records.h \
 	src/sfpgad/device_node.cc src/sfpgad/device_node.h \

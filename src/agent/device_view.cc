@@ -29,7 +29,14 @@ constexpr unsigned view_version = 1;
 DeviceNodes own_nodes(const DeviceView &view, const Inventory &inventory) {
   DeviceNodes nodes;
   for (const auto &[board, part] : view.parts) {
-    if (board < inventory.size()) append(nodes, inventory[board].of_part(part));
+    if (board >= inventory.size()) continue;
+    const BoardDevices &devices = inventory[board];
+    // The job's cgroup goes on admitting these numbers, which another board may be about to get.
+    if (!devices.is_offline) {
+      append(nodes, devices.of_part(part));
+    } else if (part == whole_board) {
+      append(nodes, devices.extra.nodes);
+    }
   }
   return nodes;
 }
@@ -106,6 +113,16 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
   return {};
 }
 
+// Its user may have kept a descriptor of the path, through which it could be opened again. One that
+// is a mount of the node's own cannot be unlinked, and is left as it is.
+void withdraw_node(const Path &entry) {
+  const auto node = open_file(entry, O_PATH | O_NOFOLLOW);
+  struct stat status {};
+  if (!node || unlink(entry.c_str()) != 0 || fstat(node->get(), &status) != 0) return;
+  if (S_ISCHR(status.st_mode) && fchownat(node->get(), "", 0, 0, AT_EMPTY_PATH) == 0)
+    chmod(path_through(*node).c_str(), 0);
+}
+
 // `copy` leads to a task's copy of `folder`.
 void update_copy(const Path &copy, const Path &folder, const DeviceNodes &ever_listed,
                  const DeviceNodes &own, uid_t owner) {
@@ -118,7 +135,7 @@ void update_copy(const Path &copy, const Path &folder, const DeviceNodes &ever_l
         status.st_rdev == makedev(wanted->major_number, wanted->minor_number)) {
       continue;
     }
-    unlink(entry.c_str());
+    withdraw_node(entry);
     if (wanted != own.end()) static_cast<void>(make_own_node(entry, *wanted, owner));
   }
 }

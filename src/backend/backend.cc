@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/backend.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <thread>
+
 #include "backend/command/command.h"
 #include "backend/coyote/coyote.h"
 #include "backend/dfl/dfl.h"
@@ -16,6 +21,20 @@ Strings BoardState::faults_of(Part part) const {
     if (parts_overlap(fault.part, part)) texts.push_back(fault.text);
   }
   return texts;
+}
+
+void BoardState::note_sensor(const std::string &name, std::optional<double> value) {
+  if (value) sensors.try_emplace(name, *value);
+}
+
+Result<FileDescriptor> await_turn_to_remake_nodes(const BoardContext &board) {
+  FileDescriptor lock =
+      TRY(open_file(board.work_dir.parent_path() / "nodes.lock", O_RDWR | O_CREAT, 0600));
+  const auto give_up = std::chrono::steady_clock::now() +
+                       std::chrono::seconds(board.board.model.clean_timeout_s / 4);
+  while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && std::chrono::steady_clock::now() < give_up)
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  return lock;
 }
 
 std::unique_ptr<Backend> make_backend(BoardContext context) {

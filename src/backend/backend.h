@@ -22,6 +22,7 @@ inline const std::string power = "power_w";
 struct Fault {
   Part part = whole_board;
   std::string text;
+  bool needs_rebinding = false;  // Only Backend::rebind() mends it.
 };
 
 struct BoardState {
@@ -34,6 +35,8 @@ struct BoardState {
 
   std::string loaded_in(Part part) const { return loaded.contains(part) ? loaded.at(part) : ""; }
   Strings faults_of(Part part) const;
+  // The first reading of each kind counts.
+  void note_sensor(const std::string &name, std::optional<double> value);
 };
 
 // A file that is not gzipped, and that plan_loads() has passed for the part.
@@ -55,6 +58,14 @@ inline Fields board_fields(const BoardContext &context) {
   return {{"address", context.board.address}, {"unit", context.board.name}, {"node", context.node}};
 }
 
+// For work in which a driver makes the board's device nodes anew. A node gets the lowest free
+// number, so two boards that did so at once could swap theirs. It waits only so long for a board
+// that hangs, and the turn lasts as long as the descriptor.
+Result<FileDescriptor> await_turn_to_remake_nodes(const BoardContext &board);
+
+// Whether a job that runs may open the board's devices at any moment.
+enum class InUse { no, yes };
+
 // abilities_of() says which of these a model has. For the whole board they cover its regions too.
 class Backend {
  public:
@@ -74,6 +85,12 @@ class Backend {
   virtual Status blank(Part /*part*/) { return {}; }
   // Returns once the part is ready again.
   virtual Status reset(Part /*part*/) { return fail("this hardware has no reset"); }
+  // Whether the site has told the driver to refuse that.
+  virtual bool reset_is_switched_off() const { return false; }
+  // Takes the whole board from its driver, and gives it back.
+  virtual Status rebind(InUse /*in_use*/) { return fail("its driver cannot be bound again"); }
+  // Before the board is taken off the bus: fails if its driver would not survive that now.
+  virtual Status vacate() { return {}; }
   // These two overwrite the card memory that the part can reach.
   virtual Status scrub(Part /*part*/) { return fail("this hardware cannot scrub by itself"); }
   virtual Status scrub_with_loaded(const OpenImage & /*image*/) { return {}; }

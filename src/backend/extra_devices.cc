@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/extra_devices.h"
 
+#include <linux/pci_regs.h>
+
 #include <algorithm>
 
 #include "backend/sysfs.h"
@@ -59,6 +61,21 @@ Cable usb_cable(const HostDirs &host, const Path &device) {
           "the USB cable " + quote(sysfs::find(device / "product").value_or(device.filename()))};
 }
 
+// Only root can read as far as the capabilities.
+bool reports_fatal_errors(const std::string &config) {
+  const auto byte = [&config](std::size_t at) -> unsigned {
+    return at < config.size() ? static_cast<unsigned char>(config[at]) : 0;
+  };
+  if ((byte(PCI_COMMAND + 1) << 8U & PCI_COMMAND_SERR) != 0) return true;
+  constexpr int most_capabilities = 48;
+  unsigned at = byte(PCI_CAPABILITY_LIST);
+  for (int count = 0; at != 0 && count < most_capabilities; ++count) {
+    if (byte(at) == PCI_CAP_ID_EXP) return (byte(at + PCI_EXP_DEVCTL) & PCI_EXP_DEVCTL_FERE) != 0;
+    at = byte(at + PCI_CAP_LIST_NEXT);
+  }
+  return false;
+}
+
 }  // namespace
 
 ExtraDevices find_extra_devices(const HostDirs &host, const Strings &entries) {
@@ -93,6 +110,16 @@ std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &kn
     }
   }
   return cables;
+}
+
+std::optional<std::string> port_reporting_fatal_errors(const HostDirs &host,
+                                                       const std::string &address) {
+  const auto function = sysfs::pci_function(host, address);
+  if (!function) return std::nullopt;
+  std::error_code gone;
+  const Path port = std::filesystem::canonical(*function, gone).parent_path();
+  if (!reports_fatal_errors(read_regular_file(port / "config").value_or(""))) return std::nullopt;
+  return port.filename();
 }
 
 }  // namespace sfpga

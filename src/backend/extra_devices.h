@@ -2,6 +2,7 @@
 // Cables and consoles that go with a board, whatever its back end. It only reads.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,5 +21,11 @@ struct Cable {
 
 // Those of this host that have a device node which is not among `known`.
 std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &known);
+
+// A load by JTAG takes a card off its link without warning, and some hosts reboot on the fatal
+// error that the port above it then reports. This gives that port's address, or nothing if it is
+// silent.
+std::optional<std::string> port_reporting_fatal_errors(const HostDirs &host,
+                                                       const std::string &address);
 
 }  // namespace sfpga

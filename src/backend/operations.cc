@@ -26,7 +26,7 @@ Status check_suits(const Model &model, Purpose purpose, const Load &load) {
   const Identity identity = TRY(open_image(load.image, "")).identity;
   const Abilities can = abilities_of(model);
   if (purpose == Purpose::scrub && can.writes_through_scrub_design)
-    return check_uses_every_bank(identity);
+    return check_uses_every_bank(identity, model.xrt);
   // On Versal every image that Linux can load counts as partial.
   if (purpose == Purpose::blank && can.has_loadable_shell && !can.shell_is_partial &&
       load.part == whole_board && identity.facts.extent == image_extent::partial &&
@@ -92,6 +92,10 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
     const std::string &expected = opened.identity.facts.uuid;
     if (expected.empty() || abilities_of(backend.model()).is_emulated) continue;
     const BoardState state = TRY(backend.probe());
+    for (const Fault &fault : state.faults) {
+      if (fault.needs_rebinding && parts_overlap(fault.part, part)) return fail("{}", fault.text);
+    }
+    if (!state.devices.error.empty()) return fail("{}", state.devices.error);
     if (!state.loaded.contains(part) ||
         canonical_id(state.loaded.at(part)) == canonical_id(expected))
       continue;
@@ -104,10 +108,14 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
 Status clean_part(Backend &backend, Part part) {
   const Model &model = backend.model();
   if (model.cleaning == Cleaning::reset_only) return backend.reset(part);
-  TRY(blank_part(backend, part));
-  if (abilities_of(model).resets) TRY(backend.reset(part));
+  const Abilities can = abilities_of(model);
+  if (!can.needs_reset_to_load) TRY(blank_part(backend, part));
+  // A load does all that the reset would, unless the board is too wedged to take it.
+  const bool spares_reset = backend.reset_is_switched_off() && replaces_design(model);
+  if (can.resets && !spares_reset) TRY(backend.reset(part));
   if (model.scrub == scrub_by_driver) return backend.scrub(part);
-  if (!model.scrubs_by_design()) return {};
+  if (!model.scrubs_by_design())
+    return can.needs_reset_to_load ? blank_part(backend, part) : Status{};
 
   const Loads loads = TRY(load_for_cleaning(backend, Purpose::scrub, part));
   TRY(backend.scrub_with_loaded(TRY(open_image(loads.front().image, "scrub"))));

@@ -63,8 +63,10 @@ Status begin_restoring(const BoardContext &board) {
   // Virtual functions would not come back by themselves, so a card that still answers keeps them.
   const bool has_virtual_functions = path_exists(function_of(board.board) / "virtfn0");
   if (is_on_pci_bus(board.board) &&
-      !(has_virtual_functions && check_is_itself(make_backend(board)->probe(), model, {})))
+      !(has_virtual_functions && check_is_itself(make_backend(board)->probe(), model, {}))) {
+    TRY(make_backend(board)->vacate());
     TRY(leave_bus(board.board));
+  }
   if (!model.restore.empty()) TRY(run_site_program(model.restore, board_fields(board)));
   return {};
 }

@@ -59,10 +59,17 @@ Result<std::string> read_uuid(const Path &attribute) {
   return canonical_id(text);
 }
 
+bool is_busy(const Path &attribute) {
+  const auto file = open_regular_file(attribute);
+  char first = 0;
+  return file && ::read(file->get(), &first, 1) < 0 && errno == EBUSY;
+}
+
 Status write(const Path &attribute, std::string_view value) {
   const FileDescriptor file = TRY(open_file(attribute, O_WRONLY));
   if (TEMP_FAILURE_RETRY(::write(file.get(), value.data(), value.size())) < 0) {
-    return fail_errno("cannot write {} to {}", quote(value), attribute.native());
+    const Cause cause = errno == ETIMEDOUT ? Cause::timeout : Cause::unspecified;
+    return due_to(cause, fail_errno("cannot write {} to {}", quote(value), attribute.native()));
   }
   return {};
 }

@@ -15,6 +15,9 @@ std::optional<std::uint64_t> find_number(const Path &attribute);
 // These name the file, and what it held.
 Result<std::uint64_t> read_number(const Path &attribute);
 Result<std::string> read_uuid(const Path &attribute);
+// Whether a read fails with EBUSY.
+bool is_busy(const Path &attribute);
+// A driver that gives up waiting is a Cause::timeout.
 Status write(const Path &attribute, std::string_view value);
 
 // The first match of `pattern` in `folder`, or an empty path.

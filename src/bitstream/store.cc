@@ -2,7 +2,6 @@
 #include "bitstream/store.h"
 
 #include <fcntl.h>
-#include <sys/acl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -10,6 +9,7 @@
 
 #include <memory>
 
+#include "core/acl.h"
 #include "core/text.h"
 
 namespace sfpga {
@@ -64,13 +64,7 @@ Status check_room(const Path &folder, std::uint64_t size) {
 Status Store::create(std::uint32_t job_id, uid_t reader) const {
   const Path folder = folder_of(job_id);
   TRY(make_directories(folder, 0700));
-  const std::string text = fmt::format("u::rwx,u:{}:r-x,g::---,m::r-x,o::---", reader);
-  const std::unique_ptr<std::remove_pointer_t<acl_t>, decltype(&acl_free)> acl(
-      acl_from_text(text.c_str()), acl_free);
-  if (!acl || acl_set_file(folder.c_str(), ACL_TYPE_ACCESS, acl.get()) != 0) {
-    return fail_errno("cannot set an ACL on {}", folder.native());
-  }
-  return {};
+  return set_acl(folder, fmt::format("u::rwx,u:{}:r-x,g::---,m::r-x,o::---", reader));
 }
 
 Result<FileDescriptor> Store::reserve(std::uint32_t job_id, const Path &file,

@@ -24,7 +24,7 @@ Abilities of_xrt(const Model &model) {
           .needs_true_xclbin = !model.xrt.noop,
           .jobs_can_load = true,
           .resets = true,
-          .blanks = true,
+          .needs_reset_to_load = true,
           .writes_through_scrub_design = true};
 }
 
@@ -38,10 +38,10 @@ Abilities of_fpga_manager(const Model & /*model*/) {
           .has_card_memory = false};
 }
 
-Abilities of_coyote(const Model & /*model*/) {
+Abilities of_coyote(const Model &model) {
   return {.formats = {bin, bit},
           .has_regions = true,
-          .has_loadable_shell = true,
+          .has_loadable_shell = !model.coyote.fixed_shell,
           .shell_is_partial = true};
 }
 
@@ -93,15 +93,32 @@ Abilities abilities_of(const Model &model) {
   return {};
 }
 
+bool needs_blank_design(const Model &model) {
+  const Abilities can = abilities_of(model);
+  return !can.blanks && !can.writes_through_scrub_design;
+}
+
+bool replaces_design(const Model &model) {
+  return model.cleaning != Cleaning::reset_only &&
+         (abilities_of(model).blanks || !model.blank.empty() || model.scrubs_by_design());
+}
+
 std::string cleaning_problem(const Model &model) {
   if (model.scrub == no_scrub || model.cleaning == Cleaning::reset_only) return "";
   const Abilities can = abilities_of(model);
   Strings missing;
-  if (model.blank.empty() && !can.blanks) missing.emplace_back("'blank'");
+  if (model.blank.empty() && needs_blank_design(model)) missing.emplace_back("'blank'");
   if (model.scrub.empty() && can.has_card_memory) missing.emplace_back("'scrub'");
   if (missing.empty()) return "";
   return "model " + model.name + " is not offered, as its boards cannot be cleaned between jobs; " +
          "in fpga.yaml give it " + join(missing, " and ") + ", or else 'scrub: none'";
+}
+
+std::string cleaning_gap(const Model &model) {
+  if (!abilities_of(model).needs_true_xclbin || replaces_design(model) || !model.withheld.empty())
+    return "";
+  return "model " + model.name + " leaves each job's design running, as no reset removes it " +
+         "from an Alveo; give it a 'blank' or a 'scrub' design, without 'clean: reset_only'";
 }
 
 std::string keeping_problem(const Model &model) {

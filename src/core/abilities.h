@@ -36,6 +36,7 @@ struct Abilities {
   bool keeps_by_default = true;
 
   bool resets = false;
+  bool needs_reset_to_load = false;  // A design can wedge it so that it takes no other.
   // These two are about doing so without a design of the site's.
   bool blanks = false;
   bool scrubs = false;
@@ -48,8 +49,16 @@ struct Abilities {
 Strings backend_names();
 Abilities abilities_of(const Model &model);
 
+// Whether only a `blank` design would take the last job's design out of a board that is scrubbed.
+bool needs_blank_design(const Model &model);
+// Whether a cleaning takes it out, as the model is configured.
+bool replaces_design(const Model &model);
+
 // Why the model's boards cannot be cleaned between jobs as it is configured, or empty.
 std::string cleaning_problem(const Model &model);
+
+// What a site may wrongly expect of the cleaning that it has chosen, or empty.
+std::string cleaning_gap(const Model &model);
 
 // Why no design can stay in the model's units from one job to the next, or empty.
 std::string keeping_problem(const Model &model);

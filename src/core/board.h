@@ -53,6 +53,11 @@ struct DflSettings {
 struct XrtSettings {
   std::string root;  // Empty for the usual places.
   bool noop = false;
+  unsigned memory_gib = 0;  // Of all the card's banks, or 0 if the site does not say.
+};
+
+struct CoyoteSettings {
+  bool fixed_shell = false;
 };
 
 struct ManagerSettings {
@@ -108,6 +113,7 @@ struct Model {
   EmulatorSettings emulator;
   DflSettings dfl;
   XrtSettings xrt;
+  CoyoteSettings coyote;
   ManagerSettings fpga_manager;
   CommandSettings command;
 

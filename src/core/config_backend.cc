@@ -26,9 +26,16 @@ Status read_dfl(const YamlNode &node, Model &model) {
 }
 
 Status read_xrt(const YamlNode &node, Model &model) {
-  const YamlMap map = TRY(node.map({"root", "noop"}));
+  const YamlMap map = TRY(node.map({"root", "noop", "memory_gib"}));
   if (auto root = map.find("root")) model.xrt.root = TRY(root->absolute_path());
   if (auto noop = map.find("noop")) model.xrt.noop = TRY(noop->boolean());
+  if (auto size = map.find("memory_gib")) model.xrt.memory_gib = TRY(size->number(1, 65536));
+  return {};
+}
+
+Status read_coyote(const YamlNode &node, Model &model) {
+  if (auto fixed = TRY(node.map({"fixed_shell"})).find("fixed_shell"))
+    model.coyote.fixed_shell = TRY(fixed->boolean());
   return {};
 }
 
@@ -92,8 +99,8 @@ Status read_backend_section(const YamlMap &map, Model &model) {
   if (!section) return {};
   if (model.backend == dfl) return read_dfl(*section, model);
   if (model.backend == xrt) return read_xrt(*section, model);
-  if (model.backend == fpga_manager) return read_fpga_manager(*section, model);
-  return section->mistake("this back end has no settings");
+  if (model.backend == coyote) return read_coyote(*section, model);
+  return read_fpga_manager(*section, model);
 }
 
 std::optional<std::string> pci_address(std::string_view written) {

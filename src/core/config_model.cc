@@ -171,33 +171,13 @@ Status read_limits(const YamlMap &map, Model &model) {
 }
 
 Result<Model> read_model(const YamlNode &node, TypeNames &names) {
-  const YamlMap map = TRY(node.map({"backend",
-                                    "gres_type",
-                                    "own_type",
-                                    "regions",
-                                    "part",
-                                    "idcode",
-                                    "shell",
-                                    "features",
-                                    "region_frames",
-                                    "clean",
-                                    "restore",
-                                    "blank",
-                                    "scrub",
-                                    "scrub_seconds",
-                                    "keep_design",
-                                    "keep_design_for",
-                                    "load_timeout",
-                                    "clean_timeout",
-                                    "dfl",
-                                    "xrt",
-                                    "fpga_manager",
-                                    "command",
-                                    "emulator",
-                                    "probe_interval",
-                                    "max_temperature",
-                                    "ports",
-                                    "region_ports"}));
+  const YamlMap map = TRY(node.map(
+      {"backend",         "gres_type",    "own_type",      "regions",       "part",
+       "idcode",          "shell",        "features",      "region_frames", "clean",
+       "restore",         "blank",        "scrub",         "scrub_seconds", "keep_design",
+       "keep_design_for", "load_timeout", "clean_timeout", "dfl",           "xrt",
+       "coyote",          "fpga_manager", "command",       "emulator",      "probe_interval",
+       "max_temperature", "ports",        "region_ports"}));
   Model model;
   model.name = node.key();
   const YamlNode backend = TRY(map.require("backend"));

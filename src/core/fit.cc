@@ -139,6 +139,10 @@ Result<Part> place_on_board(const Image &image, const Model &model) {
   if (can.shell_is_partial && facts.extent == image_extent::full) {
     return fail("it is a 'full' image, and Coyote loads a 'partial' one such as shell_top.bin");
   }
+  const bool is_shell = image.is_for_whole_board() ||
+                        plain_base_name(image.path).find("shell_top") != std::string::npos;
+  if (can.shell_is_partial && !can.has_loadable_shell && is_shell)
+    return fail("it is a shell, and this board's shell is fixed");
   if (image.is_for_whole_board() || facts.extent != image_extent::partial ||
       !is_tied_to_a_slot(facts)) {
     return whole_board;
@@ -149,7 +153,7 @@ Result<Part> place_on_board(const Image &image, const Model &model) {
   }
   // To Coyote's driver a shell and a vFPGA look alike, and the wrong one hangs the card.
   if (can.shell_is_partial) {
-    if (plain_base_name(image.path).find("shell_top") != std::string::npos) return whole_board;
+    if (is_shell) return whole_board;
     return fail(
         "it is not called shell_top, so it may be for a vFPGA; give the build folder, or "
         "a bundle that names its region");

@@ -5,11 +5,21 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <functional>
+
 #include "core/inventory_json.h"
 
 namespace sfpga {
+namespace {
 
 constexpr unsigned inventory_version = 1;
+
+std::string first_value_in(const std::string &attribute) {
+  const std::string text = read_file(attribute).value_or("");
+  return trimmed(text.substr(0, text.find('\0')));
+}
+
+}  // namespace
 
 DeviceNodes BoardDevices::of_part(Part part) const {
   DeviceNodes nodes = on_card(part);
@@ -33,6 +43,20 @@ DeviceNodes BoardDevices::all() const {
   DeviceNodes nodes = of_part(whole_board);
   append(nodes, management);
   return nodes;
+}
+
+DeviceNodes BoardDevices::still_of_part(Part part) const {
+  DeviceNodes nodes = of_part(part);
+  if (is_offline) std::erase_if(nodes, std::not_fn(has_its_numbers));
+  return nodes;
+}
+
+bool has_its_numbers(const DeviceNode &node) {
+  if (node.source.empty()) {
+    const auto now = existing_device_node(node.path);
+    return now && has_same_numbers(*now, node);
+  }
+  return first_value_in(node.source) == fmt::format("{}:{}", node.major_number, node.minor_number);
 }
 
 bool leads_to_any(const Path &link, const DeviceNodes &nodes) {
@@ -73,7 +97,8 @@ DeviceNodes nodes_of(const Inventory &inventory) {
 
 DeviceNodes exclusive_nodes(const Inventory &inventory, std::size_t board, Part part) {
   const BoardDevices &own = inventory.at(board);
-  if (!own.error.empty()) return part == whole_board ? own.extra.nodes : DeviceNodes{};
+  if (!own.error.empty() && !own.is_offline)
+    return part == whole_board ? own.extra.nodes : DeviceNodes{};
   DeviceNodes others;
   for (const BoardDevices &other : inventory) {
     if (&other != &own) append(others, other.all());
@@ -81,7 +106,7 @@ DeviceNodes exclusive_nodes(const Inventory &inventory, std::size_t board, Part 
   for (Part region = 0; region < static_cast<Part>(own.regions.size()); ++region) {
     if (!parts_overlap(region, part)) append(others, own.on_card(region));
   }
-  DeviceNodes nodes = own.of_part(part);
+  DeviceNodes nodes = own.still_of_part(part);
   for (const DeviceNode &other : others)
     std::erase_if(nodes,
                   [&other](const DeviceNode &node) { return has_same_numbers(node, other); });
@@ -89,18 +114,24 @@ DeviceNodes exclusive_nodes(const Inventory &inventory, std::size_t board, Part 
 }
 
 bool is_current(const Inventory &inventory) {
-  const auto has_its_numbers = [](const DeviceNode &node) {
-    if (node.source.empty()) {
-      const auto now = existing_device_node(node.path);
-      return now && has_same_numbers(*now, node);
-    }
-    const std::string text = read_file(node.source).value_or("");
-    return trimmed(text.substr(0, text.find('\0'))) ==
-           fmt::format("{}:{}", node.major_number, node.minor_number);
-  };
   return std::ranges::all_of(inventory, [&](const BoardDevices &board) {
-    return !board.error.empty() || std::ranges::all_of(board.all(), has_its_numbers);
+    if (board.is_offline) return first_value_in(board.offline_source) != "0";
+    if (!board.error.empty()) return true;
+    return (board.offline_source.empty() || first_value_in(board.offline_source) == "0") &&
+           std::ranges::all_of(board.all(), has_its_numbers);
   });
+}
+
+BoardDevices with_last_known(const BoardDevices &found, const BoardDevices &known) {
+  if (found.error.empty() || known.on_card(whole_board).empty()) return found;
+  BoardDevices devices = known;
+  for (const DeviceNode &node : found.all()) {
+    if (!contains(devices.all(), node)) devices.management.push_back(node);
+  }
+  devices.error = found.error;
+  devices.offline_source = found.offline_source;
+  devices.is_offline = found.is_offline;
+  return devices;
 }
 
 std::string encode_inventory(const Inventory &inventory) {

@@ -10,6 +10,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceNode, path, major_number, 
                                                 source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExtraDevices, nodes, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BoardDevices, address, whole, regions, management,
-                                                error, extra, ports)
+                                                error, extra, ports, offline_source, is_offline)
 
 }  // namespace sfpga

@@ -6,6 +6,7 @@
 
 #include "backend/operations.h"
 #include "bitstream/catalog.h"
+#include "core/abilities.h"
 #include "core/progress.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
@@ -24,12 +25,13 @@ Strings catalog_problems(const Config &config, Strings &warnings) {
   return problems;
 }
 
-Strings model_problems(const Config &config) {
+Strings model_problems(const Config &config, Strings &warnings) {
   Strings problems = config.withheld();
   std::set<std::string> seen;
   for (const NodeGroup &group : config.groups) {
     for (const Board &board : group.layout.boards()) {
       if (!seen.insert(board.model.name).second) continue;
+      if (const std::string gap = cleaning_gap(board.model); !gap.empty()) warnings.push_back(gap);
       const Status usable = check_cleaning_designs(board.model);
       if (!usable) problems.push_back(usable.error().message);
     }
@@ -46,7 +48,7 @@ Strings find_problems(const Options &options, bool offline, Strings &warnings) {
   const Result<Config> config = slurm::load_config(options.config_file);
   if (!config) return {config.error().message};
   Strings problems = catalog_problems(*config, warnings);
-  append(problems, model_problems(*config));
+  append(problems, model_problems(*config, warnings));
   if (offline) return problems;
   append(problems, slurm_problems(*config, warnings));
   const std::string node = options.node_name();

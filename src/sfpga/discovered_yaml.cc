@@ -43,7 +43,7 @@ std::string cleaning_lines(const Model &model) {
   const Abilities can = abilities_of(model);
   lines += yaml_comment(
       "No job gets these boards until they can be cleaned; see hardware.md. Fill in:", indent);
-  if (!can.blanks) lines += yaml_comment("blank: /path/to/design", indent);
+  if (needs_blank_design(model)) lines += yaml_comment("blank: /path/to/design", indent);
   if (can.has_card_memory && model.scrub.empty()) {
     lines += yaml_comment("scrub: /path/to/design", indent);
     if (!can.writes_through_scrub_design) lines += yaml_comment("scrub_seconds: 10", indent);

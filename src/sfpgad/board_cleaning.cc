@@ -80,6 +80,8 @@ Result<BoardState> BoardKeeper::clean_now(Part part) {
   lock.unlock();
   Result<BoardState> state = clean_or_restore(part);
   health_.note_cleaning(part, state.map([](const BoardState &) {}), state ? state : observe());
+  // This keeps it out of service during the next try too, when the driver reports nothing.
+  if (!state && is_stuck(part)) health_.set(part, Ailment::cleaning, state.error().message);
   lock.lock();
   being_cleaned_.reset();
   if (!state) return state;
@@ -90,12 +92,25 @@ Result<BoardState> BoardKeeper::clean_now(Part part) {
   return state;
 }
 
+// A part can have got stuck since the last probe, which only the cleaning then shows.
+Result<BoardState> BoardKeeper::clean_or_rebind(Part part) {
+  const std::string what = "cannot clean " + unit_name(board(), part);
+  const auto clean = [&] {
+    return observe_after(what, worker::clean(context_, part, node_.exclusive_nodes(part)));
+  };
+  if (!is_stuck(part)) {
+    Result<BoardState> state = clean();
+    if (!is_stuck(part) || (!state && state.error().cause == Cause::timeout)) return state;
+  }
+  TRY(within(what, rebind_if_stuck(part, InUse::no)));
+  return clean();
+}
+
 Result<BoardState> BoardKeeper::clean_or_restore(Part part) {
   const Strings shell = shell_to_restore();
   const auto clean = [&]() -> Result<BoardState> {
     const std::string what = "cannot clean " + unit_name(board(), part);
-    BoardState state =
-        TRY(observe_after(what, worker::clean(context_, part, node_.exclusive_nodes(part))));
+    BoardState state = TRY(clean_or_rebind(part));
     if (!shell.empty()) TRY(within(what, check_is_itself(state, board().model, shell)));
     return state;
   };
@@ -148,6 +163,7 @@ std::vector<Part> BoardKeeper::cleanable_parts() {
 
 // `books` is held before and after.
 void BoardKeeper::clean_released_parts(std::unique_lock<std::mutex> &books) {
+  mend_stuck_parts(books);
   if (ledger_.awaits_shell_check()) check_kept_shell(books);
   for (const Part part : cleanable_parts()) {
     books.unlock();
@@ -174,6 +190,8 @@ void BoardKeeper::look_for_faults() {
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
     if (health_.has(part, Ailment::reported) || health_.complaint(*state, part).empty()) continue;
     if (ledger_.mark_dirty_if_idle(part)) {
+      log_line("{} is to be cleaned: {}", unit_name(board(), part),
+               health_.complaint(*state, part));
       cleaning_due_ = true;
     } else if (ledger_.owners_overlapping(part).empty()) {
       // It has never been ours to clean.

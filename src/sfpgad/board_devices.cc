@@ -1,25 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How a BoardKeeper finds its board's device nodes, and closes those of a part that is not clean.
+// How a BoardKeeper finds its board's device nodes, closes those of a part that is not clean, and
+// lends those that are root's alone to the part's owner.
 #include "agent/closed_nodes.h"
 #include "sfpgad/board_keeper.h"
 #include "sfpgad/log.h"
 #include "sfpgad/worker.h"
 
 namespace sfpga {
-namespace {
-
-// The cgroups of running steps deny only the numbers that were `known`.
-Status ensure_device_nodes(const DeviceNodes &nodes, const std::optional<DeviceNodes> &known,
-                           const Strings &closed) {
-  for (DeviceNode node : nodes) {
-    if (contains(closed, node.path)) node.mode = 0;
-    if (known && !contains(*known, node)) node.mode = 0600;
-    TRY(ensure_device_node(node));
-  }
-  return {};
-}
-
-}  // namespace
 
 Result<BoardState> BoardKeeper::probe() {
   const std::scoped_lock probing(probe_mutex_);
@@ -32,8 +19,11 @@ Result<BoardState> BoardKeeper::probe() {
   // A board that does not answer keeps its last known devices, so that they stay denied to jobs.
   if (state) {
     state->devices.extra = devices_.extra;
-    devices_ = state->devices;
+    devices_ = with_last_known(state->devices, devices_);
+    note_stuck_parts(*state);
   }
+  if (!devices_.is_offline) offline_since_.reset();
+  if (devices_.is_offline && !offline_since_) offline_since_ = Clock::now();
   // The site may list a cable that the driver has, and that is otherwise closed.
   const auto is_extra = [this](const DeviceNode &node) {
     return contains(paths_of(devices_.extra.nodes), node.path);
@@ -42,26 +32,53 @@ Result<BoardState> BoardKeeper::probe() {
   std::erase_if(devices_.whole, is_extra);
   devices_.address = board().address;
   if (state && !devices_.error.empty()) state = fail("{}", devices_.error);
-  if (const Status made =
-          state ? ensure_device_nodes(devices_.all(), known, paths_of(closed_nodes())) : Status{};
-      !made) {
+  if (const Status made = state ? make_nodes(known) : Status{}; !made)
     state = Failure(made.error());
-  }
-  log_if_failed(close_nodes(closed_nodes()));
   state = within(fmt::format("board {} at {}", board().name, board().address), std::move(state));
   devices_.error = state ? "" : state.error().message;
-  if (!state && devices_.error != last_error) log_line("error: {}", devices_.error);
+  set_modes();
+  if (!state && devices_.error != last_error && !is_being_reset())
+    log_line("error: {}", devices_.error);
   meter_.note_probe(state);
+  if (state) note_shell(state->shell.names);
   if (health_.note_probe(state, was_working || may_be_away())) note_is_back();
   return state;
 }
 
-// The caller holds `books_mutex_`. An owner with a cable can take the board off the bus, and it is
-// restored after that job.
+// The caller of these four holds `books_mutex_`. The cgroups of running steps deny only the numbers
+// that were `known`.
+Status BoardKeeper::make_nodes(const std::optional<DeviceNodes> &known) {
+  const Strings closed = paths_of(closed_nodes());
+  for (DeviceNode node : devices_.all()) {
+    if (contains(closed, node.path)) node.mode = 0;
+    if (known && !contains(*known, node)) node.mode = 0600;
+    TRY(ensure_device_node(node));
+  }
+  for (const DeviceNode &node : devices_.offline_source.empty() ? DeviceNodes{} : devices_.whole) {
+    if (Path(node.path).parent_path() != board().model.host.dev) TRY(keep_folder_of(node));
+  }
+  return {};
+}
+
+// By us, by its job or by its driver. It is no fault unless it lasts.
+bool BoardKeeper::is_being_reset() const {
+  const auto longest = std::chrono::seconds(board().model.clean_timeout_s);
+  return is_rebinding_ || (offline_since_ && Clock::now() < *offline_since_ + longest);
+}
+
+// An owner with a cable can take the board off the bus, and it is restored after that job.
 bool BoardKeeper::may_be_away() {
   const bool is_owners = !ledger_.owners_overlapping(whole_board).empty() ||
                          !ledger_.awaiting_cleaning().empty() || ledger_.awaits_shell_check();
-  return is_working_ || (may_restore(whole_board) && is_owners);
+  return is_working_ || is_being_reset() || (may_restore(whole_board) && is_owners);
+}
+
+// A cleaning may have failed for want of the right shell, as before a two-stage shell is whole.
+void BoardKeeper::note_shell(const Strings &shell) {
+  const Strings last = std::exchange(last_shell_, shell);
+  if (!is_working_ && !last.empty() && last != shell &&
+      health_.clear(whole_board, Ailment::cleaning))
+    note_is_back();
 }
 
 // The caller holds `books_mutex_`. Nobody knows what happened to the board meanwhile.
@@ -75,10 +92,23 @@ void BoardKeeper::note_is_back() {
 }
 
 Result<BoardState> BoardKeeper::observe() {
-  const BoardDevices before = devices();
   Result<BoardState> state = probe();
-  if (devices() != before) node_.on_new_devices();
+  publish_if_new();
   return state;
+}
+
+// Another thread may have seen the change first, and still be publishing it.
+void BoardKeeper::publish_if_new() {
+  std::unique_lock lock(books_mutex_);
+  if (devices_ == published_) return;
+  lock.unlock();
+  node_.on_new_devices();
+}
+
+void BoardKeeper::note_published(const BoardDevices &devices) {
+  const std::scoped_lock lock(books_mutex_);
+  published_ = devices;
+  lend_nodes();
 }
 
 // Work that failed half way can have changed the devices too.
@@ -89,12 +119,11 @@ Result<BoardState> BoardKeeper::observe_after(const std::string &what, const Sta
 }
 
 void BoardKeeper::observe_extra_devices() {
-  const ExtraDevices before = devices().extra;
   {
     const std::scoped_lock probing(probe_mutex_);
     find_extra_devices();
   }
-  if (devices().extra != before) node_.on_new_devices();
+  publish_if_new();
 }
 
 // The caller holds `probe_mutex_`. They are found also while the board is not: that is when its
@@ -115,26 +144,49 @@ void BoardKeeper::recall(const BoardDevices &devices) {
   devices_ = devices;
 }
 
-// The caller of these three holds `books_mutex_`.
+// The caller of these five holds `books_mutex_`.
 Status BoardKeeper::close(Part part) {
   closed_parts_.insert(part);
-  return close_nodes(devices_.of_part(part));
+  return close_nodes(devices_.still_of_part(part));
 }
 
 Status BoardKeeper::reopen(Part part) {
   std::erase_if(closed_parts_, [part](Part closed) { return parts_overlap(closed, part); });
-  return reopen_nodes(devices_.of_part(part));
+  TRY(reopen_nodes(devices_.still_of_part(part)));
+  lend_nodes();
+  return {};
 }
 
 DeviceNodes BoardKeeper::closed_nodes() const {
   DeviceNodes nodes;
-  for (const Part part : closed_parts_) append(nodes, devices_.of_part(part));
+  for (const Part part : closed_parts_) append(nodes, devices_.still_of_part(part));
   return nodes;
 }
 
-void BoardKeeper::keep_closed() {
-  const std::scoped_lock lock(books_mutex_);
+void BoardKeeper::lend_nodes() {
+  if (!seals_new_nodes_) return;
+  std::map<std::string, uid_t> users;
+  for (const Part part : covered_parts(whole_board, region_count(board()))) {
+    const auto owner = ledger_.owner_of(part);
+    if (!owner || is_stand_in(owner->job) || ledger_.was_left_dirty(part)) continue;
+    for (const DeviceNode &node : devices_.on_card(part)) users[node.path] = owner->uid;
+  }
+  Status lent;
+  for (const DeviceNode &node : devices_.on_card(whole_board)) {
+    const auto user = users.contains(node.path) ? std::optional(users[node.path]) : std::nullopt;
+    if (Status done = lend_device_node(node, board().address, user); !done) lent = std::move(done);
+  }
+  lending_errors_.note(lent);
+}
+
+void BoardKeeper::set_modes() {
   log_if_failed(close_nodes(closed_nodes()));
+  lend_nodes();
+}
+
+void BoardKeeper::keep_modes() {
+  const std::scoped_lock lock(books_mutex_);
+  set_modes();
 }
 
 }  // namespace sfpga

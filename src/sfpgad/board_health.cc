@@ -14,6 +14,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ailment, {{Ailment::loading, "loading"},
                                        {Ailment::disk, "disk"},
                                        {Ailment::unwired, "unwired"},
                                        {Ailment::connected, "connected"},
+                                       {Ailment::held_back, "held_back"},
                                        {Ailment::cleaning, "cleaning"},
                                        {Ailment::doubt, "doubt"}})
 
@@ -69,6 +70,10 @@ bool BoardHealth::note_probe(const Result<BoardState> &state, bool may_be_away) 
   bool is_better = clear(whole_board, Ailment::unreachable);
   for (const Part part : covered_parts(whole_board, region_count(board_))) {
     if (complaint(*state, part).empty() && clear(part, Ailment::reported)) is_better = true;
+  }
+  // No cleaning needs to be tried first for these.
+  for (const Fault &fault : state->faults) {
+    if (fault.needs_rebinding) set(fault.part, Ailment::reported, complaint(*state, fault.part));
   }
   return is_better;
 }

@@ -18,6 +18,7 @@ enum class Ailment {
   disk,       // The ledger cannot be written, or no design stored.
   unwired,    // The fabric lacks one of its ports.
   connected,  // It is still on its last job's channel, which is tried again and again.
+  held_back,  // It gets no job, so that its board comes free and its driver can be bound again.
   // Only another try shows that these are over.
   cleaning,  // It failed, or a reset hung.
   loading,   // A load hung, or the catalogue's designs are refused.

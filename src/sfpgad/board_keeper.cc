@@ -91,6 +91,7 @@ void BoardKeeper::release(std::uint32_t job_id) {
   log_if_failed(ledger_.release(
       job_id, board().model.cleaning == Cleaning::between_users && idle && devices_.error.empty(),
       end_of_keeping()));
+  lend_nodes();
   // A login session is in no job's cgroup, and could use an idle design.
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
     if (ledger_.residents().is_at(part, Resident::Stage::left) &&
@@ -108,7 +109,13 @@ void BoardKeeper::withdraw(Part part, const JobRun &job) {
 }
 
 Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
-  if (!devices().error.empty() && !may_need_restoring(context_)) TRY(observe());  // It may be back.
+  if (is_rebinding_) const HardwareTurn after_that(*this);
+  // A cleaning waits for a board that is offline, and mends one that is stuck.
+  const auto cleaning_may_help = [&] { return devices().is_offline || is_stuck(part); };
+  if (!devices().error.empty() && !may_need_restoring(context_)) {
+    Result<BoardState> seen = observe();  // It may be back.
+    if (!seen && !cleaning_may_help()) return seen;
+  }
   std::optional<BoardState> state;
   if (cleaning_before(part)) {
     const HardwareTurn turn(*this);
@@ -119,7 +126,7 @@ Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
   }
   if (!state) {
     Result<BoardState> seen = observe();
-    if (!seen && !may_restore(part)) return seen;
+    if (!seen && !may_restore(part) && !cleaning_may_help()) return seen;
     if (seen) state = *seen;
   }
   if (!state || !is_as_cleaned(part, *state)) {
@@ -141,6 +148,11 @@ Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
 Status BoardKeeper::check_after_failure(Part part, const JobRun &job) {
   TRY(health_.check(part, {Ailment::loading}));
   if (const auto state = observe(); state && state->faults_of(part).empty()) return {};
+  // The card has answered, so it has refused the design. Its mending must wait for those jobs.
+  if (is_stuck(part)) {
+    const std::scoped_lock lock(books_mutex_);
+    if (has_other_jobs(part)) return {};
+  }
   static_cast<void>(clean(part, job));
   return health_.check(part, {Ailment::unreachable, Ailment::reported, Ailment::cleaning});
 }
@@ -153,22 +165,25 @@ Result<BoardState> BoardKeeper::load(Part part, const JobRun &job, const Loads &
                                      const std::string &label) {
   const HardwareTurn turn(*this);
   TRY(check_held(part, job));
+  const std::string what = fmt::format("cannot load {} into {}", label, unit_name(board(), part));
+  TRY(within(what, rebind_if_stuck(part, InUse::yes)));
   forget_design(part);
   const auto began = Clock::now();
   const Status loaded = worker::load(context_, loads, label);
   meter_.note_load(loaded, began);
   health_.note_load(part, loaded);
-  return observe_after(fmt::format("cannot load {} into {}", label, unit_name(board(), part)),
-                       loaded);
+  return observe_after(what, loaded);
 }
 
 Result<BoardState> BoardKeeper::reset(Part part, const JobRun &job) {
   const HardwareTurn turn(*this);
   TRY(check_held(part, job));
+  const std::string what = "cannot reset " + unit_name(board(), part);
+  TRY(within(what, rebind_if_stuck(part, InUse::yes)));
   const Status done = worker::reset(context_, part);
   if (!done && done.error().cause == Cause::timeout)
     health_.set(part, Ailment::cleaning, "a reset hung: " + done.error().message);
-  return observe_after("cannot reset " + unit_name(board(), part), done);
+  return observe_after(what, done);
 }
 
 Result<BoardState> BoardKeeper::run(const SiteAction &action, const JobRun &job, Fields fields,

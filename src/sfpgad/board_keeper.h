@@ -16,6 +16,7 @@
 #include "sfpgad/board_health.h"
 #include "sfpgad/device_node.h"
 #include "sfpgad/ledger.h"
+#include "sfpgad/log.h"
 
 namespace sfpga {
 
@@ -46,7 +47,7 @@ class BoardKeeper {
 
   // Finds the board's devices and creates their nodes. Neither waits for the hardware.
   Result<BoardState> probe();
-  // The same, followed by `on_new_devices` if need be.
+  // The same, followed by `on_new_devices` unless jobs have been told of these.
   Result<BoardState> observe();
   // The same, and has idle parts cleaned of which the driver complains.
   void look_for_faults();
@@ -56,13 +57,15 @@ class BoardKeeper {
   // As the last probe found them, or the last that succeeded.
   BoardDevices devices();
   void recall(const BoardDevices &devices);
+  // Once the inventory and the views of running steps have these.
+  void note_published(const BoardDevices &devices);
 
   std::vector<Owner> owners_overlapping(Part part);
   // Can be repeated. A part that its last job left dirty is closed, also to its new owner's
   // processes, until it is clean.
   Status claim(Part part, const Owner &owner);
-  // To be called every so often: udev opens a node that a reset has made anew.
-  void keep_closed();
+  // To be called every so often: udev sets the mode of a node that a reset has made anew.
+  void keep_modes();
   // For a running job that the ledger may have lost.
   void readmit(Part part, const Owner &owner);
   // Never waits for the hardware: a slow epilog would idle the whole node.
@@ -118,8 +121,14 @@ class BoardKeeper {
   // In board_devices.cc, with the public ones that probe.
   Status close(Part part);
   Status reopen(Part part);
+  void set_modes();
+  Status make_nodes(const std::optional<DeviceNodes> &known);
   DeviceNodes closed_nodes() const;
+  void lend_nodes();
+  bool is_being_reset() const;
   bool may_be_away();
+  void note_shell(const Strings &shell);
+  void publish_if_new();
   void note_is_back();
   void find_extra_devices();
   Result<BoardState> observe_after(const std::string &what, const Status &done);
@@ -131,12 +140,21 @@ class BoardKeeper {
   std::optional<Part> cleaning_before(Part part);
   bool is_as_cleaned(Part part, const BoardState &state);
   Result<BoardState> clean_now(Part part);
+  Result<BoardState> clean_or_rebind(Part part);
   Result<BoardState> clean_or_restore(Part part);
   bool may_restore(Part part) const;
   Strings shell_to_restore();
   void check_kept_shell(std::unique_lock<std::mutex> &books);
   void clean_released_parts(std::unique_lock<std::mutex> &books);
   void keep_up(const std::stop_token &stop);
+
+  // In board_rebinding.cc.
+  void note_stuck_parts(const BoardState &state);
+  bool is_stuck(Part part);
+  bool has_other_jobs(Part part) const;
+  Status rebind_if_stuck(Part part, InUse in_use);
+  void hold_back_idle_regions();
+  void mend_stuck_parts(std::unique_lock<std::mutex> &books);
 
   // In board_reuse.cc, with the three public ones that are about a design.
   std::optional<Resident> resident_in(Part part);
@@ -163,7 +181,14 @@ class BoardKeeper {
   std::mutex books_mutex_;
   Ledger ledger_;
   BoardDevices devices_;
+  BoardDevices published_;
+  std::optional<Clock::time_point> offline_since_;
+  Strings last_shell_;
+  ErrorLog lending_errors_{"an ssh session cannot open its job's device"};
   std::set<Part> closed_parts_;
+  std::set<Part> stuck_parts_;  // Those that only binding the driver again can mend.
+  std::atomic<bool> is_rebinding_ = false;
+  Clock::time_point next_mending_;
   std::optional<Part> being_cleaned_;
   std::map<Part, Clock::time_point> cleaning_since_;
   bool cleaning_due_ = true;

@@ -3,13 +3,35 @@
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "agent/closed_nodes.h"
+#include "core/acl.h"
 #include "core/file.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
+namespace {
+
+// It holds "LENDER UID". Only root can set it, and it goes with the node.
+constexpr const char *loan_attribute = "trusted.slurm-fpga.lent";
+
+std::string loan_of(const DeviceNode &node) {
+  std::array<char, 512> text{};
+  const ssize_t size = lgetxattr(node.path.c_str(), loan_attribute, text.data(), text.size());
+  return {text.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
+}
+
+bool is_roots_alone(const DeviceNode &node) {
+  struct stat status {};
+  return lstat(node.path.c_str(), &status) == 0 && status.st_mode == (S_IFCHR | 0600) &&
+         status.st_uid == 0 && status.st_rdev == makedev(node.major_number, node.minor_number);
+}
+
+}  // namespace
 
 Status ensure_device_node(const DeviceNode &node) {
   const dev_t number = makedev(node.major_number, node.minor_number);
@@ -31,11 +53,31 @@ Status ensure_device_node(const DeviceNode &node) {
 
 Status seal_device_node(const DeviceNode &node) {
   const mode_t mode = mode_of_node(node.path).value_or(0);
-  if (mode == 0 || mode == 0600) return {};
+  if (mode == 0 || mode == 0600 || !loan_of(node).empty()) return {};
   if (chmod(node.path.c_str(), 0600) != 0 || chown(node.path.c_str(), 0, 0) != 0) {
     return fail_errno("cannot close {}", node.path);
   }
   return {};
+}
+
+Status lend_device_node(const DeviceNode &node, const std::string &lender,
+                        std::optional<uid_t> user) {
+  const std::string wanted = user ? fmt::format("{} {}", lender, *user) : "";
+  const std::string loan = loan_of(node);
+  // A change of its ACL would open one that is closed.
+  if (loan == wanted || mode_of_node(node.path).value_or(0) == 0) return {};
+  if (loan.starts_with(lender + " ")) {
+    TRY(set_acl(node.path, "u::rw-,g::---,o::---"));
+    lremovexattr(node.path.c_str(), loan_attribute);
+  }
+  if (!user || !is_roots_alone(node) || !has_its_numbers(node)) return {};
+  if (lsetxattr(node.path.c_str(), loan_attribute, wanted.data(), wanted.size(), 0) != 0)
+    return fail_errno("cannot mark {} as lent", node.path);
+  return set_acl(node.path, fmt::format("u::rw-,u:{}:rw-,g::---,m::rw-,o::---", *user));
+}
+
+Status keep_folder_of(const DeviceNode &node) {
+  return make_directories(Path(node.path).parent_path() / ".slurm-fpga", 0755);
 }
 
 }  // namespace sfpga

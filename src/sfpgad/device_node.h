@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <optional>
+
 #include "core/inventory.h"
 
 namespace sfpga {
@@ -9,7 +11,16 @@ namespace sfpga {
 // owner and mode, which are udev's and the site's to choose.
 Status ensure_device_node(const DeviceNode &node);
 
-// Leaves it to root alone.
+// Leaves it to root alone, unless it is lent.
 Status seal_device_node(const DeviceNode &node);
+
+// Lets `user` open a node that is root's alone, or takes that back. It is for an ssh session that
+// has joined the job, and has no nodes of its own. `lender` takes back only what it has lent.
+Status lend_device_node(const DeviceNode &node, const std::string &lender,
+                        std::optional<uid_t> user);
+
+// The kernel removes a folder in /dev with its last node, and with it the jobs' copies that are
+// mounted there. This puts something into it that stays.
+Status keep_folder_of(const DeviceNode &node);
 
 }  // namespace sfpga

@@ -78,14 +78,16 @@ class Exercise {
     state_ = TRY(board_.clean(unit_.part, job_));
     const Abilities can = abilities_of(model());
     const bool only_resets = model().cleaning == Cleaning::reset_only;
-    const bool is_blanked = !only_resets && (can.blanks || !model().blank.empty());
+    const bool is_blanked = replaces_design(model());
     const std::string now = state_.loaded_in(unit_.part);
     if (was_prepared && is_blanked && now != when_clean_) {
       return fail("it reads back {}, and {} when it was clean before", quote(now),
                   quote(when_clean_));
     }
     Strings gaps;
-    if (!is_blanked && !(only_resets && now.empty())) gaps.emplace_back("the design stays");
+    // An Alveo's driver forgets the design at a reset, and so reads back none.
+    if (!is_blanked && !(only_resets && can.blanks && now.empty()))
+      gaps.emplace_back("the design stays");
     if (can.has_card_memory &&
         (only_resets || model().scrub.empty() || model().scrub == no_scrub)) {
       gaps.emplace_back("memory is not scrubbed");

@@ -99,7 +99,8 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files
                                                  : prepare(request, std::move(files), caller);
     if (!reply) log_line("job {}: failed to start", request.job.id);
     // Before the job ends, or the next would be given the same unit.
-    if (!reply && reply.error().cause != Cause::unspecified) publisher_.flush();
+    if (!reply && (reply.error().cause != Cause::unspecified || !publisher_.faults().empty()))
+      publisher_.flush();
     return reply;
   }
   if (request.action == action::release) {

@@ -125,12 +125,15 @@ Status NodeBoards::publish_inventory() {
   probes.clear();
   Inventory inventory;
   for (BoardKeeper &board : boards_) inventory.push_back(board.devices());
+  const Inventory found = inventory;
   drop_reused_nodes(inventory);
   close_contested_extras(inventory);
   TRY(replace_file(inventory_file(agent_dir_), encode_inventory(inventory), 0644,
                    Durability::until_reboot));
   published_ = std::move(inventory);
   follow_changes();
+  for (std::size_t board = 0; board < boards_.size(); ++board)
+    boards_[board].note_published(found[board]);
   return {};
 }
 

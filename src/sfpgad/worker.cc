@@ -20,18 +20,20 @@ namespace sfpga {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostDirs, sysfs, dev)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EmulatorSettings, hardware_dir, device_dir, port_dir, load_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DflSettings, userclk)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(XrtSettings, root, noop)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(XrtSettings, root, noop, memory_gib)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CoyoteSettings, fixed_shell)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerSettings, firmware_dir, devices, region_devices,
                                    user_overlays)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandSettings, program, operations, formats, settings, pool,
                                    properties)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, region_types, part, idcode, shells,
                                    region_frames, blank, scrub, scrub_seconds, cleaning, restore,
-                                   clean_timeout_s, host, emulator, dfl, xrt, fpga_manager, command)
+                                   clean_timeout_s, host, emulator, dfl, xrt, coyote, fpga_manager,
+                                   command)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Board, name, address, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellFacts, names, rom_timestamp)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, part, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, part, text, needs_rebinding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardState, devices, shell, loaded, faults, sensors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreSettings, root, cache, limit_mib)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StagingOrder, design, targets, folder, catalog_dir,
@@ -67,7 +69,8 @@ enum class Operation {
   connect,
   disconnect,
   sweep,
-  clean_around_design
+  clean_around_design,
+  rebind
 };
 
 Result<Json> run(Operation operation, Json task, unsigned timeout_s,
@@ -129,6 +132,7 @@ Result<Json> perform_on_board(Operation operation, const Json &task) {
   const auto backend = make_backend(board);
   if (operation == Operation::probe) return Json(TRY(backend->probe()));
   if (operation == Operation::reset) TRY(backend->reset(task.at("part").get<Part>()));
+  if (operation == Operation::rebind) TRY(backend->rebind(task.at("in_use").get<InUse>()));
   if (operation == Operation::clean) TRY(clean_part(*backend, task.at("part").get<Part>()));
   if (operation == Operation::clean_around_design)
     TRY(sfpga::clean_around_design(*backend, task.at("part").get<Part>()));
@@ -196,6 +200,12 @@ Status clean(const BoardContext &board, Part part, const DeviceNodes &nodes) {
 Status clean_around_design(const BoardContext &board, Part part, const DeviceNodes &nodes) {
   return without_value(run(Operation::clean_around_design,
                            {{"board", board}, {"part", part}, {"nodes", nodes}},
+                           board.board.model.clean_timeout_s));
+}
+
+Status rebind(const BoardContext &board, InUse in_use, const DeviceNodes &nodes) {
+  return without_value(run(Operation::rebind,
+                           {{"board", board}, {"in_use", in_use}, {"nodes", nodes}},
                            board.board.model.clean_timeout_s));
 }
 

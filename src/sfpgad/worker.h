@@ -25,6 +25,8 @@ Status reset(const BoardContext &board, Part part);
 Status clean(const BoardContext &board, Part part, const DeviceNodes &nodes);
 // Likewise, but it does not blank.
 Status clean_around_design(const BoardContext &board, Part part, const DeviceNodes &nodes);
+// Binds its driver again, once no user's process has one of `nodes` open.
+Status rebind(const BoardContext &board, InUse in_use, const DeviceNodes &nodes);
 // `shell` is what it must have again, or empty.
 Status restore(const BoardContext &board, const Strings &shell, const DeviceNodes &nodes);
 // Gives what it printed.

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <bit>
 #include <set>
 
 #include "backend/coyote/reconfiguration.h"
@@ -46,6 +47,7 @@ struct Shell {
   Part regions = 0;
   bool can_load_regions = false;
   bool has_memory = false;
+  std::size_t huge_page = 0;
 };
 
 Result<Shell> read_shell(const HostDirs &host, const std::string &address) {
@@ -63,8 +65,14 @@ Result<Shell> read_shell(const HostDirs &host, const std::string &address) {
   if (!is_hex(id) || !regions || *regions > 16) {
     return fail("{} gives the shell id {} and {} vFPGAs", file.native(), quote(id), quote(count));
   }
-  return Shell{fmt::format("coyote_fpga_{}", number), id, static_cast<Part>(*regions),
-               values["enabled dynamic reconfiguration"] == "1", values["enabled memory"] != "0"};
+  const std::string &page_size = values["tlb hugepage page size"];
+  const auto huge_page = static_cast<std::size_t>(parse_unsigned(page_size).value_or(0));
+  if (!std::has_single_bit(huge_page))
+    return fail("{} gives the huge page size {}", file.native(), quote(page_size));
+  return Shell{
+      fmt::format("coyote_fpga_{}", number), id,
+      static_cast<Part>(*regions),           values["enabled dynamic reconfiguration"] == "1",
+      values["enabled memory"] != "0",       huge_page};
 }
 
 bool leads_to(const Path &link, const DeviceNode &node) {
@@ -110,14 +118,24 @@ class Coyote : public Backend {
     if (part != whole_board && !shell.can_load_regions) {
       return fail("its shell was built without EN_PR, so its vFPGAs cannot be loaded");
     }
-    // The driver would free or reload a vFPGA under the program that uses it.
-    for (Part region = 0; region < shell.regions; ++region) {
-      if (parts_overlap(part, region)) TRY(check_is_closed(TRY(region_node(shell, region))));
-    }
-    return coyote::reconfigure(TRY(reconfiguration_node(shell)).path, part, image);
+    TRY(check_is_unused(shell, part));
+    return coyote::reconfigure(TRY(reconfiguration_node(shell)).path, part, image, shell.huge_page);
+  }
+
+  Status vacate() override {
+    const Result<Shell> shell = read_shell(model().host, board().address);
+    return shell ? check_is_unused(*shell, whole_board) : Status{};
   }
 
  private:
+  // The driver would free or reload a vFPGA under the program that uses it.
+  Status check_is_unused(const Shell &shell, Part part) const {
+    for (Part region = 0; region < shell.regions; ++region) {
+      if (parts_overlap(part, region)) TRY(check_is_closed(TRY(region_node(shell, region))));
+    }
+    return {};
+  }
+
   // These nodes have no parent device, only a class.
   Result<DeviceNode> class_node(const std::string &class_name, const std::string &name) const {
     const HostDirs &host = model().host;

@@ -7,6 +7,6 @@
 namespace sfpga::coyote {
 
 // Loads a vFPGA, or for the whole board the shell. The driver checks nothing, and can hang.
-Status reconfigure(const Path &device, Part part, const OpenImage &image);
+Status reconfigure(const Path &device, Part part, const OpenImage &image, std::size_t huge_page);
 
 }  // namespace sfpga::coyote

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/dfl/card.h"
 
+#include <array>
+
 #include "backend/sysfs.h"
 
 namespace sfpga::dfl {
@@ -33,6 +35,76 @@ Result<DeviceNodes> management_nodes(const Card &card, const HostDirs &host) {
   return nodes;
 }
 
+Failure lacks_module(std::string_view name) { return fail("the module {} is not loaded", name); }
+
+// Each of these devices is there without its driver too, but not what that driver adds.
+Status check_modules(const Card &card) {
+  const std::initializer_list<std::array<const char *, 3>> devices = {
+      {"dfl-fme-mgr.*", "fpga_manager", "dfl-fme-mgr"},
+      {"dfl-fme-bridge.*", "fpga_bridge", "dfl-fme-br"},
+      {"dfl-fme-region.*", "fpga_region", "dfl-fme-region"}};
+  if (!path_exists(card.fme / "ports_num")) return lacks_module("dfl-fme");
+  for (const auto &[pattern, added, module] : devices) {
+    for (const Path &device : expand_glob(card.fme, pattern)) {
+      if (!path_exists(device / added)) return lacks_module(module);
+    }
+  }
+  return {};
+}
+
+// Fails if its registers cannot be read, so that not even its ports have ids.
+Status check_answers(const Card &card, const std::vector<Path> &functions) {
+  if (sysfs::find_number(card.fme / "bitstream_id") == UINT64_MAX)
+    return fail("it reads as all ones, so it has lost its link or its configuration");
+  for (const Path &function : functions) {
+    for (const Path &dir : port_folders(function)) {
+      if (!path_exists(dir / "id")) return lacks_module("dfl-afu");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Path engine_folder(const Path &function) {
+  return sysfs::first_match(function, "fpga_region/region*/dfl-fme.*");
+}
+
+std::vector<Path> port_folders(const Path &function) {
+  return expand_glob(function, "fpga_region/region*/dfl-port.*");
+}
+
+Result<Card> read_card(const HostDirs &host, const std::string &address) {
+  const Path function = TRY(sysfs::pci_function(host, address));
+  Card card;
+  card.fme = engine_folder(function);
+  if (card.fme.empty()) {
+    if (!is_folder(Path(host.sysfs) / "bus/pci/drivers/dfl-pci")) return lacks_module("dfl-pci");
+    if (!sysfs::has_driver(host, function, "dfl-pci")) return fail("dfl-pci is not bound to it");
+    return fail("it has no DFL management engine");
+  }
+  card.fme_node = TRY(sysfs::device_node(card.fme, host.dev, card.fme.filename()));
+  card.other_functions = sysfs::related_functions(host, function);
+
+  std::vector<Path> functions = card.other_functions;
+  functions.push_back(function);
+  if (const Status answers = check_answers(card, functions); !answers)
+    card.error = answers.error().message;
+  for (const Path &owner : functions) {
+    for (const Path &dir : port_folders(owner)) {
+      // Its nodes must be known even so, or no job would be denied them.
+      const std::uint64_t id =
+          card.error.empty() ? TRY(sysfs::read_number(dir / "id")) : card.ports.size();
+      const Port port{dir, TRY(sysfs::device_node(dir, host.dev, dir.filename())),
+                      owner.filename()};
+      if (id >= most_regions || !card.ports.emplace(static_cast<Part>(id), port).second) {
+        return fail("{} has the id {}, which is taken or too high", dir.native(), id);
+      }
+    }
+  }
+  return card;
+}
+
 Result<BoardDevices> read_devices(const Card &card, const Board &board) {
   const HostDirs &host = board.model.host;
   BoardDevices devices = unprobed(board);
@@ -49,100 +121,41 @@ Result<BoardDevices> read_devices(const Card &card, const Board &board) {
   return devices;
 }
 
-void read_health(const Card &card, BoardState &state) {
-  if (const auto errors = sysfs::find_number(card.fme / "errors/catfatal_errors"); errors > 0U) {
-    state.faults.push_back(
-        {whole_board, fmt::format("it reports the fatal errors {:#x}", *errors)});
-  }
-  for (const Path &flag : expand_glob(card.fme, "dfl_dev.*/inf*_cal_fail")) {
-    if (sysfs::find_number(flag).value_or(0) == 0) continue;
-    state.faults.push_back({whole_board, "its memory reports " + flag.filename().native()});
-  }
-  for (const auto &[id, port] : card.ports) {
-    constexpr std::uint64_t fully_throttled = 6;
-    if (sysfs::find_number(port.dir / "power_state") != fully_throttled) continue;
-    state.faults.push_back({id, fmt::format("port {} is stopped for heat or power", id)});
-  }
-  // The engine's own sensors, or else the board controller's, which are several levels down.
-  for (const char *level : {"", "*/*/", "dfl*/*/spi_master/*/*/*/", "dfl*/spi_master/*/*/*/"}) {
-    const auto read = [&](const char *name) {
-      return sysfs::find_number(
-          sysfs::first_match(card.fme, fmt::format("{}hwmon/*/{}", level, name)));
-    };
-    if (const auto value = read("temp1_input"); value > 0U) {
-      state.sensors.try_emplace(sensor::temperature, static_cast<double>(*value) / 1e3);
-    }
-    if (const auto value = read("power1_input"); value > 0U) {
-      state.sensors.try_emplace(sensor::power, static_cast<double>(*value) / 1e6);
-    }
-  }
-}
-
-Status read_identity(const Card &card, const Board &board, BoardState &state) {
+Status read_shell(const Card &card, ShellFacts &shell) {
+  if (!card.error.empty()) return fail("{}", card.error);
+  TRY(check_modules(card));
   const Path compat_id =
       sysfs::first_match(card.fme, "dfl-fme-region.*/fpga_region/region*/compat_id");
   if (compat_id.empty()) return fail("its shell has no region that can be loaded");
-  state.shell.names = {TRY(sysfs::read_uuid(compat_id))};
+  shell.names = {TRY(sysfs::read_uuid(compat_id))};
+  return {};
+}
 
-  Strings ids;
-  for (const auto &[id, port] : card.ports) {
-    // Some cards have no such file, and it cannot be read while a port is in reset.
-    const auto afu = sysfs::read_uuid(port.dir / "afu_id");
-    if (afu && id < region_count(board)) state.loaded[id] = *afu;
-    if (afu && !contains(ids, *afu)) ids.push_back(*afu);
-  }
-  if (!ids.empty()) state.loaded[whole_board] = join(ids);
-
+Status check_suits(const Card &card, const Model &model) {
   const auto ports = static_cast<Part>(TRY(sysfs::read_number(card.fme / "ports_num")) % 256);
-  if (region_count(board) != 0 && region_count(board) != ports) {
+  if (region_count(model) != 0 && region_count(model) != ports) {
     return fail("it has {}, and its model has {}", counted(static_cast<unsigned>(ports), "port"),
-                counted(board.model.region_types.size(), "region"));
+                counted(model.region_types.size(), "region"));
   }
   for (Part id = 0; id < std::max(ports, 1); ++id) {
     if (!card.ports.contains(id)) {
       return fail("port {} has no device; if it is a virtual function, bind that to dfl-pci", id);
     }
   }
-  if (board.model.scrub == scrub_by_driver) TRY(memory_clear_files(card));
+  if (model.scrub == scrub_by_driver) TRY(memory_clear_files(card));
   return {};
 }
 
-}  // namespace
-
-Result<Card> read_card(const HostDirs &host, const std::string &address) {
-  const Path function = TRY(sysfs::pci_function(host, address));
-  Card card;
-  card.fme = sysfs::first_match(function, "fpga_region/region*/dfl-fme.*");
-  if (card.fme.empty()) return fail("it has no DFL management engine; is dfl-pci bound to it?");
-  card.fme_node = TRY(sysfs::device_node(card.fme, host.dev, card.fme.filename()));
-  card.other_functions = sysfs::related_functions(host, function);
-
-  std::vector<Path> functions = card.other_functions;
-  functions.push_back(function);
-  for (const Path &owner : functions) {
-    for (const Path &dir : expand_glob(owner, "fpga_region/region*/dfl-port.*")) {
-      const std::uint64_t id = TRY(sysfs::read_number(dir / "id"));
-      const Port port{dir, TRY(sysfs::device_node(dir, host.dev, dir.filename())),
-                      owner.filename()};
-      if (id >= most_regions || !card.ports.emplace(static_cast<Part>(id), port).second) {
-        return fail("{} has the id {}, which is taken or too high", dir.native(), id);
-      }
-    }
-  }
-  return card;
-}
-
-Result<BoardState> read_state(const Card &card, const Board &board) {
-  BoardState state;
-  state.devices = TRY(read_devices(card, board));
-  if (const Status read = read_identity(card, board, state); !read) {
-    state.devices.error = read.error().message;
-  }
-  read_health(card, state);
-  return state;
+bool has_memory_without_driver(const Card &card) {
+  constexpr std::uint64_t memory_feature = 9;
+  return std::ranges::any_of(expand_glob(card.fme, "dfl_dev.*"), [&](const Path &feature) {
+    return sysfs::find_number(feature / "feature_id") == memory_feature &&
+           !path_exists(feature / "driver") && expand_glob(feature, "inf*").empty();
+  });
 }
 
 Result<std::vector<Path>> memory_clear_files(const Card &card) {
+  if (has_memory_without_driver(card)) return lacks_module("dfl-emif");
   std::vector<Path> files = expand_glob(card.fme, "dfl_dev.*/inf*_clear");
   if (files.empty() || files.size() < expand_glob(card.fme, "dfl_dev.*/inf*_init_done").size()) {
     return fail(

@@ -17,11 +17,20 @@ struct Card {
   DeviceNode fme_node;
   std::map<Part, Port> ports;  // By the id that the engine knows them by.
   std::vector<Path> other_functions;
+  std::string error;  // Why its registers cannot be read. Its ports are then merely counted.
 };
 
-Result<Card> read_card(const HostDirs &host, const std::string &address);
-Result<BoardState> read_state(const Card &card, const Board &board);
+// Empty if the function has none.
+Path engine_folder(const Path &function);
+std::vector<Path> port_folders(const Path &function);
 
+Result<Card> read_card(const HostDirs &host, const std::string &address);
+Result<BoardDevices> read_devices(const Card &card, const Board &board);
+// Fails, and names the module, if the card lacks a driver that a load needs.
+Status read_shell(const Card &card, ShellFacts &shell);
+Status check_suits(const Card &card, const Model &model);
+
+bool has_memory_without_driver(const Card &card);
 // The file that clears each of the card's memories. Fails unless it has one for each.
 Result<std::vector<Path>> memory_clear_files(const Card &card);
 // What the engine says of its last load.

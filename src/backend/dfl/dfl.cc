@@ -5,9 +5,9 @@
 #include <linux/fpga-dfl.h>
 #include <sys/ioctl.h>
 
-#include <thread>
-
-#include "backend/dfl/card.h"
+#include "backend/dfl/binding.h"
+#include "backend/dfl/health.h"
+#include "backend/dfl/record.h"
 #include "backend/payload.h"
 #include "backend/program.h"
 #include "backend/sysfs.h"
@@ -15,20 +15,14 @@
 namespace sfpga {
 namespace {
 
-// The kernel would reload a port under a program that has it open, so it is held for ourselves.
-// Any program that lists FPGAs opens each port for a moment, hence the retries.
-Result<FileDescriptor> hold_port(const dfl::Port &port) {
-  for (int tries_left = 20;; --tries_left) {
-    FileDescriptor held(open(port.node.path.c_str(), O_RDWR | O_EXCL | O_CLOEXEC));
-    if (held) return held;
-    if (errno != EBUSY) return fail_errno("cannot open {}", port.node.path);
-    if (tries_left == 0) return fail("a program has {} open; end it first", port.node.path);
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
+// The driver gives up by itself on a card that does not answer, which is no fault of a design's.
+Failure driver_failure(const std::string &what) {
+  if (errno != ETIMEDOUT) return fail_errno("{}", what);
+  return due_to(Cause::timeout, fail("{}: the card did not answer in time", what));
 }
 
-Status clear_errors(const dfl::Port &port) {
-  const Path file = port.dir / "errors/errors";
+// Writing the errors back clears them.
+Status clear_errors(const Path &file) {
   const std::uint64_t errors = sysfs::find_number(file).value_or(0);
   return errors == 0 ? Status{} : sysfs::write(file, fmt::format("{:#x}", errors));
 }
@@ -41,7 +35,7 @@ class Dfl : public Backend {
  public:
   using Backend::Backend;
 
-  Result<BoardState> probe() override { return dfl::read_state(TRY(card()), board()); }
+  Result<BoardState> probe() override { return dfl::read_state(context()); }
 
   Status check(Part part, const OpenImage &image) override {
     if (image.identity.payload_size > UINT32_MAX)
@@ -76,38 +70,77 @@ class Dfl : public Backend {
     for (const auto &[id, port] : found.ports) {
       if (!parts_overlap(part, id)) continue;
       TRY(set_clock(port, image.identity));
-      const FileDescriptor held = TRY(hold_port(port));
-      TRY(clear_errors(port));
-      TRY(reconfigure(found, id, payload));
+      // The kernel would reload a port under a program that has it open.
+      const FileDescriptor held = TRY(dfl::hold(port.node.path));
+      TRY(disable_for("a load", id, port,
+                      [&, id = id] { return reconfigure(found, id, payload); }));
     }
     return {};
   }
 
   Status reset(Part part) override {
-    for (const auto &[id, port] : TRY(card()).ports) {
+    const dfl::Card found = TRY(card());
+    for (const auto &[id, port] : found.ports) {
       if (!parts_overlap(part, id)) continue;
-      const FileDescriptor device = TRY(open_file(port.node.path, O_RDWR));
-      if (ioctl(device.get(), DFL_FPGA_PORT_RESET) != 0)
-        return fail_errno("cannot reset port {}", id);
-      TRY(clear_errors(port));
+      const FileDescriptor device(open(port.node.path.c_str(), O_RDWR | O_CLOEXEC));
+      if (!device && errno == EBUSY)
+        return fail("a program has {} open for itself alone; end it first", port.node.path);
+      if (!device) return fail_errno("cannot open {}", port.node.path);
+      TRY(disable_for("a reset", id, port, [&device, id = id]() -> Status {
+        // The driver refuses any argument but 0.
+        if (ioctl(device.get(), DFL_FPGA_PORT_RESET, 0UL) == 0) return {};
+        return driver_failure(fmt::format("cannot reset port {}", id));
+      }));
     }
-    return {};
+    return clear_errors(found.fme / "errors/fme_errors");
   }
 
   // Each write returns when that memory is clear.
   Status scrub(Part /*part*/) override {
-    for (const Path &file : TRY(card().and_then(dfl::memory_clear_files)))
-      TRY(sysfs::write(file, "1"));
+    for (const Path &file : TRY(card().and_then(dfl::memory_clear_files))) {
+      Status cleared = sysfs::write(file, "1");
+      if (cleared) continue;
+      if (cleared.error().cause != Cause::timeout) return cleared;
+      return fail(
+          "its memory {} was not clear within the 5 seconds that the driver waits; if it always "
+          "needs longer, give the model a scrub design",
+          split(file.filename().native(), "_").front());
+    }
     return {};
   }
 
+  Status rebind(InUse in_use) override { return dfl::bind_again(context(), in_use); }
+  Status vacate() override { return dfl::vacate(context()); }
+
  private:
-  Result<dfl::Card> card() const { return dfl::read_card(model().host, board().address); }
+  Result<dfl::Card> card() const {
+    dfl::Card found = TRY(dfl::read_card(model().host, board().address));
+    if (!found.error.empty()) return fail("{}", found.error);
+    return found;
+  }
+
+  // Clears the port's errors and makes `call`. The driver disables the port for each, and if one
+  // fails it never enables it again.
+  Status disable_for(const std::string &what, Part id, const dfl::Port &port,
+                     const std::function<Status()> &call) const {
+    dfl::Record record = TRY(dfl::Record::take(dfl::port_record(context().work_dir, id)));
+    if (const std::string why = dfl::why_held_in_reset(id, port, record.unfinished()); !why.empty())
+      return fail("{}", why);
+    const Path errors = port.dir / "errors/errors";
+    // The driver would refuse to clear them, with a bare EBUSY.
+    if (const std::string why = dfl::why_stopped(id, port);
+        !why.empty() && sysfs::find_number(errors) > 0U)
+      return fail("{}", why);
+    TRY(record.begin(what));
+    TRY(clear_errors(errors));
+    TRY(call());
+    return record.finish();
+  }
 
   // A load leaves the last design's clock in place. Setting it needs tables that only OPAE has.
   Status set_clock(const dfl::Port &port, const Identity &identity) const {
     if (!wants_clock(identity) || model().dfl.userclk.empty()) return {};
-    TRY(hold_port(port));  // Only to see that it is free, since userclk opens it too.
+    TRY(dfl::hold(port.node.path));  // Only to see that it is free, since userclk opens it too.
     // The fast clock is always twice the slow one, and userclk refuses a pair that is not.
     const bool has_low = identity.clock_low_mhz > 0;
     const ProgramOutput result = TRY(
@@ -125,23 +158,29 @@ class Dfl : public Backend {
     request.buffer_size = static_cast<std::uint32_t>(payload.size());
     request.buffer_address = reinterpret_cast<std::uintptr_t>(payload.data());
     if (ioctl(engine.get(), DFL_FPGA_FME_PORT_PR, &request) == 0) return {};
-    if (errno != EIO) return fail_errno("the driver did not load port {}", port);
+    if (errno != EIO) return driver_failure(fmt::format("the driver did not load port {}", port));
     return fail("the card rejected it: {}", dfl::load_status(card));
   }
 };
 
-std::string model_of(const Path &function) {
+// Empty for a function that is not known to be a DFL card.
+std::string known_model(const Path &function) {
   const std::map<std::string, std::string> by_id{
       {"8086:bcbd", "xeon-fpga"}, {"8086:bcc0", "xeon-fpga"}, {"8086:09c4", "pac-a10"},
       {"8086:0b2b", "d5005"},     {"8086:0b30", "n3000"},     {"1c2c:1000", "n5010"},
       {"1c2c:1001", "n5011"}};
   const std::map<std::uint64_t, std::string> by_subsystem{
       {0x138d, "d5005"}, {0x1770, "n6000"}, {0x1771, "n6001"}, {0x17d4, "c6100"}};
-  std::string id = sysfs::pci_id(function);
+  const std::string id = sysfs::pci_id(function);
   const std::uint64_t subsystem = sysfs::find_number(function / "subsystem_device").value_or(0);
   if (by_id.contains(id)) return by_id.at(id);
   if (id == "8086:bcce" && by_subsystem.contains(subsystem)) return by_subsystem.at(subsystem);
-  return "dfl-" + id.replace(id.find(':'), 1, "-");
+  return "";
+}
+
+std::string model_of(const Path &function) {
+  const std::string known = known_model(function);
+  return known.empty() ? "dfl-" + join(split(sysfs::pci_id(function), ":"), "-") : known;
 }
 
 void describe_card(FoundBoard &found) {
@@ -149,7 +188,10 @@ void describe_card(FoundBoard &found) {
   if (const auto card = dfl::read_card(model.host, found.board.address)) {
     model.region_types.resize(card->ports.size());
     for (const Path &other : card->other_functions) found.functions.push_back(other.filename());
-    if (card->ports.size() == 1 && dfl::memory_clear_files(*card)) model.scrub = scrub_by_driver;
+    // Without its module, the probe then says so.
+    if (card->ports.size() == 1 &&
+        (dfl::memory_clear_files(*card) || dfl::has_memory_without_driver(*card)))
+      model.scrub = scrub_by_driver;
   }
   complete_by_probe(found);
 }
@@ -178,13 +220,15 @@ FoundBoards discover_dfl(const HostDirs &host) {
         found_board(backend_name::dfl, model_of(function), function.filename(), host);
     found.description = "DFL card " + sysfs::pci_id(function);
     const Path old_device = sysfs::first_match(function, "fpga/intel-fpga-dev.*");
-    if (!expand_glob(function, "fpga_region/region*/dfl-fme.*").empty()) {
+    if (!dfl::engine_folder(function).empty()) {
       describe_card(found);
     } else if (!old_device.empty()) {
       describe_old_card(old_device, found);
-    } else if (!path_exists(function / "physfn") &&
-               !expand_glob(function, "fpga_region/region*/dfl-port.*").empty()) {
+    } else if (!path_exists(function / "physfn") && !dfl::port_folders(function).empty()) {
       found.state.devices.error = "it has a port and no management engine, as in a virtual machine";
+    } else if (!known_model(function).empty() && function.extension() == ".0" &&
+               !path_exists(function / "driver")) {
+      complete_by_probe(found);
     } else {
       continue;
     }

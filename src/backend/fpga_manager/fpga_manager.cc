@@ -151,7 +151,8 @@ class FpgaManager : public Backend {
     TRY(sysfs::write(found.dir / "flags", is_partial ? "1" : "0"));
     if (!overlay.loads_image) TRY(sysfs::write(found.dir / "firmware", name));
     if (!has_overlay) return {};
-    const std::string overlay_file = folder / "overlay.dtbo";
+    // The kernel holds the file of an applied overlay by its name, and would not read it again.
+    const std::string overlay_file = folder / (unit_name(board(), part) + ".dtbo");
     TRY(replace_file(firmware_dir / overlay_file, overlay.blob, 0600, Durability::until_reboot));
     return apply_overlay(model().host, overlay_name(part), overlay_file);
   }

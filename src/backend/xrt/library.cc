@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <span>
 
 #include "backend/program.h"
+#include "backend/sysfs.h"
+#include "backend/xrt/driver.h"
 
 namespace sfpga::xrt {
 namespace {
@@ -25,24 +26,56 @@ Result<void *> load_library(const Path &file) {
   return library;
 }
 
-// The library wants $XILINX_XRT to have its parts in `lib`. A distribution keeps them elsewhere, so
-// `work_dir` gets a link of that name.
+Result<Path> file_of(void *library) {
+  const link_map *loaded = nullptr;
+  if (dlinfo(library, RTLD_DI_LINKMAP, &loaded) != 0) return fail("cannot find XRT: {}", dlerror());
+  return Path(loaded->l_name);
+}
+
+// The library looks for its parts in $XILINX_XRT/lib up to 2.19. From 2.20 to 2.23 it takes the
+// folder that it was built for, such as lib64. So `root` gets links under each such name.
+Status link_parts(const Path &folder, const Path &root) {
+  TRY(remove_tree(root));
+  TRY(make_directories(root / "lib", 0700));
+  std::map<Path, Path> links{{root / "lib64", folder}, {root / "lib" / folder.filename(), folder}};
+  for (const Path &part : expand_glob(folder, "libxrt*"))
+    links[root / "lib" / part.filename()] = part;
+  for (const auto &[link, target] : links) {
+    if (symlink(target.c_str(), link.c_str()) != 0)
+      return fail_errno("cannot create {}", link.native());
+  }
+  return {};
+}
+
 Result<void *> load_api(const XrtSettings &settings, const Path &work_dir) {
   const Path root = !settings.root.empty()  ? settings.root
                     : is_folder(usual_root) ? usual_root
                                             : "";
-  setenv("XILINX_XRT", (root.empty() ? work_dir : root).c_str(), 1);
-  if (!root.empty()) return load_library(root / "lib" / api_library);
-
-  void *library = TRY(load_library(api_library));
-  const link_map *loaded = nullptr;
-  const Path link = work_dir / "lib";
-  unlink(link.c_str());
-  if (dlinfo(library, RTLD_DI_LINKMAP, &loaded) != 0 ||
-      symlink(Path(loaded->l_name).parent_path().c_str(), link.c_str()) != 0) {
-    return fail_errno("cannot create {}", link.native());
+  Path file = api_library;
+  if (!root.empty()) {
+    file = root / "lib" / api_library;
+    for (const std::string folder : {"lib64/", "lib/*-linux-*/"}) {
+      const Path other = sysfs::first_match(root, folder + api_library);
+      if (!path_exists(file) && !other.empty()) file = other;
+    }
   }
+  const bool needs_links = file != root / "lib" / api_library;
+  setenv("XILINX_XRT", (needs_links ? work_dir / "xrt" : root).c_str(), 1);
+  void *library = TRY(load_library(file));
+  if (needs_links) TRY(link_parts(TRY(file_of(library)).parent_path(), work_dir / "xrt"));
   return library;
+}
+
+// With the other numbers its requests would mean something else, such as a write to memory.
+Status check_suits_driver(void *library, unsigned driver) {
+  std::error_code missing;
+  const Path file = std::filesystem::canonical(TRY(file_of(library)), missing);
+  const Strings words = split(file.filename().native(), ".");  // As in NAME.so.2.13.466.
+  const auto minor = words.size() > 3 ? parse_unsigned(words[3]) : std::nullopt;
+  if (!minor || has_new_numbers(static_cast<unsigned>(*minor)) == has_new_numbers(driver))
+    return {};
+  return fail("the library of XRT 2.{} cannot speak to the driver of XRT 2.{}; install one release",
+              *minor, driver);
 }
 
 Status set_environment(const XrtSettings &settings, const Path &work_dir) {
@@ -59,13 +92,14 @@ Status set_environment(const XrtSettings &settings, const Path &work_dir) {
 }  // namespace
 
 template <typename Function>
-Result<Function *> Device::function(void *library, const char *name) const {
-  void *address = dlsym(library, name);
+Result<Function *> Device::function(const char *name) const {
+  void *address = dlsym(api_, name);
   if (address == nullptr) return fail("this XRT has no {}", name);
   return reinterpret_cast<Function *>(address);
 }
 
-Result<std::unique_ptr<Device>> Device::open(const BoardContext &context) {
+Result<std::unique_ptr<Device>> Device::open(const BoardContext &context,
+                                             std::optional<unsigned> driver) {
   const XrtSettings &settings = context.board.model.xrt;
   TRY(set_environment(settings, context.work_dir));
   std::unique_ptr<Device> device(new Device);
@@ -75,24 +109,22 @@ Result<std::unique_ptr<Device>> Device::open(const BoardContext &context) {
   dup2(device->messages_.get(), STDERR_FILENO);
 
   device->api_ = TRY(load_api(settings, context.work_dir));
-  if (!settings.noop)
-    device->shim_ = TRY(load_library(Path(getenv("XILINX_XRT")) / "lib/libxrt_core.so.2"));
+  if (driver) TRY(check_suits_driver(device->api_, *driver));
   // By address, since the order of indices differs between versions. Noop mode has no addresses.
-  device->handle_ = settings.noop
-                        ? TRY(device->function<void *(unsigned)>(device->api_, "xrtDeviceOpen"))(0)
-                        : TRY(device->function<void *(const char *)>(
-                              device->api_, "xrtDeviceOpenByBDF"))(context.board.address.c_str());
+  device->handle_ = settings.noop ? TRY(device->function<void *(unsigned)>("xrtDeviceOpen"))(0)
+                                  : TRY(device->function<void *(const char *)>(
+                                        "xrtDeviceOpenByBDF"))(context.board.address.c_str());
   if (device->handle_ == nullptr) return device->refusal("cannot open the card");
   return device;
 }
 
 Device::~Device() {
   if (handle_ == nullptr) return;
-  if (const auto close = function<int(void *)>(api_, "xrtDeviceClose")) (*close)(handle_);
+  if (const auto close = function<int(void *)>("xrtDeviceClose")) (*close)(handle_);
 }
 
 Status Device::load(const OpenImage &image) {
-  const auto load_xclbin = TRY(function<int(void *, const void *)>(api_, "xrtDeviceLoadXclbin"));
+  const auto load_xclbin = TRY(function<int(void *, const void *)>("xrtDeviceLoadXclbin"));
   // It stays mapped until the process ends.
   void *bytes =
       mmap(nullptr, image.identity.size, PROT_READ | PROT_WRITE, MAP_PRIVATE, image.file.get(), 0);
@@ -103,47 +135,9 @@ Status Device::load(const OpenImage &image) {
 
 Result<std::string> Device::loaded_uuid() {
   std::array<unsigned char, 16> uuid{};
-  const auto get = TRY(function<int(void *, unsigned char *)>(api_, "xrtDeviceGetXclbinUUID"));
+  const auto get = TRY(function<int(void *, unsigned char *)>("xrtDeviceGetXclbinUUID"));
   if (get(handle_, uuid.data()) != 0) return refusal("cannot read the uuid back");
   return canonical_id(fmt::format("{:02x}", fmt::join(uuid, "")));
-}
-
-Status Device::reset() {
-  constexpr int user_reset = 2;
-  const auto reset_device = TRY(function<int(void *, int)>(shim_, "xclResetDevice"));
-  if (reset_device(TRY(low_level_handle()), user_reset) != 0) return refusal("did not reset it");
-  return {};
-}
-
-Status Device::write_zeros(const MemoryBank &bank) {
-  using Write = ssize_t(void *, unsigned, const void *, std::size_t, std::uint64_t);
-  const auto write = TRY(function<Write>(shim_, "xclUnmgdPwrite"));
-  void *handle = TRY(low_level_handle());
-  struct alignas(4096) Block {
-    std::array<char, std::size_t{16} << 20> bytes;
-  };
-  const auto zeros = std::make_unique<Block>();
-  for (std::uint64_t done = 0; done < bank.size; done += sizeof(Block)) {
-    const auto size =
-        static_cast<std::size_t>(std::min<std::uint64_t>(sizeof(Block), bank.size - done));
-    if (write(handle, 0, zeros.get(), size, bank.base + done) < 0) {
-      return fail_errno("cannot overwrite the card's memory at {:#x}", bank.base + done);
-    }
-  }
-  // One page of each bank shows that the writes arrive at all.
-  const auto read = TRY(function<ssize_t(void *, unsigned, void *, std::size_t, std::uint64_t)>(
-      shim_, "xclUnmgdPread"));
-  const std::span sample(zeros->bytes.data(), std::min<std::uint64_t>(4096, bank.size));
-  std::ranges::fill(sample, 1);
-  if (read(handle, 0, sample.data(), sample.size(), bank.base) < 0 ||
-      !std::ranges::all_of(sample, [](char byte) { return byte == 0; })) {
-    return fail("the card's memory at {:#x} does not read back as zeros", bank.base);
-  }
-  return {};
-}
-
-Result<void *> Device::low_level_handle() const {
-  return TRY(function<void *(void *)>(api_, "xrtDeviceToXclDevice"))(handle_);
 }
 
 Failure Device::refusal(std::string_view what) const {

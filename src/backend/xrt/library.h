@@ -9,7 +9,9 @@ namespace sfpga::xrt {
 
 class Device {
  public:
-  static Result<std::unique_ptr<Device>> open(const BoardContext &context);
+  // `driver` is the release of xocl, which noop mode does without.
+  static Result<std::unique_ptr<Device>> open(const BoardContext &context,
+                                              std::optional<unsigned> driver);
   Device(const Device &) = delete;
   Device &operator=(const Device &) = delete;
   ~Device();
@@ -17,20 +19,15 @@ class Device {
   Status load(const OpenImage &image);
   // As the library remembers it.
   Result<std::string> loaded_uuid();
-  // The card is offline for a while afterwards.
-  Status reset();
-  Status write_zeros(const MemoryBank &bank);
 
  private:
   Device() = default;
 
   template <typename Function>
-  Result<Function *> function(void *library, const char *name) const;
-  Result<void *> low_level_handle() const;
+  Result<Function *> function(const char *name) const;
   Failure refusal(std::string_view what) const;
 
   void *api_ = nullptr;
-  void *shim_ = nullptr;
   void *handle_ = nullptr;
   FileDescriptor messages_;
 };

@@ -10,6 +10,6 @@ std::unique_ptr<Backend> make_xrt(BoardContext context);
 FoundBoards discover_xrt(const HostDirs &host);
 
 // An xclbin lists all its platform's banks, and only those that it uses can be written.
-Status check_uses_every_bank(const Identity &xclbin);
+Status check_uses_every_bank(const Identity &xclbin, const XrtSettings &settings);
 
 }  // namespace sfpga

@@ -83,7 +83,7 @@ Status Preparation::begin(const Credentials &user) {
 Status Preparation::close_units() const {
   for (const Unit &unit : setup_.unit_of_bit) {
     if (contains(allocation_.units.at(node_), unit.name))
-      TRY(close_nodes(setup_.inventory.at(unit.board).of_part(unit.part)));
+      TRY(close_nodes(setup_.inventory.at(unit.board).still_of_part(unit.part)));
   }
   return {};
 }

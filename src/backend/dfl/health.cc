@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "backend/dfl/health.h"
+
+#include "backend/dfl/record.h"
+#include "backend/hwmon.h"
+#include "backend/sysfs.h"
+
+namespace sfpga::dfl {
+namespace {
+
+// True if one of them is being loaded or reset.
+bool read_ports(const Card &card, const BoardContext &context, BoardState &state) {
+  bool is_working = false;
+  Strings ids;
+  for (const auto &[id, port] : card.ports) {
+    const Part part = id < region_count(context.board) ? id : whole_board;
+    const Record record = Record::look(port_record(context.work_dir, id));
+    is_working = is_working || record.is_under_way();
+    const std::string held =
+        record.is_under_way() ? "" : why_held_in_reset(id, port, record.unfinished());
+    if (!held.empty()) state.faults.push_back({part, held, true});
+    if (const std::string why = why_stopped(id, port); !why.empty())
+      state.faults.push_back({part, why});
+    // Some cards have no such file.
+    const auto afu = sysfs::read_uuid(port.dir / "afu_id");
+    if (afu && part != whole_board) state.loaded[part] = *afu;
+    if (afu && !contains(ids, *afu)) ids.push_back(*afu);
+  }
+  if (!ids.empty()) state.loaded[whole_board] = join(ids);
+  return is_working;
+}
+
+void read_errors(const Path &file, std::string_view what, BoardState &state) {
+  if (const auto errors = sysfs::find_number(file); errors > 0U)
+    state.faults.push_back({whole_board, fmt::format("{} {:#x}", what, *errors)});
+}
+
+void read_memory(const Card &card, BoardState &state) {
+  for (const Path &ready : expand_glob(card.fme, "dfl_dev.*/inf*_init_done")) {
+    const std::string name = split(ready.filename().native(), "_").front();
+    if (sysfs::find_number(ready.parent_path() / (name + "_cal_fail")) > 0U) {
+      state.faults.push_back({whole_board, "its memory reports " + name + "_cal_fail"});
+    } else if (sysfs::find_number(ready) == 0U) {
+      state.faults.push_back({whole_board, "its memory interface " + name + " is not ready"});
+    }
+  }
+}
+
+// The engine's own sensors, or else the board controller's, which are several levels down.
+void read_sensors(const Card &card, BoardState &state) {
+  const Strings on_the_die{"FPGA Core Temp", "FPGA Die Temp", "FPGA FABRIC", "FPGA 1 Temp",
+                           "FPGA 2 Temp"};
+  for (const std::string level :
+       {"", "*/*/", "dfl*/*/spi_master/*/*/*/", "dfl*/spi_master/*/*/*/"}) {
+    for (const Path &device : expand_glob(card.fme, level + "hwmon/*")) {
+      state.note_sensor(sensor::temperature, level.empty()
+                                                 ? hwmon::first(device, "temp")
+                                                 : hwmon::highest(device, "temp", on_the_die));
+      state.note_sensor(sensor::power, hwmon::first(device, "power"));
+    }
+  }
+}
+
+}  // namespace
+
+Result<BoardState> read_state(const BoardContext &context) {
+  const Board &board = context.board;
+  const Record binding = Record::look(binding_record(context.work_dir));
+  if (binding.is_under_way()) return fail("its driver is being bound again");
+  BoardState state;
+  if (!binding.unfinished().empty()) {
+    state.devices = unprobed(board);
+    state.devices.error = "its driver was being bound again, and that did not end";
+    state.faults = {{whole_board, state.devices.error, true}};
+    return state;
+  }
+
+  const Card card = TRY(read_card(board.model.host, board.address));
+  state.devices = TRY(read_devices(card, board));
+  if (const Status usable =
+          read_shell(card, state.shell).and_then([&] { return check_suits(card, board.model); });
+      !usable) {
+    state.devices.error = usable.error().message;
+  }
+  if (!card.error.empty()) return state;
+  read_errors(card.fme / "errors/catfatal_errors", "it reports the fatal errors", state);
+  read_memory(card, state);
+  // This file would wait for the end of a load.
+  if (!read_ports(card, context, state))
+    read_errors(card.fme / "errors/fme_errors", "its engine reports the errors", state);
+  read_sensors(card, state);
+  return state;
+}
+
+std::string why_held_in_reset(Part id, const Port &port, const std::string &unfinished) {
+  if (!unfinished.empty())
+    return fmt::format("port {} is held in reset since {} failed", id, unfinished);
+  // Another program's call can have failed, or the reset at its close.
+  if (sysfs::is_busy(port.dir / "afu_id")) return fmt::format("port {} is held in reset", id);
+  return "";
+}
+
+std::string why_stopped(Part id, const Port &port) {
+  constexpr std::uint64_t fully_throttled = 6;
+  if (sysfs::find_number(port.dir / "power_state") != fully_throttled) return "";
+  return fmt::format("port {} is stopped for heat or power", id);
+}
+
+}  // namespace sfpga::dfl

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a DFL card's ports hold, what is wrong with it, and its sensors.
+#pragma once
+
+#include "backend/dfl/card.h"
+
+namespace sfpga::dfl {
+
+Result<BoardState> read_state(const BoardContext &board);
+
+// Why the port is in reset for good, or empty. `unfinished` is from its record.
+std::string why_held_in_reset(Part id, const Port &port, const std::string &unfinished);
+// Likewise, why its clock is stopped.
+std::string why_stopped(Part id, const Port &port);
+
+}  // namespace sfpga::dfl

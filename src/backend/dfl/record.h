@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What we have begun on a card and not seen succeed, in a file that lasts until the next boot.
+//
+// The driver counts how often a port was disabled, and a load or a reset that fails leaves that
+// count above 0. The port then stays in reset whatever is done to it, until dfl-pci is bound again.
+// On some cards nothing in sysfs shows this. So a worker writes the port's record before each such
+// call and empties it after a success, and holds its lock meanwhile. A record that has text and no
+// lock tells of a call that failed or was killed.
+#pragma once
+
+#include "core/board.h"
+#include "core/file.h"
+
+namespace sfpga::dfl {
+
+Path port_record(const Path &work_dir, Part port);
+// It is for binding the driver again, which takes several steps.
+Path binding_record(const Path &work_dir);
+
+class Record {
+ public:
+  // For the one who works. It waits for those who look.
+  static Result<Record> take(const Path &file);
+  // For a probe. No work begins while this lives. Without a folder there is nothing to tell.
+  static Record look(const Path &file);
+
+  bool is_under_way() const { return is_under_way_; }
+  // Empty while the work is under way.
+  const std::string &unfinished() const { return unfinished_; }
+
+  Status begin(const std::string &text);
+  Status finish() { return begin(""); }
+
+ private:
+  Path path_;
+  FileDescriptor file_;
+  bool is_under_way_ = false;
+  std::string unfinished_;
+};
+
+// For when the driver has forgotten the card.
+Status finish_port_records(const Path &work_dir);
+
+}  // namespace sfpga::dfl

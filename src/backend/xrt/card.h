@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One Alveo in sysfs.
+#pragma once
+
+#include "backend/backend.h"
+
+namespace sfpga::xrt {
+
+struct Card {
+  HostDirs host;
+  Path user;        // The function that xocl drives.
+  Path management;  // That of xclmgmt. A virtual machine has none.
+};
+
+bool is_user_function(const HostDirs &host, const Path &function);
+bool is_management_function(const HostDirs &host, const Path &function);
+Result<Card> find_card(const HostDirs &host, const std::string &address);
+
+// Whether it is being reset, or is about to be.
+bool is_offline(const Card &card);
+bool is_ready(const Card &card);
+bool has_device_tree(const Card &card);
+Result<Path> render_node(const Card &card);
+// As in xilinx_u55c_gen3x16_xdma_base_3, or empty.
+std::string shell_name(const Path &function);
+// In bytes. Only old shells tell it, and the others give 0.
+std::uint64_t memory_size(const Card &card);
+
+Result<BoardState> read_state(const Card &card, const Model &model);
+
+}  // namespace sfpga::xrt
