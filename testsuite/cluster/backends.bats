@@ -112,11 +112,11 @@ SEES='cd ../host/dev; for node in $(find * -type c ! -name null ! -name renderD1
   gbs_image wrong "$(uuid_of other)" >wrong.gbs
   refused "the shell '$(uuid_of other)', and the board has '$INTERFACE'" --gres=fpga:port:1 --fpga-bitstream=wrong.gbs
   await_all_clean
-  set_fault crc
-  run ! user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs true
-  assert_output --partial 'cannot load fft.gbs into b0r0: the card rejected it: reconfig CRC error'
-  set_fault none
-  user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs true
+  gbs_image corrupt >corrupt.gbs
+  run ! user srun --gres=fpga:port:1 --fpga-bitstream=corrupt.gbs true
+  assert_output --partial 'cannot load corrupt.gbs into b0r0: the card rejected it: reconfig CRC error'
+  other_user srun --gres=fpga:port:2 --fpga-bitstream=fft.gbs true
+  refute_regex "$(hardware_saw)" 'stays in reset'
 }
 
 @test "dfl: a job loads and resets its port, and keeps its design over the reset" {
@@ -232,6 +232,8 @@ TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '
   in_job "$owner" 'sfpga reset'
   assert_equal "$(in_job "$owner" "$SEES")" dfl-port.7
   run ! in_job "$bystander" ': <>../host/dev/dfl-port.7'
+  adopted "$owner" node1 user ": <>$HOST/dev/dfl-port.7"
+  run ! adopted "$owner" node1 other_user ": <>$HOST/dev/dfl-port.7"
   move_port $FIRST 7 0 "$old"
   # With nothing to tell the agent of it.
   wait_for prints dfl-port.0 in_job "$owner" "$SEES"
@@ -249,11 +251,30 @@ TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '
   assert_equal "$(in_job "$second" 'srun sh tell' | xargs)" "$SECOND $old_first dfl-port.1"
   # What the first script's cgroup still allows is now the other card, by no path that it can open.
   assert_equal "$(in_job "$first" 'stat --format %Hr:%Lr ../host/dev/dfl-*')" "$old_second"
-  assert_equal "$(stat --format %u:%a "$HOST/dev/dfl-port.1")" 0:600
+  assert_equal "$(stat --format %u "$HOST/dev/dfl-port.1")" 0
+  run ! other_user sh -c ": <>$HOST/dev/dfl-port.1"
   cancel_all
   await_all_clean
   swap "$old_first" "$old_second"
   assert_equal "$(batch --gres=fpga:port:1 --wrap 'sh tell' | xargs)" "$FIRST $old_first dfl-port.0"
+}
+
+@test "dfl: on a card with three ports an idle one is held back, so that a stuck one gets its turn" {
+  rm -r "$(function_dir 0000:07:00.0)" "$HOST"/sys/bus/pci/{devices,drivers/dfl-pci}/0000:07:00.0
+  dfl_card 0000:07:00.0 2 3
+  edit fpga.yaml "s|unready: .*|unready: {backend: dfl, regions: [third, third, third], blank: $WORK/blank.gbs, scrub: none}|"
+  edit slurm.conf "s/Gres=fpga[^ ]*/$(sfpga config 2>/dev/null | grep -o 'Gres=fpga[^ ]*'),gpu:1/"
+  restart_all
+  resume_nodes
+  gbs_image corrupt >corrupt.gbs
+  job=$(start_obedient --gres=fpga:third:1)
+  run ! other_user srun --gres=fpga:third:1 --fpga-bitstream=corrupt.gbs true
+  await_unit node1 b2r2 unhealthy
+  refute_regex "$(hardware_saw)" unbind
+  next=$(submit --gres=fpga:third:3 --fpga-bitstream=fft.gbs --wrap true)
+  finish "$job"
+  await_state "$next" COMPLETED
+  assert_regex "$(hardware_saw)" '0000:07:00.0 bind dfl-pci;.*port 1 load fft'
 }
 
 @test "a card with an odd value is named, slurmd starts, and the other cards work" {

@@ -7,23 +7,6 @@ load lib/cluster
 
 setup_file() { start_sandbox; }
 
-# adopted JOB NODE USER COMMAND: as after pam_slurm_adopt, which moves the session into the cgroups of
-# the job's extern step. It has none of Slurm's variables.
-adopted() (
-  local pid=$BASHPID extern path
-  extern=$(jq --slurp "first(.[].data.units[].owner | select(.job.id == $1)).process.pid" "$SANDBOX/state/$2"/ledger/*)
-  for path in $(adoptive_cgroups "$extern"); do echo "$pid" >"$path/cgroup.procs"; done
-  "$3" env --ignore-environment "PATH=$PATH" "SLURM_CONF=$SLURM_CONF" bash -c "$4"
-)
-
-adoptive_cgroups() {
-  if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
-    sed -n 's,^0::,/sys/fs/cgroup,p' "/proc/$1/cgroup"
-  else
-    sed -nE 's,^[0-9]+:(devices|freezer):,/sys/fs/cgroup/\1,p' "/proc/$1/cgroup"
-  fi
-}
-
 VARIABLES='env | grep ^SLURM_FPGA_ | sort'
 
 # bats test_tags=confinement

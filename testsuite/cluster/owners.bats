@@ -96,6 +96,21 @@ warnings() { sfpga check --node node1 --json | jq -r '.warnings[]'; }
   wait_for prints '' warnings
 }
 
+@test "check warns of a board with a cable whose PCIe port would report its loss as fatal" {
+  port=$(dirname "$(function_dir $FIRST)")
+  # port_config COMMAND DEVICE-CONTROL: with the PCI Express capability second in its list.
+  port_config() {
+    zeros 4 && little 2 "$1" && zeros 46 && bytes 40 && zeros 11 && bytes 0548 && zeros 6
+    bytes 1000 && zeros 6 && little 2 "$2"
+  }
+  for bits in '0x107 0' '7 4'; do
+    port_config "${bits% *}" "${bits#* }" >"$port/config"
+    assert_regex "$(warnings)" "JTAG into the board at $FIRST can reboot this host; .* setpci -s ${port##*/} "
+  done
+  port_config 7 3 >"$port/config"
+  assert_equal "$(warnings)" ''
+}
+
 # bats test_tags=confinement
 @test "a board that left the bus is back when its job has ended, and its owner kept the cable" {
   job=$(start_obedient --gres=fpga:first:1)

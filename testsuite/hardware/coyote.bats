@@ -99,3 +99,35 @@ loads() { hardware_saw | sed -E 's/;coyote_fpga_1 free//g; s/coyote_fpga_1 //g';
   run -1 cycle b1r0 aes
   assert_step load failed 'built without EN_PR'
 }
+
+@test "a shell's own huge page size is used" {
+  HUGE_PAGE=$((8 << 20)) with_card
+  cycle b1r0 aes
+  assert_regex "$(loads)" 'region 0 load aes0'
+}
+
+@test "a shell that cannot be replaced is named as the cause, and with fixed_shell its vFPGAs are blanked" {
+  set_fault fixed-shell
+  with_card
+  run -1 cycle b1 aes
+  assert_step prepare failed "EN_SHELL_PBLOCK=0, give the model 'coyote: {fixed_shell: true}'"
+  rm {blank,aes}/bitstreams/shell_top.bin
+  sed -i 's/scrub: none/&, coyote: {fixed_shell: true}/' fpga.yaml
+  start_agent
+  sfpga check --offline
+  cycle b1 aes
+  assert_regex "$(loads)" 'region 0 load aes0;region 1 load aes1;region 0 load blank0;region 1 load blank1$'
+  bin_image shell-00000007-2 00000100 >shell_top.bin
+  run -1 cycle b1 shell_top.bin
+  assert_output --partial "it is a shell, and this board's shell is fixed"
+}
+
+@test "a card is not removed for its restore while one of root's programs has a vFPGA open" {
+  with_card 'scrub: none, clean_timeout: 4, restore: [/bin/true]'
+  cycle b1 aes
+  exec {held}<"$HOST/dev/coyote_fpga_1_v0"
+  run -1 cycle b1 aes
+  exec {held}<&-
+  assert_step clean failed "cannot restore b1: process"
+  refute_regex "$(hardware_saw)" remove
+}

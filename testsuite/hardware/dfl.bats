@@ -61,7 +61,7 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
 
 @test "a port that is a virtual function is loaded through its card" {
   dfl_card $CARD 4
-  rm -r "$(port)"
+  release_port "$(port)"
   virtual_function $CARD 0000:3b:00.1 dfl-pci
   dfl_port 0000:3b:00.1 8 0
   gbs_image fft >fft.gbs
@@ -87,7 +87,7 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
 @test "each failure of the driver is named" {
   with_card 1 'scrub: driver, load_timeout: 3, clean_timeout: 3'
   for case in 'crc:the card rejected it: reconfig CRC error' 'busy:Device or resource busy' \
-    'timeout:Connection timed out' 'hang:did not finish within 3 s' \
+    'timeout:the card did not answer in time' 'hang:did not finish within 3 s' \
     "deaf:the board reads back '$(uuid_of blank)', and the file has '$(uuid_of fft)'"; do
     set_fault none
     cycle b0r0 fft.gbs
@@ -100,7 +100,7 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
   assert_step clean failed 'cannot reset port 0'
   set_fault wipe-error
   run -1 cycle b0r0 fft.gbs
-  assert_step prepare failed inf0_clear
+  assert_step prepare failed 'its memory inf0 was not clear within the 5 seconds'
 }
 
 @test "a port that a program has open is not loaded" {
@@ -163,4 +163,91 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
   rm -r "$(port)"/{afu_id,errors}
   run -0 cycle b0r0 fft.gbs
   assert_step 'read back' skipped 'cannot be read back'
+}
+
+@test "a rejected file leaves no port in reset, with or without afu_id" {
+  with_card
+  gbs_image corrupt >corrupt.gbs
+  for _ in with without; do
+    cycle b0r0 fft.gbs
+    hardware_saw
+    run -1 cycle b0r0 corrupt.gbs
+    assert_step clean passed
+    assert_equal "$(hardware_saw)" "$CARD unbind;$CARD bind dfl-pci;$CLEAN"
+    rm -f "$(port)/afu_id"
+  done
+}
+
+@test "a card's released port and its virtual functions are as before once its driver is bound again" {
+  dfl_card $CARD 4
+  release_port "$(port)"
+  virtual_function $CARD 0000:3b:00.1 dfl-pci
+  virtual_function $CARD 0000:3b:00.2 vfio-pci
+  dfl_port 0000:3b:00.1 8 0
+  ln -s ../../../kernel/iommu_groups/42 "$(function_dir 0000:3b:00.2)/iommu_group"
+  put "$HOST/sys/class/vfio/42" dev=1:3
+  for name in fft corrupt; do gbs_image $name >$name.gbs; done
+  write_config 'backend: dfl, regions: 1, scrub: none' $CARD
+  start_agent
+  run -1 cycle b0r0 corrupt.gbs
+  assert_step clean passed
+  assert_regex "$(hardware_saw)" "$CARD unbind;$CARD bind dfl-pci;.*0000:3b:00.2 bind vfio-pci;0000:3b:00.1 port 0 reset\$"
+  assert_equal "$(<"$(function_dir $CARD)/sriov_numvfs")" 2
+  assert [ ! -e "$(port)" ]
+  cycle b0r0 fft.gbs
+}
+
+@test "a card that is left unbound is bound by the next agent, unasked" {
+  with_card 1 'scrub: driver, probe_interval: 1'
+  gbs_image corrupt >corrupt.gbs
+  set_fault bind-error
+  run -1 cycle b0r0 corrupt.gbs
+  assert_step clean failed 'it is held in reset until its driver is bound again: cannot write'
+  stop_agent
+  set_fault none
+  hardware_saw
+  start_agent
+  wait_for prints '' faults
+  wait_for grep -q inf1_clear "$HOST/events"
+  assert_equal "$(hardware_saw)" "$CARD bind dfl-pci;$CLEAN"
+}
+
+@test "a port whose every load fails stays out of service, and returns by itself when that is over" {
+  with_card 1 'scrub: driver, probe_interval: 1'
+  set_fault crc
+  run -1 cycle b0r0 fft.gbs
+  hardware_saw
+  wait_for grep -q ' bind ' "$HOST/events"
+  assert_regex "$(faults)" 'reconfig CRC error'
+  set_fault none
+  wait_for prints '' faults
+  assert_regex "$(hardware_saw)" "$CLEAN\$"
+}
+
+@test "a card without regions is out of service as a whole for a port's fault" {
+  dfl_card $CARD 4
+  gbs_image fft >fft.gbs
+  write_config 'backend: dfl, scrub: none, probe_interval: 1' $CARD
+  start_agent
+  put "$(port)" power_state=0x6
+  wait_for prints '*port 0 is stopped for heat or power*' faults
+}
+
+@test "the temperature is that of the die, by its label, on the recorded cards too" {
+  need_samples
+  for case in d5005:43.5 n6000:49; do
+    mkdir "${case%:*}" && tar --extract --file "$SAMPLES/sysfs-dfl-${case%:*}.tar.gz" --directory "${case%:*}"
+    assert_equal "$(sfpga discover --sysfs "${case%:*}/tmp/sys" --json | jq '.boards[0].sensors.temperature_c')" "${case#*:}"
+  done
+}
+
+@test "a card whose engine has no sensor gives the hottest of its die's, and not the air's or a regulator's" {
+  with_card
+  put "$(dfl_engine $CARD)" hwmon/hwmon0/temp1_input=0
+  put "$(dfl_engine $CARD)/dfl_dev.3/bmc/hwmon/hwmon1" 'temp1_label=Board Inlet Air Temperature' temp1_input=22000 \
+    'temp2_label=FPGA FABRIC Digital Temperature#1' temp2_input=48000 \
+    'temp10_label=FPGA FABRIC Digital Temperature#2' temp10_input=49500 \
+    'temp3_label=FPGA Core Voltage VR Controller Temperature' temp3_input=70000
+  run -0 cycle b0r0 fft.gbs
+  assert_step health passed '23.0 W, 49.5 C'
 }

@@ -90,20 +90,24 @@ short() { uuid_of "$1" | cut -c -8; }
 }
 
 @test "a reset that does not end, or a scrub that fails or falls short, leaves the card unclean" {
-  with_cards "scrub: $PWD/scrub.xclbin, clean_timeout: 5"
+  with_cards "scrub: $PWD/scrub.xclbin, clean_timeout: 20"
   set_fault wipe-error
   run -1 cycle b1 fft.xclbin
   assert_step prepare failed "cannot overwrite the card's memory at 0x0"
   set_fault stuck
   run -1 cycle b1 fft.xclbin
   assert_step prepare failed 'does not read back as zeros'
+  set_fault absent
+  rm "$HOST"/memory.*
+  run -1 cycle b1 fft.xclbin
+  assert_step prepare failed 'does not keep what is written'
   set_fault none
   put "$(function_dir $CARD)" rom.u.1/ddr_bank_{size=16,count_max=4}
   run -1 cycle b1 fft.xclbin
-  assert_step prepare failed 'the scrub design reaches 21 MiB, and the card has 65536 MiB'
+  assert_step prepare failed 'the scrub design: it reaches 21 MiB, and the card has 65536 MiB'
   set_fault hang
   run -1 cycle b0 fft.xclbin
-  assert_step prepare failed 'did not finish within 5 s'
+  assert_step prepare failed 'it was not back from its reset within 10 s'
 }
 
 @test "a scrub design that leaves a bank out is a problem, and cleans nothing" {
@@ -113,6 +117,94 @@ short() { uuid_of "$1" | cut -c -8; }
   assert_line "the scrub design of model card: it does not use the banks HBM2; build it to use every bank"
   run -1 cycle b1 fft.xclbin
   assert_step prepare failed 'does not use the banks HBM2'
+}
+
+@test "a scrub design that lists a bank without a size is a problem, unless the model states its memory" {
+  alveo_card 0000:3b:00 128
+  write_xclbin scrub '' 1:1:$((1 << 20)):0x4000000000:DDR[0] 1:1:$((1 << 20)):0x4000000000:bank0 1:0:0:0:DDR[1]
+  check_with() { write_config "backend: xrt, scrub: $PWD/scrub.xclbin, xrt: {$1}" $CARD && sfpga check --offline; }
+  run -1 check_with ''
+  assert_line --partial 'it lists the banks DDR[1] without a size'
+  run -1 check_with 'memory_gib: 2'
+  assert_line --partial 'it reaches 1045 MiB, and the card has 2048 MiB'
+  check_with 'memory_gib: 1'
+}
+
+@test "the design is replaced after the reset, and a model that would leave it is warned of" {
+  write_xclbin blank
+  with_cards "scrub: none, blank: $PWD/blank.xclbin"
+  cycle b1 fft.xclbin
+  assert_regex "$(hardware_saw)" "reset;$CARD load $(short blank)\$"
+  assert_equal "$(sfpga check --offline 2>&1)" 'no problems found'
+  for cleaning in 'scrub: none' "scrub: $PWD/scrub.xclbin, clean: reset_only"; do
+    write_config "backend: xrt, $cleaning" $CARD
+    run -0 sfpga check --offline
+    assert_output --partial "model card leaves each job's design running"
+  done
+  start_agent in_made_up_host
+  run -0 cycle b0 fft.xclbin
+  assert_step clean passed 'the design stays'
+}
+
+@test "a reset counts only if the management function has done it" {
+  with_cards 'scrub: none'
+  set_fault refuse
+  run -1 cycle b1 fft.xclbin
+  assert_step prepare failed 'xclmgmt did not reset it'
+}
+
+@test "a newer driver is reset by its own numbers, and is not given this library's" {
+  echo 25 >"$HOST/xocl-minor"
+  with_cards
+  run -1 cycle b1 fft.xclbin
+  assert_step prepare failed 'the library of XRT 2.13 cannot speak to the driver of XRT 2.25'
+  assert_regex "$(hardware_saw)" "^$CARD reset(;$CARD reset)*\$"
+}
+
+@test "a cleaning waits for a reset that is under way, and the card's nodes stay known meanwhile" {
+  with_cards
+  # The others have the numbers of /dev/null, and so would seem to have taken this card's.
+  put "$(function_dir $CARD)" drm/renderD129/dev=1:5
+  start_agent in_made_up_host
+  set_fault hang
+  "$HOST/driver" xocl-reset renderD129 3>&-
+  wait_for test ! -e "$HOST/dev/dri/renderD129"
+  sfpga health || true
+  assert_equal "$(jq --raw-output '.data[1] | "\(.is_offline) \(.whole[0].path)"' run/n1/inventory)" "true $HOST/dev/dri/renderD129"
+  assert_equal "$(faults)" ''
+  cycle b1 fft.xclbin >checked 3>&- &
+  wait_for grep -q 'stands for a check' sfpgad.log
+  set_fault none
+  wait $!
+  assert_regex "$(hardware_saw)" "^$CARD reset;$CARD reset;$CARD load"
+  run -1 grep -E 'error: (board|b1)' sfpgad.log
+}
+
+@test "a shell without a DMA engine is not taken for scrubbed" {
+  with_cards
+  put "$(function_dir $CARD)" nodma=1
+  run -1 cycle b1 fft.xclbin
+  assert_step prepare failed 'its shell has no DMA engine to scrub through'
+}
+
+@test "a board that had only the first stage of its shell is cleaned, unasked, once it has the second" {
+  with_cards "scrub: $PWD/scrub.xclbin, probe_interval: 1"
+  put "$(function_dir $CARD)" "interface_uuids=$(uuid_of base | tr -d -)"
+  run -1 cycle b1 fft.xclbin
+  assert_regex "$(faults)" 'it is built for the shell'
+  hardware_saw
+  put "$(function_dir $CARD)" "interface_uuids=${ALVEO_INTERFACE//-/}"
+  wait_for grep -q 'cleaned b1' sfpgad.log
+  assert_regex "$(hardware_saw)" "load $(short scrub)"
+  assert_equal "$(faults)" ''
+}
+
+@test "a Versal card's sensors are read by their labels and units" {
+  alveo_card 0000:3b:00 128
+  rm -r "$(function_dir $CARD)/xmc.u.1"
+  put "$(function_dir $CARD)/hwmon/hwmon3" name=xilinx_v70_hwmon_sdm temp1_{label=PCB,input=38,unitm=0} \
+    temp2_{label=device,input=52,unitm=0} power1_{label='Total Power',input=31500,unitm=-3}
+  assert_equal "$(sfpga discover --sysfs "$HOST/sys" --json | jq -c '.boards[0].sensors')" '{"power_w":31.5,"temperature_c":52}'
 }
 
 @test "a job gets only the nodes that XRT's own rules open to users" {
@@ -126,10 +218,12 @@ short() { uuid_of "$1" | cut -c -8; }
   with_cards 'scrub: none'
   cycle b1 fft.xclbin
   put "$(function_dir $CARD)" firewall.u.1/{,detected_}status=0x2
+  put "$(function_dir ${CARD%1}0)" firewall.m.1/{,detected_}status=0x2
   hardware_saw
   cycle b1 fft.xclbin
   assert_regex "$(hardware_saw)" "^$CARD reset;$CARD load"
-  put "$(function_dir $CARD)" mig.u.3/ecc_ue_cnt=1
+  put "$(function_dir $CARD)" mig.u.3/ecc_{status,ue_cnt}=0
+  put "$(function_dir ${CARD%1}0)" mig.m.3/ecc_status=1
   run -1 cycle b1 fft.xclbin
   assert_step prepare failed 'errors that ECC could not correct'
 }
@@ -162,6 +256,18 @@ with_noop() {
   run -1 cycle b0 fft.xclbin
   assert_step load failed 'cannot load XRT: /nonexistent/lib/libxrt_coreutil.so.2'
   run -1 grep libxrt "/proc/$AGENT/maps"
+}
+
+@test "the library is found where a distribution or lib64 has it, under each name that a release looks for" {
+  write_xclbin fft
+  parts=$(dirname "$(ldconfig -p | sed -n 's/.*libxrt_core.so.2 .*=> //p')")
+  mkdir red && ln -s "$parts" red/lib64
+  with_noop ", root: $PWD/red"
+  cycle b0 fft.xclbin
+  sed -i "s|root: $PWD/red|root: /usr|" fpga.yaml
+  start_agent
+  cycle b0 fft.xclbin
+  for folder in lib lib64 "lib/${parts##*/}"; do assert [ -e "run/n1/work/b0/xrt/$folder/libxrt_core.so.2" ]; done
 }
 
 @test "the management function's address is a mistake that names the remedy" {

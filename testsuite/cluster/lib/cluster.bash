@@ -5,6 +5,8 @@
 bats_require_minimum_version 1.5.0
 bats_load_library bats-support
 bats_load_library bats-assert
+# shellcheck source=testsuite/cluster/lib/waiting.bash
+. "${BASH_SOURCE[0]%/*}/waiting.bash"
 
 # The audit runs all the time, and a test fails if it finds anything.
 SWITCH_PARAMETERS=fpga_placement=hybrid,fpga_first_channel=100,fpga_audit_interval=1
@@ -16,7 +18,7 @@ start_sandbox() {
   export SANDBOX
   sfpga-sandbox up "$SANDBOX" --keep-design 0 --set "SwitchParameters=$SWITCH_PARAMETERS" "$@" || return
   use_sandbox "$SANDBOX"
-  cp "$BATS_TEST_DIRNAME"/../cluster/jobs/* "$WORK"
+  cp "${BASH_SOURCE[0]%/*}"/../jobs/* "$WORK"
   cp "$SFPGA_TEST_PLUGINS/../frames" "$WORK"
   chmod 755 "$WORK"/*
   # A step sees only its own nodes in dev. These links let it try the others, which must be denied.
@@ -90,22 +92,6 @@ show_cluster() {
   tail -n 15 "$SANDBOX"/log/{slurmctld.log,slurmd-node1.log,sfpgad-node1.out}
 }
 
-# This limit only ends a test that would otherwise hang.
-PATIENCE=${SFPGA_TEST_PATIENCE:-120}
-
-# wait_for COMMAND...
-wait_for() {
-  local deadline=$((SECONDS + PATIENCE))
-  until "$@" >/dev/null 2>&1; do
-    ((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
-    sleep 0.1
-  done
-}
-
-# prints PATTERN COMMAND...: whether the whole output matches the glob.
-# shellcheck disable=SC2053
-prints() { [[ $("${@:2}") == $1 ]]; }
-
 as() {
   timeout --foreground "$PATIENCE" \
     setpriv --reuid "$1" --regid "$(id --group "$1")" --clear-groups "${@:2}"
@@ -146,6 +132,23 @@ await_order() {
 
 # in_job JOB COMMAND: gives its output and its exit code.
 in_job() { give_order "$@" && await_order "$1"; }
+
+# adopted JOB NODE USER COMMAND: as after pam_slurm_adopt, which moves the session into the cgroups of
+# the job's extern step. It has none of Slurm's variables.
+adopted() (
+  local pid=$BASHPID extern path
+  extern=$(jq --slurp "first(.[].data.units[].owner | select(.job.id == $1)).process.pid" "$SANDBOX/state/$2"/ledger/*)
+  for path in $(adoptive_cgroups "$extern"); do echo "$pid" >"$path/cgroup.procs"; done
+  "$3" env --ignore-environment "PATH=$PATH" "SLURM_CONF=$SLURM_CONF" bash -c "$4"
+)
+
+adoptive_cgroups() {
+  if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
+    sed -n 's,^0::,/sys/fs/cgroup,p' "/proc/$1/cgroup"
+  else
+    sed -nE 's,^[0-9]+:(devices|freezer):,/sys/fs/cgroup/\1,p' "/proc/$1/cgroup"
+  fi
+}
 
 # Until sfpgad has nothing left to clean, so that the hardware's log is quiet.
 await_all_clean() { wait_for prints '' grep -rlE '"state":"(dirty|used)"' "$SANDBOX"/state/node*/ledger; }

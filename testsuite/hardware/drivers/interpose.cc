@@ -20,6 +20,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,13 @@ int play(std::vector<std::string> words) {
   return status == 0 ? 0 : fail_with(WEXITSTATUS(status));
 }
 
+// The first word in a file of the host's, or empty.
+std::string setting(const std::string &name) {
+  std::string word;
+  std::ifstream(host() + "/" + name) >> word;
+  return word;
+}
+
 template <typename T>
 T *pointer_to(std::uint64_t address) {
   return reinterpret_cast<T *>(address);  // NOLINT(performance-no-int-to-ptr): as a driver gets it.
@@ -80,7 +88,9 @@ std::string save_payload(std::uint64_t address, std::uint64_t size) {
 
 int dfl_ioctl(const std::string &node, unsigned long request, void *argument) {
   if (request == DFL_FPGA_PORT_RESET && node.starts_with("dfl-port"))
-    return play({"dfl-reset", node});
+    return argument == nullptr ? play({"dfl-reset", node}) : fail_with(EINVAL);
+  if (request == DFL_FPGA_FME_PORT_RELEASE && node.starts_with("dfl-fme"))
+    return play({"dfl-release", node, to_string(*static_cast<int *>(argument))});
   if (request != DFL_FPGA_FME_PORT_PR || !node.starts_with("dfl-fme")) return fail_with(EINVAL);
   const auto &load = *static_cast<dfl_fpga_fme_port_pr *>(argument);
   if (load.argsz < sizeof load || load.flags != 0) return fail_with(EINVAL);
@@ -88,7 +98,7 @@ int dfl_ioctl(const std::string &node, unsigned long request, void *argument) {
                save_payload(load.buffer_address, load.buffer_size)});
 }
 
-constexpr std::uint64_t huge_page = 2 << 20;
+std::uint64_t huge_page_size() { return std::stoull(setting("huge-page")); }
 
 struct CoyoteBuffer {
   std::uint64_t pages = 0;
@@ -111,7 +121,7 @@ int coyote_ioctl(const std::string &node, unsigned long request, const std::uint
   }
   if (request == 0x40085002) return is_ours(1) ? play({"coyote-free", node}) : fail_with(EINVAL);
   if ((request != 0x40085003 && request != 0x40085004) || !is_ours(2) ||
-      values[1] > buffer.pages * huge_page) {
+      values[1] > buffer.pages * huge_page_size()) {
     return fail_with(EINVAL);
   }
   return play({"coyote-load", node, request == 0x40085004 ? "shell" : to_string(values[4]),
@@ -121,28 +131,44 @@ int coyote_ioctl(const std::string &node, unsigned long request, const std::uint
 // After a load, the library maps one command for the card's scheduler and waits for its state.
 std::uint32_t *xocl_command = nullptr;
 
-// The numbers of XRT 2.13, after DRM's own 0x40.
+// The card's memory is a sparse file. With the fault `stuck` it takes no zeros, and with `absent`
+// nothing at all.
+int transfer(const std::string &node, bool is_write, const std::uint64_t *values) {
+  const std::uint64_t size = values[2];
+  auto *data = pointer_to<char>(values[3]);
+  const bool is_zero = data[0] == 0 && std::memcmp(data, data + 1, size - 1) == 0;
+  if (is_write && play({"xocl-write", node, to_string(values[1]), to_string(size),
+                        is_zero ? "zeros" : "data"}) != 0)
+    return -1;
+  const std::string fault = setting("fault");
+  if (is_write && (fault == "absent" || (fault == "stuck" && is_zero))) return 0;
+  if (!is_write) std::memset(data, 0, size);
+  const int memory = open((host() + "/memory." + node).c_str(), O_RDWR | O_CREAT, 0666);
+  const auto at = static_cast<off_t>(values[1]);
+  if ((is_write ? pwrite(memory, data, size, at) : pread(memory, data, size, at)) < 0) std::abort();
+  return close(memory);
+}
+
+// The driver is of XRT 2.13, unless the file xocl-minor names another. From 2.15 on the later
+// requests have higher numbers. All come after DRM's own 0x40.
 int xocl_ioctl(const std::string &node, unsigned long request, void *argument) {
+  const int minor = setting("xocl-minor").empty() ? 13 : std::stoi(setting("xocl-minor"));
+  constexpr unsigned tell_version = 0;
   constexpr unsigned describe_buffer = 0x44;
-  constexpr unsigned read_memory = 0x4a;
-  constexpr unsigned write_memory = 0x4b;
-  constexpr unsigned run_command = 0x4d;
-  constexpr unsigned load_xclbin = 0x4f;
-  constexpr unsigned hot_reset = 0x50;
+  const unsigned read_memory = minor < 15 ? 0x4a : 0x4e;
+  const unsigned write_memory = read_memory + 1;
+  const unsigned run_command = read_memory + 3;
+  const unsigned load_xclbin = minor < 15 ? 0x4f : 0x54;
+  const unsigned hot_reset = load_xclbin + 1;
   const unsigned number = request & 0xffU;
   auto *values = static_cast<std::uint64_t *>(argument);
   constexpr std::uint32_t completed = 4;
+  if (number == tell_version) *static_cast<std::array<int, 2> *>(argument) = {2, minor};
   if (number == describe_buffer) values[1] = 4096;
   if (number == run_command) *xocl_command = (*xocl_command & ~0xfU) | completed;
   if (number == hot_reset) return play({"xocl-reset", node});
-  if (number == read_memory)
-    std::memset(pointer_to<char>(values[3]), play({"xocl-is-zero"}), values[2]);
-  if (number == write_memory) {
-    const auto *data = pointer_to<const char>(values[3]);
-    const bool is_zero = data[0] == 0 && std::memcmp(data, data + 1, values[2] - 1) == 0;
-    return play({"xocl-write", node, to_string(values[1]), to_string(values[2]),
-                 is_zero ? "zeros" : "data"});
-  }
+  if (number == read_memory || number == write_memory)
+    return transfer(node, number == write_memory, values);
   if (number != load_xclbin) return 0;
   const std::uint64_t length = *pointer_to<std::uint64_t>(values[0] + 304);
   constexpr std::size_t flags_at = 32;
@@ -159,7 +185,10 @@ int open_node(const char *path, int flags, va_list rest) {
       (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
   const auto fd = static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags, mode));
   const std::string name = base_name(path);
-  if (fd >= 0 && name.starts_with("renderD")) play({"xocl-open", name});
+  if (fd >= 0 && name.starts_with("renderD") && play({"xocl-open", name}) != 0) {
+    close(fd);
+    return fail_with(ENXIO);
+  }
   // A port that is held alone admits nobody else, and cannot be held alone beside anybody.
   if (fd < 0 || !name.starts_with("dfl-port.") || (flags & O_ACCMODE) != O_RDWR ||
       flock(fd, ((flags & O_EXCL) != 0 ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0) {
@@ -212,6 +241,7 @@ void *interposed_mmap(void *at, size_t size, int access, int flags, int fd, off_
     return pointer_to<void>(
         static_cast<std::uint64_t>(syscall(SYS_mmap, at, size, access, flags, fd, offset)));
   }
+  const std::uint64_t huge_page = huge_page_size();
   errno = EINVAL;
   if (offset != 0x100L * getpagesize() || size != (coyote_buffer.pages + 1) * huge_page)
     return MAP_FAILED;
@@ -225,6 +255,16 @@ void *interposed_mmap(void *at, size_t size, int access, int flags, int fd, off_
 
 void *interposed_mmap_2(void *at, size_t size, int access, int flags, int fd,
                         off_t offset) __asm__("mmap") __attribute__((alias("mmap64")));
+
+ssize_t interposed_read(int fd, void *data, size_t size) __asm__("read");
+ssize_t interposed_read(int fd, void *data, size_t size) {
+  const std::string path = path_of(fd);
+  const std::string folder = path.substr(0, path.rfind('/'));
+  if (path.ends_with("/afu_id") && access((folder + "/.disabled").c_str(), F_OK) == 0)
+    return fail_with(EBUSY);
+  if (path.ends_with("/mig_cache_update")) play({"xocl-update-memory-status", folder});
+  return syscall(SYS_read, fd, data, size);
+}
 
 ssize_t interposed_write(int fd, const void *data, size_t size) __asm__("write");
 ssize_t interposed_write(int fd, const void *data, size_t size) {

@@ -5,7 +5,9 @@ bats_require_minimum_version 1.5.0
 bats_load_library bats-support
 bats_load_library bats-assert
 
-HARDWARE_TESTS=$BATS_TEST_DIRNAME
+HARDWARE_TESTS=${BASH_SOURCE[0]%/*}/..
+# shellcheck source=testsuite/cluster/lib/waiting.bash
+. "$HARDWARE_TESTS/../cluster/lib/waiting.bash"
 # shellcheck source=testsuite/hardware/lib/images.bash
 . "$HARDWARE_TESTS/lib/images.bash"
 # shellcheck source=testsuite/hardware/lib/trees.bash
@@ -43,18 +45,24 @@ write_config() {
 
 # start_agent [WRAPPER...]: the real sfpgad, over the simulated drivers.
 start_agent() {
+  start_agent_under "$@" env "LD_PRELOAD=$SFPGA_TEST_PLUGINS/simulated_drivers.so" "SFPGA_TEST_HOST=$HOST"
+}
+
+start_agent_under() {
   stop_agent
   rm -f run/n1/socket
-  "$@" env "LD_PRELOAD=$SFPGA_TEST_PLUGINS/simulated_drivers.so" "SFPGA_TEST_HOST=$HOST" \
-    "$(dirname "$(command -v sfpga)")/../sbin/sfpgad" &>sfpgad.log 3>&- &
+  "$@" "$(dirname "$(command -v sfpga)")/../sbin/sfpgad" &>sfpgad.log 3>&- &
   AGENT=$!
   until [[ -S run/n1/socket ]]; do
-    kill -0 "$AGENT" && sleep 0.02 || return
+    kill -0 "$AGENT" && sleep "${POLL_SECONDS:-0.02}" || return
   done
 }
 
 # cycle UNIT DESIGN: prepares, loads, reads back, resets and cleans.
 cycle() { sfpga check --offline --hardware "$1" --design "$2"; }
+
+# What keeps the agent's units out of service, a reason on each line.
+faults() { cat state/n1/faults/* 2>/dev/null | jq --raw-output '.data[] | select(.ailment != "doubt").reason'; }
 
 # assert_step STEP OUTCOME [TEXT]: in the output of `cycle`.
 # shellcheck disable=SC2154 # bats sets it

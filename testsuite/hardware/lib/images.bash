@@ -2,12 +2,25 @@
 # Prints small bitstreams of each format. None configures anything. A MARK is a word inside the
 # payload by which the simulated drivers tell a test which one they got.
 
-# bytes HEX...
-bytes() { tr -d ' -' <<<"$*" | tr a-f A-F | basenc --base16 --decode; }
+# bytes HEX...: these start no program, which would be slow in an emulated guest.
+bytes() {
+  local hex="$*"
+  hex=${hex//[ -]/}
+  printf %b "${hex//??/\\x&}"
+}
 zeros() { head -c "$1" /dev/zero; }
 # big SIZE NUMBER, little SIZE NUMBER
-big() { bytes "$(printf "%0$(($1 * 2))x" "$2")"; }
-little() { bytes "$(printf "%0$(($1 * 2))x" "$2" | fold -w 2 | tac | tr -d '\n')"; }
+big() {
+  local hex
+  printf -v hex "%0$(($1 * 2))x" "$2"
+  bytes "$hex"
+}
+little() {
+  local hex shifted=("$2 >> "{0..56..8}" & 255")
+  local -ai octets=("${shifted[@]}")
+  printf -v hex %02x "${octets[@]}"
+  bytes "${hex::$1 * 2}"
+}
 # padded SIZE TEXT
 padded() { printf '%s' "$2" && zeros $(($1 - ${#2})); }
 size_of() { stat --format %s "$1"; }

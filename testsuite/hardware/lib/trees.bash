@@ -21,7 +21,7 @@ put() {
 new_host() {
   HOST=$1
   mkdir -p "$HOST"/{dev,firmware,sys/{bus/pci/devices,class,kernel}}
-  cp "$HARDWARE_TESTS/drivers/driver" "$HOST"
+  cp "$HARDWARE_TESTS"/drivers/{driver,*.sh} "$HOST"
   : >"$HOST/events"
 }
 
@@ -29,9 +29,9 @@ function_dir() { echo "$HOST/sys/devices/pci0000:00/$1"; }
 
 # pci_function ADDRESS VENDOR DEVICE DRIVER
 pci_function() {
-  put "$(function_dir "$1")" "vendor=0x$2" "device=0x$3" remove=
+  put "$(function_dir "$1")" "vendor=0x$2" "device=0x$3" remove= driver_override=
   put "$HOST/sys/class/pci_bus/${1%:*}" rescan=
-  mkdir -p "$HOST/sys/bus/pci/drivers/$4"
+  put "$HOST/sys/bus/pci/drivers/$4" bind= unbind=
   ln -s "../../../devices/pci0000:00/$1" "$HOST/sys/bus/pci/devices"
   ln -s "../../../../devices/pci0000:00/$1" "$HOST/sys/bus/pci/drivers/$4"
   ln -s "../../../bus/pci/drivers/$4" "$(function_dir "$1")/driver"
@@ -43,6 +43,9 @@ dfl_port() {
     afu_id=0123456789abcdef0123456789abcdef errors/errors=0x0 power_state=0x0
 }
 
+# release_port FOLDER: as the driver does before it makes virtual functions.
+release_port() { mv "$1" "${1%/*}/.${1##*/}"; }
+
 dfl_engine() { echo "$(function_dir "$1")"/fpga_region/*/dfl-fme.*; }
 
 # dfl_card ADDRESS NUMBER [PORTS]: its engine is dfl-fme.NUMBER, and its ports count on from there.
@@ -51,7 +54,7 @@ dfl_card() {
   pci_function "$1" 8086 0b2b dfl-pci
   put "$(function_dir "$1")/fpga_region/region$2/dfl-fme.$2" "dev=$(next_number)" "ports_num=$ports" \
     "dfl-fme-region.$2/fpga_region/region9$2/compat_id=${INTERFACE//-/}" \
-    "dfl-fme-mgr.$2/fpga_manager/fpga$2/status=" errors/catfatal_errors=0x0 \
+    "dfl-fme-mgr.$2/fpga_manager/fpga$2/status=" errors/{catfatal,fme}_errors=0x0 \
     dfl_dev.1/inf{0,1}_{init_done=1,cal_fail=0,clear=} \
     hwmon/hwmon0/{temp1_input=41500,power1_input=23000000}
   for ((id = 0; id < ports; id++)); do dfl_port "$1" $(($2 + id)) "$id"; done
@@ -62,6 +65,7 @@ virtual_function() {
   pci_function "$2" 8086 0b2c "$3"
   ln -s "../$1" "$(function_dir "$2")/physfn"
   ln -s "../$2" "$(function_dir "$1")/virtfn${2##*.}"
+  put "$(function_dir "$1")" "sriov_numvfs=$(find "$(function_dir "$1")" -name 'virtfn*' | wc -l)"
 }
 
 ALVEO_SHELL=xilinx_u55c_gen3x16_xdma_base_3
@@ -70,10 +74,11 @@ ALVEO_SHELL=xilinx_u55c_gen3x16_xdma_base_3
 alveo_card() {
   local id=$((0x${1:5:2} << 8))
   pci_function "$1.0" 10ee 505c xclmgmt
-  put "$(function_dir "$1.0")" mgmt_pf= "instance=$id" ready=0x1 "xrt_mgmt/xclmgmt$id/dev=$(next_number)"
+  put "$(function_dir "$1.0")" mgmt_pf= "instance=$id" ready=0x1 "xrt_mgmt/xclmgmt$id/dev=$(next_number)" \
+    icap.m.1/idcode=0x14b7d093 firewall.m.1/{,detected_}status=0x0
   pci_function "$1.1" 10ee 505d xocl
   put "$(function_dir "$1.1")" user_pf= ready=0x1 dev_offline=0 userbar=0 kds_numcdmas=0 kds_mode=1 \
-    kds_{,s}custat_raw= \
+    kds_{,s}custat_raw= nodma=0 mig_cache_update= config_mailbox_channel_disable=0x0 \
     "drm/renderD$2/dev=$(next_number)" "interface_uuids=${ALVEO_INTERFACE//-/}" \
     xclbinuuid=00000000-0000-0000-0000-000000000000 \
     "rom.u.1/"{VBNV="$ALVEO_SHELL",timestamp=0,ddr_bank_size=0,ddr_bank_count_max=0} \
@@ -92,7 +97,8 @@ coyote_card() {
   done
   put "$HOST/sys/kernel/coyote_sysfs_$2" "cyt_attr_cnfg=$(printf '%s\n' '' $' -- \e[31m\e[1mCONFIG\e[0m\e[0m' '' \
     'probe shell ID: 000ff1ce' 'number of channels: 1' "number of vFPGAs: $3" 'enabled memory: 1' \
-    'enabled dynamic reconfiguration: 1' 'enabled TCP/IP: 0')"
+    'enabled dynamic reconfiguration: 1' 'enabled TCP/IP: 0' "tlb hugepage page size: ${HUGE_PAGE:-2097152}")"
+  echo "${HUGE_PAGE:-2097152}" >"$HOST/huge-page"
 }
 
 MANAGER=/firmware/zynqmp-firmware/pcap
