@@ -13,7 +13,7 @@ AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
 DEFS = -D_FILE_OFFSET_BITS=64
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
 
-EXTRA_DIST = scripts src/slurm/compat testsuite/bench testsuite/cluster testsuite/fuzz \
+EXTRA_DIST = scripts src/slurm/compat testsuite/bench testsuite/cluster testsuite/drivers testsuite/fuzz \
 	testsuite/hardware testsuite/package testsuite/upgrade testsuite/unit/data .clang-format .clang-tidy
 # File by file, as a package build works in that folder.
 EXTRA_DIST += slurm-fpga.spec debian/changelog debian/control debian/copyright debian/relations \
@@ -32,7 +32,7 @@ include man/local.mk
 include src/local.mk
 include testsuite/local.mk
 
-dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md)) doc/performance.svg
+dist_doc_DATA = NEWS.md README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md)) doc/performance.svg
 
 AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_CONFIGURE_FLAGS)
 
@@ -44,7 +44,7 @@ dist-hook:
 # `make tidy` runs clang-tidy. Most of its time goes into library headers, so it reads the files of
 # a folder as one. The analyzer follows included sources only from a file named UnifiedSource.
 tidy_files := $(shell cd $(srcdir) && find src testsuite -name '*.cc' -o -name '*.h')
-tidy_programs = $(filter testsuite/fuzz/%.cc testsuite/plugins/%.cc,$(tidy_files))
+tidy_programs = $(filter testsuite/drivers/%.cc testsuite/fuzz/%.cc testsuite/plugins/%.cc,$(tidy_files))
 tidy_folders = $(sort $(dir $(filter-out $(tidy_programs) %.h,$(tidy_files))))
 tidy_flags = -std=gnu++20 $(DEFS) $(AM_CPPFLAGS) $(test_cppflags) \
 	-Xclang -analyzer-config -Xclang mode=shallow

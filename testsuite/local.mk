@@ -71,6 +71,13 @@ first_card_SOURCES = testsuite/hardware/drivers/first_card.cc
 first_card_LDADD = -ldl
 CLEANFILES += first_card
 
+# For testsuite/drivers: what a job does with its card.
+EXTRA_PROGRAMS += use_port use_alveo
+use_port_SOURCES = testsuite/drivers/programs/use_port.cc
+use_alveo_SOURCES = testsuite/drivers/programs/use_alveo.cc
+use_alveo_LDADD = -ldl
+CLEANFILES += use_port use_alveo
+
 # For the cluster tests of crashes, and of careless users.
 check_LTLIBRARIES += crash_at.la spank_forge.la
 spank_forge_la_SOURCES = testsuite/plugins/spank_forge.cc

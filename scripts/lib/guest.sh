@@ -6,6 +6,9 @@
 GUEST=$CACHE/guest
 GUEST_LOG=$LOGS/guest.log
 GUEST_MODULES=(virtio_pci 9pnet_virtio 9p overlay dummy veth macvtap bridge vxlan)
+# With norandmaps an emulator can reuse its translations, and programs start twice as fast.
+GUEST_PARAMETERS='console=ttyS0 quiet oops=panic panic=-1 cgroup_no_v1=all mitigations=off norandmaps'
+GUEST_EMULATOR=(qemu-system-x86_64)
 QEMU_PID=
 
 require_guest_support() {
@@ -13,16 +16,15 @@ require_guest_support() {
   # shellcheck source=/dev/null
   system=$(. /etc/os-release && echo "${ID-} ${VERSION_ID-} $(dpkg --print-architecture 2>/dev/null)") || true
   [[ $system == 'debian 1'[23]' amd64' ]] ||
-    die "this script needs Debian 12 or 13 on x86-64, not '$system'." \
-      "On a machine that has only cgroup v2, scripts/check tests that version"
+    die "this script needs Debian 12 or 13 on x86-64, not '$system'"
 }
 
 # These two are unpacked into the cache. Installed, the kernel would go into /boot, and
 # busybox-static would take the place of the busybox in the machine's own initramfs.
 provide_guest() {
-  local kernel package
+  local kernel
   install_packages qemu-system-x86 kmod cpio
-  [[ ! -e $GUEST/complete ]] || return 0
+  [[ ! -e $GUEST/complete || ! -e $GUEST/version ]] || return 0
   refresh_apt_lists
   kernel=$(apt-cache depends linux-image-amd64 | grep -om 1 'linux-image-[0-9].*') ||
     die "apt offers no linux-image-amd64"
@@ -32,10 +34,8 @@ provide_guest() {
   mkdir -p "$GUEST"/usr/{bin,lib}
   ln -s usr/bin usr/lib "$GUEST"
   logged guest-download env --chdir "$GUEST" apt-get download "$kernel" busybox-static
-  for package in "$GUEST"/*.deb; do
-    dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink --directory "$GUEST"
-    rm "$package"
-  done
+  dpkg-deb --field "$GUEST"/linux-image-*.deb Version >"$GUEST/version"
+  unpack_downloads "$GUEST"
   logged guest-depmod depmod --basedir "$GUEST" "$(guest_release)"
   touch "$GUEST/complete"
 }
@@ -61,21 +61,23 @@ write_initramfs() {
     sed -n '\|^/tmp/|p' | LC_ALL=C sort -u >"$root/kept-in-tmp"
   echo "$CHECKOUT" >"$root/checkout"
   (cd "$root" && find . | cpio --quiet --create --format newc) >"$RESULTS/initramfs.cpio"
+  # On the microvm machine, a part of a page at its end would overwrite the ACPI tables.
+  truncate --size %4096 "$RESULTS/initramfs.cpio"
 }
 
 # start_guest OPTION...: its second serial port, which has the tests' output, is read on GUEST_OUTPUT.
 start_guest() {
   # --pdeathsig ends it even if this script is killed. A comma in an option's value is doubled.
-  # With norandmaps an emulator can reuse its translations, and programs start twice as fast.
-  exec {GUEST_OUTPUT}< <(exec setpriv --pdeathsig KILL qemu-system-x86_64 "$@" \
-    -nodefaults -no-user-config -display none -nic none -no-reboot \
-    -smp "$(($(nproc) < 4 ? $(nproc) : 4))" -m 2G \
+  exec {GUEST_OUTPUT}< <(exec setpriv --pdeathsig KILL "${GUEST_EMULATOR[@]}" "$@" \
+    -nodefaults -no-user-config -display none -nic none -no-reboot -m 2G \
     -kernel "$GUEST/boot/vmlinuz-$(guest_release)" -initrd "$RESULTS/initramfs.cpio" \
-    -append 'console=ttyS0 quiet panic=-1 cgroup_no_v1=all mitigations=off norandmaps' \
-    -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
-    -virtfs "local,path=${RESULTS//,/,,},mount_tag=results,security_model=none" \
+    -append "$GUEST_PARAMETERS" \
+    -fsdev local,id=host,path=/,security_model=none,readonly=on,multidevs=remap \
+    -fsdev "local,id=results,path=${RESULTS//,/,,},security_model=none" \
+    -device virtio-9p-pci,fsdev=host,mount_tag=host,disable-legacy=on \
+    -device virtio-9p-pci,fsdev=results,mount_tag=results,disable-legacy=on \
     -chardev "file,id=console,path=${GUEST_LOG//,/,,},append=on" -serial chardev:console \
-    -serial stdio </dev/null 2>>"$GUEST_LOG")
+    -chardev stdio,id=output -device isa-serial,index=1,chardev=output </dev/null 2>>"$GUEST_LOG")
   QEMU_PID=$!
 }
 
@@ -98,21 +100,20 @@ boot_guest() {
   return 1
 }
 
-# Runs FILES with BATS_OPTIONS, and leaves their results in RESULTS.
+# run_in_guest BOOT: boots by that function, runs FILES with BATS_OPTIONS, and leaves their results
+# in RESULTS.
 run_in_guest() {
   local line silence=$((10 * ${SFPGA_TEST_PATIENCE:-120}))
   write_initramfs
   declare -p FILES BATS_OPTIONS PATH "${!SFPGA_@}" >"$RESULTS/orders"
   : >"$GUEST_LOG"
-  # Inside a virtual machine, /dev/kvm may open and still not run a guest.
-  if { [[ -w /dev/kvm ]] && boot_guest KVM 20 -accel kvm -cpu host; } ||
-    boot_guest 'software emulation' 300 -accel tcg; then
+  if "$1"; then
     while IFS= read -r -t "$silence" -u "$GUEST_OUTPUT" line; do printf '%s\n' "$line"; done
     stop_guest
   fi
   if [[ -e $RESULTS/sandboxes.tar ]]; then
-    mv "$RESULTS/sandboxes.tar" "$LOGS/guest-sandboxes.tar"
-    say "the sandboxes' folders are in $LOGS/guest-sandboxes.tar"
+    mv "$RESULTS/sandboxes.tar" "${GUEST_LOG%.log}-sandboxes.tar"
+    say "the sandboxes' folders are in ${GUEST_LOG%.log}-sandboxes.tar"
   fi
   [[ ! -e $RESULTS/finished ]] || return 0
   tail -n 40 "$GUEST_LOG" >&2

@@ -50,6 +50,35 @@ unpack_package() {
   dpkg-deb --extract "$dir"/*.deb "$dir"
 }
 
+# unpack_downloads DIR: each package that lies in DIR, into DIR.
+unpack_downloads() {
+  local package
+  for package in "$1"/*.deb; do
+    dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink --directory "$1"
+    rm "$package"
+  done
+}
+
+debian_mirror() {
+  refresh_apt_lists
+  # shellcheck disable=SC2016 # apt expands the field
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1 | grep . ||
+    die "apt has no Debian mirror to fetch from"
+}
+
+# own_apt DIR deb|deb-src ARCHIVES: sets OWN_APT to the options for an apt with a source list and
+# state of its own, so that the machine's are left alone. ARCHIVES has a mirror and a suite on each line.
+own_apt() {
+  local archive
+  mkdir -p "$1"/{parts,lists/partial,cache/archives/partial}
+  while read -r archive; do
+    echo "$2 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive main"
+  done <<<"$3" >"$1/sources.list"
+  OWN_APT=(-o "Dir::Etc::SourceList=$1/sources.list" -o "Dir::Etc::SourceParts=$1/parts"
+    -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1/cache" -o Dir::State::Status=/dev/null)
+  apt-get "${OWN_APT[@]}" update
+}
+
 # mariadb-server-core has the server without a service.
 provide_servers() {
   PATH=$PATH:/usr/sbin:/sbin:$CACHE/munge/usr/sbin

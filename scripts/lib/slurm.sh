@@ -6,13 +6,6 @@
 SUPPORTED_SERIES=24.11
 DEBIAN_SUITE=trixie
 
-debian_mirror() {
-  refresh_apt_lists
-  # shellcheck disable=SC2016 # apt expands the field
-  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1 | grep . ||
-    die "apt has no Debian mirror to fetch Slurm's source from"
-}
-
 # An installed Slurm may have come with a security update.
 slurm_archives() {
   debian_mirror | sed "s/$/ $DEBIAN_SUITE/" | grep . || return
@@ -20,20 +13,13 @@ slurm_archives() {
   apt-get indextargets --format '$(REPO_URI) $(CODENAME)' "Codename: $DEBIAN_SUITE-security" | sort -u
 }
 
-# fetch_slurm_source DIR SPEC: unpacks a source package as DIR/source. apt gets a source list and
-# state of its own, so the machine's are left alone.
+# fetch_slurm_source DIR SPEC: unpacks a source package as DIR/source.
 fetch_slurm_source() {
-  local dir=$1 spec=$2 apt=$1/apt archives archive
+  local dir=$1 spec=$2 apt=$1/apt archives
   archives=$(slurm_archives) || exit
   rm -rf "$dir"
-  mkdir -p "$apt"/{parts,lists/partial,cache/archives/partial}
-  while read -r archive; do
-    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive main"
-  done <<<"$archives" >"$apt/sources.list"
-  local options=(-o "Dir::Etc::SourceList=$apt/sources.list" -o "Dir::Etc::SourceParts=$apt/parts"
-    -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt/cache")
-  (cd "$apt" && apt-get "${options[@]}" update && apt-get "${options[@]}" source "$spec" &&
-    mv slurm-wlm-*/ "$dir/source") && rm -rf "$apt"
+  own_apt "$apt" deb-src "$archives" &&
+    (cd "$apt" && apt-get "${OWN_APT[@]}" source "$spec" && mv slurm-wlm-*/ "$dir/source") && rm -rf "$apt"
 }
 
 # configure_slurm DIR: makes the config.h and slurm_version.h that plugins include.
