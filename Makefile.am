@@ -1,14 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -iquote $(srcdir)/src $(SLURM_CPPFLAGS) \
+AM_CPPFLAGS = -iquote $(srcdir)/src -iquote src $(SLURM_CPPFLAGS) \
 	$(FMT_CFLAGS) $(YAML_CFLAGS) $(CRYPTO_CFLAGS) $(ACL_CFLAGS) $(MNL_CFLAGS) $(ZLIB_CFLAGS) \
-	$(CHECK_CFLAGS) \
-	-DPLUGIN_DIR='"$(pkglibdir)"' \
-	-DSFPGAD_PATH='"$(sbindir)/sfpgad"' \
-	-DSLURM_PLUGIN_DIR='"$(SLURM_PLUGIN_DIR)"' \
-	-DSLURM_CONF_DIR='"$(SLURM_CONF_DIR)"' \
-	-DSFPGA_VERSION='"$(PACKAGE_VERSION)"'
+	$(CHECK_CFLAGS)
 # Autoconf's PACKAGE_* macros would clash with those in Slurm's config.h.
 DEFS = -D_FILE_OFFSET_BITS=64
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
@@ -46,15 +41,17 @@ dist-hook:
 tidy_files := $(shell cd $(srcdir) && find src testsuite -name '*.cc' -o -name '*.h')
 tidy_programs = $(filter testsuite/drivers/%.cc testsuite/fuzz/%.cc testsuite/plugins/%.cc,$(tidy_files))
 tidy_folders = $(sort $(dir $(filter-out $(tidy_programs) %.h,$(tidy_files))))
-tidy_flags = -std=gnu++20 $(DEFS) $(AM_CPPFLAGS) $(test_cppflags) \
-	-Xclang -analyzer-config -Xclang mode=shallow
-.PHONY: tidy
-tidy: $(tidy_folders:%=tidy/%ok) $(tidy_programs:%=tidy/%/ok)
-tidy/%/ok: $(tidy_files) .clang-tidy
-	@echo "  TIDY     $*"
-	@$(MKDIR_P) $(@D)
-	@printf '#include "%s"  // NOLINT\n' $(abs_srcdir)/$(if $(suffix $*),$*,$*/*.cc) >$(@D)/UnifiedSource.cc
-	@clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy $(@D)/UnifiedSource.cc -- $(tidy_flags) 2>/dev/null
-	@touch $@
+tidy_flags = -std=gnu++20 $(DEFS) -iquote tidy -iquote $(srcdir) $(AM_CPPFLAGS) $(test_cppflags)
+tidy_targets = $(tidy_folders:%/=tidy-%) $(tidy_programs:%=tidy-%)
+.PHONY: tidy $(tidy_targets)
+tidy: $(tidy_targets)
+$(tidy_targets): tidy-%: tidy/configured.h
+	@$(MKDIR_P) tidy/$*
+	@(cd $(srcdir) && printf '#include "%s"  // NOLINT\n' $(if $(suffix $*),$*,$*/*.cc)) >tidy/$*/UnifiedSource.cc
+	@CXX=$(lastword $(filter-out -%,$(CXX))) \
+	  $(srcdir)/scripts/lib/tidy $(srcdir)/.clang-tidy tidy/$*/UnifiedSource.cc $(tidy_flags)
+# Left unfilled, so that a pass holds for every prefix.
+tidy/configured.h: src/configured.h.in
+	@$(MKDIR_P) tidy && cp $< $@
 clean-local:
 	rm -rf tidy fuzz

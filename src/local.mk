@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+BUILT_SOURCES = src/configured.h
+EXTRA_DIST += src/configured.h.in
+CLEANFILES += src/configured.h
+src/configured.h: src/configured.h.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) src && $(substitute) $< >$@
+
 # Libraries that know no Slurm, and one that knows only its public interface.
 noinst_LTLIBRARIES = libcore.la libagent.la libbitstream.la libbackend.la libfabric.la libsfpgad.la libslurmapi.la
 base_libs = libagent.la libbitstream.la libcore.la
@@ -102,6 +108,7 @@ libbackend_la_SOURCES = \
 	src/backend/dfl/card.cc src/backend/dfl/card.h \
 	src/backend/dfl/dfl.cc src/backend/dfl/dfl.h \
 	src/backend/dfl/health.cc src/backend/dfl/health.h \
+	src/backend/dfl/missed_resets.cc src/backend/dfl/missed_resets.h \
 	src/backend/dfl/record.cc src/backend/dfl/record.h \
 	src/backend/discovery.cc src/backend/discovery.h \
 	src/backend/emulator/emulator.cc src/backend/emulator/emulator.h \
@@ -225,6 +232,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/client/options.cc src/slurm/client/options.h \
 	src/slurm/client/spank_options.cc src/slurm/client/spank_options.h \
 	src/slurm/controller/controller.cc src/slurm/controller/controller.h \
+	src/slurm/controller/finished_jobs.cc src/slurm/controller/finished_jobs.h \
 	src/slurm/controller/history.cc src/slurm/controller/history.h \
 	src/slurm/controller/holdings.cc src/slurm/controller/holdings.h \
 	src/slurm/controller/holds.cc src/slurm/controller/holds.h \

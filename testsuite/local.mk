@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 # `make check` needs neither root nor a cluster. scripts/check also runs testsuite/cluster.
-test_cppflags = -DTEST_DATA_DIR='"$(abs_srcdir)/testsuite/unit/data"' \
-	-DEXAMPLE_DIR='"$(abs_srcdir)/etc"' -DFUZZ_DIR='"$(abs_srcdir)/testsuite/fuzz"'
+# The unit tests run in the build folder.
+test_cppflags = -DTEST_DATA_DIR='"$(srcdir)/testsuite/unit/data"' \
+	-DEXAMPLE_DIR='"$(srcdir)/etc"' -DFUZZ_DIR='"$(srcdir)/testsuite/fuzz"'
 
 if HAVE_CHECK
 check_PROGRAMS = testsuite/unit/unit_tests
@@ -62,6 +63,12 @@ job_submit_tamper_la_SOURCES = testsuite/plugins/job_submit_tamper.cc
 job_submit_tamper_la_LIBADD = libsfpga-slurm.la
 job_submit_tamper_la_LDFLAGS = $(plugin_ldflags) -rpath $(pkglibdir)
 
+# For the end of each cluster test.
+check_LTLIBRARIES += job_submit_audit.la
+job_submit_audit_la_SOURCES = testsuite/plugins/job_submit_audit.cc
+job_submit_audit_la_LIBADD = libsfpga-slurm.la
+job_submit_audit_la_LDFLAGS = $(plugin_ldflags) -rpath $(pkglibdir)
+
 # For testsuite/hardware, and for the cluster tests of real back ends.
 check_LTLIBRARIES += simulated_drivers.la
 simulated_drivers_la_SOURCES = testsuite/hardware/drivers/interpose.cc
@@ -114,7 +121,7 @@ fuzz_sources = $(filter %.cc,$(libcore_la_SOURCES) $(parser_sources)) src/agent/
 fuzz_cxx = clang++ -std=gnu++20 -O1 -g -fsanitize=fuzzer $(SANITIZER_FLAGS)
 fuzz_link = $(fuzz_cxx) -o $@ $^ $(libcore_la_LIBADD) $(libbitstream_la_LIBADD) \
 	-L$(SLURM_LIB_DIR) -Wl,-rpath,$(SLURM_LIB_DIR) -lslurm
-fuzz/%.o: %.cc
+fuzz/%.o: %.cc | $(BUILT_SOURCES)
 	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(fuzz_cxx) $(DEFS) $(AM_CPPFLAGS) -MMD -MP -c -o $@ $<
 -include $(shell find fuzz -name '*.d' 2>/dev/null)
 fuzz/bitstream: $(fuzz_sources:%.cc=fuzz/%.o) fuzz/testsuite/fuzz/fuzz_identify.o

@@ -7,6 +7,7 @@
 CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${SFPGA_CACHE:-/var/cache/slurm-fpga}
 LOGS=$CACHE/logs
+export CCACHE_DIR=$CACHE/ccache CCACHE_NOHASHDIR=1 CCACHE_COMPILERCHECK=content
 
 # shellcheck source=scripts/lib/packages.sh
 . "$CHECKOUT/scripts/lib/packages.sh"
@@ -37,20 +38,27 @@ build_system_is_current() {
     [[ -z $(find "$CHECKOUT"/{Makefile.am,*/local.mk} -newer "$CHECKOUT/Makefile.in") ]]
 }
 
-# Sets BUILD and PREFIX, which are private to this checkout and this Slurm.
+# Sets BUILD and PREFIX, which are private to this checkout, this Slurm and these compiler flags. The
+# build reaches the checkout through a link, so all checkouts give ccache the same file names.
 configure_project() {
-  local key
-  key=$(echo "$CHECKOUT $SLURM_PREFIX $SLURM_SOURCE $SLURM_BUILD" | sha256sum | cut -c 1-12)
-  BUILD=$CACHE/project-$key/build
-  PREFIX=$CACHE/project-$key/install
+  local dir flags=${SANITIZER_CXXFLAGS:-${PROJECT_CXXFLAGS:--O1}}
+  dir=$CACHE/project-$(echo "$CHECKOUT $SLURM_PREFIX $SLURM_SOURCE $SLURM_BUILD $flags" | sha256sum | cut -c 1-12)
+  BUILD=$dir/build PREFIX=$dir/install
   build_system_is_current || logged autoreconf autoreconf --install "$CHECKOUT"
-  [[ -e $BUILD/Makefile ]] && return 0
+  # The times of files, which make goes by, say nothing of a new clone in the place of an old one.
+  [[ $(cat "$dir/checkout" 2>/dev/null) != "$(checkout_identity)" ]] || return 0
+  rm -rf "$dir"
   mkdir -p "$BUILD"
-  logged configure env --chdir "$BUILD" "$CHECKOUT/configure" --prefix="$PREFIX" --enable-werror \
+  ln --symbolic "$CHECKOUT" "$dir/source"
+  logged configure env --chdir "$BUILD" ../source/configure --prefix="$PREFIX" --enable-werror \
     --with-slurm="$SLURM_PREFIX" --with-slurm-source="$SLURM_SOURCE" \
-    --with-slurm-build="$SLURM_BUILD" ${SFPGA_UNTESTED_SLURM:+--enable-untested-slurm} \
-    "CXXFLAGS=${SANITIZER_CXXFLAGS:--O1}" ${SANITIZER_LDFLAGS:+"LDFLAGS=$SANITIZER_LDFLAGS $SANITIZER_OWN_LDFLAGS"}
+    --with-slurm-build="$SLURM_BUILD" ${SFPGA_UNTESTED_SLURM:+--enable-untested-slurm} 'CXX=ccache g++' \
+    "CXXFLAGS=$flags" ${SANITIZER_LDFLAGS:+"LDFLAGS=$SANITIZER_LDFLAGS $SANITIZER_OWN_LDFLAGS"}
+  checkout_identity >"$dir/checkout"
 }
+
+# autoreconf makes this folder once for each clone.
+checkout_identity() { stat --format '%i %w' "$CHECKOUT/build-aux"; }
 
 build_project() {
   [[ -e $PREFIX/bin/sfpga ]] || say "building slurm-fpga into $PREFIX"

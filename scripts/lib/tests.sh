@@ -3,7 +3,10 @@
 # Runs and counts tests, for scripts/check and scripts/check-*. Each run leaves
 # RESULTS/NAME.tap. One that breaks off counts as a failed test.
 
-build_test_plugins() { logged make make -C "$BUILD" -j "$(nproc)" test-helpers; }
+build_test_plugins() {
+  logged make make -C "$BUILD" -j "$(nproc)" test-helpers
+  install --compare "$BUILD/.libs/job_submit_audit.so" "$PREFIX/lib/slurm-fpga"
+}
 
 # Builds what the bats files need, and gives them their environment.
 set_up_tests() {
@@ -14,7 +17,7 @@ set_up_tests() {
   unset "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SINFO_@}"
 }
 
-name_of() { echo "$(basename "${1%/*}")-$(basename "$1" .bats)"; }
+name_of() { echo "$(basename "${1%/*}")-$(basename "$1" .bats)${SHARE-}"; }
 
 # run_bats FILE [OPTION...]: also prints the TAP as it comes.
 run_bats() {

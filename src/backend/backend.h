@@ -89,6 +89,8 @@ class Backend {
   virtual bool reset_is_switched_off() const { return false; }
   // Takes the whole board from its driver, and gives it back.
   virtual Status rebind(InUse /*in_use*/) { return fail("its driver cannot be bound again"); }
+  // Loads a part that needs that, and still needs it afterwards.
+  virtual Status load_stuck(Part part, const OpenImage &image) { return load(part, image); }
   // Before the board is taken off the bus: fails if its driver would not survive that now.
   virtual Status vacate() { return {}; }
   // These two overwrite the card memory that the part can reach.

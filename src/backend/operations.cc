@@ -130,6 +130,22 @@ Status clean_around_design(Backend &backend, Part part) {
   return scrubs ? backend.scrub(part) : Status{};
 }
 
+// The driver resets each part as it is bound, and a design that missed one reset can miss them all.
+Status rebind_board(Backend &backend, InUse in_use) {
+  TRY(backend.rebind(in_use));
+  const Model &model = backend.model();
+  if (in_use == InUse::yes || (model.blank.empty() && !model.scrubs_by_design())) return {};
+  const Purpose purpose = model.blank.empty() ? Purpose::scrub : Purpose::blank;
+  const BoardState state = TRY(backend.probe());
+  if (std::ranges::none_of(state.faults, &Fault::needs_rebinding)) return {};
+  for (const Fault &fault : state.faults) {
+    if (!fault.needs_rebinding) continue;
+    for (const auto &[part, image] : TRY(plan_cleaning(model, purpose, fault.part, state.shell)))
+      TRY(backend.load_stuck(part, TRY(open_image(image, name_of(purpose)))));
+  }
+  return backend.rebind(in_use);
+}
+
 Status check_cleaning_designs(const Model &model) {
   if (model.cleaning == Cleaning::reset_only) return {};
   for (const Purpose purpose : {Purpose::blank, Purpose::scrub}) {

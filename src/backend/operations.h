@@ -14,6 +14,8 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
 Status clean_part(Backend &backend, Part part);
 // The same around a design that stays. Only for a model that has no keeping_problem().
 Status clean_around_design(Backend &backend, Part part);
+// Binds the driver again, and blanks a part that only its design keeps stuck.
+Status rebind_board(Backend &backend, InUse in_use);
 
 // What is wrong with the designs that the model names for blanking and scrubbing.
 Status check_cleaning_designs(const Model &model);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The part of `sfpga check` that looks at Slurm's settings. It reads the files first, so that it
 // can tell why slurmctld does not start, and what the next restart would break.
+#include "configured.h"
 #include "sfpga/check.h"
 #include "sfpga/check_gres.h"
 #include "sfpga/slurm_file.h"

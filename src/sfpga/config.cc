@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga config: the lines that Slurm's own files need for this fpga.yaml.
+#include "configured.h"
 #include "core/request.h"
 #include "core/slurm_settings.h"
 #include "sfpga/commands.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // How a BoardKeeper cleans what jobs have left, and the thread that does it between jobs.
 #include "backend/restore.h"
+#include "core/abilities.h"
 #include "sfpgad/board_keeper.h"
 #include "sfpgad/log.h"
 #include "sfpgad/worker.h"
@@ -68,6 +69,10 @@ std::optional<Part> BoardKeeper::cleaning_before(Part part) {
 bool BoardKeeper::is_as_cleaned(Part part, const BoardState &state) {
   const bool may_differ = may_restore(part) || board().model.cleaning == Cleaning::between_users;
   if (may_differ && !check_is_itself(state, board().model, shell_to_restore())) return false;
+  // An Alveo reads back nothing after a reset, and still has the design that it had before.
+  if (abilities_of(board().model).needs_reset_to_load && replaces_design(board().model) &&
+      state.loaded.contains(part) && state.loaded.at(part).empty())
+    return false;
   const std::scoped_lock lock(books_mutex_);
   return state.faults_of(part).empty() && ledger_.was_cleaned_to(part, state.loaded);
 }

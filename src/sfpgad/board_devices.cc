@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // How a BoardKeeper finds its board's device nodes, closes those of a part that is not clean, and
 // lends those that are root's alone to the part's owner.
+#include <sys/sysmacros.h>
+
 #include "agent/closed_nodes.h"
 #include "sfpgad/board_keeper.h"
 #include "sfpgad/log.h"
 #include "sfpgad/worker.h"
 
 namespace sfpga {
+namespace {
+
+dev_t numbers_of(const DeviceNode &node) { return makedev(node.major_number, node.minor_number); }
+
+}  // namespace
 
 Result<BoardState> BoardKeeper::probe() {
   const std::scoped_lock probing(probe_mutex_);
@@ -108,6 +115,12 @@ void BoardKeeper::publish_if_new() {
 void BoardKeeper::note_published(const BoardDevices &devices) {
   const std::scoped_lock lock(books_mutex_);
   published_ = devices;
+  decltype(published_at_) moments;
+  for (const DeviceNode &node : devices.on_card(whole_board)) {
+    const auto numbers = numbers_of(node);
+    moments[numbers] = published_at_.contains(numbers) ? published_at_[numbers] : ticks_now();
+  }
+  published_at_ = std::move(moments);
   lend_nodes();
 }
 
@@ -144,9 +157,10 @@ void BoardKeeper::recall(const BoardDevices &devices) {
   devices_ = devices;
 }
 
-// The caller of these five holds `books_mutex_`.
+// The caller of these six holds `books_mutex_`.
 Status BoardKeeper::close(Part part) {
   closed_parts_.insert(part);
+  lend_nodes();  // A node that is closed would keep its loan until it is reopened.
   return close_nodes(devices_.still_of_part(part));
 }
 
@@ -163,25 +177,41 @@ DeviceNodes BoardKeeper::closed_nodes() const {
   return nodes;
 }
 
+// An ACL admits all of a user's jobs, and the cgroup of one that is older than the node's numbers
+// does not deny those.
+Status BoardKeeper::check_may_lend(const DeviceNode &node, const Owner &owner) const {
+  if (!has_job_older_than(published_at_.at(numbers_of(node)), owner.uid, owner.process)) return {};
+  return fail("{} has numbers that an older job, which may be of the same user, is not denied",
+              node.path);
+}
+
 void BoardKeeper::lend_nodes() {
   if (!seals_new_nodes_) return;
-  std::map<std::string, uid_t> users;
+  std::map<std::string, Owner> owners;
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
     const auto owner = ledger_.owner_of(part);
-    if (!owner || is_stand_in(owner->job) || ledger_.was_left_dirty(part)) continue;
-    for (const DeviceNode &node : devices_.on_card(part)) users[node.path] = owner->uid;
+    if (!owner || is_stand_in(owner->job) || ledger_.was_left_dirty(part) ||
+        !is_alive(owner->process))
+      continue;
+    for (const DeviceNode &node : devices_.on_card(part)) {
+      if (published_at_.contains(numbers_of(node))) owners[node.path] = *owner;
+    }
   }
+  for (const DeviceNode &node : closed_nodes()) owners.erase(node.path);
   Status lent;
   for (const DeviceNode &node : devices_.on_card(whole_board)) {
-    const auto user = users.contains(node.path) ? std::optional(users[node.path]) : std::nullopt;
-    if (Status done = lend_device_node(node, board().address, user); !done) lent = std::move(done);
+    const auto owner = owners.find(node.path);
+    const auto user = owner != owners.end() ? std::optional(owner->second.uid) : std::nullopt;
+    Status done = lend_device_node(node, board().address, user,
+                                   [&] { return check_may_lend(node, owner->second); });
+    if (!done) lent = std::move(done);
   }
   lending_errors_.note(lent);
 }
 
 void BoardKeeper::set_modes() {
-  log_if_failed(close_nodes(closed_nodes()));
   lend_nodes();
+  log_if_failed(close_nodes(closed_nodes()));
 }
 
 void BoardKeeper::keep_modes() {

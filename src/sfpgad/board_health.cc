@@ -16,7 +16,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ailment, {{Ailment::loading, "loading"},
                                        {Ailment::connected, "connected"},
                                        {Ailment::held_back, "held_back"},
                                        {Ailment::cleaning, "cleaning"},
-                                       {Ailment::doubt, "doubt"}})
+                                       {Ailment::doubt, "doubt"},
+                                       {Ailment::stuck, "stuck"}})
 
 namespace {
 
@@ -33,6 +34,10 @@ struct StoredFault {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFault, region, ailment, reason, since)
 
+bool ends_service(Ailment ailment) {
+  return ailment != Ailment::doubt && ailment != Ailment::stuck;
+}
+
 }  // namespace
 
 BoardHealth::BoardHealth(const Board &board, Meter &meter, Path file)
@@ -46,8 +51,8 @@ void BoardHealth::set(Part part, Ailment ailment, const std::string &reason) {
   const auto [entry, is_new] = entries_.try_emplace({part, ailment}, fresh);
   if (!is_new && entry->second.reason == fresh.reason) return;
   entry->second.reason = fresh.reason;
-  if (is_new && ailment != Ailment::doubt) meter_.note_fault();
-  if (ailment != Ailment::doubt) log_line("error: {} is unhealthy: {}", fresh.unit, fresh.reason);
+  if (is_new && ends_service(ailment)) meter_.note_fault();
+  if (ends_service(ailment)) log_line("error: {} is unhealthy: {}", fresh.unit, fresh.reason);
   save();
 }
 
@@ -55,7 +60,7 @@ bool BoardHealth::clear(Part part, Ailment ailment) {
   const std::scoped_lock lock(mutex_);
   const auto entry = entries_.extract({part, ailment});
   if (!entry) return false;
-  if (ailment != Ailment::doubt)
+  if (ends_service(ailment))
     log_line("{} has got over this: {}", entry.mapped().unit, entry.mapped().reason);
   save();
   return true;
@@ -71,9 +76,26 @@ bool BoardHealth::note_probe(const Result<BoardState> &state, bool may_be_away) 
   for (const Part part : covered_parts(whole_board, region_count(board_))) {
     if (complaint(*state, part).empty() && clear(part, Ailment::reported)) is_better = true;
   }
-  // No cleaning needs to be tried first for these.
-  for (const Fault &fault : state->faults) {
-    if (fault.needs_rebinding) set(fault.part, Ailment::reported, complaint(*state, fault.part));
+  return note_stuck_parts(*state, may_be_away) || is_better;
+}
+
+// True if someone else has mended one. No cleaning needs to be tried before a part counts as stuck.
+bool BoardHealth::note_stuck_parts(const BoardState &state, bool may_be_away) {
+  bool is_better = false;
+  for (const Part part : covered_parts(whole_board, region_count(board_))) {
+    const auto sticks = [part](const Fault &fault) {
+      return fault.needs_rebinding && fault.part == part;
+    };
+    if (std::ranges::any_of(state.faults, sticks)) {
+      set(part, Ailment::reported, complaint(state, part));
+      set(part, Ailment::stuck, "its driver must be bound again");
+    } else if (!may_be_away && clear(part, Ailment::stuck)) {
+      for (const Part unit : {part, whole_board}) {
+        clear(unit, Ailment::loading);
+        clear(unit, Ailment::cleaning);
+      }
+      is_better = true;
+    }
   }
   return is_better;
 }
@@ -150,7 +172,7 @@ Outages BoardHealth::faults() const {
   const std::scoped_lock lock(mutex_);
   Outages outages;
   for (const auto &[key, outage] : entries_) {
-    if (key.second != Ailment::doubt && (outages.empty() || outages.back().unit != outage.unit))
+    if (ends_service(key.second) && (outages.empty() || outages.back().unit != outage.unit))
       outages.push_back(outage);
   }
   return outages;

@@ -24,6 +24,8 @@ enum class Ailment {
   loading,   // A load hung, or the catalogue's designs are refused.
   // Its last load was refused. The design is the likelier cause, so it stays in service.
   doubt,
+  // Only a note that its driver had to be bound again, in case a reboot or root does that.
+  stuck,
 };
 
 using Ailments = std::initializer_list<Ailment>;
@@ -58,6 +60,7 @@ class BoardHealth {
   std::string complaint(const BoardState &state, Part part) const;
 
  private:
+  bool note_stuck_parts(const BoardState &state, bool may_be_away);
   void note_heat(const BoardState &state);
   Status load();
   void save() const;

@@ -147,9 +147,13 @@ Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
 
 Status BoardKeeper::check_after_failure(Part part, const JobRun &job) {
   TRY(health_.check(part, {Ailment::loading}));
-  if (const auto state = observe(); state && state->faults_of(part).empty()) return {};
+  const Result<BoardState> state = observe();
+  if (state && state->faults_of(part).empty()) return {};
+  const auto is_other_fault = [part](const Fault &fault) {
+    return parts_overlap(fault.part, part) && !fault.needs_rebinding;
+  };
   // The card has answered, so it has refused the design. Its mending must wait for those jobs.
-  if (is_stuck(part)) {
+  if (state && std::ranges::none_of(state->faults, is_other_fault)) {
     const std::scoped_lock lock(books_mutex_);
     if (has_other_jobs(part)) return {};
   }

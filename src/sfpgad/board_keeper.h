@@ -17,6 +17,7 @@
 #include "sfpgad/device_node.h"
 #include "sfpgad/ledger.h"
 #include "sfpgad/log.h"
+#include "sfpgad/process.h"
 
 namespace sfpga {
 
@@ -124,6 +125,7 @@ class BoardKeeper {
   void set_modes();
   Status make_nodes(const std::optional<DeviceNodes> &known);
   DeviceNodes closed_nodes() const;
+  Status check_may_lend(const DeviceNode &node, const Owner &owner) const;
   void lend_nodes();
   bool is_being_reset() const;
   bool may_be_away();
@@ -182,6 +184,7 @@ class BoardKeeper {
   Ledger ledger_;
   BoardDevices devices_;
   BoardDevices published_;
+  std::map<dev_t, Ticks> published_at_;  // Since when each of those has been this board's.
   std::optional<Clock::time_point> offline_since_;
   Strings last_shell_;
   ErrorLog lending_errors_{"an ssh session cannot open its job's device"};

@@ -53,6 +53,7 @@ Status BoardKeeper::rebind_if_stuck(Part part, InUse in_use) {
   is_rebinding_ = false;
   TRY(observe_after(what, bound));
   for (const Part mended : stuck) {
+    if (!is_stuck(mended)) health_.clear(mended, Ailment::stuck);
     health_.clear(mended, Ailment::loading);
     // The cleaning that follows tells this of its own part.
     if (in_use == InUse::yes || !parts_overlap(mended, part))

@@ -61,16 +61,19 @@ Status seal_device_node(const DeviceNode &node) {
 }
 
 Status lend_device_node(const DeviceNode &node, const std::string &lender,
-                        std::optional<uid_t> user) {
+                        std::optional<uid_t> user, const std::function<Status()> &may_lend) {
   const std::string wanted = user ? fmt::format("{} {}", lender, *user) : "";
   const std::string loan = loan_of(node);
-  // A change of its ACL would open one that is closed.
-  if (loan == wanted || mode_of_node(node.path).value_or(0) == 0) return {};
+  const mode_t mode = mode_of_node(node.path).value_or(0);
+  if (mode == 0) return {};  // A change of its ACL would open it.
+  // udev may have set another mode since, which changes what the ACL allows.
+  if (loan == wanted && (!user || mode == 0660)) return {};
   if (loan.starts_with(lender + " ")) {
     TRY(set_acl(node.path, "u::rw-,g::---,o::---"));
     lremovexattr(node.path.c_str(), loan_attribute);
   }
   if (!user || !is_roots_alone(node) || !has_its_numbers(node)) return {};
+  TRY(may_lend());
   if (lsetxattr(node.path.c_str(), loan_attribute, wanted.data(), wanted.size(), 0) != 0)
     return fail_errno("cannot mark {} as lent", node.path);
   return set_acl(node.path, fmt::format("u::rw-,u:{}:rw-,g::---,m::rw-,o::---", *user));

@@ -24,25 +24,20 @@ namespace {
 using namespace std::chrono_literals;
 using Threads = std::vector<Thread>;
 
-// By process, each with its main thread first.
-std::vector<Threads> all_threads() {
-  std::vector<Threads> processes;
-  for (const Path &dir : list_folder("/proc")) {
-    const auto pid = parse_unsigned(dir.filename().native());
-    if (!pid) continue;
-    Threads threads{Thread::main_of(static_cast<pid_t>(*pid))};
-    for (const Path &task : list_folder(dir / "task")) {
-      if (task.filename() != dir.filename()) threads.push_back({threads[0].pid, task});
-    }
-    processes.push_back(std::move(threads));
+// With its main thread first.
+Threads threads_of(const Thread &process) {
+  Threads threads{process};
+  for (const Path &task : list_folder(process.dir / "task")) {
+    if (task.filename() != process.dir.filename()) threads.push_back({process.pid, task});
   }
-  return processes;
+  return threads;
 }
 
 // A main thread can end before the others, and then tells nothing.
 Threads members_of(const std::string &job_cgroup) {
   Threads members;
-  for (const Threads &threads : job_cgroup.empty() ? std::vector<Threads>{} : all_threads()) {
+  for (const Thread &process : job_cgroup.empty() ? Threads{} : all_processes()) {
+    const Threads threads = threads_of(process);
     const auto is_member = [&job_cgroup](const Thread &thread) {
       return thread.cgroup().starts_with(job_cgroup) && thread.is_running();
     };
@@ -127,11 +122,10 @@ Threads holders_of(const DeviceNodes &nodes) {
   Threads holders;
   // Vendors' libraries run in the agent's own children, as nobody.
   const auto is_agent = [agent = getppid()](pid_t pid) { return pid == agent; };
-  for (const Threads &threads : all_threads()) {
-    if (threads.front().is_users() && search.is_held_by(threads) &&
-        !descends_from(threads.front().pid, is_agent)) {
-      holders.push_back(threads.front());
-    }
+  for (const Thread &process : all_processes()) {
+    if (process.is_users() && search.is_held_by(threads_of(process)) &&
+        !descends_from(process.pid, is_agent))
+      holders.push_back(process);
   }
   return holders;
 }

@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "agent/lister.h"
+#include "configured.h"
 #include "sfpgad/log.h"
 #include "sfpgad/meter_reader.h"
 #include "sfpgad/server.h"

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/process.h"
 
+#include <unistd.h>
+
+#include <ctime>
+#include <set>
+
 #include "core/file.h"
 #include "core/text.h"
 
@@ -30,6 +35,13 @@ Result<std::string> current_boot() {
   return read_file("/proc/sys/kernel/random/boot_id").map(trimmed);
 }
 
+Ticks ticks_now() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  const long per_second = sysconf(_SC_CLK_TCK);
+  return static_cast<Ticks>(now.tv_sec * per_second + now.tv_nsec * per_second / 1'000'000'000);
+}
+
 std::string Thread::cgroup() const {
   std::string unified;
   for (const std::string &line : split(read_file(dir / "cgroup").value_or(""), "\n")) {
@@ -52,9 +64,14 @@ bool Thread::is_running() const {
   return !state.empty() && !state.starts_with('Z') && !state.starts_with('X');
 }
 
-bool Thread::is_users() const {
+uid_t Thread::real_user() const {
   const std::string ids = status_field(dir, "Uid");
-  return !ids.empty() && !ids.starts_with("0\t");
+  return static_cast<uid_t>(parse_unsigned(ids.substr(0, ids.find('\t'))).value_or(0));
+}
+
+Ticks Thread::start_time() const {
+  const auto process = identify_process(pid);
+  return process ? parse_unsigned(process->start_time).value_or(0) : 0;
 }
 
 // Any user can take the name.
@@ -62,11 +79,38 @@ bool Thread::is_step_daemon() const { return name() == "slurmstepd" && !is_users
 
 std::string Thread::name() const { return status_field(main_of(pid).dir, "Name"); }
 
+std::vector<Thread> all_processes() {
+  std::vector<Thread> processes;
+  for (const Path &dir : list_folder("/proc")) {
+    if (const auto pid = parse_unsigned(dir.filename().native()))
+      processes.push_back(Thread::main_of(static_cast<pid_t>(*pid)));
+  }
+  return processes;
+}
+
 // By the extern step's own path, since Slurm's series name a job's cgroup in different ways.
 std::string job_cgroup_of(const ProcessIdentity &extern_step) {
   const std::string path = Thread::main_of(extern_step.pid).cgroup();
   const std::size_t step = path.rfind("/step_extern");
   return step != std::string::npos && is_alive(extern_step) ? path.substr(0, step + 1) : "";
+}
+
+bool has_job_older_than(Ticks moment, uid_t user, const ProcessIdentity &extern_step) {
+  const std::string own = job_cgroup_of(extern_step);
+  if (own.empty()) return true;
+  const std::string parent = own.substr(0, own.rfind('/', own.size() - 2) + 1);
+  std::set<std::string> older;
+  std::set<std::string> of_others;
+  for (const Thread &process : all_processes()) {
+    const std::string cgroup = process.cgroup();
+    const std::size_t step = cgroup.find("/step_", parent.size());
+    if (!cgroup.starts_with(parent) || cgroup.starts_with(own) || step == std::string::npos)
+      continue;
+    const std::string job = cgroup.substr(0, step);
+    if (const Ticks began = process.start_time(); began != 0 && began <= moment) older.insert(job);
+    if (const uid_t real = process.real_user(); real != 0 && real != user) of_others.insert(job);
+  }
+  return !std::ranges::includes(of_others, older);
 }
 
 bool is_in_job_of(pid_t pid, const ProcessIdentity &extern_step) {

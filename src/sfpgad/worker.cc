@@ -132,7 +132,7 @@ Result<Json> perform_on_board(Operation operation, const Json &task) {
   const auto backend = make_backend(board);
   if (operation == Operation::probe) return Json(TRY(backend->probe()));
   if (operation == Operation::reset) TRY(backend->reset(task.at("part").get<Part>()));
-  if (operation == Operation::rebind) TRY(backend->rebind(task.at("in_use").get<InUse>()));
+  if (operation == Operation::rebind) TRY(rebind_board(*backend, task.at("in_use").get<InUse>()));
   if (operation == Operation::clean) TRY(clean_part(*backend, task.at("part").get<Part>()));
   if (operation == Operation::clean_around_design)
     TRY(sfpga::clean_around_design(*backend, task.at("part").get<Part>()));

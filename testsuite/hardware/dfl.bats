@@ -224,6 +224,37 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
   assert_regex "$(hardware_saw)" "$CLEAN\$"
 }
 
+@test "a port that a reboot has mended returns by itself" {
+  with_card
+  set_fault bind-error
+  gbs_image corrupt >corrupt.gbs
+  run -1 cycle b0r0 corrupt.gbs
+  stop_agent
+  set_fault none
+  rm -r run/n1/work
+  "$HOST/driver" write "$HOST/sys/bus/pci/drivers/dfl-pci/bind" $CARD
+  start_agent
+  wait_for prints '' faults
+}
+
+@test "what is known of a port stays with its card when fpga.yaml gives the boards other names" {
+  with_card
+  rm "$(port)/afu_id"
+  dfl_card 0000:5e:00.0 5
+  exec {monitor}<>"$HOST/dev/dfl-fme.4" && flock --shared "$monitor"
+  gbs_image corrupt >corrupt.gbs
+  run -1 cycle b0r0 corrupt.gbs {monitor}>&-
+  stop_agent
+  exec {monitor}>&-
+  hardware_saw
+  write_config "backend: dfl, regions: 1, blank: $PWD/blank.gbs, scrub: driver" 0000:5e:00.0 $CARD
+  start_agent
+  cycle b1r0 fft.gbs
+  run -0 hardware_saw
+  assert_output --partial "$CARD unbind"
+  refute_output --regexp '5e:00.0 unbind|stays in reset'
+}
+
 @test "a card without regions is out of service as a whole for a port's fault" {
   dfl_card $CARD 4
   gbs_image fft >fft.gbs

@@ -39,6 +39,18 @@ short() { uuid_of "$1" | cut -c -8; }
   assert_equal "$(sort -u "$HOST/opened")" renderD129
 }
 
+@test "a card that was last only reset gets the blank design once its model has one" {
+  with_cards 'scrub: none'
+  cycle b1 fft.xclbin
+  stop_agent
+  hardware_saw
+  write_xclbin blank
+  write_config "backend: xrt, scrub: none, blank: $PWD/blank.xclbin" 0000:01:00.1 $CARD 0000:af:00.1
+  start_agent in_made_up_host
+  cycle b1 fft.xclbin
+  assert_regex "$(hardware_saw)" "^$CARD reset;$CARD load $(short blank);$CARD load $(short fft)"
+}
+
 @test "a file with the uuid that is loaded already is loaded all the same, and not as root" {
   with_cards
   cycle b1 fft.xclbin

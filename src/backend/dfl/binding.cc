@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "backend/dfl/card.h"
+#include "backend/dfl/missed_resets.h"
 #include "backend/dfl/record.h"
 #include "backend/sysfs.h"
 #include "core/document.h"
@@ -115,12 +116,13 @@ Result<FileDescriptor> hold(const Path &node) {
 
 Status vacate(const BoardContext &board) {
   const HostDirs &host = board.board.model.host;
-  Record record = TRY(Record::take(binding_record(board.work_dir)));
+  Record record = TRY(Record::take(binding_record(board)));
   if (const auto function = sysfs::pci_function(host, board.board.address)) {
     TRY(check_is_closed(host, *function));
     TRY(release_own_ports(host, *function));
   }
-  TRY(finish_port_records(board.work_dir));
+  TRY(forget_missed_resets(board));
+  TRY(finish_port_records(board));
   return record.finish();
 }
 
@@ -128,9 +130,9 @@ Status bind_again(const BoardContext &board, InUse in_use) {
   const HostDirs &host = board.board.model.host;
   const std::string &address = board.board.address;
   const Path function = TRY(sysfs::pci_function(host, address));
-  TRY(check_is_closed(host, function));
   const FileDescriptor turn = TRY(await_turn_to_remake_nodes(board));
-  Record record = TRY(Record::take(binding_record(board.work_dir)));
+  TRY(check_is_closed(host, function));
+  Record record = TRY(Record::take(binding_record(board)));
   const Arrangement arrangement =
       record.unfinished().empty() ? arrangement_of(TRY(read_card(host, address)), function)
                                   : TRY(decode_document<Arrangement>(
@@ -143,12 +145,15 @@ Status bind_again(const BoardContext &board, InUse in_use) {
   TRY(release_own_ports(host, function));
   // A port on another function has a count of its own there.
   for (const Path &other : sysfs::related_functions(host, function)) {
-    if (!port_folders(other).empty()) TRY(set_driver(host, other.filename(), ""));
+    if (port_folders(other).empty()) continue;
+    TRY(check_is_closed(host, function));
+    TRY(set_driver(host, other.filename(), ""));
   }
   TRY(set_driver(host, address, ""));
+  TRY(forget_missed_resets(board));
   TRY(set_driver(host, address, driver));
   TRY(arrange(host, function, arrangement));
-  TRY(finish_port_records(board.work_dir));
+  TRY(finish_port_records(board));
   return record.finish();
 }
 

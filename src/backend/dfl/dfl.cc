@@ -60,22 +60,14 @@ class Dfl : public Backend {
   }
 
   Status load(Part part, const OpenImage &image) override {
-    std::string payload;
-    payload.reserve(image.identity.payload_size);
-    TRY(read_payload(image, WordOrder::as_in_file, [&payload](std::string_view block) {
-      payload += block;
-      return Status{};
-    }));
-    const dfl::Card found = TRY(card());
-    for (const auto &[id, port] : found.ports) {
-      if (!parts_overlap(part, id)) continue;
-      TRY(set_clock(port, image.identity));
-      // The kernel would reload a port under a program that has it open.
-      const FileDescriptor held = TRY(dfl::hold(port.node.path));
-      TRY(disable_for("a load", id, port,
-                      [&, id = id] { return reconfigure(found, id, payload); }));
-    }
-    return {};
+    return load_ports(part, image, [this](Part id, const dfl::Port &port, const Call &call) {
+      return disable_for("a load", id, port, call);
+    });
+  }
+
+  Status load_stuck(Part part, const OpenImage &image) override {
+    return load_ports(part, image,
+                      [](Part, const dfl::Port &, const Call &call) { return call(); });
   }
 
   Status reset(Part part) override {
@@ -113,6 +105,30 @@ class Dfl : public Backend {
   Status vacate() override { return dfl::vacate(context()); }
 
  private:
+  using Call = std::function<Status()>;
+
+  // `around` makes the call that loads one port.
+  Status load_ports(
+      Part part, const OpenImage &image,
+      const std::function<Status(Part, const dfl::Port &, const Call &)> &around) const {
+    std::string payload;
+    payload.reserve(image.identity.payload_size);
+    TRY(read_payload(image, WordOrder::as_in_file, [&payload](std::string_view block) {
+      payload += block;
+      return Status{};
+    }));
+    const dfl::Card found = TRY(card());
+    for (const auto &[id, port] : found.ports) {
+      if (!parts_overlap(part, id)) continue;
+      TRY(set_clock(port, image.identity));
+      // The kernel would reload a port under a program that has it open.
+      const FileDescriptor held = TRY(dfl::hold(port.node.path));
+      const FileDescriptor engine = TRY(open_file(found.fme_node.path, O_RDWR));
+      TRY(around(id, port, [&, id = id] { return reconfigure(found, engine, id, payload); }));
+    }
+    return {};
+  }
+
   Result<dfl::Card> card() const {
     dfl::Card found = TRY(dfl::read_card(model().host, board().address));
     if (!found.error.empty()) return fail("{}", found.error);
@@ -122,9 +138,9 @@ class Dfl : public Backend {
   // Clears the port's errors and makes `call`. The driver disables the port for each, and if one
   // fails it never enables it again.
   Status disable_for(const std::string &what, Part id, const dfl::Port &port,
-                     const std::function<Status()> &call) const {
-    dfl::Record record = TRY(dfl::Record::take(dfl::port_record(context().work_dir, id)));
-    if (const std::string why = dfl::why_held_in_reset(id, port, record.unfinished()); !why.empty())
+                     const Call &call) const {
+    dfl::Record record = TRY(dfl::Record::take(dfl::port_record(context(), id)));
+    if (const std::string why = dfl::why_held_in_reset(context(), id, port, record); !why.empty())
       return fail("{}", why);
     const Path errors = port.dir / "errors/errors";
     // The driver would refuse to clear them, with a bare EBUSY.
@@ -132,7 +148,11 @@ class Dfl : public Backend {
         !why.empty() && sysfs::find_number(errors) > 0U)
       return fail("{}", why);
     TRY(record.begin(what));
-    TRY(clear_errors(errors));
+    if (Status cleared = clear_errors(errors); !cleared) {
+      // After any other failure the driver has enabled the port again.
+      if (cleared.error().cause != Cause::timeout) TRY(record.finish());
+      return cleared;
+    }
     TRY(call());
     return record.finish();
   }
@@ -150,8 +170,8 @@ class Dfl : public Backend {
     return {};
   }
 
-  static Status reconfigure(const dfl::Card &card, Part port, const std::string &payload) {
-    const FileDescriptor engine = TRY(open_file(card.fme_node.path, O_RDWR));
+  static Status reconfigure(const dfl::Card &card, const FileDescriptor &engine, Part port,
+                            const std::string &payload) {
     dfl_fpga_fme_port_pr request{};
     request.argsz = sizeof request;
     request.port_id = static_cast<std::uint32_t>(port);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/dfl/health.h"
 
+#include "backend/dfl/missed_resets.h"
 #include "backend/dfl/record.h"
 #include "backend/hwmon.h"
 #include "backend/sysfs.h"
@@ -14,10 +15,10 @@ bool read_ports(const Card &card, const BoardContext &context, BoardState &state
   Strings ids;
   for (const auto &[id, port] : card.ports) {
     const Part part = id < region_count(context.board) ? id : whole_board;
-    const Record record = Record::look(port_record(context.work_dir, id));
+    Record record = Record::look(port_record(context, id));
     is_working = is_working || record.is_under_way();
     const std::string held =
-        record.is_under_way() ? "" : why_held_in_reset(id, port, record.unfinished());
+        record.is_under_way() ? "" : why_held_in_reset(context, id, port, record);
     if (!held.empty()) state.faults.push_back({part, held, true});
     if (const std::string why = why_stopped(id, port); !why.empty())
       state.faults.push_back({part, why});
@@ -65,7 +66,7 @@ void read_sensors(const Card &card, BoardState &state) {
 
 Result<BoardState> read_state(const BoardContext &context) {
   const Board &board = context.board;
-  const Record binding = Record::look(binding_record(context.work_dir));
+  const Record binding = Record::look(binding_record(context));
   if (binding.is_under_way()) return fail("its driver is being bound again");
   BoardState state;
   if (!binding.unfinished().empty()) {
@@ -85,19 +86,25 @@ Result<BoardState> read_state(const BoardContext &context) {
   if (!card.error.empty()) return state;
   read_errors(card.fme / "errors/catfatal_errors", "it reports the fatal errors", state);
   read_memory(card, state);
-  // This file would wait for the end of a load.
-  if (!read_ports(card, context, state))
+  // Reading this file waits for the end of a load. So it is left out during ours, and the ports are
+  // read again after it, since root's own load holds a port in reset too.
+  if (BoardState before; !read_ports(card, context, before))
     read_errors(card.fme / "errors/fme_errors", "its engine reports the errors", state);
+  read_ports(card, context, state);
   read_sensors(card, state);
   return state;
 }
 
-std::string why_held_in_reset(Part id, const Port &port, const std::string &unfinished) {
-  if (!unfinished.empty())
-    return fmt::format("port {} is held in reset since {} failed", id, unfinished);
-  // Another program's call can have failed, or the reset at its close.
-  if (sysfs::is_busy(port.dir / "afu_id")) return fmt::format("port {} is held in reset", id);
-  return "";
+std::string why_held_in_reset(const BoardContext &board, Part id, const Port &port,
+                              Record &record) {
+  const std::string held = fmt::format("port {} is held in reset", id);
+  if (!record.unfinished().empty())
+    return fmt::format("{} since {} failed", held, record.unfinished());
+  // Another program's call can have failed, or the reset at a close.
+  if (path_exists(port.dir / "afu_id")) return sysfs::is_busy(port.dir / "afu_id") ? held : "";
+  if (!has_missed_reset(board, port)) return "";
+  static_cast<void>(record.begin("a reset"));  // The log forgets, and the driver does not.
+  return held + " since a reset failed";
 }
 
 std::string why_stopped(Part id, const Port &port) {

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "backend/dfl/card.h"
+#include "backend/dfl/record.h"
 
 namespace sfpga::dfl {
 
 Result<BoardState> read_state(const BoardContext &board);
 
-// Why the port is in reset for good, or empty. `unfinished` is from its record.
-std::string why_held_in_reset(Part id, const Port &port, const std::string &unfinished);
+// Why the port is in reset for good, or empty.
+std::string why_held_in_reset(const BoardContext &board, Part id, const Port &port, Record &record);
 // Likewise, why its clock is stopped.
 std::string why_stopped(Part id, const Port &port);
 

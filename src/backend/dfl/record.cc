@@ -14,10 +14,18 @@ Result<FileDescriptor> open_record(const Path &file) {
   return open_file(file, O_RDWR | O_CREAT, 0600);
 }
 
+// By the card's address, since an edit of fpga.yaml can give a board's name to another card.
+Path folder_of(const BoardContext &board) {
+  return board.work_dir.empty() ? Path() : board.work_dir.parent_path() / board.board.address;
+}
+
 }  // namespace
 
-Path port_record(const Path &work_dir, Part port) { return work_dir / fmt::format("port{}", port); }
-Path binding_record(const Path &work_dir) { return work_dir / "binding"; }
+Path port_record(const BoardContext &board, Part port) {
+  return folder_of(board) / fmt::format("port{}", port);
+}
+Path binding_record(const BoardContext &board) { return folder_of(board) / "binding"; }
+Path log_record(const BoardContext &board) { return folder_of(board) / "kmsg"; }
 
 Result<Record> Record::take(const Path &file) {
   Record record;
@@ -46,8 +54,9 @@ Status Record::begin(const std::string &text) {
   return {};
 }
 
-Status finish_port_records(const Path &work_dir) {
-  for (const Path &file : expand_glob(work_dir, "port*")) TRY(TRY(Record::take(file)).finish());
+Status finish_port_records(const BoardContext &board) {
+  for (const Path &file : expand_glob(folder_of(board), "port*"))
+    TRY(TRY(Record::take(file)).finish());
   return {};
 }
 

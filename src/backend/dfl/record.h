@@ -8,14 +8,16 @@
 // lock tells of a call that failed or was killed.
 #pragma once
 
-#include "core/board.h"
+#include "backend/backend.h"
 #include "core/file.h"
 
 namespace sfpga::dfl {
 
-Path port_record(const Path &work_dir, Part port);
+Path port_record(const BoardContext &board, Part port);
 // It is for binding the driver again, which takes several steps.
-Path binding_record(const Path &work_dir);
+Path binding_record(const BoardContext &board);
+// It tells how much of the kernel's log is about earlier bindings.
+Path log_record(const BoardContext &board);
 
 class Record {
  public:
@@ -39,6 +41,6 @@ class Record {
 };
 
 // For when the driver has forgotten the card.
-Status finish_port_records(const Path &work_dir);
+Status finish_port_records(const BoardContext &board);
 
 }  // namespace sfpga::dfl

@@ -121,8 +121,8 @@ Status read_identity(const Card &card, const Model &model, BoardState &state) {
   if (model.scrubs_by_design() && model.cleaning != Cleaning::reset_only &&
       sysfs::find_number(card.user / "nodma") == 1U) {
     return fail(
-        "its shell has no DMA engine to scrub through; give the model 'scrub: none', and a "
-        "'blank' design that overwrites the memory by itself");
+        "its shell has no DMA engine to scrub through; 'scrub: none' would let jobs use it, and "
+        "leave each one's data in its memory");
   }
   return check_is_alone_on_card(card.host, card.user);
 }

@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "configured.h"
+
 namespace sfpga::slurm {
 namespace {
 

@@ -134,6 +134,13 @@ inline bool limit_license(const std::string &name, std::size_t usable) {
   return false;
 }
 
+// In slurmctld, under the job write lock: a job may be able to start, for a reason that Slurm has
+// not seen. Backfill looks again only if a job or a node has changed.
+inline void wake_schedulers() {
+  last_job_update = time(nullptr);
+  queue_job_scheduler();
+}
+
 // In slurmctld, under the job and node write locks.
 inline void end_as_failed(std::uint32_t job_id) {
   constexpr std::uint32_t exit_status_1 = 1 << 8;

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "slurm/controller/finished_jobs.h"
 #include "slurm/controller/holds.h"
 #include "slurm/controller/launches.h"
 #include "slurm/controller/placing.h"
@@ -26,6 +27,11 @@ class Locks {
     levels.job = levels.node = WRITE_LOCK;
     return Locks(levels);
   }
+  static Locks for_reading_jobs() {
+    slurmctld_lock_t levels{};
+    levels.job = READ_LOCK;
+    return Locks(levels);
+  }
   static Locks for_reading_nodes() {
     slurmctld_lock_t levels{};
     levels.conf = levels.node = READ_LOCK;
@@ -41,9 +47,10 @@ class Locks {
   const slurmctld_lock_t levels_;
 };
 
-// Slurm has no hook for "the job list is loaded", "the job's processes are gone" or "a node's Extra
-// has changed", so a thread waits for these, and runs the audit. It reads the nodes four times a
-// second. Unless they have changed, it takes the write locks at most once a second.
+// Slurm has no hook for "the job list is loaded", "the job's processes are gone", "a finished job is
+// requeued" or "a node's Extra has changed", so a thread waits for these, and runs the audit. It
+// reads the nodes four times a second. Unless they have changed, it takes the write locks at most
+// once a second.
 class Controller {
  public:
   // Never destroyed: slurmctld exits with the thread still running.
@@ -63,11 +70,20 @@ class Controller {
 
   void retire() { in_control_ = false; }
 
+  void audit_now() {
+    const auto locks = Locks::for_change();
+    if (!is_open()) return;
+    rebuild_once();
+    service_.follow(*current_site());
+    audit();
+  }
+
   bool may_start() {
     if (rebuilt_ && !service_.has_lapsed()) return true;
     rebuild_once();
     service_.follow(*current_site());
     tend_slots();
+    wake_schedulers();
     return false;
   }
 
@@ -108,6 +124,7 @@ class Controller {
       history_.note_end(current_site()->config, job, time(nullptr));
     }
     holdings_.note_ending(job);
+    finished_.note(job);
     if (job.details != nullptr) note_job_is_waiting(job.details->submit_time);  // For a requeue.
     wake();
   }
@@ -118,8 +135,9 @@ class Controller {
     for (node_record_t *node :
          report.is_nodes_fault ? nodes_of(job) : std::vector<node_record_t *>{})
       service_.follow(*current_site(), *node);
+    const auto deadline = launches_.next_deadline();
     launches_.take_report(job, report);
-    if (launches_.has_errands()) wake();
+    if (launches_.has_errands() || launches_.next_deadline() != deadline) wake();
   }
 
  private:
@@ -197,8 +215,7 @@ class Controller {
                          std::chrono::duration<double, std::milli>(Clock::now() - began).count()));
   }
 
-  void audit_if_due() {
-    if (!service_.take_news() && Clock::now() < next_audit_) return;
+  void audit() {
     for (const std::string &finding : go_through_jobs(*current_site(), nullptr)) {
       log_error(fmt::format("audit: {}; rebuilt from the job list", finding));
     }
@@ -219,6 +236,7 @@ class Controller {
     last_review_ = Clock::now();
     next_audit_ = last_review_ + site.parameters.audit_interval;
     oldest_unreviewed_ = never;
+    finished_.rebuild();
     for (job_record_t *job : items_of<job_record_t>(job_list)) launches_.review(*job);
     return rebuild(site, service_, slots_, holdings_, starting);
   }
@@ -250,7 +268,7 @@ class Controller {
         return;
       }
       lock.unlock();
-      if (nodes_need_attention()) return;
+      if (nodes_need_attention() || has_requeued_jobs()) return;
     }
   }
 
@@ -259,6 +277,13 @@ class Controller {
     const auto locks = Locks::for_reading_nodes();
     return is_open() && rebuilt_ &&
            (service_.has_news() || service_.is_stale(*current_site()) || has_jobs_to_review());
+  }
+
+  bool has_requeued_jobs() {
+    if (!in_control_ || Clock::now() < next_look_for_requeues_) return false;
+    next_look_for_requeues_ = Clock::now() + std::chrono::seconds(1);
+    const auto locks = Locks::for_reading_jobs();
+    return is_open() && rebuilt_ && finished_.has_requeued();
   }
 
   bool is_open() const {
@@ -273,23 +298,35 @@ class Controller {
     service_.follow(*current_site());
     holdings_.reap();
     launches_.run_errands();
-    audit_if_due();
+    for (job_record_t *job : finished_.take_requeued()) {
+      forget_last_run(*job);
+      if (job->details != nullptr) note_job_is_waiting(job->details->submit_time);
+    }
+    const bool has_news = service_.take_news();
+    if (has_news || Clock::now() >= next_audit_) audit();
+    if (has_news) wake_schedulers();
     if (has_jobs_to_review()) review_new_jobs();
     tend_slots();
     sleep_until = holdings_.has_ending() || launches_.has_errands() ? Clock::now() : next_audit_;
     if (slots_.is_waiting())
       sleep_until = std::min(sleep_until, Clock::now() + std::chrono::seconds(2));
+    if (const auto deadline = launches_.next_deadline())
+      sleep_until =
+          std::min(sleep_until, Clock::now() + std::chrono::seconds(*deadline - time(nullptr)));
   }
 
   // Guarded by slurmctld's job lock.
   Holdings holdings_;
   Launches launches_;
+  FinishedJobs finished_;
   History history_;
   Clock::time_point next_audit_;
   // By its node lock.
   Service service_;
   Slots slots_;
   Clock::time_point last_review_;
+  // The thread's own.
+  Clock::time_point next_look_for_requeues_;
 
   std::atomic<time_t> oldest_unreviewed_ = never;  // A submit time.
   std::atomic<bool> in_control_ = false;
@@ -304,6 +341,7 @@ class Controller {
 
 void restore_controller() { Controller::instance().restore(); }
 void retire_controller() { Controller::instance().retire(); }
+void audit_now() { Controller::instance().audit_now(); }
 
 void note_job_is_waiting(time_t submitted) {
   Controller::instance().note_job_is_waiting(submitted);

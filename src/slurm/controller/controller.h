@@ -15,6 +15,9 @@ void restore_controller();
 // At shutdown, and when a backup hands control back.
 void retire_controller();
 
+// Under no lock: runs the audit, whether or not it is due.
+void audit_now();
+
 // Under any locks: an FPGA job has been submitted or changed. Its submit time is not before this.
 void note_job_is_waiting(time_t submitted);
 

@@ -15,6 +15,7 @@ void release(job_record_t &job) {
   job.state_reason = WAIT_NO_REASON;
   xfree(job.state_desc);
   set_job_prio(&job);
+  wake_schedulers();
 }
 
 }  // namespace

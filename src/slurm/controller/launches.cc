@@ -138,6 +138,8 @@ void Launches::take_report(job_record_t &job, const NodeReport &report) {
     // A report that timed out on its node can come after the next one.
     if (allocation->client_wait_s > 0 && !allocation->ready_nodes.contains(report.node))
       hold_client(job, *allocation);
+    if (allocation->client_held_until != 0)
+      deadlines_.emplace(allocation->client_held_until, job.job_id);
   } else if (report.event == node_event::no_script) {
     // Otherwise Slurm still has the launch, and a second one would fail the job.
     if (std::exchange(allocation->launch_may_be_lost, false)) {
@@ -191,6 +193,10 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report) {
 
 void Launches::review(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
+  // One that a fault requeued just before slurmctld was restarted.
+  if (IS_JOB_PENDING((&job)) && job.details != nullptr && job.details->begin_time > time(nullptr) &&
+      faults_met_by(job) > 0)
+    deadlines_.emplace(job.details->begin_time + 1, job.job_id);
   if (allocation == nullptr) return;
   if (std::exchange(allocation->is_just_unpacked, false)) {
     // A job that is still configuring will be launched by this slurmctld.
@@ -203,17 +209,29 @@ void Launches::review(job_record_t &job) {
   // The node's extern step may have died. The tasks are safe in any case: they wait on their node.
   if (!is_under_way(job) || time(nullptr) >= allocation->client_held_until)
     return stop_holding_client(job);
+  deadlines_.emplace(allocation->client_held_until, job.job_id);
   if (job.details != nullptr) job.details->prolog_running = 1;  // Slurm clears it when it starts.
   if (!record_in(job).value_or(JobRecord{}).error.empty()) {
     errands_.try_emplace(job.job_id, allocation->job, Errand::tell_client);
   }
 }
 
-void Launches::run_errands() {
-  if (wake_backfill_at_ != 0 && time(nullptr) > wake_backfill_at_) {
-    last_job_update = time(nullptr);
-    wake_backfill_at_ = 0;
+std::optional<time_t> Launches::next_deadline() const {
+  if (deadlines_.empty()) return std::nullopt;
+  return deadlines_.begin()->first;
+}
+
+void Launches::meet_deadlines() {
+  while (!deadlines_.empty() && deadlines_.begin()->first <= time(nullptr)) {
+    job_record_t *job = find_job_record(deadlines_.extract(deadlines_.begin()).value().second);
+    if (job == nullptr) continue;
+    if (IS_JOB_PENDING(job)) wake_schedulers();
+    review(*job);
   }
+}
+
+void Launches::run_errands() {
+  meet_deadlines();
   for (const auto &[job_id, entry] : std::exchange(errands_, {})) {
     const auto &[run, errand] = entry;
     job_record_t *job = find_job_record(job_id);
@@ -228,8 +246,8 @@ void Launches::run_errands() {
       case Errand::end_job: end_as_failed(leader_of(*job).job_id); break;
       case Errand::launch_script: launch_script_again(*job); break;
       case Errand::requeue:
-        if (job->het_job_id != 0) wake_backfill_at_ = time(nullptr) + requeue_delay_s + 1;
         put_back(*job);
+        deadlines_.emplace(time(nullptr) + requeue_delay_s + 2, job_id);
         break;
     }
   }

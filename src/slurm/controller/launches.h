@@ -6,6 +6,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 
 #include "core/admin_comment.h"
 
@@ -22,17 +24,21 @@ class Launches {
   void review(job_record_t &job);
 
   // What a report calls for, but cannot be done inside the update that brought it.
-  bool has_errands() const { return !errands_.empty() || wake_backfill_at_ != 0; }
+  bool has_errands() const { return !errands_.empty(); }
+  // When run_errands next has work, if it has none now.
+  std::optional<time_t> next_deadline() const;
   void run_errands();
 
  private:
   void take_outcome(job_record_t &job, const NodeReport &report);
+  void meet_deadlines();
 
   enum class Errand { tell_client, end_job, launch_script, requeue };
 
   std::map<std::uint32_t, std::pair<JobRun, Errand>> errands_;
-  // Only backfill starts a heterogeneous job, and a begin time that passes does not wake it.
-  time_t wake_backfill_at_ = 0;
+  // For each of these jobs a client's hold runs out, or a begin time passes, which wakes no
+  // scheduler.
+  std::set<std::pair<time_t, std::uint32_t>> deadlines_;
 };
 
 // Those that have an allocation. For a plain job, itself.

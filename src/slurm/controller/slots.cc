@@ -159,9 +159,7 @@ void Slots::tend(const Site &site, Service &service) {
   out_of_service_ = book_.out_of_service();
   tell_nodes(site, service);
   for (const auto &[name, pool] : site.config.pools) {
-    if (!limit_license(pool.license(), book_.usable(name))) continue;
-    last_job_update = time(nullptr);  // Or backfill would not look again.
-    queue_job_scheduler();
+    if (limit_license(pool.license(), book_.usable(name))) wake_schedulers();
   }
 }
 

@@ -2,6 +2,7 @@
 #include "slurm/step/opened_designs.h"
 
 #include "agent/lister.h"
+#include "configured.h"
 
 namespace sfpga::slurm {
 

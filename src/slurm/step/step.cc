@@ -8,6 +8,7 @@
 
 #include "agent/device_view.h"
 #include "agent/slot_view.h"
+#include "configured.h"
 #include "fabric/device/device.h"
 #include "slurm/api/reporter.h"
 #include "slurm/node/slurmd.h"

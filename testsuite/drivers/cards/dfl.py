@@ -31,6 +31,7 @@ class Port:
         self.in_reset = False
         self.acknowledged = False
         self.afu_id = 0xF1A5
+        self.mark = "factory"
 
     def read(self, offset: int) -> int:
         if offset == 0x40:
@@ -57,7 +58,8 @@ class Port:
         if self.in_reset != bool(value & 1):
             self.bench.saw(f"port {self.number} {'in' if value & 1 else 'out of'} reset")
         self.in_reset = bool(value & 1)
-        self.acknowledged = self.in_reset and not self.bench.take("miss-reset")
+        is_deaf = self.bench.has("miss-resets-" + self.mark)
+        self.acknowledged = self.in_reset and not is_deaf and not self.bench.take("miss-reset")
 
 
 class Engine:
@@ -137,6 +139,7 @@ class Engine:
             self.bench.saw(f"port {port.number} rejected {mark}")
             return
         port.afu_id = int(self.payload[-32:], 16)
+        port.mark = mark
         digest = hashlib.sha256(self.payload).hexdigest()[:8]
         self.bench.saw(f"port {port.number} load {mark} {digest}")
 

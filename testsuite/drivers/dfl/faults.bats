@@ -34,6 +34,14 @@ hold() {
 
 let_go() { kill "$HOLDER" && { wait "$HOLDER" || true; } && HOLDER=; }
 
+engine_of() { echo "/dev/$(basename /sys/bus/pci/devices/"$1"/fpga_region/*/dfl-fme.*)"; }
+
+# load_by_hand ADDRESS FILE: into port 0, as root's fpgaconf would.
+load_by_hand() {
+  tail --bytes 64 "$2" | perl -e 'read STDIN, my $payload, 64; open F, "+<", $ARGV[0] and
+    ioctl F, 0xb680, my $request = pack "L4P", 24, 0, 0, 64, $payload or die $!' "$(engine_of "$1")"
+}
+
 error_of() { sfpga discover --json | jq --raw-output ".boards[] | select(.address == \"$1\").error"; }
 
 # is_mended CARD: its port runs the blank design, and the agent has it in service.
@@ -67,13 +75,17 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
   is_mended bare
 }
 
-@test "a port that misses the reset at another program's close is found and mended" {
-  with_card $SINGLE 'regions: 1, scrub: driver, probe_interval: 1'
-  cycle b0r0 fft.gbs
-  forget_logs
-  misbehave single miss-reset
-  : <>"$(port_node $SINGLE)"
-  wait_for is_mended single
+@test "a design that misses every reset from a close on is found and removed, with or without afu_id" {
+  for card in single:$SINGLE bare:$BARE; do
+    with_card "${card#*:}" 'regions: 1, scrub: driver, probe_interval: 1'
+    cycle b0r0 fft.gbs
+    forget_logs
+    misbehave "${card%%:*}" miss-resets-fir
+    load_by_hand "${card#*:}" fir.gbs
+    : <>"$(port_node "${card#*:}")"
+    wait_for is_mended "${card%%:*}"
+    stop_agent
+  done
 }
 
 @test "a load that is killed with its agent is mended by the next one" {
@@ -128,8 +140,7 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "a port that a second function drives is never written while it runs" {
-  engine=$(basename /sys/bus/pci/devices/$LENT/fpga_region/*/dfl-fme.*)
-  perl -e 'open F, "+<", $ARGV[0] and ioctl F, 0x4004b681, my $port = pack "i", 0 or die $!' "/dev/$engine"
+  perl -e 'open F, "+<", $ARGV[0] and ioctl F, 0x4004b681, my $port = pack "i", 0 or die $!' "$(engine_of $LENT)"
   echo dfl-pci >"/sys/bus/pci/devices/${LENT%0}1/driver_override"
   echo "${LENT%0}1" >/sys/bus/pci/drivers/dfl-pci/bind
   with_card $LENT

@@ -2,7 +2,7 @@
 # Helpers for tests in the guest of scripts/check-drivers. A CARD is a name from cards/main.py.
 
 # Each look costs the emulated processor much time.
-export POLL_SECONDS=0.5
+export FIRST_PAUSE_MS=500
 BENCHES=/run/results/cards
 
 load_modules() { modprobe --config /dev/null --dirname "$SFPGA_TEST_GUEST" --all "$@"; }

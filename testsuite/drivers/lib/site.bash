@@ -6,10 +6,10 @@
 start_site() {
   local site
   site=$(cat)
-  start_sandbox --nodes 1 --boards 1 --regions 0 --ports 0 --set SwitchParameters=fpga_first_channel=1
+  start_sandbox --nodes 1 --boards 1 --regions 0 --ports 0
   cp "$SFPGA_TEST_PLUGINS"/../use_{port,alveo} "$1"/* "$WORK"
-  sed -i 's/sleep 0.1/sleep 0.5/' "$WORK/obey"
-  sed -i '/^metrics_interval:/d; /^default_type:/d; /^fabric:/,/trunk:/d' "$SANDBOX/etc/fpga.yaml"
+  sed -i '/^fabric:/,/trunk:/d' "$SANDBOX/etc/fpga.yaml"
+  set_site 'user_designs_on_regions: true'
   write_site <<<"$site"
   keep_settings
 }

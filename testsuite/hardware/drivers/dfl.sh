@@ -23,6 +23,7 @@ dfl_load() {
   [[ $(mark_of "$3") != corrupt ]] || fault=crc
   case $fault in
     crc) echo 'reconfig CRC error' >"$status" && exit $EIO ;;
+    fatal) echo 0x40 >"$engine/errors/catfatal_errors" && exit $EIO ;;
     timeout) exit $ETIMEDOUT ;;
     deaf) enable_port "$port" && exit 0 ;;
   esac

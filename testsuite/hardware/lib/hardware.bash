@@ -53,16 +53,16 @@ start_agent_under() {
   rm -f run/n1/socket
   "$@" "$(dirname "$(command -v sfpga)")/../sbin/sfpgad" &>sfpgad.log 3>&- &
   AGENT=$!
-  until [[ -S run/n1/socket ]]; do
-    kill -0 "$AGENT" && sleep "${POLL_SECONDS:-0.02}" || return
-  done
+  wait_for agent_listens_or_has_ended && [[ -S run/n1/socket ]]
 }
+
+agent_listens_or_has_ended() { [[ -S run/n1/socket ]] || ! kill -0 "$AGENT"; }
 
 # cycle UNIT DESIGN: prepares, loads, reads back, resets and cleans.
 cycle() { sfpga check --offline --hardware "$1" --design "$2"; }
 
 # What keeps the agent's units out of service, a reason on each line.
-faults() { cat state/n1/faults/* 2>/dev/null | jq --raw-output '.data[] | select(.ailment != "doubt").reason'; }
+faults() { cat state/n1/faults/* 2>/dev/null | jq --raw-output '.data[] | select(.ailment | IN("doubt", "stuck") | not).reason'; }
 
 # assert_step STEP OUTCOME [TEXT]: in the output of `cycle`.
 # shellcheck disable=SC2154 # bats sets it
