@@ -8,23 +8,21 @@ CGROUP_ROOT=/sys/fs/cgroup
 
 is_cgroup_v2() { [[ -e $CGROUP_ROOT/cgroup.controllers ]]; }
 
-# The sandbox's cgroups; the first one holds all its processes.
-cgroup_dirs() {
-  local name
-  name=sfpga-sandbox-$(sha256sum <<<"$DIR" | cut -c 1-12)
-  if is_cgroup_v2; then
-    echo "$CGROUP_ROOT/$name"
-  else
-    printf '%s\n' "$CGROUP_ROOT"/{freezer,devices}/"$name"
-  fi
+# Sets CGROUPS to the sandbox's cgroups. The first one holds all its processes.
+name_cgroups() {
+  local digest name
+  digest=$(sha256sum <<<"$DIR")
+  name=sfpga-sandbox-${digest::12}
+  CGROUPS=("$CGROUP_ROOT"/{freezer,devices}/"$name")
+  ! is_cgroup_v2 || CGROUPS=("$CGROUP_ROOT/$name")
 }
 
-container_exists() { [[ -d $(cgroup_dirs | sed -n 1p) ]]; }
+container_exists() { [[ -d ${CGROUPS[0]} ]]; }
 
 # join_cgroups [CHILD]: moves the calling shell there.
 join_cgroups() {
   local dir pid=$BASHPID
-  for dir in $(cgroup_dirs); do echo "$pid" >"$dir/${1-}/cgroup.procs"; done
+  for dir in "${CGROUPS[@]}"; do echo "$pid" >"$dir/${1-}/cgroup.procs"; done
 }
 
 # detach NAME COMMAND...: becomes COMMAND, with its output in the log and nothing of the caller's
@@ -54,14 +52,14 @@ holder_is_ready() {
 # daemons mounts of their own and a host name, localhost, whose address they bind to.
 create_container() {
   local dir setup='echo localhost >/proc/sys/kernel/hostname'
-  for dir in $(cgroup_dirs); do
+  for dir in "${CGROUPS[@]}"; do
     mkdir "$dir" "$dir/daemons" || die "cannot create the cgroup $dir"
   done
   if is_cgroup_v2; then
     setup+=" && umount --lazy $CGROUP_ROOT && mount -t cgroup2 none $CGROUP_ROOT"
   else
     mkdir "$DIR/cgroup"
-    for dir in $(cgroup_dirs); do ln -s "$dir" "$DIR/cgroup/$(basename "${dir%/*}")"; done
+    for dir in "${CGROUPS[@]}"; do ln -s "$dir" "$DIR/cgroup/$(basename "${dir%/*}")"; done
   fi
   (
     join_cgroups
@@ -72,7 +70,7 @@ create_container() {
   disown
   wait_until "the namespaces" holder_is_ready
   # With cgroup v2, a cgroup that hands controllers down may hold no process itself.
-  for dir in $(cgroup_dirs); do holder_pid >"$dir/daemons/cgroup.procs"; done
+  for dir in "${CGROUPS[@]}"; do holder_pid >"$dir/daemons/cgroup.procs"; done
 }
 
 # spawn NAME COMMAND...: starts a daemon inside the sandbox.
@@ -96,16 +94,21 @@ in_board_network() {
     sh -c 'mount -t sysfs none /sys && exec "$@"' - "$@"
 }
 
-container_pids() {
-  find "$(cgroup_dirs | sed -n 1p)" -name cgroup.procs -exec cat {} + 2>/dev/null || true
+# Sets PIDS to the sandbox's processes. It starts no program, since it is polled.
+list_processes() {
+  local file
+  PIDS=()
+  for file in "${CGROUPS[0]}"/**/cgroup.procs; do
+    mapfile -t -O "${#PIDS[@]}" PIDS <"$file" || true
+  done 2>/dev/null
 }
 
 # Succeeds once nothing is left.
 sweep_container() {
-  local dir state pids
-  mapfile -t pids < <(container_pids)
-  ((${#pids[@]} == 0)) || kill -KILL "${pids[@]}" 2>/dev/null
-  for dir in $(cgroup_dirs); do
+  local dir state
+  list_processes
+  ((${#PIDS[@]} == 0)) || kill -KILL "${PIDS[@]}" 2>/dev/null
+  for dir in "${CGROUPS[@]}"; do
     [[ -d $dir ]] || continue
     # A suspended job is frozen, and does not die until it is thawed.
     while read -r state; do
@@ -117,11 +120,12 @@ sweep_container() {
 
 destroy_container() {
   local pids deadline
-  pids=$(container_pids | paste --serial --delimiters ,)
+  list_processes
+  pids=${PIDS[*]}
   wait_until "the sandbox's processes to end" sweep_container
   # ps lists them until init has reaped them. Some containers' init never does.
   deadline=$((SECONDS + 5))
   while [[ -n $pids && $(ps --format stat= --pid "$pids") == *Z* ]] && ((SECONDS < deadline)); do
-    sleep 0.05
+    sleep 0.25
   done
 }

@@ -6,16 +6,17 @@
 
 # A process id counts only while it is in the sandbox's cgroup; anyone's process may have it later.
 is_running() {
-  [[ -s $DIR/run/$1.pid ]] && grep -qxFf "$DIR/run/$1.pid" <<<"$(container_pids)"
+  [[ -s $DIR/run/$1.pid ]] && list_processes && [[ " ${PIDS[*]} " == *" $(<"$DIR/run/$1.pid") "* ]]
 }
 
 # is_ready NAME COMMAND...: stops the script if the daemon has ended.
 is_ready() {
-  local name=$1 pid
+  local name=$1 pid state
   shift
   "$@" &>/dev/null && return 0
-  pid=$(cat "$DIR/run/$name.pid" 2>/dev/null) || true
-  if [[ -n $pid ]] && ! grep -qs '^State:.[^Z]' "/proc/$pid/status"; then
+  read -r pid <"$DIR/run/$name.pid"
+  read -r _ _ state _ 2>/dev/null <"/proc/$pid/stat" || state=Z
+  if [[ $state == Z ]]; then
     tail -n 10 "$DIR/log/$name.out" >&2
     die "$name did not start; see $DIR/log/$name.out"
   fi
@@ -39,6 +40,12 @@ spawn_slurm() {
   spawn "$name" env SLURM_CONF="$conf" MYSQL_UNIX_PORT="$DIR/db/socket" "$@"
 }
 
+# The words that run a command as SlurmUser, as a site's service files do.
+as_slurm_user() { echo "setpriv --reuid $(id --user "$SLURM_USER") --regid $(id --group "$SLURM_USER") --init-groups"; }
+
+# give_to_slurm_user FILE...: makes those that are missing.
+give_to_slurm_user() { touch "$@" && chown "$SLURM_USER:" "$@"; }
+
 variables_for() { [[ ! -e $DIR/etc/$1.env ]] || cat "$DIR/etc/$1.env"; }
 
 start_munge() {
@@ -50,13 +57,13 @@ start_munge() {
 }
 
 start_accounting() {
-  local options=(--no-defaults --user=root --datadir="$DIR/db/data" --tmpdir="$DIR/db"
+  local options=(--no-defaults --user="$SLURM_USER" --datadir="$DIR/db/data" --tmpdir="$DIR/db"
     --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=16M)
-  mkdir -m 700 "$DIR/db"
+  install --directory --mode 700 --owner "$SLURM_USER" "$DIR/db"
   mariadb-install-db "${options[@]}" --skip-test-db --force &>"$DIR/log/mariadb-install.out" ||
     die "cannot create the database; see $DIR/log/mariadb-install.out"
   # slurmdbd would create it after a failed connect, from which libmariadb 11.8.9 does not recover.
-  mkdir "$DIR/db/data/slurm_acct_db"
+  install --directory --owner "$SLURM_USER" "$DIR/db/data/slurm_acct_db"
   spawn mariadbd mariadbd "${options[@]}" --skip-networking --socket="$DIR/db/socket" \
     --pid-file="$DIR/db/pid"
   await mariadbd grep -q 'ready for connections' "$DIR/log/mariadbd.out"
@@ -64,7 +71,9 @@ start_accounting() {
 }
 
 start_slurmdbd() {
-  spawn_slurm slurmdbd slurmdbd -D
+  give_to_slurm_user "$DIR"/{etc/slurmdbd.conf,log/slurmdbd.log}
+  # shellcheck disable=SC2046 # several words
+  spawn_slurm slurmdbd $(as_slurm_user) slurmdbd -D
   await slurmdbd listens "$(accounting_port)"
 }
 
@@ -76,9 +85,10 @@ controller_answers() {
 # that name and address, and does not see the other's pid file, whose owner it would kill.
 spawn_controller() {
   printf '%s\n' '127.0.0.1 primary' '127.0.0.2 backup' "$(</etc/hosts)" >"$DIR/run/$1.hosts"
+  give_to_slurm_user "$DIR/log/$1.log"
   spawn_slurm "$1" unshare --uts --mount sh -c "echo $2 >/proc/sys/kernel/hostname &&
     mount --bind $DIR/run/$1.hosts /etc/hosts && mount -t tmpfs none $DIR/run/slurmctld &&
-    exec slurmctld -D -L $DIR/log/$1.log"
+    exec $(as_slurm_user) slurmctld -D -L $DIR/log/$1.log"
 }
 
 # backup_is 'as primary'|REQUEST_CONTROL|'background mode': the last of these in its log.
@@ -101,14 +111,16 @@ take_control_back() {
 
 start_controller() {
   local variables
-  mkdir -p "$DIR/run/slurmctld"
+  install --directory --owner "$SLURM_USER" "$DIR"/{run,state}/slurmctld
   if backup_is 'as primary'; then
     take_control_back
   elif [[ -n $BACKUP ]]; then
     spawn_controller slurmctld primary
   else
     mapfile -t variables < <(variables_for slurmctld)
-    spawn_slurm slurmctld env "${variables[@]}" slurmctld -D
+    give_to_slurm_user "$DIR/log/slurmctld.log"
+    # shellcheck disable=SC2046 # several words
+    spawn_slurm slurmctld $(as_slurm_user) env "${variables[@]}" slurmctld -D
   fi
   await slurmctld controller_answers
 }
@@ -199,7 +211,8 @@ restart_node() {
 # Succeeds once none of the node's steps has a process left. Slurm names their cgroups after it.
 kill_steps() {
   local pid left=0
-  for pid in $(container_pids); do
+  list_processes
+  for pid in "${PIDS[@]}"; do
     grep -qsE "/(slurm_$1|$1_slurmstepd\.scope)/" "/proc/$pid/cgroup" || continue
     kill -KILL "$pid" 2>/dev/null || true
     left=1

@@ -29,11 +29,11 @@ write_pool_model() {
   cat <<END
   net:
     backend: command
-    probe_interval: 2
     command:
       program: [$(IFS=, && echo "${NET_BOARD[*]}"), drive]
       operations: [blank, reset, scrub]
 END
+  unless_defaults '    probe_interval: 2'
 }
 
 write_pool() {
@@ -43,10 +43,10 @@ pools:
   lab:
     model: net
     nodes: [$POOL_NODES]
-    grace: 5
     properties: {port: $(accounting_port)}
-    boards:
 END
+  unless_defaults '    grace: 5'
+  echo '    boards:'
   for board in "${!POOL_BOARDS[@]}"; do
     echo "      - {name: net$board, slots: ${POOL_BOARDS[board]}, properties: {address: $(pool_board_address "$board")}}"
   done

@@ -17,17 +17,20 @@ choose_ports() {
   mkdir -p "$claims"
   exec {lock}<"$claims"
   flock "$lock"
-  block=$(holder_pid)
+  block=$RANDOM
   for ((tries = 0; tries < 300; tries++, block++)); do
     FIRST_PORT=$((11000 + block % 300 * 70))
     [[ ! -e $claims/$FIRST_PORT &&
       -z $(ss -Htln "sport >= :$FIRST_PORT and sport < :$((FIRST_PORT + 70))") ]] || continue
-    ln -sfT "/proc/$(holder_pid)" "$claims/$FIRST_PORT"
+    ln -sfT "${CGROUPS[0]}" "$claims/$FIRST_PORT"
     exec {lock}<&-
     return 0
   done
   die "there is no free block of ports from 11000 to 32000"
 }
+
+# What makes a sandbox quick and open to try things in. With --defaults it is left out.
+unless_defaults() { [[ -n $DEFAULTS ]] || printf '%s\n' "$@"; }
 
 # Boards of one kind share a model, which is named after the first of them.
 model_name() {
@@ -45,16 +48,15 @@ write_model() {
     regions: $regions
     ports: $PORTS
     region_ports: $PORTS
-    load_timeout: $((300 + LOAD_MS / 1000))
-    keep_design: $KEEP_DESIGN
-    keep_design_for: any_user
-    probe_interval: $((2 + NODES * ${#BOARDS[@]} / 8))
     emulator:
       hardware_dir: $DIR/hardware
       device_dir: $DIR/dev
       port_dir: $DIR/ports
       load_ms: $LOAD_MS
 END
+  unless_defaults "    load_timeout: $((300 + LOAD_MS / 1000))" '    keep_design_for: any_user' \
+    "    probe_interval: $((2 + NODES * ${#BOARDS[@]} / 8))"
+  if [[ -n $KEEP_DESIGN ]]; then echo "    keep_design: $KEEP_DESIGN"; else unless_defaults '    keep_design: 300'; fi
   [[ -z $name ]] || echo "    gres_type: $name"
   [[ -z $CLEAN ]] || echo "    clean: $CLEAN"
 }
@@ -64,14 +66,13 @@ write_fpga_yaml() {
   local -A written=()
   for board in "${!BOARDS[@]}"; do (($(region_count "$board") == 0)) || default_type=tenant; done
   mkdir "$DIR/catalog"
+  echo 'version: 1'
+  unless_defaults "default_type: $default_type" 'user_designs_on_regions: true'
+  if [[ -n $METRICS_INTERVAL ]]; then echo "metrics_interval: $METRICS_INTERVAL"; else unless_defaults 'metrics_interval: 2'; fi
   cat <<END
-version: 1
-default_type: $default_type
-user_designs_on_regions: true
 run_dir: $DIR/run
 state_dir: $DIR/state
 snapshot_dir: $DIR/snapshots/%u
-metrics_interval: $METRICS_INTERVAL
 fabric:
   bridge:
     namespace: $DIR/net/{node}.ports
@@ -103,7 +104,7 @@ controller_settings() {
 }
 
 plugin_settings() {
-  echo SwitchParameters=fpga_placement=hybrid,fpga_first_channel=100
+  unless_defaults SwitchParameters=fpga_placement=hybrid,fpga_first_channel=100
   sfpga config | sed -e '/^# cgroup.conf/,$d' -e '/^#/d' -e '/^$/d' \
     -e "s/^Licenses=fpga_channel:[0-9]*/Licenses=fpga_channel:$CHANNELS/"
 }
@@ -131,7 +132,7 @@ default_slurm_conf() {
 ClusterName=sandbox
 $(controller_settings)
 SlurmctldPort=$(controller_port)
-SlurmUser=root
+SlurmUser=$SLURM_USER
 AuthInfo=socket=$DIR/run/munge.socket
 StateSaveLocation=$DIR/state/slurmctld
 SlurmdSpoolDir=$DIR/spool/%n
@@ -209,13 +210,13 @@ AuthInfo=socket=$DIR/run/munge.socket
 CommunicationParameters=NoInAddrAny
 DbdHost=localhost
 DbdPort=$(accounting_port)
-SlurmUser=root
+SlurmUser=$SLURM_USER
 PluginDir=$SLURM_PLUGIN_DIR
-PidFile=$DIR/run/slurmdbd.lock
+PidFile=$DIR/db/slurmdbd.lock
 LogFile=$DIR/log/slurmdbd.log
 StorageType=accounting_storage/mysql
 StorageHost=localhost
-StorageUser=root
+StorageUser=$SLURM_USER
 END
 }
 
