@@ -47,8 +47,8 @@ class Locks {
   const slurmctld_lock_t levels_;
 };
 
-// Slurm has no hook for "the job list is loaded", "the job's processes are gone", "a finished job is
-// requeued" or "a node's Extra has changed", so a thread waits for these, and runs the audit. It
+// Slurm has no hook for "the job list is loaded", "the job's processes are gone", "a finished job
+// is requeued" or "a node's Extra has changed", so a thread waits for these, and runs the audit. It
 // reads the nodes four times a second. Unless they have changed, it takes the write locks at most
 // once a second.
 class Controller {
@@ -91,6 +91,11 @@ class Controller {
     time_t oldest = oldest_unreviewed_;
     while (submitted < oldest && !oldest_unreviewed_.compare_exchange_weak(oldest, submitted)) {
     }
+  }
+
+  void note_held_job_changes(time_t submitted) {
+    note_job_is_waiting(submitted);
+    is_hold_in_doubt_ = true;
   }
 
   void start(job_record_t &job, JobBooks &books) {
@@ -221,14 +226,17 @@ class Controller {
     }
   }
 
-  // They may need units that are out of service. A busy queue is not gone through for each.
+  // They may need units that are out of service, or no longer need their hold. A busy queue is not
+  // gone through for each.
   bool has_jobs_to_review() const {
     return oldest_unreviewed_ != never && Clock::now() >= last_review_ + std::chrono::seconds(5) &&
-           (!service_.impaired_nodes().empty() || !slots_.out_of_service().empty());
+           (is_hold_in_doubt_ || !service_.impaired_nodes().empty() ||
+            !slots_.out_of_service().empty());
   }
 
   void review_new_jobs() {
     last_review_ = Clock::now();
+    is_hold_in_doubt_ = false;
     Holds(*current_site(), service_, slots_).review_since(oldest_unreviewed_.exchange(never));
   }
 
@@ -236,6 +244,7 @@ class Controller {
     last_review_ = Clock::now();
     next_audit_ = last_review_ + site.parameters.audit_interval;
     oldest_unreviewed_ = never;
+    is_hold_in_doubt_ = false;
     finished_.rebuild();
     for (job_record_t *job : items_of<job_record_t>(job_list)) launches_.review(*job);
     return rebuild(site, service_, slots_, holdings_, starting);
@@ -329,6 +338,7 @@ class Controller {
   Clock::time_point next_look_for_requeues_;
 
   std::atomic<time_t> oldest_unreviewed_ = never;  // A submit time.
+  std::atomic<bool> is_hold_in_doubt_ = false;
   std::atomic<bool> in_control_ = false;
   std::atomic<bool> rebuilt_ = false;
   std::once_flag thread_started_;
@@ -345,6 +355,10 @@ void audit_now() { Controller::instance().audit_now(); }
 
 void note_job_is_waiting(time_t submitted) {
   Controller::instance().note_job_is_waiting(submitted);
+}
+
+void note_held_job_changes(time_t submitted) {
+  Controller::instance().note_held_job_changes(submitted);
 }
 
 bool may_start_job(job_record &job) {

@@ -20,6 +20,8 @@ void audit_now();
 
 // Under any locks: an FPGA job has been submitted or changed. Its submit time is not before this.
 void note_job_is_waiting(time_t submitted);
+// The same, for one that we hold.
+void note_held_job_changes(time_t submitted);
 
 // These run under the job and node write locks.
 // False if Slurm chose the job's nodes from books that were not yet ours, and must choose again.

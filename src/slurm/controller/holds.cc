@@ -2,6 +2,7 @@
 #include "slurm/controller/holds.h"
 
 #include "core/placement.h"
+#include "slurm/controller/controller.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -122,6 +123,7 @@ std::string Holds::find_shortage(const JobTerms &terms, const Request &request) 
 
 Status make_way_for_update(const Site &site, job_record_t &job, const job_desc_msg_t &update) {
   if (!is_held_by_us(job)) return {};
+  if (job.details != nullptr) note_held_job_changes(job.details->submit_time);
   if (update.priority == 0) {
     // Slurm ignores `scontrol hold` for a job that is held, and we would release it later.
     job.state_reason = WAIT_HELD_USER;  // Slurm changes this if an administrator asks.
