@@ -25,7 +25,7 @@ fetch_slurm_source() {
 # configure_slurm DIR: makes the config.h and slurm_version.h that plugins include.
 configure_slurm() {
   (cd "$1/source" && ./configure --prefix="$1/install" --enable-multiple-slurmd --disable-debug \
-    --disable-slurmrestd --disable-sview --disable-x11 --disable-dependency-tracking CFLAGS=-O1 \
+    --disable-slurmrestd --disable-sview --disable-x11 --disable-dependency-tracking "CFLAGS=${SLURM_OPTIMIZATION:--O1}" \
     ${SANITIZER_LDFLAGS:+"LDFLAGS=$SANITIZER_LDFLAGS"})
 }
 
@@ -72,7 +72,7 @@ use_installed_slurm() {
 }
 
 use_cached_slurm() {
-  local dir=$CACHE/slurm-$DEBIAN_SUITE${SFPGA_SANITIZE:+-sanitized}
+  local dir=$CACHE/slurm-$DEBIAN_SUITE${SLURM_OPTIMIZATION-}${SFPGA_SANITIZE:+-sanitized}
   if [[ ! -e $dir/complete ]]; then
     say "building Debian 13's Slurm into $dir (once; about 5 minutes on 2 cores)"
     logged slurm-source fetch_slurm_source "$dir" slurm-wlm

@@ -34,6 +34,7 @@ def round_of_jobs(nodes: int, options: str = "") -> Iterator[Callable[[], tuple[
     with large_sandbox(nodes, options) as cluster:
         fifo = cluster.folder / "run/heap"
         os.mkfifo(fifo)
+        os.chown(fifo, (cluster.folder / "state/slurmctld").stat().st_uid, -1)
         # What a thread's cache holds would count as in use.
         (cluster.folder / "etc/slurmctld.env").write_text(
             f"LD_PRELOAD={os.environ['SFPGA_TEST_PLUGINS']}/heap_meter.so\n"

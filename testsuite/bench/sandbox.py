@@ -78,7 +78,7 @@ class Sandbox:
 def sandbox(options: str, settings: Sequence[str] = ()) -> Iterator[Sandbox]:
     """Its folder is left after an error, for the logs."""
     folder = Path(tempfile.mkdtemp(prefix="sfpga-bench."))
-    run("sfpga-sandbox", "up", str(folder), "--metrics-interval=0", *options.split(),
+    run("sfpga-sandbox", "up", str(folder), "--defaults", *options.split(),
         *(f"--set={line}" for line in settings))
     try:
         yield Sandbox(folder, is_stock="--stock" in options.split())

@@ -25,7 +25,7 @@ def measure_empty_jobs(is_quick: bool) -> Iterator[Figure]:
     """Empty whole-board jobs, against plain GRES with no Prolog or Epilog"""
     jobs = [Job("board")] * (4 if is_quick else 500)
     boards = "--nodes 2 --boards 2 --regions 0"
-    with sandbox(f"{boards} --clean between_users") as ours:
+    with sandbox(boards) as ours:
         for baseline, settings, target in EMPTY_JOB_BASELINES:
             with sandbox(f"{boards} --stock", ["Prolog=", "Epilog=", *settings]) as plain:
                 pairs = interleave(1 if is_quick else 3, lambda: run_jobs(ours, jobs).total_s,
@@ -38,10 +38,10 @@ def measure_sharing(is_quick: bool) -> Iterator[Figure]:
     count, length_s = (5, 0.1) if is_quick else (200, 10)
     boards = f"--nodes {1 if is_quick else 4} --boards 2 --load-ms 200"
     pairs = []
-    with sandbox(f"{boards} --regions 4 --keep-design 0") as ours, \
+    with sandbox(f"{boards} --regions 4") as ours, \
             sandbox(f"{boards} --regions 0 --stock") as stock:
         for seed in range(1 if is_quick else 3):
-            jobs = [Job("tenant" if index % 5 else "board", DESIGNS[0], length_s)
+            jobs = [Job("tenant" if index % 5 else "board", DESIGNS[index % len(DESIGNS)], length_s)
                     for index in range(count)]
             random.Random(seed).shuffle(jobs)
             shared, whole = run_side_by_side(
