@@ -59,6 +59,7 @@ await_account() { wait_for prints "$2" account "$1" State; }
 }
 
 @test "a QOS limit on tenants is enforced, also for a request without a type" {
+  use_site 'default_type: tenant'
   first=$(start_holder --qos two-tenants --gres=fpga:tenant:2)
   second=$(submit_holder --qos two-tenants --gres=fpga:1)
   await_pending "$second" QOSMaxGRESPerUser

@@ -4,7 +4,7 @@
 
 load lib/cluster
 
-setup_file() { start_sandbox --nodes 1; }
+setup_file() { start_sandbox --nodes 1 --set SwitchParameters=fpga_audit_interval=1; }
 
 start_tampering() {
   edit slurm.conf "s|^PluginDir=.*|&:$SFPGA_TEST_PLUGINS|; s/^JobSubmitPlugins=/&tamper,/"

@@ -227,12 +227,17 @@ TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '
 @test "after a reset that renumbers, the script has its card's new node and no other job has" {
   owner=$(start_obedient --gres=fpga:port:1)
   bystander=$(start_obedient)
+  await_holder "$(other_user sbatch --parsable hold)"
   old=$(port_numbers $FIRST)
   move_port $FIRST 0 7 "$(next_number)"
   in_job "$owner" 'sfpga reset'
   assert_equal "$(in_job "$owner" "$SEES")" dfl-port.7
   run ! in_job "$bystander" ': <>../host/dev/dfl-port.7'
-  adopted "$owner" node1 user ": <>$HOST/dev/dfl-port.7"
+  # Only now can the user be admitted, and neither a newer job nor another user's stands in the way.
+  newer=$(start_obedient)
+  finish "$bystander"
+  wait_for adopted "$owner" node1 user ": <>$HOST/dev/dfl-port.7"
+  run ! in_job "$newer" ': <>../host/dev/dfl-port.7'
   run ! adopted "$owner" node1 other_user ": <>$HOST/dev/dfl-port.7"
   move_port $FIRST 7 0 "$old"
   # With nothing to tell the agent of it.
@@ -251,21 +256,26 @@ TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '
   assert_equal "$(in_job "$second" 'srun sh tell' | xargs)" "$SECOND $old_first dfl-port.1"
   # What the first script's cgroup still allows is now the other card, by no path that it can open.
   assert_equal "$(in_job "$first" 'stat --format %Hr:%Lr ../host/dev/dfl-*')" "$old_second"
-  assert_equal "$(stat --format %u "$HOST/dev/dfl-port.1")" 0
-  run ! other_user sh -c ": <>$HOST/dev/dfl-port.1"
+  assert_equal "$(stat --format %u:%a "$HOST/dev/dfl-port.1")" 0:600
   cancel_all
   await_all_clean
   swap "$old_first" "$old_second"
   assert_equal "$(batch --gres=fpga:port:1 --wrap 'sh tell' | xargs)" "$FIRST $old_first dfl-port.0"
 }
 
-@test "dfl: on a card with three ports an idle one is held back, so that a stuck one gets its turn" {
-  rm -r "$(function_dir 0000:07:00.0)" "$HOST"/sys/bus/pci/{devices,drivers/dfl-pci}/0000:07:00.0
-  dfl_card 0000:07:00.0 2 3
+use_three_ports() {
+  if ! grep -qx 3 "$(dfl_engine 0000:07:00.0)/ports_num"; then
+    rm -rf "$(function_dir 0000:07:00.0)" "$HOST"/sys/bus/pci/{devices,drivers/dfl-pci}/0000:07:00.0
+    dfl_card 0000:07:00.0 2 3
+  fi
   edit fpga.yaml "s|unready: .*|unready: {backend: dfl, regions: [third, third, third], blank: $WORK/blank.gbs, scrub: none}|"
   edit slurm.conf "s/Gres=fpga[^ ]*/$(sfpga config 2>/dev/null | grep -o 'Gres=fpga[^ ]*'),gpu:1/"
   restart_all
   resume_nodes
+}
+
+@test "dfl: on a card with three ports an idle one is held back, so that a stuck one gets its turn" {
+  use_three_ports
   gbs_image corrupt >corrupt.gbs
   job=$(start_obedient --gres=fpga:third:1)
   run ! other_user srun --gres=fpga:third:1 --fpga-bitstream=corrupt.gbs true
@@ -275,6 +285,17 @@ TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '
   finish "$job"
   await_state "$next" COMPLETED
   assert_regex "$(hardware_saw)" '0000:07:00.0 bind dfl-pci;.*port 1 load fft'
+}
+
+@test "dfl: a load that fails as the card breaks requeues its job, also while a neighbour has a port" {
+  use_three_ports
+  start_obedient --gres=fpga:third:1
+  wait_for prints '' grep -rl '"state":"dirty"' "$SANDBOX/state/node1/ledger"
+  echo fatal >"$HOST/fault"
+  job=$(submit --gres=fpga:third:1 --fpga-bitstream=fft.gbs --wrap true)
+  wait_for prints 1 restarts_of "$job"
+  rm "$HOST/fault"
+  put "$(dfl_engine 0000:07:00.0)" errors/catfatal_errors=0x0
 }
 
 @test "a card with an odd value is named, slurmd starts, and the other cards work" {

@@ -15,6 +15,11 @@ setup_file() {
   (umask 077 && echo 'confidential: [contents' | tee "$WORK/closed.rbf" >"$WORK/closed.yaml")
 }
 
+setup() {
+  cd "$WORK" || return
+  blank_boards node1 2
+}
+
 digest() { sha256sum <"$1" | cut -c 1-64; }
 socket() { echo "$SANDBOX/run/node1/socket"; }
 

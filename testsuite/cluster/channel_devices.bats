@@ -97,7 +97,7 @@ assert_every_step_sees_own() {
 @test "on a node without the driver jobs run without a device" {
   edit fpga.yaml 's/driver: mem/driver: nvidia-caps-imex-channels/'
   reconfigure
-  for gres in gpu:1 fpga:board:1; do assert_regex "$(user srun --quiet "--gres=$gres" ./look)" '^10[01] $'; done
+  for gres in gpu:1 fpga:board:1; do assert_regex "$(user srun --quiet "--gres=$gres" ./look)" '^[12] $'; done
 }
 
 @test "without the site's word a GPU job has no channel" {

@@ -4,7 +4,7 @@
 
 load lib/cluster
 
-setup_file() { start_sandbox --set Licenses=fpga_channel:3,vivado:8; }
+setup_file() { start_sandbox --set SwitchParameters=fpga_first_channel=100 --set Licenses=fpga_channel:3,vivado:8; }
 
 fill_pool() {
   holders=()

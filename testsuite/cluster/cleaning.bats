@@ -6,8 +6,9 @@
 load lib/cluster
 
 setup_file() {
-  start_sandbox --nodes 1 --board lazy:2 --board quick:0 --set "SwitchParameters=${SWITCH_PARAMETERS/hybrid/pack}"
+  start_sandbox --nodes 1 --board lazy:2 --board quick:0 --set SwitchParameters=fpga_placement=pack
   edit fpga.yaml 's/^    gres_type: lazy/&\n    clean: between_users/; s/^    gres_type: quick/&\n    clean: reset_only/'
+  set_model 'keep_design: 0' # As on an Alveo. reuse.bats has these with kept designs.
   keep_settings
 }
 

@@ -38,6 +38,7 @@ in_nodes_mounts() {
 }
 
 @test "a host that has slurmd's or sackd's copies finds fpga.yaml too" {
+  blank_boards node1 1
   run -0 on_node srun --quiet --gres=fpga:tenant:1 --fpga-bitstream=design3 printenv SLURM_FPGA_UNITS
   assert_output b0r0
   run -0 on_node env SLURM_CONF=/run/slurm/conf/slurm.conf sfpga check

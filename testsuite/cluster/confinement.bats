@@ -11,6 +11,11 @@ setup_file() {
     --set 'InteractiveStepOptions="--interactive ./probe"'
 }
 
+setup() {
+  cd "$WORK" || return
+  blank_boards node1 2
+}
+
 # assert_opens_only DEVICE...: in the output of ./probe, with EPERM for all the others.
 assert_opens_only() {
   local device denied=() IFS=,
@@ -28,7 +33,7 @@ assert_two_regions() {
   assert_line UNITS=b0r0,b0r1
   assert_line "DEVICES=$SANDBOX/dev/node1/b0r0,$SANDBOX/dev/node1/b0r1"
   assert_line ADDRESSES=0000:3b:00.0,0000:3b:00.0
-  assert_line --regexp '^CHANNEL=1[0-9][0-9]$'
+  assert_line --regexp '^CHANNEL=[1-9][0-9]*$'
 }
 
 @test "a batch step opens its own regions" {

@@ -3,13 +3,15 @@
 # sfpgad is killed, its disk is full, or its records are damaged; and no job finds another's traces.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=long
+
 load lib/cluster
 load lib/traces
 
 setup_file() {
   start_sandbox --nodes 1 --boards 1 --regions 2
   # Its probes would count as steps.
-  edit fpga.yaml 's/probe_interval: .*/probe_interval: 3600/'
+  set_model 'probe_interval: 3600'
   printf '%s\n' "LD_PRELOAD=$SFPGA_TEST_PLUGINS/crash_at.so" "SFPGA_CRASH_AT=$SANDBOX/crash-at" >"$SANDBOX/etc/sfpgad.env"
   keep_settings
 }
@@ -50,7 +52,7 @@ has_run_its_course() {
   job=$(start_writer)
   sandbox fault node1 b0 wipe-hang
   finish "$job"
-  wait_for prints $'*load design1\nblank\nreset' events node1 b0
+  wait_for prints $'*load design1\nreset' events node1 b0
   kill_daemon sfpgad-node1
   sandbox fault node1 b0 none
   grep -q secret "$(hardware board/memory)"
@@ -122,7 +124,7 @@ write_epilog() {
   disk=$SANDBOX/state/node1
   kill_daemon sfpgad-node1
   in_daemons mount -t tmpfs -o size=200m,mode=755 none "$disk"
-  edit fpga.yaml 's/probe_interval: .*/probe_interval: 1/'
+  set_model 'probe_interval: 1'
   sandbox restart node1/sfpgad
   job=$(submit --gres=fpga:board:1 --fpga-bitstream=design1 --wrap true)
   await_unit node1 b0 unhealthy
@@ -138,7 +140,7 @@ write_epilog() {
   disk=$SANDBOX/state/node1
   kill_daemon sfpgad-node1
   in_daemons mount -t tmpfs -o size=260m,mode=755 none "$disk"
-  edit fpga.yaml 's/probe_interval: .*/probe_interval: 1/'
+  set_model 'probe_interval: 1'
   sandbox restart node1/sfpgad
   writer=$(start_writer)
   run ! in_daemons dd if=/dev/zero "of=$disk/filler" bs=1M

@@ -9,6 +9,7 @@ load ../hardware/lib/images
 setup_file() {
   start_sandbox --nodes 1 --boards 1 --regions 3
   edit fpga.yaml 's/^    regions: 3/&\n    part: xc7z020\n    shell: video\n    region_frames: [00000200, 00000201, 00000202]/'
+  set_site 'user_designs_on_regions: true'
   keep_settings
 }
 
@@ -98,13 +99,16 @@ MARKS='IFS=,; echo $SLURM_FPGA_UNITS $(cat $SLURM_FPGA_BITSTREAM | grep -ao "<[a
 }
 
 @test "a catalogue design needs no reconfigure, and a queued job keeps the version that it named" {
+  blank_boards node1 1
   bundle one 0 1 2
   bundle two 0 1 2
   sfpga catalog add fir one
   queued=$(submit --hold --gres=fpga:tenant:1 --fpga-bitstream=fir --wrap "$MARKS")
   sfpga catalog add fir two
   assert_equal "$(batch --gres=fpga:tenant:1 --fpga-bitstream=fir --wrap "$MARKS")" 'b0r0 <two0>'
+  blank_boards node1 1
   assert_equal "$(batch --gres=fpga:tenant:1 --fpga-bitstream=fir@1 --wrap "$MARKS")" 'b0r0 <one0>'
+  blank_boards node1 1
   sandbox restart controller
   scontrol release "$queued"
   await_state "$queued" COMPLETED

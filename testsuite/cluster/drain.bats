@@ -48,8 +48,6 @@ extra() {
 }
 
 @test "a job that comes or is released between audits is held all the same" {
-  append slurm.conf SwitchParameters=fpga_audit_interval=3600
-  sandbox restart controller
   sfpga drain 'node[1-2]' b1 --reason test
   job=$(submit --gres=fpga:board:2 --wrap true)
   await_pending "$job" 'fpga: it needs units*'
@@ -64,7 +62,7 @@ extra() {
 @test "so is one that is requeued" {
   printf '%s\n' '#!/bin/sh' "until [ -e $WORK/epilog.end ]; do sleep 0.1; done" >"$SANDBOX/etc/epilog"
   chmod 755 "$SANDBOX/etc/epilog"
-  append slurm.conf SwitchParameters=fpga_audit_interval=3600 "Epilog=$SANDBOX/etc/epilog"
+  append slurm.conf "Epilog=$SANDBOX/etc/epilog"
   restart_all
   job=$(start_holder --begin now+2 --gres=fpga:board:2)
   sfpga drain 'node[1-2]' b1 --reason test
@@ -170,7 +168,7 @@ extra() {
 }
 
 @test "so it does for a heterogeneous job" {
-  edit fpga.yaml 's/load_timeout: 300/load_timeout: 4/'
+  set_model 'load_timeout: 4'
   sandbox restart node2/sfpgad
   sandbox fault node2 b0 hang
   printf '%s\n' '#!/bin/sh' '#SBATCH -w node1 --gres=fpga:board:1' '#SBATCH hetjob' \

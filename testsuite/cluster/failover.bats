@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A controller or a node goes away under running jobs.
 
+# bats file_tags=long
+
 load lib/cluster
 
 setup_file() { start_sandbox --backup --channels 4 --set ReturnToService=0; }

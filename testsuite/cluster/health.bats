@@ -7,7 +7,8 @@ load lib/cluster
 
 setup_file() {
   start_sandbox --nodes 1 --regions 2
-  edit fpga.yaml 's/load_timeout: 300/load_timeout: 4/'
+  set_model 'load_timeout: 4'
+  probe_often
   keep_settings
 }
 
@@ -80,17 +81,17 @@ spoil_region() {
 
 @test "a job that may not be requeued fails with the fault, and Extra does not name its file" {
   echo design >private-name.rbf
-  sandbox fault node1 b0r0 hang
-  job=$(submit --no-requeue --gres=fpga:tenant:1 --fpga-bitstream=private-name.rbf --wrap true)
+  sandbox fault node1 b0 hang
+  job=$(submit --no-requeue --gres=fpga:board:1 --fpga-bitstream=private-name.rbf --wrap true)
   await_state "$job" FAILED
-  grep 'cannot load private-name.rbf into b0r0: it did not finish within 4 s' "slurm-$job.out"
+  grep 'cannot load private-name.rbf into b0: it did not finish within 4 s' "slurm-$job.out"
   run -0 scontrol show node node1
   assert_output --partial 'a load hung'
   refute_output --partial private-name
 
-  sandbox fault node1 b0r1 hang
-  run ! units_given tenant:1 --fpga-bitstream=design1
-  assert_output --partial 'into b0r1: it did not finish'
+  sandbox fault node1 b1r0 hang
+  run ! units_given tenant:2 --fpga-bitstream=design7
+  assert_output --partial 'into b1r0: it did not finish'
 }
 
 @test "a design that is refused fails its job, which is not requeued, and costs no unit" {
@@ -258,6 +259,7 @@ spoil_region() {
 }
 
 @test "a user's own design that hangs is tried once more, on another board" {
+  use_site 'user_designs_on_regions: true'
   echo design >hangs.rbf
   for board in b0 b1; do sandbox fault node1 "$board" hang; done
   job=$(submit --gres=fpga:tenant:1 --fpga-bitstream=hangs.rbf --wrap true)

@@ -7,6 +7,11 @@ load lib/cluster
 
 setup_file() { start_sandbox --channels 1; }
 
+setup() {
+  cd "$WORK" || return
+  blank_boards 'node[1-2]' 2
+}
+
 # start_components OPTION...: probes each component into component.N, and stays.
 start_components() {
   rm -f component.*
@@ -25,7 +30,7 @@ component() { sed -n "s/^$2=//p" "component.$1"; }
   start_components -w node1 --gres=fpga:board:1 --fpga-bitstream=design1 \
     : -w node2 --gres=fpga:tenant:2 --fpga-bitstream=design2
   assert_equal "$(component 0 UNITS) $(component 1 opened)" 'b0 b0r0,b0r1'
-  assert_equal "$(component 0 CHANNEL) $(component 1 CHANNEL)" '100 100'
+  assert_equal "$(component 0 CHANNEL) $(component 1 CHANNEL)" '1 1'
   assert_equal "$(events node1 b0 | tail -n 1), $(events node2 b0r1 | tail -n 1)" \
     'load design1, load design2'
   sandbox restart controller
@@ -39,7 +44,7 @@ component() { sed -n "s/^$2=//p" "component.$1"; }
 @test "srun starts both components at once, and loads only where it is told to" {
   run -0 user srun --label -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design3 ./probe \
     : -w node2 --gres=fpga:board:1 ./probe
-  for line in '0: opened=b0r0' '1: UNITS=b0' '0: CHANNEL=100' '1: CHANNEL=100'; do
+  for line in '0: opened=b0r0' '1: UNITS=b0' '0: CHANNEL=1' '1: CHANNEL=1'; do
     assert_line "$line"
   done
   assert_line --partial '0: BITSTREAM='
@@ -77,7 +82,7 @@ component() { sed -n "s/^$2=//p" "component.$1"; }
   run ! submit --ntasks 1 : --gres=fpga:board:1 hold
   assert_output --partial 'add --licenses=fpga_channel to its first component'
   start_components --licenses=fpga_channel:5 : --gres=fpga:board:1
-  assert_equal "$(component 0 opened),$(component 1 UNITS),$(component 1 CHANNEL)" ,b0,100
+  assert_equal "$(component 0 opened),$(component 1 UNITS),$(component 1 CHANNEL)" ,b0,1
   run ! user scontrol update "job=$job+0" licenses=
   await_pending "$(submit_holder --gres=fpga:tenant:1)" Licenses
 }
@@ -90,5 +95,5 @@ component() { sed -n "s/^$2=//p" "component.$1"; }
   next=$(submit_holder -w node1 --gres=fpga:tenant:1)
   await_holder "$next" || true
   sandbox restart node2
-  assert_equal "$(component 1 CHANNEL) $(seen "$next" CHANNEL)" '100 101'
+  assert_equal "$(component 1 CHANNEL) $(seen "$next" CHANNEL)" '1 2'
 }

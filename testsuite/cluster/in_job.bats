@@ -13,10 +13,9 @@ news() {
   : >"$SANDBOX/events.log"
 }
 
-# So that no cleaning after an earlier test is among the news.
 setup() {
   cd "$WORK" || return
-  await_all_clean
+  blank_boards 'node[1-2]' 2
 }
 
 @test "a load changes the job's unit, keeps its memory, and is scrubbed only when the job ends" {
@@ -30,6 +29,7 @@ setup() {
 }
 
 @test "later steps, status, list and the job's record show what was loaded last" {
+  use_site 'user_designs_on_regions: true'
   job=$(start_obedient -w node1 --gres=fpga:tenant:2 --fpga-bitstream=design1)
   user sh -c 'umask 077; echo "my design" | gzip >mine.rbf.gz'
   run -0 in_job "$job" 'sfpga load ./mine.rbf.gz b0r1 --json'
@@ -72,6 +72,7 @@ setup() {
 }
 
 @test "a load from outside under a job voids its design" {
+  probe_often && sandbox restart node1/sfpgad
   job=$(start_obedient -w node1 --gres=fpga:board:1 --fpga-bitstream=design1)
   echo own >"$(hardware board/design)"
   wait_for prints '*"design": "self-loaded:own"*' sfpga status --json "$job"
@@ -145,8 +146,6 @@ setup() {
 }
 
 @test "the rules of submission hold, and a refusal leaves the design in place" {
-  edit fpga.yaml 's/^(user_designs_on_regions:).*/\1 false/'
-  reconfigure
   job=$(start_obedient -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design1)
   board=$(start_obedient -w node1 --gres=fpga:board:1)
   echo mine | tee mine.rbf text.bit >private.rbf

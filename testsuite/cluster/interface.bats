@@ -89,6 +89,7 @@ all_keys() {
 }
 
 @test "--json keeps every key that a release has printed, and each is documented" {
+  use_site 'user_designs_on_regions: true' 'metrics_interval: 1'
   all_keys >keys
   sort -u keys >keys.sorted
   # A new key belongs in this file, and none may ever leave it.

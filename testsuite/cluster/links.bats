@@ -124,7 +124,6 @@ END
 }
 
 @test "a job waits for the boards that have enough ports" {
-  edit fpga.yaml '/default_type/d'
   write_site <<END
 models:
   few: {$(emulated), ports: 1}

@@ -7,18 +7,23 @@ load lib/cluster
 
 setup_file() { start_sandbox --load-ms 300; }
 
+setup() {
+  cd "$WORK" || return
+  blank_boards 'node[1-2]' 2
+}
+
 # The job's first line adds itself to the hardware's log, which so shows the order of both.
 run_logged() {
   chmod 666 "$SANDBOX/events.log"
-  user "$@" --wrap 'echo "0 node1 b0r0 job" >>../events.log'
+  user "$@" --wrap 'echo "0 node1 b0 job" >>../events.log'
 }
 
 @test "the load ends before the job's first line, and a scrub before the unit's next job" {
   for design in design1 design2; do
-    run_logged sbatch --wait -w node1 --gres=fpga:tenant:1 --fpga-bitstream="$design"
+    run_logged sbatch --wait -w node1 --gres=fpga:board:2 --fpga-bitstream="$design"
   done
-  run -0 events node1 b0r0
-  assert_regex "${lines[*]}" 'load design1 job blank reset scrub load design2 job'
+  run -0 events node1 b0
+  assert_regex "${lines[*]}" 'load design1 job reset scrub load design2 job'
 }
 
 @test "a unit is reset and scrubbed also for the same user with the same design" {
@@ -26,7 +31,8 @@ run_logged() {
     assert_equal "$(batch -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design14 \
       --wrap "tr -d '\0' <$(hardware region0/memory); echo secret 1<>$(hardware region0/memory)")" ''
   done
-  assert_regex "$(events node1 b0r0 | xargs)" 'load design14 blank reset scrub load design14'
+  await_all_clean
+  assert_regex "$(events node1 b0r0 | xargs)" 'load design14 reset scrub reset scrub$'
 }
 
 @test "steps that overlap share a unit, and neither's start or end touches it" {
@@ -57,8 +63,8 @@ run_logged() {
   for type in tenant board; do
     user srun -w node1 --gres="fpga:$type:1" --fpga-bitstream=design1 \
       sh -c 'echo secret 1<>"$0"; grep -q secret "$0"' "$(hardware region0/memory)"
-    run -0 other_user srun --quiet -w node1 --gres=fpga:tenant:1 \
-      sh -c 'echo $SLURM_FPGA_UNITS; tr -d "\0" <"$0/region0/memory"; find "$0" -name design' \
+    run -0 other_user srun --quiet -w node1 --gres=fpga:tenant:8 \
+      sh -c 'echo ${SLURM_FPGA_UNITS%%,*}; tr -d "\0" <"$0/region0/memory"; find "$0" -name design' \
       "$(hardware '')"
     assert_output b0r0
   done
@@ -67,13 +73,13 @@ run_logged() {
 @test "a cancelled job's units are cleaned" {
   job=$(start_holder -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design6)
   scancel "$job"
-  wait_for prints $'*load design6\nblank\nreset\nscrub' events node1 b0r0
+  wait_for prints $'*load design6\nreset\nscrub' events node1 b0r0
 }
 
 @test "cleaning one job's region leaves its neighbour's alone" {
   start_holder -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design7
   user srun -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design8 true
-  wait_for prints $'*load design8\nblank\nreset\nscrub' events node1 b0r1
+  wait_for prints $'*load design8\nreset\nscrub' events node1 b0r1
   assert_equal "$(cat "$(hardware region0/design)")" design7
 }
 
@@ -206,8 +212,8 @@ fails_with() {
 }
 
 @test "a job with nothing to load does not wait for its neighbour's load" {
-  user srun -w node1 --gres=fpga:tenant:2 --fpga-bitstream=design14 true
-  wait_for prints $'*load design14\nblank\nreset\nscrub' events node1 b0r1
+  user srun -w node1 --gres=fpga:tenant:8 true
+  await_all_clean
   sandbox fault node1 b0r0 hang
   submit_holder -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design15
   wait_for grep -q design15 "$(hardware region0/design)"

@@ -6,6 +6,11 @@ load lib/cluster
 
 setup_file() { start_sandbox; }
 
+setup() {
+  cd "$WORK" || return
+  blank_boards 'node[1-2]' 2
+}
+
 # starts_after COMMAND...: a batch job on two nodes, of which one is loading, and an srun.
 starts_after() {
   local job client
@@ -56,7 +61,8 @@ starts_after() {
 }
 
 @test "salloc does not wait for ever for an extern step that was killed" {
-  edit fpga.yaml 's/load_timeout: 300/load_timeout: 5\n    clean_timeout: 5/; s/^fabric:/&\n  timeout: 2/'
+  set_model 'load_timeout: 5' 'clean_timeout: 5'
+  edit fpga.yaml 's/^fabric:/&\n  timeout: 2/'
   sandbox restart controller
   sandbox fault node1 b0 hang
   user salloc -J orphan -w node1 --gres=fpga:board:1 --fpga-bitstream=design4 srun true &>orphan.out 3>&- &

@@ -12,7 +12,7 @@ setup_file() { start_sandbox --nodes 1; }
   edit fpga.yaml 's/regions: 4/region: 4/'
   reconfigure
 
-  mistake="$SANDBOX/etc/fpga.yaml:15: models.emulated.region: unknown key"
+  mistake="$SANDBOX/etc/fpga.yaml:12: models.emulated.region: unknown key"
   refused "$mistake" --gres=fpga:tenant:1
   await_pending "$pending" "fpga: $mistake*"
   run -0 user srun ./probe
@@ -27,7 +27,7 @@ setup_file() { start_sandbox --nodes 1; }
 }
 
 @test "an unknown word in SwitchParameters is named" {
-  edit slurm.conf 's/fpga_placement=hybrid/fpga_placment=hybrid/'
+  append slurm.conf SwitchParameters=fpga_placment=hybrid
   reconfigure
   refused "SwitchParameters: 'fpga_placment' is unknown" --gres=fpga:tenant:1
   run -1 sfpga check
@@ -112,10 +112,11 @@ slurmd_refuses() {
     assert_equal "$(seen "$running" opened)" b0r0,b0r1
   done
   finish "$running"
-  wait_for prints $'*load design1\nblank\nreset\nscrub' events node1 b0r1
+  wait_for prints $'*load design1\nreset\nscrub' events node1 b0r1
 }
 
 @test "job info that is damaged in slurmctld's state costs no job its units or its channel" {
+  blank_boards node1 2
   first=$(start_holder --gres=fpga:tenant:2)
   second=$(start_holder --gres=fpga:board:1)
   await_saved_state

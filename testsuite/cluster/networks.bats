@@ -45,7 +45,7 @@ one_channel() {
       *) $ending "$last" ;;
     esac
     chatter "$next"
-    assert_equal "$(channel_of "$next")" 100
+    assert_equal "$(channel_of "$next")" 1
     # As a design would that is still there.
     ./frames stale stale=../dev/node1/b1 stale=../dev/node2/b1 3>&- &
     stale=$!
@@ -80,11 +80,11 @@ END
   last=$(start_obedient -w node1 --gres=fpga:board:1)
   kill_daemon sfpgad-node1
   finish "$last"
-  assert_equal "$(user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL)" 101
+  assert_equal "$(user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL)" 2
   run -0 user sfpga list
-  assert_output --partial 'channel 100 is withheld until it is down on node1'
+  assert_output --partial 'channel 1 is withheld until it is down on node1'
   sandbox restart node1/sfpgad
-  wait_for prints 100 user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL
+  wait_for prints 1 user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL
 }
 
 @test "so is the channel of a job that lives on, on a node that is down" {
@@ -96,13 +96,13 @@ END
   sandbox restart node1/sfpgad
   sandbox restart controller
   next=$(start_chatter -w node2 --gres=fpga:board:1)
-  assert_equal "$(channel_of "$next")" 101
+  assert_equal "$(channel_of "$next")" 2
   wait_for has_grown "heard.$last.node1.rounds" $(($(stat --format %s "heard.$last.node1.rounds") + 5))
   assert_shared "$next" node2:b0:ch{0,1}
   finish "$next"
   sandbox restart node1
   resume_nodes
-  wait_for prints 100 user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL
+  wait_for prints 1 user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL
 }
 
 @test "the components of a heterogeneous job share a network, and each has its own links" {

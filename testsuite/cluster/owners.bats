@@ -28,7 +28,7 @@ setup_file() {
   # It plays a vendor's tool that loads a shell.
   printf '%s\n' '#!/bin/bash' "echo \"\$*\" >>$HOST/flashed" 'echo "flashed as $(id -un)"' \
     '[[ $2 != broken ]] || { echo "no such image" >&2; exit 3; }' "rm -f $HOST/jtag.\$1" \
-    "echo \$2 | tee $HOST/sys/devices/*/\$1/fpga_region/*/dfl-fme.*/dfl-fme-region.*/*/*/compat_id >/dev/null" >"$SANDBOX/flash"
+    "echo \$2 | tee \$(find $HOST/sys/devices/*/\$1/ -name compat_id) >/dev/null" >"$SANDBOX/flash"
   chmod 755 "$SANDBOX/flash"
   append sfpgad.env "LD_PRELOAD=$SFPGA_TEST_PLUGINS/simulated_drivers.so" "SFPGA_TEST_HOST=$HOST"
   write_site <<END
@@ -228,7 +228,6 @@ warnings() { sfpga check --node node1 --json | jq -r '.warnings[]'; }
   printf '%s\n' "NodeName=node1 Name=fpga Type=D5005 MultipleFiles=$HOST/dev/dfl-port.1,$HOST/dev/ttyS7" \
     "NodeName=node1 Name=fpga Type=D5005 File=$HOST/dev/dfl-port.0" >old-gres.conf
   sfpga discover --node node1 --gres-conf old-gres.conf >found.yaml
-  sed -i '/^default_type:/d' "$SANDBOX/etc/fpga.yaml"
   sed "/^version/d; s|# blank: .*|blank: $WORK/blank.gbs|" found.yaml | write_site
   restart_all
   resume_nodes

@@ -4,7 +4,7 @@
 
 load lib/cluster
 
-setup_file() { start_sandbox --nodes 1 --boards 2 --regions 3 --keep-design 3600; }
+setup_file() { start_sandbox --nodes 1 --boards 2 --regions 3; }
 
 # A job on both boards leaves no design, there or in slurmctld's mind.
 setup() {
@@ -16,7 +16,7 @@ setup() {
 
 # use PLACEMENT [SETTING...]
 use() {
-  append slurm.conf "SwitchParameters=${SWITCH_PARAMETERS/hybrid/$1}" "${@:2}"
+  append slurm.conf "SwitchParameters=fpga_placement=$1" "${@:2}"
   sandbox restart controller
 }
 

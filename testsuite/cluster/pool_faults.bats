@@ -7,6 +7,8 @@ load lib/pools
 
 setup_file() {
   start_sandbox --nodes 3 --boards 1 --regions 0 --pool-board 2 --pool-board 1 --pool-nodes node2,node3
+  probe_often
+  keep_settings
 }
 
 # start_marker OPTION...: a running job that has left its mark in its slots.
@@ -52,7 +54,7 @@ assert_all_can_be_had() {
 }
 
 @test "a board that is away for less than its grace stays in service, and its job waits for it" {
-  edit fpga.yaml 's/grace: 5/grace: 3600/'
+  set_pool 'grace: 3600'
   restart_all
   before=$(grep -c 'fails its probe' "$SANDBOX/log/sfpgad-node2.out" || true)
   sandbox fault lab net0 vanish
@@ -66,7 +68,7 @@ assert_all_can_be_had() {
 }
 
 @test "a site's own probe decides" {
-  edit fpga.yaml "s|^    grace.*|&\n    probed_by: node3\n    probe: [/usr/bin/test, '!', -e, \"$WORK/away.{address}\"]|"
+  edit fpga.yaml "s|^    model: net|&\n    probed_by: node3\n    probe: [/usr/bin/test, '!', -e, \"$WORK/away.{address}\"]|"
   restart_all
   touch away.127.0.1.2
   await_slot net1r0 offline

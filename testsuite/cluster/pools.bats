@@ -83,6 +83,7 @@ setup_file() {
 }
 
 @test "a user's own file is loaded, also by array task and at the start, but not one that the user cannot read" {
+  use_site 'user_designs_on_regions: true'
   user sh -c 'echo zero >own0.rbf && echo one >own1.rbf'
   job=$(submit --array=0-1 --fpga-remote=lab --fpga-bitstream=own%a.rbf --wrap './use-slots design')
   wait_for prints '' squeue --noheader
@@ -136,8 +137,6 @@ setup_file() {
 }
 
 @test "shared boards take a user's own design only where the site allows that" {
-  edit fpga.yaml 's/^user_designs_on_regions: true/user_designs_on_regions: false/'
-  sandbox restart controller
   user sh -c 'echo mine >mine.rbf'
   refused 'the boards of the pool lab are shared' --fpga-remote=lab --fpga-bitstream=mine.rbf
 }
@@ -191,7 +190,7 @@ declare_devices() {
     echo "$slot" >"$SANDBOX/far/data/${slot/.//}/name"
   done
   chmod 777 "$SANDBOX"/far/tools "$SANDBOX"/far/data/*/*
-  edit fpga.yaml "s|^    grace.*|&\n    devices: \"$SANDBOX/far/dev/{board}.{slot}\"\n    mounts:\n\
+  edit fpga.yaml "s|^    model: net|&\n    devices: \"$SANDBOX/far/dev/{board}.{slot}\"\n    mounts:\n\
       - {source: \"$SANDBOX/far/data/{board}/{slot}\", target: \"$SANDBOX/far/own/{board}.{slot}\"}\n\
       - {source: $SANDBOX/far/tools, target: $SANDBOX/far/own/tools, read_only: true}|"
   restart_all
@@ -225,7 +224,7 @@ TRY_DEVICES='for d in ../far/dev/*; do LC_ALL=C cat $d 2>&1 | grep -q "No such d
 }
 
 @test "a node that lacks a declared device fails the job by name, and sfpga check says so" {
-  edit fpga.yaml "s|^    grace.*|&\n    devices: /dev/no-such-fpga|"
+  edit fpga.yaml "s|^    model: net|&\n    devices: /dev/no-such-fpga|"
   restart_all
   run user srun --fpga-remote=lab true
   assert_failure
@@ -239,7 +238,7 @@ TRY_DEVICES='for d in ../far/dev/*; do LC_ALL=C cat $d 2>&1 | grep -q "No such d
   for declared in "mounts: {source: $WORK/source, target: /mnt}" "mounts: {source: /opt, target: $WORK/a/target}" \
     "devices: $WORK/device"; do
     user mkdir -p source && user ln -sf /dev/zero device
-    edit fpga.yaml "/^    (mounts|devices):/d; s|^    grace.*|&\n    $declared|"
+    edit fpga.yaml "/^    (mounts|devices):/d; s|^    model: net|&\n    $declared|"
     run sfpga check --node cpu1
     assert_output --partial "others than root can change $WORK"
   done

@@ -67,8 +67,10 @@ states_of() { for job; do state_of "$job"; done | uniq | xargs; }
   rm "holding.$victim"
   finish "$board"
   await_holder "$victim"
-  assert_equal "$(seen "$victim" opened)" b0r0,b0r1,b0r2,b0r3,b1r0
-  assert_equal "$(cat "$(hardware region0/design)")" design1
+  assert_regex "$(seen "$victim" opened)" '^(b[01]r[0-3],){4}b[01]r[0-3]$'
+  for unit in $(seen "$victim" opened | tr , ' '); do
+    assert_equal "$(events node1 "$unit" | grep -E '^(load|blank)' | tail -n 1)" 'load design1'
+  done
 }
 
 @test "sfpga check wants enough passes to find the tenants of one board" {

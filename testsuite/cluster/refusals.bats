@@ -75,8 +75,6 @@ setup_file() { start_sandbox; }
 
 @test "a user's own file in a region, unless the site allows it" {
   echo mine >mine.rbf
-  edit fpga.yaml /^user_designs_on_regions/d
-  reconfigure
   refused 'this site loads only catalogue designs into regions' \
     --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf
   user srun --gres=fpga:board:1 --fpga-bitstream=mine.rbf true

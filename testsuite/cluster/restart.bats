@@ -59,6 +59,7 @@ survives() {
 }
 
 @test "deleted or wrong device nodes are back after slurmd restarts" {
+  blank_boards node1 2
   cd "$SANDBOX/dev/node1"
   before=$(stat --format '%n %F %t:%T %a %U' ./*)
   rm b0r1 b1mgmt

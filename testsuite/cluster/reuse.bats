@@ -6,8 +6,12 @@
 load lib/cluster
 load lib/traces
 
-setup_file() { start_sandbox --nodes 1 --boards 1 --regions 2 --keep-design 3600 \
-  --set "SwitchParameters=${SWITCH_PARAMETERS/hybrid/first_fit}"; }
+setup_file() {
+  start_sandbox --nodes 1 --boards 1 --regions 2 --set SwitchParameters=fpga_placement=first_fit
+  set_site 'user_designs_on_regions: true'
+  set_model 'keep_design_for: any_user'
+  keep_settings
+}
 
 teardown() {
   rm -f "$WORK"/{slow,broken}
@@ -32,11 +36,7 @@ visit() {
 # saw UNIT TEXT: all that the hardware did, once it is quiet.
 saw() { await_all_clean && assert_equal "$(events node1 "$1" | xargs)" "$2"; }
 
-# set_model LINE...
-set_model() {
-  edit fpga.yaml "/keep_design:/d; s|^    backend: emulator|&$(printf '\\n    %s' "$@")|"
-  restart_all
-}
+use_model() { set_model "$@" && restart_all; }
 
 @test "a catalogue design is loaded once for two users, with a reset and a scrub between them" {
   visit user design1
@@ -153,7 +153,7 @@ set_model() {
   wait_for other_user sh -c ": <>$SANDBOX/dev/node1/b0r0"
   saw b0r0 'load own.rbf reset scrub blank reset scrub'
 
-  set_model 'keep_design: 2'
+  use_model 'keep_design: 2'
   visit user design1
   wait_for prints $'*load design1\n*blank\nreset\nscrub' events node1 b0r0
   assert [ ! -e "$(hardware region0/design)" ]
@@ -202,7 +202,7 @@ set_model() {
 }
 
 @test "between_users: one user's design is only reset, and another user gets it scrubbed" {
-  set_model 'keep_design: 3600' 'clean: between_users'
+  use_model 'clean: between_users'
   visit user design1
   assert_equal "$(visit user design1)" $'design1\nsecret'
   assert_equal "$(visit other_user design1)" design1
@@ -210,7 +210,7 @@ set_model() {
 }
 
 @test "between_users: a job that finds its user's design keeps its devices, and a restart blanks that" {
-  set_model 'keep_design: 3600' 'clean: between_users'
+  use_model 'clean: between_users'
   visit user design1
   await_all_clean
   sandbox restart node1/sfpgad
@@ -229,7 +229,7 @@ set_model() {
   mkdir -p half && cp own.rbf half/0.rbf
   printf '%s\n' 'version: 1' 'images: [{file: 0.rbf, region: 0}]' >half/bundle.yaml
   sfpga catalog add half half
-  set_model 'keep_design: 3600' 'clean: between_users'
+  use_model 'clean: between_users'
   user srun --gres=fpga:board:1 --fpga-bitstream=own.rbf true
   user srun --gres=fpga:board:1 --fpga-bitstream=half true
   assert_equal "$(other_user srun --quiet --gres=fpga:board:1 --fpga-bitstream=half find "$(hardware '')" -name design)" \
@@ -237,7 +237,7 @@ set_model() {
 }
 
 @test "between_users: what a job loaded by itself is blanked in time too, also over a restart" {
-  set_model 'keep_design: 3' 'clean: between_users'
+  use_model 'keep_design: 3' 'clean: between_users'
   for restarts in false true; do
     user srun --gres=fpga:board:1 sh -c "sfpga load own.rbf && test -e $(hardware board/design)"
     ! $restarts || sandbox restart node1/sfpgad

@@ -71,9 +71,9 @@ processes_of() {
 
 @test "two sandboxes that come up at once get different ports, although neither listens yet" {
   # shellcheck disable=SC2016 # for the inner shell
-  run -0 bash -c '. "$0"; holder_pid() { echo $$; }
-    choose_ports; first=$FIRST_PORT; choose_ports; echo "$first $FIRST_PORT"' \
-    "$BATS_TEST_DIRNAME/../../src/sandbox/settings.sh"
+  run -0 bash -c '. "$0"; CGROUPS=("$1")
+    RANDOM=1; choose_ports; first=$FIRST_PORT; RANDOM=1; choose_ports; echo "$first $FIRST_PORT"' \
+    "$BATS_TEST_DIRNAME/../../src/sandbox/settings.sh" "$BATS_TEST_TMPDIR"
   assert_regex "$output" '^[0-9]+ [0-9]+$'
   assert_not_equal "${output% *}" "${output#* }"
 }

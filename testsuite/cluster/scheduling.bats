@@ -53,6 +53,7 @@ setup_file() { start_sandbox --nodes 1; }
 }
 
 @test "a request without a type gets the site's default" {
+  use_site 'default_type: tenant'
   job=$(start_holder --gres=fpga:2)
   assert_equal "$(seen "$job" opened)" b0r0,b0r1
   assert_equal "$(job_field "$job" %b)" gres/fpga:tenant:2

@@ -37,6 +37,7 @@ states() {
 }
 
 @test "status names a job from outside, and says why it cannot" {
+  blank_boards node1 2
   job=$(start_holder -w node1 --gres=fpga:board:1 --fpga-bitstream=design3)
   run -0 user sfpga status "$job"
   assert_line --regexp '^node1 +b0 +design3 +[0-9]+ ms$'

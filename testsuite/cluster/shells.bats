@@ -142,7 +142,7 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   resume_nodes
   run -0 user srun -n20 --gres=fpga:u55c:1 --constraint=xdma_3 sh -c "$WHERE"
   assert_line 'node1 b0'
-  assert_line 'node2 b0'
+  assert_line --regexp '^node2 b[01]$'
 }
 
 @test "an array whose tasks need different shells is refused" {

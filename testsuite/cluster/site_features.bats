@@ -61,7 +61,9 @@ opened_by() { seen "$1" opened | tr , '\n' | grep -x -e 'b[01].*' -e 'b2r[01]' |
 }
 
 @test "a private /var/tmp for each job (job_container/tmpfs)" {
+  set_site 'user_designs_on_regions: true'
   use_job_containers
+  blank_boards 'node[1-2]' 3
   echo mine >mine.rbf
   run -0 batch --nodes 2 --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf \
     --wrap 'srun ./probe; cat "$SLURM_FPGA_BITSTREAM"; findmnt -no FSROOT /var/tmp'
@@ -71,6 +73,7 @@ opened_by() { seen "$1" opened | tr , '\n' | grep -x -e 'b[01].*' -e 'b2r[01]' |
 }
 
 @test "a site's Lua job_submit in front of ours" {
+  set_site 'default_type: tenant'
   append job_submit.lua '
     function slurm_job_submit(job)
       if job.comment == "class" then job.tres_per_node = "gres/fpga:3" end
@@ -79,8 +82,9 @@ opened_by() { seen "$1" opened | tr , '\n' | grep -x -e 'b[01].*' -e 'b2r[01]' |
       return slurm.SUCCESS
     end
     function slurm_job_modify() return slurm.SUCCESS end'
-  edit slurm.conf 's/^JobSubmitPlugins=/&lua,/'
+  edit slurm.conf 's/^JobSubmitPlugins=.*/JobSubmitPlugins=audit,lua,fpga/'
   sandbox restart controller
+  blank_boards 'node[1-2]' 3
   job=$(start_holder --comment class --fpga-bitstream=design1)
   assert_equal "$(seen "$job" opened)" b0r0,b0r1,b0r2
   assert_regex "$(scontrol show job "$job")" 'AdminComment=seen by Lua \{"fpga":.*"load_ms"'

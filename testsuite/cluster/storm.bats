@@ -3,6 +3,8 @@
 # Random jobs with cancels, requeues, preemptions, restarts and hardware faults, judged by what the
 # jobs saw. The seed fixes what is submitted and done; when Slurm runs each job still varies.
 
+# bats file_tags=long
+
 load lib/cluster
 load lib/frames
 
@@ -16,7 +18,8 @@ setup_file() {
   start_sandbox --nodes 3 --board u55c:0 --board 4 --board small,small,large --load-ms 30 --keep-design 15 \
     --channels "$STORM_CHANNELS" --backup --set KillWait=30 --set MinJobAge=86400 --set PreemptMode=REQUEUE \
     --set PreemptType=preempt/partition_prio --set 'PartitionName=high Nodes=ALL PriorityTier=2'
-  edit fpga.yaml 's/load_timeout: 300/load_timeout: 8\n    clean_timeout: 8/'
+  set_model 'load_timeout: 8' 'clean_timeout: 8' 'keep_design_for: any_user'
+  probe_often
   keep_settings
 }
 
@@ -158,8 +161,8 @@ assert_nothing_leaked() {
   finish "$job"
   for ((i = 0; i < STORM_CHANNELS; i++)); do holders+=("$(submit_holder --gres=fpga:tenant:1)"); done
   for job in "${holders[@]}"; do await_holder "$job"; done
-  assert_equal "$(for job in "${holders[@]}"; do seen "$job" CHANNEL; done | sort | xargs)" \
-    "$(seq 100 $((99 + STORM_CHANNELS)) | xargs)"
+  assert_equal "$(for job in "${holders[@]}"; do seen "$job" CHANNEL; done | sort --numeric-sort | xargs)" \
+    "$(seq "$STORM_CHANNELS" | xargs)"
   cancel_all
   await_no_channels
   wait_for prints '' find "$SANDBOX"/hardware "$SANDBOX"/state/node*/store -name '*design*'

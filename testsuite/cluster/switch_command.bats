@@ -51,7 +51,7 @@ has_tried() { (($(tries "$1") >= $2)); }
   links="{\"from\":$(port false node1 0),\"to\":$(port true node2 1)},{\"from\":$(port true node2 0),\"to\":null}"
   for operation in connect disconnect; do
     assert_equal "$(jq -cS "select(.node == \"node2\" and .operation == \"$operation\")" requests)" \
-      "{\"channel\":100,\"job\":$job,\"links\":[$links],\"node\":\"node2\",\"operation\":\"$operation\",\"ports\":[$ports],\"settings\":{\"folder\":\"$WORK\"},\"version\":1}"
+      "{\"channel\":1,\"job\":$job,\"links\":[$links],\"node\":\"node2\",\"operation\":\"$operation\",\"ports\":[$ports],\"settings\":{\"folder\":\"$WORK\"},\"version\":1}"
   done
 }
 
@@ -77,7 +77,7 @@ has_tried() { (($(tries "$1") >= $2)); }
   touch fail.connect.node2
   job=$(submit --nodes 2 --gres=fpga:board:1 --wrap 'touch ran')
   await_state "$job" FAILED
-  grep "node2: cannot connect channel 100: .* says 'port 7 does not answer'" "slurm-$job.out"
+  grep "node2: cannot connect channel 1: .* says 'port 7 does not answer'" "slurm-$job.out"
   wait_for prints 'disconnect.node1 disconnect.node2' eval 'grep disconnect finished | sort | xargs'
   assert [ ! -e ran ]
 }
@@ -87,7 +87,7 @@ has_tried() { (($(tries "$1") >= $2)); }
   sandbox restart node1/sfpgad
   touch hang.connect.node1
   run ! channel_on node1
-  assert_output --partial 'cannot connect channel 100: it did not finish within 2 s'
+  assert_output --partial 'cannot connect channel 1: it did not finish within 2 s'
   wait_for is_gone "$(<child.connect.node1)"
   mv hang.{,dis}connect.node1
   channel_on node1
@@ -100,7 +100,7 @@ has_tried() { (($(tries "$1") >= $2)); }
   touch hang.disconnect.node1 "end.$job"
   wait_for has_tried node1 1
   kill_daemon sfpgad-node1
-  assert_equal "$(channel_on node2)" 101
+  assert_equal "$(channel_on node2)" 2
   rm hang.*
   sandbox restart node1/sfpgad
 }
@@ -126,27 +126,27 @@ has_tried() { (($(tries "$1") >= $2)); }
   wait_for test -s requests
   scancel "$job"
   await_state "$job" CANCELLED
-  assert_equal "$(channel_on node2)" 101
+  assert_equal "$(channel_on node2)" 2
   rm hang.*
   wait_for prints 'connect.node1 disconnect.node1' eval 'grep node1 finished | xargs'
 }
 
 @test "after a failed teardown the channel and the unit go to nobody, through restarts, until a retry works" {
   touch fail.disconnect.node1
-  assert_equal "$(channel_on node1) $(channel_on node2)" '100 101'
+  assert_equal "$(channel_on node1) $(channel_on node2)" '1 2'
   await_unit node1 b0 unhealthy
-  assert_regex "$(unit_field node1 b0 reason)" "^channel 100 cannot be taken down: .*port 7 does not answer"
+  assert_regex "$(unit_field node1 b0 reason)" "^channel 1 cannot be taken down: .*port 7 does not answer"
   wait_for has_tried node1 3
   for restart in controller 'node1 --reboot'; do
     # shellcheck disable=SC2086 # a list
     sandbox restart $restart
     resume_nodes
-    assert_equal "$restart: $(channel_on node2)" "$restart: 101"
+    assert_equal "$restart: $(channel_on node2)" "$restart: 2"
   done
-  assert_equal "$(user sfpga list --json | jq -c .withheld_channels)" '[{"channel":100,"nodes":["node1"]}]'
+  assert_equal "$(user sfpga list --json | jq -c .withheld_channels)" '[{"channel":1,"nodes":["node1"]}]'
   rm fail.*
   run -0 sfpga resume node1 b0
-  wait_for prints 100 channel_on node2 # slurmctld looks at the nodes only now and then.
+  wait_for prints 1 channel_on node2 # slurmctld looks at the nodes only now and then.
 }
 
 @test "with every channel withheld a job is requeued, and runs once one is clean" {
@@ -155,7 +155,7 @@ has_tried() { (($(tries "$1") >= $2)); }
   restart_all
   resume_nodes
   touch fail.disconnect.node1
-  assert_equal "$(channel_on node1) $(channel_on node1)" '100 101'
+  assert_equal "$(channel_on node1) $(channel_on node1)" '1 2'
   waiting=()
   for gres in fpga:board:1 widget:1; do
     waiting+=("$(submit -w node2 "--gres=$gres" --wrap true)")
@@ -167,7 +167,7 @@ has_tried() { (($(tries "$1") >= $2)); }
 
 @test "a slow teardown does not idle the node, and the unit's next job waits for it" {
   touch hang.disconnect.node1
-  assert_equal "$(channel_on node1)" 100
+  assert_equal "$(channel_on node1)" 1
   job=$(submit -w node1 --gres=fpga:board:1 --fpga-bitstream=design1 --wrap 'cp finished ran')
   wait_for tasks_wait 1
   user srun -w node1 true
@@ -184,7 +184,7 @@ has_tried() { (($(tries "$1") >= $2)); }
   truncate --size 9 "$SANDBOX"/state/node1/channels/*
   sandbox restart node1/sfpgad
   wait_for grep disconnect finished
-  assert_equal "$(jq -c 'select(.operation == "disconnect") | [.channel, .job, .ports]' requests)" "[100,$job,[]]"
+  assert_equal "$(jq -c 'select(.operation == "disconnect") | [.channel, .job, .ports]' requests)" "[1,$job,[]]"
 }
 
 @test "rewiring disconnects the old links on every node before it connects any new one" {

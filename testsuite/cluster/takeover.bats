@@ -4,6 +4,8 @@
 # in gres.conf, with a type and without one.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=long
+
 load lib/cluster
 
 setup_file() {

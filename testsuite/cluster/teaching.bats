@@ -13,7 +13,7 @@ setup_file() {
   sacctmgr --immediate add user bin account=ece385
   sacctmgr --immediate add user games account=lab
   append slurm.conf 'PartitionName=class Nodes=node1'
-  edit fpga.yaml 's/^(user_designs_on_regions:).*/\1 {partitions: class, accounts: [ECE385], groups: [games]}/'
+  set_site 'user_designs_on_regions: {partitions: class, accounts: [ECE385], groups: [games]}'
   keep_settings
   echo mine >"$WORK/mine.rbf"
   wait_for as games sbatch --test-only --wrap true

@@ -121,7 +121,7 @@ LINGER='setsid sh -c "trap \"\" TERM; echo \$\$ >lingers.$SLURM_JOB_ID; exec sle
   job=$(start_writer)
   sandbox fault node1 b0 wipe-hang
   touch "end.$job"
-  wait_for prints $'*load design1\nblank\nreset' events node1 b0
+  wait_for prints $'*load design1\nreset' events node1 b0
   sandbox restart node1 --kill
   next=$(other_user sbatch --parsable --gres=fpga:board:1 --wrap "tr -d '\0' <$(hardware board/memory)")
   wait_for tasks_wait 1

@@ -5,7 +5,7 @@
 load lib/cluster
 
 setup_file() {
-  start_sandbox --accounting --nodes 1 --board 4 --board u55c:0 --pool-board 2 --load-ms 100 --keep-design 300
+  start_sandbox --accounting --nodes 1 --board 4 --board u55c:0 --pool-board 2 --load-ms 100
   sacctmgr --immediate add account lab,class
   sacctmgr --immediate add user daemon account=lab
   sacctmgr --immediate add user bin account=class
@@ -142,6 +142,8 @@ metric() {
 }
 
 @test "metrics has states, sensors, loads and failures" {
+  set_site 'metrics_interval: 1'
+  probe_often
   sandbox restart node1/sfpgad
   job=$(start_holder --gres=fpga:u55c:1 --fpga-bitstream=design7)
   assert_equal "$(metric unit_state unit=b1 state=used) $(metric unit_state unit=b1 state=free) $(metric channels_free)" '1 0 2047'
@@ -169,6 +171,7 @@ metric() {
 }
 
 @test "metrics has a pool's slots and loads, in a text that Prometheus's own parser reads" {
+  set_site 'metrics_interval: 1'
   sandbox restart node1/sfpgad
   start_holder --fpga-remote=lab:2 --fpga-bitstream=design9
   wait_for prints 2 metric loads_total pool=lab board=net0
@@ -186,8 +189,10 @@ for family in parse(open("metrics.prom").read()):
 }
 
 @test "with metrics_interval 0 a node takes its readings back, and states remain" {
+  set_site 'metrics_interval: 1'
+  sandbox restart node1/sfpgad
   wait_for prints 45 metric temperature_celsius board=b0
-  edit fpga.yaml 's/^metrics_interval:.*/metrics_interval: 0/'
+  set_site 'metrics_interval: 0'
   sandbox restart node1/sfpgad
   wait_for prints '!(*readings*)' scontrol show node node1
   run -0 other_user sfpga metrics

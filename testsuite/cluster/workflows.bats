@@ -7,6 +7,11 @@ load lib/cluster
 
 setup_file() { start_sandbox --nodes 1; }
 
+setup() {
+  cd "$WORK" || return
+  blank_boards node1 2
+}
+
 @test "each task of an array has units and a channel of its own" {
   array=$(submit_holder --array 1-5 --gres=fpga:tenant:2 --fpga-bitstream=design1)
   tasks=()
@@ -39,7 +44,7 @@ setup_file() { start_sandbox --nodes 1; }
   job=$(start_holder --gres=fpga:board:1 --fpga-bitstream=design2)
   user scontrol requeue "$job"
   await_state "$job" PENDING
-  assert_equal "$(units_of "$(start_holder --gres=fpga:tenant:1)")" b0r0
+  assert_equal "$(units_of "$(start_holder --gres=fpga:board:1 --fpga-bitstream=design2)")" b0
   rm "holding.$job"
   restart_at_once "$job"
   await_holder "$job"
@@ -82,7 +87,7 @@ setup_file() { start_sandbox --nodes 1; }
 }
 
 @test "a pending job can change its FPGAs or gain them, but not lose them" {
-  for change in fpga:tenant:1=fpga:board:2=b0,b1 none=fpga:3=b0r0,b0r1,b0r2; do
+  for change in fpga:tenant:1=fpga:board:2=b0,b1 none=fpga:tenant:3=b0r0,b0r1,b0r2 none=fpga:1=b0; do
     IFS='=' read -r before after units <<<"$change"
     job=$(submit_holder --hold "--gres=$before")
     user scontrol update "job=$job" "gres=$after"

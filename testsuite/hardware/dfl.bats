@@ -243,7 +243,7 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
   dfl_card 0000:5e:00.0 5
   exec {monitor}<>"$HOST/dev/dfl-fme.4" && flock --shared "$monitor"
   gbs_image corrupt >corrupt.gbs
-  run -1 cycle b0r0 corrupt.gbs {monitor}>&-
+  run -1 cycle b0r0 corrupt.gbs
   stop_agent
   exec {monitor}>&-
   hardware_saw

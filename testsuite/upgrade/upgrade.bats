@@ -10,7 +10,8 @@ setup_file() {
     fail 'set SFPGA_UPGRADE_FROM to the prefix of a slurm-fpga that was built for an older Slurm'
   NEW=$(dirname "$(command -v sfpga-sandbox)")
   export NEW
-  PATH=$SFPGA_UPGRADE_FROM/bin:$PATH start_sandbox --channels 5 --load-ms 50
+  PATH=$SFPGA_UPGRADE_FROM/bin:$PATH start_sandbox --channels 5 --load-ms 50 --set JobSubmitPlugins=fpga \
+    --set SwitchParameters=fpga_first_channel=100,fpga_audit_interval=1
   use_sandbox "$SANDBOX"
 }
 

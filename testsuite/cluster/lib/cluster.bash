@@ -8,15 +8,12 @@ bats_load_library bats-assert
 # shellcheck source=testsuite/cluster/lib/waiting.bash
 . "${BASH_SOURCE[0]%/*}/waiting.bash"
 
-# The audit runs all the time, and a test fails if it finds anything.
-SWITCH_PARAMETERS=fpga_placement=hybrid,fpga_first_channel=100,fpga_audit_interval=1
-
 # start_sandbox OPTION...: for setup_file. Not in bats's own folder, which only root can enter.
-# Unless a file asks for it no design is kept, so that a test's units do not depend on earlier tests.
 start_sandbox() {
+  [[ ${1-} == --stock ]] || set -- --set JobSubmitPlugins=audit,fpga "$@"
   SANDBOX=$(mktemp --directory /tmp/sfpga-test.XXXXXX)
   export SANDBOX
-  sfpga-sandbox up "$SANDBOX" --keep-design 0 --set "SwitchParameters=$SWITCH_PARAMETERS" "$@" || return
+  sfpga-sandbox up "$SANDBOX" --defaults "$@" || return
   use_sandbox "$SANDBOX"
   cp "${BASH_SOURCE[0]%/*}"/../jobs/* "$WORK"
   cp "$SFPGA_TEST_PLUGINS/../frames" "$WORK"
@@ -40,6 +37,7 @@ end_test() {
   local hung
   hung=$(find "$SANDBOX/hardware" -name fault -exec grep hang {} + || true)
   [[ -n ${BATS_TEST_COMPLETED-} ]] || show_cluster
+  audit
   find "$SANDBOX/hardware" -name fault -delete
   restore_settings
   cancel_all
@@ -47,7 +45,15 @@ end_test() {
   mend_units
   [[ -z $hung ]] || await_all_clean
   resume_nodes
+  audit
   assert_equal "$(take_audit_findings)" ''
+}
+
+# Has slurmctld compare its books with its jobs, unless the test has taken job_submit/audit out.
+audit() {
+  local name=audit:$SRANDOM
+  [[ $(timeout "$PATIENCE" sbatch --test-only --job-name "$name" --wrap true 2>&1) == *'the audit has begun'* ]] || return 0
+  wait_for grep -qs "finished $name$" "$SANDBOX"/log/{slurmctld,backup}.log
 }
 
 # Until slurmctld knows of no unit that is out of service or being cleaned.
@@ -153,6 +159,10 @@ adoptive_cgroups() {
 # Until sfpgad has nothing left to clean, so that the hardware's log is quiet.
 await_all_clean() { wait_for prints '' grep -rlE '"state":"(dirty|used)"' "$SANDBOX"/state/node*/ledger; }
 
+# blank_boards NODE COUNT: a job without a design has all its boards. So no design is kept there, and
+# the next job's units do not depend on earlier tests.
+blank_boards() { srun --quiet --nodelist "$1" "--gres=fpga:board:$2" true && await_all_clean; }
+
 # seen JOB KEY [NODE]: a line of what a holder's probe printed there, or on each node.
 seen() {
   # shellcheck disable=SC2086 # the default is a glob
@@ -213,8 +223,27 @@ edit() {
 # append FILE LINE...: likewise. Slurm's daemons take the last value of a setting.
 append() { printf '%s\n' "${@:2}" >>"$SANDBOX/etc/$1"; }
 
+# set_site|set_model|set_pool 'KEY: VALUE'...: in fpga.yaml at its top, in each emulated model, or in the pool.
+set_site() { set_keys '' '^version:' "$@"; }
+set_model() { set_keys '    ' '^    backend: emulator' "$@"; }
+set_pool() { set_keys '    ' '^    model: net' "$@"; }
+
+set_keys() {
+  local line
+  for line in "${@:3}"; do edit fpga.yaml "/^$1${line%%:*}:/d; s|$2.*|&\n$1$line|" || return; done
+}
+
+# use_site 'KEY: VALUE'...: the same, and in force at once.
+use_site() { set_site "$@" && restart_all; }
+
+# For the tests of faults that only a probe finds, which would otherwise wait half a minute for each.
+probe_often() {
+  edit fpga.yaml 's/^    backend: (emulator|command)/&\n    probe_interval: 2/'
+  ! grep -q ^pools: "$SANDBOX/etc/fpga.yaml" || set_pool 'grace: 4'
+}
+
 # The keys that make a model in write_site an emulated one.
-emulated() { echo "backend: emulator, keep_design: 0, emulator: {hardware_dir: $SANDBOX/hardware, device_dir: $SANDBOX/dev}"; }
+emulated() { echo "backend: emulator, emulator: {hardware_dir: $SANDBOX/hardware, device_dir: $SANDBOX/dev}"; }
 
 # write_site: replaces fpga.yaml from its models on by its input, and tells slurm.conf.
 write_site() {

@@ -129,7 +129,7 @@ class Function:
             address, value, size = struct.unpack_from("<QQI", body)
             bar, offset = self._locate(address)
             if command == BAR_READ:
-                return self.read(bar, offset, size) & (1 << 8 * size) - 1
+                return self.read(bar, offset, size) & (1 << 8 * int(size)) - 1
             self.write(bar, offset, size, value)
         return 0
 

@@ -53,7 +53,7 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
     '[["d5005",1,true],["xeon-fpga",2,true],["n6000",1,true],["d5005",1,true]]'
   misbehave single port-errors
   misbehave single engine-errors
-  with_card $SINGLE
+  with_card "$SINGLE"
   run -0 cycle b0r0 fft.gbs
   assert_step 'read back' passed "$(uuid_of fft)"
   assert_step health passed '23.0 W, 41.0 C'
@@ -64,7 +64,7 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "a port without afu_id, which shows nothing of it, is mended after a rejected file or a missed reset" {
-  with_card $BARE
+  with_card "$BARE"
   run -1 cycle b0r0 corrupt.gbs
   assert_step load failed 'reconfig CRC error'
   is_mended bare
@@ -89,7 +89,7 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "a load that is killed with its agent is mended by the next one" {
-  with_card $BARE
+  with_card "$BARE"
   misbehave bare stall-fft
   cycle b0r0 fft.gbs 3>&- &
   wait_for grep -q 'stalled on fft' "$BENCHES/bare/events"
@@ -100,7 +100,7 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "a load past its timeout leaves the port out of service until it is mended, with no administrator" {
-  with_card $SINGLE 'regions: 1, scrub: driver, load_timeout: 3'
+  with_card "$SINGLE" 'regions: 1, scrub: driver, load_timeout: 3'
   misbehave single stall-fft
   run -1 cycle b0r0 fft.gbs
   assert_step load failed 'did not finish within 3 s'
@@ -108,10 +108,10 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "a card is not unbound while one of root's programs has its other port open" {
-  with_card $DUAL 'regions: 2, scrub: none, probe_interval: 1'
-  hold "$(port_node $DUAL 1)"
+  with_card "$DUAL" 'regions: 2, scrub: none, probe_interval: 1'
+  hold "$(port_node "$DUAL" 1)"
   run -1 cycle b0r0 corrupt.gbs
-  assert_step clean failed "a program has $(port_node $DUAL 1) open"
+  assert_step clean failed "a program has $(port_node "$DUAL" 1) open"
   assert_regex "$(faults)" 'port 0 is held in reset'
   run ! port_runs dual 0
   let_go
@@ -120,12 +120,12 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "a card is not removed for its restore while one of root's programs has its port open" {
-  with_card $SINGLE 'regions: 1, scrub: driver, restore: [/bin/true]'
-  binding=$(stat --format %i /sys/bus/pci/devices/$SINGLE/fpga_region)
-  hold "$(port_node $SINGLE)"
+  with_card "$SINGLE" 'regions: 1, scrub: driver, restore: [/bin/true]'
+  binding=$(stat --format %i /sys/bus/pci/devices/"$SINGLE"/fpga_region)
+  hold "$(port_node "$SINGLE")"
   run -1 cycle b0 fft.gbs
-  assert_step prepare failed "cannot restore b0: a program has $(port_node $SINGLE) open"
-  assert_equal "$(stat --format %i /sys/bus/pci/devices/$SINGLE/fpga_region)" "$binding"
+  assert_step prepare failed "cannot restore b0: a program has $(port_node "$SINGLE") open"
+  assert_equal "$(stat --format %i /sys/bus/pci/devices/"$SINGLE"/fpga_region)" "$binding"
   let_go
   cycle b0 fft.gbs
 }
@@ -133,17 +133,17 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 @test "a card that reads all ones is named so, and its restore brings it back" {
   misbehave single all-ones
   misbehave dual all-ones
-  assert_regex "$(error_of $SINGLE) $(error_of $DUAL)" '^it reads as all ones.* it reads as all ones'
-  with_card $SINGLE "regions: 1, scrub: driver, restore: [/bin/rm, $BENCHES/single/all-ones]"
+  assert_regex "$(error_of "$SINGLE") $(error_of "$DUAL")" '^it reads as all ones.* it reads as all ones'
+  with_card "$SINGLE" "regions: 1, scrub: driver, restore: [/bin/rm, $BENCHES/single/all-ones]"
   cycle b0 fft.gbs
   assert_regex "$(card_work single)" "$(loaded 0 fft)"
 }
 
 @test "a port that a second function drives is never written while it runs" {
-  perl -e 'open F, "+<", $ARGV[0] and ioctl F, 0x4004b681, my $port = pack "i", 0 or die $!' "$(engine_of $LENT)"
+  perl -e 'open F, "+<", $ARGV[0] and ioctl F, 0x4004b681, my $port = pack "i", 0 or die $!' "$(engine_of "$LENT")"
   echo dfl-pci >"/sys/bus/pci/devices/${LENT%0}1/driver_override"
   echo "${LENT%0}1" >/sys/bus/pci/drivers/dfl-pci/bind
-  with_card $LENT
+  with_card "$LENT"
   run -1 cycle b0r0 corrupt.gbs
   cycle b0r0 fft.gbs
   assert_regex "$(card_work lent)" "rejected corrupt;.*$(loaded 0 fft)"
@@ -152,7 +152,7 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "each fault of the card is named by its cause" {
-  with_card $SINGLE
+  with_card "$SINGLE"
   for case in 'uncalibrated:its memory interface inf1 is not ready' \
     'lasting-engine-errors:its engine reports the errors 0x4' \
     'throttled port-errors:port 0 is stopped for heat or power'; do
@@ -164,7 +164,7 @@ is_mended() { [[ $(card_work "$1") == *"$(loaded 0 blank);clear 0;clear 1" && -z
 }
 
 @test "a memory clear that outlasts the driver's patience is named" {
-  with_card $SINGLE
+  with_card "$SINGLE"
   misbehave single slow-clear
   run -1 cycle b0r0 fft.gbs
   assert_step prepare failed 'inf0 was not clear within the 5 seconds that the driver waits'

@@ -59,7 +59,7 @@ READ_IDS='for node in ${SLURM_FPGA_DEVICES//,/ }; do ./use_port $node; done'
   own=$(in_job "$job" 'echo $SLURM_FPGA_DEVICES')
   cp --archive "$own" /dev/dfl-fme.1 . && chmod 666 dfl-*
   run -0 other_user srun --quiet --gres=fpga:half:1 sh -c 'ls /dev/dfl-*; for node in dfl-*; do cat $node; done; true'
-  assert_line "$(port_node $DUAL 1)"
+  assert_line "$(port_node "$DUAL" 1)"
   assert_line "cat: ${own##*/}: Operation not permitted"
   assert_line 'cat: dfl-fme.1: Operation not permitted'
   refute_line "$own"
@@ -81,11 +81,11 @@ READ_IDS='for node in ${SLURM_FPGA_DEVICES//,/ }; do ./use_port $node; done'
   run -0 in_job "$job" "sfpga load corrupt.gbs; sfpga load fir.gbs && $READ_IDS && ./use_port \$SLURM_FPGA_DEVICES sfpga reset || true"
   assert_line --partial 'the card rejected it'
   assert_line "$(id_of fir)"
-  assert_line --partial "a program has $(port_node $SINGLE) open for itself alone"
-  assert_equal "$(adopted "$job" node1 user "./use_port $(port_node $SINGLE)")" "$(id_of fir)"
-  run ! other_user ./use_port "$(port_node $SINGLE)"
+  assert_line --partial "a program has $(port_node "$SINGLE") open for itself alone"
+  assert_equal "$(adopted "$job" node1 user "./use_port $(port_node "$SINGLE")")" "$(id_of fir)"
+  run ! other_user ./use_port "$(port_node "$SINGLE")"
   finish "$job"
-  wait_for prints '*Permission denied' sh -c "setpriv --reuid daemon ./use_port $(port_node $SINGLE) 2>&1"
+  wait_for prints '*Permission denied' sh -c "setpriv --reuid daemon ./use_port $(port_node "$SINGLE") 2>&1"
 }
 
 @test "a job whose load the card never ends is requeued, and the board comes back by itself" {

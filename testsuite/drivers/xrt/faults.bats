@@ -16,18 +16,18 @@ setup() { begin_agent_test; }
 teardown() {
   end_agent_test
   mask_requests 0
-  wait_for is_ready $FIRST
+  wait_for is_ready "$FIRST"
 }
 
 # with_card [MORE-OF-THE-MODEL]
 with_card() {
-  write_config "backend: xrt, ${1:-scrub: $PWD/scrub.xclbin}" $FIRST
+  write_config "backend: xrt, ${1:-scrub: $PWD/scrub.xclbin}" "$FIRST"
   start_agent_under
 }
 
 # The management function refuses those, and tells the user function so.
 mask_requests() {
-  echo "$1" >"$(management $FIRST)/config_mailbox_channel_disable"
+  echo "$1" >"$(management "$FIRST")/config_mailbox_channel_disable"
   wait_for prints "$(printf 0x%x "$1")" cat "/sys/bus/pci/devices/$FIRST/config_mailbox_channel_disable"
 }
 

@@ -36,11 +36,11 @@ END
 }
 
 @test "the cards of a job with two keep their numbers over the cleaning" {
-  before=$(render_node $FIRST)
+  before=$(render_node "$FIRST")
   run -0 user srun --quiet --gres=fpga:board:2 --fpga-bitstream=fft.xclbin cat "$BENCHES"/{first,second}/design
   assert_output fftfft
   await_all_clean
-  assert_equal "$(design_in first) $(design_in second) $(render_node $FIRST)" "scrub scrub $before"
+  assert_equal "$(design_in first) $(design_in second) $(render_node "$FIRST")" "scrub scrub $before"
 }
 
 @test "after sfpga reset the script and its ssh session open the card, and a neighbour cannot" {
@@ -48,14 +48,14 @@ END
   neighbour=$(start_obedient --gres=fpga:first:1)
   run -0 in_job "$owner" 'sfpga reset && ./use_alveo fft.xclbin'
   assert_line "found ''"
-  adopted "$owner" node1 user ": <>$(render_node $SECOND)"
-  run ! adopted "$neighbour" node1 user ": <>$(render_node $SECOND)"
-  run ! other_user sh -c ": <>$(render_node $SECOND)"
+  adopted "$owner" node1 user ": <>$(render_node "$SECOND")"
+  run ! adopted "$neighbour" node1 user ": <>$(render_node "$SECOND")"
+  run ! other_user sh -c ": <>$(render_node "$SECOND")"
 }
 
 @test "while a job resets its card by itself it has no node, and a job that starts then is denied it afterwards" {
   owner=$(start_obedient --gres=fpga:first:1)
-  node=$(render_node $FIRST)
+  node=$(render_node "$FIRST")
   misbehave first slow-reset
   # It keeps a descriptor of the node's path, which opens no device.
   give_order "$owner" "perl -e 'sysopen P, q($node), 010000000; open F, q(+<), q($node); ioctl F, 0x6455, 0; close F;
@@ -85,16 +85,16 @@ END
   other=$(other_user sbatch --parsable --gres=fpga:first:1 --wrap 'touch started; exec sleep 1000')
   wait_for test -e started
   in_job "$owner" 'sfpga reset'
-  assert_equal "$(render_node $SECOND)" /dev/dri/renderD128
+  assert_equal "$(render_node "$SECOND")" /dev/dri/renderD128
   assert_equal "$(in_job "$owner" 'ls /dev/dri; ./use_alveo fft.xclbin')" $'renderD128\n'"found ''"
   adopted "$owner" node1 user ': <>/dev/dri/renderD128'
   run ! adopted "$other" node1 other_user ': <>/dev/dri/renderD128'
 }
 
 @test "a node's only card is back in its job's script after a reset that took /dev/dri's last node" {
-  echo $FIRST >/sys/bus/pci/drivers/xocl/unbind
+  echo "$FIRST" >/sys/bus/pci/drivers/xocl/unbind
   owner=$(start_obedient --gres=fpga:second:1)
   run -0 in_job "$owner" 'sfpga reset && ./use_alveo fft.xclbin'
   assert_line "found ''"
-  echo $FIRST >/sys/bus/pci/drivers/xocl/bind
+  echo "$FIRST" >/sys/bus/pci/drivers/xocl/bind
 }

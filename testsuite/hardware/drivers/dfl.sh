@@ -12,19 +12,19 @@ is_open() { ! flock --nonblock "$host/dev/${1##*/}" true; }
 dfl_load() {
   local engine card port status
   engine=$(folder_of "$1") card=${engine%/fpga_region/*}
-  port=$(grep -lx "$2" "$card"/{,virtfn*/}fpga_region/*/dfl-port.*/id /dev/null) || exit $EINVAL
+  port=$(grep -lx "$2" "$card"/{,virtfn*/}fpga_region/*/dfl-port.*/id /dev/null) || exit "$EINVAL"
   port=${port%/id} status=$(echo "$engine"/dfl-fme-mgr.*/fpga_manager/*)/status
   # The real driver would go ahead.
   ! flock --nonblock --shared "$host/dev/${port##*/}" true || saw "${card##*/} port $2 was not held"
   [[ $(cat "$port/errors/errors" 2>/dev/null) != 0x[1-9]* ]] || saw "${card##*/} port $2 had errors"
-  [[ $fault != busy ]] || exit $EBUSY
+  [[ $fault != busy ]] || exit "$EBUSY"
   disable_port "$port"
   hang_if_told
   [[ $(mark_of "$3") != corrupt ]] || fault=crc
   case $fault in
-    crc) echo 'reconfig CRC error' >"$status" && exit $EIO ;;
-    fatal) echo 0x40 >"$engine/errors/catfatal_errors" && exit $EIO ;;
-    timeout) exit $ETIMEDOUT ;;
+    crc) echo 'reconfig CRC error' >"$status" && exit "$EIO" ;;
+    fatal) echo 0x40 >"$engine/errors/catfatal_errors" && exit "$EIO" ;;
+    timeout) exit "$ETIMEDOUT" ;;
     deaf) enable_port "$port" && exit 0 ;;
   esac
   : >"$status"
@@ -37,7 +37,7 @@ dfl_reset() {
   local port card
   port=$(folder_of "$1") card=${port%/fpga_region/*}
   disable_port "$port"
-  [[ $fault != reset-error ]] || exit $ETIMEDOUT
+  [[ $fault != reset-error ]] || exit "$ETIMEDOUT"
   ! enable_port "$port" || saw "${card##*/} port $(tr -d '\0' <"$port/id") reset"
 }
 
@@ -45,9 +45,9 @@ dfl_reset() {
 dfl_release() {
   local engine port
   engine=$(folder_of "$1")
-  port=$(grep -lx "$2" "${engine%/fpga_region/*}"/fpga_region/*/dfl-port.*/id /dev/null) || exit $ENODEV
+  port=$(grep -lx "$2" "${engine%/fpga_region/*}"/fpga_region/*/dfl-port.*/id /dev/null) || exit "$ENODEV"
   port=${port%/id}
-  ! is_open "$port" || exit $EBUSY
+  ! is_open "$port" || exit "$EBUSY"
   mv "$port" "${port%/*}/.${port##*/}"
 }
 
@@ -83,7 +83,7 @@ bind_function() {
 # There must be a released port for each.
 make_virtual_functions() {
   local link name released=("$1"/fpga_region/*/.dfl-port.*)
-  ((${#released[@]} > 0)) || exit $EINVAL
+  ((${#released[@]} > 0)) || exit "$EINVAL"
   for link in "$1"/.virtfn*; do
     name=$(basename "$(readlink "$link")")
     mv "$host/virtual.$name" "$host/sys/bus/pci/devices/$name"

@@ -189,8 +189,8 @@ int open_node(const char *path, int flags, va_list rest) {
     close(fd);
     return fail_with(ENXIO);
   }
-  // A port that is held alone admits nobody else, and cannot be held alone beside anybody.
-  if (fd < 0 || !name.starts_with("dfl-port.") || (flags & O_ACCMODE) != O_RDWR ||
+  // A device that is held alone admits nobody else, and cannot be held alone beside anybody.
+  if (fd < 0 || !name.starts_with("dfl-") || (flags & O_ACCMODE) != O_RDWR ||
       flock(fd, ((flags & O_EXCL) != 0 ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0) {
     return fd;
   }

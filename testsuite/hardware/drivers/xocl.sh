@@ -10,7 +10,7 @@ xocl_load() {
   card=$(xocl_card "$1")
   uuid=$(od -An -tx1 -j 416 -N 16 "$2" | tr -d ' \n' | sed -E 's/(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/')
   hang_if_told
-  [[ $fault != busy ]] || exit $EBUSY
+  [[ $fault != busy ]] || exit "$EBUSY"
   [[ $3 == lazy && $(<"$card/xclbinuuid") == "$uuid" ]] && return
   [[ $fault == deaf ]] || echo "$uuid" >"$card/xclbinuuid"
   saw "${card##*/} load ${uuid%%-*}"
@@ -18,7 +18,7 @@ xocl_load() {
 
 xocl_open() {
   echo "$1" >>"$host/opened"
-  [[ $(<"$(xocl_card "$1")/dev_offline") == 0 ]] || exit $ENXIO
+  [[ $(<"$(xocl_card "$1")/dev_offline") == 0 ]] || exit "$ENXIO"
 }
 
 # renew FILE: as a new file, since a new attribute has a new inode number too.
@@ -56,7 +56,7 @@ reset_bus() {
 xocl_reset() {
   local card
   card=$(xocl_card "$1")
-  ((($(<"$card/config_mailbox_channel_disable") & 0x20) == 0)) || exit $EOPNOTSUPP
+  ((($(<"$card/config_mailbox_channel_disable") & 0x20) == 0)) || exit "$EOPNOTSUPP"
   echo 1 >"$card/dev_offline"
   (
     sleep 0.1
@@ -69,8 +69,8 @@ xocl_reset() {
 xocl_write() {
   local card
   card=$(xocl_card "$1")
-  [[ $(<"$card/nodma") == 0 ]] || exit $EINVAL
-  [[ $fault != wipe-error ]] || exit $EIO
+  [[ $(<"$card/nodma") == 0 ]] || exit "$EINVAL"
+  [[ $fault != wipe-error ]] || exit "$EIO"
   [[ $4 == data ]] || saw "${card##*/} write $(printf '%#x' "$2") $3 $4"
 }
 
