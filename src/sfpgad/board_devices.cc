@@ -178,9 +178,15 @@ DeviceNodes BoardKeeper::closed_nodes() const {
 }
 
 // An ACL admits all of a user's jobs, and the cgroup of one that is older than the node's numbers
-// does not deny those.
-Status BoardKeeper::check_may_lend(const DeviceNode &node, const Owner &owner) const {
-  if (!has_job_older_than(published_at_.at(numbers_of(node)), owner.uid, owner.process)) return {};
+// does not deny those. It may run for days, so the processes are not gone through each second.
+Status BoardKeeper::check_may_lend(const DeviceNode &node, const Owner &owner) {
+  auto &[job, until] = refused_loans_[numbers_of(node)];
+  if (job != owner.job || Clock::now() >= until) {
+    if (!has_job_older_than(published_at_.at(numbers_of(node)), owner.uid, owner.process))
+      return {};
+    job = owner.job;
+    until = Clock::now() + std::chrono::seconds(10);
+  }
   return fail("{} has numbers that an older job, which may be of the same user, is not denied",
               node.path);
 }

@@ -125,7 +125,7 @@ class BoardKeeper {
   void set_modes();
   Status make_nodes(const std::optional<DeviceNodes> &known);
   DeviceNodes closed_nodes() const;
-  Status check_may_lend(const DeviceNode &node, const Owner &owner) const;
+  Status check_may_lend(const DeviceNode &node, const Owner &owner);
   void lend_nodes();
   bool is_being_reset() const;
   bool may_be_away();
@@ -185,6 +185,7 @@ class BoardKeeper {
   BoardDevices devices_;
   BoardDevices published_;
   std::map<dev_t, Ticks> published_at_;  // Since when each of those has been this board's.
+  std::map<dev_t, std::pair<JobRun, Clock::time_point>> refused_loans_;
   std::optional<Clock::time_point> offline_since_;
   Strings last_shell_;
   ErrorLog lending_errors_{"an ssh session cannot open its job's device"};

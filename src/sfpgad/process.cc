@@ -100,6 +100,7 @@ bool has_job_older_than(Ticks moment, uid_t user, const ProcessIdentity &extern_
   if (own.empty()) return true;
   const std::string parent = own.substr(0, own.rfind('/', own.size() - 2) + 1);
   std::set<std::string> older;
+  std::set<std::string> of_user;
   std::set<std::string> of_others;
   for (const Thread &process : all_processes()) {
     const std::string cgroup = process.cgroup();
@@ -108,9 +109,13 @@ bool has_job_older_than(Ticks moment, uid_t user, const ProcessIdentity &extern_
       continue;
     const std::string job = cgroup.substr(0, step);
     if (const Ticks began = process.start_time(); began != 0 && began <= moment) older.insert(job);
-    if (const uid_t real = process.real_user(); real != 0 && real != user) of_others.insert(job);
+    if (const uid_t real = process.real_user(); real != 0)
+      (real == user ? of_user : of_others).insert(job);
   }
-  return !std::ranges::includes(of_others, older);
+  // A job can also have processes of other ids than its user's, as in a rootless container.
+  return std::ranges::any_of(older, [&](const std::string &job) {
+    return of_user.contains(job) || !of_others.contains(job);
+  });
 }
 
 bool is_in_job_of(pid_t pid, const ProcessIdentity &extern_step) {

@@ -32,6 +32,15 @@ tamper() {
   await_pending "$(submit_holder --gres=fpga:board:1)"
 }
 
+@test "the audit that ends each test finds that too" {
+  append slurm.conf SwitchParameters=fpga_audit_interval=86400
+  start_tampering
+  start_holder --gres=fpga:tenant:1
+  scontrol update "job=$(submit_holder --hold)" name=tamper-free
+  audit
+  assert_regex "$(take_audit_findings)" 'the counts of node1 disagreed'
+}
+
 @test "an exception in a hook fails that call, and is logged" {
   start_tampering
   job=$(submit_holder --hold --gres=fpga:board:1)

@@ -48,6 +48,8 @@ extra() {
 }
 
 @test "a job that comes or is released between audits is held all the same" {
+  append slurm.conf SwitchParameters=fpga_audit_interval=3600
+  sandbox restart controller
   sfpga drain 'node[1-2]' b1 --reason test
   job=$(submit --gres=fpga:board:2 --wrap true)
   await_pending "$job" 'fpga: it needs units*'
@@ -62,7 +64,7 @@ extra() {
 @test "so is one that is requeued" {
   printf '%s\n' '#!/bin/sh' "until [ -e $WORK/epilog.end ]; do sleep 0.1; done" >"$SANDBOX/etc/epilog"
   chmod 755 "$SANDBOX/etc/epilog"
-  append slurm.conf "Epilog=$SANDBOX/etc/epilog"
+  append slurm.conf SwitchParameters=fpga_audit_interval=3600 "Epilog=$SANDBOX/etc/epilog"
   restart_all
   job=$(start_holder --begin now+2 --gres=fpga:board:2)
   sfpga drain 'node[1-2]' b1 --reason test

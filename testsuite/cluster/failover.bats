@@ -25,6 +25,7 @@ assert_books_are_right() {
   assert_equal "$(seen "$job" opened)" b0r1,b0r2,b0r3
   assert_distinct "$(seen "$tenant" CHANNEL)" "$(seen "$board" CHANNEL)" "$(seen "$job" CHANNEL)"
   finish "$job"
+  audit
 }
 
 @test "the backup takes over and hands back, twice" {

@@ -14,6 +14,7 @@ survives() {
   board=$(start_holder --gres=fpga:board:1)
   before=$(cat "seen.$tenant.node1" "seen.$board.node1" "$SANDBOX/events.log")
 
+  audit
   "$@"
 
   probe_again "$tenant"

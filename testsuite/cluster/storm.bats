@@ -86,6 +86,7 @@ fail_over() {
 restart_something() {
   local node
   pick node node{1..3}
+  audit # A restart would mend the books, and say nothing.
   case $(($1 % 8)) in
     0) sandbox restart controller ;;
     1) reconfigure ;;

@@ -6,9 +6,15 @@
 load lib/cluster
 
 setup_file() {
-  start_sandbox --nodes 1 --boards 2 --regions 0 --channels 2 --pool-board 1 \
+  start_sandbox --nodes 2 --boards 2 --regions 0 --channels 2 --pool-board 1 \
     --set SchedulerParameters=sched_interval=86400,bf_interval=-1,batch_sched_delay=0,bf_licenses \
+    --set 'PartitionName=fpga Nodes=node1 Default=YES' \
     --set SwitchParameters=fpga_audit_interval=86400
+}
+
+setup() {
+  cd "$WORK" || return
+  scontrol update partition=fpga nodes=node1
 }
 
 @test "a job that was held for a drained board starts when that is resumed" {
@@ -47,7 +53,7 @@ setup_file() {
   assert_equal "$(restarts_of "$job")" 1
 }
 
-@test "a job gets the slot or the channel that another has left" {
+@test "a job gets the slot or the boards that another has left" {
   for request in --fpga-remote=lab --gres=fpga:board:2; do
     holder=$(start_holder $request)
     job=$(submit $request --wrap true)
@@ -55,6 +61,39 @@ setup_file() {
     finish "$holder"
     await_state "$job" COMPLETED
   done
+}
+
+@test "so it gets the last channel" {
+  start_holder --fpga-remote=lab
+  holder=$(start_holder --gres=fpga:board:1)
+  job=$(submit --gres=fpga:board:1 --wrap true)
+  await_pending "$job" Licenses
+  finish "$holder"
+  await_state "$job" COMPLETED
+}
+
+@test "a held job starts when it asks for less" {
+  sfpga drain node1 b0 --reason test
+  job=$(submit --gres=fpga:board:2 --wrap true)
+  await_pending "$job" 'fpga: it needs units*'
+  user scontrol update "job=$job" gres=fpga:board:1
+  await_state "$job" COMPLETED
+}
+
+@test "or when its partition gains a node that has what it needs" {
+  sfpga drain node1 b0 --reason test
+  job=$(submit --gres=fpga:board:2 --wrap true)
+  await_pending "$job" 'fpga: it needs units*'
+  scontrol update partition=fpga nodes=ALL
+  await_state "$job" COMPLETED
+}
+
+@test "a finished job that is requeued loses the record of its last run" {
+  job=$(submit --wait --gres=fpga:board:1 --wrap true)
+  await_state "$job" COMPLETED
+  assert_regex "$(scontrol show job "$job")" '"fpga"'
+  scontrol requeuehold "$job"
+  wait_for prints '!(*"fpga"*)' scontrol show job "$job"
 }
 
 @test "a job that waited through a restart starts when its turn comes" {

@@ -56,6 +56,8 @@ extern list_t *cluster_license_list;  // No header has it any more.
 #pragma weak default_part_loc
 #pragma weak job_list
 #pragma weak last_job_update
+#pragma weak last_part_update
+#pragma weak last_resv_update
 #pragma weak last_node_update
 #pragma weak slurmctld_config
 }

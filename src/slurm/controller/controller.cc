@@ -34,7 +34,7 @@ class Locks {
   }
   static Locks for_reading_nodes() {
     slurmctld_lock_t levels{};
-    levels.conf = levels.node = READ_LOCK;
+    levels.conf = levels.node = levels.part = READ_LOCK;
     return Locks(levels);
   }
   Locks(const Locks &) = delete;
@@ -229,22 +229,29 @@ class Controller {
   // They may need units that are out of service, or no longer need their hold. A busy queue is not
   // gone through for each.
   bool has_jobs_to_review() const {
-    return oldest_unreviewed_ != never && Clock::now() >= last_review_ + std::chrono::seconds(5) &&
-           (is_hold_in_doubt_ || !service_.impaired_nodes().empty() ||
-            !slots_.out_of_service().empty());
+    if (Clock::now() < last_review_ + std::chrono::seconds(5)) return false;
+    const bool is_impaired = !service_.impaired_nodes().empty() || !slots_.out_of_service().empty();
+    return is_hold_in_doubt_ || (is_impaired && (oldest_unreviewed_ != never || has_new_terms()));
   }
 
-  void review_new_jobs() {
+  // Partitions and reservations decide which nodes a job can have.
+  bool has_new_terms() const {
+    return std::max(last_part_update, last_resv_update) >= terms_read_at_;
+  }
+
+  // Gives the submit time of the oldest job that needs it.
+  time_t begin_review() {
+    const time_t oldest = oldest_unreviewed_.exchange(never);
+    const bool is_for_all = has_new_terms();
     last_review_ = Clock::now();
+    terms_read_at_ = time(nullptr);
     is_hold_in_doubt_ = false;
-    Holds(*current_site(), service_, slots_).review_since(oldest_unreviewed_.exchange(never));
+    return is_for_all ? 0 : oldest;
   }
 
   Strings go_through_jobs(const Site &site, const job_record_t *starting) {
-    last_review_ = Clock::now();
+    begin_review();
     next_audit_ = last_review_ + site.parameters.audit_interval;
-    oldest_unreviewed_ = never;
-    is_hold_in_doubt_ = false;
     finished_.rebuild();
     for (job_record_t *job : items_of<job_record_t>(job_list)) launches_.review(*job);
     return rebuild(site, service_, slots_, holdings_, starting);
@@ -307,6 +314,11 @@ class Controller {
     service_.follow(*current_site());
     holdings_.reap();
     launches_.run_errands();
+    if (launches_.meet_deadlines()) {
+      wake_schedulers();
+      // They may find that only a node will do which the job has been steered away from.
+      next_audit_ = std::min(next_audit_, Clock::now() + std::chrono::seconds(5));
+    }
     for (job_record_t *job : finished_.take_requeued()) {
       forget_last_run(*job);
       if (job->details != nullptr) note_job_is_waiting(job->details->submit_time);
@@ -314,7 +326,7 @@ class Controller {
     const bool has_news = service_.take_news();
     if (has_news || Clock::now() >= next_audit_) audit();
     if (has_news) wake_schedulers();
-    if (has_jobs_to_review()) review_new_jobs();
+    if (has_jobs_to_review()) Holds(*current_site(), service_, slots_).review_since(begin_review());
     tend_slots();
     sleep_until = holdings_.has_ending() || launches_.has_errands() ? Clock::now() : next_audit_;
     if (slots_.is_waiting())
@@ -334,6 +346,7 @@ class Controller {
   Service service_;
   Slots slots_;
   Clock::time_point last_review_;
+  time_t terms_read_at_ = 0;
   // The thread's own.
   Clock::time_point next_look_for_requeues_;
 

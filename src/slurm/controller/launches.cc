@@ -195,7 +195,7 @@ void Launches::review(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
   // One that a fault requeued just before slurmctld was restarted.
   if (IS_JOB_PENDING((&job)) && job.details != nullptr && job.details->begin_time > time(nullptr) &&
-      faults_met_by(job) > 0)
+      job.details->begin_time <= time(nullptr) + requeue_delay_s && faults_met_by(job) > 0)
     deadlines_.emplace(job.details->begin_time + 1, job.job_id);
   if (allocation == nullptr) return;
   if (std::exchange(allocation->is_just_unpacked, false)) {
@@ -221,17 +221,18 @@ std::optional<time_t> Launches::next_deadline() const {
   return deadlines_.begin()->first;
 }
 
-void Launches::meet_deadlines() {
+bool Launches::meet_deadlines() {
+  bool is_any_due = false;
   while (!deadlines_.empty() && deadlines_.begin()->first <= time(nullptr)) {
     job_record_t *job = find_job_record(deadlines_.extract(deadlines_.begin()).value().second);
     if (job == nullptr) continue;
-    if (IS_JOB_PENDING(job)) wake_schedulers();
+    is_any_due = is_any_due || IS_JOB_PENDING(job);
     review(*job);
   }
+  return is_any_due;
 }
 
 void Launches::run_errands() {
-  meet_deadlines();
   for (const auto &[job_id, entry] : std::exchange(errands_, {})) {
     const auto &[run, errand] = entry;
     job_record_t *job = find_job_record(job_id);

@@ -25,13 +25,14 @@ class Launches {
 
   // What a report calls for, but cannot be done inside the update that brought it.
   bool has_errands() const { return !errands_.empty(); }
-  // When run_errands next has work, if it has none now.
-  std::optional<time_t> next_deadline() const;
   void run_errands();
+
+  std::optional<time_t> next_deadline() const;
+  // True if a job that a fault has requeued may now start.
+  bool meet_deadlines();
 
  private:
   void take_outcome(job_record_t &job, const NodeReport &report);
-  void meet_deadlines();
 
   enum class Errand { tell_client, end_job, launch_script, requeue };
 

@@ -115,8 +115,10 @@ void review_pending(const Config &config, Holds &holds, PoolSteering &to_pools, 
   const bool has_slots = slot_request_of(job).has_value();
   if (!books && !has_slots) return;
   // Slurm finds that only a node will do which the job has been steered away from.
-  if (has_slots && job.state_reason == FAIL_BAD_CONSTRAINTS && faults_met_by(job) > 0)
+  if (has_slots && job.state_reason == FAIL_BAD_CONSTRAINTS && faults_met_by(job) > 0) {
     steer_again(config, to_pools, job);
+    wake_schedulers();
+  }
   holds.review(job, books);
   if (!is_active(job)) forget_last_run(job);
 }

@@ -37,7 +37,7 @@ end_test() {
   local hung
   hung=$(find "$SANDBOX/hardware" -name fault -exec grep hang {} + || true)
   [[ -n ${BATS_TEST_COMPLETED-} ]] || show_cluster
-  audit
+  audit || true # The test may have left slurmctld down, or without the plugin.
   find "$SANDBOX/hardware" -name fault -delete
   restore_settings
   cancel_all
@@ -45,15 +45,15 @@ end_test() {
   mend_units
   [[ -z $hung ]] || await_all_clean
   resume_nodes
-  audit
+  audit || fail 'slurmctld did not audit itself' || return
   assert_equal "$(take_audit_findings)" ''
 }
 
-# Has slurmctld compare its books with its jobs, unless the test has taken job_submit/audit out.
+# Has slurmctld compare its books with its jobs.
 audit() {
   local name=audit:$SRANDOM
-  [[ $(timeout "$PATIENCE" sbatch --test-only --job-name "$name" --wrap true 2>&1) == *'the audit has begun'* ]] || return 0
-  wait_for grep -qs "finished $name$" "$SANDBOX"/log/{slurmctld,backup}.log
+  [[ $(timeout "$PATIENCE" sbatch --test-only --job-name "$name" --wrap true 2>&1) == *'the audit has begun'* ]] &&
+    wait_for grep -qs "finished $name$" "$SANDBOX"/log/{slurmctld,backup}.log
 }
 
 # Until slurmctld knows of no unit that is out of service or being cleaned.
