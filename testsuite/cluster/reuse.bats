@@ -103,7 +103,7 @@ use_model() { set_model "$@" && restart_all; }
 @test "--fpga-reload loads, and an sbatch inside that job does not inherit it" {
   visit user design1
   inner=$(batch --gres=fpga:tenant:1 --fpga-bitstream=design1 --fpga-reload \
-    --wrap 'sbatch --parsable --gres=fpga:tenant:1 --fpga-bitstream=design1 --wrap true')
+    --wrap 'sbatch --parsable -d afterok:$SLURM_JOB_ID --gres=fpga:tenant:1 --fpga-bitstream=design1 --wrap true')
   await_state "$inner" COMPLETED
   saw b0r0 'load design1 reset scrub load design1 reset scrub reset scrub'
 }

@@ -35,6 +35,7 @@ setup() {
 }
 
 @test "so does one whose board is mended" {
+  blank_boards node1 2
   sandbox fault node1 b0 wipe-error
   user srun --gres=fpga:board:2 true
   await_unit node1 b0 unhealthy
