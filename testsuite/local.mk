@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 # `make check` needs neither root nor a cluster. scripts/check also runs testsuite/cluster.
-# The unit tests run in the build folder.
-test_cppflags = -DTEST_DATA_DIR='"$(srcdir)/testsuite/unit/data"' \
-	-DEXAMPLE_DIR='"$(srcdir)/etc"' -DFUZZ_DIR='"$(srcdir)/testsuite/fuzz"'
+test_cppflags = -DSOURCE_DIR='"$(srcdir)"'
 
 if HAVE_CHECK
 check_PROGRAMS = testsuite/unit/unit_tests

@@ -38,7 +38,7 @@ std::string canonical_id(std::string_view id) {
   std::string digits = to_lower(id);
   if (!is_uuid(digits)) return digits;
   std::erase(digits, '-');
-  for (const std::size_t at : {20U, 16U, 12U, 8U}) digits.insert(at, "-");
+  for (const std::size_t at : {20U, 16U, 12U, 8U}) digits.insert(at, 1, '-');
   return digits;
 }
 

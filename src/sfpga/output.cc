@@ -36,7 +36,7 @@ void print_csv(const std::vector<Strings> &rows) {
     for (const std::string &cell : row) {
       std::string field = on_one_line(cell);
       // Users name their files, and a spreadsheet would run one that starts like a formula.
-      if (field.find_first_of("=+-@") == 0) field.insert(0, "'");
+      if (field.find_first_of("=+-@") == 0) field.insert(field.begin(), '\'');
       if (field.find_first_of(",\"") != std::string::npos)
         field = '"' + join(split(field, "\""), "\"\"") + '"';
       fields.push_back(field);

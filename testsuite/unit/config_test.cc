@@ -152,7 +152,7 @@ TEST(more_units_than_slurm_can_count_are_refused) {
 
 TEST(the_examples_are_valid) {
   for (const char *name : {"fpga.yaml.example", "fpga-mixed.yaml.example"}) {
-    const std::string text = value_of(read_file(Path(EXAMPLE_DIR) / name));
+    const std::string text = value_of(read_file(in_sources("etc") / name));
     const auto one_node = [](const std::string &list) { return Strings{split(list, "[")[0]}; };
     expect(!value_of(parse_config(name, text, one_node)).groups.empty());
   }

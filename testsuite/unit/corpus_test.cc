@@ -33,13 +33,13 @@ void run_parsers(std::string_view bytes) {
 
 // A seed in which one byte of the device tree is replaced.
 std::string seed_with_tree_byte(const char *seed, std::size_t offset, char byte) {
-  std::string bytes = value_of(read_file(Path(FUZZ_DIR) / "seeds" / seed));
+  std::string bytes = value_of(read_file(in_sources("testsuite/fuzz/seeds") / seed));
   bytes.at(bytes.find("\xd0\x0d\xfe\xed") + offset) = byte;
   return bytes;
 }
 
 std::vector<Path> seeds() {
-  std::vector<Path> files = list_folder(Path(FUZZ_DIR) / "seeds");
+  std::vector<Path> files = list_folder(in_sources("testsuite/fuzz/seeds"));
   expect(!files.empty());
   return files;
 }
@@ -56,7 +56,7 @@ TEST(each_seed_is_of_the_format_that_its_name_starts_with) {
 
 TEST(no_cut_and_no_changed_byte_upsets_a_parser) {
   std::vector<Path> files = seeds();
-  append(files, list_folder(Path(FUZZ_DIR) / "findings"));
+  append(files, list_folder(in_sources("testsuite/fuzz/findings")));
   for (const Path &file : files) {
     std::string bytes = value_of(read_file(file));
     run_parsers(bytes);
@@ -70,12 +70,12 @@ TEST(no_cut_and_no_changed_byte_upsets_a_parser) {
 }
 
 TEST(no_cut_and_no_changed_byte_upsets_a_parser_of_text) {
-  const Path texts = Path(FUZZ_DIR) / "texts";
+  const Path texts = in_sources("testsuite/fuzz/texts");
   // Or the changes would all be refused at the first line.
   value_of(parse(replaced(value_of(read_file(texts / "every-key.yaml")), R"("n[01-02,7]")", "n1")));
   std::vector<Path> files = list_folder(texts);
-  append(files, list_folder(Path(FUZZ_DIR) / "findings"));
-  append(files, list_folder(TEST_DATA_DIR));
+  append(files, list_folder(in_sources("testsuite/fuzz/findings")));
+  append(files, list_folder(in_sources("testsuite/unit/data")));
   const auto survives = [](std::string_view text) {
     return survives_as_job_info(text) && survives_as_message(text) && survives_as_links(text) &&
            survives_as_config(text, [](const std::string &list) { return split(list); });
@@ -116,7 +116,7 @@ TEST(a_device_tree_that_claims_an_obsolete_version_is_refused) {
 // A length of -12 leads back to the property's own tag.
 TEST(a_device_tree_with_a_negative_property_length_is_refused) {
   for (const char *length : {"\xff\xff\xff\xf4", "\xff\xff\xff\xff"}) {
-    std::string bytes = value_of(read_file(Path(FUZZ_DIR) / "seeds/xclbin-sections"));
+    std::string bytes = value_of(read_file(in_sources("testsuite/fuzz/seeds/xclbin-sections")));
     const std::string_view property_tag("\0\0\0\3", 4);
     bytes.replace(bytes.find(property_tag, bytes.find("\xd0\x0d\xfe\xed")) + 4, 4, length);
     expect_error(identify_bytes(bytes), "partition metadata is damaged");

@@ -6,7 +6,6 @@
 
 #include <cstdlib>
 #include <deque>
-#include <filesystem>
 #include <map>
 
 namespace sfpga::test {
@@ -24,6 +23,12 @@ fs::path &scratch_root() {
   return root;
 }
 
+// SOURCE_DIR is relative to the build folder, in which the tests are started.
+const fs::path &source_root() {
+  static const fs::path root = fs::absolute(SOURCE_DIR);
+  return root;
+}
+
 fs::path make_folder_in(const fs::path &parent) {
   std::string name = parent / "sfpga-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category());
@@ -33,6 +38,8 @@ fs::path make_folder_in(const fs::path &parent) {
 void enter_empty_folder() { fs::current_path(make_folder_in(scratch_root())); }
 
 }  // namespace
+
+fs::path in_sources(const char *name) { return source_root() / name; }
 
 // A Check test case for each file, so CK_RUN_CASE=ledger_test runs one of them.
 int run_all() {
@@ -48,6 +55,7 @@ int run_all() {
     }
     tcase_add_test(entry->second, &test);
   }
+  source_root();  // Before any test leaves the build folder.
   scratch_root() = make_folder_in(fs::temp_directory_path());
   SRunner *runner = srunner_create(suite);
   srunner_run_all(runner, CK_ENV);

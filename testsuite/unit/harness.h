@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,9 @@ struct Place {
 constexpr Place here(const char *file = __builtin_FILE(), int line = __builtin_LINE()) {
   return {file, line};
 }
+
+// A file or folder of the source tree.
+std::filesystem::path in_sources(const char *name);
 
 int run_all();
 bool register_test(const char *name, void (*body)(int), Place place = here()) noexcept;

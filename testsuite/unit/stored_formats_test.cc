@@ -12,7 +12,7 @@
 namespace sfpga::test {
 namespace {
 
-Path sample_path(const char *name) { return Path(TEST_DATA_DIR) / name; }
+Path sample_path(const char *name) { return in_sources("testsuite/unit/data") / name; }
 std::string sample(const char *name) { return value_of(read_file(sample_path(name))); }
 
 const std::string digest = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
