@@ -289,25 +289,26 @@ class Controller {
   }
 
   bool nodes_need_attention() {
-    if (!in_control_) return false;
+    if (!may_take_locks()) return false;
     const auto locks = Locks::for_reading_nodes();
     return is_open() && rebuilt_ &&
            (service_.has_news() || service_.is_stale(*current_site()) || has_jobs_to_review());
   }
 
   bool has_requeued_jobs() {
-    if (!in_control_ || Clock::now() < next_look_for_requeues_) return false;
+    if (!may_take_locks() || Clock::now() < next_look_for_requeues_) return false;
     next_look_for_requeues_ = Clock::now() + std::chrono::seconds(1);
     const auto locks = Locks::for_reading_jobs();
     return is_open() && rebuilt_ && finished_.has_requeued();
   }
 
-  bool is_open() const {
-    return in_control_ && slurmctld_config.shutdown_time == 0 && job_list != nullptr;
-  }
+  // slurmctld skips its last saving of the state if it finds a lock held.
+  bool may_take_locks() const { return in_control_ && slurmctld_config.shutdown_time == 0; }
+
+  bool is_open() const { return may_take_locks() && job_list != nullptr; }
 
   void tidy(Clock::time_point &sleep_until) {
-    if (!in_control_) return;
+    if (!may_take_locks()) return;
     const auto locks = Locks::for_change();
     if (!is_open()) return;
     rebuild_once();
