@@ -30,7 +30,23 @@ has_stopped() { ! is_running "$1"; }
 
 stop() {
   ! is_running "$1" || kill "-$2" "$(<"$DIR/run/$1.pid")"
-  wait_until "$1 to stop" has_stopped "$1"
+  if [[ $1 == slurmctld || $1 == backup ]]; then
+    STUCK_SINCE=$SECONDS
+    wait_until "$1 to stop" controller_has_stopped "$1"
+  else
+    wait_until "$1 to stop" has_stopped "$1"
+  fi
+}
+
+# On a busy machine slurmctld 24.11 can miss slurmscriptd's last answer, and then waits for good. Its
+# thread sstate has saved the state and ended by then, so it is killed, as systemd would do.
+controller_has_stopped() {
+  local pid
+  has_stopped "$1" && return 0
+  pid=$(<"$DIR/run/$1.pid")
+  ! grep -qsx sstate "/proc/$pid"/task/*/comm || STUCK_SINCE=$SECONDS
+  ((SECONDS < STUCK_SINCE + 20)) || kill -KILL "$pid"
+  return 1
 }
 
 spawn_slurm() {

@@ -204,6 +204,8 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
   run -1 cycle b0r0 corrupt.gbs
   assert_step clean failed 'it is held in reset until its driver is bound again: cannot write'
   stop_agent
+  # The agent keeps trying, and the simulated driver outlives the one that called it.
+  wait_for prints '' pgrep --full "$HOST/driver"
   set_fault none
   hardware_saw
   start_agent
