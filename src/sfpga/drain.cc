@@ -50,16 +50,22 @@ class Errand {
   Status advance() {
     slurm::NodeExtra extra = TRY(slurm::read_extra(node_));
     health_ = extra.health;
-    if (is_taken_ || health_.order) return {};
-    is_taken_ = is_sent_ && is_carried_out(order_, health_);
-    if (is_taken_) return {};
-    faults_before_ = health_.findings.faults;
+    if (health_.order) return {};
+    is_taken_ = is_taken_ || (is_sent_ && is_carried_out(order_, health_));
+    if (is_taken_ && !may_be_lost()) return {};
+    if (!is_taken_) faults_before_ = health_.findings.faults;
     extra.health.order = order_;
     is_sent_ = true;
+    sent_at_ = Clock::now();
     return slurm::write_extra(node_, extra);
   }
 
  private:
+  // An order to resume a unit that is not drained leaves no trace until the node has tried it.
+  bool may_be_lost() const {
+    return awaits_recovery() && is_carried_out(order_, health_) && Clock::now() >= sent_at_ + 10s;
+  }
+
   bool awaits_recovery() const {
     return order_.reason.empty() &&
            std::ranges::any_of(health_.findings.faults, [this](const Outage &fault) {
@@ -76,6 +82,7 @@ class Errand {
   ServiceOrder order_;
   NodeHealth health_;
   Outages faults_before_;
+  Clock::time_point sent_at_;
   bool is_sent_ = false;
   bool is_taken_ = false;
 };

@@ -164,14 +164,29 @@ spoil_region() {
   for unit in b0r0 b0r1; do await_unit node1 "$unit" unhealthy; done
   sandbox fault node1 b0r0 wipe-hang
   sandbox fault node1 b0r1 none
+  : >"$SANDBOX/events.log"
   sfpga resume node1 b0r0 &>/dev/null 3>&- &
-  wait_for prints $'*\nreset' events node1 b0r0
+  wait_for prints '*reset' events node1 b0r0
   sfpga resume node1 b0r1 &>second 3>&- &
   wait_for prints '*"retry":true*' scontrol show node node1
   wait_for prints '' eval 'scontrol show node node1 | grep retry'
   sandbox fault node1 b0r0 none
   wait $!
   assert_equal "$(<second)" 'node1 b0r1 is in service'
+}
+
+@test "a resume that another writer of Extra has undone is sent again" {
+  spoil_region
+  sandbox fault node1 b0r0 none
+  agent=$(<"$SANDBOX/run/sfpgad-node1.pid")
+  kill -STOP "$agent"
+  before=$(scontrol show node node1 | sed -n 's/^ *Extra=//p')
+  sfpga resume node1 b0r0 &>resumed 3>&- &
+  wait_for prints '*"retry":true*' scontrol show node node1 || kill -CONT "$agent"
+  scontrol update nodename=node1 "extra=$before"
+  kill -CONT "$agent"
+  wait $!
+  assert_equal "$(<resumed)" 'node1 b0r0 is in service'
 }
 
 @test "a region that is lost during its load is found by the probe after it, and its job moves" {
