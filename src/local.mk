@@ -39,6 +39,7 @@ libcore_la_SOURCES = \
 	src/core/inventory.cc src/core/inventory.h src/core/inventory_json.h \
 	src/core/layout.cc src/core/layout.h \
 	src/core/links.cc src/core/links.h \
+	src/core/nearest.cc src/core/nearest.h \
 	src/core/needs.cc src/core/needs.h \
 	src/core/network.cc src/core/network.h src/core/network_json.h \
 	src/core/placement.cc src/core/placement.h \
