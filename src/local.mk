@@ -189,6 +189,7 @@ sfpga_SOURCES = \
 	src/sfpga/all_nodes.cc src/sfpga/all_nodes.h \
 	src/sfpga/catalog.cc \
 	src/sfpga/check.cc src/sfpga/check.h src/sfpga/check_node.cc src/sfpga/check_slurm.cc \
+	src/sfpga/check_plugstack.cc \
 	src/sfpga/check_gres.cc src/sfpga/check_gres.h \
 	src/sfpga/check_hardware.cc \
 	src/sfpga/cluster_map.cc src/sfpga/cluster_map.h \

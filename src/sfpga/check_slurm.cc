@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The part of `sfpga check` that looks at Slurm's settings. It reads the files first, so that it
 // can tell why slurmctld does not start, and what the next restart would break.
+#include <grp.h>
+
 #include "configured.h"
+#include "core/nearest.h"
 #include "sfpga/check.h"
 #include "sfpga/check_gres.h"
 #include "sfpga/slurm_file.h"
@@ -11,11 +14,6 @@
 namespace sfpga::cli {
 namespace {
 
-// Slurm takes a file that is missing for an empty one.
-Result<std::vector<SlurmLine>> read_if_there(const Path &file, Includes includes) {
-  return path_exists(file) ? read_slurm_file(file, includes) : std::vector<SlurmLine>{};
-}
-
 Result<CgroupSettings> read_cgroup_conf(const Path &file) {
   Fields values;
   for (const SlurmLine &line : TRY(read_if_there(file, Includes::paths))) {
@@ -24,19 +22,6 @@ Result<CgroupSettings> read_cgroup_conf(const Path &file) {
   }
   return CgroupSettings{contains(Strings{"yes", "true", "up", "1"}, values["constraindevices"]),
                         values["cgroupplugin"] == "disabled"};
-}
-
-Status check_plugstack(const Path &file) {
-  for (const SlurmLine &line : TRY(read_if_there(file, Includes::patterns))) {
-    Strings words = split(line.text, " \t");
-    std::erase(words, "");
-    if (words.size() < 2 || Path(words[1]).filename() != "spank_fpga.so") continue;
-    const bool is_there = Path(words[1]).is_relative() || path_exists(words[1]);
-    if (words[0] == "required" && is_there) return {};
-    return fail("{} has '{} {}'; make it: required {}/spank_fpga.so", line.place, words[0],
-                words[1], PLUGIN_DIR);
-  }
-  return fail("{} needs the line: required {}/spank_fpga.so", file.native(), PLUGIN_DIR);
 }
 
 bool has_plugin(const std::string &plugin_dirs, const char *file) {
@@ -101,10 +86,34 @@ Strings file_problems(const Config &config, slurm::ClusterSettings local) {
   local.cgroup = cgroup.value_or(CgroupSettings{true});
   Strings problems = setting_problems(config, local);
   if (!cgroup) problems.push_back(cgroup.error().message);
-  const Status plugstack = check_plugstack(
-      folder / (local.plugstack_file.empty() ? "plugstack.conf" : local.plugstack_file));
-  if (!plugstack) problems.push_back(plugstack.error().message);
+  append(problems,
+         plugstack_problems(
+             folder / (local.plugstack_file.empty() ? "plugstack.conf" : local.plugstack_file),
+             local.plugin_dirs));
   return problems;
+}
+
+// A setting for a misspelt partition or group does nothing. But one may be made later.
+Strings unknown_names(const Config &config, const Path &slurm_conf) {
+  Strings partitions;
+  for (const Fields &line :
+       lines_that_set("partitionname", slurm_conf).value_or(std::vector<Fields>{}))
+    partitions.push_back(line.at("partitionname"));
+  Strings named = keys_of(config.default_requests);
+  append(named, config.user_designs_on_regions.partitions);
+  Strings warnings;
+  for (const std::string &name : std::set(named.begin(), named.end())) {
+    if (partitions.empty() || contains(partitions, name)) continue;
+    warnings.push_back(
+        fmt::format("fpga.yaml names the partition {}, which slurm.conf does not have{}",
+                    quote(name), did_you_mean(name, partitions)));
+  }
+  for (const std::string &name : config.user_designs_on_regions.groups) {
+    if (getgrnam(name.c_str()) == nullptr)
+      warnings.push_back(
+          fmt::format("fpga.yaml names the group {}, which this host does not know", quote(name)));
+  }
+  return warnings;
 }
 
 // Those that the files, if this host has any, do not have too.
@@ -149,6 +158,7 @@ Strings slurm_problems(const Config &config, Strings &warnings) {
         "this host has no copy of plugstack.conf; run this on the controller too");
   } else {
     of_files = file_problems(config, local);
+    append(warnings, unknown_names(config, local.slurm_conf));
     if (const Result<GresByNode> nodes = read_gres_of_nodes(local.slurm_conf, *of_files)) {
       in_file = *nodes;
       append(*of_files, gres_problems(config, *nodes));

@@ -61,6 +61,10 @@ Result<std::vector<SlurmLine>> read_slurm_file(const Path &file, Includes includ
   return lines;
 }
 
+Result<std::vector<SlurmLine>> read_if_there(const Path &file, Includes includes) {
+  return path_exists(file) ? read_slurm_file(file, includes) : std::vector<SlurmLine>{};
+}
+
 Result<Fields> read_pairs(std::string line) {
   Fields pairs;
   while (!(line = trimmed(line)).empty()) {

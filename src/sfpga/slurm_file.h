@@ -18,6 +18,9 @@ enum class Includes { paths, patterns };
 // Without comments and empty lines, and with the lines of the files that it includes.
 Result<std::vector<SlurmLine>> read_slurm_file(const Path &file, Includes includes);
 
+// The same for a file that Slurm takes for an empty one if it is missing.
+Result<std::vector<SlurmLine>> read_if_there(const Path &file, Includes includes);
+
 // Slurm lets spaces stand around '=', and quotes around a value. Keys are given in lower case.
 Result<Fields> read_pairs(std::string line);
 
