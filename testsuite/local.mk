@@ -34,6 +34,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/ledger_test.cc \
 	testsuite/unit/links_test.cc \
 	testsuite/unit/node_agent_test.cc \
+	testsuite/unit/nearest_test.cc \
 	testsuite/unit/placement_test.cc \
 	testsuite/unit/pool_test.cc \
 	testsuite/unit/property_test.cc \

@@ -5,6 +5,7 @@
 #include "bitstream/identify.h"
 #include "bitstream/vendor_folders.h"
 #include "core/design.h"
+#include "core/nearest.h"
 #include "core/yaml.h"
 
 namespace sfpga {
@@ -12,13 +13,19 @@ namespace {
 
 constexpr unsigned bundle_version = 1;
 
+struct BundleFile {
+  Images images;
+  bool is_reusable = false;
+};
+
 Result<std::string> read_slot(const YamlNode &node) {
   std::string text = TRY(node.text());
   if (text == board_slot || text == shell_slot) return text;
   const auto number = parse_unsigned(text);
   if (number && *number < most_regions) return std::to_string(*number);
-  return node.mistake(
-      fmt::format("expected board, shell or a number below {}, not {}", most_regions, quote(text)));
+  return node.mistake(fmt::format("expected board, shell or a number below {}, not {}{}",
+                                  most_regions, quote(text),
+                                  did_you_mean(text, {board_slot, shell_slot})));
 }
 
 Result<Image> read_bundle_entry(const YamlNode &node, const Path &folder) {
@@ -32,10 +39,11 @@ Result<Image> read_bundle_entry(const YamlNode &node, const Path &folder) {
   return image;
 }
 
-Result<Images> read_bundle_file(const Path &file) {
-  const YamlNode root = TRY(YamlNode::parse(file, TRY(read_regular_file(file))));
+Result<BundleFile> read_bundle_file(const Path &file) {
+  const std::string text = TRY(read_all(TRY(open_design_file(file)).get(), quote(file.native())));
+  const YamlNode root = TRY(YamlNode::parse(file, text));
   TRY(root.check_version(bundle_version));
-  const YamlMap map = TRY(root.map({"version", "images"}));
+  const YamlMap map = TRY(root.map({"version", "images", "reusable"}));
   TRY(map.require("version"));
   const YamlNode list = TRY(map.require("images"));
   Images images;
@@ -54,11 +62,20 @@ Result<Images> read_bundle_file(const Path &file) {
     }
   }
   if (images.empty()) return list.mistake("list at least one image");
-  return images;
+  const auto reusable = map.find("reusable");
+  return BundleFile{images, reusable && TRY(reusable->boolean())};
+}
+
+// Nothing for a single image, and for a vendor's folder.
+std::optional<Path> bundle_file_of(const Path &path) {
+  if (!is_bundle(path)) return std::nullopt;
+  if (!is_folder(path)) return path;
+  return path_exists(path / bundle_file_name) ? std::optional(path / bundle_file_name)
+                                              : std::nullopt;
 }
 
 Status examine(Image &image, Hashing hashing) {
-  const FileDescriptor file = TRY(open_regular_file(image.path));
+  const FileDescriptor file = TRY(open_design_file(image.path));
   if (hashing == Hashing::no) {
     image.facts = TRY(within(quote(image.path), identify(file.get(), image.path))).facts;
     return {};
@@ -71,9 +88,15 @@ Status examine(Image &image, Hashing hashing) {
 
 }  // namespace
 
+Result<FileDescriptor> open_design_file(const Path &path) {
+  Result<FileDescriptor> file = open_regular_file(path);
+  if (!file) file.error().message += did_you_mean(nearest_path(path).native());
+  return file;
+}
+
 Status hash_overlay(Image &image) {
   if (image.overlay.empty()) return {};
-  const FileDescriptor overlay = TRY(open_regular_file(image.overlay));
+  const FileDescriptor overlay = TRY(open_design_file(image.overlay));
   image.overlay_sha256 = TRY(within(quote(image.overlay), digest_bitstream(overlay.get())));
   return {};
 }
@@ -88,15 +111,20 @@ Result<Images> list_images(const Path &path) {
     only.path = path;
     return Images{only};
   }
-  if (!is_folder(path)) return read_bundle_file(path);
-  if (path_exists(path / bundle_file_name)) return read_bundle_file(path / bundle_file_name);
+  if (const auto file = bundle_file_of(path)) return TRY(read_bundle_file(*file)).images;
   TRY(within(quote(path.native()), check_listable(path)));
   for (const auto list : {list_coyote_build, list_dfx_package}) {
     Images images = TRY(within(quote(path.native()), list(path)));
     if (!images.empty()) return images;
   }
-  return fail("{} is a folder with no {}, and neither a Coyote build nor a dfx-mgr package",
-              quote(path.native()), bundle_file_name);
+  return fail("{} is a folder with no {}, and neither a Coyote build nor a dfx-mgr package{}",
+              quote(path.native()), bundle_file_name,
+              did_you_mean(nearest_path(path / bundle_file_name).native()));
+}
+
+Result<bool> says_reusable(const Path &path) {
+  const auto file = bundle_file_of(path);
+  return file && TRY(read_bundle_file(*file)).is_reusable;
 }
 
 Result<Images> read_images(const Path &path, Hashing hashing) {

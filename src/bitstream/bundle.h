@@ -15,6 +15,12 @@ bool is_bundle(const Path &path);
 // The images that the absolute `path` stands for, with where they belong. None is opened.
 Result<Images> list_images(const Path &path);
 
+// Whether `path` is a bundle that has `reusable: true`.
+Result<bool> says_reusable(const Path &path);
+
+// For a file that is missing, the failure names the nearest one.
+Result<FileDescriptor> open_design_file(const Path &path);
+
 enum class Hashing { no, yes };
 
 // The same, each with its facts and, if wanted, its digest.

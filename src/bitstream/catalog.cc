@@ -12,6 +12,7 @@
 #include "bitstream/digest.h"
 #include "core/design_json.h"
 #include "core/document.h"
+#include "core/nearest.h"
 
 namespace sfpga {
 
@@ -98,7 +99,9 @@ Result<std::vector<CatalogEntry>> Catalog::versions(const std::string &name) con
   const Path dir = shelf_of(name).dir;
   std::vector<CatalogEntry> entries;
   if (listed_.contains(name)) {
-    entries.emplace_back().design.catalog_name = name;
+    Design &design = entries.emplace_back().design;
+    design.catalog_name = name;
+    design.is_reusable = listed_.at(name).is_reusable.value_or(false);
     return entries;
   }
   for (const std::string &version : plain_names_in(dir / name)) {
@@ -118,19 +121,22 @@ Result<Design> Catalog::find(const std::string &name, const std::string &version
   if (entries.empty()) return lacks(name, version);
   Design design = entries.back().design;
   if (listed_.contains(name)) {
-    design.images =
-        TRY(within("catalogue design " + name, read_images(listed_.at(name), Hashing::no)));
+    const ListedDesign &listed = listed_.at(name);
+    const std::string context = "catalogue design " + name;
+    design.images = TRY(within(context, read_images(listed.path, Hashing::no)));
+    if (!listed.is_reusable) design.is_reusable = TRY(within(context, says_reusable(listed.path)));
   }
   return design;
 }
 
 Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, const Path &source,
-                                  const std::string &description) const {
+                                  const std::string &description, bool is_reusable) const {
   const Shelf shelf = shelf_of(name);
   const Path &dir = shelf.dir;
   if (has_control_character(description)) return fail("the description must be one line of text");
   CatalogEntry entry{{}, time(nullptr), 1, description};
   entry.design.images = TRY(read_images(source, Hashing::yes));
+  entry.design.is_reusable = is_reusable || TRY(says_reusable(source));
   const FileDescriptor lock = TRY(lock_for_change(name));
   std::uint64_t highest = 0;
   for (const CatalogEntry &other : TRY(versions(name))) {
@@ -243,8 +249,12 @@ Result<FileDescriptor> Catalog::lock_for_change(const std::string &name) const {
 Failure Catalog::lacks(const std::string &name, const std::string &version) const {
   const Path dir = shelf_of(name).dir;
   const Strings present = plain_names_in(dir / name);
+  const std::string hint = listed_.contains(name)
+                               ? fmt::format("; {} has no versions, so name it without one", name)
+                           : present.empty() ? did_you_mean(name, names())
+                                             : "; its versions are " + join(present, ", ");
   return fail("the catalogue has no design {}{}", quote(Design::versioned_name(name, version)),
-              present.empty() ? "" : "; its versions are " + join(present, ", "));
+              hint);
 }
 
 Result<std::pair<std::string, std::string>> parse_catalog_name(const std::string &text) {

@@ -21,8 +21,7 @@ struct CatalogEntry {
 
 class Catalog {
  public:
-  Catalog(Path dir, std::map<std::string, Path> listed)
-      : dir_(std::move(dir)), listed_(std::move(listed)) {}
+  Catalog(Path dir, ListedDesigns listed) : dir_(std::move(dir)), listed_(std::move(listed)) {}
   explicit Catalog(const Config &config) : Catalog(config.catalog_dir, config.catalog) {}
 
   Strings names() const;
@@ -31,9 +30,10 @@ class Catalog {
   // The newest for an empty `version`. For an entry of fpga.yaml this reads its files.
   Result<Design> find(const std::string &name, const std::string &version) const;
 
-  // Copies the design at `source`. An empty `version` is the next number.
+  // Copies the design at `source`. An empty `version` is the next number. A bundle that says
+  // it is reusable needs no `is_reusable`.
   Result<CatalogEntry> add(const std::string &name, std::string version, const Path &source,
-                           const std::string &description) const;
+                           const std::string &description, bool is_reusable) const;
   Status remove(const std::string &name, const std::string &version) const;
 
   // Nothing for a name that is root's.
@@ -60,7 +60,7 @@ class Catalog {
   Failure lacks(const std::string &name, const std::string &version) const;
 
   Path dir_;
-  std::map<std::string, Path> listed_;
+  ListedDesigns listed_;
 };
 
 // NAME or NAME@VERSION, as a name and a version that may be empty.

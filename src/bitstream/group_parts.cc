@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "core/design.h"
+#include "core/nearest.h"
 
 namespace sfpga {
 namespace {
@@ -77,7 +78,11 @@ Status delegate_part(const Path &catalog_dir, const std::string &part, const std
 
 Result<Path> revoke_part(const Path &catalog_dir, const std::string &part) {
   const auto present = find_part(catalog_dir, part);
-  if (!present) return fail("no group has a part {}", quote(part));
+  if (!present) {
+    Strings names;
+    for (const GroupPart &other : group_parts(catalog_dir)) names.push_back(other.name);
+    return fail("no group has a part {}{}", quote(part), did_you_mean(part, names));
+  }
   Path attic = parts_dir(catalog_dir) / fmt::format(".revoked-{}-{}", part, time(nullptr));
   if (chmod(present->dir.c_str(), 0755) != 0 || rename(present->dir.c_str(), attic.c_str()) != 0)
     return fail_errno("cannot move {}", present->dir.native());

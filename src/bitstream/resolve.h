@@ -13,15 +13,31 @@ namespace sfpga {
 enum class Binding { at_submit, at_start };
 
 // A word without a slash is a catalogue name if the catalogue has it, and otherwise a path.
-Result<Designs> resolve_designs(std::string_view option, const Config &config,
-                                Binding binding = Binding::at_submit);
+Result<Designs> resolve_designs(std::string_view option, const Config &config);
 
-// The same for a job. If `option` has %a, each task of `array` gets designs of its own.
-Result<Designs> resolve_for_job(std::string_view option, const Config &config, Binding binding,
-                                const std::string &array);
+// What a job's other options mean for its designs.
+struct Submission {
+  Binding binding = Binding::at_submit;
+  std::string array;
+  Path working_dir;  // Empty for this process's own.
+};
 
-// Absolute, and without a last "/", "." or "..", so that it ends in a name.
+struct JobDesigns {
+  Designs designs;
+  std::string warning;  // Of a file that is yet to be made, and whose name looks like a mistake.
+};
+
+// The same for a job. If `option` has %a, each task of the array gets designs of its own.
+Result<JobDesigns> resolve_for_job(std::string_view option, const Config &config,
+                                   const Submission &job);
+
+// Absolute, and without a last "/", "." or "..", so that it ends in a name. ~ and ~USER mean what
+// they do to a shell, which leaves them alone after "--option=" or a comma.
 Result<Path> design_path(const std::string &word);
+
+// For the end of a clause, as did_you_mean(): a catalogue name, or a file in `folder`.
+std::string hint_at_design(const std::string &word, const Strings &catalog_names,
+                           const Path &folder);
 
 // Up to `most` of the site's own catalogue designs that are known to fit, for trying a unit.
 Designs designs_to_try(const Config &config, const Model &model, Part part, std::size_t most);

@@ -22,7 +22,7 @@ class Stager {
  public:
   Stager(const StagingOrder &order, const std::vector<FileDescriptor> &files)
       : order_(order),
-        catalog_(order.catalog_dir, {order.listed_designs.begin(), order.listed_designs.end()}),
+        catalog_(order.catalog_dir, order.listed_designs),
         user_paths_(user_files({order.design})),
         files_(files),
         store_(order.store) {}
@@ -51,7 +51,7 @@ class Stager {
   }
 
  private:
-  // Of a catalogue design, nothing that the client said counts but its name.
+  // Of a catalogue design, nothing that the client said counts but its name and --fpga-reuse.
   Result<Design> as_approved() const {
     const Design &asked = order_.design;
     if (asked.is_users_own()) return asked;
@@ -59,7 +59,7 @@ class Stager {
     if (!asked.sha256.empty() && asked.sha256 != found.sha256) {
       return fail("the catalogue's {} is not the one that was submitted", asked.label());
     }
-
+    found.is_reuse_asked = asked.is_reuse_asked;
     return found;
   }
 
@@ -177,14 +177,7 @@ class Stager {
 
 StagingOrder staging_order(const Design &design, const Path &folder, const Config &config,
                            const Store &store, std::uint32_t job_id, std::uint32_t uid) {
-  return {design,
-          {},
-          folder,
-          config.catalog_dir,
-          {config.catalog.begin(), config.catalog.end()},
-          store.settings(),
-          job_id,
-          uid};
+  return {design, {}, folder, config.catalog_dir, config.catalog, store.settings(), job_id, uid};
 }
 
 Status check_sent(const Designs &designs, const std::vector<FileDescriptor> &sent,

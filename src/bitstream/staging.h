@@ -16,7 +16,7 @@ struct StagingOrder {
   std::vector<std::pair<std::string, Part>> targets;  // Each a model's name, and a part of it.
   std::string folder;                                 // Which does not exist yet.
   std::string catalog_dir;
-  std::map<std::string, std::string> listed_designs;
+  ListedDesigns listed_designs;
   StoreSettings store;
   std::uint32_t job_id = 0;
   std::uint32_t uid = 0;

@@ -9,7 +9,7 @@
 #include "core/config_model.h"
 #include "core/config_policy.h"
 #include "core/config_pools.h"
-#include "core/design.h"
+#include "core/nearest.h"
 #include "core/yaml.h"
 
 namespace sfpga {
@@ -118,12 +118,21 @@ Status read_nodes(const YamlMap &top, const HostListExpander &expand, Config &co
   return {};
 }
 
+// A path, or a map with one.
+Result<ListedDesign> read_listed_design(const YamlNode &node) {
+  if (!node.is_map()) return ListedDesign{TRY(node.absolute_path()), std::nullopt};
+  const YamlMap map = TRY(node.map({"path", "reusable"}));
+  ListedDesign listed{TRY(map.require("path").and_then(&YamlNode::absolute_path)), std::nullopt};
+  if (auto value = map.find("reusable")) listed.is_reusable = TRY(value->boolean());
+  return listed;
+}
+
 Status read_catalog(const YamlNode &node, Config &config) {
   for (const YamlNode &entry : TRY(node.entries())) {
     if (!is_plain_name(entry.key())) {
       return entry.mistake("a design's name is made of letters, digits, '.', '_' and '-'");
     }
-    config.catalog[entry.key()] = TRY(entry.absolute_path());
+    config.catalog[entry.key()] = TRY(read_listed_design(entry));
   }
   return {};
 }
@@ -173,6 +182,41 @@ std::optional<unsigned> regions_of_board(const Config &config, const std::string
   return static_cast<unsigned>(region_count(layout->boards()[found->board]));
 }
 
+std::string hint_at_type(const Config &config, const std::string &typed, const Strings &types) {
+  // People also name a unit by its model, or as the manual's prose does.
+  for (const NodeGroup &group : config.groups) {
+    for (const Board &board : group.layout.boards()) {
+      const Model &model = board.model;
+      if (model.name != typed) continue;
+      for (const std::string &type : {model.gres_type, model.own_board_type, board_type}) {
+        if (contains(types, type)) return did_you_mean(type);
+      }
+    }
+  }
+  const std::string nearest = nearest_name(typed, types);
+  const bool means_regions = nearest.empty() && to_lower(typed).starts_with("region");
+  return did_you_mean(means_regions && contains(types, tenant_type) ? tenant_type : nearest);
+}
+
+Failure no_boards_on(const Config &config, const std::string &node) {
+  Strings nodes;
+  for (const NodeGroup &group : config.groups) append(nodes, group.nodes);
+  const bool is_known = config.is_plain(node) || config.reaches_a_pool(node);
+  return fail("fpga.yaml lists no boards for {}{}", quote(node),
+              is_known ? "" : did_you_mean(node, nodes));
+}
+
+Result<const Unit *> unit_of(const Config &config, const std::string &node,
+                             const std::string &unit) {
+  const Layout *layout = config.layout_of(node);
+  if (layout == nullptr) return no_boards_on(config, node);
+  if (const Unit *found = layout->find_unit(unit)) return found;
+  Strings names;
+  for (const Unit &other : layout->units()) names.push_back(other.name);
+  return fail("{} has no unit {}{}; 'sfpga list' names them", node, quote(unit),
+              did_you_mean(unit, names));
+}
+
 const Layout *Config::layout_of(const std::string &node) const {
   const auto found = group_of_node.find(node);
   return found == group_of_node.end() ? nullptr : &groups[found->second].layout;
@@ -205,6 +249,18 @@ Strings Config::withheld() const {
     }
   }
   return reasons;
+}
+
+bool Config::is_withheld_type(const std::string &type) const {
+  const auto would_have_it = [&type](const Board &board) {
+    const Model &model = board.model;
+    Strings names{board_type, model.gres_type, model.name + "-" + board_type};
+    if (!model.region_types.empty()) append(names, {tenant_type, model.name + "-" + tenant_type});
+    return !model.withheld.empty() && (contains(names, type) || contains(model.region_types, type));
+  };
+  return std::ranges::any_of(groups, [&would_have_it](const NodeGroup &group) {
+    return std::ranges::any_of(group.layout.boards(), would_have_it);
+  });
 }
 
 bool Config::is_region_type(std::string_view type) const {

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/design.h"
 #include "core/fabric_settings.h"
 #include "core/file.h"
 #include "core/layout.h"
@@ -53,7 +54,7 @@ struct Config {
   HostDirs host;
   bool hide_devices = true;
   Path catalog_dir;
-  std::map<std::string, Path> catalog;  // Those that fpga.yaml itself lists.
+  ListedDesigns catalog;  // Those that fpga.yaml itself lists.
   std::vector<NodeGroup> groups;
   std::unordered_map<std::string, std::size_t> group_of_node;
   // Their FPGAs are ordinary GRES from gres.conf, and are left to Slurm. None is in a group.
@@ -74,11 +75,20 @@ struct Config {
   // Why some models' boards are offered to no job.
   Strings withheld() const;
   bool is_region_type(std::string_view type) const;
+  // Whether a board that is offered to no job would have it.
+  bool is_withheld_type(const std::string &type) const;
 };
 
 // Nothing unless the node has a board of that name.
 std::optional<unsigned> regions_of_board(const Config &config, const std::string &node,
                                          const std::string &unit);
+
+// For the end of a clause, as did_you_mean(). `types` are those that exist.
+std::string hint_at_type(const Config &config, const std::string &typed, const Strings &types);
+// These two fail with the nearest name.
+Failure no_boards_on(const Config &config, const std::string &node);
+Result<const Unit *> unit_of(const Config &config, const std::string &node,
+                             const std::string &unit);
 
 // Expands a Slurm host list such as n[01-16]. The syntax is Slurm's, so the caller supplies it.
 using HostListExpander = std::function<Result<Strings>(const std::string &)>;

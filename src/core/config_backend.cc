@@ -4,6 +4,7 @@
 #include "core/abilities.h"
 #include "core/config_extras.h"
 #include "core/design.h"
+#include "core/nearest.h"
 
 namespace sfpga {
 namespace {
@@ -20,7 +21,7 @@ Status read_emulator(const YamlNode &node, Model &model) {
 
 Status read_dfl(const YamlNode &node, Model &model) {
   if (auto userclk = TRY(node.map({"userclk"})).find("userclk")) {
-    model.dfl.userclk = TRY(userclk->text()) == "none" ? "" : TRY(userclk->absolute_path());
+    model.dfl.userclk = TRY(userclk->is_none()) ? "" : TRY(userclk->absolute_path());
   }
   return {};
 }
@@ -70,7 +71,8 @@ Result<Strings> read_words(const YamlMap &map, std::string_view key, const Strin
   for (const YamlNode &item : node ? TRY(node->one_or_list()) : std::vector<YamlNode>{}) {
     words.push_back(TRY(item.text()));
     if (!contains(known, words.back())) {
-      return item.mistake(quote(words.back()) + " is not one of " + join(known, ", "));
+      return item.mistake(quote(words.back()) + " is not one of " + join(known, ", ") +
+                          did_you_mean(words.back(), known));
     }
   }
   return words;

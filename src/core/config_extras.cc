@@ -2,6 +2,7 @@
 #include "core/config_extras.h"
 
 #include "core/design.h"
+#include "core/nearest.h"
 
 namespace sfpga {
 namespace {
@@ -16,8 +17,12 @@ Result<Strings> read_entries(const YamlNode &node) {
         pairs.size() == 1 ? pairs[0].key() + ":" + TRY(pairs[0].text()) : TRY(item.text());
     const bool is_usb =
         (text.starts_with(usb_by_serial) || text.starts_with(usb_by_port)) && !text.ends_with(':');
-    if (!is_usb && !text.starts_with('/'))
-      return item.mistake(quote(text) + " is not usb:SERIAL, usb-port:PORT or an absolute path");
+    if (!is_usb && !text.starts_with('/')) {
+      const std::string kind = text.substr(0, text.find(':') + 1);
+      return item.mistake(
+          quote(text) + " is not usb:SERIAL, usb-port:PORT or an absolute path" +
+          did_you_mean(kind, {std::string(usb_by_serial), std::string(usb_by_port)}));
+    }
     entries.push_back(is_usb ? text : TRY(item.absolute_path()));
   }
   return entries;
@@ -49,7 +54,8 @@ Status read_extra_devices(const YamlNode &node, const Strings &nodes, std::vecto
       node.is_map() ? TRY(node.entries()) : std::vector<YamlNode>{};
   for (const YamlNode &entry : by_node) {
     if (!contains(nodes, entry.key()))
-      return entry.mistake("this is not one of these nodes; for all of them, write a list");
+      return entry.mistake("this is not one of these nodes" + did_you_mean(entry.key(), nodes) +
+                           "; for all of them, write a list");
     board.extra_devices[entry.key()] = TRY(read_entries(entry));
   }
   if (!node.is_map()) board.extra_devices[""] = TRY(read_entries(node));
@@ -75,9 +81,12 @@ Result<SiteActions> read_actions(const YamlNode &node, const Models &models) {
 Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields) {
   Fields blanks;
   for (const std::string &field : fields) blanks[field] = "";
-  if (!contains(fill_in(text, blanks), '{')) return {};
-  return node.mistake(
-      fmt::format("{} has a field other than {{{}}}", quote(text), join(fields, "}, {")));
+  const std::string rest = fill_in(text, blanks);
+  const std::size_t brace = rest.find('{');
+  if (brace == std::string::npos) return {};
+  const std::string typed = rest.substr(brace + 1, rest.find('}', brace) - brace - 1);
+  return node.mistake(fmt::format("{} has a field other than {{{}}}{}", quote(text),
+                                  join(fields, "}, {"), did_you_mean(typed, fields)));
 }
 
 Result<Fields> read_program_settings(const YamlMap &map) {

@@ -9,6 +9,7 @@
 #include "core/fit.h"
 #include "core/image.h"
 #include "core/links.h"
+#include "core/nearest.h"
 
 namespace sfpga {
 namespace {
@@ -94,7 +95,8 @@ Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
   if (text.starts_with('/')) return node.absolute_path();
   if (text == no_scrub) return text;
   if (text != scrub_by_driver) {
-    return node.mistake(quote(text) + " is not driver, none or a design's absolute path");
+    return node.mistake(quote(text) + " is not driver, none or a design's absolute path" +
+                        did_you_mean(text, {scrub_by_driver, no_scrub}));
   }
   if (!abilities_of(model).scrubs) {
     return node.mistake("this back end cannot scrub by itself; name a design, or write none");
@@ -110,7 +112,8 @@ Result<Cleaning> read_cleaning_choice(const YamlNode &node, const Model &model) 
   if (text == "always") return Cleaning::always;
   if (text == "between_users") return Cleaning::between_users;
   if (text != "reset_only")
-    return node.mistake(quote(text) + " is not always, between_users or reset_only");
+    return node.mistake(quote(text) + " is not always, between_users or reset_only" +
+                        did_you_mean(text, {"always", "between_users", "reset_only"}));
   if (!abilities_of(model).resets)
     return node.mistake("this back end has no reset; give a 'blank' design and 'scrub: none'");
   return Cleaning::reset_only;
@@ -151,7 +154,8 @@ Status read_keeping(const YamlMap &map, Model &model) {
   if (auto value = map.find("keep_design_for")) {
     const std::string text = TRY(value->text());
     if (text != "any_user" && text != "same_user")
-      return value->mistake(quote(text) + " is not any_user or same_user");
+      return value->mistake(quote(text) + " is not any_user or same_user" +
+                            did_you_mean(text, {"any_user", "same_user"}));
     model.shares_kept_designs = text == "any_user";
   }
   return {};
@@ -166,7 +170,7 @@ Status read_limits(const YamlMap &map, Model &model) {
     if (auto value = map.find(key)) *seconds = TRY(value->number(1, longest_timeout_s));
   }
   if (auto value = map.find("max_temperature"))
-    model.max_temperature_c = TRY(value->text()) == "none" ? 0 : TRY(value->number(30, 150));
+    model.max_temperature_c = TRY(value->is_none()) ? 0 : TRY(value->number(30, 150));
   return {};
 }
 
@@ -183,7 +187,8 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   const YamlNode backend = TRY(map.require("backend"));
   model.backend = TRY(backend.text());
   if (!contains(backend_names(), model.backend)) {
-    return backend.mistake(quote(model.backend) + " is not a back end; they are " +
+    return backend.mistake(quote(model.backend) + " is not a back end" +
+                           did_you_mean(model.backend, backend_names()) + "; they are " +
                            join(backend_names(), ", "));
   }
   if (auto value = map.find("gres_type"))
@@ -221,8 +226,9 @@ Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames
 Result<const Model *> find_model(const Models &models, const std::string &name,
                                  const YamlNode &node) {
   const auto found = models.find(name);
-  if (found == models.end()) return node.mistake(quote(name) + " is not defined under 'models'");
-  return &found->second;
+  if (found != models.end()) return &found->second;
+  return node.mistake(quote(name) + " is not defined under 'models'" +
+                      did_you_mean(name, keys_of(models)));
 }
 
 }  // namespace sfpga

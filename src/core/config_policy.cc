@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/config_policy.h"
 
+#include "core/nearest.h"
+
 namespace sfpga {
 namespace {
 
@@ -29,7 +31,9 @@ Result<DefaultRequest> read_default_request(const YamlNode &node, const Config &
   if (fields.size() == 2) fields.insert(fields.begin() + 1, config.default_type);
   if (fields.size() != 3 || fields[0] != "fpga" || !is_count(fields[2]) ||
       parse_unsigned(fields[2]) == 0U) {
-    return node.mistake(quote(text) + " is not a request such as fpga:board:1 or fpga:board:all");
+    const std::string name = nearest_name(fields[0], {"fpga"});
+    return node.mistake(quote(text) + " is not a request such as fpga:board:1 or fpga:board:all" +
+                        did_you_mean(name.empty() ? "" : name + text.substr(fields[0].size())));
   }
   TRY(check_type_exists(node, fields[1], config));
   const DefaultRequest request{fields[1], parse_unsigned(fields[2]).value_or(0)};
@@ -42,7 +46,7 @@ Result<DefaultRequest> read_default_request(const YamlNode &node, const Config &
 
 Result<std::string> read_snapshot_dir(const YamlNode &node) {
   const std::string text = TRY(node.text());
-  if (text == "none") return "";
+  if (TRY(node.is_none())) return "";
   if (text.starts_with("~/")) return text;
   if (text.starts_with('/') && text.find("%u") != std::string::npos) return text;
   return node.mistake(quote(text) + " must differ for each user: start it with ~/, or give an " +
@@ -58,7 +62,8 @@ Status check_type_exists(const YamlNode &node, const std::string &type, const Co
       !config.plain_nodes.empty()) {
     return {};
   }
-  return node.mistake(fmt::format("no node has the type {}; the types are {}", quote(type),
+  return node.mistake(fmt::format("no node has the type {}{}; the types are {}", quote(type),
+                                  hint_at_type(config, type, config.types()),
                                   join(config.types(), ", ")));
 }
 

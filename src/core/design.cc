@@ -67,7 +67,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullImage, path, sha256, facts, 
                                                 overlay, overlay_sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullDesign, catalog_name, path, sha256, version,
                                                 images, task, snapshots, binds_at_start,
-                                                is_from_group)
+                                                is_from_group, is_reusable, is_reuse_asked)
 }  // namespace
 
 void to_json(nlohmann::json &json, const Image &image) {
@@ -82,6 +82,16 @@ void to_json(nlohmann::json &json, const Design &design) {
 
 void from_json(const nlohmann::json &json, Image &image) { image = json.get<FullImage>(); }
 void from_json(const nlohmann::json &json, Design &design) { design = json.get<FullDesign>(); }
+
+void to_json(nlohmann::json &json, const ListedDesign &listed) {
+  json = {{"path", listed.path}};
+  if (listed.is_reusable) json["is_reusable"] = *listed.is_reusable;
+}
+
+void from_json(const nlohmann::json &json, ListedDesign &listed) {
+  json.at("path").get_to(listed.path);
+  if (json.contains("is_reusable")) listed.is_reusable = json.at("is_reusable").get<bool>();
+}
 
 std::string Design::name() const { return is_users_own() ? plain_base_name(path) : catalog_name; }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,10 +25,18 @@ struct Design {
   std::string snapshots;        // The user's folder that has copies of its files, or empty.
   bool binds_at_start = false;  // Then nothing but its path is known at submission.
   bool is_from_group = false;   // In a group's part of the catalogue.
+  // A reset leaves on-chip memory as it is, so someone must say that this design does not mind.
+  bool is_reusable = false;     // Its bundle or its catalogue entry says so.
+  bool is_reuse_asked = false;  // The job says so, with --fpga-reuse.
 
   bool is_users_own() const { return catalog_name.empty(); }
   // By an administrator.
   bool is_approved() const { return !is_users_own() && !is_from_group; }
+  // Whether a job may start from what a reset has left of it. Another user's data may still be on
+  // the chip, so then only an administrator's word counts.
+  bool may_skip_load(bool follows_own_user) const {
+    return follows_own_user ? is_reusable || is_reuse_asked : is_reusable && is_approved();
+  }
   // The catalogue name or the file's base name, as a plain name.
   std::string name() const;
   // With the version, for logs and messages.
@@ -40,6 +49,14 @@ struct Design {
 };
 
 using Designs = std::vector<Design>;
+
+// An entry of fpga.yaml's `catalog`.
+struct ListedDesign {
+  std::string path;
+  std::optional<bool> is_reusable;  // If it is given, it overrules the bundle.
+};
+
+using ListedDesigns = std::map<std::string, ListedDesign>;
 
 // A message carries each of them as an open file, and the kernel allows it 253.
 inline constexpr std::size_t most_user_files = 200;

@@ -12,5 +12,7 @@ void to_json(nlohmann::json &json, const Image &image);
 void from_json(const nlohmann::json &json, Image &image);
 void to_json(nlohmann::json &json, const Design &design);
 void from_json(const nlohmann::json &json, Design &design);
+void to_json(nlohmann::json &json, const ListedDesign &listed);
+void from_json(const nlohmann::json &json, ListedDesign &listed);
 
 }  // namespace sfpga

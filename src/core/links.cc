@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "core/nearest.h"
 #include "core/topologies.h"
 
 namespace sfpga {
@@ -43,6 +44,24 @@ std::optional<Link> parse_link(std::string_view item) {
   return Link{*from, to};
 }
 
+// For a link, with the words that a port has in place of those that were typed.
+std::string nearest_item(const std::string &typed) {
+  if (std::string topology = nearest_topology(typed); !topology.empty()) return topology;
+  Strings ends = split(typed, "-");
+  if (ends.size() != 2)
+    return contains(typed, ':') ? "" : nearest_name(typed, {no_links, shared_network});
+  for (std::string &end : ends) {
+    Strings numbers = split(end, "abcdefghijklmnopqrstuvwxyz:;._");
+    std::erase(numbers, "");
+    if (numbers.size() == 3) {
+      end = fmt::format("n{}:acl{}:ch{}", numbers[0], numbers[1], numbers[2]);
+    } else if (!contains(end, ':') && !nearest_name(end, {shared_network}).empty()) {
+      end = shared_network;
+    }
+  }
+  return parse_link(join(ends, "-")) ? join(ends, "-") : "";
+}
+
 Status check_is_within(const Port &port, const JobShape &shape) {
   if (port.node >= shape.nodes) {
     return fail("it needs {}, and the job has {}; n00 is the first", counted(port.node + 1, "node"),
@@ -81,8 +100,9 @@ Result<std::string> tidy_links(std::string_view spec) {
     if (name == no_links || name == shared_network || is_topology(name) || parse_link(name))
       continue;
     return fail(
-        "{} is neither a link such as n00:acl0:ch0-n01:acl0:ch0 or n00:acl0:ch0-eth, nor one of {}",
-        quote(item), topology_names);
+        "{} is neither a link such as n00:acl0:ch0-n01:acl0:ch0 or n00:acl0:ch0-eth, nor one of "
+        "{}{}",
+        quote(item), topology_names, did_you_mean(nearest_item(name)));
   }
   return join(items);
 }

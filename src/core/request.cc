@@ -2,9 +2,13 @@
 #include "core/request.h"
 
 #include "core/links.h"
+#include "core/nearest.h"
+#include "core/type_names.h"
 
 namespace sfpga {
 namespace {
+
+constexpr std::string_view blanks = " \t\r";
 
 bool is_ours(const GresItem &item) {
   return item.name == gres_name || item.name == management_gres_name;
@@ -52,7 +56,99 @@ Strings all_types(const Config &config, const std::vector<TypeCounts> &plain) {
 
 bool is_channel_license(std::string_view item) { return license_name(item) == channel_license; }
 
+// What an item with this unknown name may have meant. Empty if it is not about FPGAs.
+std::string with_our_gres_name(const std::string &item, const std::string &name) {
+  if (name == board_type || name == tenant_type) return gres_name + ":" + item;
+  const std::string first = name.substr(0, name.find_first_of("-_/."));
+  if (first == gres_name) return gres_name + ":" + item.substr(first.size() + 1);
+  return nearest_name(name, {gres_name}).empty() ? "" : gres_name + item.substr(name.size());
+}
+
+// `item` has no "gres/" in front.
+Status check_item_spelling(const std::string &item, const Strings &gres_types) {
+  const Strings words = split(item, ":=");
+  if (words.empty()) return {};
+  const std::string &name = words[0];
+  if (name != gres_name) {
+    const std::string meant = contains(gres_types, name) ? "" : with_our_gres_name(item, name);
+    if (meant.empty()) return {};
+    return fail("--gres: there is no GRES {}{}; use --gres=fpga:TYPE:N", quote(name),
+                did_you_mean(meant));
+  }
+  const std::string &last = words.back();
+  const bool needs_count = words.size() > 2 || contains(item, '=') || last.empty();
+  if (!needs_count || looks_like_count(trimmed(last.substr(last.starts_with('+') ? 1 : 0))))
+    return {};
+  const bool is_swapped = words.size() == 3 && looks_like_count(words[1]) && !last.empty();
+  return fail("--gres: {} does not end in a count{}; use --gres=fpga:TYPE:N", quote(item),
+              did_you_mean(is_swapped ? join({name, last, words[1]}, ":") : ""));
+}
+
+// As sbatch splits a line: quotes and backslashes keep a word together, and '#' starts a comment.
+void append_words(std::string_view line, Strings &words) {
+  std::string word;
+  char open_quote = '\0';
+  const auto end_word = [&] {
+    if (!word.empty()) words.push_back(std::exchange(word, ""));
+  };
+  for (std::size_t at = 0; at < line.size() && (open_quote != '\0' || line[at] != '#'); ++at) {
+    const char letter = line[at];
+    if (letter == '\\' && at + 1 < line.size()) {
+      word += line[++at];
+    } else if (open_quote == '\0' ? letter == '"' || letter == '\'' : letter == open_quote) {
+      open_quote = open_quote == '\0' ? letter : '\0';
+    } else if (open_quote == '\0' && contains(blanks, letter)) {
+      end_word();
+    } else {
+      word += letter;
+    }
+  }
+  end_word();
+}
+
 }  // namespace
+
+Status check_gres_spelling(std::string_view gres, std::string_view gres_types) {
+  constexpr std::string_view prefix = "gres/";
+  for (const std::string &item : split(gres))
+    TRY(check_item_spelling(item.substr(item.starts_with(prefix) ? prefix.size() : 0),
+                            split(gres_types)));
+  return {};
+}
+
+Strings directives_of(std::string_view script, std::string_view mark) {
+  Strings words;
+  while (!script.empty()) {
+    const std::string_view line = script.substr(0, script.find('\n'));
+    script.remove_prefix(std::min(line.size() + 1, script.size()));
+    const std::size_t start = line.find_first_not_of(blanks);
+    if (start != std::string_view::npos && line[start] != '#') break;
+    if (line.starts_with(mark)) append_words(line.substr(mark.size()), words);
+  }
+  return words;
+}
+
+Status check_needs_no_plugin(std::string_view script) {
+  for (const std::string &word : directives_of(script, "#SBATCH")) {
+    if (!word.starts_with("--fpga")) continue;
+    return fail(
+        "the script has {}, which only sbatch reads; submit it with sbatch, or take that out and "
+        "run 'sfpga load' or 'sfpga links set' in the job",
+        quote(word));
+  }
+  return {};
+}
+
+bool cron_script_declines_gres(std::string_view script) {
+  const Strings words = directives_of(script, "#SCRON");
+  constexpr std::string_view option = "--gres=";
+  std::string gres;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (words[at].starts_with(option)) gres = words[at].substr(option.size());
+    if (words[at] == "--gres" && at + 1 < words.size()) gres = words[at + 1];
+  }
+  return to_lower(gres) == "none";
+}
 
 bool names_fpga(const std::vector<GresItem> &items) { return std::ranges::any_of(items, is_ours); }
 
@@ -76,14 +172,16 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
   if (!request) return fail("the job asks for no FPGA");
 
   const Strings types = all_types(config, plain);
-  if (const Strings withheld = contains(types, request->type) ? Strings{} : config.withheld();
-      !withheld.empty()) {
-    return fail("no board of type {} is on offer: {}", quote(request->type), join(withheld, "; "));
+  if (!contains(types, request->type) &&
+      (config.is_withheld_type(request->type) || (types.empty() && !config.withheld().empty()))) {
+    return fail("no board of type {} is on offer: {}", quote(request->type),
+                join(config.withheld(), "; "));
   }
   if (types.empty()) return fail("this cluster has no FPGAs: fpga.yaml lists no node");
   if (!contains(types, request->type)) {
-    return fail("there is no FPGA type {}; use --gres=fpga:TYPE:N, where TYPE is one of {}",
-                quote(request->type), join(types, ", "));
+    return fail("there is no FPGA type {}{}; use --gres=fpga:TYPE:N, where TYPE is one of {}",
+                quote(request->type), hint_at_type(config, request->type, types),
+                join(types, ", "));
   }
   TRY(check_size(config, plain, *request, node_count));
   return *request;
@@ -109,8 +207,9 @@ Status check_are_listed(const Config &config, const Designs &designs) {
     // The catalogue's folder may be on a file system that slurmctld must not wait for.
     if (!design.is_users_own() && design.version.empty() &&
         !config.catalog.contains(design.catalog_name)) {
-      return fail("the catalogue has no design {}; for a file, give its path",
-                  quote(design.catalog_name));
+      return fail("the catalogue has no design {}{}; for a file, give its path",
+                  quote(design.catalog_name),
+                  did_you_mean(design.catalog_name, keys_of(config.catalog)));
     }
   }
   return {};

@@ -32,6 +32,20 @@ struct Request {
 
 bool names_fpga(const std::vector<GresItem> &items);
 
+// Fails for a --gres that is meant to ask for FPGAs, and that Slurm would refuse without a reason.
+// `gres_types` is slurm.conf's.
+Status check_gres_spelling(std::string_view gres, std::string_view gres_types);
+
+// The words of the lines that start with `mark`, such as #SBATCH, above a script's first command.
+Strings directives_of(std::string_view script, std::string_view mark);
+
+// For a batch script that has come without our SPANK plugin, as through slurmrestd or DRMAA. Fails
+// if it has one of that plugin's options, which nothing has read then.
+Status check_needs_no_plugin(std::string_view script);
+
+// Whether the last --gres of its #SCRON lines is `none`, which scrontab does not send.
+bool cron_script_declines_gres(std::string_view script);
+
 // `items` must name an FPGA. An untyped item gets the site's default type. `plain` has the types of
 // each plain node.
 Result<Request> read_request(const Config &config, const std::vector<GresItem> &items,

@@ -2,6 +2,7 @@
 #include "core/slot_request.h"
 
 #include "core/fit.h"
+#include "core/nearest.h"
 #include "core/request.h"
 
 namespace sfpga {
@@ -9,10 +10,10 @@ namespace {
 
 Result<const Pool *> find_pool(const Pools &pools, const std::string &name) {
   if (const auto found = pools.find(name); found != pools.end()) return &found->second;
-  Strings names;
-  for (const auto &entry : pools) names.push_back(entry.first);
+  const Strings names = keys_of(pools);
   if (names.empty()) return fail("there is no pool {}; fpga.yaml declares none", quote(name));
-  return fail("there is no pool {}; use one of {}", quote(name), join(names, ", "));
+  return fail("there is no pool {}{}; use one of {}", quote(name), did_you_mean(name, names),
+              join(names, ", "));
 }
 
 // The job may get any slot.

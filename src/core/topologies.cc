@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include "core/nearest.h"
+
 namespace sfpga {
 namespace {
 
@@ -117,6 +119,20 @@ Result<Links> noctua_topology(std::string_view name, const JobShape &shape) {
 }
 
 }  // namespace
+
+std::string nearest_topology(std::string_view typed) {
+  const std::size_t colon = typed.find(':');
+  if (colon == std::string_view::npos) {
+    const std::string name =
+        nearest_name(typed, {"pair", "ring", "clique", "torus:", "ringO", "ringN", "ringZ",
+                             "torus2", "torus3", "torus4", "torus5", "torus6"});
+    return name == "torus:" ? "torus:XxY" : name;
+  }
+  if (typed.substr(0, colon) != "torus" && nearest_name(typed.substr(0, colon), {"torus"}).empty())
+    return "";
+  const std::string name = "torus" + std::string(typed.substr(colon));
+  return torus_size(name) ? name : "torus:XxY";
+}
 
 bool is_topology(std::string_view name) {
   return name == "pair" || name == "ring" || name == "clique" || is_noctua_name(name) ||

@@ -12,12 +12,6 @@
 namespace sfpga {
 namespace {
 
-// Slurm would read 2, or 2k, as the count.
-bool looks_like_count(std::string name) {
-  name.erase(0, name.find_first_not_of("0123456789"));
-  return contains(split(",k,m,g,t,p,kb,mb,gb,tb,pb,kib,mib,gib,tib,pib"), to_lower(name));
-}
-
 bool suit_the_same_jobs(const Model &left, const Model &right) {
   const auto target = [](const Model &model) {
     return std::tuple(abilities_of(model).formats, model.part, model.idcode, model.shells,
@@ -34,13 +28,19 @@ bool share_a_name(const Strings &ours, const Strings &theirs) {
 
 }  // namespace
 
+bool looks_like_count(std::string word) {
+  const std::size_t digits = word.find_first_not_of("0123456789");
+  return !word.empty() && digits != 0 &&
+         contains(split(",k,m,g,t,p,kb,mb,gb,tb,pb,kib,mib,gib,tib,pib"),
+                  to_lower(word.erase(0, digits)));
+}
+
 Status TypeNames::add(const std::string &name, const std::string &generic) {
   if (!is_plain_name(name) || std::isalnum(name.front()) == 0) {
     return fail("{} must start with a letter or a digit, and go on with those, '.', '_' or '-'",
                 quote(name));
   }
-  if (std::isdigit(name.front()) != 0 && looks_like_count(name))
-    return fail("Slurm would take {} for a count", quote(name));
+  if (looks_like_count(name)) return fail("Slurm would take {} for a count", quote(name));
   if (contains(Strings{board_type, tenant_type, "down", "no_consume", "all"}, to_lower(name)))
     return fail("{} is reserved", quote(name));
   for (const auto &[id, use] : uses_) {

@@ -12,6 +12,9 @@
 
 namespace sfpga {
 
+// Slurm reads 2, and also 2k, as a count.
+bool looks_like_count(std::string word);
+
 // Slurm must be able to tell them all apart.
 class TypeNames {
  public:

@@ -47,9 +47,11 @@ std::vector<Merits> UnitHistory::merits(const Layout &layout, const Designs &des
   const auto index_of = [&layout](const Unit &unit) {
     return static_cast<std::size_t>(layout.find_unit(unit.name) - layout.units().data());
   };
-  std::map<std::size_t, bool> is_approved;  // By hash.
-  for (const Design &design : designs)
-    is_approved[hash_of(recorded(design))] = design.is_approved();
+  std::map<std::size_t, bool> may_follow_others;  // By hash, for those that need no load.
+  for (const Design &design : designs) {
+    if (design.may_skip_load(true))
+      may_follow_others[hash_of(recorded(design))] = design.may_skip_load(false);
+  }
 
   for (std::size_t bit = 0; bit < merits.size(); ++bit) {
     const Unit &unit = layout.offers()[bit].unit;
@@ -60,12 +62,13 @@ std::vector<Merits> UnitHistory::merits(const Layout &layout, const Designs &des
       merits[other].left_at = std::max(merits[other].left_at, trace.left_at);
 
     const Model &model = layout.boards()[unit.board].model;
-    if (const auto wanted = is_approved.find(trace.design); wanted != is_approved.end()) {
+    if (const auto wanted = may_follow_others.find(trace.design);
+        wanted != may_follow_others.end()) {
       // Between users, its cleaning would only begin as the job starts, and nothing bounds that.
       const bool is_for_others =
           wanted->second && model.shares_kept_designs && model.cleaning != Cleaning::between_users;
       merits[bit].holds_design = trace.uid == uid || is_for_others;
-    } else if (trace.design == 0 || designs.empty()) {
+    } else if (trace.design == 0 || may_follow_others.empty()) {
       // That saves the cleaning, which may be several loads.
       merits[bit].holds_design = trace.uid == uid && model.cleaning == Cleaning::between_users;
     }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/image.h"
+#include "core/nearest.h"
 
 namespace sfpga {
 
@@ -128,7 +129,15 @@ Result<bool> YamlNode::boolean() const {
   const std::string written = TRY(text());
   if (contains(Strings{"true", "yes", "on"}, to_lower(written))) return true;
   if (contains(Strings{"false", "no", "off"}, to_lower(written))) return false;
-  return mistake("expected true or false, not " + quote(written));
+  return mistake("expected true or false, not " + quote(written) +
+                 did_you_mean(written, {"true", "false"}));
+}
+
+Result<bool> YamlNode::is_none() const {
+  const std::string written = TRY(text());
+  const std::string hint = contains(written, '/') ? "" : did_you_mean(written, {"none"});
+  if (hint.empty()) return written == "none";
+  return mistake(quote(written) + " is unknown" + hint);
 }
 
 Result<std::vector<YamlNode>> YamlNode::list() const {
@@ -217,10 +226,20 @@ Result<std::vector<YamlNode>> YamlNode::merged_entries(unsigned &merges_left) co
 
 Result<YamlMap> YamlNode::map(const Strings &known_keys) const {
   std::vector<YamlNode> found = TRY(entries());
-  for (const YamlNode &entry : found) {
-    if (!contains(known_keys, entry.key_)) {
-      return entry.mistake("unknown key; the keys here are " + join(known_keys, ", "));
-    }
+  const auto keys = std::make_shared<const Strings>(known_keys);
+  for (YamlNode &entry : found) {
+    entry.outer_keys_ = keys;
+    if (contains(known_keys, entry.key_)) continue;
+    const std::string nearest = nearest_name(entry.key_, known_keys);
+    // A key that is only indented too far must not be renamed.
+    const bool is_outer = outer_keys_ && contains(*outer_keys_, entry.key_);
+    const std::string hint =
+        !is_outer ? did_you_mean(nearest)
+        : nearest.empty()
+            ? " (it belongs further out)"
+            : fmt::format(" (did you mean {}, or does it belong further out?)", quote(nearest));
+    return entry.mistake(
+        fmt::format("unknown key{}; the keys here are {}", hint, join(known_keys, ", ")));
   }
   return YamlMap(*this, std::move(found));
 }
@@ -235,6 +254,7 @@ YamlNode YamlNode::child(int index, std::string key, std::string path, std::size
   node.node_ = yaml_document_get_node(&document_->tree, index);
   node.key_ = std::move(key);
   node.path_ = std::move(path);
+  node.outer_keys_ = outer_keys_;
   node.line_ = line;
   return node;
 }

@@ -30,6 +30,8 @@ class YamlNode {
   Result<std::string> text() const;
   Result<unsigned> number(unsigned least, unsigned most) const;
   Result<bool> boolean() const;
+  // For a value that is `none`, a number or a path. Fails for a misspelt `none`.
+  Result<bool> is_none() const;
   // Without a comma, since such paths reach jobs in comma-separated variables.
   Result<std::string> absolute_path() const;
   Result<std::vector<YamlNode>> list() const;
@@ -59,6 +61,7 @@ class YamlNode {
   const yaml_node_s *node_ = nullptr;
   std::string key_;
   std::string path_;
+  std::shared_ptr<const Strings> outer_keys_;  // Those of the nearest map() around this node.
   std::size_t line_ = 1;
 };
 

@@ -91,7 +91,7 @@ END
   echo "catalog:"
   for design in design{1..16}; do
     echo "An emulated bitstream: $design" >"$DIR/catalog/$design.rbf"
-    echo "  $design: $DIR/catalog/$design.rbf"
+    echo "  $design: {path: $DIR/catalog/$design.rbf, reusable: true}"
   done
 }
 

@@ -46,13 +46,14 @@ Json describe_entry(const Config &config, const CatalogEntry &entry, bool is_def
           {"fits", design.images.empty() ? Json() : Json(types_that_fit(config, design))},
           {"sha256", text_or_null(design.sha256)},
           {"added", entry.added != 0 ? Json(entry.added) : Json()},
+          {"reusable", design.is_reusable},
           {"group", part ? Json(part->group_name()) : Json()},
           {"description", text_or_null(entry.description)}};
 }
 
 void print_entries(const Json &designs) {
   std::vector<Strings> table{
-      {"NAME", "VERSION", "FORMAT", "FITS", "SHA256", "ADDED", "DESCRIPTION"}};
+      {"NAME", "VERSION", "FORMAT", "FITS", "SHA256", "ADDED", "REUSABLE", "DESCRIPTION"}};
   for (const Json &design : designs) {
     const auto text = [&design](const char *key) {
       return design[key].is_string() ? design[key].get<std::string>() : "";
@@ -66,7 +67,7 @@ void print_entries(const Json &designs) {
                      design["added"].is_null()
                          ? ""
                          : fmt::format("{:%F}", fmt::localtime(design["added"].get<std::time_t>())),
-                     text("description")});
+                     design["reusable"] == true ? "yes" : "no", text("description")});
   }
   print_table(table);
 }
@@ -105,14 +106,16 @@ Result<int> list_catalog(const Options &options) {
 }
 
 Result<int> add_to_catalog(const Options &options, const std::string &name,
-                           const std::string &source, const std::string &description) {
+                           const std::string &source, const std::string &description,
+                           bool is_reusable) {
   const auto [plain_name, version] = TRY(parse_catalog_name(name));
   const Config config = TRY(config_for_change(options, plain_name));
-  const CatalogEntry entry = TRY(with_progress(
-      "copying " + source,
-      [&, &plain_name = plain_name, &version = version]() -> Result<CatalogEntry> {
-        return Catalog(config).add(plain_name, version, TRY(design_path(source)), description);
-      }));
+  const CatalogEntry entry = TRY(
+      with_progress("copying " + source,
+                    [&, &plain_name = plain_name, &version = version]() -> Result<CatalogEntry> {
+                      return Catalog(config).add(plain_name, version, TRY(design_path(source)),
+                                                 description, is_reusable);
+                    }));
   const Json added = describe_entry(config, entry, true);
   if (added["fits"].empty()) warn(entry.design.label() + " fits no unit that is on offer");
   options.json ? print_json(added) : fmt::print("added {}\n", entry.design.label());

@@ -49,15 +49,32 @@ Strings find_problems(const Options &options, bool offline, Strings &warnings) {
   if (!config) return {config.error().message};
   Strings problems = catalog_problems(*config, warnings);
   append(problems, model_problems(*config, warnings));
-  if (offline) return problems;
-  append(problems, slurm_problems(*config, warnings));
+  if (!offline) append(problems, slurm_problems(*config, warnings));
   const std::string node = options.node_name();
   if (config->has_agent(node)) {
-    append(problems, node_problems(*config, node, warnings));
+    if (!offline) append(problems, node_problems(*config, node, warnings));
   } else if (!options.node.empty() && !config->is_plain(node)) {
-    problems.push_back(fmt::format("fpga.yaml lists no boards for {}", quote(node)));
+    problems.push_back(no_boards_on(*config, node).value().message);
   }
   return problems;
+}
+
+Strings left_out_offline() {
+  return {"slurm.conf", "cgroup.conf", "plugstack.conf",
+          "slurmctld",  "sfpgad",      "the boards and their devices"};
+}
+
+void print_verdict(const Strings &problems, bool offline) {
+  for (const std::string &problem : problems) fmt::print("{}\n", problem);
+  if (!problems.empty()) {
+    fmt::print("{} found\n", counted(problems.size(), "problem"));
+  } else {
+    fmt::print("{}\n",
+               offline ? "fpga.yaml and the designs that it names are valid" : "no problems found");
+  }
+  if (offline)
+    fmt::print("not checked: {}; run 'sfpga check' without --offline for those\n",
+               join(left_out_offline(), ", "));
 }
 
 }  // namespace
@@ -67,12 +84,12 @@ Result<int> check(const Options &options, bool offline) {
   const Strings problems =
       with_progress("checking", [&] { return find_problems(options, offline, warnings); });
   if (options.json) {
-    print_json({{"ok", problems.empty()}, {"problems", problems}, {"warnings", warnings}});
+    Json report{{"ok", problems.empty()}, {"problems", problems}, {"warnings", warnings}};
+    if (offline) report["not_checked"] = left_out_offline();
+    print_json(report);
   } else {
     for (const std::string &warning : warnings) warn(warning);
-    for (const std::string &problem : problems) fmt::print("{}\n", problem);
-    fmt::print("{}\n", problems.empty() ? "no problems found"
-                                        : counted(problems.size(), "problem") + " found");
+    print_verdict(problems, offline);
   }
   return problems.empty() ? 0 : 1;
 }

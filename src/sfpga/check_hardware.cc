@@ -43,9 +43,7 @@ Result<int> check_hardware(const Options &options, const std::string &unit_name,
                            const std::string &design, bool offline) {
   if (geteuid() != 0) return fail("only root can check the hardware");
   const LocalNode node = TRY(local_node(options));
-  const Unit *unit = node.layout().find_unit(unit_name);
-  if (unit == nullptr)
-    return fail("{} has no unit {}; 'sfpga list' names them", node.name, quote(unit_name));
+  const Unit *unit = TRY(unit_of(node.config, node.name, unit_name));
   if (!offline) TRY(check_is_drained(node.name, unit_name));
   const Designs designs = TRY(choose_design(node, *unit, design));
   const AgentReply reply = TRY(with_progress("loading, resetting and cleaning " + unit_name, [&] {

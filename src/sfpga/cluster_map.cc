@@ -179,7 +179,7 @@ Result<std::set<std::string>> chosen_nodes(const Config &config, const std::stri
   const Strings names = TRY(slurm::expand_host_list(host_list));
   if (std::ranges::none_of(names,
                            [&config](const std::string &name) { return config.has_agent(name); }))
-    return fail("fpga.yaml lists no boards for {}", quote(host_list));
+    return no_boards_on(config, host_list);
   return std::set(names.begin(), names.end());
 }
 

@@ -55,7 +55,8 @@ Result<int> snapshots(const Options &options, bool expire);
 
 Result<int> list_catalog(const Options &options);
 Result<int> add_to_catalog(const Options &options, const std::string &name,
-                           const std::string &source, const std::string &description);
+                           const std::string &source, const std::string &description,
+                           bool is_reusable);
 Result<int> remove_from_catalog(const Options &options, const std::string &name);
 Result<int> delegate_catalog(const Options &options, const std::string &part,
                              const std::string &group);

@@ -17,16 +17,6 @@ using namespace std::chrono_literals;
 
 constexpr auto patience = 30s;
 
-Status check_units_exist(const Config &config, const std::string &node, const Strings &units) {
-  const Layout *layout = config.layout_of(node);
-  if (layout == nullptr) return fail("fpga.yaml lists no boards for {}", quote(node));
-  for (const std::string &unit : units) {
-    if (layout->find_unit(unit) == nullptr)
-      return fail("{} has no unit {}; 'sfpga list' names them", node, quote(unit));
-  }
-  return {};
-}
-
 bool is_carried_out(const ServiceOrder &order, const NodeHealth &health) {
   return std::ranges::all_of(order.units, [&](const std::string &unit) {
     const auto is_its = [&](const Outage &drain) {
@@ -127,7 +117,7 @@ Result<int> give_order(const Options &options, const std::string &nodes,
   const Config config = TRY(slurm::load_config(options.config_file));
   std::vector<Errand> errands;
   for (const std::string &node : TRY(slurm::expand_host_list(nodes))) {
-    TRY(check_units_exist(config, node, order.units));
+    for (const std::string &unit : order.units) TRY(unit_of(config, node, unit));
     errands.emplace_back(node, order);
   }
   if (errands.empty()) return fail("name a node");

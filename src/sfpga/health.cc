@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 Result<Strings> nodes_here(const Options &options, const Config &config) {
   if (config.layout_of(options.node_name()) != nullptr) return Strings{options.node_name()};
   if (config.reaches_a_pool(options.node_name())) return Strings{};  // Those mend by themselves.
-  if (!options.node.empty()) return fail("fpga.yaml lists no boards for {}", quote(options.node));
+  if (!options.node.empty()) return no_boards_on(config, options.node);
   Strings nodes;
   if (variable("SLURMD_NODENAME")) return nodes;
   // Slurm knows this host by other names than its own.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "bitstream/resolve.h"
+#include "core/nearest.h"
 #include "core/progress.h"
 #include "sfpga/all_nodes.h"
 #include "sfpga/local_agent.h"
@@ -12,6 +13,7 @@ namespace {
 
 // None stands for all.
 Result<Strings> chosen_units(const LocalNode &node, const UnitChoice &choice) {
+  for (const std::string &unit : choice.units) TRY(unit_of(node.config, node.name, unit));
   if (choice.all || !choice.units.empty()) return choice.units;
   Strings open;
   for (const PreparedUnit &unit :
@@ -82,6 +84,19 @@ Result<int> change(const Options &options, const std::string &action, const std:
   return 0;
 }
 
+// sfpgad decides. This only helps with a slip of the finger.
+Status check_action_spelling(const SiteActions &actions, const Strings &words) {
+  const auto found = actions.find(words[0]);
+  if (found == actions.end()) {
+    return fail("the site has no such action as {}{}; 'sfpga action' lists them", quote(words[0]),
+                did_you_mean(words[0], keys_of(actions)));
+  }
+  const Strings &known = found->second.arguments;
+  if (known.empty() || words.size() != 2 || contains(known, words[1])) return {};
+  return fail("{} takes one of {}, not {}{}", found->first, join(known, ", "), quote(words[1]),
+              did_you_mean(words[1], known));
+}
+
 Result<int> list_actions(const Options &options) {
   Json actions = Json::array();
   std::vector<Strings> table{{"ACTION", "ARGUMENTS", "MODELS", "DESCRIPTION"}};
@@ -110,6 +125,7 @@ Result<int> reset(const Options &options, const UnitChoice &choice) {
 Result<int> run_action(const Options &options, const Strings &words, const UnitChoice &choice) {
   if (words.empty()) return list_actions(options);
   const LocalNode node = TRY(node_of_job(options));
+  TRY(check_action_spelling(node.config.actions, words));
   const Strings chosen = TRY(chosen_units(node, choice));
   const AgentReply reply = TRY(with_progress("running " + join(words, " "), [&] {
     return ask_local_agent(node, action::run, chosen, {}, words);

@@ -21,7 +21,7 @@ Json word_order_of(const Identity &identity) {
 
 // Fills in the image's digests too.
 Result<Json> inspect_image(Image &image) {
-  const FileDescriptor file = TRY(open_regular_file(image.path));
+  const FileDescriptor file = TRY(open_design_file(image.path));
   const auto [identity, sha256] =
       TRY(within(quote(image.path), sfpga::inspect(file.get(), image.path)));
   image.sha256 = sha256;
@@ -61,29 +61,38 @@ void print_fields(const Json &fields) {
 }
 
 // A path wins here, so that inspecting a file needs no fpga.yaml.
-Result<Images> images_named(const Options &options, const std::string &word) {
+Result<Design> design_named(const Options &options, const std::string &word) {
   if (const auto name = parse_catalog_name(word); name && !path_exists(word)) {
     const auto config = slurm::load_config(options.config_file);
-    if (config && contains(Catalog(*config).names(), name->first)) {
-      return TRY(Catalog(*config).find(name->first, name->second)).images;
+    const Strings names = config ? Catalog(*config).names() : Strings{};
+    if (contains(names, name->first)) return Catalog(*config).find(name->first, name->second);
+    if (!names.empty()) {
+      return fail("{} is neither a catalogue design nor a file here{}", quote(word),
+                  hint_at_design(word, names, {}));
     }
   }
-  return list_images(TRY(design_path(word)));
+  const Path path = TRY(design_path(word));
+  Design design;
+  design.images = TRY(list_images(path));
+  design.is_reusable = TRY(says_reusable(path));
+  return design;
 }
 
 }  // namespace
 
 Result<int> inspect(const Options &options, const std::string &word) {
-  Images images = TRY(images_named(options, word));
+  Design design = TRY(design_named(options, word));
+  Images &images = design.images;
   Json entries = Json::array();
   for (Image &image : images)
     entries.push_back(
         TRY(with_progress("reading " + image.path, [&image] { return inspect_image(image); })));
   const std::string sha256 = TRY(digest_of_design(images));
-  const Json report =
+  Json report =
       sha256 == images[0].sha256
           ? entries[0]
           : Json{{"path", word}, {"format", "bundle"}, {"sha256", sha256}, {"images", entries}};
+  report["reusable"] = design.is_reusable;
   if (options.json) {
     print_json(report);
     return 0;

@@ -14,6 +14,7 @@ namespace sfpga::cli {
 Result<LocalNode> local_node(const Options &options) {
   LocalNode node{TRY(slurm::load_config(options.config_file)), options.node_name()};
   if (node.config.layout_of(node.name) == nullptr) {
+    if (!options.node.empty()) return no_boards_on(node.config, node.name);
     return fail("this runs on {}, for which fpga.yaml lists no boards", quote(node.name));
   }
   return node;

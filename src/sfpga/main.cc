@@ -2,6 +2,7 @@
 // sfpga, the command for users and administrators.
 #include <CLI/CLI.hpp>
 
+#include "core/nearest.h"
 #include "sfpga/commands.h"
 #include "sfpga/unit_state.h"
 #include "slurm/api/site_files.h"
@@ -10,6 +11,51 @@ namespace sfpga::cli {
 namespace {
 
 constexpr int usage_error = 2;
+
+// Takes a word in either case, and gives it in the choice's.
+CLI::Validator one_of(const Strings &choices) {
+  const auto check = [choices](std::string &word) -> std::string {
+    if (!contains(choices, to_lower(word)))
+      return fmt::format("{} is not one of {}{}", quote(word), join(choices),
+                         did_you_mean(word, choices));
+    word = to_lower(word);
+    return "";
+  };
+  return {check, "{" + join(choices) + "}"};
+}
+
+const CLI::App &last_command(const CLI::App &app) {
+  return app.get_subcommands().empty() ? app : last_command(*app.get_subcommands().front());
+}
+
+// What is wrong with the first word that nothing has taken, or empty. The library would complain
+// first of what is missing because of it.
+std::string unknown_word(const CLI::App &app) {
+  const bool is_at_start = !app.remaining().empty() || app.get_subcommands().empty();
+  const CLI::App &command = is_at_start ? app : last_command(app);
+  Strings commands;
+  for (const CLI::App *below : command.get_subcommands({})) {
+    if (!below->get_group().empty()) commands.push_back(below->get_name());
+  }
+  Strings words = app.remaining(true);
+  std::erase(words, "--");
+  const std::string advice = "start with one of " + join(commands, ", ") + "; see --help";
+  if (words.empty()) return app.get_subcommands().empty() ? advice : "";
+  if (!words[0].starts_with('-')) {
+    if (commands.empty()) return "";
+    return fmt::format(
+        "there is no command {}{}; {}", quote(words[0]), did_you_mean(words[0], commands),
+        is_at_start ? advice : fmt::format("{} has {}", command.get_name(), join(commands, ", ")));
+  }
+  Strings options;
+  for (const CLI::Option *option : command.get_options()) {
+    for (const std::string &name : option->get_lnames()) options.push_back("--" + name);
+  }
+  const std::string typed = words[0].substr(0, words[0].find('='));
+  return fmt::format("there is no option {}{}{}; {}", quote(typed),
+                     is_at_start ? " before a command" : "", did_you_mean(typed, options),
+                     is_at_start ? advice : "see --help");
+}
 
 class CommandLine {
  public:
@@ -31,18 +77,12 @@ class CommandLine {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError &problem) {
       if (problem.get_exit_code() == 0) return app_.exit(problem);
-      Strings names;
-      for (const CLI::App *command : app_.get_subcommands({})) names.push_back(command->get_name());
-      fmt::print(stderr, "sfpga: {}\n",
-                 app_.get_subcommands().empty()
-                     ? "start with one of " + join(names, ", ") + "; see --help"
-                     : problem.what());
+      const std::string unknown = unknown_word(app_);
+      fmt::print(stderr, "sfpga: {}\n", unknown.empty() ? on_one_line(problem.what()) : unknown);
       return usage_error;
     }
-    const CLI::App *chosen = &app_;
-    while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
     options_.config_file = config_file_;
-    const Result<int> outcome = actions_.at(chosen)();
+    const Result<int> outcome = actions_.at(&last_command(app_))();
     if (!outcome) fmt::print(stderr, "sfpga: {}\n", outcome.error().message);
     // A report that a full disk has cut short is no success.
     if (std::fflush(stdout) != 0) {
@@ -83,12 +123,12 @@ class CommandLine {
                             [this] { return list(options_, listed_); });
     add_nodes(listing);
     add_words(listing, "-t,--state", listed_.states, "Only these states")
-        ->transform(CLI::IsMember(unit_state::all, CLI::ignore_case));
+        ->transform(one_of({unit_state::all.begin(), unit_state::all.end()}));
     listing->add_flag("-s,--summary", listed_.only_sums, "Only the line for each model");
     listing
         ->add_option("--color", listed_.colour,
                      "When to use colours (default: auto, on a terminal)")
-        ->check(CLI::IsMember({"auto", "always", "never"}))
+        ->transform(one_of({"auto", "always", "never"}))
         ->type_name("WHEN");
   }
 
@@ -97,7 +137,7 @@ class CommandLine {
         add(&app_, "report", "Show the hours and loads that jobs have used, from slurmdbd",
             [this] { return report(options_, reported_); });
     add_words(reporting, "--by", reported_.by, "What has a line of its own (default: all three)")
-        ->transform(CLI::IsMember(reported_.by, CLI::ignore_case));
+        ->transform(one_of(reported_.by));
     reporting
         ->add_option("-S,--start,--starttime", reported_.start,
                      "As for sacct (default: 30 days before the end)")
@@ -129,12 +169,14 @@ class CommandLine {
     CLI::App *catalog = add(&app_, "catalog", "Show or change the approved designs", show);
     catalog->require_subcommand(0, 1);
     add(catalog, "list", "Show them (the default)", show);
-    CLI::App *adding =
-        add(catalog, "add", "Approve a copy of a file or a bundle (root, or a part's group)",
-            [this] { return add_to_catalog(options_, subject_, design_, description_); });
+    CLI::App *adding = add(
+        catalog, "add", "Approve a copy of a file or a bundle (root, or a part's group)",
+        [this] { return add_to_catalog(options_, subject_, design_, description_, is_reusable_); });
     adding->add_option("NAME", subject_, "NAME, or NAME@VERSION to choose the version")->required();
     adding->add_option("FILE", design_, "A file or a bundle")->required();
     adding->add_option("--description", description_, "A line for the list");
+    adding->add_flag("--reusable", is_reusable_,
+                     "A reset restores the design, so a load may be skipped");
     add(catalog, "remove", "Withdraw one version (root, or a part's group)",
         [this] { return remove_from_catalog(options_, subject_); })
         ->add_option("NAME", subject_, "NAME@VERSION, or NAME if it has only one")
@@ -219,7 +261,7 @@ class CommandLine {
           return hardware_->count() > 0 ? check_hardware(options_, subject_, design_, offline_)
                                         : check(options_, offline_);
         });
-    checking->add_flag("--offline", offline_, "Ask Slurm nothing");
+    checking->add_flag("--offline", offline_, "Ask Slurm nothing, and read none of its files");
     checking->add_option("-N,--node", options_.node, node_help);
     hardware_ = checking->add_option(
         "--hardware", subject_, "Load, read back, reset and clean a drained unit of this node");
@@ -268,6 +310,7 @@ class CommandLine {
   Container container_;
   UnitChoice choice_;
   bool offline_ = false;
+  bool is_reusable_ = false;
   bool expire_ = false;
 };
 

@@ -20,7 +20,10 @@ void BoardKeeper::take_over_design(Part part, const Owner &owner, const Design &
   const Result<BoardState> state = observe();
   if (!state || state->loaded_in(part) != found->read_back) return;
   const Result<Loads> loads = plan_loads(design, board().model, part, state->shell);
-  if (!loads || (contents_of(*loads) != found->contents && !replaces_all_of(part, *loads))) return;
+  if (!loads) return;
+  const bool stays =
+      contents_of(*loads) == found->contents && design.may_skip_load(found->uid == owner.uid);
+  if (!stays && !replaces_all_of(part, *loads)) return;
 
   if (found->stage == Resident::Stage::left) {
     const HardwareTurn turn(*this);
@@ -36,7 +39,7 @@ void BoardKeeper::take_over_design(Part part, const Owner &owner, const Design &
     return;
   // make_ready() cleans it after all if it no longer reads back like this.
   log_if_failed(ledger_.mark_clean(part, state->loaded));
-  residents.put(part, {found->contents, found->read_back, owner.job, owner.uid});
+  residents.put(part, {stays ? found->contents : "", found->read_back, owner.job, owner.uid});
 }
 
 bool BoardKeeper::holds(Part part, const JobRun &job, const Loads &loads) {

@@ -23,7 +23,7 @@ struct Resident {
     wiped,  // Reset and scrubbed since.
   };
 
-  std::string contents;
+  std::string contents;  // Empty if its job must load over it, even with the same bytes.
   std::string read_back;
   JobRun job;  // The last to have it.
   std::uint32_t uid = 0;

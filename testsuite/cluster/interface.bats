@@ -13,7 +13,7 @@ CHECKOUT=$BATS_TEST_DIRNAME/../..
     run -0 "$program" --help
     assert_output --regexp '--fpga-bitstream=DESIGN\[,DESIGN...\][[:space:]]+load a file'
     mapfile -t options < <(grep -oP '^ +\K--fpga[a-z-]*(?=[= ]|$)' <<<"$output" | sort -u)
-    assert_equal "${#options[@]}" 7
+    assert_equal "${#options[@]}" 8
   done
   page=$(sed 's/\\-/-/g' "$CHECKOUT/man/slurm-fpga.7.in")
   for option in "${options[@]}"; do assert_regex "$page" "${option}[^a-z-]"; done
@@ -69,6 +69,7 @@ all_keys() {
   sfpga discover --json --node node1 | keys_of discover
   job=$(start_obedient --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf --fpga-remote=lab --fpga-remote-bitstream=design1)
   for command in list config check catalog metrics action; do sfpga "$command" --json | keys_of "$command"; done
+  sfpga check --offline --json | keys_of check
   user sfpga snapshots --json | keys_of snapshots
   sfpga inspect --json mine.rbf | keys_of inspect
   echo '{version: 1, images: [{file: mine.rbf, region: 0}, {file: mine.rbf, region: 1}]}' >bundle.yaml

@@ -31,7 +31,7 @@ setup_file() { start_sandbox --nodes 1; }
   reconfigure
   refused "SwitchParameters: 'fpga_placment' is unknown" --gres=fpga:tenant:1
   run -1 sfpga check
-  assert_line --partial "'fpga_placment' is unknown"
+  assert_line --partial "'fpga_placment' is unknown (did you mean 'fpga_placement'?)"
 }
 
 @test "a Gres= that differs from fpga.yaml takes the node out, with the right line" {

@@ -37,6 +37,44 @@ setup_file() { start_sandbox; }
   assert_equal "$(squeue --noheader)" ''
 }
 
+# hinted TYPED MEANT OPTION...: sbatch refuses the job, and names both.
+hinted() {
+  refused "$1" "${@:3}"
+  assert_output --partial "(did you mean '$2'?)"
+}
+
+@test "a typo in a value is named, with the nearest that exists" {
+  hinted tenent tenant --gres=fpga:tenent:1
+  hinted fgpa fpga:board:1 --gres=fgpa:board:1 --fpga-bitstream=design1
+  hinted fpga:1:board fpga:board:1 --gres=fpga:1:board --fpga-links=ring
+  hinted desing12 design12 --gres=fpga:tenant:1 --fpga-bitstream=desing12
+  hinted desing2 design2 --gres=fpga:tenant:1 --fpga-bitstream=desing2 --fpga-bind=start
+  hinted strat start --gres=fpga:tenant:1 --fpga-bitstream=design1 --fpga-bind=strat
+  hinted cliqe clique --gres=fpga:board:2 --fpga-links=cliqe
+  hinted yse yes --gres=fpga:board:1 --fpga-bitstream=design1 --fpga-reuse=yse
+}
+
+@test "a typo in an option's name is too, wherever it stands" {
+  hinted --fpga-bitsteam --fpga-bitstream --fpga-bitsteam=design1
+  hinted --fgpa-links --fpga-links --fgpa-links ring
+  hinted --bitstream --fpga-bitstream --bitstream=design1
+  refused 'ask for FPGAs with --gres=fpga:TYPE:N' --fpgas=1
+  for program in srun salloc; do
+    run ! user $program -n1 : --fpga_reuse true
+    assert_output --partial "there is no option '--fpga_reuse' (did you mean '--fpga-reuse'?)"
+  done
+  printf '%s\n' '#!/bin/sh' '#SBATCH --fpga-bit=design1 --fpga-relaod' true >script
+  run ! submit script
+  assert_output --partial "there is no option '--fpga-relaod' (did you mean '--fpga-reload'?)"
+  run -1 user srun --quiet sh -c 'exit 1' - --fpga-bitsteam
+  refute_output --partial 'no option'
+}
+
+@test "options that would do nothing, or contradict each other" {
+  refused '--fpga-reuse needs --fpga-bitstream' --gres=fpga:board:1 --fpga-reuse
+  refused 'contradict each other' --gres=fpga:board:1 --fpga-bitstream=design1 --fpga-reuse --fpga-reload
+}
+
 @test "a file that the user cannot read" {
   (umask 077 && echo secret >private.rbf)
   refused "private.rbf': Permission denied" --gres=fpga:board:1 --fpga-bitstream=private.rbf

@@ -44,9 +44,56 @@ use_model() { set_model "$@" && restart_all; }
   saw b0r0 'load design1 reset scrub reset scrub'
 }
 
+# loads_of UNIT: what the hardware has loaded.
+loads_of() { events node1 "$1" | sed -n 's/^load //p' | xargs; }
+
+@test "a design is loaded anew for each job, unless that job says --fpga-reuse" {
+  sfpga catalog add plain own.rbf
+  for design in own.rbf plain; do
+    visit user $design
+    visit user $design
+    visit user $design --fpga-reuse
+    visit user $design
+    visit user $design --fpga-reuse --fpga-reuse=no
+  done
+  assert_equal "$(loads_of b0r0)" 'own.rbf own.rbf own.rbf own.rbf plain@1 plain@1 plain@1 plain@1'
+}
+
+@test "a bundle or a catalogue entry can say that it is reusable" {
+  echo '{version: 1, reusable: true, images: [{file: own.rbf}]}' >says.yaml
+  sfpga catalog add copied says.yaml
+  echo more >>copy.rbf
+  sfpga catalog add --reusable flagged copy.rbf
+  for design in says.yaml flagged copied; do visit user $design && visit user $design; done
+  visit other_user copied
+  visit user flagged
+  visit user says.yaml --fpga-bind=start
+  visit user says.yaml --fpga-bind=start
+  assert_equal "$(loads_of b0r0)" 'says.yaml flagged@1 copied@1 flagged@1 says.yaml'
+  assert_equal "$(sfpga catalog --json | jq '.designs[] | select(.name == "flagged").reusable')" true
+}
+
+@test "no user's word gives them what another user's job has left on the chip" {
+  sfpga catalog add keeps own.rbf
+  echo '{version: 1, reusable: true, images: [{file: own.rbf}]}' >says.yaml
+  visit user keeps --fpga-reuse
+  visit other_user keeps --fpga-reuse
+  visit user says.yaml
+  assert_equal "$(loads_of b0r0)" 'keeps@1 keeps@1 says.yaml'
+}
+
+@test "a pending job goes by what fpga.yaml says of its design at its start" {
+  visit user design1
+  job=$(submit --hold --gres=fpga:tenant:1 --fpga-bitstream=design1 --wrap true)
+  edit fpga.yaml '/design1:/s/reusable: true/reusable: false/'
+  scontrol release "$job"
+  await_state "$job" COMPLETED
+  assert_equal "$(loads_of b0r0)" 'design1 design1'
+}
+
 @test "a job that reuses a design has its own copy, and its record says so" {
   visit user own.rbf
-  job=$(start_obedient --gres=fpga:tenant:1 --fpga-bitstream=copy.rbf)
+  job=$(start_obedient --gres=fpga:tenant:1 --fpga-bitstream=copy.rbf --fpga-reuse)
   in_job "$job" 'cmp $SLURM_FPGA_BITSTREAM copy.rbf'
   assert_equal "$(sfpga status "$job" --json | jq -c '.nodes[0].units')" '[{"unit":"b0r0","design":"copy.rbf","reused":true}]'
   assert_regex "$(sfpga status "$job")" 'ms, reused in b0r0'
@@ -67,7 +114,7 @@ use_model() { set_model "$@" && restart_all; }
   await_all_clean
   # It has run on since the scrub.
   echo secret 1<>"$(hardware region0/memory)"
-  assert_equal "$(visit other_user own.rbf)" own.rbf
+  assert_equal "$(visit other_user own.rbf --fpga-reuse)" own.rbf
   saw b0r0 'load own.rbf reset scrub blank reset scrub load own.rbf reset scrub'
 }
 
@@ -83,7 +130,7 @@ use_model() { set_model "$@" && restart_all; }
 
 @test "so is one from a group's part of the catalogue, whatever the site has said" {
   sfpga catalog delegate lab daemon
-  user sfpga catalog add lab.one own.rbf
+  user sfpga catalog add --reusable lab.one own.rbf
   visit user lab.one
   await_all_clean
   visit other_user lab.one
@@ -93,7 +140,7 @@ use_model() { set_model "$@" && restart_all; }
 @test "a file that has changed is loaded again under the same name, the catalogue's too" {
   visit user own.rbf
   echo more >>own.rbf
-  visit user own.rbf
+  visit user own.rbf --fpga-reuse
   visit user design9
   echo more >>"$SANDBOX/catalog/design9.rbf"
   visit user design9
@@ -228,7 +275,7 @@ use_model() { set_model "$@" && restart_all; }
 @test "between_users: a user's design does not reach the next user beside a bundle of the catalogue" {
   mkdir -p half && cp own.rbf half/0.rbf
   printf '%s\n' 'version: 1' 'images: [{file: 0.rbf, region: 0}]' >half/bundle.yaml
-  sfpga catalog add half half
+  sfpga catalog add --reusable half half
   use_model 'clean: between_users'
   user srun --gres=fpga:board:1 --fpga-bitstream=own.rbf true
   user srun --gres=fpga:board:1 --fpga-bitstream=half true

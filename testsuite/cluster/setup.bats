@@ -115,6 +115,15 @@ END
   assert_output "PluginDir lacks Slurm's own plugins; set $whole"
 }
 
+@test "check names a plugin that is listed twice, also by an include" {
+  mv "$SANDBOX"/etc/{plugstack,fpga}.conf
+  append plugstack.conf 'include fpga.conf' 'include fpga*.conf'
+  edit slurm.conf 's/^JobSubmitPlugins=.*/JobSubmitPlugins=fpga,audit,fpga/'
+  run -0 problems
+  assert_line --partial 'fpga.conf:1 loads spank_fpga.so twice, as its file is included twice'
+  assert_line 'JobSubmitPlugins has fpga twice; set JobSubmitPlugins=audit,fpga'
+}
+
 @test "check reads cgroup.conf and plugstack.conf as Slurm does" {
   plugin=$(cut -d ' ' -f 2 "$SANDBOX/etc/plugstack.conf")
   edit cgroup.conf 's/^ConstrainDevices=.*/Include devices.conf/'

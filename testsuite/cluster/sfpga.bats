@@ -68,6 +68,48 @@ states() {
   assert_line --regexp "^catalogue design design16: .*lost.rbf': No such file"
 }
 
+@test "check --offline says what it did not check, and gives no all-clear" {
+  edit plugstack.conf 's/^/#/'
+  run -0 sfpga check --offline
+  assert_line --regexp '^not checked: slurm.conf, cgroup.conf, plugstack.conf, slurmctld, sfpgad'
+  refute_output --partial 'no problems'
+  assert_equal "$(sfpga check --offline --json | jq --raw-output '.not_checked[2]')" plugstack.conf
+}
+
+@test "check warns of a partition or a group in fpga.yaml that does not exist" {
+  sed 's/^version.*/&\npartitions: {fgpa: {default_gres: "fpga:1"}}\nuser_designs_on_regions: {groups: no-such}/' \
+    "$SANDBOX/etc/fpga.yaml" >typo.yaml
+  run -0 sfpga check --config typo.yaml
+  assert_line --partial "the partition 'fgpa', which slurm.conf does not have (did you mean 'fpga'?)"
+  assert_line --partial "the group 'no-such'"
+}
+
+@test "a typo in a command, an option or a name is named, with the nearest that exists" {
+  append fpga.yaml 'actions: {shell: {program: /bin/true, arguments: [qdma, xdma]}}'
+  job=$(start_obedient --gres=fpga:board:1)
+  while read -r typed meant command; do
+    run ! in_job "$job" "sfpga $command"
+    assert_output --regexp "'$typed'.* \(did you mean '$meant'\?\)"
+  done <<'END'
+lsit list lsit
+delegat delegate catalog delegat lab daemon
+--jsno --json list --jsno
+--reson --reason drain node1 b0 --reson=fan
+--reuseable --reusable catalog add fft k.rbf --reuseable
+fre free list --state used,fre
+acount account report --by acount
+alway always list --color=alway
+ndoe2 node2 list --node ndoe2
+ndoe1 node1 check --offline --node ndoe1
+b0r_1 b0r1 resume node1 b0r_1
+B1 b1 reset B1
+desing3 design3 load desing3
+desing3 design3 inspect desing3
+shel shell action shel
+qmda qdma action shell qmda
+END
+}
+
 @test "a file saved on Windows gives the same settings" {
   { printf '\xef\xbb\xbf' && sed 's/"\(0000:3.\)/"\U\1/; s/$/\r/' "$SANDBOX/etc/fpga.yaml"; } >windows.yaml
   assert_equal "$(sfpga config -f windows.yaml)" "$(sfpga config)"

@@ -43,6 +43,8 @@ write_bundle() {
     assert_output --partial "$2"
   }
   mistake 's/region: 1/slot: 1/' 'bad.yaml:4: images[1].slot: unknown key'
+  mistake 's/region: 1/reusable: true/' 'images[1].reusable: unknown key (it belongs further out)'
+  mistake 's/region: 1/region: bord/' "not 'bord' (did you mean 'board'?)"
   mistake 's/region: 1/region: left/' "expected board, shell or a number below 64, not 'left'"
   mistake '3p' 'bad.yaml:4: images[1]: an earlier image has the same model, shell and region'
   mistake 's/version: 1/version: 2/' 'reads version 1'

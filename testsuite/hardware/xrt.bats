@@ -147,7 +147,7 @@ short() { uuid_of "$1" | cut -c -8; }
   with_cards "scrub: none, blank: $PWD/blank.xclbin"
   cycle b1 fft.xclbin
   assert_regex "$(hardware_saw)" "reset;$CARD load $(short blank)\$"
-  assert_equal "$(sfpga check --offline 2>&1)" 'no problems found'
+  assert_equal "$(sfpga check --offline --json | jq --compact-output '.problems + .warnings')" '[]'
   for cleaning in 'scrub: none' "scrub: $PWD/scrub.xclbin, clean: reset_only"; do
     write_config "backend: xrt, $cleaning" $CARD
     run -0 sfpga check --offline

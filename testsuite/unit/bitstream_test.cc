@@ -45,6 +45,30 @@ TEST(what_is_no_bitstream_is_refused_by_name) {
   expect_error(resolve(""), "a name is missing");
 }
 
+TEST(a_design_is_reusable_if_its_bundle_says_so_and_its_entry_does_not_deny_it) {
+  write_file("k.rbf", "x");
+  const std::string says =
+      write_file("says.yaml", "{version: 1, reusable: true, images: [{file: k.rbf}]}");
+  const std::string silent = write_file("silent.yaml", "{version: 1, images: [{file: k.rbf}]}");
+  const Config config =
+      value_of(parse(fmt::format("{0}  a: {1}\n  b: {{path: {2}, reusable: true}}\n  c: {{path: "
+                                 "/only/on/nodes, reusable: yes}}\n"
+                                 "  d: {{path: {1}, reusable: false}}\n  e: {{path: {2}}}\n",
+                                 site_yaml, says, silent)));
+  std::string verdicts;
+  for (const Design &design :
+       value_of(resolve_designs("says.yaml,a,b,c,d,e,fft,silent.yaml,k.rbf", config)))
+    verdicts += design.is_reusable ? 'y' : 'n';
+  expect_eq(verdicts, "yyyynnnnn");
+}
+
+TEST(a_name_that_only_looks_like_a_home_is_a_path) {
+  for (const char *name : {"~k.rbf", "~old-builds/k.rbf"}) {
+    const Path file = write_file(name, "x");
+    expect_eq(value_of(resolve(name)).at(0).path, file);
+  }
+}
+
 TEST(a_path_that_json_cannot_hold_is_refused_and_not_altered) {
   write_file("caf\xe9.rbf", "x");
   expect_error(resolve("caf\xe9.rbf").and_then(encode_designs), "not valid UTF-8");

@@ -14,7 +14,7 @@ std::string summary(const Config &config) {
           fmt::format(" {}@{}/{}s", board.model.name, board.address, board.model.load_timeout_s);
     }
   }
-  for (const auto &[name, path] : config.catalog) text += "; " + name + "=" + path.native();
+  for (const auto &[name, listed] : config.catalog) text += "; " + name + "=" + listed.path;
   return text;
 }
 

@@ -70,6 +70,16 @@ TEST(designs_from_a_client_are_checked_field_by_field) {
   expect_error(decode_designs(std::string(100000, '[')), "more than 98304 bytes");
 }
 
+TEST(a_scripts_directives_are_read_as_sbatch_reads_them) {
+  expect_eq(directives_of(
+                "#!/bin/sh\r\n\n#SBATCH -J 'a b'\t-D c\\ d # e\n  # f\n #SBATCH g\n#SBATCH h\r\n"
+                "true\n#SBATCH i",
+                "#SBATCH"),
+            {"-J", "a b", "-D", "c d", "h"});
+  expect(cron_script_declines_gres("#SCRON --gres=fpga:1\n#SCRON --gres NONE"));
+  expect(!cron_script_declines_gres("#SCRON --gres=none --gres=gpu:1 --gres"));
+}
+
 TEST(a_label_is_safe_in_a_path_and_in_a_list) {
   expect_eq(Design{"", "/tmp/a,b \"$(x)\n.rbf", ""}.label(), "a_b____x__.rbf");
   expect_eq(Design{"", "/tmp/..", ""}.label(), "_.");

@@ -117,6 +117,7 @@ TEST(catalogue_entry_version_1) {
             "fft@2 1798185600 3 An FFT");
   expect_eq(entry.design.images.at(0).path, file.parent_path() / "0/fft.gbs");
   expect(entry.design.sha256 == digest && entry.design.images[0].facts.format == "gbs");
+  expect(!entry.design.is_reusable);
 }
 
 TEST(job_state_version_1) {

@@ -7,9 +7,9 @@
 namespace sfpga::test {
 namespace {
 
-Design approved(const std::string &name) { return {.catalog_name = name}; }
+Design approved(const std::string &name) { return {.catalog_name = name, .is_reusable = true}; }
 Design own(const std::string &path, char digest) {
-  return {.path = path, .sha256 = std::string(64, digest)};
+  return {.path = path, .sha256 = std::string(64, digest), .is_reuse_asked = true};
 }
 
 struct Ask {
@@ -145,6 +145,15 @@ TEST(the_catalogue_draws_other_users_unless_the_site_forbids_it) {
     node.ran_on("b1r1", fft);
     expect_eq(node.pick({fft.designs, 1, 2}), shares ? "b1r1" : "b0r0");
   }
+}
+
+TEST(a_design_draws_only_a_job_that_can_do_without_its_load) {
+  PlacingNode node(Placement::delay, [](Board &board) { board.model.shares_kept_designs = true; });
+  node.ran_on("b1r1", fft);
+  expect_eq(node.pick({{{.catalog_name = "fft"}}}), "b0r0");
+  const Designs on_own_word{{.catalog_name = "fft", .is_reuse_asked = true}};
+  expect_eq(node.pick({on_own_word}), "b1r1");
+  expect_eq(node.pick({on_own_word, 1, 2}), "b0r0");
 }
 
 TEST(a_design_that_has_expired_been_replaced_or_never_been_loaded_draws_nobody) {

@@ -4,7 +4,9 @@
 #include "bitstream/resolve.h"
 #include "bitstream/snapshots.h"
 #include "core/links.h"
+#include "core/nearest.h"
 #include "core/progress.h"
+#include "core/request.h"
 #include "core/slot_request.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
@@ -42,7 +44,42 @@ Failure not_for_a_step() {
 Result<Binding> parse_binding(std::string_view option) {
   if (option == "submit") return Binding::at_submit;
   if (option == "start") return Binding::at_start;
-  return fail("--fpga-bind is {}; use submit or start", quote(option));
+  return fail("--fpga-bind is {}{}; use submit or start", quote(option),
+              did_you_mean(option, {"submit", "start"}));
+}
+
+// Empty unless this is sbatch, and its script is a file.
+std::string batch_script() {
+  const auto *options = static_cast<slurm_opt_t *>(dlsym(RTLD_DEFAULT, "opt"));
+  if (options == nullptr || options->sbatch_opt == nullptr || options->argc < 1) return "";
+  return read_regular_file(options->argv[0]).value_or("");
+}
+
+std::optional<std::string> misspelt_option(const std::string &typed, const Strings &ours) {
+  if (!typed.starts_with('-')) return std::nullopt;
+  const std::string name = typed.substr(std::min(typed.find_first_not_of('-'), typed.size()));
+  if (name == gres_name || name == gres_name + "s")
+    return fmt::format("there is no option {}; ask for FPGAs with --gres=fpga:TYPE:N",
+                       quote(typed));
+  // Shorter words are Slurm's own, or parts of several of ours.
+  constexpr std::size_t shortest = 5;
+  // Slurm takes the start of a name, and lists the choices itself if there are several.
+  const auto is_abbreviated = [&typed](const std::string &own) { return own.starts_with(typed); };
+  if (name.size() < shortest || std::ranges::any_of(ours, is_abbreviated)) return std::nullopt;
+  const std::string spelled = name.starts_with(gres_name) ? "--" + name : "--fpga-" + name;
+  const std::string nearest = contains(ours, spelled) ? spelled : nearest_name("--" + name, ours);
+  const std::string hint = did_you_mean(nearest);
+  if (hint.empty() && !name.starts_with(gres_name)) return std::nullopt;
+  return fmt::format("there is no option {}{}; those for FPGAs are {}", quote(typed), hint,
+                     join(ours, ", "));
+}
+
+// Without the first `count` components of a heterogeneous job.
+Strings after_components(Strings words, const std::string &separator, std::size_t count) {
+  auto rest = words.begin();
+  while (count > 0 && rest != words.end()) count -= to_lower(*rest++) == separator ? 1U : 0U;
+  words.erase(words.begin(), rest);
+  return words;
 }
 
 Status keep_snapshots(const Config &config, Designs &designs) {
@@ -65,19 +102,32 @@ Status keep_snapshots(const Config &config, Designs &designs) {
 
 bool declines_gres() { return to_lower(client_option("gres")) == "none"; }
 
+Status check_gres_option() {
+  // Another cluster has GRES of its own.
+  if (!client_option("clusters").empty() || !client_option("cluster").empty()) return {};
+  return check_gres_spelling(client_option("gres"), text_of(slurm_conf.gres_plugins));
+}
+
 Result<std::string> take_designs(std::string_view name, std::string_view option,
-                                 std::string_view bind_option, bool in_srun) {
+                                 const DesignOptions &with, bool in_srun) {
   if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return not_for_a_step();
-  const Binding binding = TRY(parse_binding(bind_option));
+  const Submission job{TRY(parse_binding(with.bind)), client_option("array"),
+                       client_option("chdir")};
+  std::string warning;
   const Config config = TRY(load_config(site_config_file()));
   const auto encode = [&]() -> Result<std::string> {
-    Designs designs = TRY(resolve_for_job(option, config, binding, client_option("array")));
+    JobDesigns found = TRY(resolve_for_job(option, config, job));
+    warning = found.warning;
+    Designs &designs = found.designs;
+    for (Design &design : designs) design.is_reuse_asked = with.reuse;
     designs_taken.push_back(recorded(designs));
     TRY(encode_designs(designs));  // For its limits, before anything is copied.
-    if (binding == Binding::at_submit) TRY(keep_snapshots(config, designs));
+    if (job.binding == Binding::at_submit) TRY(keep_snapshots(config, designs));
     return encode_designs(designs);
   };
-  return within(name, with_progress(fmt::format("reading {}", option), encode));
+  Result<std::string> text = within(name, with_progress(fmt::format("reading {}", option), encode));
+  if (!warning.empty()) log_info(fmt::format("warning: {}: {}", name, warning));
+  return text;
 }
 
 Result<std::string> take_remote(std::string_view option, bool in_srun) {
@@ -90,6 +140,26 @@ Result<std::string> take_links(const Strings &options, bool in_srun) {
   if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return links_not_for_a_step();
   has_taken_links = true;
   return within("--fpga-links", tidy_links(join(options)));
+}
+
+bool options_need_values() {
+  // Slurm's config.h defines NDEBUG unless it was built with assertions.
+#ifdef NDEBUG
+  return false;
+#else
+  return SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(25, 11, 5);
+#endif
+}
+
+void point_out_misspelt_option(const Strings &ours, std::size_t components_taken) {
+  const Strings typed = split(read_file("/proc/self/cmdline").value_or(""), {"\0", 1});
+  Strings words = after_components(typed, ":", components_taken);
+  append(words,
+         after_components(directives_of(batch_script(), "#SBATCH"), "hetjob", components_taken));
+  for (const std::string &word : words) {
+    const std::string option = word.substr(0, word.find('='));
+    if (const auto mistake = misspelt_option(option, ours)) return log_error(*mistake);
+  }
 }
 
 void announce_loads() {

@@ -25,16 +25,32 @@ inline const std::string allocator_variable = "SFPGA_ALLOCATOR";
 inline const std::string no_gres_variable = "SFPGA_NO_GRES";
 bool declines_gres();
 
+// Slurm would refuse a misspelt request for FPGAs without saying what is wrong with it.
+Status check_gres_option();
+
+// The options that go with a job's designs.
+struct DesignOptions {
+  std::string bind;
+  bool reuse = false;
+};
+
 // The value for either variable of designs, from the option called `name`. Files are opened, hashed
 // and copied here, as the user.
 Result<std::string> take_designs(std::string_view name, std::string_view option,
-                                 std::string_view bind_option, bool in_srun);
+                                 const DesignOptions &with, bool in_srun);
 
 // The value for `remote_variable`.
 Result<std::string> take_remote(std::string_view option, bool in_srun);
 
 // The value for `links_variable`, from the values of --fpga-links and --fpgalink.
 Result<std::string> take_links(const Strings &options, bool in_srun);
+
+// Whether this Slurm would abort at a SPANK option that comes without a value.
+bool options_need_values();
+
+// For a client that ends before it has taken all its options: if a word on its command line or in
+// its script looks like one of `ours`, says which. The first `components_taken` were in order.
+void point_out_misspelt_option(const Strings &ours, std::size_t components_taken);
 
 // For srun on a terminal, which would otherwise show nothing during a load.
 void announce_loads();

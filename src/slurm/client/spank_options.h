@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The --fpga-* options as SPANK knows them, and their way into the job.
+// What SPANK knows of us: our lines in plugstack.conf, and the --fpga-* options with their way into
+// the job.
 #pragma once
 
+#include <cstdint>
+
 #include "core/result.h"
+#include "slurm/guard.h"
 
 extern "C" {
 #include <slurm/spank.h>
@@ -10,10 +14,40 @@ extern "C" {
 
 namespace sfpga::slurm {
 
+enum class Hook : std::uint8_t {
+  init,
+  init_post_opt,
+  local_user_init,
+  task_init_privileged,
+  task_init,
+  task_post_fork,
+  task_exit,
+  exit,
+  job_epilog,  // The last.
+};
+
+// Slurm calls each hook once for each line of plugstack.conf that names us, one after the other.
+// Those can be copies of the plugin, which all share this library.
+struct HookCalls {
+  unsigned count = 0;
+  bool is_repeat = false;
+  int status = 0;
+};
+
+HookCalls &note_call(Hook hook) noexcept;
+
+// As guarded_status(), for the first line. The others give its status, since Slurm ignores that of
+// an optional one.
+template <typename Body>
+int once(Hook hook, Body &&body) noexcept {
+  HookCalls &calls = note_call(hook);
+  if (!calls.is_repeat) calls.status = guarded_status(std::forward<Body>(body));
+  return calls.status;
+}
+
 Status register_options(spank_t spank);
-// Slurm hands a job's SPANK options down through its environment, so that an sbatch inside the job
-// would inherit them.
-void forget_inherited_options(spank_t spank);
+// In a client, before it reads its options.
+void start_client(spank_t spank);
 // In a client, once for each component: checks those that were given, and attaches them to the job.
 Status send_options(spank_t spank);
 
