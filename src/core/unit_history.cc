@@ -2,6 +2,7 @@
 #include "core/unit_history.h"
 
 #include <limits>
+#include <set>
 
 namespace sfpga {
 namespace {
@@ -48,9 +49,14 @@ std::vector<Merits> UnitHistory::merits(const Layout &layout, const Designs &des
     return static_cast<std::size_t>(layout.find_unit(unit.name) - layout.units().data());
   };
   std::map<std::size_t, bool> may_follow_others;  // By hash, for those that need no load.
+  std::set<std::size_t> loaded_anew;
   for (const Design &design : designs) {
-    if (design.may_skip_load(true))
-      may_follow_others[hash_of(recorded(design))] = design.may_skip_load(false);
+    const std::size_t hash = hash_of(recorded(design));
+    if (design.may_skip_load(true)) {
+      may_follow_others[hash] = design.may_skip_load(false);
+    } else {
+      loaded_anew.insert(hash);
+    }
   }
 
   for (std::size_t bit = 0; bit < merits.size(); ++bit) {
@@ -58,8 +64,11 @@ std::vector<Merits> UnitHistory::merits(const Layout &layout, const Designs &des
     const Trace &trace = traces_[index_of(unit)];
     merits[bit].given_at = trace.given_at;
     if (trace.left_at == 0 || now >= trace.until) continue;
-    for (const std::size_t other : layout.overlapping(bit))
-      merits[other].left_at = std::max(merits[other].left_at, trace.left_at);
+    // To load a user's design over itself costs nobody a design, so that unit is as good as empty.
+    if (trace.uid != uid || !loaded_anew.contains(trace.design)) {
+      for (const std::size_t other : layout.overlapping(bit))
+        merits[other].left_at = std::max(merits[other].left_at, trace.left_at);
+    }
 
     const Model &model = layout.boards()[unit.board].model;
     if (const auto wanted = may_follow_others.find(trace.design);

@@ -17,7 +17,7 @@ class UnitHistory {
   void note_end(const Layout &layout, const JobRecord &record, const RecordedNode &node,
                 std::uint32_t uid, std::int64_t now);
 
-  // By bit, for a job of `uid` with `designs`. One that is loaded in any case counts for nothing.
+  // By bit, for a job of `uid` with `designs`, which is empty if it gives --fpga-reload.
   std::vector<Merits> merits(const Layout &layout, const Designs &designs, std::uint32_t uid,
                              std::int64_t now) const;
 

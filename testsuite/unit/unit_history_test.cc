@@ -156,6 +156,14 @@ TEST(a_design_draws_only_a_job_that_can_do_without_its_load) {
   expect_eq(node.pick({on_own_word, 1, 2}), "b0r0");
 }
 
+TEST(a_design_that_is_loaded_for_each_job_does_not_spread_over_the_empty_units) {
+  PlacingNode node(Placement::hybrid);
+  const Ask plain{{{.catalog_name = "fft"}}};
+  expect_eq(node.run(plain), "b0r0");
+  expect_eq(node.run(plain), "b0r0");
+  expect(node.pick({plain.designs, 1, 2}) != "b0r0");
+}
+
 TEST(a_design_that_has_expired_been_replaced_or_never_been_loaded_draws_nobody) {
   PlacingNode node(Placement::hybrid);
   node.ran_on("b1r0", fft);
