@@ -48,6 +48,9 @@ write_script() { printf '%s\n' '#!/bin/sh' "$@" 'cat $SLURM_FPGA_BITSTREAM k.rbf
 
   run -0 user srun --quiet -D sub $BOARD --fpga-bitstream=k.rbf sh -c "$LOADED" : -D home $BOARD --fpga-bitstream=k.rbf sh -c "$LOADED"
   assert_equal "$(sort <<<"$output" | xargs)" 'home/k sub/k'
+  run -0 user salloc --quiet -D sub $BOARD --fpga-bitstream=k.rbf : $BOARD --fpga-bitstream=k.rbf \
+    srun --het-group=1 sh -c "$LOADED k.rbf"
+  assert_equal "$(uniq <<<"$output" | wc -l) ${#lines[@]}" '1 2'
   submit --wait -D sub --output het $BOARD --fpga-bitstream=k1.rbf : $BOARD --fpga-bitstream=k2.rbf \
     --wrap "srun --het-group=0,1 sh -c '$LOADED'"
   assert_equal "$(sort sub/het | xargs)" 'sub/k1 sub/k2'
