@@ -95,6 +95,13 @@ careless_SOURCES = testsuite/plugins/careless.cc
 careless_LDADD = $(base_libs)
 CLEANFILES += careless
 
+# For those of other clients than Slurm's own.
+EXTRA_PROGRAMS += api_client
+api_client_SOURCES = testsuite/plugins/api_client.cc
+api_client_LDFLAGS = $(sfpga_LDFLAGS)
+api_client_LDADD = -lslurm
+CLEANFILES += api_client
+
 # For the cluster tests of channels.
 EXTRA_PROGRAMS += frames
 frames_SOURCES = testsuite/plugins/frames.cc

@@ -30,7 +30,10 @@ Result<Designs> list_as_user(std::string_view request) {
   Listing listing = TRY(decode_document<Listing>("the request", lister_version, request));
   if (!become(listing.user)) return fail_errno("cannot become user {}", listing.user.uid);
   for (Design &design : listing.designs) {
-    if (design.binds_at_start) design.images = TRY(design_path(design.path).and_then(list_images));
+    if (!design.binds_at_start) continue;
+    const Path path = TRY(design_path(design.path));
+    design.images = TRY(list_images(path));
+    design.is_reusable = TRY(says_reusable(path));
   }
   TRY(encode_designs(listing.designs));  // For its limits.
   return listing.designs;

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "core/nearest.h"
 #include "core/request.h"
 
 namespace sfpga {
@@ -17,8 +18,9 @@ Result<Placement> parse_placement(const std::string &value) {
   if (value == "pack") return Placement::pack;
   if (value == "delay") return Placement::delay;
   if (value == "hybrid") return Placement::hybrid;
-  return fail("fpga_placement is {}; use hybrid, delay, pack, round_robin or first_fit",
-              quote(value));
+  return fail("fpga_placement is {}{}; use hybrid, delay, pack, round_robin or first_fit",
+              quote(value),
+              did_you_mean(value, {"hybrid", "delay", "pack", "round_robin", "first_fit"}));
 }
 
 Result<std::uint32_t> parse_number(std::string_view name, std::string_view value,
@@ -47,10 +49,10 @@ Result<SwitchParameters> parse_parameter_list(std::string_view text) {
     } else if (name == "fpga_audit_interval") {
       parameters.audit_interval = std::chrono::seconds(TRY(parse_number(name, value, 86400)));
     } else {
-      return fail(
-          "{} is unknown; the parameters are fpga_placement, fpga_delay, fpga_first_channel and "
-          "fpga_audit_interval",
-          quote(name));
+      const Strings known{"fpga_placement", "fpga_delay", "fpga_first_channel",
+                          "fpga_audit_interval"};
+      return fail("{} is unknown{}; the parameters are {}", quote(name), did_you_mean(name, known),
+                  join(known, ", "));
     }
   }
   return parameters;
@@ -130,6 +132,10 @@ Strings scheduling_problems(const SlurmSettings &settings) {
   const Strings submit_plugins = plugin_names(settings.job_submit_plugins);
   if (submit_plugins.empty() || submit_plugins.back() != "fpga") {
     problems.push_back("JobSubmitPlugins must end with fpga; set JobSubmitPlugins=" +
+                       with_plugins(settings.job_submit_plugins, {"fpga"}));
+  } else if (std::ranges::count(submit_plugins, "fpga") > 1) {
+    // The second would take the type and the nodes that the first has chosen for the user's own.
+    problems.push_back("JobSubmitPlugins has fpga twice; set JobSubmitPlugins=" +
                        with_plugins(settings.job_submit_plugins, {"fpga"}));
   }
   if (plugin_names(settings.select_type) != Strings{"cons_tres"}) {

@@ -99,8 +99,8 @@ SEES='cd ../host/dev; for node in $(find * -type c ! -name null ! -name renderD1
 @test "dfl: a design is reused after a reset and a scrub, and blanked for a job that names none" {
   edit fpga.yaml 's/, keep_design: 0//'
   restart_all
-  user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs true
-  user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs true
+  user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs --fpga-reuse true
+  user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs --fpga-reuse true
   await_all_clean
   wipe="$FIRST port 0 reset;$FIRST inf0_clear;$FIRST inf1_clear"
   assert_regex "$(hardware_saw)" "load fft 64 bytes;$wipe;$wipe\$"

@@ -65,6 +65,24 @@ Status move_designs_to_slots(const SpankEnvironment &notes) {
   return {};
 }
 
+// scrontab and programs on Slurm's API send a script without our SPANK plugin's notes.
+Status vet_script(job_desc_msg_t &desc) {
+  const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
+  if (desc.script == nullptr || notes.get(allocator_variable)) return {};
+  if (desc.crontab_entry != nullptr && cron_script_declines_gres(desc.script))
+    notes.set(no_gres_variable, "1");
+  return check_needs_no_plugin(desc.script);
+}
+
+// Slurm takes no update of such a job, so its nodes could not tell each other that they are ready.
+Status keep_cron_job_on_one_node(job_desc_msg_t &desc) {
+  if (desc.crontab_entry == nullptr || !names_fpga(parse_gres(desc.tres_per_node))) return {};
+  if (JobTerms::of_submission(desc).node_count > 1)
+    return fail("an FPGA job of scrontab has one node; let the entry's command be 'sbatch ...'");
+  desc.min_nodes = desc.max_nodes = 1;
+  return {};
+}
+
 Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, char **message) {
   // The components of a heterogeneous job come one after another, in one thread. Slurm allows
   // licences only on the first, and all share its channel.
@@ -126,7 +144,9 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
 Status vet_submission(job_desc_msg_t &desc, char **message) {
   const auto text = spank_variable(desc.spank_job_env, desc.spank_job_env_size, remote_variable);
   const auto slots = text ? std::optional(TRY(parse_slot_request(*text))) : std::nullopt;
+  TRY(vet_script(desc));
   TRY(vet_needs(desc, slots, message));
+  TRY(keep_cron_job_on_one_node(desc));
   return set_pool_license(desc, slots);
 }
 
