@@ -38,6 +38,7 @@ libcore_la_SOURCES = \
 	src/core/image.cc src/core/image.h \
 	src/core/inventory.cc src/core/inventory.h src/core/inventory_json.h \
 	src/core/layout.cc src/core/layout.h \
+	src/core/load_witnesses.cc src/core/load_witnesses.h \
 	src/core/links.cc src/core/links.h \
 	src/core/nearest.cc src/core/nearest.h \
 	src/core/needs.cc src/core/needs.h \
@@ -45,6 +46,7 @@ libcore_la_SOURCES = \
 	src/core/placement.cc src/core/placement.h \
 	src/core/policy.cc src/core/policy.h \
 	src/core/pool.cc src/core/pool.h src/core/pool_json.h \
+	src/core/pool_confinement.cc src/core/pool_confinement.h \
 	src/core/progress.cc src/core/progress.h \
 	src/core/readings.h \
 	src/core/request.cc src/core/request.h \
@@ -63,6 +65,8 @@ libcore_la_SOURCES = \
 
 # With the one fabric that works inside a step.
 libagent_la_SOURCES = \
+	src/agent/address_filter.cc src/agent/address_filter.h \
+	src/agent/address_programs.cc src/agent/address_programs.h \
 	src/agent/child.cc src/agent/child.h \
 	src/agent/client.cc src/agent/client.h \
 	src/agent/closed_nodes.cc src/agent/closed_nodes.h \
@@ -70,7 +74,10 @@ libagent_la_SOURCES = \
 	src/agent/job_state.cc src/agent/job_state.h \
 	src/agent/lister.cc src/agent/lister.h \
 	src/agent/message.cc src/agent/message.h \
+	src/agent/pool_addresses.cc src/agent/pool_addresses.h \
+	src/agent/process.cc src/agent/process.h \
 	src/agent/protocol.cc src/agent/protocol.h src/agent/protocol_json.h \
+	src/agent/slot_users.cc src/agent/slot_users.h \
 	src/agent/slot_view.cc src/agent/slot_view.h \
 	src/agent/variables.cc src/agent/variables.h \
 	src/fabric/device/device.cc src/fabric/device/device.h
@@ -151,6 +158,7 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/exercise.cc src/sfpgad/exercise.h \
 	src/sfpgad/job_register.cc src/sfpgad/job_register.h \
 	src/sfpgad/job_work.cc src/sfpgad/job_work.h \
+	src/sfpgad/known_designs.cc src/sfpgad/known_designs.h \
 	src/sfpgad/ledger.cc src/sfpgad/ledger.h \
 	src/sfpgad/leftovers.cc src/sfpgad/leftovers.h \
 	src/sfpgad/log.h \
@@ -160,13 +168,13 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/node_boards.cc src/sfpgad/node_boards.h \
 	src/sfpgad/pool_agent.cc src/sfpgad/pool_agent.h \
 	src/sfpgad/pool_watch.cc src/sfpgad/pool_watch.h \
-	src/sfpgad/process.cc src/sfpgad/process.h \
 	src/sfpgad/publisher.cc src/sfpgad/publisher.h \
 	src/sfpgad/recovery.cc src/sfpgad/recovery.h \
 	src/sfpgad/residents.cc src/sfpgad/residents.h \
 	src/sfpgad/rewiring.cc src/sfpgad/rewiring.h \
 	src/sfpgad/running_jobs.cc src/sfpgad/running_jobs.h \
 	src/sfpgad/server.cc src/sfpgad/server.h \
+	src/sfpgad/slot_release.cc src/sfpgad/slot_release.h \
 	src/sfpgad/slot_work.cc src/sfpgad/slot_work.h \
 	src/sfpgad/worker.cc src/sfpgad/worker.h
 
@@ -239,12 +247,14 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/controller/holdings.cc src/slurm/controller/holdings.h \
 	src/slurm/controller/holds.cc src/slurm/controller/holds.h \
 	src/slurm/controller/job_books.cc src/slurm/controller/job_books.h \
+	src/slurm/controller/job_clock.cc src/slurm/controller/job_clock.h \
 	src/slurm/controller/job_terms.cc src/slurm/controller/job_terms.h \
 	src/slurm/controller/launches.cc src/slurm/controller/launches.h \
 	src/slurm/controller/node_books.cc src/slurm/controller/node_books.h \
 	src/slurm/controller/placing.cc src/slurm/controller/placing.h \
 	src/slurm/controller/plain_nodes.cc src/slurm/controller/plain_nodes.h \
 	src/slurm/controller/rebuild.cc src/slurm/controller/rebuild.h \
+	src/slurm/controller/refusals.cc src/slurm/controller/refusals.h \
 	src/slurm/controller/service.cc src/slurm/controller/service.h \
 	src/slurm/controller/site.cc src/slurm/controller/site.h \
 	src/slurm/controller/slots.cc src/slurm/controller/slots.h \
@@ -257,13 +267,15 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/opaque.h \
 	src/slurm/packing.cc src/slurm/packing.h \
 	src/slurm/step/devices.cc src/slurm/step/devices.h \
+	src/slurm/step/epilog.cc src/slurm/step/epilog.h \
 	src/slurm/step/opened_designs.cc src/slurm/step/opened_designs.h \
 	src/slurm/step/preparation.cc src/slurm/step/preparation.h \
 	src/slurm/step/readiness.cc src/slurm/step/readiness.h \
 	src/slurm/step/spank_step.cc src/slurm/step/spank_step.h \
 	src/slurm/step/step.cc src/slurm/step/step.h \
 	src/slurm/step/task_notes.cc src/slurm/step/task_notes.h \
-	src/slurm/step/user_file.cc src/slurm/step/user_file.h
+	src/slurm/step/user_file.cc src/slurm/step/user_file.h \
+	src/slurm/step/wait_reports.cc src/slurm/step/wait_reports.h
 
 plugin_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/plugins/exports.map
 EXTRA_DIST += src/plugins/exports.map src/slurm/exports.map

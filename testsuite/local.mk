@@ -85,7 +85,9 @@ use_alveo_LDADD = -ldl
 CLEANFILES += use_port use_alveo
 
 # For the cluster tests of crashes, and of careless users.
-check_LTLIBRARIES += crash_at.la spank_forge.la
+check_LTLIBRARIES += crash_at.la spank_forge.la spank_x11.la
+spank_x11_la_SOURCES = testsuite/plugins/spank_x11.cc
+spank_x11_la_LDFLAGS = $(plugin_ldflags) -rpath $(pkglibdir)
 spank_forge_la_SOURCES = testsuite/plugins/spank_forge.cc
 spank_forge_la_LDFLAGS = $(plugin_ldflags) -rpath $(pkglibdir)
 crash_at_la_SOURCES = testsuite/plugins/crash_at.cc

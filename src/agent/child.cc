@@ -56,13 +56,13 @@ Result<pid_t> spawn(const Path &program, Strings arguments, int input) {
 
 Result<std::string> ask_child(const Path &program, const Strings &arguments,
                               const std::string &request, const std::vector<int> &files,
-                              std::chrono::seconds timeout) {
+                              std::chrono::seconds timeout, const std::stop_token &stop) {
   auto ends = TRY(make_socket_pair());
   const int ours = ends.first.get();
   TRY(send_message(ours, request, files));
   const Child child(TRY(spawn(program, arguments, ends.second.get())));
   ends.second = FileDescriptor();
-  if (!wait_readable(ours, Clock::now() + timeout)) {
+  if (!wait_readable(ours, Clock::now() + timeout, stop)) {
     return due_to(Cause::timeout, fail("it did not finish within {} s", timeout.count()));
   }
   auto reply = receive_message(ours);

@@ -16,7 +16,7 @@ namespace sfpga {
 // reply. Whatever happens, the child's process group is killed before this returns.
 Result<std::string> ask_child(const Path &program, const Strings &arguments,
                               const std::string &request, const std::vector<int> &files,
-                              std::chrono::seconds timeout);
+                              std::chrono::seconds timeout, const std::stop_token &stop = {});
 
 // The same for this very program, which `option` tells to call answer_parent().
 Result<std::string> ask_own_binary(std::string_view option, const std::string &request,

@@ -28,10 +28,8 @@ Result<std::optional<std::string>> exchange(const sockaddr_un &address, const st
   // The agent refuses a stranger unheard, and then its answer waits behind an error.
   const Status sent = send_message(socket.get(), request, files);
   if (!sent && errno != EPIPE && errno != ECONNRESET) return Failure(sent.error());
-  const auto give_up = Clock::now() + patience.for_reply;
-  while (!wait_readable(socket.get(), Clock::now() + retry_interval)) {
-    if (Clock::now() > give_up || patience.stop.stop_requested()) return std::nullopt;
-  }
+  const auto longest = std::max<Clock::duration>(patience.for_reply, retry_interval);
+  if (!wait_readable(socket.get(), Clock::now() + longest, patience.stop)) return std::nullopt;
   auto reply = receive_message(socket.get());
   if (!reply && errno == ECONNRESET) reply = receive_message(socket.get());
   return std::optional(TRY(std::move(reply)).text);
@@ -64,7 +62,7 @@ Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request
     return due_to(is_quick ? Cause::no_agent : Cause::node,
                   fail("sfpgad did not answer within {} s", patience.for_reply.count()));
   AgentReply reply = TRY(decode_reply(**answer));
-  if (!reply.error.empty()) return Failure(Error{reply.error, reply.cause});
+  if (!reply.error.empty()) return Failure(Error{reply.error, reply.cause, reply.failed_unit});
   return reply;
 }
 

@@ -63,7 +63,8 @@ Status bind_entry(const Path &source, const Path &copy, bool is_folder) {
 Status make_node(const Path &path, mode_t mode, dev_t number, uid_t owner, gid_t group) {
   if (mknod(path.c_str(), mode & S_IFMT, number) != 0 || chown(path.c_str(), owner, group) != 0 ||
       chmod(path.c_str(), mode & ACCESSPERMS) != 0) {
-    return fail_errno("cannot create {}", path.native());
+    return fail_errno("cannot create {}{}", path.native(),
+                      errno == EPERM ? ", as with CLONE_NEWUSER in namespace.yaml" : "");
   }
   return {};
 }
@@ -94,10 +95,13 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
   if (fstat(original.get(), &status) != 0 || fstatvfs(original.get(), &mounted) != 0 ||
       mount("slurm-fpga", folder.c_str(), "tmpfs",
             MS_NOSUID | ((mounted.f_flag & ST_NOEXEC) != 0 ? MS_NOEXEC : 0),
-            fmt::format("mode={:o},uid=0,size=1m", status.st_mode & 0755U).c_str()) != 0 ||
-      setxattr(folder.c_str(), view_attribute, tag.data(), tag.size(), 0) != 0) {
+            fmt::format("mode={:o},uid=0,size=1m", status.st_mode & 0755U).c_str()) != 0) {
     return fail_errno("cannot mount a copy of {}", folder.native());
   }
+  // In a job's user namespace root can neither set this nor make nodes. The copy then has the
+  // node's own bound into it, and is not mended.
+  if (setxattr(folder.c_str(), view_attribute, tag.data(), tag.size(), 0) != 0 && errno != EPERM)
+    return fail_errno("cannot mark the copy of {}", folder.native());
   const DeviceNodes listed = nodes_of(inventory);
   for (const Path &source : list_folder(path_through(original))) {
     const Path copy = folder / source.filename();

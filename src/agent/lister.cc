@@ -41,11 +41,12 @@ Result<Designs> list_as_user(std::string_view request) {
 
 }  // namespace
 
-Result<Designs> list(const Path &sfpgad, const Designs &designs, const Credentials &user) {
+Result<Designs> list(const Path &sfpgad, const Designs &designs, const Credentials &user,
+                     const std::stop_token &stop) {
   const std::string request = encode_document(lister_version, Listing{user, designs, ""});
-  const std::string reply = TRY(within(
-      "cannot list the design's files",
-      ask_child(sfpgad, {"sfpgad", std::string(option)}, request, {}, std::chrono::seconds(60))));
+  const std::string reply = TRY(within("cannot list the design's files",
+                                       ask_child(sfpgad, {"sfpgad", std::string(option)}, request,
+                                                 {}, std::chrono::seconds(60), stop)));
   const Listing listing = TRY(decode_document<Listing>("the list of files", lister_version, reply));
   if (!listing.error.empty()) return fail("{}", listing.error);
   return listing.designs;

@@ -6,6 +6,7 @@
 // the job's cgroup.
 #pragma once
 
+#include <stop_token>
 #include <string_view>
 
 #include "core/credentials.h"
@@ -17,7 +18,8 @@ namespace sfpga::lister {
 inline constexpr std::string_view option = "--lister";
 
 // Gives the designs with their images, of which none has been opened.
-Result<Designs> list(const Path &sfpgad, const Designs &designs, const Credentials &user);
+Result<Designs> list(const Path &sfpgad, const Designs &designs, const Credentials &user,
+                     const std::stop_token &stop);
 
 // The child's side.
 int serve();

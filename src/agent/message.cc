@@ -62,6 +62,14 @@ bool wait_readable(int fd, Clock::time_point deadline) {
   }
 }
 
+bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &stop) {
+  if (!stop.stop_possible()) return wait_readable(fd, deadline);
+  while (!wait_readable(fd, std::min(deadline, Clock::now() + std::chrono::milliseconds(100)))) {
+    if (Clock::now() >= deadline || stop.stop_requested()) return false;
+  }
+  return true;
+}
+
 Result<Message> receive_message(int socket) {
   Message message;
   message.text.resize(longest_text);

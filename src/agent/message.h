@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <chrono>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,8 @@ Status send_message(int socket, std::string_view text, const std::vector<int> &f
 
 // False if `deadline` passed first.
 bool wait_readable(int fd, Clock::time_point deadline);
+// The same, and it gives up too once a stop is requested.
+bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &stop);
 // Blocks, so call wait_readable() first. Fails if the other end has closed.
 Result<Message> receive_message(int socket);
 

@@ -9,14 +9,15 @@ namespace sfpga {
 // The client has causes of its own for the rest.
 NLOHMANN_JSON_SERIALIZE_ENUM(Cause, {{Cause::unspecified, ""},
                                      {Cause::node, "node"},
-                                     {Cause::hung_load, "hung_load"}})
+                                     {Cause::hung_load, "hung_load"},
+                                     {Cause::refused, "refused"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentRequest, action, job, uid, units, designs,
                                                 may_bring_designs, channel, words, network,
                                                 always_loads, yields_to_cleaning, grant)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExerciseStep, name, outcome, detail, ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentReply, error, units, load_ms, busy, steps,
                                                 holds, channel, output, cause, is_own_work, faults,
-                                                network, rewiring, reused, cleaning)
+                                                network, rewiring, reused, cleaning, failed_unit)
 
 constexpr unsigned protocol_version = 1;
 

@@ -105,7 +105,8 @@ struct AgentReply {
   std::vector<PreparedUnit> units;
   std::uint64_t load_ms = 0;
   // For a claim: a job that is still alive holds some of the units. For health: recovery goes on.
-  // For `rewire`: another has overtaken it.
+  // For `rewire`: another has overtaken it. For `release`: slurmctld has yet to hear that the
+  // channel is left up.
   bool busy = false;
   std::vector<ExerciseStep> steps;
   std::vector<RecordedDesign> holds;  // For each unit that was prepared.
@@ -117,8 +118,9 @@ struct AgentReply {
   // For `rewire`, these two are as they were before it.
   Network network;
   std::uint64_t rewiring = 0;
-  Strings reused;    // The units that held their design already.
-  Strings cleaning;  // For a claim that has yielded.
+  Strings reused;           // The units that held their design already.
+  Strings cleaning;         // For a claim that has yielded.
+  std::string failed_unit;  // Of the error.
 };
 
 std::string encode_request(const AgentRequest &request);

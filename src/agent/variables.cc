@@ -10,6 +10,22 @@ Strings variable_names() {
           "SLURM_FPGA_RANK_ADDRESS",  channel_device_variable};
 }
 
+Strings our_variables_among(const Strings &names, bool has_units) {
+  const Strings fixed = variable_names();
+  const bool has_our_links = has_units || contains(names, channel_variable);
+  const auto is_link = [](const std::string &name) {
+    const auto index = parse_unsigned(name.substr(name.find_last_not_of("0123456789") + 1));
+    return index && name == link_variable(*index);
+  };
+  Strings ours;
+  for (const std::string &name : names) {
+    if (contains(fixed, name) || name.starts_with(slot_variable_prefix) ||
+        (has_our_links && is_link(name)))
+      ours.push_back(name);
+  }
+  return ours;
+}
+
 PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const HeldUnit &holder) {
   return {unit.name,
           board.address,

@@ -22,6 +22,10 @@ Strings variable_names();
 // Noctua 2's, one for each link of the whole job.
 inline std::string link_variable(std::size_t index) { return "FPGALINK" + std::to_string(index); }
 
+// Those of an environment's names that we have set. Where the FPGAs are not ours, a link's variable
+// may be another plugin's, so it counts only beside one of ours, or if the job `has_units`.
+Strings our_variables_among(const Strings &names, bool has_units);
+
 // `holder` is the job's unit that it is, or is a region of.
 PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const HeldUnit &holder);
 

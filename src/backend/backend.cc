@@ -11,7 +11,9 @@
 #include "backend/dfl/dfl.h"
 #include "backend/emulator/emulator.h"
 #include "backend/fpga_manager/fpga_manager.h"
+#include "backend/sysfs.h"
 #include "backend/xrt/xrt.h"
+#include "core/config_backend.h"
 
 namespace sfpga {
 
@@ -35,6 +37,19 @@ Result<FileDescriptor> await_turn_to_remake_nodes(const BoardContext &board) {
   while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && std::chrono::steady_clock::now() < give_up)
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   return lock;
+}
+
+// A former path can be a GPU's by now, so only sysfs counts.
+DeviceNodes Backend::nodes_unprobed(const Strings & /*former*/) const {
+  const HostDirs &host = model().host;
+  const Result<Path> function = sysfs::pci_function(host, board().address);
+  if (!pci_address(board().address) || !function) return {};
+  std::vector<Path> functions = sysfs::related_functions(host, *function);
+  functions.push_back(*function);
+  DeviceNodes nodes;
+  for (const Path &one : functions)
+    append(nodes, sysfs::device_nodes_under(one, host.dev).value_or(DeviceNodes{}));
+  return nodes;
 }
 
 std::unique_ptr<Backend> make_backend(BoardContext context) {

@@ -78,6 +78,10 @@ class Backend {
   // Only reads, so it may run beside any of the others. A board whose devices are known but which
   // cannot be used has the reason in `devices.error`, so that those stay closed to jobs.
   virtual Result<BoardState> probe() = 0;
+  // The nodes that the kernel has for a board that does not answer. It asks no hardware, so sfpgad
+  // calls it directly. `former` are the paths that the board had at an earlier boot.
+  virtual DeviceNodes nodes_unprobed(const Strings &former) const;
+
   // Whatever plan_loads() cannot know. It touches nothing.
   virtual Status check(Part /*part*/, const OpenImage & /*image*/) { return {}; }
   virtual Status load(Part part, const OpenImage &image) = 0;

@@ -61,9 +61,10 @@ Status check_is_itself(const Result<BoardState> &state, const Model &model,
 Status begin_restoring(const BoardContext &board) {
   const Model &model = board.board.model;
   // Virtual functions would not come back by themselves, so a card that still answers keeps them.
-  const bool has_virtual_functions = path_exists(function_of(board.board) / "virtfn0");
+  // But not while the site's program loads it: JTAG into a card on the bus can reboot the host.
+  const bool may_stay = model.restore.empty() && path_exists(function_of(board.board) / "virtfn0");
   if (is_on_pci_bus(board.board) &&
-      !(has_virtual_functions && check_is_itself(make_backend(board)->probe(), model, {}))) {
+      !(may_stay && check_is_itself(make_backend(board)->probe(), model, {}))) {
     TRY(make_backend(board)->vacate());
     TRY(leave_bus(board.board));
   }

@@ -110,6 +110,8 @@ Result<std::optional<JobRecord>> find_record(std::string_view comment);
 namespace node_event {
 // The job's extern step has started.
 inline const std::string begun = "begun";
+// The units have not been ready for some seconds.
+inline const std::string waiting = "waiting";
 // The units are ready, or there is an error.
 inline const std::string prepared = "prepared";
 // The batch script, which this node is to run, has not come.
@@ -139,7 +141,10 @@ struct NodeReport {
   bool slots_may_be_busy = false;  // It has given up waiting for sfpgad.
   // The error is that the node can serve no slots, whatever the boards do.
   bool lacks_pool = false;
-  LoadTally later = {};  // For `changed`: all so far.
+  LoadTally later = {};          // For `changed`: all so far.
+  std::string failed_unit = {};  // If the error is that of a load.
+  bool is_of_slot = false;       // That is a slot's name.
+  bool is_refusal = false;       // Nothing here tells whether it or the design is at fault.
 };
 
 std::string encode_report(const NodeReport &report);

@@ -50,6 +50,9 @@ struct Allocation {
   // For each node that had other units for it: how long it waits there for a cleaning.
   std::map<std::string, unsigned> cleaning_wait_s;
   SlotGrant remote;
+  std::int64_t waited_until =
+      0;                       // Its time limit was moved by the wait for its hardware until then.
+  bool holds_warning = false;  // That of --signal.
 
   // These two are about one slurmctld process, and are not stored.
   bool is_just_unpacked = false;
@@ -61,6 +64,10 @@ struct Allocation {
   // Those that report when they are ready.
   std::size_t node_count() const { return remote.empty() ? units.size() : remote.nodes.size(); }
   bool has_several_nodes() const { return is_component || node_count() > 1; }
+  // A plain job on one node has nothing to tell, unless it had to wait or has failed.
+  bool is_reported() const {
+    return !designs.empty() || has_several_nodes() || client_wait_s > 0 || !remote.empty();
+  }
   bool operator==(const Allocation &) const = default;
 };
 

@@ -23,6 +23,7 @@ struct Chore {
   std::int64_t until = 0;     // Then it is given out anew.
   std::string reason = {};    // Why the last try failed.
   std::int64_t since = 0;     // Of the first failure.
+  bool must_load = false;     // A load has failed there, so the catalogue's designs are tried too.
 
   bool operator==(const Chore &) const = default;
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/config_pools.h"
 
+#include "core/pool_confinement.h"
+
 #include "core/config_extras.h"
 
 namespace sfpga {
@@ -79,6 +81,16 @@ Result<Mount> read_mount(const YamlNode &node, const Fields &fields) {
   return mount;
 }
 
+Result<Confinement> read_confinement(const YamlNode &node) {
+  const std::map<std::string, Confinement> kinds{{"address", Confinement::address},
+                                                 {"ports", Confinement::ports},
+                                                 {"board", Confinement::board},
+                                                 {"none", Confinement::none}};
+  const std::string name = TRY(node.text());
+  if (kinds.contains(name)) return kinds.at(name);
+  return node.mistake(quote(name) + " is unknown; use address, ports, board or none");
+}
+
 class PoolReader {
  public:
   PoolReader(const Models &models, const NodeListReader &read_nodes)
@@ -87,12 +99,13 @@ class PoolReader {
   Result<Pool> read(const YamlNode &node) {
     if (!is_word(node.key(), "_-"))
       return node.mistake("a pool's name is a small letter, and then those, digits, '_' and '-'");
-    const YamlMap map = TRY(node.map({"model", "boards", "grace", "probed_by", "nodes", "slots",
-                                      "probe", "properties", "devices", "mounts"}));
+    const YamlMap map = TRY(node.map({"model", "boards", "grace", "probed_by", "confine", "nodes",
+                                      "slots", "probe", "properties", "devices", "mounts"}));
     pool_ = {};
     pool_.name = node.key();
     mounts_.clear();
     if (auto value = map.find("grace")) pool_.grace_s = TRY(value->number(0, 86400));
+    if (auto value = map.find("confine")) pool_.confinement = TRY(read_confinement(*value));
     TRY(read_boards(TRY(map.require("boards")), TRY(read_model(TRY(map.require("model")))),
                     TRY(read_declared(map, {}))));
     if (pool_.nodes.empty()) return node.mistake("no node reaches all its boards");
@@ -217,6 +230,7 @@ Result<Pools> read_pools(const YamlNode &node, const Models &models,
   PoolReader reader(models, read_nodes);
   Pools pools;
   for (const YamlNode &entry : TRY(node.entries())) pools[entry.key()] = TRY(reader.read(entry));
+  share_out_addresses(pools);
   return pools;
 }
 

@@ -38,6 +38,7 @@ Outages outages_in(const Json &json, const char *key) {
 void add_pools(const NodeHealth &health, Json &json) {
   if (!health.pools.lost.empty()) json["lost"] = outages_to_json(health.pools.lost);
   if (!health.pools.busy.empty()) json["busy"] = health.pools.busy;
+  if (!health.pools.stuck.empty()) json["stuck"] = health.pools.stuck;
   if (health.pools.beat != 0) json["beat"] = health.pools.beat;
   if (!health.held_slots.empty()) json["held"] = health.held_slots;
   for (const Chore &chore : health.chores) {
@@ -45,6 +46,7 @@ void add_pools(const NodeHealth &health, Json &json) {
         {"slot", chore.slot}, {"id", chore.id}, {"granted", chore.granted}, {"until", chore.until}};
     if (!chore.reason.empty() || chore.since != 0)
       entry.update({{"reason", chore.reason}, {"since", chore.since}});
+    if (chore.must_load) entry["load"] = true;
     json["chores"].push_back(std::move(entry));
   }
   for (const ChoreWord &word : health.pools.words) {
@@ -57,13 +59,15 @@ void add_pools(const NodeHealth &health, Json &json) {
 void read_pools(const Json &json, NodeHealth &health) {
   health.pools.lost = outages_in(json, "lost");
   health.pools.busy = json.value("busy", Strings{});
+  health.pools.stuck = json.value("stuck", Strings{});
   health.pools.beat = json.value("beat", std::uint64_t{0});
   health.held_slots = json.value("held", Strings{});
   for (const Json &entry : json.value("chores", Json::array())) {
-    health.chores.push_back(
-        {entry.at("slot").get<std::string>(), entry.at("id").get<std::uint64_t>(),
-         entry.value("granted", std::uint64_t{0}), entry.value("until", std::int64_t{0}),
-         entry.value("reason", ""), entry.value("since", std::int64_t{0})});
+    health.chores.push_back({entry.at("slot").get<std::string>(),
+                             entry.at("id").get<std::uint64_t>(),
+                             entry.value("granted", std::uint64_t{0}),
+                             entry.value("until", std::int64_t{0}), entry.value("reason", ""),
+                             entry.value("since", std::int64_t{0}), entry.value("load", false)});
   }
   for (const Json &entry : json.value("words", Json::array())) {
     health.pools.words.push_back({entry.at("chore").get<std::uint64_t>(),
@@ -165,11 +169,13 @@ std::string with_health(std::string_view extra, const NodeHealth &health) {
   if (!health.findings.faults.empty()) json["faults"] = outages_to_json(health.findings.faults);
   if (!health.findings.cleaning.empty()) json["cleaning"] = health.findings.cleaning;
   if (!health.findings.channels.empty()) json["channels"] = health.findings.channels;
+  if (!health.findings.working.empty()) json["working"] = health.findings.working;
   if (!health.drains.empty()) json["drains"] = outages_to_json(health.drains);
   if (health.order)
     json["order"] = {{"units", health.order->units}, {"reason", health.order->reason}};
   add_pools(health, json);
   add_readings(health.readings, json);
+  if (health.freed) json["freed"] = *health.freed;
   return with_our_key(extra, compact(json));
 }
 
@@ -182,7 +188,7 @@ Result<std::optional<NodeHealth>> find_health(std::string_view extra) try {
                 health_version);
   }
   NodeHealth health{{outages_in(json, "faults"), json.value("cleaning", Strings{}),
-                     json.value("channels", std::set<Channel>{})},
+                     json.value("channels", std::set<Channel>{}), json.value("working", Strings{})},
                     outages_in(json, "drains"),
                     std::nullopt};
   if (json.contains("order")) {
@@ -190,6 +196,7 @@ Result<std::optional<NodeHealth>> find_health(std::string_view extra) try {
     health.order = {order.at("units").get<Strings>(), order.value("reason", "")};
   }
   read_pools(json, health);
+  if (json.contains("freed")) health.freed = json.at("freed").get<std::set<Channel>>();
   if (json.contains("readings")) health.readings = read_readings(json.at("readings"));
   return health;
 } catch (const Json::exception &problem) {
@@ -198,9 +205,18 @@ Result<std::optional<NodeHealth>> find_health(std::string_view extra) try {
 
 NodeHealth take_write(NodeHealth known, const NodeHealth &written, std::int64_t now) {
   known.order.reset();
-  known.findings = written.findings;
-  known.pools = written.pools;
-  known.readings = written.readings;
+  known.freed.reset();
+  // A write with neither is an administrator's, or that of a node on the last release, and says
+  // all there is.
+  if (written.freed || !written.order) {
+    const Findings before = std::exchange(known.findings, written.findings);
+    for (const Channel channel : before.channels) {
+      if (written.freed && !written.freed->contains(channel))
+        known.findings.channels.insert(channel);
+    }
+    known.pools = written.pools;
+    known.readings = written.readings;
+  }
   if (!written.order) return known;
   for (const std::string &unit : written.order->units) carry_out(*written.order, unit, now, known);
   return known;

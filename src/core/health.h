@@ -3,8 +3,9 @@
 // Extra, which Slurm saves and everyone can read, so it names no user and no file. doc/formats.md
 // specifies it.
 //
-// Slurm can only replace the whole of Extra, so writers can undo each other. slurmctld is the
-// referee: it reads each write by take_write() and puts the result back. Writers look afterwards.
+// Slurm can only replace the whole of Extra, so a write can carry an old copy of what others have
+// written. A node's writers therefore take turns, and slurmctld is the referee: it takes from each
+// write only what is that writer's to say, by take_write(), and puts the result back.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +40,7 @@ struct Findings {
   Strings cleaning;  // Only those units whose cleaning takes a while.
   // Those whose job has ended, and that may still be up here. No other job gets them.
   std::set<Channel> channels = {};
+  Strings working = {};  // The boards that have been at one load, reset or action for a while.
 
   bool operator==(const Findings &) const = default;
 };
@@ -51,6 +53,8 @@ struct PoolFindings {
   Strings busy = {};
   // Changes every so often while something is lost, to show that the probes go on.
   std::uint64_t beat = 0;
+  // The slots that a process of an ended job may still use here, since it does not die.
+  Strings stuck = {};
 
   bool operator==(const PoolFindings &) const = default;
 };
@@ -72,10 +76,17 @@ struct NodeHealth {
   // From slurmctld to a pool's first node, while PrivateData hides the jobs that have these.
   Strings held_slots = {};
   Readings readings = {};
+  // Set in a node's write until slurmctld has taken it: the channels that the node has taken down.
+  std::optional<std::set<Channel>> freed = {};
 
   // Faults first.
   Outages outages() const;
   bool operator==(const NodeHealth &) const = default;
+};
+
+struct NodeStatus {
+  NodeHealth health;
+  bool is_down = false;  // So Slurm has given up its jobs.
 };
 
 // As it is published: on one line, and cut to a length.
@@ -88,8 +99,8 @@ std::string with_health(std::string_view extra, const NodeHealth &health);
 // Nothing if `extra` lacks our key.
 Result<std::optional<NodeHealth>> find_health(std::string_view extra);
 
-// What holds after a write. Drains change by orders alone, and chores by slurmctld, so that sfpgad
-// cannot undo one; its own findings it writes again.
+// What holds after a write. Drains change by orders alone, chores by slurmctld, and the rest by the
+// node. A channel stays withheld until the node names it as freed.
 NodeHealth take_write(NodeHealth known, const NodeHealth &written, std::int64_t now);
 
 }  // namespace sfpga

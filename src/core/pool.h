@@ -14,6 +14,9 @@ namespace sfpga {
 
 using Properties = std::map<std::string, std::string>;
 
+// How many of the catalogue's designs are tried in hardware that has refused one.
+inline constexpr unsigned most_trials = 4;
+
 struct Mount {
   std::string source;
   std::string target;
@@ -30,6 +33,9 @@ struct Slot {
   Properties properties = {};
   Strings devices = {};
   std::vector<Mount> mounts = {};
+  bool is_confined = false;   // Its address is closed to all but its job.
+  bool owns_address = false;  // Its job may use all the ports there.
+  std::vector<std::uint16_t> ports = {};
 
   Part part() const { return name == board ? whole_board : static_cast<Part>(number); }
   std::string address() const {
@@ -46,12 +52,22 @@ struct PoolBoard {
   std::vector<Slot> slots;
 };
 
+// What the kernel closes to other jobs.
+enum class Confinement {
+  address,  // A slot's whole address. Slots that share one each get their ports.
+  ports,    // Only its ports, at an address that serves other things too.
+  board,    // As `address`, but the board itself keeps its slots apart.
+  none,
+};
+
 struct Pool {
   std::string name;
   std::set<std::string> nodes;  // Those that reach all its boards.
   Strings watchers;             // Those of them that probe the boards.
   unsigned grace_s = 60;
   std::vector<PoolBoard> boards;
+  Confinement confinement = Confinement::address;
+  std::string refusal;  // Why its slots cannot be confined, and so are given to no job.
 
   const Model &model() const { return boards.front().model; }
   bool shares_boards() const { return region_count(model()) > 0; }

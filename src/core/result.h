@@ -20,12 +20,14 @@ enum class Cause {
   node,       // No mistake of the job's, which may well run elsewhere or later.
   no_agent,   // Likewise: sfpgad is not running, or answers nothing.
   hung_load,  // Likewise, unless it is the design that hangs boards.
+  refused,    // The hardware did not take a design that passed every check. Either may be at fault.
 };
 
 // A sentence for the person who has to act on it: it names the file, unit or value at fault.
 struct Error {
   std::string message;
   Cause cause = Cause::unspecified;
+  std::string unit = {};  // Or the slot, if its load has failed.
 };
 
 template <typename T>
@@ -46,13 +48,13 @@ Failure fail_errno(fmt::format_string<Args...> format, Args &&...args) {
 }
 
 inline Failure due_to(Cause cause, const Failure &failure) {
-  return Failure(Error{failure.value().message, cause});
+  return Failure(Error{failure.value().message, cause, failure.value().unit});
 }
 
 // Puts `context` in front of a failure's message.
 template <typename T>
 Result<T> within(std::string_view context, Result<T> result) {
-  if (!result) return due_to(result.error().cause, fail("{}: {}", context, result.error().message));
+  if (!result) result.error().message = fmt::format("{}: {}", context, result.error().message);
   return result;
 }
 

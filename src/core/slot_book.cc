@@ -77,6 +77,7 @@ void SlotBook::recall(const std::string &node, const Chores &chores) {
           continue;
         state.node = node;
         state.chore = chore;
+        state.must_load = chore.must_load;
       }
     }
   }
@@ -111,13 +112,16 @@ void SlotBook::note_busy(const std::string &node, const Strings &slots) {
 }
 
 Result<SlotGrant> SlotBook::acquire(std::uint32_t job, const SlotRequest &request,
-                                    const Strings &nodes) {
+                                    const Strings &nodes, const Strings &avoided) {
   Shelf &shelf = shelves_.at(request.pool);
-  const auto is_out = [&shelf](Channel id) { return shelf.states[id - 1].is_out(); };
+  const auto is_out = [&](Channel id) {
+    return shelf.states[id - 1].is_out() || shelf.states[id - 1].is_among(avoided);
+  };
   // One that has failed a cleaning may be about to go offline.
   std::set<std::string> doubted;
   for (const State &state : shelf.states) {
-    if (state.chore && !state.chore->reason.empty()) doubted.insert(state.slot.board);
+    if (state.goes_last || (state.chore && !state.chore->reason.empty()))
+      doubted.insert(state.slot.board);
   }
   const auto is_doubted = [&](Channel id) {
     return is_out(id) || doubted.contains(shelf.states[id - 1].slot.board);
@@ -155,6 +159,33 @@ Result<SlotGrant> SlotBook::acquire(std::uint32_t job, const SlotRequest &reques
   return grant;
 }
 
+std::vector<SlotBook::State *> SlotBook::states_of(std::uint32_t job) {
+  std::vector<State *> states;
+  const auto holding = holdings_.find(job);
+  if (holding == holdings_.end()) return states;
+  for (const auto &[pool, id] : holding->second.ids)
+    states.push_back(&shelves_.at(pool).states[id - 1]);
+  return states;
+}
+
+void SlotBook::note_failed_load(std::uint32_t job, const std::string &slot, bool must_load) {
+  for (State *state : states_of(job)) {
+    if (state->slot.name == slot) (must_load ? state->must_load : state->goes_last) = true;
+  }
+}
+
+void SlotBook::note_loaded(std::uint32_t job) {
+  for (State *state : states_of(job)) state->must_load = state->goes_last = false;
+}
+
+bool SlotBook::can_do_without(const SlotRequest &request, const Strings &avoided) const {
+  const auto will_do = [&avoided](const State &state) {
+    return !state.is_out_of_service() && !state.is_among(avoided);
+  };
+  return std::cmp_greater_equal(std::ranges::count_if(shelves_.at(request.pool).states, will_do),
+                                request.count);
+}
+
 void SlotBook::note_ending(std::uint32_t job, Ending ending) {
   if (const auto found = holdings_.find(job); found != holdings_.end())
     found->second.ending = ending;
@@ -188,6 +219,7 @@ Strings SlotBook::tend(const NodeViews &view, std::int64_t now) {
   Strings log;
   is_waiting_ = false;
   drop_chores_of_running_jobs();
+  mind_leftovers(view, now);
   for (auto &[name, shelf] : shelves_) {
     const Outages lost = lost_in(shelf.pool, view);
     for (Channel id = 1; id <= shelf.states.size(); ++id) {
@@ -200,7 +232,7 @@ Strings SlotBook::tend(const NodeViews &view, std::int64_t now) {
       }
       if (state.is_lost) state.is_clean = false;  // It may come back with anything in it.
       if (!shelf.ids.is_held(id)) tend_chore(shelf.pool, state, view, now, log);
-      is_waiting_ = is_waiting_ || state.chore.has_value();
+      is_waiting_ = is_waiting_ || state.chore || state.quiet_at != 0;
     }
     const auto has_lost = [&view](const std::string &node) {
       return !view(node).findings.lost.empty();
@@ -208,6 +240,20 @@ Strings SlotBook::tend(const NodeViews &view, std::int64_t now) {
     is_waiting_ = is_waiting_ || std::ranges::any_of(shelf.pool.watchers, has_lost);
   }
   return log;
+}
+
+// While a job ends, since Slurm can give its licences to another as soon as it is gone.
+void SlotBook::mind_leftovers(const NodeViews &view, std::int64_t now) {
+  for (const auto &[job, holding] : holdings_) {
+    for (const std::string &name : holding.ending ? holding.grant.nodes : Strings{}) {
+      const NodeView node = view(name);
+      for (State *state : states_of(job)) {
+        if (contains(node.findings.stuck, state->slot.name)) state->busy_at = name;
+        // A node that is down needs some seconds to see that, and to close the slots to the job.
+        if (!node.is_up && !node.is_off) state->quiet_at = now + patience_s;
+      }
+    }
+  }
 }
 
 // Slurm saves nodes and jobs apart, so a chore can be older than a running job.
@@ -224,6 +270,8 @@ void SlotBook::drop_chores_of_running_jobs() {
 
 void SlotBook::tend_chore(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                           Strings &log) {
+  if (now < state.quiet_at) return;
+  state.quiet_at = 0;
   if (std::string busy_at = std::exchange(state.busy_at, {});
       !busy_at.empty() && (!state.chore || state.node != busy_at)) {
     state.node = std::move(busy_at);
@@ -233,15 +281,20 @@ void SlotBook::tend_chore(const Pool &pool, State &state, const NodeViews &view,
   const NodeView node = view(state.node);
   if (!state.chore) state.chore = renewed({state.slot.name}, node.is_up ? now + patience_s : now);
   Chore &chore = *state.chore;
+  chore.must_load = state.must_load;
+  if (node.is_up && contains(node.findings.stuck, chore.slot)) return;
   const std::vector<ChoreWord> &words = node.findings.words;
   const auto word = std::ranges::find(words, chore.id, &ChoreWord::chore);
   const bool is_granted = word != words.end() && word->token == chore.granted;
   if (word != words.end() && !is_granted && word->state == chore_state::asks) {
     chore.granted = word->token;
     chore.until = now + chore_start_s + pool.model().clean_timeout_s + patience_s;
+    if (chore.must_load)
+      chore.until += pool.prepare_s(1) + most_trials * pool.model().load_timeout_s;
   } else if (is_granted && word->state == chore_state::done) {
     if (!chore.reason.empty()) log.push_back(fmt::format("{} {} is clean", pool.name, chore.slot));
     state.is_clean = true;
+    state.must_load = false;
     state.chore.reset();
     state.node.clear();
   } else if (is_granted && word->state == chore_state::failed) {
@@ -252,9 +305,14 @@ void SlotBook::tend_chore(const Pool &pool, State &state, const NodeViews &view,
     }
     chore.granted = 0;
     chore.until = now + pool.model().probe_interval_s;
-  } else if (now >= chore.until) {
+  } else if (now >= chore.until || node.is_off) {
     state.node = next_to_try(pool, state.node, view);
     chore = renewed(chore, now + patience_s);
+    if (view(state.node).is_up) return;
+    // Only a job wakes a node that is powered down, and its first node cleans the slot.
+    state.goes_last = state.goes_last || state.must_load || !chore.reason.empty();
+    state.chore.reset();
+    state.node.clear();
   }
 }
 
@@ -283,7 +341,7 @@ std::map<std::string, std::size_t> SlotBook::out_of_service() const {
   std::map<std::string, std::size_t> counts;
   for (const auto &[name, shelf] : shelves_) {
     for (const State &state : shelf.states) {
-      if (state.is_lost || (state.chore && !state.chore->reason.empty())) ++counts[name];
+      if (state.is_out_of_service()) ++counts[name];
     }
   }
   return counts;

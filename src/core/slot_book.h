@@ -18,6 +18,7 @@ struct NodeView {
   bool is_up = false;
   bool is_drained = false;
   PoolFindings findings = {};
+  bool is_off = false;  // Slurm has powered it down, so nothing runs there.
 };
 
 using NodeViews = std::function<NodeView(const std::string &node)>;
@@ -41,8 +42,15 @@ class SlotBook {
   // Perhaps for a job or a chore that Slurm had not saved. That node is the next to clean them.
   void note_busy(const std::string &node, const Strings &slots);
 
-  // For a job on `nodes`. It takes all or none.
-  Result<SlotGrant> acquire(std::uint32_t job, const SlotRequest &request, const Strings &nodes);
+  // For a job on `nodes`. It takes all or none, and none of the boards or slots in `avoided`.
+  Result<SlotGrant> acquire(std::uint32_t job, const SlotRequest &request, const Strings &nodes,
+                            const Strings &avoided = {});
+  // A load has failed in a slot of the job's. If it `must_load`, it is tried before its next job;
+  // if not, the design may be the cause, and the slot only goes last until a load works there.
+  void note_failed_load(std::uint32_t job, const std::string &slot, bool must_load);
+  void note_loaded(std::uint32_t job);
+  // Whether the pool has enough other slots in service.
+  bool can_do_without(const SlotRequest &request, const Strings &avoided) const;
   // Its processes may live on. Both do nothing for a job without slots.
   void note_ending(std::uint32_t job, Ending ending);
   // Until the next tend() another job can take the slots, and then cleans them itself.
@@ -70,7 +78,15 @@ class SlotBook {
     std::string node = {};  // That has the chore, or is to get it. Empty if there is none to do.
     std::optional<Chore> chore = {};
 
-    bool is_out() const { return is_lost || chore || !busy_at.empty(); }
+    bool must_load = false;
+    bool goes_last = false;
+    std::int64_t quiet_at = 0;  // Until then its last job may still reach it.
+
+    bool is_out() const { return is_lost || chore || !busy_at.empty() || quiet_at != 0; }
+    bool is_out_of_service() const { return is_lost || (chore && !chore->reason.empty()); }
+    bool is_among(const Strings &names) const {
+      return contains(names, slot.name) || contains(names, slot.board);
+    }
   };
 
   struct Shelf {
@@ -85,6 +101,8 @@ class SlotBook {
     std::optional<Ending> ending = {};
   };
 
+  std::vector<State *> states_of(std::uint32_t job);
+  void mind_leftovers(const NodeViews &view, std::int64_t now);
   void drop_chores_of_running_jobs();
   void tend_chore(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                   Strings &log);

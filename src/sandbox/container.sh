@@ -14,6 +14,9 @@ name_cgroups() {
   digest=$(sha256sum <<<"$DIR")
   name=sfpga-sandbox-${digest::12}
   CGROUPS=("$CGROUP_ROOT"/{freezer,devices}/"$name")
+  # The filter on a pool's addresses goes on the top of cgroup2, which must not be the machine's.
+  UNIFIED=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET || true)
+  [[ -z $UNIFIED ]] || CGROUPS+=("$UNIFIED/$name")
   ! is_cgroup_v2 || CGROUPS=("$CGROUP_ROOT/$name")
 }
 
@@ -55,9 +58,8 @@ create_container() {
   for dir in "${CGROUPS[@]}"; do
     mkdir "$dir" "$dir/daemons" || die "cannot create the cgroup $dir"
   done
-  if is_cgroup_v2; then
-    setup+=" && umount --lazy $CGROUP_ROOT && mount -t cgroup2 none $CGROUP_ROOT"
-  else
+  [[ -z $UNIFIED ]] || setup+=" && umount --lazy $UNIFIED && mount -t cgroup2 none $UNIFIED"
+  if ! is_cgroup_v2; then
     mkdir "$DIR/cgroup"
     for dir in "${CGROUPS[@]}"; do ln -s "$dir" "$DIR/cgroup/$(basename "${dir%/*}")"; done
   fi

@@ -1,25 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """An emulated network-attached board, and the site's program that drives it.
 
-net_board.py serve NAME ADDRESS PORT DIR    the board; see doc/sandbox.md for what it answers
+net_board.py serve NAME PLACE SLOTS DIR     the board; see doc/sandbox.md for what it answers
 net_board.py drive                          the program of `backend: command`
+
+PLACE is ADDRESS:PORT, with {slot} for the number of the slot that listens there.
 """
 
 import json
 import socket
 import socketserver
 import sys
+import threading
 import time
 from collections import defaultdict
 from pathlib import Path
 
+CORRUPT = b"A corrupt bitstream"
 
-class Board(socketserver.ThreadingTCPServer):
-    allow_reuse_address = True
-    daemon_threads = True
 
-    def __init__(self, name: str, address: tuple[str, int], folder: Path) -> None:
-        super().__init__(address, Connection)
+class Board:
+    def __init__(self, name: str, folder: Path) -> None:
         self.name = name
         self.folder = folder
         self.designs: dict[str, str] = defaultdict(str)
@@ -66,13 +67,44 @@ class Board(socketserver.ThreadingTCPServer):
             events.write(f"{time.time():.6f} {node} {unit} {event}\n")
 
 
+class Slot(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+
+    def __init__(self, board: Board, number: int, place: str) -> None:
+        address, port = place.format(slot=number).split(":")
+        super().__init__((address, int(port)), Connection)
+        self.board = board
+        self.number = number
+
+
 class Connection(socketserver.StreamRequestHandler):
-    server: Board
+    server: Slot
 
     def handle(self) -> None:
-        line = self.rfile.readline().decode().rstrip("\n")
-        if self.server.fault() != "vanish":
-            self.wfile.write(f"{self.server.answer(*line.split(' ', 2))}\n".encode())
+        words = self.rfile.readline().decode().rstrip("\n").split(" ", 2)
+        if self.server.board.fault() == "vanish":
+            return
+        if words[1:2] in ([], [str(self.server.number)]) or self.is_roots():
+            reply = self.server.board.answer(*words)
+        else:
+            reply = f"error: this is slot {self.server.number}"
+        self.wfile.write(f"{reply}\n".encode())
+
+    def is_roots(self) -> bool:
+        """Root stands for the board's management, which reaches every slot."""
+        ends = [f"{socket.htonl(int.from_bytes(socket.inet_aton(address), 'big')):08X}:{port:04X}"
+                for address, port in (self.client_address, self.connection.getsockname())]
+        rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
+        # The kernel shows a socket that has been closed as root's, with no inode.
+        return any(row[1:3] == ends and row[7] == "0" and row[9] != "0" for row in rows)
+
+
+def serve(name: str, place: str, slots: int, folder: Path) -> None:
+    board = Board(name, folder)
+    for number in range(slots):
+        threading.Thread(target=Slot(board, number, place).serve_forever, args=(60,)).start()
+    threading.Event().wait()
 
 
 def drive() -> None:
@@ -80,6 +112,10 @@ def drive() -> None:
     line = f"{request['operation']} {request['region'] or 0} {request['node']} {request['unit']}"
     if "image" in request:
         line += f" {request['image']['design']}"
+        with Path(request["image"]["path"]).open("rb") as image:
+            if image.read(len(CORRUPT)) == CORRUPT:
+                print(json.dumps({"error": "the load failed"}))
+                return
     try:
         address = (request["address"], int(request["properties"]["port"]))
         with socket.create_connection(address) as connection:
@@ -93,6 +129,6 @@ def drive() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1] == "serve":
-        Board(sys.argv[2], (sys.argv[3], int(sys.argv[4])), Path(sys.argv[5])).serve_forever()
+        serve(sys.argv[2], sys.argv[3], int(sys.argv[4]), Path(sys.argv[5]))
     else:
         drive()

@@ -7,6 +7,16 @@ NET_BOARD=(/usr/bin/python3 -I -S "$LIBRARY_DIR/net_board.py")
 # Each has an address of its own, since the sandbox's block of ports is full.
 pool_board_address() { echo "127.0.1.$(($1 + 1))"; }
 
+# slot_place BOARD: as ADDRESS:PORT, with {slot} in one of them, so that the kernel can keep the
+# slots' jobs apart. The sandbox's block of ports starts at a multiple of ten.
+slot_place() {
+  if ((POOL_BOARDS[$1] <= 10)); then
+    echo "$(pool_board_address "$1"):$((FIRST_PORT / 10 + 1)){slot}"
+  else
+    echo "127.0.$(($1 + 2)).1{slot}:$(accounting_port)"
+  fi
+}
+
 reaches_pool() { [[ ,$POOL_NODES, == *,"$1",* ]]; }
 
 check_pool_options() {
@@ -37,28 +47,31 @@ END
 }
 
 write_pool() {
-  local board
+  local board place
   cat <<END
 pools:
   lab:
     model: net
     nodes: [$POOL_NODES]
-    properties: {port: $(accounting_port)}
+    properties: {port: "$((FIRST_PORT / 10 + 1)){slot}"}
 END
   unless_defaults '    grace: 5'
   echo '    boards:'
   for board in "${!POOL_BOARDS[@]}"; do
-    echo "      - {name: net$board, slots: ${POOL_BOARDS[board]}, properties: {address: $(pool_board_address "$board")}}"
+    place=$(slot_place "$board")
+    [[ $place == *'}' ]] && place=${place%:*} || place="\"${place%:*}\", port: ${place#*:}"
+    echo "      - {name: net$board, slots: ${POOL_BOARDS[board]}, properties: {address: $place}}"
   done
 }
 
 start_pool_boards() {
-  local board
+  local board place
   for board in "${!POOL_BOARDS[@]}"; do
     mkdir -p "$DIR/hardware/lab/net$board"
-    spawn "net$board" "${NET_BOARD[@]}" serve "net$board" "$(pool_board_address "$board")" \
-      "$(accounting_port)" "$DIR"
-    await "net$board" listens "$(accounting_port)" "$(pool_board_address "$board")"
+    place=$(slot_place "$board")
+    spawn "net$board" "${NET_BOARD[@]}" serve "net$board" "$place" "${POOL_BOARDS[board]}" "$DIR"
+    place=${place/'{slot}'/$((POOL_BOARDS[board] - 1))}
+    await "net$board" listens "${place#*:}" "${place%:*}"
   done
 }
 

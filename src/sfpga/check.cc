@@ -37,6 +37,8 @@ Strings model_problems(const Config &config, Strings &warnings) {
     }
   }
   for (const auto &entry : config.pools) {
+    if (!entry.second.refusal.empty())
+      problems.push_back(fmt::format("the pool {}: {}", entry.first, entry.second.refusal));
     const Model &model = entry.second.model();
     const Status usable = seen.insert(model.name).second ? check_cleaning_designs(model) : Status{};
     if (!usable) problems.push_back(usable.error().message);

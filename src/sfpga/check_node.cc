@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/client.h"
+#include "agent/pool_addresses.h"
 #include "agent/slot_view.h"
 #include "backend/extra_devices.h"
 #include "sfpga/check.h"
@@ -76,6 +77,11 @@ Strings reach_problems(const Config &config, const std::string &node) {
     }
     for (const Slot &slot : pool.slots()) note(pool, check_is_present(slot));
   }
+  const Result<ClosedAddresses> addresses = addresses_to_close(config.pools, node);
+  const Result<Path> top = addresses && !addresses->empty() ? unified_cgroup_root() : Path();
+  if (!addresses || !top)
+    problems.insert(
+        fmt::format("{}: {}", node, (addresses ? top.error() : addresses.error()).message));
   return {problems.begin(), problems.end()};
 }
 

@@ -40,7 +40,8 @@ class Errand {
   Status advance() {
     slurm::NodeExtra extra = TRY(slurm::read_extra(node_));
     health_ = extra.health;
-    if (health_.order) return {};
+    // What slurmctld has not taken yet would be carried along, and could be old by then.
+    if (health_.order || health_.freed) return {};
     is_taken_ = is_taken_ || (is_sent_ && is_carried_out(order_, health_));
     if (is_taken_ && !may_be_lost()) return {};
     if (!is_taken_) faults_before_ = health_.findings.faults;

@@ -42,7 +42,8 @@ Result<AgentReply> check_node(const Config &config, const std::string &node, boo
   Strings boards;
   for (const Board &board : config.layout_of(node)->boards()) boards.push_back(board.name);
   slurm::initialise();
-  TRY(within(reply.error().message, slurm::publish_agent_is_away(node, boards)));
+  TRY(within(reply.error().message,
+             slurm::publish_agent_is_away(node, agent_dir(config, node), boards)));
   return fail("{}; its boards are out of service until it is back", reply.error().message);
 }
 

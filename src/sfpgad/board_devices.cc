@@ -43,6 +43,7 @@ Result<BoardState> BoardKeeper::probe() {
     state = Failure(made.error());
   state = within(fmt::format("board {} at {}", board().name, board().address), std::move(state));
   devices_.error = state ? "" : state.error().message;
+  append(devices_.management, nodes_without_probe());
   set_modes();
   if (!state && devices_.error != last_error && !is_being_reset())
     log_line("error: {}", devices_.error);
@@ -145,6 +146,30 @@ void BoardKeeper::find_extra_devices() {
   const Result<ExtraDevices> extra = worker::find_extra_devices(context_);
   const std::scoped_lock lock(books_mutex_);
   if (extra) devices_.extra = *extra;
+}
+
+// The caller holds `books_mutex_`. A driver and udev make a board's nodes whether or not it answers
+// us, and those must be denied to jobs too.
+DeviceNodes BoardKeeper::nodes_without_probe() const {
+  if (devices_.error.empty() || devices_.is_offline) return {};
+  const DeviceNodes known = devices_.all();
+  DeviceNodes nodes = make_backend(context_)->nodes_unprobed(former_paths_);
+  std::erase_if(nodes, [&known](const DeviceNode &node) {
+    return std::ranges::any_of(known, [&node](const DeviceNode &other) {
+      return other.path == node.path && has_same_numbers(other, node);
+    });
+  });
+  return nodes;
+}
+
+DeviceNodes BoardKeeper::unlisted_nodes() {
+  const std::scoped_lock lock(books_mutex_);
+  return nodes_without_probe();
+}
+
+void BoardKeeper::recall_paths(const Strings &paths) {
+  const std::scoped_lock lock(books_mutex_);
+  former_paths_ = paths;
 }
 
 BoardDevices BoardKeeper::devices() {

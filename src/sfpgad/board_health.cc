@@ -22,8 +22,6 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ailment, {{Ailment::loading, "loading"},
 namespace {
 
 constexpr unsigned faults_version = 1;
-// So that a board near its limit does not come and go with each probe.
-constexpr double cooling_c = 5;
 
 struct StoredFault {
   Part region = whole_board;

@@ -10,6 +10,9 @@
 
 namespace sfpga {
 
+// So that a board near its limit does not come and go with each probe.
+inline constexpr double cooling_c = 5;
+
 enum class Ailment {
   // A probe shows these, so they go by themselves.
   unreachable,

@@ -173,7 +173,8 @@ Result<BoardState> BoardKeeper::load(Part part, const JobRun &job, const Loads &
   TRY(within(what, rebind_if_stuck(part, InUse::yes)));
   forget_design(part);
   const auto began = Clock::now();
-  const Status loaded = worker::load(context_, loads, label);
+  Status loaded = worker::load(context_, loads, label);
+  if (!loaded) loaded.error().unit = unit_name(board(), part);
   meter_.note_load(loaded, began);
   health_.note_load(part, loaded);
   return observe_after(what, loaded);

@@ -11,13 +11,13 @@
 #include <string>
 #include <thread>
 
+#include "agent/process.h"
 #include "backend/backend.h"
 #include "core/config.h"
 #include "sfpgad/board_health.h"
 #include "sfpgad/device_node.h"
 #include "sfpgad/ledger.h"
 #include "sfpgad/log.h"
-#include "sfpgad/process.h"
 
 namespace sfpga {
 
@@ -43,6 +43,11 @@ class BoardKeeper {
   Strings units_cleaning();
   // To be called every so often. For each of those, when a call first found this cleaning.
   std::map<std::string, Clock::time_point> cleanings_seen_since(Clock::time_point now);
+  // Whether the hardware has been at one operation since then.
+  bool is_working_since(Clock::time_point then) const {
+    return is_working_ && working_since_.load() <= then;
+  }
+
   // From then on, a node that it creates under new numbers is root's alone.
   void seal_new_nodes() { seals_new_nodes_ = true; }
 
@@ -55,9 +60,13 @@ class BoardKeeper {
   // Looks only for the cables, which come and go without a job. Then as above.
   void observe_extra_devices();
 
+  // While the board does not answer: the nodes that the kernel has for it and devices() lacks.
+  DeviceNodes unlisted_nodes();
   // As the last probe found them, or the last that succeeded.
   BoardDevices devices();
   void recall(const BoardDevices &devices);
+  // What it had before the last reboot.
+  void recall_paths(const Strings &paths);
   // Once the inventory and the views of running steps have these.
   void note_published(const BoardDevices &devices);
 
@@ -107,6 +116,7 @@ class BoardKeeper {
   class HardwareTurn {
    public:
     explicit HardwareTurn(BoardKeeper &board) : lock_(board.hardware_mutex_), board_(board) {
+      board_.working_since_ = Clock::now();
       board_.is_working_ = true;
     }
     ~HardwareTurn() { board_.is_working_ = false; }
@@ -133,6 +143,7 @@ class BoardKeeper {
   void publish_if_new();
   void note_is_back();
   void find_extra_devices();
+  DeviceNodes nodes_without_probe() const;
   Result<BoardState> observe_after(const std::string &what, const Status &done);
 
   // In board_cleaning.cc, with the public ones about the upkeep.
@@ -177,6 +188,7 @@ class BoardKeeper {
   // Held for as long as the hardware works. Taken before the others, never after.
   std::mutex hardware_mutex_;
   std::atomic<bool> is_working_ = false;  // While that is held.
+  std::atomic<Clock::time_point> working_since_;
   // So that an older probe never overwrites a newer one. Taken before `books_mutex_`.
   std::mutex probe_mutex_;
 
@@ -184,6 +196,7 @@ class BoardKeeper {
   Ledger ledger_;
   BoardDevices devices_;
   BoardDevices published_;
+  Strings former_paths_;
   std::map<dev_t, Ticks> published_at_;  // Since when each of those has been this board's.
   std::map<dev_t, std::pair<JobRun, Clock::time_point>> refused_loans_;
   std::optional<Clock::time_point> offline_since_;

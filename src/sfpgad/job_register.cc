@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/job_register.h"
 
-#include <set>
-
 #include "sfpgad/leftovers.h"
 #include "sfpgad/log.h"
 
@@ -24,10 +22,7 @@ void JobRegister::start() {
   channels_.start(running, states);
 }
 
-void JobRegister::release_ended_jobs() {
-  const std::scoped_lock lock(mutex_);
-  release_if_gone(owners());
-}
+void JobRegister::release_ended_jobs() { release_if_gone(owners()); }
 
 void JobRegister::readmit(const JobState &state) {
   // One of an earlier release, or of an earlier boot if run_dir has outlasted that.
@@ -44,24 +39,32 @@ std::string JobRegister::cgroup_of(std::uint32_t job_id) const {
 }
 
 Result<bool> JobRegister::try_claim(const std::vector<Unit> &units, const Owner &owner) {
+  make_way(units, owner);
   const std::scoped_lock lock(mutex_);
-  if (!make_way(units, owner)) return false;
+  for (const Unit &unit : units) {
+    for (const Owner &other : boards_.of(unit).owners_overlapping(unit.part)) {
+      if (other.job != owner.job) return false;
+    }
+  }
   for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
   return true;
 }
 
 Status JobRegister::claim(const std::vector<Unit> &units, const Owner &owner) {
-  const std::scoped_lock lock(mutex_);
   make_way(units, owner);
-  for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+  const Handover handover(*this, owner.job.id);
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+  }
   // The request may be a repeat after we were restarted.
   TRY(remove_tree(job_state_file(agent_dir_, owner.job.id)));
   return store_.remove(owner.job.id);
 }
 
 void JobRegister::release(std::uint32_t job_id, const std::vector<Unit> &given) {
-  const std::scoped_lock lock(mutex_);
   for (const Unit &unit : given) boards_.of(unit).distrust(unit.part);
+  const Handover handover(*this, job_id);
   take_back(job_id);
 }
 
@@ -139,43 +142,62 @@ std::vector<Owner> JobRegister::owners() {
 
 Status JobRegister::check_is_running(const JobRun &job) {
   const std::vector<Owner> all = owners();
-  if (std::ranges::find(all, job, &Owner::job) == all.end())
+  if (std::ranges::find(all, job, &Owner::job) == all.end() || ending_.contains(job.id))
     return fail("job {} has ended", job.id);
   return {};
 }
 
-bool JobRegister::make_way(const std::vector<Unit> &units, const Owner &owner) {
-  const auto is_earlier_run = [&owner](const Owner &other) {
-    return other.job.id == owner.job.id && other.job != owner.job;
-  };
-  if (std::ranges::any_of(owners(), is_earlier_run))
-    take_back(owner.job.id);  // It lost its epilog.
-  bool is_free = true;
-  for (const Unit &unit : units) {
-    release_if_gone(boards_.of(unit).owners_overlapping(unit.part));
-    for (const Owner &other : boards_.of(unit).owners_overlapping(unit.part)) {
-      is_free = is_free && other.job == owner.job;
-    }
+void JobRegister::make_way(const std::vector<Unit> &units, const Owner &owner) {
+  for (const Owner &other : owners()) {
+    // An earlier run has lost its epilog.
+    if (other.job.id == owner.job.id && other.job != owner.job) take_back_run(other.job);
   }
-  return is_free;
+  for (const Unit &unit : units) release_if_gone(boards_.of(unit).owners_overlapping(unit.part));
 }
 
 void JobRegister::release_if_gone(const std::vector<Owner> &owners) {
   for (const Owner &owner : owners) {
     if (is_alive(owner.process) || has_living_step(cgroup_of(owner.job.id))) continue;
-    log_line("job {}: has no process left, so its epilog is not awaited", owner.job.id);
-    take_back(owner.job.id);
+    if (take_back_run(owner.job))
+      log_line("job {}: has no process left, so its epilog is not awaited", owner.job.id);
   }
 }
 
+// False if another thread has done it meanwhile.
+bool JobRegister::take_back_run(const JobRun &job) {
+  const Handover handover(*this, job.id);
+  const std::vector<Owner> all = owners();
+  if (std::ranges::find(all, job, &Owner::job) == all.end()) return false;
+  take_back(job.id);
+  return true;
+}
+
+// The caller has the job's Handover.
 void JobRegister::take_back(std::uint32_t job_id) {
   // One that is stuck in a driver runs no more, and keeps its unit from being cleaned.
   log_if_failed(within(fmt::format("job {}", job_id), end_strays(cgroup_of(job_id))));
-  log_if_failed(remove_tree(job_state_file(agent_dir_, job_id)));
-  channels_.end(job_id);
+  {
+    const std::scoped_lock lock(mutex_);
+    ending_.insert(job_id);
+    log_if_failed(remove_tree(job_state_file(agent_dir_, job_id)));
+    channels_.end(job_id);
+    turns_.erase(job_id);
+  }
   for (BoardKeeper &board : boards_) board.release(job_id);
   log_if_failed(store_.remove(job_id));
-  turns_.erase(job_id);
+}
+
+JobRegister::Handover::Handover(JobRegister &jobs, std::uint32_t job_id)
+    : jobs_(jobs), job_id_(job_id) {
+  std::unique_lock lock(jobs_.mutex_);
+  jobs_.handover_done_.wait(lock, [this] { return jobs_.handovers_.insert(job_id_).second; });
+}
+
+JobRegister::Handover::~Handover() {
+  const std::scoped_lock lock(jobs_.mutex_);
+  jobs_.handovers_.erase(job_id_);
+  jobs_.ending_.erase(job_id_);
+  jobs_.handover_done_.notify_all();
 }
 
 }  // namespace sfpga

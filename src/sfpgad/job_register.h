@@ -2,8 +2,10 @@
 // Which jobs hold units on this node, and the files that are kept for them.
 #pragma once
 
+#include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "agent/job_state.h"
 #include "bitstream/store.h"
@@ -48,19 +50,36 @@ class JobRegister {
   Result<Path> store_folder(const JobState &state);
 
  private:
+  // For the slow work at a job's start and end, which holds up only requests for the same job id.
+  class Handover {
+   public:
+    Handover(JobRegister &jobs, std::uint32_t job_id);
+    Handover(const Handover &) = delete;
+    Handover &operator=(const Handover &) = delete;
+    ~Handover();
+
+   private:
+    JobRegister &jobs_;
+    std::uint32_t job_id_;
+  };
+
   std::vector<Owner> owners();
   Status check_is_running(const JobRun &job);
-  bool make_way(const std::vector<Unit> &units, const Owner &owner);
+  void make_way(const std::vector<Unit> &units, const Owner &owner);
   void readmit(const JobState &state);
   std::string cgroup_of(std::uint32_t job_id) const;
   void release_if_gone(const std::vector<Owner> &owners);
+  bool take_back_run(const JobRun &job);
   void take_back(std::uint32_t job_id);
 
   NodeBoards &boards_;
   ChannelKeeper &channels_;
   const Path agent_dir_;
   const Store store_;
-  std::mutex mutex_;  // Held while units change hands, and for all that is private.
+  std::mutex mutex_;  // Held while units are claimed, and for all that follows.
+  std::set<std::uint32_t> handovers_;
+  std::set<std::uint32_t> ending_;  // Those of them that are giving their units back.
+  std::condition_variable handover_done_;
   std::map<std::uint32_t, std::shared_ptr<std::mutex>> turns_;
 };
 

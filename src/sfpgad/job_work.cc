@@ -99,6 +99,19 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
   return loaded;
 }
 
+Trial JobWork::try_known_designs(const Unit &unit, const BoardState &state, const Config &config) {
+  BoardKeeper &board = boards_.of(unit);
+  const auto try_one = [&](const Design &design) -> Status {
+    const Designs staged = TRY(on_nodes_account(stage({unit}, {design}, {}, config)));
+    TRY(load({unit}, staged, {state}));
+    return {};
+  };
+  Trial trial = sfpga::try_known_designs(config, board.board().model, unit.part, try_one);
+  if (trial.verdict == Trial::Verdict::refuses)
+    board.health().set(unit.part, Ailment::loading, trial.error);
+  return trial;
+}
+
 Status JobWork::reset(const Unit &unit) {
   BoardKeeper &board = boards_.of(unit);
   if (!abilities_of(board.board().model).resets) return reload(unit);

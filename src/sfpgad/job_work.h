@@ -5,6 +5,7 @@
 
 #include "agent/protocol.h"
 #include "sfpgad/job_register.h"
+#include "sfpgad/known_designs.h"
 
 namespace sfpga {
 
@@ -30,6 +31,9 @@ class JobWork {
   // Checks every design against its unit's hardware before it loads the first.
   Result<Loaded> load(const std::vector<Unit> &units, const Designs &staged,
                       const std::vector<BoardState> &states, Reuse reuse = Reuse::no);
+  // A unit that refuses them, or hangs, is unhealthy afterwards.
+  Trial try_known_designs(const Unit &unit, const BoardState &state, const Config &config);
+
   // Where the hardware has no reset, the design is loaded again.
   Status reset(const Unit &unit);
   // Runs a site's action on a board that the job has whole, and adds to `output`.

@@ -11,10 +11,10 @@
 #include <string>
 #include <vector>
 
+#include "agent/process.h"
 #include "core/allocation.h"
 #include "core/board.h"
 #include "core/file.h"
-#include "sfpgad/process.h"
 #include "sfpgad/residents.h"
 
 namespace sfpga {

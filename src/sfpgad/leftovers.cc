@@ -15,8 +15,8 @@
 #include <thread>
 
 #include "agent/message.h"
+#include "agent/process.h"
 #include "sfpgad/log.h"
-#include "sfpgad/process.h"
 
 namespace sfpga {
 namespace {
@@ -156,6 +156,15 @@ bool has_living_step(const std::string &job_cgroup) {
 
 Status end_strays(const std::string &job_cgroup) {
   return kill_all([&] { return strays_of(job_cgroup); }, "has outlived its job", 2s);
+}
+
+Status end_tasks(const std::string &job_cgroup) {
+  const auto tasks = [&job_cgroup] {
+    Threads members = members_of(job_cgroup);
+    std::erase_if(members, std::mem_fn(&Thread::is_step_daemon));
+    return members;
+  };
+  return kill_all(tasks, "belongs to a job that Slurm has given up", 2s);
 }
 
 Status end_holders(DeviceNodes nodes, unsigned timeout_s) {

@@ -14,6 +14,9 @@ bool has_living_step(const std::string &job_cgroup);
 // any time, whether or not it has yet.
 Status end_strays(const std::string &job_cgroup);
 
+// Kills all of a job but its slurmstepds, which then end by themselves.
+Status end_tasks(const std::string &job_cgroup);
+
 // Kills each user's process that has one of these open or mapped, wherever it is, and waits until
 // none has. Root's are left alone, as vendors' daemons are. For a worker, since it can block.
 Status end_holders(DeviceNodes nodes, unsigned timeout_s);

@@ -14,6 +14,7 @@
 #include "sfpgad/log.h"
 #include "sfpgad/meter_reader.h"
 #include "sfpgad/server.h"
+#include "sfpgad/slot_release.h"
 #include "sfpgad/worker.h"
 #include "slurm/api/reporter.h"
 #include "slurm/api/site_files.h"
@@ -52,22 +53,23 @@ Status run(const Path &config_file, const std::string &node) {
     if (!current) log_line("error: {}; using the catalogue read at start", current.error().message);
     return current.value_or(config);
   };
+  const reporter::Node own{node, dir};
   Agents agents;
   if (config.layout_of(node) != nullptr) {
     TRY(agents.boards
             .emplace(node, config, reread, reporter::report,
-                     std::bind_front(reporter::publish, node))
+                     std::bind_front(reporter::publish, own))
             .start());
   }
   if (config.reaches_a_pool(node)) {
     TRY(agents.pools
-            .emplace(node, config, reread, std::bind_front(reporter::exchange_for_pools, node))
+            .emplace(node, config, reread, std::bind_front(reporter::exchange_for_pools, own))
             .start());
   }
   const FileDescriptor listener = TRY(listen_at(agent_socket(dir)));
   [[maybe_unused]] const std::jthread meter_reader = keep_publishing(
       std::chrono::seconds(config.metrics_interval_s), [&agents] { return readings_of(agents); },
-      std::bind_front(reporter::publish_readings, node));
+      std::bind_front(reporter::publish_readings, own));
   log_line("sfpgad {} serves {}", SFPGA_VERSION, node);
   serve_forever(listener.get(), agents);
 }
@@ -75,6 +77,7 @@ Status run(const Path &config_file, const std::string &node) {
 int parse_and_run(int argc, char **argv) {
   if (argc == 2 && argv[1] == worker::option) return worker::serve();
   if (argc == 2 && argv[1] == reporter::option) return reporter::serve();
+  if (argc == 2 && argv[1] == releaser_option) return serve_slot_release();
   if (argc == 2 && argv[1] == lister::option) return lister::serve();
 
   std::string config_file = slurm::default_config_file();

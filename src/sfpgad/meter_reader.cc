@@ -3,6 +3,7 @@
 
 #include "agent/client.h"
 #include "agent/message.h"
+#include "core/chore.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
@@ -16,6 +17,16 @@ constexpr Clock::duration longest_silence = 5min;
 // At boot slurmctld, or the configuration that slurmd fetches, may not be there yet.
 constexpr std::chrono::seconds retry = 10s;
 
+// An update of any node makes backfill give up its cycle, unless the site has bf_continue. So all
+// nodes send theirs in the same thirtieth of the interval, by the wall clock.
+std::chrono::milliseconds until_next_turn(std::chrono::milliseconds interval) {
+  static const std::uint64_t place = fresh_number();
+  const auto window = static_cast<std::uint64_t>(interval.count() / 30);
+  const std::chrono::milliseconds offset(place % window);
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return interval - (std::chrono::floor<std::chrono::milliseconds>(now) - offset) % interval;
+}
+
 class MeterReader {
  public:
   MeterReader(std::function<Readings()> read, std::function<Status(const Readings &)> publish)
@@ -27,7 +38,7 @@ class MeterReader {
       log_if_thrown([&] { is_known = interval == 0s ? send({}) : send_news(); });
       if (is_known && interval == 0s) return;
       const bool is_soon = is_known || (interval > 0s && interval < retry);
-      if (!pause_for(is_soon ? interval : retry, stop)) return;
+      if (!pause_for(is_soon ? until_next_turn(interval) : retry, stop)) return;
     }
   }
 

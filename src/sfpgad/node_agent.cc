@@ -107,8 +107,11 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files
     log_line("job {}: ended", request.job.id);
     jobs_.release(request.job.id, boards_.find_units(request.units).value_or(std::vector<Unit>{}));
     // Before the epilog ends, or the next job could be given the channel.
-    if (!channels_.await_end(request.job.id)) publisher_.flush();
-  } else if (request.action == action::review) {
+    AgentReply reply;
+    reply.busy = !channels_.await_end(request.job.id) && !publisher_.flush();
+    return reply;
+  }
+  if (request.action == action::review) {
     running_.review(request.job.id);
   } else if (request.action == action::inventory) {
     TRY(boards_.publish_inventory());
@@ -205,9 +208,26 @@ Result<JobWork::Loaded> NodeAgent::load_at_start(JobWork &work, const std::vecto
   bool is_sound = true;
   for (const Unit &unit : units)
     is_sound = boards_.of(unit).check_after_failure(unit.part, work.state().job) && is_sound;
-  if (is_sound) return loaded;
-  return due_to(loaded.error().cause == Cause::timeout ? Cause::hung_load : Cause::node,
-                Failure(loaded.error()));
+  Cause &cause = loaded.error().cause;
+  const auto unit = std::ranges::find(units, loaded.error().unit, &Unit::name);
+  if (!is_sound) {
+    cause = cause == Cause::timeout ? Cause::hung_load : Cause::node;
+  } else if (cause == Cause::refused && unit != units.end()) {
+    cause = cause_of_refusal(work, *unit);
+  }
+  return loaded;
+}
+
+// A unit that loads another design has refused this one for the design's own sake.
+Cause NodeAgent::cause_of_refusal(JobWork &work, const Unit &unit) {
+  BoardKeeper &board = boards_.of(unit);
+  const Result<BoardState> state = board.observe();
+  if (!state || !state->faults_of(unit.part).empty()) return Cause::refused;
+  const Trial trial = work.try_known_designs(unit, *state, current_config_());
+  if (trial.blames_hardware()) return Cause::node;
+  const bool has_loaded = trial.verdict == Trial::Verdict::loads;
+  if (!has_loaded && !is_cleaned_by_a_load(board.board().model)) return Cause::refused;
+  return board.clean(unit.part, work.state().job) ? Cause::unspecified : Cause::node;
 }
 
 // Last, so that nothing but the job's own design is ever on its channel.

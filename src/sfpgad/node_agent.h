@@ -45,6 +45,7 @@ class NodeAgent {
                                         const Designs &staged,
                                         const std::vector<BoardState> &states,
                                         JobWork::Reuse reuse);
+  Cause cause_of_refusal(JobWork &work, const Unit &unit);
   Status connect(const JobState &state);
   Result<AgentReply> exercise_unit(const AgentRequest &request, Files files, pid_t caller);
   Result<AgentReply> check_health(bool is_routine);

@@ -6,11 +6,14 @@
 #include <future>
 
 #include "agent/protocol.h"
+#include "core/document.h"
 #include "sfpgad/log.h"
 #include "sfpgad/worker.h"
 
 namespace sfpga {
 namespace {
+
+constexpr unsigned paths_version = 1;
 
 // What a lost board had last may be another's by now.
 void drop_reused_nodes(Inventory &inventory) {
@@ -106,6 +109,7 @@ Status NodeBoards::start() {
   viewed_ = published_ = last.value_or(published_);
   for (std::size_t board = 0; board < boards_.size(); ++board)
     boards_[board].recall(published_[board]);
+  recall_paths();
   if (last) original_nodes_ = nodes_of(*last);
   TRY(publish_inventory());
   // Our udev rules look for this file, and then leave a new node to root from its first moment.
@@ -131,6 +135,7 @@ Status NodeBoards::publish_inventory() {
   TRY(replace_file(inventory_file(agent_dir_), encode_inventory(inventory), 0644,
                    Durability::until_reboot));
   published_ = std::move(inventory);
+  remember_paths();
   follow_changes();
   for (std::size_t board = 0; board < boards_.size(); ++board)
     boards_[board].note_published(found[board]);
@@ -141,9 +146,42 @@ Status NodeBoards::keep_inventory_true() {
   {
     const std::scoped_lock lock(inventory_mutex_);
     follow_changes();
-    if (is_current(published_)) return {};
+    if (!seal_unlisted_nodes() && is_current(published_)) return {};
   }
   return publish_inventory();
+}
+
+// A board that does not answer after a reboot has these too. A damaged file only lacks them.
+void NodeBoards::recall_paths() {
+  const Path file = state_dir_ / "device-paths";
+  paths_ = decode_document<Paths>(file.native(), paths_version, read_file(file).value_or(""))
+               .value_or(Paths{});
+  for (BoardKeeper &board : boards_) board.recall_paths(paths_[board.board().address]);
+}
+
+void NodeBoards::remember_paths() {
+  const Paths before = paths_;
+  for (const BoardDevices &board : published_) {
+    if (!board.error.empty()) continue;
+    paths_[board.address] = paths_of(board.on_card(whole_board));
+    append(paths_[board.address], paths_of(board.management));
+  }
+  if (paths_ == before) return;
+  log_if_failed(replace_file(state_dir_ / "device-paths", encode_document(paths_version, paths_),
+                             0600, Durability::on_disk));
+}
+
+// At once, since the probes before a new inventory can hang. True if there are any.
+bool NodeBoards::seal_unlisted_nodes() {
+  const Strings listed = paths_of(nodes_of(published_));
+  bool has_any = false;
+  for (BoardKeeper &board : boards_) {
+    for (const DeviceNode &node : board.unlisted_nodes()) {
+      has_any = true;
+      if (hides_devices_ && !contains(listed, node.path)) log_if_failed(seal_device_node(node));
+    }
+  }
+  return has_any;
 }
 
 // A running step's cgroup knows only the numbers of its start, so it would let the step open a new

@@ -38,6 +38,11 @@ class NodeBoards {
   auto end() { return boards_.end(); }
 
  private:
+  using Paths = std::map<std::string, Strings>;  // Of device nodes, by the address of their board.
+
+  void recall_paths();
+  void remember_paths();
+  bool seal_unlisted_nodes();
   void follow_changes();
   DeviceNodes nodes_to_clear(std::size_t board, Part part);
 
@@ -46,6 +51,7 @@ class NodeBoards {
   const Path state_dir_;
   const bool hides_devices_;
   std::mutex inventory_mutex_;
+  Paths paths_;
   Inventory published_;
   Inventory viewed_;  // What running steps have been shown.
   // Those that were there when the node's steps began to be confined, and have been ever since.

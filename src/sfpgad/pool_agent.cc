@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/pool_agent.h"
 
+#include "agent/client.h"
+#include "sfpgad/leftovers.h"
+
 #include "sfpgad/log.h"
 
 namespace sfpga {
@@ -9,7 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // slurmctld cannot call us, so we look at the node's record: soon after a job or a chore, and then
-// ever more seldom. A watcher stands in for other nodes, and so keeps looking.
+// ever more seldom. A watcher stands in for other nodes, and so keeps looking. So does a node
+// whose jobs have slots, in case it is set down.
 constexpr Clock::duration soonest = 200ms;
 constexpr Clock::duration when_busy = 1s;
 constexpr Clock::duration as_watcher = 2s;
@@ -24,6 +28,7 @@ constexpr unsigned enough_tellings = 15;
 PoolAgent::PoolAgent(const std::string &node, Config config, std::function<Config()> current_config,
                      Exchange exchange)
     : config_(std::move(config)),
+      agent_dir_(agent_dir(config_, node)),
       current_config_(std::move(current_config)),
       exchange_(std::move(exchange)),
       work_(node, config_),
@@ -32,6 +37,7 @@ PoolAgent::PoolAgent(const std::string &node, Config config, std::function<Confi
 Status PoolAgent::start() {
   TRY(work_.start());
   thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
+  user_watch_ = std::jthread([this](const std::stop_token &stop) { watch_users(stop); });
   return {};
 }
 
@@ -61,8 +67,32 @@ void PoolAgent::nudge() {
   nudged_.notify_all();
 }
 
-PoolFindings PoolAgent::gather() {
+// For the jobs whose epilog does not come, or has failed.
+void PoolAgent::watch_users(const std::stop_token &stop) {
+  bool had_users = false;
+  do {
+    log_if_thrown([&] {
+      const std::vector<SlotUser> users = slot_users(agent_dir_);
+      if (std::exchange(had_users, !users.empty()) != !users.empty()) nudge();
+      for (const SlotUser &user : users) {
+        if (user.is_stuck || (!is_alive(user.extern_step) && !has_living_step(user.cgroup)))
+          release(user);
+      }
+    });
+  } while (pause_for(2s, stop));
+}
+
+void PoolAgent::release(const SlotUser &user) {
+  const Status released = release_slot_user({}, agent_dir_, user.job);
+  if (!user.is_stuck) log_if_failed(released);
+}
+
+PoolFindings PoolAgent::gather(const std::vector<SlotUser> &users) {
   PoolFindings findings{watch_.lost(), {}};
+  for (const SlotUser &user : users) {
+    for (const Slot &slot : user.is_stuck ? user.slots : std::vector<Slot>{})
+      findings.stuck.push_back(slot.name);
+  }
   for (const auto &entry : attempts_) findings.words.push_back(entry.second.word);
   if (!findings.lost.empty())
     findings.beat = 1 + static_cast<std::uint64_t>(Clock::now().time_since_epoch() / beat_interval);
@@ -79,6 +109,9 @@ PoolFindings PoolAgent::gather() {
 
 // Also by a job that slurmctld has given up or forgotten.
 bool PoolAgent::is_in_use(const std::string &slot) {
+  for (const SlotUser &user : slot_users(agent_dir_)) {
+    if (std::ranges::find(user.slots, slot, &Slot::name) != user.slots.end()) return true;
+  }
   const std::scoped_lock lock(mutex_);
   return uses_.contains(slot) || contains(work_.busy_slots(), slot);
 }
@@ -88,9 +121,9 @@ void PoolAgent::run(const std::stop_token &stop) {
   while (!stop.stop_requested()) {
     bool has_changed = false;
     log_if_thrown([&] { has_changed = exchange(); });
-    const Clock::duration longest = is_busy_ || !attempts_.empty() ? when_busy
-                                    : watch_.watches_any()         ? as_watcher
-                                                                   : latest;
+    const Clock::duration longest = is_busy_ || !attempts_.empty()       ? when_busy
+                                    : watch_.watches_any() || has_users_ ? as_watcher
+                                                                         : latest;
     pause = has_changed ? soonest : std::min(pause * 3 / 2, longest);
     std::unique_lock lock(mutex_);
     nudged_.wait_for(lock, stop, pause, [this] { return is_nudged_; });
@@ -101,14 +134,18 @@ void PoolAgent::run(const std::stop_token &stop) {
 // True if there will soon be more to say.
 bool PoolAgent::exchange() {
   collect_outcomes();
-  const PoolFindings findings = gather();
+  const std::vector<SlotUser> users = slot_users(agent_dir_);
+  has_users_ = !users.empty();
+  const PoolFindings findings = gather(users);
   is_busy_ = !findings.busy.empty();
-  const Result<NodeHealth> found =
+  const Result<NodeStatus> found =
       exchange_(has_recalled_ ? std::optional(findings) : std::nullopt);
   errors_.note(found);
   if (!found) return false;
+  // Slurm sends a node that is down no order to end its jobs, and their slots go to others.
+  for (const SlotUser &user : found->is_down ? users : std::vector<SlotUser>{}) release(user);
   if (!std::exchange(has_recalled_, true)) {
-    watch_.start(found->pools.lost);
+    watch_.start(found->health.pools.lost);
     return true;
   }
   {
@@ -116,7 +153,7 @@ bool PoolAgent::exchange() {
     for (auto &entry : uses_) entry.second.tellings += is_busy_ ? 1 : 0;
   }
 
-  const Chores &chores = found->chores;
+  const Chores &chores = found->health.chores;
   bool has_changed = std::erase_if(attempts_, [&chores](const auto &entry) {
                        return !entry.second.cleaning.valid() &&
                               std::ranges::find(chores, entry.first, &Chore::id) == chores.end();
@@ -145,8 +182,8 @@ bool PoolAgent::take(const Chore &chore) {
     if (attempt.cleaning.valid() || attempt.word.state != chore_state::asks) return false;
     if (Clock::now() < attempt.asked_at + std::chrono::seconds(chore_start_s)) {
       if (chore.granted != attempt.word.token) return false;
-      attempt.cleaning =
-          std::async(std::launch::async, [this, slot = chore.slot] { return work_.clean(slot); });
+      attempt.cleaning = std::async(std::launch::async,
+                                    [this, chore] { return work_.clean(chore, current_config_); });
       return true;
     }
   }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <future>
 
+#include "agent/slot_users.h"
 #include "sfpgad/log.h"
 #include "sfpgad/pool_watch.h"
 
@@ -15,8 +16,8 @@ namespace sfpga {
 // Safe to call from many threads.
 class PoolAgent {
  public:
-  // See publish_pool_findings().
-  using Exchange = std::function<Result<NodeHealth>(const std::optional<PoolFindings> &)>;
+  // See reporter::exchange_for_pools().
+  using Exchange = std::function<Result<NodeStatus>(const std::optional<PoolFindings> &)>;
 
   // `current_config` gives the catalogue as it is now.
   PoolAgent(const std::string &node, Config config, std::function<Config()> current_config,
@@ -44,7 +45,9 @@ class PoolAgent {
   };
 
   void nudge();
-  PoolFindings gather();
+  void watch_users(const std::stop_token &stop);
+  void release(const SlotUser &user);
+  PoolFindings gather(const std::vector<SlotUser> &users);
   bool is_in_use(const std::string &slot);
   void run(const std::stop_token &stop);
   bool exchange();
@@ -52,6 +55,7 @@ class PoolAgent {
   bool take(const Chore &chore);
 
   const Config config_;
+  const Path agent_dir_;
   const std::function<Config()> current_config_;
   const Exchange exchange_;
   SlotWork work_;
@@ -61,6 +65,7 @@ class PoolAgent {
   std::map<std::uint64_t, Attempt> attempts_;  // By chore.
   bool has_recalled_ = false;
   bool is_busy_ = false;
+  bool has_users_ = false;
   ErrorLog errors_{"cannot tell slurmctld of the pools"};
 
   std::mutex mutex_;
@@ -68,6 +73,7 @@ class PoolAgent {
   bool is_nudged_ = false;
   std::map<std::string, Use> uses_;
   std::jthread thread_;
+  std::jthread user_watch_;
 };
 
 }  // namespace sfpga

@@ -35,20 +35,27 @@ Outages PoolWatch::lost() const {
 }
 
 void PoolWatch::watch(const Pool &pool, const PoolBoard &board, const std::stop_token &stop) {
+  std::string heat;
   do {
     log_if_thrown([&] {
       const Result<BoardState> state = work_.probe(pool, board);
-      note(pool, board, board.name, state ? "" : "it fails its probe: " + state.error().message);
-      if (!state || !pool.shares_boards()) return;
+      if (!state)
+        return note(pool, board, board.name, "it fails its probe: " + state.error().message,
+                    pool.grace_s);
+      // The grace is for a network that drops out. What the board itself reports counts at once.
+      heat = SlotWork::heat_complaint(board.model, *state, !heat.empty());
+      const std::string faults = SlotWork::complaint(board, *state, whole_board);
+      note(pool, board, board.name, faults.empty() ? heat : faults, 0);
+      if (!faults.empty() || !pool.shares_boards()) return;
       for (const Slot &slot : board.slots)
-        note(pool, board, slot.name, join(state->faults_of(slot.part()), "; "));
+        note(pool, board, slot.name, SlotWork::complaint(board, *state, slot.part()), 0);
     });
   } while (pause_for(std::chrono::seconds(board.model.probe_interval_s), stop));
 }
 
 // An empty `reason` is for a probe that has passed.
 void PoolWatch::note(const Pool &pool, const PoolBoard &board, const std::string &name,
-                     const std::string &reason) {
+                     const std::string &reason, unsigned grace_s) {
   const std::scoped_lock lock(mutex_);
   if (reason.empty()) {
     if (failing_.erase(name) + lost_.erase(name) > 0)
@@ -56,10 +63,11 @@ void PoolWatch::note(const Pool &pool, const PoolBoard &board, const std::string
     return;
   }
   const auto [entry, is_new] = failing_.try_emplace(
-      name, Failing{{name, "", time(nullptr)}, Clock::now() + std::chrono::seconds(pool.grace_s)});
+      name, Failing{{name, "", time(nullptr)}, Clock::now() + std::chrono::seconds(grace_s)});
   if (is_new) log_line("{} of the pool {}: {}", name, pool.name, reason);
   entry->second.outage.reason = as_reason(reason);
-  if (Clock::now() >= entry->second.lost_at && lost_.try_emplace(name, entry->second.outage).second)
+  if ((grace_s == 0 || Clock::now() >= entry->second.lost_at) &&
+      lost_.try_emplace(name, entry->second.outage).second)
     work_.meter_of(board).note_fault();
 }
 

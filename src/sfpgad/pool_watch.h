@@ -17,7 +17,7 @@ class PoolWatch {
   bool watches_any() const { return !boards_.empty(); }
   // `known` is what an earlier agent had lost. It stays lost until a probe says otherwise.
   void start(const Outages &known);
-  // The boards and slots that have failed every probe for longer than their pool's grace.
+  // The boards and slots that report a fault, or have not answered for their pool's grace.
   Outages lost() const;
 
  private:
@@ -28,7 +28,7 @@ class PoolWatch {
 
   void watch(const Pool &pool, const PoolBoard &board, const std::stop_token &stop);
   void note(const Pool &pool, const PoolBoard &board, const std::string &name,
-            const std::string &reason);
+            const std::string &reason, unsigned grace_s);
 
   const SlotWork &work_;
   std::vector<std::pair<const Pool *, const PoolBoard *>> boards_;

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 
 // A quicker cleaning is over before slurmctld could act on it, and would cost two updates a job.
 constexpr Clock::duration slow_cleaning = 2s;
+// Longer than a region's load takes, unless it hangs.
+constexpr Clock::duration slow_work = 5s;
 // Another writer can undo ours, so we look again: soon, and then ever more seldom.
 constexpr Clock::duration first_check = 2s;
 constexpr Clock::duration last_check = 5min;
@@ -22,11 +24,11 @@ void Publisher::start() {
   thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
 }
 
-void Publisher::flush() {
+bool Publisher::flush() {
   std::unique_lock lock(mutex_);
   const std::uint64_t ours = ++flushes_asked_;
   changed_.notify_all();
-  changed_.wait_for(lock, 5s, [&] { return flushes_done_ >= ours; });
+  return changed_.wait_for(lock, 5s, [&] { return flushes_done_ >= ours; }) && is_heard_;
 }
 
 Outages Publisher::faults() {
@@ -59,6 +61,10 @@ Findings Publisher::gather() {
     for (const auto &[unit, since] : board.cleanings_seen_since(now)) {
       if (now - since >= slow_cleaning) findings.cleaning.push_back(unit);
     }
+    // A slow cleaning is listed already.
+    if (board.is_working_since(now - slow_work) && board.units_cleaning().empty() &&
+        region_count(board.board()) > 0)
+      findings.working.push_back(board.board().name);
   }
   return findings;
 }
@@ -66,6 +72,7 @@ Findings Publisher::gather() {
 void Publisher::publish(const Findings &findings) {
   const Result<Findings> found = exchange_(findings, channels_.in_use());
   errors_.note(found);
+  is_heard_ = found.has_value();
   sent_ = findings;
   const Clock::duration longest = !found                    ? 10s
                                   : findings.faults.empty() ? last_check

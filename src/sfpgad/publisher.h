@@ -16,7 +16,7 @@ namespace sfpga {
 class Publisher {
  public:
   // Writes findings to the node's record, and gives those that were there. See
-  // publish_findings().
+  // reporter::publish().
   using Exchange =
       std::function<Result<Findings>(const Findings &, const std::set<Channel> &in_use)>;
 
@@ -30,8 +30,8 @@ class Publisher {
         on_retry_(std::move(on_retry)) {}
 
   void start();
-  // Publishes at once, and waits a few seconds for that.
-  void flush();
+  // Publishes at once, and waits a few seconds for that. False if slurmctld has not got it by then.
+  bool flush();
   Outages faults();
 
  private:
@@ -50,6 +50,7 @@ class Publisher {
   Clock::time_point next_check_;
   ErrorLog errors_{"cannot tell slurmctld of the units' health"};
 
+  std::atomic<bool> is_heard_ = false;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::uint64_t flushes_asked_ = 0;

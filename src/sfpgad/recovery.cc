@@ -95,30 +95,11 @@ Status Recovery::clean_and_try(const Unit &unit, JobWork &work, bool is_routine)
   const BoardState state = TRY(board.clean(unit.part, work.state().job));
   if (!health.has(unit.part, Ailment::loading) && !health.has(unit.part, Ailment::doubt)) return {};
 
-  // One design that is refused may be the one at fault.
-  constexpr std::size_t enough_refusals = 2;
-  const Config config = current_config_();
-  std::size_t refusals = 0;
-  Status outcome;
-  for (const Design &design :
-       designs_to_try(config, board.board().model, unit.part, enough_refusals)) {
-    const auto staged = work.stage({unit}, {design}, {}, config);
-    if (!staged) continue;
-    outcome = work.load({unit}, *staged, {state}).map([](const JobWork::Loaded &) {});
-    if (outcome || outcome.error().cause == Cause::timeout) break;
-    ++refusals;
-  }
+  const Trial trial = work.try_known_designs(unit, state, current_config_());
   // A load that worked has cleared the fault. Failing that, so does the cleaning if it loaded a
   // design too, or else an administrator's word.
-  const bool has_hung = !outcome && outcome.error().cause == Cause::timeout;
-  const Model &model = board.board().model;
-  const bool has_blanked = !model.blank.empty() && model.cleaning != Cleaning::reset_only;
-  if (refusals == enough_refusals) {
-    health.set(unit.part, Ailment::loading,
-               "it refuses the catalogue's designs: " + outcome.error().message);
-  } else if (!has_hung && (!is_routine || has_blanked)) {
+  if (!trial.blames_hardware() && (!is_routine || is_cleaned_by_a_load(board.board().model)))
     health.clear(unit.part, Ailment::loading);
-  }
   health.clear(unit.part, Ailment::doubt);
   TRY(board.clean(unit.part, work.state().job));
   return {};

@@ -78,6 +78,7 @@ void serve_connection(const FileDescriptor &connection, Agents &agents) try {
   if (!reply) {
     sent_back.error = reply.error().message;
     sent_back.cause = reply.error().cause;
+    sent_back.failed_unit = reply.error().unit;
   }
   const Status sent = within("replying", send_message(connection.get(), encode_reply(sent_back)));
   if (peer.uid == 0) log_if_failed(sent);

@@ -14,17 +14,6 @@ namespace {
 
 Failure job_has_ended() { return fail("the job ended before its slots were ready"); }
 
-Status check_is_fit(const BoardState &state, const Model &model) {
-  for (const Fault &fault : state.faults) {
-    if (fault.part == whole_board) return fail("{}", fault.text);
-  }
-  const auto heat = state.sensors.find(sensor::temperature);
-  if (model.max_temperature_c == 0 || heat == state.sensors.end() ||
-      heat->second <= model.max_temperature_c)
-    return {};
-  return fail("it is hotter than its max_temperature of {} C", model.max_temperature_c);
-}
-
 }  // namespace
 
 SlotWork::SlotWork(std::string node, const Config &config)
@@ -63,8 +52,28 @@ Result<BoardState> SlotWork::probe(const Pool &pool, const PoolBoard &board) con
   Result<BoardState> state = worker::probe(context_of(pool, board, board.slots.front()));
   // Another node probes it too seldom for its readings to stay true.
   if (contains(pool.watchers, node_)) meter_of(board).note_probe(state);
-  if (state) TRY(check_is_fit(*state, board.model));
   return state;
+}
+
+// A site's own probe tells nothing but that the board answers.
+std::string SlotWork::complaint(const PoolBoard &board, const BoardState &state, Part part) {
+  Strings texts;
+  for (const Fault &fault : state.faults) {
+    if (fault.part == part || fault.part == whole_board) texts.push_back(fault.text);
+  }
+  const Status shell =
+      board.probe.empty() ? check_declared_shell(board.model, state.shell) : Status{};
+  if (!shell) texts.push_back(shell.error().message);
+  return join(texts, "; ");
+}
+
+std::string SlotWork::heat_complaint(const Model &model, const BoardState &state, bool was_hot) {
+  const auto heat = state.sensors.find(sensor::temperature);
+  if (model.max_temperature_c == 0 || heat == state.sensors.end() ||
+      heat->second <= model.max_temperature_c - (was_hot ? cooling_c : 0))
+    return "";
+  return fmt::format("it has been hotter than its max_temperature of {} C",
+                     model.max_temperature_c);
 }
 
 ReadingsByBoard SlotWork::readings() const {
@@ -85,7 +94,7 @@ Result<AgentReply> SlotWork::prepare(const AgentRequest &request, std::vector<Fi
   const Status staged = stage(request, files, current, folder_id, steps);
   files.clear();  // That waits for their file system, so it is done before a slot is locked.
   const Result<std::uint64_t> load_ms =
-      staged ? carry_out(steps, request.job, caller) : Failure(staged.error());
+      staged ? carry_out(steps, request.job, caller, current) : Failure(staged.error());
   log_if_failed(store_.remove(folder_id));
   AgentReply reply;
   reply.load_ms = TRY(load_ms);
@@ -133,7 +142,8 @@ Status SlotWork::stage(const AgentRequest &request, const std::vector<FileDescri
 
 // Gives how long the loads took.
 Result<std::uint64_t> SlotWork::carry_out(std::vector<Step> &steps, const JobRun &job,
-                                          const ProcessIdentity &caller) const {
+                                          const ProcessIdentity &caller,
+                                          const Config &current) const {
   std::deque<Turn> turns;
   std::set<Target *> in_order;
   for (const Step &step : steps) in_order.insert(step.target);
@@ -158,7 +168,12 @@ Result<std::uint64_t> SlotWork::carry_out(std::vector<Step> &steps, const JobRun
   const auto began = Clock::now();
   TRY(on_each_board(units, [&](std::size_t i) -> Status {
     if (!is_alive(caller)) return job_has_ended();
-    return load(steps[i], job);
+    Status loaded = load(steps[i], job);
+    if (loaded) return {};
+    loaded.error().unit = steps[i].target->slot->name;
+    if (loaded.error().cause == Cause::refused)
+      loaded.error().cause = cause_of_refusal(*steps[i].target, current, caller);
+    return loaded;
   }));
   return ms_since(began);
 }
@@ -176,10 +191,14 @@ Result<BoardState> SlotWork::await_board(const Target &target,
   return on_nodes_account(within(target.slot->name + " fails its probe", std::move(state)));
 }
 
-Status SlotWork::make_ready(Step &step, const BoardState &state) const {
+// What the board reports of a slot counts only once a cleaning has not mended it.
+Status SlotWork::make_ready(Step &step, BoardState state) const {
   const Target &target = *step.target;
   const std::string &name = target.slot->name;
-  if (step.must_clean) TRY(on_nodes_account(within(name + " cannot be cleaned", clean(target))));
+  if (const std::string heat = heat_complaint(target.board->model, state, false); !heat.empty())
+    return due_to(Cause::node, fail("{} is not fit for a job: {}", name, heat));
+  if (step.must_clean || !complaint(*target.board, state, target.slot->part()).empty())
+    state = TRY(on_nodes_account(within(name + " cannot be cleaned", clean(target))));
   if (!step.design) return {};
   step.loads =
       TRY(plan_for_unit(*step.design, name, target.board->model, target.slot->part(), state.shell));
@@ -194,14 +213,53 @@ Status SlotWork::load(const Step &step, const JobRun &job) const {
   Status loaded = within(fmt::format("loading {} into {}", label, target.slot->name),
                          worker::load(context_of(target), step.loads, label));
   meter_of(*target.board).note_load(loaded, began);
-  if (loaded) {
-    log_line("job {}: loaded {} into {}", job.id, label, target.slot->name);
-  } else if (loaded.error().cause == Cause::timeout) {
-    loaded.error().cause = Cause::hung_load;
-  } else if (!probe(*target.pool, *target.board)) {
-    loaded.error().cause = Cause::node;
+  if (!loaded && loaded.error().cause == Cause::timeout)
+    return due_to(Cause::hung_load, Failure(loaded.error()));
+  if (loaded) log_line("job {}: loaded {} into {}", job.id, label, target.slot->name);
+
+  const Result<BoardState> state = probe(*target.pool, *target.board);
+  if (!state) {
+    TRY(on_nodes_account(loaded));
+    return due_to(Cause::node,
+                  fail("{} fails its probe: {}", target.slot->name, state.error().message));
   }
-  return loaded;
+  const std::string faults = complaint(*target.board, *state, target.slot->part());
+  if (faults.empty()) return loaded;
+  if (loaded) loaded = fail("{} is not sound with {} in it: {}", target.slot->name, label, faults);
+  // If a cleaning mends it, the design may be the cause.
+  return clean(target) ? loaded : on_nodes_account(loaded);
+}
+
+// A slot that loads another design has refused this one for the design's own sake.
+Cause SlotWork::cause_of_refusal(const Target &target, const Config &current,
+                                 const ProcessIdentity &caller) const {
+  const Trial trial = try_known_designs(target, current, [&caller] { return is_alive(caller); });
+  if (trial.blames_hardware()) return Cause::node;
+  if (trial.verdict == Trial::Verdict::loads) return Cause::unspecified;
+  if (!is_cleaned_by_a_load(target.board->model)) return Cause::refused;
+  return clean(target) ? Cause::unspecified : Cause::node;
+}
+
+Trial SlotWork::try_known_designs(const Target &target, const Config &current,
+                                  const std::function<bool()> &is_wanted) const {
+  const Model &model = target.board->model;
+  const Part part = target.slot->part();
+  const ShellFacts shell = probe(*target.pool, *target.board).value_or(BoardState{}).shell;
+  const std::uint32_t folder_id = ++folders_;
+  const auto try_one = [&](const Design &design) -> Status {
+    if (!is_wanted()) return job_has_ended();
+    TRY(store_.remove(folder_id));
+    TRY(make_directories(store_.folder_of(folder_id), 0700));
+    StagingOrder order =
+        staging_order(design, store_.folder_of(folder_id) / "0", current, store_, folder_id, 0);
+    order.targets.emplace_back(model.name, part);
+    const Design staged = TRY(on_nodes_account(worker::stage(order, {})));
+    const Loads loads = TRY(plan_for_unit(staged, target.slot->name, model, part, shell));
+    return worker::load(context_of(target), loads, staged.label());
+  };
+  Trial trial = sfpga::try_known_designs(current, model, part, try_one);
+  log_if_failed(store_.remove(folder_id));
+  return trial;
 }
 
 Strings SlotWork::busy_slots() {
@@ -212,21 +270,30 @@ Strings SlotWork::busy_slots() {
   return busy;
 }
 
-std::optional<Status> SlotWork::clean(const std::string &slot) {
-  const auto known = targets_.find(slot);
+std::optional<Status> SlotWork::clean(const Chore &chore, const std::function<Config()> &current) {
+  const auto known = targets_.find(chore.slot);
   if (known == targets_.end())
     return fail("sfpgad has not read the fpga.yaml that has this slot; restart it");
-  if (known->second.workers > 0) return std::nullopt;
-  const Turn turn(known->second);
-  return clean(known->second);
+  Target &target = known->second;
+  if (target.workers > 0) return std::nullopt;
+  const Turn turn(target);
+  const Trial trial =
+      chore.must_load ? try_known_designs(target, current(), [] { return true; }) : Trial{};
+  TRY(clean(target));
+  if (trial.blames_hardware()) return fail("{}", trial.error);
+  return Status{};
 }
 
-Status SlotWork::clean(const Target &target) const {
-  const Status cleaned = worker::clean(context_of(target), target.slot->part(), {});
-  if (!cleaned) meter_of(*target.board).note_failed_cleaning();
-  TRY(Status(cleaned));
-  log_line("cleaned {} of the pool {}", target.slot->name, target.pool->name);
-  return {};
+Result<BoardState> SlotWork::clean(const Target &target) const {
+  const Part part = target.slot->part();
+  Result<BoardState> state = worker::clean(context_of(target), part, {}).and_then([&] {
+    return probe(*target.pool, *target.board);
+  });
+  if (const std::string left = state ? complaint(*target.board, *state, part) : ""; !left.empty())
+    state = fail("it is still not fit for a job: {}", left);
+  if (!state) meter_of(*target.board).note_failed_cleaning();
+  if (state) log_line("cleaned {} of the pool {}", target.slot->name, target.pool->name);
+  return state;
 }
 
 }  // namespace sfpga

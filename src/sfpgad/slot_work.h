@@ -8,11 +8,12 @@
 #include <atomic>
 #include <mutex>
 
+#include "agent/process.h"
 #include "agent/protocol.h"
 #include "backend/backend.h"
 #include "bitstream/store.h"
+#include "sfpgad/known_designs.h"
 #include "sfpgad/meter.h"
-#include "sfpgad/process.h"
 
 namespace sfpga {
 
@@ -25,9 +26,11 @@ class SlotWork {
   // Removes the copies that an earlier agent has left.
   Status start() const { return remove_tree(store_.root()); }
 
-  // Fails if the board does not answer, or is unfit as a whole. Faults of its slots are in the
-  // state.
+  // Fails if the board does not answer.
   Result<BoardState> probe(const Pool &pool, const PoolBoard &board) const;
+  // What a probe shows against a part, or against the whole board. Empty if it is fit for a job.
+  static std::string complaint(const PoolBoard &board, const BoardState &state, Part part);
+  static std::string heat_complaint(const Model &model, const BoardState &state, bool was_hot);
 
   // It stops between two steps once `caller` has ended. The catalogue is that of `current`.
   Result<AgentReply> prepare(const AgentRequest &request, std::vector<FileDescriptor> files,
@@ -38,8 +41,9 @@ class SlotWork {
   Meter &meter_of(const PoolBoard &board) const { return meters_.at(board.name); }
 
   Strings busy_slots();
-  // Nothing if it was not begun, as the slot is being worked on.
-  std::optional<Status> clean(const std::string &slot);
+  // Nothing if it was not begun, as the slot is being worked on. The catalogue is that of
+  // `current`, which is needed only if the chore `must_load`.
+  std::optional<Status> clean(const Chore &chore, const std::function<Config()> &current);
 
  private:
   struct Target {
@@ -83,18 +87,22 @@ class SlotWork {
   Status stage(const AgentRequest &request, const std::vector<FileDescriptor> &files,
                const Config &current, std::uint32_t folder_id, std::vector<Step> &steps) const;
   Result<std::uint64_t> carry_out(std::vector<Step> &steps, const JobRun &job,
-                                  const ProcessIdentity &caller) const;
+                                  const ProcessIdentity &caller, const Config &current) const;
   Result<BoardState> await_board(const Target &target, const ProcessIdentity &caller) const;
-  Status make_ready(Step &step, const BoardState &state) const;
+  Status make_ready(Step &step, BoardState state) const;
   Status load(const Step &step, const JobRun &job) const;
-  Status clean(const Target &target) const;
+  Cause cause_of_refusal(const Target &target, const Config &current,
+                         const ProcessIdentity &caller) const;
+  Trial try_known_designs(const Target &target, const Config &current,
+                          const std::function<bool()> &is_wanted) const;
+  Result<BoardState> clean(const Target &target) const;
 
   const std::string node_;
   const Path work_dir_;
   const Store store_;
   std::map<std::string, Target> targets_;        // Every slot that this node reaches.
   mutable std::map<std::string, Meter> meters_;  // Every board, likewise.
-  std::atomic<std::uint32_t> folders_ = 0;
+  mutable std::atomic<std::uint32_t> folders_ = 0;
 };
 
 }  // namespace sfpga

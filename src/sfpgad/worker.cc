@@ -140,7 +140,10 @@ Result<Json> perform_on_board(Operation operation, const Json &task) {
     const auto loads = task.at("loads").get<Loads>();
     const auto label = task.at("label").get<std::string>();
     TRY(check_loads(*backend, loads, label));
-    if (operation == Operation::load) TRY(run_loads(*backend, loads, label));
+    Status loaded = operation == Operation::load ? run_loads(*backend, loads, label) : Status{};
+    if (!loaded && loaded.error().cause == Cause::unspecified)
+      loaded.error().cause = Cause::refused;
+    TRY(loaded);
   }
   return Json();
 }

@@ -39,8 +39,8 @@ await_account() { wait_for prints "$2" account "$1" State; }
 }
 
 @test "a failed load is in the accounts" {
-  sandbox fault node1 b0 load-error
-  job=$(submit -w node1 --gres=fpga:board:1 --fpga-bitstream=design1 --wrap true)
+  write_bad_design
+  job=$(submit -w node1 --gres=fpga:board:1 --fpga-bitstream=bad.rbf --wrap true)
   await_account "$job" FAILED
   assert_regex "$(account "$job" AdminComment | jq '.fpga.nodes[0].error')" 'CRC error'
 }

@@ -148,3 +148,28 @@ END
   run -0 user srun --gres=fpga:tenant:2 ./probe
   assert_two_regions
 }
+
+# bats test_tags=confinement
+@test "a board that does not answer after a boot is open to no job, and neither are nodes that come later" {
+  sandbox fault node1 b1 vanish
+  mv "$SANDBOX/hardware/node1/0000:3c:00.0"{,.away}
+  sandbox restart node1 --reboot
+  older=$(start_obedient)
+  mv "$SANDBOX/hardware/node1/0000:3c:00.0"{.away,}
+  for node in board:b1 mgmt:b1mgmt; do
+    rm -f "$SANDBOX/dev/node1/${node#*:}"
+    IFS=: read -r major minor <"$SANDBOX/hardware/node1/0000:3c:00.0/${node%:*}/dev"
+    mknod --mode 666 "$SANDBOX/dev/node1/${node#*:}" c "$major" "$minor"
+    mknod --mode 666 "copy-of-${node#*:}" c "$major" "$minor"
+  done
+  wait_for prints '600 600' eval "stat --format %a $SANDBOX/dev/node1/b1{,mgmt} | xargs"
+  wait_for grep -q b1mgmt "$SANDBOX/run/node1/inventory"
+  for node in b1 b1mgmt; do
+    run ! in_job "$older" "echo <>$SANDBOX/dev/node1/$node"
+    run ! other_user srun sh -c "echo <>copy-of-$node"
+    assert_output --partial 'Operation not permitted'
+  done
+  sandbox fault node1 b1 none
+  sfpga health
+  user srun --gres=fpga:board:2 sh -c "echo <>$SANDBOX/dev/node1/b1"
+}

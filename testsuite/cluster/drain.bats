@@ -181,3 +181,21 @@ extra() {
   wait_for prints '' squeue --noheader
   assert_equal "$(<het-runs)" b1
 }
+
+@test "no update starts a job that is held as it could only fail" {
+  edit slurm.conf '/^JobSubmitPlugins/d'
+  sandbox restart controller
+  job=$(submit --begin=now+3600 --gres=fpga:board:1 --wrap true)
+  restore_settings
+  await_pending "$job" 'fpga: the job was not checked*'
+  scontrol update "job=$job" starttime=now
+  for update in "user scontrol update job=$job nice=5" "scontrol release $job" "scontrol update job=$job priority=9"; do
+    run ! $update
+  done
+  user scontrol hold "$job"
+  run ! user scontrol release "$job"
+  assert_equal "$(job_field "$job" '%T %Q')" 'PENDING 0'
+  user scontrol update "job=$job" gres=fpga:board:1
+  user scontrol release "$job"
+  await_state "$job" COMPLETED
+}

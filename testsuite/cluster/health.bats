@@ -94,17 +94,7 @@ spoil_region() {
   assert_output --partial 'into b1r0: it did not finish'
 }
 
-@test "a design that is refused fails its job, which is not requeued, and costs no unit" {
-  sandbox fault node1 b0 load-error
-  job=$(submit --requeue --gres=fpga:board:1 --fpga-bitstream=design3 --wrap true)
-  await_state "$job" FAILED
-  assert_equal "$(restarts_of "$job")" 0
-  sandbox fault node1 b0 none
-  sfpga health
-  assert_equal "$(units_given board:2)" b0,b1
-}
-
-@test "health finds a board that refuses every design" {
+@test "a board that refuses every design stays out until health finds that it loads again" {
   sandbox fault node1 b0 load-error
   run ! units_given board:1 --fpga-bitstream=design3
   wait_for prints '' squeue --noheader
@@ -310,8 +300,10 @@ spoil_region() {
 }
 
 @test "a job waits while the unit that it was given is being tried" {
+  job=$(start_obedient --gres=fpga:board:1)
   sandbox fault node1 b0 load-error
-  run ! units_given board:1 --fpga-bitstream=design3
+  run ! in_job "$job" 'sfpga load design3'
+  finish "$job"
   await_all_clean
   sandbox fault node1 b0 wipe-hang
   sfpga health &>/dev/null 3>&- &

@@ -52,25 +52,27 @@ component() { sed -n "s/^$2=//p" "component.$1"; }
 }
 
 @test "no component starts before the other is loaded, nor after that has failed" {
+  write_bad_design
   sandbox fault node2 b0 hang
   job=$(submit -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design4 \
-    : -w node2 --gres=fpga:board:1 --fpga-bitstream=design4 --wrap 'echo the script ran')
+    : -w node2 --gres=fpga:board:1 --fpga-bitstream=bad.rbf --wrap 'echo the script ran')
   wait_for prints '*"load_ms"*' scontrol show job "$job+0"
-  sandbox fault node2 b0 load-error
+  sandbox fault node2 b0 none
   wait_for prints 'FAILED*' state_of "$job+0"
   run -0 cat "slurm-$job.out"
-  assert_output --partial 'node2: cannot load design4 into b0'
+  assert_output --partial 'node2: cannot load bad.rbf into b0'
   refute_output --partial 'the script ran'
 }
 
 @test "a load that fails ends a job whose first component has no FPGAs" {
+  write_bad_design
   sandbox fault node2 b0 hang
   job=$(submit -w node1 --licenses=fpga_channel : -w node2 --gres=fpga:board:1 \
-    --fpga-bitstream=design5 --wrap 'touch began; sleep infinity')
+    --fpga-bitstream=bad.rbf --wrap 'touch began; sleep infinity')
   wait_for test -e began
-  sandbox fault node2 b0 load-error
+  sandbox fault node2 b0 none
   wait_for prints 'FAILED*' state_of "$job+0"
-  grep 'node2: cannot load design5 into b0' "slurm-$job.out"
+  grep 'node2: cannot load bad.rbf into b0' "slurm-$job.out"
 }
 
 @test "a later component may be without FPGAs" {

@@ -186,3 +186,15 @@ END
   run -0 user salloc --quiet --nodes 2 --gres=fpga:board:1 sfpga links set pair --json
   assert_equal "$(jq '.links | length' <<<"$output")" 4
 }
+
+@test "a job that is submitted from inside another has none of its variables" {
+  job=$(start_obedient -N2 --gres=fpga:board:1 --fpga-links=pair --fpga-bitstream=design1)
+  in_job "$job" 'printenv FPGALINK0'
+  inner=$(in_job "$job" 'FPGALINKS=own sbatch --parsable -N1 -n1 --gres=none --wrap env')
+  await_state "$inner" COMPLETED
+  assert_equal "$(grep -E '^(FPGALINK|SLURM_FPGA_)' "slurm-$inner.out")" FPGALINKS=own
+  run -0 in_job "$job" 'salloc --quiet -N1 -n1 --gres=none env'
+  refute_line --regexp '^(FPGALINK|SLURM_FPGA_)'
+  # Without ours beside it, it is another plugin's.
+  assert_equal "$(FPGALINK0=other user srun --quiet printenv FPGALINK0)" other
+}

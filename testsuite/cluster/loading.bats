@@ -121,21 +121,22 @@ fails_with() {
 }
 
 @test "a load that fails fails its job with the reason, and the node goes on" {
-  sandbox fault node1 b0r0 load-error
-  fails_with 'node1: cannot load design1 into b0r0: the emulated board reported a CRC error' \
-    "$(submit -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design1 --wrap 'echo the script ran')"
-  run ! user srun -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design1 echo the script ran
+  write_bad_design
+  fails_with 'node1: cannot load bad.rbf into b0: the emulated board reported a CRC error' \
+    "$(submit -w node1 --gres=fpga:board:1 --fpga-bitstream=bad.rbf --wrap 'echo the script ran')"
+  run ! user srun -w node1 --gres=fpga:board:1 --fpga-bitstream=bad.rbf echo the script ran
   assert_output --partial 'CRC error'
   refute_output --partial 'the script ran'
 
-  sandbox fault node1 b0r0 none
-  user srun -w node1 --gres=fpga:tenant:1 --fpga-bitstream=design1 true
+  user srun -w node1 --gres=fpga:board:2 --fpga-bitstream=design1 true
 }
 
 @test "a load that fails on the second node keeps the script from running on the first" {
   sandbox fault node2 b0r0 load-error
   fails_with 'node2: cannot load design1 into b0r0' \
-    "$(submit --nodes 2 --gres=fpga:tenant:1 --fpga-bitstream=design1 --wrap 'echo the script ran')"
+    "$(submit --no-requeue --nodes 2 --gres=fpga:tenant:1 --fpga-bitstream=design1 --wrap 'echo the script ran')"
+  sandbox fault node2 b0 load-error
+  sandbox fault node2 b1 load-error
   run ! user srun --nodes 2 --gres=fpga:tenant:1 --fpga-bitstream=design1 echo the script ran
   refute_output --partial 'the script ran'
 }

@@ -26,7 +26,7 @@ setup_file() {
   cd "$WORK" || return
   for name in blank fft; do gbs_image $name >$name.gbs; done
   # It plays a vendor's tool that loads a shell.
-  printf '%s\n' '#!/bin/bash' "echo \"\$*\" >>$HOST/flashed" 'echo "flashed as $(id -un)"' \
+  printf '%s\n' '#!/bin/bash' "echo \"\$*\" >>$HOST/flashed" "ls $HOST/sys/bus/pci/devices >$HOST/on-bus" 'echo "flashed as $(id -un)"' \
     '[[ $2 != broken ]] || { echo "no such image" >&2; exit 3; }' "rm -f $HOST/jtag.\$1" \
     "echo \$2 | tee \$(find $HOST/sys/devices/*/\$1/ -name compat_id) >/dev/null" >"$SANDBOX/flash"
   chmod 755 "$SANDBOX/flash"
@@ -144,6 +144,16 @@ warnings() { sfpga check --node node1 --json | jq -r '.warnings[]'; }
   finish "$job"
   user srun --gres=fpga:second:1 --fpga-bitstream=fft.gbs true
   assert_equal "$(tail -n 1 "$HOST/flashed")" "$SECOND ${INTERFACE//-/}"
+}
+
+@test "a card is off the bus while it is restored, also one with virtual functions" {
+  job=$(start_obedient --gres=fpga:second:1)
+  in_job "$job" "sfpga action shell $(other_shell)"
+  ln -s ../none "$HOST/sys/bus/pci/devices/$SECOND/virtfn0"
+  finish "$job"
+  user srun --gres=fpga:second:1 true
+  rm -f "$HOST/sys/bus/pci/devices/$SECOND/virtfn0"
+  assert_equal "$(grep -c "$FIRST" "$HOST/on-bus") $(grep -c "$SECOND" "$HOST/on-bus")" '1 0'
 }
 
 @test "an action takes only its listed arguments, on its models, from a whole board's owner" {

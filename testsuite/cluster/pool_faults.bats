@@ -79,6 +79,43 @@ assert_all_can_be_had() {
   await_holder "$job"
 }
 
+@test "no job is loaded into a slot with a fault, which is out until a cleaning or the probe finds it gone" {
+  cat >"$SANDBOX/etc/far" <<END
+#!/bin/bash
+request=\$(cat)
+[[ \$request == *'"probe"'* && \$request == *net0* && -e $WORK/ecc ]] && exec echo '{"regions":[{"faults":["ECC"]},{}]}'
+$(sed -n 's/^ *program: \[\(.*\)\]/\1/p' "$SANDBOX/etc/fpga.yaml" | tr , ' ') <<<"\$request"
+END
+  chmod 755 "$SANDBOX/etc/far"
+  edit fpga.yaml "s|program: \[.*|program: [$SANDBOX/etc/far]|; s/probe_interval: 2/probe_interval: 3600/"
+  restart_all
+  use_every_slot
+  touch ecc
+  job=$(submit --fpga-remote=lab:3 --fpga-bitstream=design1 --wrap true)
+  await_slot net0r0 unhealthy
+  assert_regex "$(slot_field net0r0 reason) $(slot_events net0r0)" "ECC'( blank reset scrub)+$"
+  is_held_for_slots "$job"
+  edit fpga.yaml 's/probe_interval: 3600/probe_interval: 2/; s/grace: 4/grace: 3600/'
+  restart_all
+  await_slot net0r0 offline
+  rm ecc
+  scontrol update nodename=node2 'extra={"fpga":{"version":1}}'
+  await_state "$job" COMPLETED
+}
+
+@test "a requeued job has its licences again" {
+  job=$(start_holder --fpga-remote=lab:3)
+  scontrol requeue "$job"
+  other=$(start_holder --fpga-remote=lab:1)
+  restart_at_once "$job"
+  is_waiting_for_slots "$job"
+  assert_equal "$(restarts_of "$job")" 1
+  rm "holding.$job"
+  finish "$other"
+  await_holder "$job"
+  assert_regex "$(scontrol --oneliner show licenses | xargs)" 'fpga_channel Total=[0-9]+ Used=1 .*fpga_remote_lab Total=3 Used=3 '
+}
+
 @test "a watcher whose sfpgad has died does not keep a board offline" {
   sandbox fault lab net1 vanish
   wait_for prints '*"lost"*' scontrol show node node3
@@ -127,14 +164,15 @@ assert_all_can_be_had() {
   assert_equal "$(restarts_of "$job")" 1
 }
 
-@test "a design that the board refuses fails the job on all its nodes, and drains none" {
+@test "a refused load fails a job that cannot be requeued on all its nodes, and drains none" {
   sandbox fault lab net1 load-error
-  job=$(submit -N2 --fpga-remote=lab:3 --fpga-bitstream=design1 --wrap 'srun touch ran')
+  job=$(submit -N2 --no-requeue --fpga-remote=lab:3 --fpga-bitstream=design1 --wrap 'srun touch ran')
   await_state "$job" FAILED
   assert grep -q 'loading design1 into net1r0: .*the load failed' "slurm-$job.out"
   refute test -e ran
   assert_equal "$(sinfo --noheader --states drain --format %N)" ''
   wait_for prints '*load design1 blank reset scrub' slot_events net0r0
+  sandbox fault lab net1 none
   assert_all_can_be_had
 }
 

@@ -156,8 +156,8 @@ metric() {
   run_job daemon --gres=fpga:u55c:1 --fpga-bitstream=design7
   wait_for prints 1 metric skipped_loads_total board=b1
 
-  sandbox fault node1 b1 load-error
-  await_state "$(submit --gres=fpga:u55c:1 --fpga-bitstream=design8 --wrap true)" FAILED
+  write_bad_design
+  await_state "$(submit --gres=fpga:u55c:1 --fpga-bitstream=bad.rbf --wrap true)" FAILED
   wait_for prints 1 metric failures_total board=b1 kind=load
   sandbox fault node1 b1 overheat
   wait_for prints 110 metric temperature_celsius board=b1
@@ -167,7 +167,7 @@ metric() {
   await_unit node1 b1 free
   run_job daemon --gres=fpga:u55c:1
   wait_for prints '[1-9]' metric failures_total board=b1 kind=cleaning
-  assert_equal "$(metric loads_total board=b1) $(metric loads_total board=b0)" '1 0'
+  assert_equal "$(metric loads_total board=b1) $(metric loads_total board=b0)" '2 0'
 }
 
 @test "metrics has a pool's slots and loads, in a text that Prometheus's own parser reads" {

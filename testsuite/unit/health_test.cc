@@ -48,6 +48,19 @@ TEST(a_writer_with_an_old_copy_undoes_no_drain) {
          NodeHealth{faulty.findings, drained.drains, std::nullopt});
 }
 
+TEST(a_channel_is_withheld_until_its_node_names_it_as_freed) {
+  NodeHealth known;
+  known.findings.channels = {7, 8};
+  NodeHealth stale;
+  stale.findings.channels = {9};
+  stale.freed = {8};
+  expect(value_of(find_health(with_health("", stale))) == stale);
+  const NodeHealth after = take_write(known, stale, 1);
+  expect(after.findings.channels == std::set<Channel>{7, 9} && !after.freed);
+  expect(take_write(known, ordered({}, {"b0"}, "fan"), 1).findings == known.findings);
+  expect(take_write(known, {}, 1) == NodeHealth{});
+}
+
 TEST(resuming_a_board_covers_its_regions_and_no_other_board) {
   const NodeHealth known{{{{"b1r0", "hung", 1}, {"b10", "hung", 1}}, {}},
                          {{"b1r1", "x", 1}, {"b10", "x", 1}},

@@ -188,7 +188,7 @@ TEST(a_load_that_hangs_times_out_and_frees_the_board) {
 
 TEST(only_a_failure_of_the_hardware_is_on_the_nodes_account) {
   const std::initializer_list<std::pair<const char *, Cause>> cases = {
-      {"load-error", Cause::unspecified},
+      {"load-error", Cause::refused},
       {"overheat", Cause::node},
       {"vanish", Cause::node},
       {"hang", Cause::hung_load}};

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Pools in fpga.yaml, and what a job may ask of them.
+#include <netinet/in.h>
+
+#include "agent/pool_addresses.h"
 #include "agent/variables.h"
 #include "core/slot_request.h"
 #include "core/slurm_settings.h"
@@ -31,6 +34,43 @@ TEST(a_slot_has_its_boards_properties_over_its_pools) {
   expect_eq(told.at("SLURM_FPGA_REMOTE_SLOTS"), "br0,ar1");
   expect_eq(told.at("SLURM_FPGA_REMOTE_0_SPEED"), "100G");
   expect_eq(told.at("SLURM_FPGA_REMOTE_1_SLOT"), "1");
+}
+
+TEST(slots_that_share_an_address_each_get_their_ports) {
+  const Pool pool = lab_of(parse_changed("speed: 10G", "speed: 10, data_port: \"60{slot}\""));
+  const std::vector<Slot> slots = pool.slots();
+  expect_eq(pool.refusal, "");
+  expect(slots[1].is_confined && !slots[1].owns_address && slots[2].owns_address);
+  expect_eq(slots[1].ports, {601, 501});
+}
+
+TEST(a_pool_whose_slots_cannot_be_kept_apart_is_refused_with_the_cause) {
+  const std::initializer_list<std::array<const char *, 3>> cases = {
+      {"50{slot}", "500", "ar0 and ar1 have the same address and the same port 500"},
+      {"port: \"50{slot}\", ", "", "have the same address, so"},
+      {"10.0.0.2", "10.0.0.1", "ar0 and br0 have the same address and the same port 500"},
+      {"address: 10.0.0.2", "host: 10.0.0.2", "br0 has no 'address' and no 'devices'"}};
+  for (const auto &[from, to, cause] : cases) {
+    const std::string text = replaced(pool_yaml, from, to);
+    expect_text(lab_of(parse(text)).refusal, cause);
+    expect_eq(lab_of(parse(text + "    confine: none\n")).refusal, "");
+  }
+  const Pool shared =
+      lab_of(parse(replaced(pool_yaml, "50{slot}", "500") + "    confine: board\n"));
+  expect(shared.refusal.empty() && shared.slots()[0].owns_address);
+  expect_error(with_pool_key("confine: yes"), "use address, ports, board or none");
+}
+
+TEST(only_the_ports_are_closed_at_an_address_of_the_node_itself) {
+  const Pools pools = value_of(parse_changed("10.0.0.2", "127.0.0.1")).pools;
+  expect(value_of(addresses_to_close(pools, "elsewhere")).empty());
+  const Pools aliased = value_of(parse_changed("10.0.0.2", "\"::ffff:10.0.0.1\"")).pools;
+  expect_error(addresses_to_close(aliased, "n1"), "is the same as '10.0.0.1'");
+  std::multiset<std::pair<std::uint64_t, Closed>> closed;
+  for (const auto &[key, how] : value_of(addresses_to_close(pools, "n1")))
+    closed.emplace(key.port, how);
+  expect(closed ==
+         decltype(closed){{0, Closed::all_ports}, {0, Closed::listed_ports}, {htons(500), {}}});
 }
 
 TEST(a_pool_of_boards_with_one_slot_gives_whole_boards) {

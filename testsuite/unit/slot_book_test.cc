@@ -54,6 +54,34 @@ struct Lab {
 
 }  // namespace
 
+TEST(a_slot_rests_while_a_node_of_its_job_may_still_reach_it) {
+  Lab lab;
+  lab.start(1, 3);
+  lab.nodes["n4"].is_up = false;
+  lab.book.note_ending(1, Ending::ready);
+  lab.tend();
+  expect_eq(lab.book.usable("lab"), 0U);
+  lab.end(1);
+  lab.pass(9);
+  expect(lab.book.chores_by_node().empty());
+  lab.pass(1);
+  expect_eq(lab.chores("n1").size(), 3U);
+}
+
+TEST(a_slot_that_no_node_is_up_to_clean_goes_to_the_next_job_as_unclean) {
+  Lab lab;
+  lab.start(1, 3);
+  lab.end(1);
+  lab.tend();
+  lab.say("n4", chore_state::asks);
+  for (auto &entry : lab.nodes) entry.second.is_up = false;
+  lab.pass(1);
+  expect_eq(lab.book.usable("lab"), 0U);
+  lab.nodes["n4"].is_off = true;
+  lab.tend();
+  expect_eq(lab.start(2, 3).unclean.size(), 3U);
+}
+
 TEST(slots_are_given_all_or_none) {
   Lab lab;
   expect_eq(lab.start(1, 2).names(), {"ar0", "ar1"});

@@ -88,6 +88,15 @@ class Command : public Backend {
                        [this](const Json &reply) { return read_probe(reply, model()); });
   }
 
+  // Only the site's program knows the others.
+  DeviceNodes nodes_unprobed(const Strings &former) const override {
+    DeviceNodes nodes = Backend::nodes_unprobed(former);
+    for (const std::string &path : nodes.empty() ? former : Strings{}) {
+      if (const auto node = existing_device_node(path)) nodes.push_back(*node);
+    }
+    return nodes;
+  }
+
   Status check(Part part, const OpenImage &image) override {
     return offers(operation::check) ? run(operation::check, about(part, image)) : Status{};
   }

@@ -12,6 +12,13 @@
 namespace sfpga {
 namespace {
 
+// It stands for a file that no check can tell from a good one.
+bool is_corrupt(const OpenImage &image) {
+  constexpr std::string_view mark = "A corrupt bitstream";
+  std::string start(mark.size(), '\0');
+  return pread(image.file.get(), start.data(), start.size(), 0) > 0 && start == mark;
+}
+
 class Emulator : public Backend {
  public:
   using Backend::Backend;
@@ -20,20 +27,21 @@ class Emulator : public Backend {
     hang_while(whole_board, "probe-hang");
     TRY(check_answers(whole_board));
     BoardState state;
-    state.devices.whole = {TRY(device(part_dir(whole_board), board().name))};
-    state.devices.management = {TRY(device(function_dir("mgmt"), board().name + "mgmt"))};
+    state.devices = TRY(find_devices());
     for (const Part part : covered_parts(whole_board, region_count(board()))) {
       state.loaded[part] = sysfs::find(part_dir(part) / "design").value_or("");
-      TRY(find_ports(part, state.devices));
       if (part == whole_board) continue;
       if (const Status there = check_answers(part); !there)
         state.faults.push_back({part, there.error().message});
-      state.devices.regions.push_back({TRY(device(part_dir(part), unit_name(board(), part)))});
     }
     state.sensors[sensor::temperature] = fault(whole_board) == "overheat" ? 110 : 45;
     const auto is_loaded = [](const auto &entry) { return !entry.second.empty(); };
     state.sensors[sensor::power] = std::ranges::any_of(state.loaded, is_loaded) ? 37.5 : 20;
     return state;
+  }
+
+  DeviceNodes nodes_unprobed(const Strings & /*former*/) const override {
+    return find_devices().value_or(BoardDevices{}).all();
   }
 
   Status load(Part part, const OpenImage &image) override {
@@ -43,7 +51,8 @@ class Emulator : public Backend {
                      Durability::until_reboot));
     std::this_thread::sleep_for(std::chrono::milliseconds(model().emulator.load_ms));
     hang_while(part, "hang");
-    if (fault(part) == "load-error") return fail("the emulated board reported a CRC error");
+    if (fault(part) == "load-error" || is_corrupt(image))
+      return fail("the emulated board reported a CRC error");
     return log_event(part, "load " + image.label);
   }
 
@@ -78,6 +87,18 @@ class Emulator : public Backend {
 
   Path part_dir(Part part) const {
     return function_dir(part == whole_board ? "board" : fmt::format("region{}", part));
+  }
+
+  Result<BoardDevices> find_devices() const {
+    BoardDevices devices;
+    devices.whole = {TRY(device(part_dir(whole_board), board().name))};
+    devices.management = {TRY(device(function_dir("mgmt"), board().name + "mgmt"))};
+    for (const Part part : covered_parts(whole_board, region_count(board()))) {
+      TRY(find_ports(part, devices));
+      if (part != whole_board)
+        devices.regions.push_back({TRY(device(part_dir(part), unit_name(board(), part)))});
+    }
+    return devices;
   }
 
   // A unit's own device is its port 0.

@@ -66,6 +66,12 @@ class FpgaManager : public Backend {
  public:
   using Backend::Backend;
 
+  DeviceNodes nodes_unprobed(const Strings & /*former*/) const override {
+    Strings entries = settings().devices;
+    for (const Strings &of_region : settings().region_devices) append(entries, of_region);
+    return present_nodes(model().host, entries).value_or(DeviceNodes{});
+  }
+
   Result<BoardState> probe() override {
     const Manager found = TRY(manager());
     const HostDirs &host = model().host;

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/api/node_rpc.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <thread>
+
 #include "slurm/api/reply.h"
 
 namespace sfpga::slurm {
@@ -12,7 +17,8 @@ Result<NodeExtra> read_extra(const std::string &node) {
   }));
   if (reply->record_count == 0) return fail("slurmctld knows no node {}", node);
   const std::string text = text_of(reply->node_array->extra);
-  return NodeExtra{text, find_health(text).value_or(std::nullopt).value_or(NodeHealth{})};
+  return NodeExtra{text, find_health(text).value_or(std::nullopt).value_or(NodeHealth{}),
+                   (reply->node_array->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN};
 }
 
 Status write_extra(const std::string &node, const NodeExtra &extra) {
@@ -27,47 +33,62 @@ Status write_extra(const std::string &node, const NodeExtra &extra) {
   return fail("cannot update {}: {}", node, cause);
 }
 
-Result<Findings> publish_findings(const std::string &node, const Findings &findings,
-                                  const std::set<Channel> &in_use) {
-  NodeExtra extra = TRY(read_extra(node));
-  Findings before = std::exchange(extra.health.findings, findings);
-  for (const Channel channel : before.channels) {
-    if (in_use.contains(channel)) extra.health.findings.channels.insert(channel);
-  }
-  if (before != extra.health.findings) TRY(write_extra(node, extra));
+namespace {
+
+// Gives the record as it was, and leaves what was written in `after`.
+Result<NodeExtra> change_in_turn(const std::string &node, const Path &agent_dir,
+                                 const std::function<void(NodeHealth &)> &change,
+                                 NodeHealth &after) {
+  TRY(make_directories(agent_dir, 0755));
+  const FileDescriptor turn = TRY(open_file(agent_dir / "extra.lock", O_RDWR | O_CREAT, 0600));
+  if (flock(turn.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", agent_dir.native());
+  NodeExtra before = TRY(read_extra(node));
+  after = before.health;
+  change(after);
+  if (after == before.health) return before;
+  // slurmctld may not have seen the last write yet, so what that one has freed is said again.
+  std::set<Channel> freed = after.freed.value_or(std::set<Channel>{});
+  freed.insert(before.health.findings.channels.begin(), before.health.findings.channels.end());
+  for (const Channel channel : after.findings.channels) freed.erase(channel);
+  after.freed = freed;
+  TRY(write_extra(node, {before.text, after}));
   return before;
 }
 
-Result<NodeHealth> publish_pool_findings(const std::string &node,
-                                         const std::optional<PoolFindings> &findings) {
-  NodeExtra extra = TRY(read_extra(node));
-  NodeHealth before = extra.health;
-  extra.health.pools = findings.value_or(before.pools);
-  if (extra.health != before) TRY(write_extra(node, extra));
+bool withholds_more(const NodeHealth &before, const NodeHealth &after) {
+  const auto is_new = [&before](const Outage &fault) {
+    return find_outage(before.findings.faults, fault.unit) == nullptr;
+  };
+  return !std::ranges::includes(before.findings.channels, after.findings.channels) ||
+         std::ranges::any_of(after.findings.faults, is_new) ||
+         after.pools.stuck.size() > before.pools.stuck.size();
+}
+
+}  // namespace
+
+Result<NodeExtra> change_extra(const std::string &node, const Path &agent_dir,
+                               const std::function<void(NodeHealth &)> &change) {
+  NodeHealth after;
+  NodeExtra before = TRY(change_in_turn(node, agent_dir, change, after));
+  if (!withholds_more(before.health, after)) return before;
+  // slurmctld looks four times a second.
+  for (int looks = 0; after.freed; ++looks) {
+    if (looks == 50) return fail("slurmctld has not taken what {} wrote into its Extra", node);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    TRY(change_in_turn(node, agent_dir, change, after));
+  }
   return before;
 }
 
-Status publish_readings(const std::string &node, const Readings &readings) {
-  NodeExtra extra = TRY(read_extra(node));
-  return std::exchange(extra.health.readings, readings) != readings ? write_extra(node, extra)
-                                                                    : Status{};
-}
-
-Status publish_channel_is_left_up(const std::string &node, Channel channel) {
-  NodeExtra extra = TRY(read_extra(node));
-  return extra.health.findings.channels.insert(channel).second ? write_extra(node, extra)
-                                                               : Status{};
-}
-
-Status publish_agent_is_away(const std::string &node, const Strings &boards) {
-  NodeExtra extra = TRY(read_extra(node));
-  Outages &faults = extra.health.findings.faults;
-  const std::size_t known = faults.size();
-  for (const std::string &board : boards) {
-    if (find_outage(faults, board) == nullptr)
-      faults.push_back({board, "sfpgad is not running", time(nullptr)});
-  }
-  return faults.size() > known ? write_extra(node, extra) : Status{};
+Status publish_agent_is_away(const std::string &node, const Path &agent_dir,
+                             const Strings &boards) {
+  TRY(change_extra(node, agent_dir, [&boards](NodeHealth &health) {
+    for (const std::string &board : boards) {
+      if (find_outage(health.findings.faults, board) == nullptr)
+        health.findings.faults.push_back({board, "sfpgad is not running", time(nullptr)});
+    }
+  }));
+  return {};
 }
 
 }  // namespace sfpga::slurm

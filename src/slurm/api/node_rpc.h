@@ -2,6 +2,9 @@
 // Reads and writes our key in a node's Extra. For processes in which Slurm is initialised.
 #pragma once
 
+#include <functional>
+
+#include "core/file.h"
 #include "core/health.h"
 
 namespace sfpga::slurm {
@@ -9,24 +12,22 @@ namespace sfpga::slurm {
 struct NodeExtra {
   std::string text;
   NodeHealth health;  // Empty also if our key is damaged, which the next write mends.
+  bool is_down = false;
 };
 
 Result<NodeExtra> read_extra(const std::string &node);
 // Puts `extra.health` into `extra.text`. Only an administrator may.
 Status write_extra(const std::string &node, const NodeExtra &extra);
 
-// Gives those that were there, and writes only if they differ.
-// A channel that is listed there stays so while it is `in_use`: Slurm has given up a job that
-// lives.
-Result<Findings> publish_findings(const std::string &node, const Findings &findings,
-                                  const std::set<Channel> &in_use);
-// Gives what was there, and writes only if its findings differ. With none, it only reads.
-Result<NodeHealth> publish_pool_findings(const std::string &node,
-                                         const std::optional<PoolFindings> &findings);
-Status publish_readings(const std::string &node, const Readings &readings);
-// In place of an agent that is away at a job's end.
-Status publish_channel_is_left_up(const std::string &node, Channel channel);
+// For the node's own processes, which take turns by a lock in `agent_dir`. Gives the record as it
+// was. Nothing is written if `change` changes nothing.
+//
+// A write from another host can undo this one before slurmctld has seen it. So if it withholds a
+// channel, a unit or a slot, it is repeated until slurmctld has taken it.
+Result<NodeExtra> change_extra(const std::string &node, const Path &agent_dir,
+                               const std::function<void(NodeHealth &)> &change);
+
 // For a node whose sfpgad is not running. It takes this back when it starts.
-Status publish_agent_is_away(const std::string &node, const Strings &boards);
+Status publish_agent_is_away(const std::string &node, const Path &agent_dir, const Strings &boards);
 
 }  // namespace sfpga::slurm

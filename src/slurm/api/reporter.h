@@ -13,15 +13,27 @@ inline constexpr std::string_view option = "--reporter";
 
 // What a job has loaded.
 Status report(const NodeReport &report);
-// Gives the findings that the node's record had before.
-Result<Findings> publish(const std::string &node, const Findings &findings,
+// The node whose Extra is meant.
+struct Node {
+  std::string name;
+  Path agent_dir;
+};
+
+// Gives the findings that the node's record had before. A channel that is listed there stays so
+// while it is `in_use`: Slurm has given up a job that lives.
+Result<Findings> publish(const Node &node, const Findings &findings,
                          const std::set<Channel> &in_use);
-// See publish_pool_findings().
-Result<NodeHealth> exchange_for_pools(const std::string &node,
+
+// Gives what was there. With no findings, it only reads.
+Result<NodeStatus> exchange_for_pools(const Node &node,
                                       const std::optional<PoolFindings> &findings);
-Status publish_readings(const std::string &node, const Readings &readings);
-// For an epilog, in place of an agent that has not answered.
-Status publish_left_up(const Path &sfpgad, const std::string &node, Channel channel);
+
+Status publish_readings(const Node &node, const Readings &readings);
+
+// For an epilog, where sfpgad is away or may be too late: adds these channels and stuck
+// slots. sfpgad takes them back once they are over.
+Status publish_more(const Path &sfpgad, const Node &node, const NodeHealth &more);
+
 // The child's side.
 int serve();
 

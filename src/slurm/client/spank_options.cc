@@ -5,9 +5,11 @@
 
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <utility>
 
+#include "agent/variables.h"
 #include "core/nearest.h"
 #include "slurm/client/options.h"
 
@@ -109,6 +111,14 @@ void forget_inherited_options(spank_t spank) {
   }
 }
 
+// salloc runs its command in no task, where these would be set anew.
+void forget_inherited_variables() {
+  Strings names;
+  for (char **entry = environ; *entry != nullptr; ++entry)
+    names.emplace_back(*entry, std::strcspn(*entry, "="));
+  for (const std::string &name : our_variables_among(names, false)) unsetenv(name.c_str());
+}
+
 // SPANK has no hook for an option that nobody knows: the client just exits.
 void explain_exit(int status, void * /*unused*/) {
   if (status == 0) return;
@@ -187,6 +197,7 @@ Status register_options(spank_t spank) {
 }
 
 void start_client(spank_t spank) {
+  if (spank_context() == S_CTX_ALLOCATOR) forget_inherited_variables();
   if (!has_job_environment()) return;
   forget_inherited_options(spank);
   on_exit(explain_exit, nullptr);

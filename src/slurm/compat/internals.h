@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/request.h"
 #include "slurm/api/site_files.h"
 #include "slurm/compat/public.h"
 
@@ -23,6 +24,7 @@ extern "C" {
 #include "src/common/slurm_protocol_defs.h"
 #include "src/common/assoc_mgr.h"
 #include "src/common/group_cache.h"
+#include "src/common/identity.h"
 #include "src/common/job_record.h"
 #include "src/common/read_config.h"
 #include "src/common/run_in_daemon.h"
@@ -32,6 +34,7 @@ extern "C" {
 #include "src/interfaces/cgroup.h"
 #include "src/interfaces/gres.h"
 #include "src/slurmctld/slurmctld.h"
+#include "src/slurmctld/fed_mgr.h"
 #include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/licenses.h"
 #include "src/slurmctld/locks.h"
@@ -54,6 +57,7 @@ extern list_t *cluster_license_list;  // No header has it any more.
 #pragma weak cluster_license_list
 #pragma weak conf
 #pragma weak default_part_loc
+#pragma weak fed_mgr_fed_rec
 #pragma weak job_list
 #pragma weak last_job_update
 #pragma weak last_part_update
@@ -96,6 +100,10 @@ std::vector<T *> items_of(list_t *list) {
   return items;
 }
 
+// Explicit, or --exclusive would ask for every board and every region at once.
+inline constexpr std::uint32_t gres_flags =
+    GRES_CONF_HAS_FILE | GRES_CONF_HAS_TYPE | GRES_CONF_EXPLICIT;
+
 inline std::uint32_t gres_id(std::string name) { return gres_build_id(name.data()); }
 
 inline Bits bits_of(bitstr_t *bitmap) {
@@ -127,14 +135,62 @@ inline void count_licenses_again([[maybe_unused]] job_record_t &completing) {
 // them. Slurm has the field for licences that are used outside the cluster, and sets it only for
 // those of slurmdbd. True if that is more than before.
 inline bool limit_license(const std::string &name, std::size_t usable) {
-  for (licenses_t *license : items_of<licenses_t>(cluster_license_list)) {
-    if (text_of(license->name) != name) continue;
-    const auto deficit =
-        static_cast<std::uint32_t>(license->total - std::min<std::size_t>(license->total, usable));
-    return std::exchange(license->last_deficit, deficit) > deficit;
-  }
-  return false;
+  struct Limit {
+    const char *name;
+    std::size_t usable;
+    bool is_more;
+  } limit{name.c_str(), usable, false};
+  // Under the list's own lock, since slurmdbd can remove a licence under none of slurmctld's.
+  const auto apply = [](void *item, void *argument) noexcept {
+    auto &license = *static_cast<licenses_t *>(item);
+    auto &wanted = *static_cast<Limit *>(argument);
+    if (xstrcmp(license.name, wanted.name) != 0) return 0;
+    const auto deficit = static_cast<std::uint32_t>(
+        license.total - std::min<std::size_t>(license.total, wanted.usable));
+    wanted.is_more = std::exchange(license.last_deficit, deficit) > deficit;
+    return 0;
+  };
+  if (cluster_license_list != nullptr) list_for_each(cluster_license_list, apply, &limit);
+  return limit.is_more;
 }
+
+// Under the job write lock, for a pending job. 25.05, and 25.11 until .7, forget at a requeue which
+// licences a job needs, and would start it without them.
+inline void restore_licenses([[maybe_unused]] job_record_t &job) {
+#if SLURM_SERIES_FROM(25, 5) && !SLURM_SERIES_FROM(26, 5)
+  if (job.license_list != nullptr || job.licenses == nullptr) return;
+  bool is_valid = false;
+  job.license_list = license_validate(job.licenses, false, false, false, nullptr, &is_valid);
+#if SLURM_SERIES_FROM(25, 11)
+  hres_create_select(&job);
+#endif
+#endif
+}
+
+// Under the node write lock. Slurm learns the flags of a GRES only as a node registers, and until
+// then takes the FPGAs away from an --exclusive job. So it is handed one such record.
+inline void register_gres_flags(std::uint32_t flags) {
+  buf_t *buffer = init_buf(256);
+  pack16(SLURM_PROTOCOL_VERSION, buffer);
+  pack16(1, buffer);  // The number of records.
+  pack32(GRES_MAGIC, buffer);
+  pack64(1, buffer);  // Its count, and then its CPUs.
+  pack32(1, buffer);
+  pack32(flags, buffer);
+  pack32(gres_id(gres_name), buffer);
+  // The CPUs' list, the links, the name, the type and the unique id.
+  for (const std::string &text :
+       {std::string(), std::string(), gres_name, board_type, std::string()}) {
+    packmem(const_cast<char *>(text.c_str()),
+            text.empty() ? 0 : static_cast<std::uint32_t>(text.size() + 1), buffer);
+  }
+  set_buf_offset(buffer, 0);
+  gres_node_config_unpack(buffer, const_cast<char *>("slurm-fpga"));
+  free_buf(buffer);
+}
+
+// slurmctld starts this thread once it has joined its federation, and so can requeue a job.
+inline bool controller_is_up() { return slurmctld_config.thread_id_purge_files != 0; }
 
 // In slurmctld, under the job write lock: a job may be able to start, for a reason that Slurm has
 // not seen. Backfill looks again only if a job or a node has changed.

@@ -9,10 +9,12 @@
 
 #include "slurm/controller/finished_jobs.h"
 #include "slurm/controller/holds.h"
+#include "slurm/controller/job_clock.h"
 #include "slurm/controller/launches.h"
 #include "slurm/controller/placing.h"
 #include "slurm/controller/plain_nodes.h"
 #include "slurm/controller/rebuild.h"
+#include "slurm/controller/refusals.h"
 #include "slurm/controller/slots.h"
 #include "slurm/guard.h"
 
@@ -119,10 +121,21 @@ class Controller {
     settle_start(job, allocation);
   }
 
+  // Slurm has dropped its request, as it was started before we could tell Slurm our flags.
+  void start_without_units(job_record_t &job) {
+    rebuild_once(&job);
+    Allocation &allocation = holdings_.open(job);
+    allocation.error =
+        "Slurm dropped the FPGAs of this exclusive job as slurmctld started; submit it again";
+    settle_start(job, allocation);
+  }
+
   void complete(job_record_t &job) {
     stop_holding_client(job);
     if (!rebuilt_) return;  // Slurm is still loading its state; the rebuild will find this job.
     if (const Allocation *allocation = allocation_of(job)) {
+      // From 25.11 scancel can replace the comment, which no hook of ours sees.
+      if (!record_in(job)) write_record(job, *allocation);
       follow_teardown(*allocation);
       slots_.note_ending(*allocation);
       tend_slots();
@@ -134,25 +147,42 @@ class Controller {
     wake();
   }
 
-  void take_report(job_record_t &job, const NodeReport &report) {
+  void take_report(job_record_t &job, NodeReport report) {
     rebuild_once();
+    const auto site = current_site();
+    const Allocation *allocation = allocation_of(job);
+    if (allocation != nullptr && allocation->job == report.job &&
+        report.event == node_event::prepared) {
+      if (witnesses_.hear(*site, service_, *allocation, report)) report.is_nodes_fault = true;
+      slots_.hear(*allocation, report);
+    }
     // The node has just published its fault. The job's units are about to be free.
     for (node_record_t *node :
          report.is_nodes_fault ? nodes_of(job) : std::vector<node_record_t *>{})
-      service_.follow(*current_site(), *node);
+      service_.follow(*site, *node);
     const auto deadline = launches_.next_deadline();
-    launches_.take_report(job, report);
-    if (launches_.has_errands() || launches_.next_deadline() != deadline) wake();
+    launches_.take_report(job, report,
+                          [&] { return seek_other_hardware(*site, service_, job, report); });
+    if (launches_.has_errands() || service_.has_news() || launches_.next_deadline() != deadline)
+      wake();
   }
 
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr time_t never = std::numeric_limits<time_t>::max();
 
+  static void write_record(job_record_t &job, const Allocation &allocation) {
+    JobRecord record = record_of(allocation);
+    note_regions(current_site()->config, record);
+    assign_string(job.admin_comment, with_record(text_of(job.admin_comment), record));
+  }
+
   void settle_start(job_record_t &job, Allocation &allocation) {
     if (allocation.channel == no_channel)
       allocation.is_put_back = allocation.met_fault = may_be_requeued(job);
     slots_.give(*current_site(), job, allocation);
+    if (allocation.error.empty() && allocation.is_reported() && allocation.node_count() > 0)
+      hold_warning(job);
     tend_slots();
     if (allocation.is_put_back) {
       launches_.review(job);
@@ -162,9 +192,7 @@ class Controller {
       next_audit_ = {};  // Wrong counts may be the cause.
       wake();
     }
-    JobRecord record = record_of(allocation);
-    note_regions(current_site()->config, record);
-    assign_string(job.admin_comment, with_record(text_of(job.admin_comment), record));
+    write_record(job, allocation);
     // Without units Slurm refuses srun its step, so no task would tell it why.
     const bool is_sruns = job.batch_flag == 0 && allocation.client_wait_s == 0;
     if (is_sruns && !allocation.error.empty() && allocation.units.empty()) tell_client(job);
@@ -205,10 +233,13 @@ class Controller {
                           },
                           [this](std::uint32_t job_id, const Allocation *allocation) {
                             if (allocation != nullptr) follow_teardown(*allocation);
+                            // Its nodes' last word on its slots may not have been read yet.
+                            if (allocation != nullptr && !allocation->remote.empty()) tend_slots();
                             slots_.release(job_id, allocation);
                           },
                           [this](Channel channel) { return service_.withholds(channel); }});
     service_ = {};
+    if (!site->config.groups.empty()) register_gres_flags(gres_flags);
     rebuilt_ = true;
     service_.follow(*site);
     slots_ = Slots(*site, service_);
@@ -314,7 +345,7 @@ class Controller {
     rebuild_once();
     service_.follow(*current_site());
     holdings_.reap();
-    launches_.run_errands();
+    if (controller_is_up()) launches_.run_errands();
     if (launches_.meet_deadlines()) {
       wake_schedulers();
       // They may find that only a node will do which the job has been steered away from.
@@ -342,6 +373,7 @@ class Controller {
   Launches launches_;
   FinishedJobs finished_;
   History history_;
+  Witnesses witnesses_;
   Clock::time_point next_audit_;
   // By its node lock.
   Service service_;
@@ -386,6 +418,8 @@ void start_job(job_record &job) {
   settle_whole_plain_nodes(current_site()->config, job);
   if (auto books = JobBooks::of(job)) {
     Controller::instance().start(job, *books);
+  } else if (!fpga_items(job).empty() && takes_whole_nodes(job)) {
+    Controller::instance().start_without_units(job);
   } else if (wants_channel(current_site()->config, job)) {
     Controller::instance().start_with_channel(job);
   }

@@ -92,6 +92,7 @@ void Holdings::close(std::uint32_t job_id) {
 }
 
 void forget_last_run(job_record_t &job) {
+  restore_licenses(job);
   const std::string comment = text_of(job.admin_comment);
   const std::string site_part = without_our_key(comment);
   if (site_part == comment) return;

@@ -65,7 +65,8 @@ class Holdings {
   std::unordered_set<std::uint32_t> ending_;
 };
 
-// A requeued job's last run is in the accounts already, and its next has no units yet.
+// A requeued job's last run is in the accounts already, and its next has no units yet. It needs
+// its licences again.
 void forget_last_run(job_record_t &job);
 
 }  // namespace sfpga::slurm

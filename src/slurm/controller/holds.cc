@@ -11,6 +11,17 @@ bool is_held_by_us(const job_record_t &job) {
   return job.priority == 0 && text_of(job.state_desc).starts_with(reason_prefix);
 }
 
+// An update that repeats the request has it checked.
+std::string bound_to_fail(const Site &site, job_record_t &job, const job_desc_msg_t &update) {
+  if (!site.problem.empty()) return site.problem;
+  if (const auto slots = slot_request_of(job)) {
+    if (const auto pool = check_slots(site, *slots, {}, {}); !pool) return pool.error().message;
+  }
+  const auto books = JobBooks::of(job);
+  if (!books || update.tres_per_node != nullptr || books->request()) return "";
+  return books->request().error().message;
+}
+
 void release(job_record_t &job) {
   job.direct_set_prio = 0;
   job.state_reason = WAIT_NO_REASON;
@@ -122,18 +133,22 @@ std::string Holds::find_shortage(const JobTerms &terms, const Request &request) 
 }
 
 Status make_way_for_update(const Site &site, job_record_t &job, const job_desc_msg_t &update) {
-  if (!is_held_by_us(job)) return {};
-  if (job.details != nullptr) note_held_job_changes(job.details->submit_time);
-  if (update.priority == 0) {
+  const bool is_ours = is_held_by_us(job);
+  if (is_ours && job.details != nullptr) note_held_job_changes(job.details->submit_time);
+  if (update.priority == 0 && is_ours) {
     // Slurm ignores `scontrol hold` for a job that is held, and we would release it later.
     job.state_reason = WAIT_HELD_USER;  // Slurm changes this if an administrator asks.
     xfree(job.state_desc);
-  } else if (is_set(update.nice)) {
-    // priority/basic would give it a priority that looks like an administrator's.
-    if (!site.problem.empty())
-      return fail("the job is held until this is mended: {}", site.problem);
-    release(job);
+    return {};
   }
+  const bool is_release = job.priority == 0 && update.priority != 0 && update.priority != NO_VAL;
+  const bool is_nice = is_ours && is_set(update.nice);
+  if (!is_release && !is_nice) return {};
+  // Slurm could start it before our next review. A shortage keeps it waiting by itself.
+  if (const std::string cause = bound_to_fail(site, job, update); !cause.empty())
+    return fail("job {} stays held until this is mended: {}", job.job_id, cause);
+  // priority/basic would give it a priority that looks like an administrator's.
+  if (is_nice) release(job);
   return {};
 }
 

@@ -239,6 +239,12 @@ void JobBooks::await_type(const std::string &type) {
   set_job_tres_req_str(&job_, false);
 }
 
+void JobBooks::make_explicit() {
+  for (gres_state_t *gres : items_of<gres_state_t>(job_.gres_list_req)) {
+    if (gres->plugin_id == gres_id(gres_name)) gres->config_flags |= GRES_CONF_EXPLICIT;
+  }
+}
+
 void JobBooks::refresh_details() {
   gres_stepmgr_job_build_details(job_.gres_list_alloc, job_.nodes, &job_.gres_detail_cnt,
                                  &job_.gres_detail_str, &job_.gres_used);

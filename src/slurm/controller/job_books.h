@@ -33,6 +33,8 @@ inline const std::string asked_types_variable = "SFPGA_ASKED_TYPES";
 inline const std::string awaited_type_variable = "SFPGA_AWAITED_TYPE";
 // See faults_met_by().
 inline const std::string faults_met_variable = "SFPGA_FAULTS_MET";
+// See refusals.h.
+inline const std::string refused_by_variable = "SFPGA_REFUSED_BY";
 // Its own --exclude, once we have added to that.
 inline const std::string own_excludes_variable = "SFPGA_OWN_EXCLUDES";
 
@@ -103,6 +105,9 @@ class JobBooks {
 
   // For a pending job.
   void await_type(const std::string &type);
+
+  // So that --exclusive keeps its request, also if that is older than our first node.
+  void make_explicit();
 
   // Updates what `scontrol show job -d` prints.
   void refresh_details();

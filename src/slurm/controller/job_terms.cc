@@ -37,6 +37,12 @@ std::string default_account(uid_t uid) {
   return code == SLURM_SUCCESS ? text_of(user.default_acct) : "";
 }
 
+// With use_client_ids slurmctld need not have a name service.
+bool names_group(const identity_t &identity, const std::string &wanted) {
+  return std::ranges::any_of(std::span(identity.gr_names, static_cast<std::size_t>(identity.ngids)),
+                             [&wanted](const char *name) { return text_of(name) == wanted; });
+}
+
 // From the cache that Slurm fills for its own launches.
 bool has_group(uid_t uid, gid_t primary, gid_t wanted) {
   gid_t *groups = nullptr;
@@ -89,6 +95,7 @@ JobTerms JobTerms::of_submission(const job_desc_msg_t &desc) {
   JobTerms terms;
   terms.uid = desc.user_id;
   terms.gid = desc.group_id;
+  terms.identity = static_cast<const identity_t *>(desc.id);
   terms.node_count = std::max<std::size_t>(1, nodes_in(text_of(desc.req_nodes)).size());
   terms.apply(desc);
   terms.partitions = split(partition_of(desc));
@@ -101,6 +108,7 @@ JobTerms JobTerms::of_job(const job_record_t &job) {
   JobTerms terms;
   terms.uid = job.user_id;
   terms.gid = job.group_id;
+  terms.identity = job.id;
   terms.partitions = split(text_of(job.partition));
   terms.account = text_of(job.account);
   terms.reservation = text_of(job.resv_name);
@@ -198,6 +206,8 @@ Result<unsigned> JobTerms::ports_for(const Config &config, const Request &reques
 bool JobTerms::may_bring_designs(const Site &site) const {
   const Audience &audience = site.config.user_designs_on_regions;
   Applicant applicant{partitions, "", [&](const std::string &name) {
+                        if (identity != nullptr && identity->gr_names != nullptr)
+                          return names_group(*identity, name);
                         const auto group = site.group_ids.find(name);
                         return group != site.group_ids.end() && has_group(uid, gid, group->second);
                       }};
@@ -257,6 +267,13 @@ void PoolSteering::steer(job_record_t &job) {
   if (alike->second->exc_node_bitmap == nullptr) return;
   job.details->exc_node_bitmap = bit_copy(alike->second->exc_node_bitmap);
   assign_string(job.details->exc_nodes, text_of(alike->second->exc_nodes));
+}
+
+void exclude_too(job_record_t &job, const std::string &node) {
+  if (job.details == nullptr) return;
+  Strings nodes = split(text_of(job.details->exc_nodes), "");
+  nodes.push_back(node);
+  exclude(job, JobTerms::of_job(job), join(nodes));
 }
 
 void steer_away(const Config &config, job_record_t &job, const std::string &node) {

@@ -27,6 +27,7 @@ struct JobTerms {
   std::size_t node_count = 1;
   std::size_t cpus = 1;
   bool kills_on_node_failure = true;
+  const identity_t *identity = nullptr;  // As the client has sent it, under auth/slurm.
 
   static JobTerms of_submission(const job_desc_msg_t &desc);
   static JobTerms of_job(const job_record_t &job);
@@ -70,6 +71,9 @@ class PoolSteering {
   const Config &config_;
   std::map<std::pair<std::string, std::string>, const job_details_t *> steered_;
 };
+
+// Adds a node to those that a job is kept from. The two above undo that.
+void exclude_too(job_record_t &job, const std::string &node);
 
 // For a job with slots that is about to be requeued: also keeps it from a node that has failed it,
 // if enough others are left. The two above undo that.

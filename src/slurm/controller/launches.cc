@@ -2,6 +2,7 @@
 #include "slurm/controller/launches.h"
 
 #include "slurm/controller/holdings.h"
+#include "slurm/controller/job_clock.h"
 #include "slurm/controller/job_terms.h"
 #include "slurm/guard.h"
 
@@ -10,17 +11,18 @@ namespace {
 
 // After a fault, in place of Slurm's two minutes. It is enough for slurmd to tell the runs apart.
 constexpr time_t requeue_delay_s = 10;
+constexpr time_t longest_requeue_delay_s = 300;
+
+// One that keeps meeting only the unit that has refused it asks ever more seldom.
+time_t requeue_delay_of(const job_record_t &job) {
+  constexpr time_t quick_tries = 6;
+  return std::clamp((job.restart_cnt - quick_tries) * requeue_delay_s, requeue_delay_s,
+                    longest_requeue_delay_s);
+}
 
 job_record_t &leader_of(job_record_t &job) {
   job_record_t *leader = job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr;
   return leader != nullptr ? *leader : job;
-}
-
-// For a plain job, itself.
-std::vector<job_record_t *> all_components_of(job_record_t &job) {
-  std::vector<job_record_t *> components = items_of<job_record_t>(leader_of(job).het_job_list);
-  if (components.empty()) components.push_back(&job);
-  return components;
 }
 
 std::size_t nodes_preparing(job_record_t &job) {
@@ -97,7 +99,7 @@ void put_back(job_record_t &job) {
                        record_in(job).value_or(JobRecord{}).error));
   for (job_record_t *component : all_components_of(job)) {
     if (allocation.met_fault && component->details != nullptr)
-      component->details->begin_time = time(nullptr) + requeue_delay_s;
+      component->details->begin_time = time(nullptr) + requeue_delay_of(leader_of(job));
   }
   if (requeue(leader_of(job)) || allocation_of(job) == nullptr) return;
   // Its user has forbidden it just now. Its nodes read this, and fail it.
@@ -106,6 +108,12 @@ void put_back(job_record_t &job) {
 }
 
 }  // namespace
+
+std::vector<job_record_t *> all_components_of(job_record_t &job) {
+  std::vector<job_record_t *> components = items_of<job_record_t>(leader_of(job).het_job_list);
+  if (components.empty()) components.push_back(&job);
+  return components;
+}
 
 std::vector<job_record_t *> components_of(job_record_t &job) {
   std::vector<job_record_t *> components = all_components_of(job);
@@ -130,7 +138,13 @@ std::uint64_t faults_met_by(job_record_t &job) {
   return parse_unsigned(note.value_or("")).value_or(0);
 }
 
-void Launches::take_report(job_record_t &job, const NodeReport &report) {
+bool was_put_back(job_record_t &job) {
+  return faults_met_by(job) > 0 ||
+         spank_variable(job.spank_job_env, job.spank_job_env_size, refused_by_variable);
+}
+
+void Launches::take_report(job_record_t &job, const NodeReport &report,
+                           const std::function<bool()> &tries_elsewhere) {
   Allocation *allocation = allocation_of(job);
   if (allocation == nullptr || allocation->job != report.job || !is_under_way(job)) return;
 
@@ -146,7 +160,12 @@ void Launches::take_report(job_record_t &job, const NodeReport &report) {
       errands_[job.job_id] = {report.job, Errand::launch_script};
     }
   } else if (report.event == node_event::prepared) {
-    take_outcome(job, report);
+    take_outcome(job, report, tries_elsewhere);
+  } else if (report.event == node_event::waiting) {
+    // A report that timed out on its node can come after the last one.
+    if (allocation->ready_nodes.contains(report.node)) return;
+    give_time_back(job);
+    hold_warning(job);
   } else if (auto record = record_in(job)) {
     if (report.event == node_event::changed) apply_report(report, *record);
     if (report.event == node_event::rewired) {
@@ -159,16 +178,20 @@ void Launches::take_report(job_record_t &job, const NodeReport &report) {
   }
 }
 
-void Launches::take_outcome(job_record_t &job, const NodeReport &report) {
+void Launches::take_outcome(job_record_t &job, const NodeReport &report,
+                            const std::function<bool()> &tries_elsewhere) {
   Allocation &allocation = *allocation_of(job);
   const bool failed = !report.error.empty();
-  if (!failed) allocation.ready_nodes.insert(report.node);
+  if (!failed && allocation.ready_nodes.insert(report.node).second && allocation.waited_until != 0)
+    give_time_back(job);
   if (failed && !report.slots_may_be_busy && allocation.remote.is_led_by(report.node))
     allocation.remote.has_failed = true;
   share_refusal(job);
   const std::size_t preparing = nodes_preparing(job);
   const bool is_first_error = failed && record_in(job).value_or(JobRecord{}).error.empty();
-  if (is_first_error && report.is_nodes_fault && take_another_try(job, report)) {
+  if (is_first_error &&
+      (report.is_nodes_fault ? take_another_try(job, report)
+                             : report.is_refusal && may_be_requeued(job) && tries_elsewhere())) {
     allocation.is_put_back = allocation.met_fault = true;
     errands_[job.job_id] = {report.job, Errand::requeue};
     // A node that cannot serve slots has no unit that would leave service.
@@ -180,7 +203,12 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report) {
     record.is_requeued = record.is_requeued || allocation.is_put_back;
   });
   if (!failed && preparing == 0) {
-    for (job_record_t *component : components_of(job)) stop_holding_client(*component);
+    for (job_record_t *component : components_of(job)) {
+      stop_holding_client(*component);
+      // The other nodes take some seconds to hear of this, and to start their tasks.
+      if (allocation_of(*component)->holds_warning)
+        deadlines_.emplace(time(nullptr) + 4, component->job_id);
+    }
   }
   if (record_in(job).value_or(JobRecord{}).is_requeued) return;
   // No task of ours fails for salloc, nor in a first component without FPGAs.
@@ -195,7 +223,7 @@ void Launches::review(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
   // One that a fault requeued just before slurmctld was restarted.
   if (IS_JOB_PENDING((&job)) && job.details != nullptr && job.details->begin_time > time(nullptr) &&
-      job.details->begin_time <= time(nullptr) + requeue_delay_s && faults_met_by(job) > 0)
+      job.details->begin_time <= time(nullptr) + longest_requeue_delay_s && was_put_back(job))
     deadlines_.emplace(job.details->begin_time + 1, job.job_id);
   if (allocation == nullptr) return;
   if (std::exchange(allocation->is_just_unpacked, false)) {
@@ -205,6 +233,7 @@ void Launches::review(job_record_t &job) {
   }
   if (allocation->is_put_back && is_under_way(job))
     errands_[job.job_id] = {allocation->job, Errand::requeue};
+  if (allocation->holds_warning && nodes_preparing(job) == 0) release_warning(job);
   if (allocation->client_held_until == 0) return;
   // The node's extern step may have died. The tasks are safe in any case: they wait on their node.
   if (!is_under_way(job) || time(nullptr) >= allocation->client_held_until)
@@ -247,8 +276,8 @@ void Launches::run_errands() {
       case Errand::end_job: end_as_failed(leader_of(*job).job_id); break;
       case Errand::launch_script: launch_script_again(*job); break;
       case Errand::requeue:
+        deadlines_.emplace(time(nullptr) + requeue_delay_of(leader_of(*job)) + 2, job_id);
         put_back(*job);
-        deadlines_.emplace(time(nullptr) + requeue_delay_s + 2, job_id);
         break;
     }
   }

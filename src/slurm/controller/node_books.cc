@@ -59,8 +59,7 @@ bool NodeBooks::matches(const Layout &layout) const {
 }
 
 void NodeBooks::take_over(const Layout &layout) {
-  // Explicit, or --exclusive would ask for every board and every region at once.
-  gres_.config_flags |= GRES_CONF_HAS_FILE | GRES_CONF_HAS_TYPE | GRES_CONF_EXPLICIT;
+  gres_.config_flags |= gres_flags;
   // Otherwise the node's first registration makes Slurm rebuild the records.
   state_.gres_cnt_found = bit_count();
   state_.gres_cnt_avail = bit_count();

@@ -8,6 +8,7 @@
 #include "slurm/controller/job_terms.h"
 #include "slurm/controller/launches.h"
 #include "slurm/controller/node_books.h"
+#include "slurm/controller/refusals.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -31,11 +32,15 @@ class Placer {
         allocation_(allocation) {}
 
   Status place() {
+    // Such a job is held once it is back in the queue.
+    if (!site_.problem.empty() || !books_.request())
+      allocation_.is_put_back = may_be_requeued(job_);
     if (!site_.problem.empty()) return fail("{}", site_.problem);
     const Request request = TRY(books_.request());
     const JobTerms terms = JobTerms::of_job(job_);
     allocation_.type = request.type;
-    allocation_.may_bring_designs = terms.may_bring_designs(site_);
+    allocation_.may_bring_designs =
+        site_.config.is_region_type(request.type) && terms.may_bring_designs(site_);
     allocation_.designs = TRY(designs_at_start(job_, designs_variable));
     allocation_.always_loads =
         spank_variable(job_.spank_job_env, job_.spank_job_env_size, reload_variable).has_value();
@@ -83,8 +88,18 @@ class Placer {
     };
     const bool had_enough = out.empty() || has_enough();
     append(held, out);
-    if (auto bits = pick(*layout, node.name, offset, held, needs))
-      return Choice{offset, *books, layout, std::move(*bits)};
+    Bits closed = bits_that_refused(job_, node.name, *layout);
+    const bool was_refused = !closed.empty();
+    append(closed, held);
+    std::optional<Bits> bits = pick(*layout, node.name, offset, closed, needs);
+    if (!bits && was_refused) {
+      if (may_be_requeued(job_) && keep_away(site_, service_, job_, needs)) {
+        allocation_.is_put_back = allocation_.met_fault = true;
+        return fail("the only free units of {} are those that have refused its design", node.name);
+      }
+      bits = pick(*layout, node.name, offset, held, needs);
+    }
+    if (bits) return Choice{offset, *books, layout, std::move(*bits)};
     if (!has_enough()) {
       // Slurm chose the node just before it heard of that.
       if (had_enough && !out.empty()) {

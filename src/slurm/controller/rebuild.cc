@@ -113,9 +113,10 @@ void steer_again(const Config &config, PoolSteering &to_pools, job_record_t &job
 void review_pending(const Config &config, Holds &holds, PoolSteering &to_pools, job_record_t &job,
                     const std::optional<JobBooks> &books) {
   const bool has_slots = slot_request_of(job).has_value();
+  if (!is_active(job) && names_channel_license(text_of(job.licenses))) restore_licenses(job);
   if (!books && !has_slots) return;
   // Slurm finds that only a node will do which the job has been steered away from.
-  if (has_slots && job.state_reason == FAIL_BAD_CONSTRAINTS && faults_met_by(job) > 0) {
+  if (job.state_reason == FAIL_BAD_CONSTRAINTS && was_put_back(job)) {
     steer_again(config, to_pools, job);
     wake_schedulers();
   }
@@ -177,6 +178,7 @@ Strings rebuild(const Site &site, const Service &service, const Slots &slots, Ho
     auto books = JobBooks::of(*job);
     if (books && is_holding) note_running_job(site, *job, *books, uses);
     if (books && !is_holding) books->restore_type(site.config.default_type);
+    if (books && !is_holding && !site.config.groups.empty()) books->make_explicit();
     if (IS_JOB_PENDING(job)) review_pending(site.config, holds, to_pools, *job, books);
   }
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {

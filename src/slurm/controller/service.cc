@@ -22,6 +22,19 @@ Strings units_of(const Outages &outages) {
   return units;
 }
 
+// Without those that come and go with jobs.
+std::uint32_t state_flags_of(const node_record_t &node) {
+  const std::uint32_t passing = NODE_STATE_COMPLETING | NODE_STATE_PLANNED;
+  const std::uint32_t flags = node.node_state & NODE_STATE_FLAGS & ~passing;
+  return IS_NODE_DOWN((&node)) ? flags | NODE_STATE_DOWN : flags;
+}
+
+// A cloud node comes back as another machine, and a job that waited for its units would never wake
+// it.
+bool is_about_a_former_instance(const node_record_t &node, const NodeHealth &health) {
+  return IS_NODE_CLOUD((&node)) && IS_NODE_POWERED_DOWN((&node)) && !health.findings.faults.empty();
+}
+
 void log_changes(const std::string &node, const Outages &before, const Outages &now) {
   for (const Outage &outage : now) {
     if (!contains(units_of(before), outage.unit))
@@ -35,10 +48,29 @@ void log_changes(const std::string &node, const Outages &before, const Outages &
 
 }  // namespace
 
+Service::Remarks Service::Remarks::of(const node_record_t &node) {
+  if (node.reason == nullptr && node.resume_after == 0) return {};
+  return {state_flags_of(node), text_of(node.reason), node.reason_time, node.reason_uid,
+          node.resume_after};
+}
+
+// Unless an administrator has changed the node's state meanwhile.
+void Service::Remarks::put_back(node_record_t &node) const {
+  if (state_flags_of(node) != state_flags) return;
+  if (node.resume_after == 0) node.resume_after = resume_after;
+  if (node.reason != nullptr || reason.empty()) return;
+  assign_string(node.reason, reason);
+  node.reason_time = reason_time;
+  node.reason_uid = reason_uid;
+}
+
 bool Service::is_stale(const Site &site) const {
   for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
     const std::string_view extra = node->extra != nullptr ? node->extra : "";
-    if (extra != entry_of(node->name).extra && site.config.has_agent(node->name)) return true;
+    const Entry &entry = entry_of(node->name);
+    const bool is_the_same = extra == entry.extra && Remarks::of(*node) == entry.remarks &&
+                             !is_about_a_former_instance(*node, entry.health);
+    if (!is_the_same && site.config.has_agent(node->name)) return true;
   }
   return has_lapsed();
 }
@@ -58,10 +90,12 @@ void Service::follow(const Site &site) {
 }
 
 void Service::follow(const Site &site, node_record_t &node) {
-  if ((node.extra == nullptr && !nodes_.contains(node.name)) || !site.config.has_agent(node.name))
-    return;
+  const bool is_blank = node.extra == nullptr && Remarks::of(node) == Remarks{};
+  if ((is_blank && !nodes_.contains(node.name)) || !site.config.has_agent(node.name)) return;
   const auto [position, is_first] = nodes_.try_emplace(node.name);
   Entry &entry = position->second;
+  if (text_of(node.extra) != entry.extra) entry.remarks.put_back(node);
+  entry.remarks = Remarks::of(node);
   const Layout *layout = site.config.layout_of(node.name);
   if (layout == nullptr) {
     if (text_of(node.extra) != entry.extra) read_extra(node, entry, is_first);
@@ -71,10 +105,11 @@ void Service::follow(const Site &site, node_record_t &node) {
   auto books = NodeBooks::of(node);
   // Otherwise no FPGA job starts there anyway.
   const bool is_usable = site.problem.empty() && books && books->matches(*layout);
-  if (text_of(node.extra) != entry.extra) {
+  if (text_of(node.extra) != entry.extra || is_about_a_former_instance(node, entry.health)) {
     read_extra(node, entry, is_first);
     entry.out = bits_named(*layout, units_of(entry.health.outages()));
     entry.cleaning = bits_named(*layout, entry.health.findings.cleaning);
+    append(entry.cleaning, bits_named(*layout, entry.health.findings.working));
   }
   if (!is_usable) entry.out.clear();
   has_news_ = has_news_ || entry.out != was_out;
@@ -93,6 +128,7 @@ void Service::read_extra(node_record_t &node, Entry &entry, bool is_first) {
     const Outages before = entry.health.outages();
     const std::set<Channel> were_up = entry.health.findings.channels;
     entry.health = take_write(is_first ? *health : entry.health, *health, time(nullptr));
+    if (is_about_a_former_instance(node, entry.health)) entry.health.findings.faults.clear();
     for (const Channel channel : entry.health.findings.channels) {
       if (!were_up.contains(channel)) note_withheld(node.name, channel);
     }
@@ -121,6 +157,18 @@ void Service::withhold(const Site &site, node_record_t &node, Channel channel) {
   amend(site, node.name, [&](NodeHealth &health) {
     if (health.findings.channels.insert(channel).second) note_withheld(node.name, channel);
   });
+}
+
+void Service::drain(const Site &site, std::string node_name, const std::string &unit,
+                    const std::string &reason) {
+  node_record_t *node = find_node_record2(node_name.data());
+  if (node == nullptr) return;
+  follow(site, *node);
+  NodeHealth health = health_of(node_name);
+  if (find_outage(health.outages(), unit) != nullptr) return;
+  health.order = {{unit}, as_reason(reason)};
+  assign_string(node->extra, with_health(text_of(node->extra), health));
+  follow(site, *node);
 }
 
 void Service::note_withheld(const std::string &node, Channel channel) {

@@ -34,6 +34,10 @@ class Service {
   // For a node that cannot say so itself. Its sfpgad takes it back once that is not so.
   void withhold(const Site &site, node_record_t &node, Channel channel);
 
+  // As `sfpga drain` does, unless it is out of service already.
+  void drain(const Site &site, std::string node_name, const std::string &unit,
+             const std::string &reason);
+
   const NodeHealth &health_of(const std::string &node) const { return entry_of(node).health; }
   // Not for its outages, which only follow() turns into counts.
   void amend(const Site &site, std::string node_name,
@@ -43,12 +47,26 @@ class Service {
   Strings impaired_nodes() const;
   // The bits under which these units are offered.
   const Bits &out_of(const std::string &node) const { return entry_of(node).out; }
+  // With those whose board is at some other slow work.
   const Bits &cleaning_of(const std::string &node) const { return entry_of(node).cleaning; }
   // Each as "UNIT (REASON)".
   std::string describe(const std::string &node) const;
 
  private:
+  // Slurm drops both with any update of a node, and so with each write of its Extra.
+  struct Remarks {
+    std::uint32_t state_flags = 0;
+    std::string reason;
+    time_t reason_time = 0;
+    std::uint32_t reason_uid = 0;
+    time_t resume_after = 0;
+
+    static Remarks of(const node_record_t &node);
+    void put_back(node_record_t &node) const;
+    bool operator==(const Remarks &) const = default;
+  };
   struct Entry {
+    Remarks remarks;
     std::string extra;  // As we left it.
     NodeHealth health;
     Bits out;

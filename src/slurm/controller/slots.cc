@@ -2,6 +2,7 @@
 #include "slurm/controller/slots.h"
 
 #include "slurm/controller/launches.h"
+#include "slurm/controller/refusals.h"
 #include "slurm/guard.h"
 
 namespace sfpga::slurm {
@@ -28,7 +29,8 @@ NodeView view_of(const Site &site, Service &service, std::string name) {
   node_record_t *node = find_node_record2(name.data());
   if (node == nullptr) return {};
   service.follow(site, *node);
-  return {is_up(node->node_state), IS_NODE_DRAIN(node) != 0, service.health_of(name).pools};
+  return {is_up(node->node_state), IS_NODE_DRAIN(node) != 0, service.health_of(name).pools,
+          IS_NODE_POWERED_DOWN(node) != 0};
 }
 
 }  // namespace
@@ -38,6 +40,9 @@ Result<const Pool *> check_slots(const Site &site, const SlotRequest &request,
   const bool may_bring_designs = !designs.empty() && terms.may_bring_designs(site);
   const Pool *pool =
       TRY(check_slot_request(site.config.pools, request, designs, may_bring_designs));
+  if (!pool->refusal.empty())
+    return fail("the pool {} takes no job until an administrator mends this: {}", pool->name,
+                pool->refusal);
   TRY(check_are_listed(site.config, designs));
   TRY(check_pool_license(text_of(slurm_conf.licenses), *pool));
   return pool;
@@ -82,10 +87,14 @@ Status Slots::try_to_give(const Site &site, job_record_t &job, const SlotRequest
   const auto beyond = std::ranges::find_if(nodes, is_beyond);
   // The node is newer than the job, or fpga.yaml has changed while the job ran.
   if (beyond != nodes.end()) steer_away(site.config, job, *beyond);
+  Strings avoided = slots_that_refused(job);
+  if (!may_be_requeued(job) || !book_.can_do_without(request, avoided)) avoided.clear();
   Result<SlotGrant> grant = is_settling_ ? fail("slurmctld has only just started")
                             : beyond != nodes.end()
                                 ? fail("{} does not reach the pool {}", *beyond, pool.name)
-                                : book_.acquire(job.job_id, request, nodes);
+                                : book_.acquire(job.job_id, request, nodes, avoided);
+  if (!grant && !avoided.empty())
+    grant = fail("only {} is free, which has refused its design", avoided[0]);
   if (!grant) allocation.is_put_back = allocation.met_fault = may_be_requeued(job);
   allocation.remote = TRY(std::move(grant));
   allocation.remote.designs = designs;
@@ -94,6 +103,15 @@ Status Slots::try_to_give(const Site &site, job_record_t &job, const SlotRequest
 
 void Slots::note_ending(const Allocation &allocation) {
   book_.note_ending(allocation.job.id, ending_of(allocation));
+}
+
+void Slots::hear(const Allocation &allocation, const NodeReport &report) {
+  if (!allocation.remote.is_led_by(report.node) || allocation.remote.designs.empty()) return;
+  if (!report.is_of_slot) {
+    if (report.error.empty()) book_.note_loaded(allocation.job.id);
+  } else if (report.is_nodes_fault || report.is_refusal) {
+    book_.note_failed_load(allocation.job.id, report.failed_unit, report.is_nodes_fault);
+  }
 }
 
 void Slots::release(std::uint32_t job_id, const Allocation *allocation) {

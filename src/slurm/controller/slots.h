@@ -7,6 +7,7 @@
 
 #include <chrono>
 
+#include "core/admin_comment.h"
 #include "core/allocation.h"
 #include "core/slot_book.h"
 #include "slurm/controller/job_terms.h"
@@ -28,6 +29,8 @@ class Slots {
   void adopt(const job_record_t &job, const Allocation &allocation);
   // Gives a starting job its slots, or the reason why it has none.
   void give(const Site &site, job_record_t &job, Allocation &allocation);
+  // A node's word on the job's start.
+  void hear(const Allocation &allocation, const NodeReport &report);
   void note_ending(const Allocation &allocation);
   // `allocation` is null if Slurm has purged the job.
   void release(std::uint32_t job_id, const Allocation *allocation);

@@ -83,6 +83,20 @@ Status keep_cron_job_on_one_node(job_desc_msg_t &desc) {
   return {};
 }
 
+// A federation sends each update of a job to the cluster where it was submitted, so on any other
+// its nodes' reports would be lost.
+Status keep_at_origin(job_desc_msg_t &desc) {
+  if (fed_mgr_fed_rec == nullptr) return {};
+  const std::string own = text_of(slurm_conf.cluster_name);
+  const Strings asked = split(to_lower(text_of(desc.clusters)));
+  if (desc.fed_siblings_viable != 0 ||
+      (!asked.empty() && !contains(asked, own) && !contains(asked, "all")))
+    return fail(
+        "in a federation an FPGA job runs where it is submitted; use --clusters with one name");
+  assign_string(desc.clusters, own);
+  return {};
+}
+
 Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, char **message) {
   // The components of a heterogeneous job come one after another, in one thread. Slurm allows
   // licences only on the first, and all share its channel.
@@ -94,6 +108,7 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
   notes.set(own_excludes_variable, std::nullopt);
   notes.set(awaited_type_variable, std::nullopt);
   notes.set(faults_met_variable, std::nullopt);
+  notes.set(refused_by_variable, std::nullopt);
 
   std::vector<GresItem> items = parse_gres(desc.tres_per_node);
   // Slurm's parser drops fpga:0, by which a job declines.
@@ -108,6 +123,7 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
   if (is_first) first_component_has_channel = needs_channel;
 
   TRY(refuse_unsupported_forms(desc));
+  if (slots || names_fpga(items)) TRY(keep_at_origin(desc));
 
   // Taken first, since vetting adds to the excluded nodes.
   const JobTerms terms = slots || names_fpga(items) ? JobTerms::of_submission(desc) : JobTerms{};

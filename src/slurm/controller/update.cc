@@ -48,6 +48,8 @@ Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool hol
 
 Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job, std::vector<GresItem> items) {
   if (job.details != nullptr) note_job_is_waiting(job.details->submit_time);
+  if (desc.clusters != nullptr || desc.cluster_features != nullptr)
+    return fail("an FPGA job runs on the cluster where it was submitted; submit a new job");
   TRY(make_way_for_update(*current_site(), job, desc));
   JobTerms terms = JobTerms::of_job(job);
   if (!terms.apply(desc) && desc.tres_per_node == nullptr) return {};

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/node/slurmd.h"
 
+#include <fcntl.h>
+
 #include <set>
 
 #include "agent/client.h"
+#include "agent/pool_addresses.h"
+#include "agent/slot_users.h"
 #include "core/gres_text.h"
 #include "fabric/device/device.h"
 #include "slurm/api/site_files.h"
@@ -68,7 +72,7 @@ void replace_records(list_t *gres_records, const Layout &layout) {
 
   for (const Offer &offer : layout.offers()) {
     auto *record = allocate<gres_slurmd_conf_t>();
-    record->config_flags = GRES_CONF_HAS_FILE | GRES_CONF_HAS_TYPE | GRES_CONF_EXPLICIT;
+    record->config_flags = gres_flags;
     record->count = 1;
     record->cpu_cnt = cpu_count;
     record->plugin_id = id;
@@ -119,6 +123,18 @@ void note_pools(const Config &config, NodeSetup &setup) {
     setup.pool_agent_dir = agent_dir(config, conf->node_name);
 }
 
+// A node that has never had the filter is left alone.
+Status confine_pools(const Config &config) {
+  const ClosedAddresses addresses = TRY(addresses_to_close(config.pools, conf->node_name));
+  const Path sign = spool_dir() / "has-address-filter";
+  if (addresses.empty() && !path_exists(sign)) return {};
+  TRY(make_directories(spool_dir(), 0700));
+  TRY(open_file(sign, O_WRONLY | O_CREAT, 0600));
+  TRY(close_addresses(addresses));
+  return addresses.empty() ? remove_tree(sign)
+                           : open_slots_again(agent_dir(config, conf->node_name));
+}
+
 Status load_units(const Result<Config> &config, list_t *gres_records,
                   node_config_load_t *node_config) {
   if (config && config->is_plain(conf->node_name))
@@ -141,8 +157,9 @@ Status load_node(list_t *gres_records, node_config_load_t *node_config) {
   // Any job could use one that is to be seen from here.
   if (config) guarded([&] { return make_device_fabric(config->fabric.device)->sweep({}); });
   TRY(load_units(config, gres_records, node_config));
-  if (config) note_pools(*config, node_setup());
-  return {};
+  if (!config) return {};
+  note_pools(*config, node_setup());
+  return within("the addresses of pools cannot be closed to other jobs", confine_pools(*config));
 }
 
 bool is_our_switch() { return text_of(slurm_conf.switch_type).ends_with("fpga"); }
@@ -188,7 +205,8 @@ Status check_node_is_confined() {
   if (node_setup().is_plain && node_setup().pool_agent_dir.empty())
     return start_up().problem.empty() ? Status{} : fail("{}", start_up().problem);
   const Result<Config> config = load_config(site_config_file());
-  const bool has_boards = config && config->has_agent(conf->node_name);
+  const bool has_boards =
+      !node_setup().pool_agent_dir.empty() || (config && config->has_agent(conf->node_name));
   if (!has_boards && !slurm_conf_gives_fpgas()) return {};
   const Strings problems = node_problems();
   return problems.empty() ? Status{} : refusal(problems);

@@ -15,6 +15,7 @@ struct OpenedDesigns {
   bool bind_at_start() const { return std::ranges::any_of(designs, &Design::binds_at_start); }
 };
 
-Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user);
+Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user,
+                                   const std::stop_token &stop);
 
 }  // namespace sfpga::slurm

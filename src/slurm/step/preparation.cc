@@ -10,9 +10,11 @@
 #include "agent/closed_nodes.h"
 #include "agent/message.h"
 #include "agent/slot_view.h"
+#include "configured.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"
 #include "slurm/guard.h"
+#include "slurm/step/wait_reports.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -32,8 +34,7 @@ constexpr auto check_interval = 15s;
 constexpr auto wait_for_requeue = 120s;
 
 Status check_can_offer(const SlotGrant &grant, const NodeSetup &setup) {
-  if (!grant.empty() && setup.pool_agent_dir.empty())
-    return fail("slurmd knows of no pool that this node reaches");
+  if (setup.pool_agent_dir.empty()) return fail("slurmd knows of no pool that this node reaches");
   for (const Slot &slot : grant.slots) TRY(within(slot.name, check_is_present(slot)));
   return {};
 }
@@ -45,11 +46,11 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
     : allocation_(allocation),
       node_(std::move(node)),
       setup_(setup),
-      uid_(user.uid),
+      user_(user),
       readiness_(std::move(readiness)),
       batch_mark_(std::move(batch_mark)),
       outcome_{allocation_.job, node_, node_event::prepared, 0, "", {}} {
-  begun_ = begin(user);
+  begun_ = begin();
   thread_ = std::jthread([this](const std::stop_token &stop) {
     sigset_t all;
     sigfillset(&all);
@@ -58,16 +59,21 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
   });
 }
 
-// What has to happen before slurmd says that the job has started.
-Status Preparation::begin(const Credentials &user) {
+void Preparation::go_ahead() {
+  const std::scoped_lock lock(mutex_);
+  may_go_ = true;
+  may_go_changed_.notify_one();
+}
+
+// What has to happen before slurmd says that the job has started. It touches no file of the user's.
+Status Preparation::begin() {
   if (allocation_.client_wait_s > 0) {
     guarded([this] {
       return report_to_controller({allocation_.job, node_, node_event::begun, 0, "", {}});
     });
   }
   if (!allocation_.error.empty()) return fail("{}", allocation_.error);
-  if (allocation_.remote.is_led_by(node_))
-    for_slots_ = TRY(open_designs(allocation_.remote.designs, user));
+  TRY(on_nodes_account(close_nodes(devices_of(allocation_.remote.slots))));
   if (!expects_units(allocation_, setup_)) return {};
   if (!allocation_.units.contains(node_)) return fail("slurmctld gave the job no units here");
   if (setup_.unit_of_bit.empty()) return fail("slurmd knows of no FPGAs here");
@@ -75,7 +81,6 @@ Status Preparation::begin(const Credentials &user) {
   // The thread asks again, and minds the answer.
   const auto claimed = ask_agent(action::claim, {0s, 2s, {}});
   if (!claimed || claimed->busy) TRY(on_nodes_account(close_units()));
-  for_units_ = TRY(open_designs(allocation_.designs, user));
   return {};
 }
 
@@ -89,8 +94,14 @@ Status Preparation::close_units() const {
 }
 
 void Preparation::run(const std::stop_token &stop) {
+  {
+    std::unique_lock lock(mutex_);
+    may_go_changed_.wait(lock, stop, [this] { return may_go_; });
+  }
   if (allocation_.is_put_back) pause_for(wait_for_requeue, stop);
+  WaitReports wait_reports(allocation_.job, node_);
   const auto reply = begun_ ? have_all_prepared(stop) : Failure(begun_.error());
+  const bool has_waited = wait_reports.end();
   for_units_.files.clear();
   for_slots_.files.clear();
   Readiness readiness = bare_readiness(allocation_, node_, setup_);
@@ -100,42 +111,72 @@ void Preparation::run(const std::stop_token &stop) {
     outcome_.reused = reply->reused;
     if (for_units_.bind_at_start()) outcome_.holds = reply->holds;
   } else {
-    outcome_.error = reply.error().message;
-    const Cause cause = reply.error().cause;
-    outcome_.is_nodes_fault =
-        contains(std::array{Cause::node, Cause::no_agent, Cause::hung_load}, cause);
-    outcome_.has_load_hung = cause == Cause::hung_load;
-    if (cause == Cause::no_agent) guarded([this] { return take_boards_out(); });
+    note_failure(reply.error());
     readiness.error = fmt::format("{}: {}", node_, outcome_.error);
   }
   if (!stop.stop_requested()) {
     if (!reply) log_error(fmt::format("job {}: {}", allocation_.job.id, outcome_.error));
-    // A plain job on one node has nothing to tell.
-    if (!reply || !allocation_.designs.empty() || allocation_.has_several_nodes() ||
-        allocation_.client_wait_s > 0 || !allocation_.remote.empty())
-      report();
+    if (!reply || has_waited || allocation_.is_reported()) report();
   }
   if (!reply && !stop.stop_requested()) await_requeue(stop);
   if (reply && allocation_.has_several_nodes()) {
     if (const Status others = await_other_nodes(stop); !others)
       readiness.error = others.error().message;
   }
+  if (slot_user_ && readiness.error.empty()) {
+    const Status opened = within(node_, open_slots(setup_.pool_agent_dir, *slot_user_));
+    if (!opened) readiness.error = opened.error().message;
+    readiness.own_cgroup = slot_user_->own_cgroup;
+  }
   guarded([&] { return settle_readiness(readiness_.get(), readiness); });
   watch_over_start(stop);
 }
 
+void Preparation::note_failure(const Error &error) {
+  outcome_.error = error.message;
+  outcome_.is_nodes_fault =
+      contains(std::array{Cause::node, Cause::no_agent, Cause::hung_load}, error.cause);
+  outcome_.has_load_hung = error.cause == Cause::hung_load;
+  outcome_.is_refusal = error.cause == Cause::refused;
+  outcome_.failed_unit = error.unit;
+  if (error.cause == Cause::no_agent) guarded([this] { return take_boards_out(); });
+}
+
 // The slots come first: slurmctld counts on the time by which nothing more is done to them.
 Result<AgentReply> Preparation::have_all_prepared(const std::stop_token &stop) {
-  const Status offered = on_nodes_account(check_can_offer(allocation_.remote, setup_));
-  const Status slots =
-      offered && allocation_.remote.is_led_by(node_) ? have_slots_prepared(stop) : offered;
+  const bool leads_slots = allocation_.remote.is_led_by(node_);
+  const bool has_units = expects_units(allocation_, setup_);
+  if (leads_slots) for_slots_ = TRY(open_designs(allocation_.remote.designs, user_, stop));
+
+  const Status offered = on_nodes_account(become_slot_user());
+  const Status slots = offered && leads_slots ? have_slots_prepared(stop) : offered;
   outcome_.lacks_pool = !offered || (!slots && slots.error().cause == Cause::no_agent);
+  outcome_.is_of_slot = !slots;
   TRY(slots);
-  return expects_units(allocation_, setup_) ? have_units_prepared(stop) : AgentReply{};
+
+  if (!has_units) return AgentReply{};
+  for_units_ = TRY(open_designs(allocation_.designs, user_, stop));
+  return have_units_prepared(stop);
+}
+
+// This node has missed the end of a job that still has one of the slots here, or of an earlier run.
+Status Preparation::become_slot_user() {
+  const SlotGrant &grant = allocation_.remote;
+  if (grant.empty()) return {};
+  TRY(check_can_offer(grant, setup_));
+  const auto is_ours = [names = grant.names()](const Slot &slot) {
+    return contains(names, slot.name);
+  };
+  for (const SlotUser &last : slot_users(setup_.pool_agent_dir)) {
+    if (last.job.id == allocation_.job.id || std::ranges::any_of(last.slots, is_ours))
+      TRY(release_slot_user(SFPGAD_PATH, setup_.pool_agent_dir, last.job));
+  }
+  slot_user_ = TRY(add_slot_user(setup_.pool_agent_dir, allocation_.job, grant.slots));
+  return {};
 }
 
 Status Preparation::have_slots_prepared(const std::stop_token &stop) {
-  AgentRequest request{action::prepare_slots, allocation_.job, uid_, {}, for_slots_.designs};
+  AgentRequest request{action::prepare_slots, allocation_.job, user_.uid, {}, for_slots_.designs};
   request.grant = allocation_.remote;
   request.grant.designs.clear();
   request.grant.nodes.clear();
@@ -173,7 +214,7 @@ Result<AgentReply> Preparation::ask_agent(const std::string &action, const Patie
   return call_agent(setup_.agent_dir,
                     {action,
                      allocation_.job,
-                     uid_,
+                     user_.uid,
                      allocation_.units.at(node_),
                      for_units_.designs,
                      allocation_.may_bring_designs,
@@ -189,9 +230,9 @@ Result<AgentReply> Preparation::ask_agent(const std::string &action, const Patie
 Status Preparation::take_boards_out() {
   Strings boards;
   for (const Unit &unit : setup_.unit_of_bit) {
-    if (unit.part == whole_board && !contains(boards, unit.name)) boards.push_back(unit.name);
+    if (unit.part == whole_board) boards.push_back(unit.name);
   }
-  return publish_agent_is_away(node_, boards);
+  return boards.empty() ? Status{} : publish_agent_is_away(node_, setup_.agent_dir, boards);
 }
 
 // A task that failed would end the job for good, so none hears of the error while slurmctld may yet
@@ -201,7 +242,8 @@ void Preparation::await_requeue(const std::stop_token &stop) {
   do {
     const auto job = view_job(allocation_.job.id);
     const bool is_decided = job && !job->record.error.empty();
-    if (is_decided ? !job->record.is_requeued : !outcome_.is_nodes_fault) return;
+    if (is_decided ? !job->record.is_requeued : !outcome_.is_nodes_fault && !outcome_.is_refusal)
+      return;
     if (job && !is_decided) report();  // A slurmctld that was killed has forgotten it.
   } while (pause_for(500ms, stop) && Clock::now() < give_up);
 }

@@ -12,7 +12,8 @@
 namespace sfpga::slurm {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Readiness, agent_dir, channel, units, error, given,
-                                                channel_devices, has_ports, remote, pool_agent_dir)
+                                                channel_devices, has_ports, remote, pool_agent_dir,
+                                                own_cgroup)
 
 constexpr unsigned readiness_version = 1;
 
@@ -34,7 +35,7 @@ Readiness bare_readiness(const Allocation &allocation, const std::string &node,
                          const NodeSetup &setup) {
   Readiness readiness;
   if (expects_units(allocation, setup)) readiness.agent_dir = setup.agent_dir;
-  if (allocation.remote.is_led_by(node)) readiness.pool_agent_dir = setup.pool_agent_dir;
+  if (!allocation.remote.empty()) readiness.pool_agent_dir = setup.pool_agent_dir;
   readiness.remote.pool = allocation.remote.pool;
   readiness.remote.slots = allocation.remote.slots;
   readiness.channel = allocation.channel;

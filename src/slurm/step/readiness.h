@@ -23,7 +23,8 @@ struct Readiness {
   ChannelDevices channel_devices;
   bool has_ports = false;      // On this node, which a fabric connects.
   SlotGrant remote;            // Without its designs and its nodes.
-  std::string pool_agent_dir;  // Only on the node that prepares them.
+  std::string pool_agent_dir;  // Empty where the job has no slots.
+  std::string own_cgroup;      // See SlotUser.
 };
 
 inline bool expects_units(const Allocation &allocation, const NodeSetup &setup) {

@@ -24,15 +24,16 @@ bool binds_fpgas(spank_t spank) {
          std::string_view(value.data()).find("gres/fpga:") != std::string_view::npos;
 }
 
-// Their names depend on the pool of the job from which they were inherited.
-Status forget_slot_variables(spank_t spank) {
+// Our variables in a task's environment are those of the job from which it was submitted.
+Status forget_inherited_variables(spank_t spank, bool has_units) {
   Strings names;
   for (char **entry = TRY(item<char **>(spank, S_JOB_ENV)); entry != nullptr && *entry != nullptr;
        ++entry) {
     const std::string_view text = *entry;
-    if (text.starts_with(slot_variable_prefix)) names.emplace_back(text.substr(0, text.find('=')));
+    names.emplace_back(text.substr(0, text.find('=')));
   }
-  for (const std::string &name : names) spank_unsetenv(spank, name.c_str());
+  for (const std::string &name : our_variables_among(names, has_units))
+    spank_unsetenv(spank, name.c_str());
   return {};
 }
 
@@ -61,18 +62,14 @@ Status start_step(spank_t spank) {
                             {groups, groups + group_count}});
 }
 
+void note_fork(spank_t spank) {
+  note_extern_step_is_up();
+  if (const auto task = task_of(spank)) note_task_is_confined(*task);
+}
+
 Status set_variables(spank_t spank) {
   const auto variables = TRY(task_of(spank).and_then(task_variables));
-  for (const std::string &name : variable_names()) spank_unsetenv(spank, name.c_str());
-  TRY(forget_slot_variables(spank));
-  // Where the FPGAs are not ours, these may be another plugin's.
-  for (std::size_t index = 0; variables.contains("SLURM_FPGA_UNITS"); ++index) {
-    std::array<char, 1> value{};
-    const spank_err_t found =
-        spank_getenv(spank, link_variable(index).c_str(), value.data(), value.size());
-    if (found != ESPANK_SUCCESS && found != ESPANK_NOSPACE) break;
-    spank_unsetenv(spank, link_variable(index).c_str());
-  }
+  TRY(forget_inherited_variables(spank, variables.contains("SLURM_FPGA_UNITS")));
   for (const auto &[name, value] : variables) {
     if (spank_setenv(spank, name.c_str(), value.c_str(), 1) != ESPANK_SUCCESS) {
       return fail("cannot set {}", name);

@@ -16,6 +16,9 @@ Result<std::size_t> task_of(spank_t spank);
 
 // begin_job() for the extern step, and begin_step() for any other.
 Status start_step(spank_t spank);
+// In slurmstepd, once it has forked a task.
+void note_fork(spank_t spank);
+
 // Gives a task its task_variables(), in place of any that it has inherited.
 Status set_variables(spank_t spank);
 

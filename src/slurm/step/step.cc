@@ -8,11 +8,10 @@
 
 #include "agent/device_view.h"
 #include "agent/slot_view.h"
-#include "configured.h"
 #include "fabric/device/device.h"
-#include "slurm/api/reporter.h"
 #include "slurm/node/slurmd.h"
 #include "slurm/step/devices.h"
+#include "slurm/step/epilog.h"
 #include "slurm/step/preparation.h"
 #include "slurm/step/task_notes.h"
 
@@ -82,6 +81,16 @@ void drop_signal_handlers() {
       std::signal(number, SIG_DFL);
     }
   }
+}
+
+// A signal that is meant for the job's program to handle would end a task that has not run it yet.
+Result<Readiness> await_readiness_deaf(int file) {
+  std::vector<int> numbers{SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPWR};
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) numbers.push_back(number);
+  std::erase_if(numbers, [](int number) { return std::signal(number, SIG_IGN) == SIG_IGN; });
+  Result<Readiness> readiness = await_readiness(file);
+  for (const int number : numbers) std::signal(number, SIG_DFL);
+  return readiness;
 }
 
 // The units that `bits` stand for, in the job's order. Fails unless each was prepared for it.
@@ -157,6 +166,7 @@ Result<TaskUnits> enter_units(const Readiness &readiness, const Bits &bits) {
 Result<TaskShare> enter(const Readiness &readiness, std::size_t task) {
   TaskShare share{readiness.channel, channel_device(readiness.channel_devices, readiness.channel),
                   std::nullopt, readiness.remote};
+  if (!readiness.own_cgroup.empty()) TRY(join_cgroup(readiness.own_cgroup));
   if (!readiness.agent_dir.empty()) share.units = TRY(enter_units(readiness, bits_of_task(task)));
   TRY(within("the pool " + readiness.remote.pool,
              enter_slot_view(readiness.remote, notes().step.uid, spool_dir())));
@@ -172,7 +182,7 @@ Result<std::optional<TaskShare>> await_and_enter(std::size_t task) {
   if (!file) return Failure(file.error());
   if (!*file) return std::nullopt;
   drop_signal_handlers();
-  const Readiness readiness = TRY(within(conf->node_name, await_readiness(file->get())));
+  const Readiness readiness = TRY(within(conf->node_name, await_readiness_deaf(file->get())));
   if (!readiness.error.empty()) return fail("{}", readiness.error);
   return std::optional(TRY(within(conf->node_name, enter(readiness, task))));
 }
@@ -216,6 +226,10 @@ Status begin_job(std::uint32_t job_id, const Credentials &user) {
   notes().preparation.emplace(allocation, conf->node_name, node_setup(), user, std::move(readiness),
                               batch_mark(job_id));
   return {};
+}
+
+void note_extern_step_is_up() {
+  if (notes().preparation) notes().preparation->go_ahead();
 }
 
 void end_job() { notes().preparation.reset(); }
@@ -294,25 +308,9 @@ Status release_job(std::uint32_t job_id) {
   const FileDescriptor file = TRY(open_file(readiness_file(job_id), O_RDONLY));
   remove_job_files(job_id);
   const Readiness readiness = TRY(read_readiness(file.get()));
-  if (!readiness.pool_agent_dir.empty()) {
-    // Without it the chore only takes longer to be found.
-    static_cast<void>(call_agent(readiness.pool_agent_dir, {action::expect_chores, {}, 0, {}, {}},
-                                 {std::chrono::seconds(0), std::chrono::seconds(2), {}}));
-  }
-  const Path agent = readiness.agent_dir;
-  if (agent.empty()) return {};
-  // An agent that is away is not waited for: when it starts, it sees that the job is gone.
-  AgentRequest request;
-  request.action = action::release;
-  request.job.id = job_id;
-  if (!readiness.error.empty()) request.units = readiness.given;
-  const Patience patience{std::chrono::seconds(0), std::chrono::seconds(30), {}};
-  const auto released = within(fmt::format("job {}", job_id), call_agent(agent, request, patience));
-  // Nobody will take the channel down for now, or say so.
-  if (!released && readiness.has_ports)
-    TRY(reporter::publish_left_up(SFPGAD_PATH, conf->node_name, readiness.channel));
-  TRY(released);
-  return {};
+  Status slots = release_slots(job_id, conf->node_name, readiness);
+  TRY(release_units(job_id, conf->node_name, readiness));
+  return slots;
 }
 
 }  // namespace sfpga::slurm

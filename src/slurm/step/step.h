@@ -18,6 +18,8 @@ void note_task_is_bound();
 
 // The extern step, as root: starts to have the job's units made ready, and stops that at its end.
 Status begin_job(std::uint32_t job_id, const Credentials &user);
+// Once it has forked its task, and so is in its cgroup and root again.
+void note_extern_step_is_up();
 void end_job();
 // In its child that makes the mount namespace of job_container/tmpfs, which ssh sessions join too.
 Status furnish_job_namespace();

@@ -58,14 +58,15 @@ Result<FileDescriptor> collect(int socket) {
 
 }  // namespace
 
-Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user) {
+Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user,
+                                    const std::stop_token &stop) {
   auto ends = TRY(make_socket_pair());
   const pid_t child = fork();
   if (child < 0) return fail_errno("cannot fork");
   if (child == 0) run_child(ends.second.get(), path.c_str(), user);
   ends.second = FileDescriptor();
 
-  const bool answered = wait_readable(ends.first.get(), Clock::now() + open_timeout);
+  const bool answered = wait_readable(ends.first.get(), Clock::now() + open_timeout, stop);
   auto file =
       answered ? collect(ends.first.get()) : fail("no answer within {} s", open_timeout.count());
   // By now the child is the user's process, which the user can stop. And one that hangs in a file

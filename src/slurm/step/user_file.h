@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <stop_token>
 
 #include <vector>
 
@@ -13,6 +14,7 @@ namespace sfpga::slurm {
 
 // Opens only a regular file. The work is done in a child: slurmstepd has threads, so changing its
 // own ids would change theirs.
-Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user);
+Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user,
+                                    const std::stop_token &stop);
 
 }  // namespace sfpga::slurm

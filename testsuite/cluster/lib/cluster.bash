@@ -39,6 +39,7 @@ end_test() {
   [[ -n ${BATS_TEST_COMPLETED-} ]] || show_cluster
   audit || true # The test may have left slurmctld down, or without the plugin.
   find "$SANDBOX/hardware" -name fault -delete
+  end_hang
   restore_settings
   cancel_all
   # A load outlives its job, and would hang again at the next test's fault.
@@ -360,3 +361,19 @@ refused() {
   assert_failure
   assert_output --partial "$1"
 }
+
+# hang_folder FOLDER killable|unkillable: for the sandbox's jobs, until end_hang.
+hang_folder() {
+  mkdir -p "$1"
+  rm -f hung
+  nsenter --target "$(<"$SANDBOX/run/holder.pid")" --mount /usr/bin/python3 -IS \
+    "$BATS_TEST_DIRNAME/lib/hung_mount.py" "$WORK/$1" "$WORK/hung" "$2" &>/dev/null 3>&- &
+  echo $! >"$BATS_FILE_TMPDIR/hang"
+  wait_for test -e hung
+}
+end_hang() {
+  [[ ! -e $BATS_FILE_TMPDIR/hang ]] || { kill "$(<"$BATS_FILE_TMPDIR/hang")" && rm "$BATS_FILE_TMPDIR/hang"; }
+}
+
+# Writes bad.rbf, which passes every check and which the emulated boards refuse.
+write_bad_design() { user sh -c 'echo "A corrupt bitstream" >bad.rbf'; }

@@ -15,7 +15,7 @@ forget_events() { EVENTS_BEFORE=$(wc -l <"$SANDBOX/events.log"); }
 # on_board BOARD-NUMBER LINE: asks the board itself.
 on_board() {
   local port
-  port=$(slot_field "net${1}r0" properties.port)
+  port=$(slot_field "net$1" properties.port)$(slot_field "net${1}r0" properties.port)
   bash -c 'exec 3<>"/dev/tcp/$0/$1" && echo "$2" >&3 && head -n 1 <&3' "127.0.1.$(($1 + 1))" "$port" "$2"
 }
 

@@ -24,6 +24,7 @@ pools:
     nodes: [x, y]
     grace: 9
     probed_by: x
+    confine: board
     probe: [/bin/ping, "{address}"]
     properties: {port: "50{slot}"}
     devices: "/dev/{board}.{slot}"

@@ -60,8 +60,7 @@ int slurm_spank_task_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
 
 // In slurmstepd, as root, for each task. A failure of either would drain the node.
 int slurm_spank_task_post_fork(spank_t spank, int /*argc*/, char ** /*argv*/) {
-  once(Hook::task_post_fork,
-       [spank] { static_cast<void>(task_of(spank).map(note_task_is_confined)); });
+  once(Hook::task_post_fork, [spank] { note_fork(spank); });
   return 0;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpgad/process.h"
+#include "agent/process.h"
 
 #include <unistd.h>
 
@@ -53,6 +53,13 @@ std::string Thread::cgroup() const {
     if (line.starts_with("0::")) unified = line.substr(second + 1);
   }
   return unified;
+}
+
+std::string Thread::unified_cgroup() const {
+  for (const std::string &line : split(read_file(dir / "cgroup").value_or(""), "\n")) {
+    if (line.starts_with("0::")) return line.substr(3);
+  }
+  return "";
 }
 
 pid_t Thread::parent() const {

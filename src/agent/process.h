@@ -35,6 +35,7 @@ struct Thread {
 
   // In the hierarchy that confines devices: its own under cgroup v1, and the only one under v2.
   std::string cgroup() const;
+  std::string unified_cgroup() const;
   // These are 0, false or empty once it is gone.
   pid_t parent() const;
   bool is_running() const;

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The kernel's filter on the addresses of pools. It closes them to all users on the node, in a job
+// or not, and opens a slot's again for the cgroup of the job that has it.
+//
+// It is attached to the top of the cgroup2 hierarchy, and so outlasts our daemons until a reboot.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "agent/address_programs.h"
+#include "core/file.h"
+
+namespace sfpga {
+
+// Where the top of the cgroup2 hierarchy is mounted. A node with cgroup v1 has it beside those.
+Result<Path> unified_cgroup_root();
+Result<std::uint64_t> cgroup_id(const Path &folder);
+
+using ClosedAddresses = std::map<AddressKey, Closed>;
+
+// Installs the filter, or renews it with nothing let through meanwhile. What is open for jobs stays
+// so. With no addresses it removes the filter.
+Status close_addresses(const ClosedAddresses &addresses);
+
+// Fails unless the filter closes each of these.
+Status check_are_closed(const std::vector<AddressKey> &keys);
+
+// Both do nothing where there is no filter.
+Status open_addresses(const std::vector<AddressKey> &keys, std::uint64_t cgroup);
+Status take_back_addresses(std::uint64_t cgroup);
+
+}  // namespace sfpga
