@@ -95,7 +95,6 @@ class Filter {
     return {};
   }
 
-  // One that is gone already was detached by another slurmd of this host.
   void detach_old_programs() {
     for (const auto &[hook, program] : old_programs_) change(BPF_PROG_DETACH, program, hook);
   }
@@ -189,7 +188,7 @@ class Filter {
 
 // Several slurmd on one host share one filter. Any user could lock the top cgroup itself.
 Result<FileDescriptor> await_turn() {
-  const Path folder = TRY(unified_cgroup_root()) / "slurm-fpga";
+  const Path folder = TRY(unified_cgroup_root()) / own_cgroup_name;
   TRY(make_directories(folder, 0711));
   FileDescriptor turn = TRY(open_file(folder, O_RDONLY | O_DIRECTORY));
   if (TEMP_FAILURE_RETRY(flock(turn.get(), LOCK_EX)) != 0)
@@ -221,13 +220,20 @@ Result<std::uint64_t> cgroup_id(const Path &folder) {
   return id;
 }
 
-Status close_addresses(const ClosedAddresses &addresses) {
-  if (addresses.empty()) {
-    if (auto filter = Filter::find()) filter->detach_old_programs();
-    return {};
-  }
+Status close_addresses(const std::string &node, const ClosedAddresses &addresses) {
+  // An empty cgroup stands for each node that has the filter, and lasts exactly as long.
+  const Result<Path> top = unified_cgroup_root();
+  const Path sign = top.value_or("") / own_cgroup_name / ("filter-of-" + node);
+  if (addresses.empty() && (!top || !path_exists(sign))) return {};
+
   const FileDescriptor turn = TRY(await_turn());
   Filter filter = TRY(Filter::find());
+  if (addresses.empty()) {
+    rmdir(sign.c_str());
+    if (expand_glob(sign.parent_path(), "filter-of-*").empty()) filter.detach_old_programs();
+    return {};
+  }
+  TRY(make_directories(sign, 0700));
   if (!filter.exists()) TRY(filter.create_map());
   for (const auto &[key, closed] : addresses) TRY(filter.put(key, closed));
   TRY(filter.erase_if(

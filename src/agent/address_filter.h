@@ -13,6 +13,9 @@
 
 namespace sfpga {
 
+// Below the top, for the cgroups that we make.
+inline constexpr std::string_view own_cgroup_name = "slurm-fpga";
+
 // Where the top of the cgroup2 hierarchy is mounted. A node with cgroup v1 has it beside those.
 Result<Path> unified_cgroup_root();
 Result<std::uint64_t> cgroup_id(const Path &folder);
@@ -20,8 +23,8 @@ Result<std::uint64_t> cgroup_id(const Path &folder);
 using ClosedAddresses = std::map<AddressKey, Closed>;
 
 // Installs the filter, or renews it with nothing let through meanwhile. What is open for jobs stays
-// so. With no addresses it removes the filter.
-Status close_addresses(const ClosedAddresses &addresses);
+// so. With no addresses it removes the filter, unless another node on this host has it too.
+Status close_addresses(const std::string &node, const ClosedAddresses &addresses);
 
 // Fails unless the filter closes each of these.
 Status check_are_closed(const std::vector<AddressKey> &keys);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/closed_nodes.h"
 
+#include <linux/major.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
@@ -15,6 +16,10 @@ std::optional<mode_t> mode_of_node(const std::string &path) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) return std::nullopt;
   return status.st_mode & ACCESSPERMS;
+}
+
+bool is_common_device(const DeviceNode &node) {
+  return node.major_number == MEM_MAJOR || node.major_number == TTYAUX_MAJOR;
 }
 
 Status close_nodes(const DeviceNodes &nodes) {

@@ -9,6 +9,7 @@
 #include "agent/closed_nodes.h"
 #include "agent/pool_addresses.h"
 #include "agent/protocol_json.h"
+#include "agent/slot_view.h"
 #include "core/allocation_json.h"
 #include "core/pool_json.h"
 
@@ -31,7 +32,7 @@ Result<Path> unified_cgroup_of(const Path &agent_dir, SlotUser &user) {
   const Path top = TRY(unified_cgroup_root());
   const std::string unified = Thread::main_of(getpid()).unified_cgroup();
   if (unified.starts_with(user.cgroup)) return top / Path(user.cgroup).relative_path();
-  user.own_cgroup = top / "slurm-fpga" /
+  user.own_cgroup = top / own_cgroup_name /
                     fmt::format("{}-job-{}", agent_dir.filename().native(), name_of(user.job));
   TRY(make_directories(Path(user.own_cgroup).parent_path(), 0711));
   TRY(make_directories(user.own_cgroup, 0755));
@@ -40,24 +41,12 @@ Result<Path> unified_cgroup_of(const Path &agent_dir, SlotUser &user) {
 
 }  // namespace
 
-DeviceNodes devices_of(const std::vector<Slot> &slots) {
-  DeviceNodes nodes;
-  for (const Slot &slot : slots) {
-    for (const std::string &path : slot.devices) {
-      if (const auto node = existing_device_node(path)) nodes.push_back(*node);
-    }
-  }
-  return nodes;
-}
-
 std::vector<SlotUser> slot_users(const Path &agent_dir) {
   std::vector<SlotUser> users;
   for (const Path &file : list_folder(folder_in(agent_dir))) {
     const auto user =
         decode_document<SlotUser>(file.native(), slot_user_version, read_file(file).value_or(""));
-    if (user && file.filename() == name_of(user->job) &&
-        user->extern_step.boot_id == current_boot())
-      users.push_back(*user);
+    if (user && file.filename() == name_of(user->job)) users.push_back(*user);
   }
   return users;
 }
@@ -106,7 +95,9 @@ Status open_slots_again(const Path &agent_dir) {
   if (slot_users(agent_dir).empty()) return {};
   const FileDescriptor lock = TRY(lock_slot_users(agent_dir));
   for (const SlotUser &user : slot_users(agent_dir)) {
-    if (user.cgroup_id != 0 && !user.is_stuck) TRY(open_addresses(user.addresses, user.cgroup_id));
+    // The cgroup id of a record that has outlasted a reboot may be anyone's.
+    if (user.cgroup_id != 0 && is_alive(user.extern_step))
+      TRY(open_addresses(user.addresses, user.cgroup_id));
   }
   return {};
 }

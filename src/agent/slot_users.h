@@ -24,9 +24,6 @@ struct SlotUser {
   bool is_stuck = false;  // It has ended, and a process of it does not die.
 };
 
-// Those that this node has.
-DeviceNodes devices_of(const std::vector<Slot> &slots);
-
 std::vector<SlotUser> slot_users(const Path &agent_dir);
 Status save_slot_user(const Path &agent_dir, const SlotUser &user);
 Status forget_slot_user(const Path &agent_dir, const JobRun &job);

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "agent/closed_nodes.h"
 #include "agent/device_view.h"
 
 namespace sfpga {
@@ -89,6 +90,18 @@ Status check_is_present(const Slot &slot) {
       return fail("{}, which is to be mounted, is missing", mount.source);
   }
   return {};
+}
+
+DeviceNodes devices_of(const std::vector<Slot> &slots) {
+  DeviceNodes nodes;
+  for (const Slot &slot : slots) {
+    for (const std::string &path : slot.devices) {
+      if (!check_only_root_chooses(path)) continue;
+      const auto node = existing_device_node(path);
+      if (node && !is_common_device(*node)) nodes.push_back(*node);
+    }
+  }
+  return nodes;
 }
 
 Status enter_slot_view(const SlotGrant &grant, uid_t user, const Path &scratch) {

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <linux/kcmp.h>
-#include <linux/major.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include <set>
 #include <thread>
 
+#include "agent/closed_nodes.h"
 #include "agent/message.h"
 #include "agent/process.h"
 #include "sfpgad/log.h"
@@ -168,10 +168,7 @@ Status end_tasks(const std::string &job_cgroup) {
 }
 
 Status end_holders(DeviceNodes nodes, unsigned timeout_s) {
-  // Nearly every process has /dev/null or /dev/tty open, which a site's program might list.
-  std::erase_if(nodes, [](const DeviceNode &node) {
-    return node.major_number == MEM_MAJOR || node.major_number == TTYAUX_MAJOR;
-  });
+  std::erase_if(nodes, is_common_device);
   if (nodes.empty()) return {};
   return kill_all([&] { return holders_of(nodes); }, "still has the device open",
                   std::chrono::seconds(timeout_s));

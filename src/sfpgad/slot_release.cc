@@ -6,6 +6,7 @@
 #include "agent/address_filter.h"
 #include "agent/child.h"
 #include "agent/slot_users.h"
+#include "agent/slot_view.h"
 #include "core/allocation_json.h"
 #include "sfpgad/leftovers.h"
 

@@ -234,10 +234,12 @@ TRY_DEVICES='for d in ../far/dev/*; do LC_ALL=C cat $d 2>&1 | grep -q "No such d
   assert_output --regexp 'cpu1: the pool lab: .*/dev/no-such-fpga'
 }
 
-@test "a path that a user could turn into a link is given to no job" {
+@test "a path that a user could turn into a link is given to no job, and what it leads to is left alone" {
+  mknod -m 666 "$SANDBOX/victim" c 60 9
+  made=$(stat --format %z "$SANDBOX/victim")
   for declared in "mounts: {source: $WORK/source, target: /mnt}" "mounts: {source: /opt, target: $WORK/a/target}" \
     "devices: $WORK/device"; do
-    user mkdir -p source && user ln -sf /dev/zero device
+    user mkdir -p source && user ln -sf "$SANDBOX/victim" device
     edit fpga.yaml "/^    (mounts|devices):/d; s|^    model: net|&\n    $declared|"
     run sfpga check --node cpu1
     assert_output --partial "others than root can change $WORK"
@@ -246,6 +248,7 @@ TRY_DEVICES='for d in ../far/dev/*; do LC_ALL=C cat $d 2>&1 | grep -q "No such d
   run user srun --fpga-remote=lab true
   assert_failure
   assert_output --partial "others than root can change $WORK"
+  assert_equal "$(stat --format '%a %z' "$SANDBOX/victim")" "666 $made"
 }
 
 @test "check gives one Licenses line for the channels and the pool" {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/node/slurmd.h"
 
-#include <fcntl.h>
-
 #include <set>
 
 #include "agent/client.h"
@@ -123,16 +121,10 @@ void note_pools(const Config &config, NodeSetup &setup) {
     setup.pool_agent_dir = agent_dir(config, conf->node_name);
 }
 
-// A node that has never had the filter is left alone.
 Status confine_pools(const Config &config) {
   const ClosedAddresses addresses = TRY(addresses_to_close(config.pools, conf->node_name));
-  const Path sign = spool_dir() / "has-address-filter";
-  if (addresses.empty() && !path_exists(sign)) return {};
-  TRY(make_directories(spool_dir(), 0700));
-  TRY(open_file(sign, O_WRONLY | O_CREAT, 0600));
-  TRY(close_addresses(addresses));
-  return addresses.empty() ? remove_tree(sign)
-                           : open_slots_again(agent_dir(config, conf->node_name));
+  TRY(close_addresses(conf->node_name, addresses));
+  return addresses.empty() ? Status{} : open_slots_again(agent_dir(config, conf->node_name));
 }
 
 Status load_units(const Result<Config> &config, list_t *gres_records,

@@ -2,8 +2,10 @@
 #include "slurm/step/epilog.h"
 
 #include "agent/client.h"
+#include "agent/closed_nodes.h"
 #include "agent/message.h"
 #include "agent/slot_users.h"
+#include "agent/slot_view.h"
 #include "configured.h"
 #include "slurm/api/reporter.h"
 #include "slurm/guard.h"
@@ -41,6 +43,8 @@ Status release_slots(std::uint32_t job_id, const std::string &node, const Readin
     more.pools.stuck = readiness.remote.names();
     TRY(withhold(job_id, {node, agent}, more));
   }
+  // They are still closed if the job never got them.
+  if (released) released = reopen_nodes(devices_of(readiness.remote.slots));
   // Without it a chore only takes longer to be found.
   static_cast<void>(call_agent(agent, {action::expect_chores, {}, 0, {}, {}}, {0s, 2s, {}}));
   return released;
