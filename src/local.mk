@@ -67,9 +67,12 @@ libcore_la_SOURCES = \
 libagent_la_SOURCES = \
 	src/agent/address_filter.cc src/agent/address_filter.h \
 	src/agent/address_programs.cc src/agent/address_programs.h \
+	src/agent/bpf_assembler.h \
+	src/agent/cgroup_filter.cc src/agent/cgroup_filter.h \
 	src/agent/child.cc src/agent/child.h \
 	src/agent/client.cc src/agent/client.h \
 	src/agent/closed_nodes.cc src/agent/closed_nodes.h \
+	src/agent/device_filter.cc src/agent/device_filter.h \
 	src/agent/device_view.cc src/agent/device_view.h \
 	src/agent/job_state.cc src/agent/job_state.h \
 	src/agent/lister.cc src/agent/lister.h \
@@ -154,6 +157,7 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/board_reuse.cc \
 	src/sfpgad/channel_keeper.cc src/sfpgad/channel_keeper.h \
 	src/sfpgad/channel_records.cc src/sfpgad/channel_records.h \
+	src/sfpgad/device_access.cc src/sfpgad/device_access.h \
 	src/sfpgad/device_node.cc src/sfpgad/device_node.h \
 	src/sfpgad/exercise.cc src/sfpgad/exercise.h \
 	src/sfpgad/job_register.cc src/sfpgad/job_register.h \

@@ -27,6 +27,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/channel_pool_test.cc \
 	testsuite/unit/child_test.cc \
 	testsuite/unit/config_test.cc \
+	testsuite/unit/device_access_test.cc \
 	testsuite/unit/fit_test.cc \
 	testsuite/unit/gres_text_test.cc \
 	testsuite/unit/health_test.cc \

@@ -1,24 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The kernel's filter on the addresses of pools. It closes them to all users on the node, in a job
 // or not, and opens a slot's again for the cgroup of the job that has it.
-//
-// It is attached to the top of the cgroup2 hierarchy, and so outlasts our daemons until a reboot.
 #pragma once
 
 #include <map>
-#include <optional>
 
 #include "agent/address_programs.h"
 #include "core/file.h"
 
 namespace sfpga {
-
-// Below the top, for the cgroups that we make.
-inline constexpr std::string_view own_cgroup_name = "slurm-fpga";
-
-// Where the top of the cgroup2 hierarchy is mounted. A node with cgroup v1 has it beside those.
-Result<Path> unified_cgroup_root();
-Result<std::uint64_t> cgroup_id(const Path &folder);
 
 using ClosedAddresses = std::map<AddressKey, Closed>;
 

@@ -6,7 +6,8 @@
 #include <netinet/ip6.h>
 
 #include <cstddef>
-#include <map>
+
+#include "agent/bpf_assembler.h"
 
 namespace sfpga {
 namespace {
@@ -14,12 +15,12 @@ namespace {
 // A job's cgroup is three or four levels down, or a few more in a container.
 constexpr int deepest_cgroup = 16;
 
-// Calls keep these three registers.
-constexpr std::uint8_t context = BPF_REG_6;
+using bpf_register::context;
+using bpf_register::result;
+using bpf_register::stack;
+// Calls keep these two registers.
 constexpr std::uint8_t closed = BPF_REG_7;
 constexpr std::uint8_t port = BPF_REG_8;
-constexpr std::uint8_t result = BPF_REG_0;
-constexpr std::uint8_t stack = BPF_REG_10;
 
 // The stack has one AddressKey, and below it a packet's header.
 constexpr int key = -static_cast<int>(sizeof(AddressKey));
@@ -30,75 +31,9 @@ constexpr int header = key - static_cast<int>(sizeof(ip6_hdr));
 
 enum class Label { allow, deny, ipv6, address_is_known, port_is_known, port_is_closed };
 
-class Assembler {
+class Assembler : public BpfAssembler<Label> {
  public:
-  explicit Assembler(int map) : map_(map) {
-    copy(context, BPF_REG_1);
-    for (int offset = header; offset < 0; offset += 8) store_value(BPF_DW, offset, 0);
-  }
-
-  void set(std::uint8_t to, int value) { add(BPF_ALU64 | BPF_MOV, to, 0, 0, value); }
-  void copy(std::uint8_t to, std::uint8_t from) {
-    add(BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0);
-  }
-  void compute(int operation, std::uint8_t to, int value) {
-    add(BPF_ALU64 | operation, to, 0, 0, value);
-  }
-  void load(int size, std::uint8_t to, std::uint8_t base, int offset) {
-    add(BPF_LDX | BPF_MEM | size, to, base, offset, 0);
-  }
-  void store(int size, int offset, std::uint8_t from) {
-    add(BPF_STX | BPF_MEM | size, stack, from, offset, 0);
-  }
-  void store_value(int size, int offset, int value) {
-    add(BPF_ST | BPF_MEM | size, stack, 0, offset, value);
-  }
-  void point_at(std::uint8_t to, int offset) {
-    copy(to, stack);
-    compute(BPF_ADD, to, offset);
-  }
-  void call(bpf_func_id helper) { add(BPF_JMP | BPF_CALL, 0, 0, 0, helper); }
-
-  void jump(Label label) { jump_if(BPF_JA, 0, 0, label); }
-  void jump_if(int comparison, std::uint8_t left, int right, Label label) {
-    jumps_.emplace_back(code_.size(), label);
-    add(BPF_JMP | comparison, left, 0, 0, right);
-  }
-  void mark(Label label) { labels_[label] = code_.size(); }
-
-  // Leaves null in `result`, or a pointer to the value.
-  void look_up_key() {
-    add(BPF_LD | BPF_IMM | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, map_);
-    add(0, 0, 0, 0, 0);
-    point_at(BPF_REG_2, key);
-    call(BPF_FUNC_map_lookup_elem);
-  }
-
-  std::vector<bpf_insn> finish() {
-    for (const Label verdict : {Label::deny, Label::allow}) {
-      mark(verdict);
-      set(result, verdict == Label::allow ? 1 : 0);
-      add(BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
-    }
-    for (const auto &[at, label] : jumps_)
-      code_[at].off = static_cast<std::int16_t>(labels_.at(label) - at - 1);
-    return code_;
-  }
-
- private:
-  void add(int operation, std::uint8_t to, std::uint8_t from, int offset, int value) {
-    bpf_insn &instruction = code_.emplace_back();
-    instruction.code = static_cast<std::uint8_t>(operation);
-    instruction.dst_reg = to & 0xfU;
-    instruction.src_reg = from & 0xfU;
-    instruction.off = static_cast<std::int16_t>(offset);
-    instruction.imm = value;
-  }
-
-  int map_;
-  std::vector<bpf_insn> code_;
-  std::map<Label, std::size_t> labels_;
-  std::vector<std::pair<std::size_t, Label>> jumps_;
+  explicit Assembler(int map) : BpfAssembler(map, key, header) {}
 };
 
 // Copies so many words of an address to the end of the key's.
@@ -141,7 +76,7 @@ std::vector<bpf_insn> decide_by_cgroup(Assembler &code, FindAncestor find_ancest
   return code.finish();
 }
 
-AddressProgram on_connect(int map, bpf_attach_type hook) {
+CgroupProgram on_connect(int map, bpf_attach_type hook) {
   Assembler code(map);
   if (hook == BPF_CGROUP_INET4_CONNECT) {
     take_address(code, context, offsetof(bpf_sock_addr, user_ip4), 1);
@@ -169,7 +104,7 @@ void read_packet(Assembler &code, int size) {
 
 // It goes by the other end: where a packet goes to, or where it comes from. Until the port is
 // known, `port` has the length of the IP header, and BPF_REG_9 the protocol.
-AddressProgram on_packet(int map, bpf_attach_type hook) {
+CgroupProgram on_packet(int map, bpf_attach_type hook) {
   const bool is_sent = hook == BPF_CGROUP_INET_EGRESS;
   const auto in_header = [](std::size_t offset) { return header + static_cast<int>(offset); };
   constexpr std::uint8_t protocol = BPF_REG_9;
@@ -220,7 +155,7 @@ AddressProgram on_packet(int map, bpf_attach_type hook) {
 
 }  // namespace
 
-std::vector<AddressProgram> address_programs(int map) {
+std::vector<CgroupProgram> address_programs(int map) {
   return {on_packet(map, BPF_CGROUP_INET_EGRESS), on_packet(map, BPF_CGROUP_INET_INGRESS),
           on_connect(map, BPF_CGROUP_INET4_CONNECT), on_connect(map, BPF_CGROUP_INET6_CONNECT)};
 }

@@ -5,11 +5,11 @@
 // root's. Anything else needs an entry for a cgroup that the socket is in or below.
 #pragma once
 
-#include <linux/bpf.h>
-
 #include <array>
 #include <cstdint>
 #include <vector>
+
+#include "agent/cgroup_filter.h"
 
 namespace sfpga {
 
@@ -28,13 +28,7 @@ struct AddressKey {
 // The value of an address's own entry. That of any other entry means nothing.
 enum class Closed : std::uint32_t { all_ports, listed_ports };
 
-struct AddressProgram {
-  bpf_prog_type type;
-  bpf_attach_type hook;
-  std::vector<bpf_insn> code;
-};
-
 // Those on packets are the guard. Those on connect() spare a user the wait for a TCP timeout.
-std::vector<AddressProgram> address_programs(int map);
+std::vector<CgroupProgram> address_programs(int map);
 
 }  // namespace sfpga

@@ -7,6 +7,7 @@
 
 #include "agent/child.h"
 #include "agent/closed_nodes.h"
+#include "agent/device_filter.h"
 #include "agent/pool_addresses.h"
 #include "agent/protocol_json.h"
 #include "agent/slot_view.h"
@@ -17,7 +18,8 @@ namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AddressKey, address, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SlotUser, job, extern_step, cgroup, slots,
-                                                addresses, cgroup_id, own_cgroup, is_stuck)
+                                                addresses, cgroup_id, own_cgroup, is_stuck,
+                                                opened_for)
 
 namespace {
 
@@ -77,18 +79,32 @@ Result<SlotUser> add_slot_user(const Path &agent_dir, const JobRun &job,
   if (user.cgroup.empty()) return fail("the job's extern step is in no cgroup of the job's");
   const FileDescriptor lock = TRY(lock_slot_users(agent_dir));
   TRY(save_slot_user(agent_dir, user));
+  TRY(filter_slot_devices(agent_dir, slot_users(agent_dir)));
   return user;
 }
 
-Status open_slots(const Path &agent_dir, SlotUser &user) {
+Status open_slots(const Path &agent_dir, SlotUser &user, uid_t uid) {
   const FileDescriptor lock = TRY(lock_slot_users(agent_dir));
   if (!path_exists(folder_in(agent_dir) / name_of(user.job)))
     return fail("Slurm has given up the job");
   TRY(reopen_nodes(devices_of(user.slots)));
-  if (user.addresses.empty()) return {};
-  user.cgroup_id = TRY(cgroup_id(TRY(unified_cgroup_of(agent_dir, user))));
+  user.opened_for = uid;
+  if (!user.addresses.empty())
+    user.cgroup_id = TRY(cgroup_id(TRY(unified_cgroup_of(agent_dir, user))));
   TRY(save_slot_user(agent_dir, user));
-  return open_addresses(user.addresses, user.cgroup_id);
+  TRY(filter_slot_devices(agent_dir, slot_users(agent_dir)));
+  return user.addresses.empty() ? Status{} : open_addresses(user.addresses, user.cgroup_id);
+}
+
+Status filter_slot_devices(const Path &agent_dir, const std::vector<SlotUser> &users) {
+  DeviceRules rules;
+  for (const SlotUser &user : users) {
+    const DeviceNodes nodes = devices_of(user.slots);
+    // slurmd has closed only those that were there when it started.
+    rules.merge(rules_for(nodes));
+    if (user.extern_step.boot_id == current_boot()) rules.merge(rules_for(nodes, user.opened_for));
+  }
+  return set_device_rules(agent_dir.filename(), RuleSource::slot_users, rules);
 }
 
 Status open_slots_again(const Path &agent_dir) {
@@ -99,7 +115,7 @@ Status open_slots_again(const Path &agent_dir) {
     if (user.cgroup_id != 0 && is_alive(user.extern_step))
       TRY(open_addresses(user.addresses, user.cgroup_id));
   }
-  return {};
+  return filter_slot_devices(agent_dir, slot_users(agent_dir));
 }
 
 Status join_cgroup(const Path &own_cgroup) {

@@ -22,6 +22,7 @@ struct SlotUser {
   // Slurm's cgroup v1 has no hooks for sockets, so there its tasks join this cgroup2 folder too.
   std::string own_cgroup = {};
   bool is_stuck = false;  // It has ended, and a process of it does not die.
+  uid_t opened_for = 0;   // The user for whom the slots' devices are open, or 0.
 };
 
 std::vector<SlotUser> slot_users(const Path &agent_dir);
@@ -35,8 +36,10 @@ Result<FileDescriptor> lock_slot_users(const Path &agent_dir);
 Result<SlotUser> add_slot_user(const Path &agent_dir, const JobRun &job,
                                const std::vector<Slot> &slots);
 // Once they are clean and loaded.
-Status open_slots(const Path &agent_dir, SlotUser &user);
-// For slurmd, when the filter may be new.
+Status open_slots(const Path &agent_dir, SlotUser &user, uid_t uid);
+// Has the kernel's filter on devices follow these, which are all the records. It needs the lock.
+Status filter_slot_devices(const Path &agent_dir, const std::vector<SlotUser> &users);
+// For slurmd, when the filters may be new.
 Status open_slots_again(const Path &agent_dir);
 // For a task that is still root.
 Status join_cgroup(const Path &own_cgroup);

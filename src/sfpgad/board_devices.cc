@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // How a BoardKeeper finds its board's device nodes, closes those of a part that is not clean, and
-// lends those that are root's alone to the part's owner.
+// opens them for the part's owner.
 #include <sys/sysmacros.h>
 
 #include "agent/closed_nodes.h"
@@ -122,7 +122,7 @@ void BoardKeeper::note_published(const BoardDevices &devices) {
     moments[numbers] = published_at_.contains(numbers) ? published_at_[numbers] : ticks_now();
   }
   published_at_ = std::move(moments);
-  lend_nodes();
+  follow_owners();
 }
 
 // Work that failed half way can have changed the devices too.
@@ -182,10 +182,10 @@ void BoardKeeper::recall(const BoardDevices &devices) {
   devices_ = devices;
 }
 
-// The caller of these six holds `books_mutex_`.
+// The caller of these eight holds `books_mutex_`.
 Status BoardKeeper::close(Part part) {
   closed_parts_.insert(part);
-  lend_nodes();  // A node that is closed would keep its loan until it is reopened.
+  follow_owners();  // A node that is closed would keep its loan until it is reopened.
   return close_nodes(devices_.still_of_part(part));
 }
 
@@ -193,7 +193,7 @@ Status BoardKeeper::reopen(Part part) {
   std::erase_if(closed_parts_, [part](Part closed) { return parts_overlap(closed, part); });
   TRY(reopen_nodes(devices_.still_of_part(part)));
   lend_nodes();
-  return {};
+  return node_.set_access(access());
 }
 
 DeviceNodes BoardKeeper::closed_nodes() const {
@@ -240,8 +240,32 @@ void BoardKeeper::lend_nodes() {
   lending_errors_.note(lent);
 }
 
-void BoardKeeper::set_modes() {
+BoardAccess BoardKeeper::access() const {
+  BoardAccess access{rules_for(devices_.all()), {}, {}};
+  if (devices_.error.empty()) {
+    access.certain = rules_for(devices_.on_card(whole_board));
+    access.certain.merge(rules_for(devices_.management));
+  }
+  for (const Part part : covered_parts(whole_board, region_count(board()))) {
+    const auto owner = ledger_.owner_of(part);
+    const auto overlaps = [part](Part closed) { return parts_overlap(closed, part); };
+    if (!owner || std::ranges::any_of(closed_parts_, overlaps)) continue;
+    DeviceNodes nodes = devices_.of_part(part);
+    // After a restart only their mode tells whether the job is running or still waits for them.
+    if (ledger_.cleaning_before(part))
+      std::erase_if(nodes, [](const DeviceNode &node) { return mode_of_node(node.path) == 0U; });
+    access.opened.merge(rules_for(nodes, owner->uid));
+  }
+  return access;
+}
+
+void BoardKeeper::follow_owners() {
   lend_nodes();
+  access_errors_.note(node_.set_access(access()));
+}
+
+void BoardKeeper::set_modes() {
+  follow_owners();
   log_if_failed(close_nodes(closed_nodes()));
 }
 

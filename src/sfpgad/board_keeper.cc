@@ -57,6 +57,7 @@ void BoardKeeper::readmit(Part part, const Owner &owner) {
   if (ledger_.is_held_by(part, owner.job)) return;
   log_line("job {}: the ledger had lost its claim on {}", owner.job.id, unit_name(board(), part));
   ledger_.readmit(part, owner);
+  follow_owners();
   log_if_failed(ledger_.save());
 }
 
@@ -91,8 +92,8 @@ void BoardKeeper::release(std::uint32_t job_id) {
   log_if_failed(ledger_.release(
       job_id, board().model.cleaning == Cleaning::between_users && idle && devices_.error.empty(),
       end_of_keeping()));
-  lend_nodes();
-  // A login session is in no job's cgroup, and could use an idle design.
+  follow_owners();
+  // Without the kernel's filter, a login session could use an idle design.
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
     if (ledger_.residents().is_at(part, Resident::Stage::left) &&
         ledger_.owners_overlapping(part).empty())

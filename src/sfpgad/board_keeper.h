@@ -15,6 +15,7 @@
 #include "backend/backend.h"
 #include "core/config.h"
 #include "sfpgad/board_health.h"
+#include "sfpgad/device_access.h"
 #include "sfpgad/device_node.h"
 #include "sfpgad/ledger.h"
 #include "sfpgad/log.h"
@@ -23,10 +24,11 @@ namespace sfpga {
 
 class BoardKeeper {
  public:
-  // What it needs of its node. Neither is called with a lock of the books held.
+  // What it needs of its node. Only the last is called with a lock of the books held.
   struct Neighbourhood {
     std::function<void()> on_new_devices;
     std::function<DeviceNodes(Part)> exclusive_nodes;
+    std::function<Status(BoardAccess)> set_access;
   };
 
   // `state_dir` is the node's, and has the folders `ledger` and `faults`.
@@ -137,6 +139,8 @@ class BoardKeeper {
   DeviceNodes closed_nodes() const;
   Status check_may_lend(const DeviceNode &node, const Owner &owner);
   void lend_nodes();
+  BoardAccess access() const;
+  void follow_owners();
   bool is_being_reset() const;
   bool may_be_away();
   void note_shell(const Strings &shell);
@@ -202,6 +206,7 @@ class BoardKeeper {
   std::optional<Clock::time_point> offline_since_;
   Strings last_shell_;
   ErrorLog lending_errors_{"an ssh session cannot open its job's device"};
+  ErrorLog access_errors_{"the kernel's filter on devices is out of date"};
   std::set<Part> closed_parts_;
   std::set<Part> stuck_parts_;  // Those that only binding the driver again can mend.
   std::atomic<bool> is_rebinding_ = false;

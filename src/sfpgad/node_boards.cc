@@ -87,13 +87,16 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
       agent_dir_(agent_dir(config, node)),
       state_dir_(config.state_dir / node),
       hides_devices_(config.hide_devices),
-      published_(unprobed_inventory(layout_.boards())) {
+      published_(unprobed_inventory(layout_.boards())),
+      access_(node, layout_.boards().size()) {
   for (const Board &board : layout_.boards()) {
-    boards_.emplace_back(BoardContext{node, board, agent_dir_ / "work" / board.name}, state_dir_,
-                         BoardKeeper::Neighbourhood{[this] { log_if_failed(publish_inventory()); },
-                                                    [this, index = boards_.size()](Part part) {
-                                                      return nodes_to_clear(index, part);
-                                                    }});
+    const std::size_t index = boards_.size();
+    boards_.emplace_back(
+        BoardContext{node, board, agent_dir_ / "work" / board.name}, state_dir_,
+        BoardKeeper::Neighbourhood{
+            [this] { log_if_failed(publish_inventory()); },
+            [this, index](Part part) { return nodes_to_clear(index, part); },
+            [this, index](BoardAccess access) { return access_.set(index, std::move(access)); }});
   }
 }
 
@@ -122,6 +125,7 @@ Status NodeBoards::start() {
 
 Status NodeBoards::publish_inventory() {
   const std::scoped_lock lock(inventory_mutex_);
+  access_.doubt();  // slurmd asks for an inventory whenever it starts.
   std::vector<std::future<Result<BoardState>>> probes;
   for (BoardKeeper &board : boards_) {
     probes.push_back(std::async(std::launch::async, [&board] { return board.probe(); }));

@@ -56,6 +56,7 @@ class NodeBoards {
   Inventory viewed_;  // What running steps have been shown.
   // Those that were there when the node's steps began to be confined, and have been ever since.
   std::optional<DeviceNodes> original_nodes_;
+  DeviceAccess access_;
   std::deque<BoardKeeper> boards_;
 };
 

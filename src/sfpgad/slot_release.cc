@@ -46,7 +46,10 @@ Status release(std::string_view request) {
   std::vector<SlotUser> all = slot_users(agent_dir);
   const auto user = std::ranges::find(all, job, &SlotUser::job);
   if (user == all.end()) return {};
+  user->opened_for = 0;
+  const Status is_closed = filter_slot_devices(agent_dir, all);
   Status is_cut_off = cut_off(*user, all);
+  if (is_cut_off) is_cut_off = is_closed;
   if (is_cut_off) return forget_slot_user(agent_dir, job);
   user->is_stuck = true;
   TRY(save_slot_user(agent_dir, *user));

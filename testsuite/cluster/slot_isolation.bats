@@ -17,12 +17,6 @@ only() { for slot in net0r0 net0r1 net1r0; do [[ $1 == *$slot* ]] && echo open |
 reached_by() { in_job "$1" "./reach $PLACES" | xargs; }
 own_slots() { in_job "$1" 'printenv SLURM_FPGA_REMOTE_SLOTS'; }
 
-# as_login USER COMMAND...: on the sandbox's nodes, in no job.
-as_login() (
-  echo "$BASHPID" >"$(findmnt -nfo TARGET -t cgroup2)$(sed -n 's/^0:://p' "/proc/$(<"$SANDBOX/run/holder.pid")/cgroup")/cgroup.procs"
-  "$@"
-)
-
 # bats test_tags=confinement
 @test "a job reaches its own slot from every node, and nobody else does" {
   job=$(start_obedient -N2 --fpga-remote=lab)

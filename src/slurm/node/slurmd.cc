@@ -4,8 +4,10 @@
 #include <set>
 
 #include "agent/client.h"
+#include "agent/device_filter.h"
 #include "agent/pool_addresses.h"
 #include "agent/slot_users.h"
+#include "agent/slot_view.h"
 #include "core/gres_text.h"
 #include "fabric/device/device.h"
 #include "slurm/api/site_files.h"
@@ -109,14 +111,20 @@ Status load_plain_node(list_t *gres_records, node_config_load_t *node_config) {
   return fail("the FPGA lines of gres.conf cannot be used");
 }
 
-void note_pools(const Config &config, NodeSetup &setup) {
+std::vector<Slot> slots_with_devices(const Config &config) {
+  std::vector<Slot> slots;
   for (const auto &entry : config.pools) {
     for (const PoolBoard &board : entry.second.boards) {
-      if (!contains(board.nodes, conf->node_name)) continue;
-      for (const Slot &slot : board.slots)
-        setup.slot_devices.insert(slot.devices.begin(), slot.devices.end());
+      if (contains(board.nodes, conf->node_name)) append(slots, board.slots);
     }
   }
+  std::erase_if(slots, [](const Slot &slot) { return slot.devices.empty(); });
+  return slots;
+}
+
+void note_pools(const Config &config, NodeSetup &setup) {
+  for (const Slot &slot : slots_with_devices(config))
+    setup.slot_devices.insert(slot.devices.begin(), slot.devices.end());
   if (config.reaches_a_pool(conf->node_name))
     setup.pool_agent_dir = agent_dir(config, conf->node_name);
 }
@@ -124,7 +132,18 @@ void note_pools(const Config &config, NodeSetup &setup) {
 Status confine_pools(const Config &config) {
   const ClosedAddresses addresses = TRY(addresses_to_close(config.pools, conf->node_name));
   TRY(close_addresses(conf->node_name, addresses));
-  return addresses.empty() ? Status{} : open_slots_again(agent_dir(config, conf->node_name));
+  return open_slots_again(agent_dir(config, conf->node_name));
+}
+
+// sfpgad enters the boards' devices when it is next asked for an inventory.
+Status confine_logins(const Config &config) {
+  const std::string node = conf->node_name;
+  const bool has_boards = !config.is_plain(node) && config.layout_of(node) != nullptr;
+  const std::vector<Slot> slots = slots_with_devices(config);
+  if (!config.hide_devices || (!has_boards && slots.empty())) return remove_device_filter(node);
+  TRY(install_device_filter(node));
+  if (!has_boards) TRY(set_device_rules(node, RuleSource::boards, {}));
+  return set_device_rules(node, RuleSource::declared_slots, rules_for(devices_of(slots)));
 }
 
 Status load_units(const Result<Config> &config, list_t *gres_records,
@@ -148,9 +167,12 @@ Status load_node(list_t *gres_records, node_config_load_t *node_config) {
   const Result<Config> config = load_current_or_last_good(site_config_file());
   // Any job could use one that is to be seen from here.
   if (config) guarded([&] { return make_device_fabric(config->fabric.device)->sweep({}); });
+  const Status are_logins_confined = config ? confine_logins(*config) : Status{};
   TRY(load_units(config, gres_records, node_config));
   if (!config) return {};
   note_pools(*config, node_setup());
+  TRY(within("the devices cannot be closed to logins ('hide_devices: false' does without)",
+             are_logins_confined));
   return within("the addresses of pools cannot be closed to other jobs", confine_pools(*config));
 }
 

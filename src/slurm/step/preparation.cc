@@ -124,7 +124,7 @@ void Preparation::run(const std::stop_token &stop) {
       readiness.error = others.error().message;
   }
   if (slot_user_ && readiness.error.empty()) {
-    const Status opened = within(node_, open_slots(setup_.pool_agent_dir, *slot_user_));
+    const Status opened = within(node_, open_slots(setup_.pool_agent_dir, *slot_user_, user_.uid));
     if (!opened) readiness.error = opened.error().message;
     readiness.own_cgroup = slot_user_->own_cgroup;
   }

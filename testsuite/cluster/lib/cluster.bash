@@ -157,6 +157,12 @@ adoptive_cgroups() {
   fi
 }
 
+# as_login USER COMMAND...: on the sandbox's nodes, in no job.
+as_login() (
+  echo "$BASHPID" >"$(findmnt -nfo TARGET -t cgroup2)$(sed -n 's/^0:://p' "/proc/$(<"$SANDBOX/run/holder.pid")/cgroup")/cgroup.procs"
+  "$@"
+)
+
 # Until sfpgad has nothing left to clean, so that the hardware's log is quiet.
 await_all_clean() { wait_for prints '' grep -rlE '"state":"(dirty|used)"' "$SANDBOX"/state/node*/ledger; }
 
