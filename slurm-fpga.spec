@@ -60,7 +60,7 @@ of a cluster, and works only with Slurm %{slurm_version}.
 
 %install
 %make_install
-rm %{buildroot}%{_libdir}/%{name}/*.la
+rm %{buildroot}%{_libdir}/%{name}/{,select/}*.la
 install scripts/warn-if-configured %{buildroot}%{_datadir}/%{name}
 
 %check

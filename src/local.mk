@@ -28,6 +28,7 @@ libcore_la_SOURCES = \
 	src/core/config_policy.cc src/core/config_policy.h \
 	src/core/config_pools.cc src/core/config_pools.h \
 	src/core/credentials.h \
+	src/core/demand.cc src/core/demand.h \
 	src/core/design.cc src/core/design.h src/core/design_json.h \
 	src/core/document.h \
 	src/core/fabric_settings.h \
@@ -35,6 +36,7 @@ libcore_la_SOURCES = \
 	src/core/fit.cc src/core/fit.h src/core/fit_json.h \
 	src/core/gres_text.cc src/core/gres_text.h \
 	src/core/health.cc src/core/health.h \
+	src/core/hosts.cc src/core/hosts.h \
 	src/core/image.cc src/core/image.h \
 	src/core/inventory.cc src/core/inventory.h src/core/inventory_json.h \
 	src/core/layout.cc src/core/layout.h \
@@ -43,6 +45,7 @@ libcore_la_SOURCES = \
 	src/core/nearest.cc src/core/nearest.h \
 	src/core/needs.cc src/core/needs.h \
 	src/core/network.cc src/core/network.h src/core/network_json.h \
+	src/core/outlook.cc src/core/outlook.h \
 	src/core/placement.cc src/core/placement.h \
 	src/core/policy.cc src/core/policy.h \
 	src/core/pool.cc src/core/pool.h src/core/pool_json.h \
@@ -55,7 +58,6 @@ libcore_la_SOURCES = \
 	src/core/slot_book.cc src/core/slot_book.h \
 	src/core/slot_request.cc src/core/slot_request.h \
 	src/core/slurm_settings.cc src/core/slurm_settings.h \
-	src/core/steering.cc src/core/steering.h \
 	src/core/text.cc src/core/text.h \
 	src/core/topologies.cc src/core/topologies.h \
 	src/core/type_names.cc src/core/type_names.h \
@@ -195,7 +197,7 @@ sfpgad_LDADD = libsfpgad.la libslurmapi.la $(base_libs) -lslurm
 sfpgad_LDFLAGS = $(slurm_public_ldflags)
 
 bin_PROGRAMS = sfpga
-sfpga_LDADD = libbackend.la libslurmapi.la $(base_libs) -lslurm
+sfpga_LDADD = libbackend.la libslurmapi.la $(base_libs) -ldl -lslurm
 sfpga_LDFLAGS = $(slurm_public_ldflags)
 sfpga_SOURCES = \
 	src/sfpga/all_nodes.cc src/sfpga/all_nodes.h \
@@ -246,30 +248,46 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/client/options.cc src/slurm/client/options.h \
 	src/slurm/client/spank_options.cc src/slurm/client/spank_options.h \
 	src/slurm/controller/controller.cc src/slurm/controller/controller.h \
+	src/slurm/controller/demands.cc src/slurm/controller/demands.h \
 	src/slurm/controller/finished_jobs.cc src/slurm/controller/finished_jobs.h \
+	src/slurm/controller/gres_entries.cc src/slurm/controller/gres_entries.h \
 	src/slurm/controller/history.cc src/slurm/controller/history.h \
 	src/slurm/controller/holdings.cc src/slurm/controller/holdings.h \
 	src/slurm/controller/holds.cc src/slurm/controller/holds.h \
 	src/slurm/controller/job_books.cc src/slurm/controller/job_books.h \
 	src/slurm/controller/job_clock.cc src/slurm/controller/job_clock.h \
+	src/slurm/controller/job_notes.cc src/slurm/controller/job_notes.h \
 	src/slurm/controller/job_terms.cc src/slurm/controller/job_terms.h \
 	src/slurm/controller/launches.cc src/slurm/controller/launches.h \
+	src/slurm/controller/migration.cc src/slurm/controller/migration.h \
 	src/slurm/controller/node_books.cc src/slurm/controller/node_books.h \
+	src/slurm/controller/overrides.h \
 	src/slurm/controller/placing.cc src/slurm/controller/placing.h \
-	src/slurm/controller/plain_nodes.cc src/slurm/controller/plain_nodes.h \
 	src/slurm/controller/rebuild.cc src/slurm/controller/rebuild.h \
 	src/slurm/controller/refusals.cc src/slurm/controller/refusals.h \
+	src/slurm/controller/reservations.cc src/slurm/controller/reservations.h \
 	src/slurm/controller/service.cc src/slurm/controller/service.h \
 	src/slurm/controller/site.cc src/slurm/controller/site.h \
 	src/slurm/controller/slots.cc src/slurm/controller/slots.h \
 	src/slurm/controller/submit.cc src/slurm/controller/submit.h \
 	src/slurm/controller/update.cc \
 	src/slurm/controller/vetting.cc src/slurm/controller/vetting.h \
+	src/slurm/controller/whole_nodes.cc src/slurm/controller/whole_nodes.h \
+	src/slurm/controller/without_select.cc src/slurm/controller/without_select.h \
 	src/slurm/guard.cc src/slurm/guard.h \
 	src/slurm/node/node_setup.cc src/slurm/node/node_setup.h \
 	src/slurm/node/slurmd.cc src/slurm/node/slurmd.h \
 	src/slurm/opaque.h \
 	src/slurm/packing.cc src/slurm/packing.h \
+	src/slurm/select/affinity.cc src/slurm/select/affinity.h \
+	src/slurm/select/job_test.h \
+	src/slurm/select/node_counts.cc src/slurm/select/node_counts.h \
+	src/slurm/select/occupancy.cc src/slurm/select/occupancy.h \
+	src/slurm/select/reserved_units.cc src/slurm/select/reserved_units.h \
+	src/slurm/select/selector.cc src/slurm/select/selector.h \
+	src/slurm/select/shortlist.cc src/slurm/select/shortlist.h \
+	src/slurm/select/stand_in.cc src/slurm/select/stand_in.h \
+	src/slurm/select/wrapper.cc src/slurm/select/wrapper.h \
 	src/slurm/step/devices.cc src/slurm/step/devices.h \
 	src/slurm/step/epilog.cc src/slurm/step/epilog.h \
 	src/slurm/step/opened_designs.cc src/slurm/step/opened_designs.h \
@@ -304,6 +322,13 @@ gres_fpga_mgmt_la_LDFLAGS = $(plugin_ldflags)
 spank_fpga_la_SOURCES = src/plugins/spank/fpga/spank_fpga.cc
 spank_fpga_la_LIBADD = libsfpga-slurm.la
 spank_fpga_la_LDFLAGS = $(plugin_ldflags)
+
+# It has the name of Slurm's own, so it needs a folder that a site can put first in PluginDir.
+selectexecdir = $(pkglibdir)/select
+selectexec_LTLIBRARIES = select_cons_tres.la
+select_cons_tres_la_SOURCES = src/plugins/select/cons_tres/select_cons_tres.cc
+select_cons_tres_la_LIBADD = -ldl
+select_cons_tres_la_LDFLAGS = $(plugin_ldflags)
 
 nodist_sbin_SCRIPTS = sfpga-health
 EXTRA_DIST += src/sfpga/sfpga-health.in

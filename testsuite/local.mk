@@ -27,6 +27,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/channel_pool_test.cc \
 	testsuite/unit/child_test.cc \
 	testsuite/unit/config_test.cc \
+	testsuite/unit/demand_test.cc \
 	testsuite/unit/device_access_test.cc \
 	testsuite/unit/fit_test.cc \
 	testsuite/unit/gres_text_test.cc \
@@ -42,7 +43,6 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/request_test.cc \
 	testsuite/unit/slot_book_test.cc \
 	testsuite/unit/slurm_settings_test.cc \
-	testsuite/unit/steering_test.cc \
 	testsuite/unit/store_test.cc \
 	testsuite/unit/stored_formats_test.cc \
 	testsuite/unit/unit_history_test.cc \

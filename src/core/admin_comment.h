@@ -47,7 +47,7 @@ struct RecordedNode {
   // In place of the job's designs, once those have changed here. An empty name is not known.
   std::vector<RecordedDesign> holds;
   Strings reused = {};                 // Those of `units` that held their design already.
-  std::vector<unsigned> regions = {};  // If `units` are boards: how many each has.
+  std::vector<unsigned> regions = {};  // How many each board among `units` has.
   LoadTally later = {};
 
   bool operator==(const RecordedNode &) const = default;

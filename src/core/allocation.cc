@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Allocation, job, type, channel, 
                                                 client_wait_s, client_held_until, is_self_loaded,
                                                 may_bring_designs, is_put_back, met_fault, network,
                                                 channel_devices, always_loads, cleaning_wait_s,
-                                                remote, waited_until, holds_warning)
+                                                remote, waited_until, holds_warning, has_bare_nodes)
 
 constexpr unsigned allocation_version = 1;
 

@@ -28,7 +28,7 @@ struct JobRun {
 
 struct Allocation {
   JobRun job;
-  std::string type;  // Empty for a job that has no units.
+  std::string type;  // Or two, with a comma. Empty for a job that has no units.
   Channel channel = no_channel;
   std::map<std::string, Strings> units;  // By node.
   Designs designs;                       // None, one for all units, or one per unit of a node.
@@ -51,8 +51,9 @@ struct Allocation {
   std::map<std::string, unsigned> cleaning_wait_s;
   SlotGrant remote;
   std::int64_t waited_until =
-      0;                       // Its time limit was moved by the wait for its hardware until then.
-  bool holds_warning = false;  // That of --signal.
+      0;                        // Its time limit was moved by the wait for its hardware until then.
+  bool holds_warning = false;   // That of --signal.
+  bool has_bare_nodes = false;  // It took what its nodes had, and some had no unit.
 
   // These two are about one slurmctld process, and are not stored.
   bool is_just_unpacked = false;

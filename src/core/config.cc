@@ -143,13 +143,14 @@ Result<Config> parse_config(const Path &file, const std::string &text,
                             const HostListExpander &expand) {
   const YamlNode root = TRY(YamlNode::parse(file, text));
   TRY(root.check_version(config_version));
-  const YamlMap map = TRY(root.map({"version",      "default_type",  "user_designs_on_regions",
-                                    "run_dir",      "state_dir",     "sysfs_dir",
-                                    "dev_dir",      "hide_devices",  "models",
-                                    "nodes",        "plain_nodes",   "partitions",
-                                    "actions",      "catalog",       "catalog_dir",
-                                    "snapshot_dir", "snapshot_days", "fabric",
-                                    "store_mib",    "pools",         "metrics_interval"}));
+  const YamlMap map = TRY(root.map({"version",         "default_type", "user_designs_on_regions",
+                                    "run_dir",         "state_dir",    "sysfs_dir",
+                                    "dev_dir",         "hide_devices", "exclusive_takes_boards",
+                                    "models",          "nodes",        "plain_nodes",
+                                    "partitions",      "actions",      "catalog",
+                                    "catalog_dir",     "snapshot_dir", "snapshot_days",
+                                    "fabric",          "store_mib",    "pools",
+                                    "metrics_interval"}));
   TRY(map.require("version"));
   Config config;
   if (auto node = map.find("sysfs_dir")) config.host.sysfs = TRY(node->absolute_path());
@@ -168,6 +169,8 @@ Result<Config> parse_config(const Path &file, const std::string &text,
     config.metrics_interval_s = TRY(node->number(0, 86400));
   config.catalog_dir = config.state_dir / "catalog";
   if (auto node = map.find("catalog_dir")) config.catalog_dir = TRY(node->absolute_path());
+  if (auto node = map.find("exclusive_takes_boards"))
+    config.exclusive_takes_boards = TRY(node->boolean());
   if (auto node = map.find("hide_devices")) config.hide_devices = TRY(node->boolean());
   if (auto node = map.find("fabric")) config.fabric = TRY(read_fabric(*node));
   TRY(read_policy(map, config));

@@ -43,6 +43,7 @@ struct Config {
   std::string default_type = board_type;
   Audience user_designs_on_regions;
   DefaultRequests default_requests;
+  bool exclusive_takes_boards = false;
   SiteActions actions;
   FabricSettings fabric;
   std::string snapshot_dir = "~/.cache/slurm-fpga";  // With ~ or %u in it, or empty for none.

@@ -41,6 +41,8 @@ void add_pools(const NodeHealth &health, Json &json) {
   if (!health.pools.stuck.empty()) json["stuck"] = health.pools.stuck;
   if (health.pools.beat != 0) json["beat"] = health.pools.beat;
   if (!health.held_slots.empty()) json["held"] = health.held_slots;
+  for (const auto &[unit, from, until] : health.reserved)
+    json["reserved"].push_back({{"unit", unit}, {"from", from}, {"until", until}});
   for (const Chore &chore : health.chores) {
     Json entry{
         {"slot", chore.slot}, {"id", chore.id}, {"granted", chore.granted}, {"until", chore.until}};
@@ -62,6 +64,11 @@ void read_pools(const Json &json, NodeHealth &health) {
   health.pools.stuck = json.value("stuck", Strings{});
   health.pools.beat = json.value("beat", std::uint64_t{0});
   health.held_slots = json.value("held", Strings{});
+  for (const Json &entry : json.value("reserved", Json::array())) {
+    health.reserved.push_back({entry.at("unit").get<std::string>(),
+                               entry.at("from").get<std::int64_t>(),
+                               entry.at("until").get<std::int64_t>()});
+  }
   for (const Json &entry : json.value("chores", Json::array())) {
     health.chores.push_back({entry.at("slot").get<std::string>(),
                              entry.at("id").get<std::uint64_t>(),

@@ -67,6 +67,15 @@ struct ServiceOrder {
   bool operator==(const ServiceOrder &) const = default;
 };
 
+// A unit that a reservation of Slurm's keeps for its jobs.
+struct ReservedUnit {
+  std::string unit;
+  std::int64_t from = 0;
+  std::int64_t until = 0;
+
+  bool operator==(const ReservedUnit &) const = default;
+};
+
 struct NodeHealth {
   Findings findings;
   Outages drains;
@@ -78,6 +87,7 @@ struct NodeHealth {
   Readings readings = {};
   // Set in a node's write until slurmctld has taken it: the channels that the node has taken down.
   std::optional<std::set<Channel>> freed = {};
+  std::vector<ReservedUnit> reserved = {};  // From slurmctld.
 
   // Faults first.
   Outages outages() const;
@@ -99,8 +109,8 @@ std::string with_health(std::string_view extra, const NodeHealth &health);
 // Nothing if `extra` lacks our key.
 Result<std::optional<NodeHealth>> find_health(std::string_view extra);
 
-// What holds after a write. Drains change by orders alone, chores by slurmctld, and the rest by the
-// node. A channel stays withheld until the node names it as freed.
+// What holds after a write. Drains change by orders alone, chores and reservations by slurmctld,
+// and the rest by the node. A channel stays withheld until the node names it as freed.
 NodeHealth take_write(NodeHealth known, const NodeHealth &written, std::int64_t now);
 
 }  // namespace sfpga

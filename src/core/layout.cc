@@ -93,6 +93,22 @@ bool Layout::has_type(std::string_view unit, std::string_view type) const {
       offers_, [&](const Offer &offer) { return offer.unit.name == unit && offer.type == type; });
 }
 
+Bits Layout::bits_of_type(std::string_view type) const {
+  Bits bits;
+  for (std::size_t bit = 0; bit < offers_.size(); ++bit) {
+    if (offers_[bit].type == type) bits.push_back(bit);
+  }
+  return bits;
+}
+
+std::vector<bool> Layout::blocked_by(const Bits &held) const {
+  std::vector<bool> blocked(offers_.size());
+  for (const std::size_t bit : held) {
+    for (const std::size_t other : overlapping(bit)) blocked[other] = true;
+  }
+  return blocked;
+}
+
 Strings Layout::unit_names(const Bits &bits) const {
   std::vector<const Unit *> units;
   for (const std::size_t bit : bits) units.push_back(&offers_.at(bit).unit);

@@ -52,8 +52,11 @@ class Layout {
   const Unit *find_unit(std::string_view name) const;
   std::size_t count(std::string_view type) const { return count_of(types_, type); }
   bool has_type(std::string_view unit, std::string_view type) const;
+  Bits bits_of_type(std::string_view type) const;
   // The bits that cannot be given out together with `bit`, itself included.
   const Bits &overlapping(std::size_t bit) const { return overlapping_.at(bit); }
+  // By bit: whether it overlaps one of `held`.
+  std::vector<bool> blocked_by(const Bits &held) const;
   // In the order of units().
   Strings unit_names(const Bits &bits) const;
   // Differs between two layouts in which some bit means other hardware or another type.

@@ -21,93 +21,99 @@ bool may_satisfy(std::string_view constraint, const Strings &node_features) {
                                    : std::ranges::all_of(names, has);
 }
 
-Needs::Needs(Request asked, const Designs &designs, std::string_view constraint, unsigned ports)
+Needs::Needs(Request asked, Designs designs, std::string_view constraint, unsigned ports)
     : asked_(std::move(asked)),
-      lists_(lists_by_task(designs)),
+      designs_(std::move(designs)),
+      fit_(designs_),
       features_(features_in(constraint)),
-      ports_(ports) {
-  fits_.reserve(lists_.size());
-  for (const Designs &list : lists_) fits_.emplace_back(list);
-}
+      ports_(ports) {}
 
-Suits Needs::suits(const Layout &layout, const std::string &type) {
-  const Bits unwanted = of_other_shells(layout);
-  bool any_will_do = true;
+Bits Needs::unfit(const Layout &layout) {
+  const Bits other_shells = needs_shell_ ? of_other_shells(layout) : Bits{};
+  Bits bits;
   for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-    const Offer &offer = layout.offers()[bit];
-    if (offer.type != type) continue;
-    if (!layout.has_type(offer.unit.name, asked_.type)) return Suits::never;
-    any_will_do = any_will_do && !contains(unwanted, bit) && fits_all(layout, offer.unit);
+    const auto &[unit, type] = layout.offers()[bit];
+    if (type != asked_.type) continue;
+    const Model &model = layout.boards()[unit.board].model;
+    bool takes_one = designs_.empty();
+    for (std::size_t nth = 0; nth < designs_.size() && !takes_one; ++nth)
+      takes_one = fit_.check(nth, model, unit.part).has_value();
+    if (!takes_one || port_count(model, unit.part) < ports_ || contains(other_shells, bit))
+      bits.push_back(bit);
   }
-  if (!can_place(layout, {}, type)) return Suits::never;
-  const bool takes_them_all = layout.count(type) == asked_.count;
-  return any_will_do || (takes_them_all && can_place(layout, unwanted, type)) ? Suits::always
-                                                                              : Suits::sometimes;
+  return bits;
 }
 
-bool Needs::tasks_differ_on(const Layout &layout) {
-  return std::ranges::any_of(layout.offers(), [&](const Offer &offer) {
-    const auto fits = [&](DesignFit &fit) {
-      return fit.all_fit(layout.boards()[offer.unit.board].model, offer.unit.part);
-    };
-    return offer.type == asked_.type && std::ranges::any_of(fits_, fits) &&
-           !std::ranges::all_of(fits_, fits);
-  });
+bool Needs::fits_evenly(const Layout &layout) {
+  const Bits never = unfit(layout);
+  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
+    const auto &[unit, type] = layout.offers()[bit];
+    if (type == asked_.type && !contains(never, bit) &&
+        !fit_.all_fit(layout.boards()[unit.board].model, unit.part))
+      return false;
+  }
+  return true;
 }
 
 std::string Needs::misfit(const Layout &layout, const Bits &held) {
+  const Bits other_shells = needs_shell_ ? of_other_shells(layout) : Bits{};
+  const std::vector<bool> blocked = layout.blocked_by(held);
   for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
     const auto &[unit, type] = layout.offers()[bit];
-    const auto is_held = [&held](std::size_t other) { return contains(held, other); };
-    if (type != asked_.type || std::ranges::any_of(layout.overlapping(bit), is_held)) continue;
+    if (type != asked_.type || blocked[bit]) continue;
     const Model &model = layout.boards()[unit.board].model;
     if (port_count(model, unit.part) < ports_) {
       return fmt::format("--fpga-links needs {} on each unit, and {} ({}) has {}",
                          counted(ports_, "port"), unit.name, model.name,
                          port_count(model, unit.part));
     }
-    for (std::size_t list = 0; list < lists_.size(); ++list) {
-      for (std::size_t nth = 0; nth < lists_[list].size(); ++nth) {
-        const Status &fits = fits_[list].check(nth, model, unit.part);
-        if (!fits) return misfit_message(lists_[list][nth], unit.name, model, fits.error());
-      }
+    for (std::size_t nth = 0; nth < designs_.size(); ++nth) {
+      const Status &fits = fit_.check(nth, model, unit.part);
+      if (!fits) return misfit_message(designs_[nth], unit.name, model, fits.error());
     }
+    if (contains(other_shells, bit))
+      return fmt::format("{} ({}) has another shell than --constraint names", unit.name,
+                         model.name);
   }
   return "";
 }
 
-std::optional<Bits> Needs::place(const Layout &layout, const Bits &held, Preference preference,
-                                 const Bits &cleaning) {
+std::optional<Bits> Needs::place(const Layout &layout, const Bits &held, std::size_t count,
+                                 Preference preference, const Bits &cleaning) {
   preference.in_use = held;
-  // A board does one thing at a time, so a load would wait for a neighbour's cleaning too.
-  Bits busy_boards;
-  for (std::size_t bit = 0; has_designs() && !cleaning.empty() && bit < layout.offers().size();
-       ++bit) {
+  const auto then_none = [](std::vector<Bits> choices) {
+    std::erase(choices, Bits{});
+    choices.emplace_back();
+    return choices;
+  };
+  Bits closed = unfit(layout);
+  append(closed, held);
+  for (const Bits &other_shells : then_none({needs_shell_ ? Bits{} : of_other_shells(layout)})) {
+    for (Bits avoided : then_none({on_busy_boards(layout, preference, cleaning), cleaning})) {
+      append(avoided, other_shells);
+      append(avoided, closed);
+      if (auto bits = place_designs(layout, avoided, asked_.type, count, preference, fit_))
+        return bits;
+    }
+  }
+  return std::nullopt;
+}
+
+// A board does one thing at a time, so a load would wait for a neighbour's cleaning too.
+Bits Needs::on_busy_boards(const Layout &layout, const Preference &preference,
+                           const Bits &cleaning) const {
+  Bits bits;
+  if (designs_.empty() || cleaning.empty()) return bits;
+  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
     if (layout.offers()[bit].type != asked_.type) continue;
     const auto is_neighbour = [&](std::size_t other) {
       return layout.offers()[other].unit.board == layout.offers()[bit].unit.board;
     };
     const bool needs_no_load =
         preference.seeks_designs() && preference.of(bit).holds_design && !contains(cleaning, bit);
-    if (!needs_no_load && std::ranges::any_of(cleaning, is_neighbour)) busy_boards.push_back(bit);
+    if (!needs_no_load && std::ranges::any_of(cleaning, is_neighbour)) bits.push_back(bit);
   }
-  const auto then_none = [](std::vector<Bits> choices) {
-    std::erase(choices, Bits{});
-    choices.emplace_back();
-    return choices;
-  };
-  // Where no type could promise the shell, the job gets what it would have got from Slurm alone.
-  for (const Bits &other_shells : then_none({of_other_shells(layout)})) {
-    for (Bits avoided : then_none({busy_boards, cleaning})) {
-      append(avoided, other_shells);
-      append(avoided, held);
-      append(avoided, with_too_few_ports(layout, asked_.type));
-      auto bits =
-          place_designs(layout, avoided, asked_.type, asked_.count, preference, fits_.front());
-      if (bits) return bits;
-    }
-  }
-  return std::nullopt;
+  return bits;
 }
 
 // A node has the features of all its boards. The job means those that have most of what it named.
@@ -127,38 +133,6 @@ Bits Needs::of_other_shells(const Layout &layout) const {
     if (score(layout.offers()[bit]) < best) bits.push_back(bit);
   }
   return bits;
-}
-
-Bits Needs::with_too_few_ports(const Layout &layout, const std::string &type) const {
-  Bits bits;
-  for (std::size_t bit = 0; ports_ > 0 && bit < layout.offers().size(); ++bit) {
-    const Offer &offer = layout.offers()[bit];
-    if (offer.type == type &&
-        port_count(layout.boards()[offer.unit.board].model, offer.unit.part) < ports_)
-      bits.push_back(bit);
-  }
-  return bits;
-}
-
-std::string Needs::plain_misfit(const std::string &node) const {
-  return fmt::format("{} has plain FPGA GRES, {}", node,
-                     has_designs() ? "into which nothing is loaded" : "which are not linked");
-}
-
-bool Needs::fits_all(const Layout &layout, const Unit &unit) {
-  if (port_count(layout.boards()[unit.board].model, unit.part) < ports_) return false;
-  return std::ranges::all_of(fits_, [&](DesignFit &fit) {
-    return fit.all_fit(layout.boards()[unit.board].model, unit.part);
-  });
-}
-
-bool Needs::can_place(const Layout &layout, const Bits &held, const std::string &type) {
-  Bits avoided = with_too_few_ports(layout, type);
-  append(avoided, held);
-  return std::ranges::all_of(fits_, [&](DesignFit &fit) {
-    return place_designs(layout, avoided, type, asked_.count, Placement::first_fit, fit)
-        .has_value();
-  });
 }
 
 }  // namespace sfpga

@@ -20,12 +20,9 @@ template <typename Filter>
 std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::string_view type,
                                   const Preference &preference, Filter is_wanted) {
   std::vector<Candidate> boards(layout.boards().size());
-  std::vector<bool> taken(layout.offers().size());
+  const std::vector<bool> taken = layout.blocked_by(held);
   for (const std::size_t bit : preference.in_use ? *preference.in_use : held)
     boards[layout.offers().at(bit).unit.board].split = true;
-  for (const std::size_t bit : held) {
-    for (const std::size_t other : layout.overlapping(bit)) taken[other] = true;
-  }
   for (std::size_t bit = 0; bit < taken.size(); ++bit) {
     const Offer &offer = layout.offers()[bit];
     boards[offer.unit.board].all.push_back(bit);

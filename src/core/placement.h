@@ -22,7 +22,7 @@ enum class Placement {
 struct Merits {
   bool holds_design = false;
   bool is_far = false;  // From all of the job's cores.
-  // These two count events on the node, so that a higher one is later. 0 is never.
+  // These two count events, so that a higher one is later. 0 is never.
   std::uint64_t given_at = 0;
   std::uint64_t left_at = 0;  // By the last job of which it keeps something that would be lost.
 };

@@ -14,10 +14,6 @@ bool is_ours(const GresItem &item) {
   return item.name == gres_name || item.name == management_gres_name;
 }
 
-std::string spell(const Request &request) {
-  return fmt::format("--gres=fpga:{}:{}", request.type, request.count);
-}
-
 Status check_size(const Config &config, const std::vector<TypeCounts> &plain,
                   const Request &request, std::size_t node_count) {
   std::size_t most = 0;
@@ -33,12 +29,14 @@ Status check_size(const Config &config, const std::vector<TypeCounts> &plain,
   }
   if (large_enough == 0) {
     return fail(
-        "{} asks for {} on each node, and no node has more than {}; use at most {}, with "
-        "more nodes (-N) if you need more",
-        spell(request), request.count, most, spell({request.type, most}));
+        "{} asks for {} {}, and no node has more than {}; use at most {}, with more {} if you need "
+        "more",
+        spell({request}), request.count, request.is_per_task ? "for each task" : "on each node",
+        most, spell({{request.type, most, request.is_per_task}}),
+        request.is_per_task ? "tasks (-n)" : "nodes (-N)");
   }
   if (large_enough < node_count) {
-    return fail("{} fits on {}, and the job asks for {}; use at most -N{}", spell(request),
+    return fail("{} fits on {}, and the job asks for {}; use at most -N{}", spell({request}),
                 counted(large_enough, "node"), node_count, large_enough);
   }
   return {};
@@ -52,6 +50,15 @@ Strings all_types(const Config &config, const std::vector<TypeCounts> &plain) {
     }
   }
   return types;
+}
+
+Status check_type_exists(const Config &config, const Strings &types, const std::string &type) {
+  if (contains(types, type)) return {};
+  if (config.is_withheld_type(type) || (types.empty() && !config.withheld().empty()))
+    return fail("no board of type {} is on offer: {}", quote(type), join(config.withheld(), "; "));
+  if (types.empty()) return fail("this cluster has no FPGAs: fpga.yaml lists no node");
+  return fail("there is no FPGA type {}{}; use --gres=fpga:TYPE:N, where TYPE is one of {}",
+              quote(type), hint_at_type(config, type, types), join(types, ", "));
 }
 
 bool is_channel_license(std::string_view item) { return license_name(item) == channel_license; }
@@ -152,9 +159,41 @@ bool cron_script_declines_gres(std::string_view script) {
 
 bool names_fpga(const std::vector<GresItem> &items) { return std::ranges::any_of(items, is_ours); }
 
-Result<Request> read_request(const Config &config, const std::vector<GresItem> &items,
-                             std::size_t node_count, const std::vector<TypeCounts> &plain) {
-  std::optional<Request> request;
+std::uint64_t unit_count(const Requests &requests) {
+  std::uint64_t count = 0;
+  for (const Request &request : requests) count += request.count;
+  return count;
+}
+
+std::string spell(const Requests &requests) {
+  if (requests.at(0).is_per_task)
+    return fmt::format("--tres-per-task=gres/fpga:{}={}", requests[0].type, requests[0].count);
+  Strings items;
+  for (const Request &request : requests)
+    items.push_back(fmt::format("fpga:{}:{}", request.type, request.count));
+  return "--gres=" + join(items);
+}
+
+Status check_go_together(const Requests &requests) {
+  if (requests.size() < 2) return {};
+  if (std::ranges::any_of(requests, &Request::is_per_task)) {
+    return fail(
+        "a job that asks for FPGAs per task names one type, and none in --gres; use either {} or "
+        "{}",
+        spell({requests[0]}), spell({requests[1]}));
+  }
+  if (requests.size() > 2) {
+    return fail("a job names at most two FPGA types; give {} to a further component, after ' : '",
+                spell({requests[2]}));
+  }
+  if (requests[0].type != requests[1].type) return {};
+  return fail("a job names each FPGA type once; use {}",
+              spell({{requests[0].type, unit_count(requests)}}));
+}
+
+Result<Requests> read_requests(const Config &config, const std::vector<GresItem> &items,
+                               std::size_t node_count, const std::vector<TypeCounts> &plain) {
+  Requests requests;
   for (const GresItem &item : items) {
     if (item.name == management_gres_name) {
       return fail(
@@ -162,43 +201,54 @@ Result<Request> read_request(const Config &config, const std::vector<GresItem> &
           "--gres=fpga:board:1");
     }
     if (item.name != gres_name) continue;
-    const Request next{item.type.empty() ? config.default_type : item.type, item.count};
-    if (request) {
-      return fail("a job names one FPGA type, once; use either {} or {}", spell(*request),
-                  spell(next));
-    }
-    request = next;
+    requests.push_back(
+        {item.type.empty() ? config.default_type : item.type, item.count, item.is_per_task});
   }
-  if (!request) return fail("the job asks for no FPGA");
-
+  if (requests.empty()) return fail("the job asks for no FPGA");
+  TRY(check_go_together(requests));
   const Strings types = all_types(config, plain);
-  if (!contains(types, request->type) &&
-      (config.is_withheld_type(request->type) || (types.empty() && !config.withheld().empty()))) {
-    return fail("no board of type {} is on offer: {}", quote(request->type),
-                join(config.withheld(), "; "));
+  for (const Request &request : requests) {
+    TRY(check_type_exists(config, types, request.type));
+    TRY(check_size(config, plain, request, node_count));
   }
-  if (types.empty()) return fail("this cluster has no FPGAs: fpga.yaml lists no node");
-  if (!contains(types, request->type)) {
-    return fail("there is no FPGA type {}{}; use --gres=fpga:TYPE:N, where TYPE is one of {}",
-                quote(request->type), hint_at_type(config, request->type, types),
-                join(types, ", "));
-  }
-  TRY(check_size(config, plain, *request, node_count));
-  return *request;
+  return requests;
 }
 
-Status check_designs(const Config &config, const Request &request, const Designs &designs,
-                     bool may_bring_designs) {
-  for (const Designs &list : lists_by_task(designs)) {
-    if (list.size() <= 1 || list.size() == request.count) continue;
+Status check_list_length(const Requests &requests, std::size_t length) {
+  if (length <= 1) return {};
+  if (requests[0].is_per_task) {
     return fail(
-        "--fpga-bitstream lists {} designs for {} on each node; name one design for all "
-        "units, or one for each",
-        list.size(), counted(request.count, "unit"));
+        "with --tres-per-task, nodes differ in their number of units; name one design for all, or "
+        "use --gres=fpga:{}:{}",
+        requests[0].type, length);
   }
+  if (length == requests.size() || length == unit_count(requests)) return {};
+  return fail(
+      "--fpga-bitstream lists {} designs for {} on each node; name one design for all units, {}or "
+      "one for each",
+      length, counted(unit_count(requests), "unit"),
+      requests.size() > 1 ? "one for each type, " : "");
+}
+
+Designs designs_for(const Requests &requests, std::size_t nth, const Designs &designs) {
+  if (designs.size() <= 1 || requests.size() == 1) return designs;
+  if (designs.size() != unit_count(requests)) return {designs.at(nth)};
+  const auto first =
+      designs.begin() + static_cast<std::ptrdiff_t>(nth == 0 ? 0 : requests[0].count);
+  return {first, first + static_cast<std::ptrdiff_t>(requests[nth].count)};
+}
+
+Status check_designs(const Config &config, const Requests &requests, const Designs &designs,
+                     bool may_bring_designs) {
+  const std::vector<Designs> lists = lists_by_task(designs);
+  for (const Designs &list : lists) TRY(check_list_length(requests, list.size()));
   TRY(check_are_listed(config, designs));
-  if (may_bring_designs || !config.is_region_type(request.type)) return {};
-  for (const Design &design : designs) TRY(check_is_approved(design));
+  for (std::size_t nth = 0; !may_bring_designs && nth < requests.size(); ++nth) {
+    if (!config.is_region_type(requests[nth].type)) continue;
+    for (const Designs &list : lists) {
+      for (const Design &design : designs_for(requests, nth, list)) TRY(check_is_approved(design));
+    }
+  }
   return {};
 }
 
@@ -224,20 +274,26 @@ Status check_is_approved(const Design &design) {
       quote(design.path));
 }
 
-Result<unsigned> ports_for_links(const Config &config, const Request &request,
+Result<unsigned> ports_for_links(const Config &config, const Requests &requests,
                                  const std::string &spec, std::size_t node_count) {
   if (spec.empty()) return 0;
   if (!config.fabric.connects_ports())
     return fail("--fpga-links: fpga.yaml has no fabric that can make links");
+  if (requests.at(0).is_per_task) {
+    return fail(
+        "--fpga-links needs as many units on each node; use --gres=fpga:{}:N in place of "
+        "--tres-per-task",
+        requests[0].type);
+  }
   const auto draw = [&](unsigned ports) {
-    return within("--fpga-links", draw_links(spec, {node_count, request.count, ports}));
+    return within("--fpga-links", draw_links(spec, {node_count, unit_count(requests), ports}));
   };
   const unsigned needed = TRY(draw(1)).ports_needed();
   // Some topologies take every port that there is, and can then clash with another item.
   unsigned most = 0;
   for (const NodeGroup &group : config.groups) {
     for (const auto &[unit, type] : group.layout.offers()) {
-      if (type == request.type)
+      if (std::ranges::find(requests, type, &Request::type) != requests.end())
         most = std::max(most, port_count(group.layout.boards()[unit.board].model, unit.part));
     }
   }

@@ -123,6 +123,26 @@ Status check_pool_license(std::string_view licenses, const Pool &pool) {
               counted(slots, "slot"), pool.license(), slots);
 }
 
+Path first_select_plugin(const std::string &plugin_dirs) {
+  for (const std::string &folder : split(plugin_dirs, ":")) {
+    if (path_exists(Path(folder) / select_plugin_file)) return Path(folder) / select_plugin_file;
+  }
+  return {};
+}
+
+bool is_our_select_plugin(const Path &file) {
+  return path_exists(file) && path_exists(file.parent_path() / "../switch_fpga.so");
+}
+
+Status check_select_comes_first(const std::string &plugin_dirs, const Path &ours) {
+  if (is_our_select_plugin(first_select_plugin(plugin_dirs))) return {};
+  Strings folders = split(plugin_dirs, ":");
+  std::erase(folders, ours.native());
+  folders.insert(folders.begin(), ours);
+  return fail("PluginDir does not begin with our select plugin; set PluginDir={}",
+              join(folders, ":"));
+}
+
 Strings scheduling_problems(const SlurmSettings &settings) {
   Strings problems;
   if (plugin_names(settings.switch_type) != Strings{"fpga"}) {

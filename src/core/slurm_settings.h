@@ -37,6 +37,14 @@ Status check_pool_license(std::string_view licenses, const Pool &pool);
 // The value that Licenses needs, with the others that it has.
 std::string needed_licenses(std::string_view licenses, const Pools &pools);
 
+inline const std::string select_plugin_file = "select_cons_tres.so";
+
+// The file that Slurm tries first, or empty.
+Path first_select_plugin(const std::string &plugin_dirs);
+// Fails unless that is in a folder like `ours`, which is beside our other plugins.
+Status check_select_comes_first(const std::string &plugin_dirs, const Path &ours);
+bool is_our_select_plugin(const Path &file);
+
 // The settings of slurm.conf, as Slurm holds them.
 struct SlurmSettings {
   std::string gres_types;

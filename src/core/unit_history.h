@@ -13,6 +13,9 @@ namespace sfpga {
 // Every call must be given the same layout.
 class UnitHistory {
  public:
+  // Nodes that share `events` can tell whose design was used longest ago. It must outlive this.
+  explicit UnitHistory(std::uint64_t &events) : events_(events) {}
+
   void note_start(const Layout &layout, const Strings &units);
   void note_end(const Layout &layout, const JobRecord &record, const RecordedNode &node,
                 std::uint32_t uid, std::int64_t now);
@@ -34,7 +37,7 @@ class UnitHistory {
   Trace *trace_of(const Layout &layout, const std::string &unit);
 
   std::vector<Trace> traces_;  // In the order of Layout::units().
-  std::uint64_t events_ = 0;
+  std::uint64_t &events_;
 };
 
 }  // namespace sfpga

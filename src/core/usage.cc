@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/usage.h"
 
+#include <functional>
+#include <span>
+
 namespace sfpga {
 namespace {
 
@@ -64,7 +67,11 @@ class RunUsage {
   // Nothing for a unit that is a region itself.
   std::optional<unsigned> regions_of(const RecordedNode &node, std::size_t index) const {
     if (is_region_name(node.units[index])) return std::nullopt;
-    if (node.regions.size() == node.units.size()) return node.regions[index];
+    // The record has a count for each board, and a job can have regions beside those.
+    const auto is_board = std::not_fn(is_region_name);
+    const auto before = std::ranges::count_if(std::span(node.units).first(index), is_board);
+    if (std::ranges::count_if(node.units, is_board) == std::ssize(node.regions))
+      return node.regions[static_cast<std::size_t>(before)];
     return regions_of_board(config_, node.name, node.units[index]).value_or(0);
   }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The part of `sfpga check` that looks at Slurm's settings. It reads the files first, so that it
 // can tell why slurmctld does not start, and what the next restart would break.
+#include <dlfcn.h>
 #include <grp.h>
+#include <slurm/slurm.h>
 
 #include "configured.h"
 #include "core/nearest.h"
@@ -36,8 +38,22 @@ Status check_slurms_own_plugins() {
   for (const Fields &line :
        lines_that_set("plugindir", slurm::default_slurm_conf()).value_or(std::vector<Fields>{}))
     dirs = line.at("plugindir");
-  if (!dirs || has_plugin(*dirs, "select_cons_tres.so")) return {};
+  const auto is_slurms = [](const std::string &dir) {
+    const Path file = Path(dir) / select_plugin_file;
+    return path_exists(file) && !is_our_select_plugin(file);
+  };
+  if (!dirs || std::ranges::any_of(split(*dirs, ":"), is_slurms)) return {};
   return fail("PluginDir lacks Slurm's own plugins; set PluginDir={}:{}", *dirs, SLURM_PLUGIN_DIR);
+}
+
+// Slurm would skip it, and schedule without it.
+Status check_select_release(const Path &file) {
+  const std::unique_ptr<void, int (*)(void *)> plugin(dlopen(file.c_str(), RTLD_LAZY), dlclose);
+  const auto *version =
+      plugin ? static_cast<const std::uint32_t *>(dlsym(plugin.get(), "plugin_version")) : nullptr;
+  if (version != nullptr && *version == SLURM_VERSION_NUMBER) return {};
+  return fail("slurmctld cannot load {}; install the build for Slurm {}", file.native(),
+              slurm::built_for_slurm());
 }
 
 Strings plugin_problems(const std::string &plugin_dirs) {
@@ -46,9 +62,16 @@ Strings plugin_problems(const std::string &plugin_dirs) {
        {"switch_fpga.so", "job_submit_fpga.so", "gres_fpga.so", "gres_fpga_mgmt.so"}) {
     if (!has_plugin(plugin_dirs, file)) missing.emplace_back(file);
   }
-  if (missing.empty()) return {};
-  return {fmt::format("PluginDir lacks {}; set PluginDir={}:{}", join(missing, ", "), PLUGIN_DIR,
-                      plugin_dirs)};
+  const Status is_first = check_select_comes_first(plugin_dirs, SELECT_DIR);
+  if (!missing.empty()) {
+    Strings folders = split(plugin_dirs, ":");
+    std::erase(folders, SELECT_DIR);
+    return {fmt::format("PluginDir lacks {}; set PluginDir={}:{}:{}", join(missing, ", "),
+                        SELECT_DIR, PLUGIN_DIR, join(folders, ":"))};
+  }
+  const Status usable =
+      is_first ? check_select_release(first_select_plugin(plugin_dirs)) : is_first;
+  return usable ? Strings{} : Strings{usable.error().message};
 }
 
 // Without the line that mends it: slurmctld rewrites some lists, so that can differ from a file's.

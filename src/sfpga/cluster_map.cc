@@ -84,6 +84,18 @@ Unavailability why_out(const Board &board, const Unit &unit, const slurm::NodeSt
           node.reason_time};
 }
 
+// For a unit that would otherwise be free.
+std::string state_by_reservations(const Unit &unit, const NodeHealth &health) {
+  std::string state = unit_state::free;
+  const std::int64_t now = time(nullptr);
+  for (const ReservedUnit &kept : health.reserved) {
+    if (now < kept.from || now >= kept.until) continue;
+    if (unit_is_within(unit.name, kept.unit)) return unit_state::reserved;
+    if (unit_is_within(kept.unit, unit.name)) state = unit_state::blocked;
+  }
+  return state;
+}
+
 Standing standing_of(const Layout &layout, const Unit &unit, const Holders &holders,
                      const slurm::NodeStatus &node) {
   const bool is_blocked = std::ranges::any_of(holders, [&](const auto &entry) {
@@ -105,6 +117,8 @@ Standing standing_of(const Layout &layout, const Unit &unit, const Holders &hold
     standing.state = standing.out.state;
   } else if (std::ranges::any_of(node.health.findings.cleaning, is_being_cleaned)) {
     standing.state = unit_state::cleaning;
+  } else {
+    standing.state = state_by_reservations(unit, node.health);
   }
   return standing;
 }

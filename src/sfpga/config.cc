@@ -11,7 +11,7 @@ namespace sfpga::cli {
 namespace {
 
 Strings slurm_conf_lines(const Config &config) {
-  Strings lines{fmt::format("PluginDir={}:{}", PLUGIN_DIR, SLURM_PLUGIN_DIR),
+  Strings lines{fmt::format("PluginDir={}:{}:{}", SELECT_DIR, PLUGIN_DIR, SLURM_PLUGIN_DIR),
                 "GresTypes=fpga_mgmt,fpga",
                 "SwitchType=switch/fpga",
                 "JobSubmitPlugins=fpga",

@@ -147,8 +147,9 @@ class Printer {
 
   std::string painted(const std::string &state, const std::string &text) const {
     static const std::map<std::string, const char *> attributes{
-        {unit_state::free, "32"},     {unit_state::used, "36"},        {unit_state::blocked, "2"},
-        {unit_state::cleaning, "33"}, {unit_state::unhealthy, "1;31"}, {unit_state::offline, "35"}};
+        {unit_state::free, "32"},     {unit_state::used, "36"},     {unit_state::blocked, "2"},
+        {unit_state::reserved, "34"}, {unit_state::cleaning, "33"}, {unit_state::unhealthy, "1;31"},
+        {unit_state::offline, "35"}};
     return has_colours_ ? fmt::format("\x1b[{}m{}\x1b[0m", attributes.at(state), text) : text;
   }
 

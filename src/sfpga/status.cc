@@ -38,8 +38,13 @@ Result<slurm::JobStatus> find_job(const std::string &argument) {
   return fail("slurmctld knows no job {}", text);
 }
 
+std::string per_task_of(const slurm::JobStatus &job) {
+  const auto asked = fpgas_in(job.tres_per_task);
+  return asked.empty() ? "" : asked[0].text;
+}
+
 bool asks_for_fpgas(const slurm::JobStatus &job) {
-  return !fpgas_in(job.gres).empty() || slots_asked_by(job);
+  return !units_asked_by(job).empty() || slots_asked_by(job);
 }
 
 const char *name_of(slurm::JobPhase phase) {
@@ -94,6 +99,7 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
               {"user", job.user},
               {"state", name_of(job.phase)},
               {"request", job.gres},
+              {"request_per_task", per_task_of(job)},
               {"waits_for", subjects},
               {"reason", text_or_null(job.wishes.reason)},
               {"channel", number_or_null(record.channel)},
@@ -109,8 +115,12 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
 void print_headline(const slurm::JobStatus &job, const JobRecord &record) {
   fmt::print("Job {} of {} is {}", job.id, job.user, name_of(job.phase));
   if (!job.gres.empty()) fmt::print(", with {} per node", job.gres);
+  const std::string per_task = per_task_of(job);
+  if (!per_task.empty())
+    fmt::print("{} {} per task", job.gres.empty() ? ", with" : " and", per_task);
   if (const auto slots = slots_asked_by(job))
-    fmt::print("{} --fpga-remote={}", job.gres.empty() ? ", with" : " and", slots->text());
+    fmt::print("{} --fpga-remote={}", job.gres.empty() && per_task.empty() ? ", with" : " and",
+               slots->text());
   fmt::print("{}.\n",
              record.channel != no_channel ? fmt::format(" on channel {}", record.channel) : "");
 }

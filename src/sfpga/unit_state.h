@@ -11,10 +11,11 @@ namespace unit_state {
 inline const std::string free = "free";
 inline const std::string used = "used";
 inline const std::string blocked = "blocked";
+inline const std::string reserved = "reserved";
 inline const std::string cleaning = "cleaning";
 inline const std::string unhealthy = "unhealthy";
 inline const std::string offline = "offline";
-inline const Strings all{free, used, blocked, cleaning, unhealthy, offline};
+inline const Strings all{free, used, blocked, reserved, cleaning, unhealthy, offline};
 }  // namespace unit_state
 
 struct Unavailability {

@@ -44,11 +44,13 @@ std::size_t count_in(const std::string &gres, const std::string &type) {
 
 // A unit that is being cleaned can be given out.
 std::map<std::string, std::size_t> free_units(const Config &config, const ClusterMap &map,
-                                              const std::string &type) {
+                                              const std::string &type,
+                                              const slurm::JobWishes &wishes) {
   std::map<std::string, std::size_t> counts;
   for (const MappedUnit &unit : map.units) {
     const bool is_free = unit.out.state.empty() &&
-                         (unit.state == unit_state::free || unit.state == unit_state::cleaning);
+                         (unit.state == unit_state::free || unit.state == unit_state::cleaning ||
+                          (wishes.is_in_reservation && unit.state == unit_state::reserved));
     if (contains(unit.types, type)) counts[unit.node] += is_free ? 1 : 0;
   }
   for (const auto &[name, node] : map.nodes) {
@@ -60,23 +62,27 @@ std::map<std::string, std::size_t> free_units(const Config &config, const Cluste
 }
 
 // Empty if enough are free.
-std::string lack_of_units(const Config &config, const ClusterMap &map, const GresItem &request,
+std::string lack_of_units(const Config &config, const ClusterMap &map, const Request &request,
                           const slurm::JobWishes &wishes) {
   const Names allowed = allowed_nodes(wishes, map.nodes);
   Names required = hosts_in(wishes.required_nodes);
   if (required.size() > wishes.node_count) required.clear();  // Slurm then takes any of them.
   std::size_t able = 0;
   std::size_t most_free = 0;
+  std::size_t tasks = 0;
   Strings short_ones;  // Of those that it must have.
-  for (const auto &[node, count] : free_units(config, map, request.type)) {
+  for (const auto &[node, count] : free_units(config, map, request.type, wishes)) {
     if (!allowed.contains(node)) continue;
     most_free = std::max(most_free, count);
+    tasks += count / std::max<std::size_t>(request.count, 1);
     if (count >= request.count) {
       ++able;
     } else if (required.contains(node)) {
       short_ones.push_back(node);
     }
   }
+  if (request.is_per_task && tasks < wishes.task_count)
+    return fmt::format("enough are free for {}", counted(tasks, "task"));
   if (able >= wishes.node_count && short_ones.empty()) return "";
   if (wishes.node_count == 1) {
     return most_free == 0 ? "none is free on a node that it can use"
@@ -89,14 +95,18 @@ std::string lack_of_units(const Config &config, const ClusterMap &map, const Gre
 }
 
 std::optional<Wait> wait_for_units(const Config &config, const ClusterMap &map,
-                                   const GresItem &request, const slurm::JobWishes &wishes) {
+                                   const Request &request, const slurm::JobWishes &wishes) {
   const std::string lack = lack_of_units(config, map, request, wishes);
   if (lack.empty()) return std::nullopt;
   const bool is_regions = config.is_region_type(request.type);
   std::string wanted = counted(request.count, is_regions ? "region" : "whole board");
   if (request.type != board_type && request.type != tenant_type)
     wanted += " of type " + request.type;
-  if (wishes.node_count > 1) wanted += fmt::format(" on each of {} nodes", wishes.node_count);
+  if (request.is_per_task) {
+    wanted += " for each of " + counted(wishes.task_count, "task");
+  } else if (wishes.node_count > 1) {
+    wanted += fmt::format(" on each of {} nodes", wishes.node_count);
+  }
   return Wait{is_regions ? "regions" : "board", fmt::format("{}: {}", wanted, lack)};
 }
 
@@ -104,17 +114,17 @@ Result<std::vector<Wait>> waits_for_units(const Path &config_file,
                                           const std::vector<slurm::JobStatus> &components) {
   std::vector<Wait> waits;
   if (std::ranges::all_of(components,
-                          [](const slurm::JobStatus &job) { return fpgas_in(job.gres).empty(); }))
+                          [](const slurm::JobStatus &job) { return units_asked_by(job).empty(); }))
     return waits;
   const Config config = TRY(slurm::load_config(config_file));
   const ClusterMap map = TRY(map_cluster(config));
   for (const slurm::JobStatus &job : components) {
-    const auto asked = fpgas_in(job.gres);
-    auto wait =
-        asked.empty() ? std::nullopt : wait_for_units(config, map, asked[0].item, job.wishes);
-    if (!wait) continue;
-    if (components.size() > 1) wait->text += fmt::format(" (component {})", job.component);
-    waits.push_back(*wait);
+    for (const Request &request : units_asked_by(job)) {
+      auto wait = wait_for_units(config, map, request, job.wishes);
+      if (!wait) continue;
+      if (components.size() > 1) wait->text += fmt::format(" (component {})", job.component);
+      waits.push_back(*wait);
+    }
   }
   return waits;
 }
@@ -148,6 +158,15 @@ Result<std::vector<Wait>> waits_of(const Path &config_file,
   const auto free_licenses = TRY(slurm::load_free_licenses());
   for (const slurm::JobStatus &job : components) add_waits_for_licenses(job, free_licenses, waits);
   return waits;
+}
+
+Requests units_asked_by(const slurm::JobStatus &job) {
+  Requests requests;
+  for (const ShownGres &shown : fpgas_in(job.gres))
+    requests.push_back({shown.item.type, shown.item.count});
+  for (const ShownGres &shown : fpgas_in(job.tres_per_task))
+    requests.push_back({shown.item.type, shown.item.count, true});
+  return requests;
 }
 
 std::optional<SlotRequest> slots_asked_by(const slurm::JobStatus &job) {

@@ -2,6 +2,7 @@
 // What a pending job waits for.
 #pragma once
 
+#include "core/request.h"
 #include "core/slot_request.h"
 #include "slurm/api/cluster.h"
 
@@ -17,5 +18,7 @@ Result<std::vector<Wait>> waits_of(const Path &config_file,
                                    const std::vector<slurm::JobStatus> &components);
 
 std::optional<SlotRequest> slots_asked_by(const slurm::JobStatus &job);
+
+Requests units_asked_by(const slurm::JobStatus &job);
 
 }  // namespace sfpga::cli

@@ -110,10 +110,12 @@ Status RunningJobs::run_action(const Strings &words, const std::vector<Unit> &un
 Result<Designs> RunningJobs::stage(const Designs &designs, Files files,
                                    const std::vector<Unit> &units, JobWork &work) {
   Files sent = std::move(files);  // So that a refusal closes them too.
-  // A job has regions or boards, never both. A board's owner shares its regions with nobody.
-  if (!work.state().may_bring_designs &&
-      TRY(boards_.find_units({work.state().units.at(0).name})).at(0).part != whole_board) {
-    for (const Design &design : designs) TRY(check_is_approved(design));
+  // A board's owner shares its regions with nobody.
+  for (std::size_t nth = 0; nth < units.size() && !work.state().may_bring_designs; ++nth) {
+    const auto is_it = [&](const auto &own) { return own.name == units[nth].name; };
+    if (units[nth].part == whole_board || std::ranges::none_of(work.state().units, is_it)) continue;
+    for (const Design &design : designs.size() == units.size() ? Designs{designs[nth]} : designs)
+      TRY(check_is_approved(design));
   }
   return work.stage(units, designs, std::move(sent), current_config_());
 }

@@ -78,9 +78,9 @@ def measure_cycles(is_quick: bool) -> Iterator[Figure]:
                            lambda: time_cycles(plain))
         if any(cluster.count_jobs("--states=pending") != pending for cluster in (ours, plain)):
             raise BenchError("jobs left the queue of a full cluster")
-    for index, scheduler in enumerate(("Main", "Backfill")):
+    for index, (scheduler, target) in enumerate((("Main", 1.5), ("Backfill", 1))):
         yield Figure(f"{scheduler} cycle, {nodes} nodes, {pending} pending", "plain GRES", "ms",
-                     [(mine[index], other[index]) for mine, other in pairs], at_most(1.5))
+                     [(mine[index], other[index]) for mine, other in pairs], at_most(target))
 
 
 def time_rebuild(cluster: Sandbox) -> float:

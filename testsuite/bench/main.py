@@ -20,6 +20,7 @@ BENCHMARKS = {
     "empty": throughput.measure_empty_jobs,
     "sharing": throughput.measure_sharing,
     "reuse": throughput.measure_reuse,
+    "affinity": throughput.measure_affinity,
     "cycles": controller.measure_cycles,
     "rebuild": controller.measure_rebuild,
     "memory": memory.measure,

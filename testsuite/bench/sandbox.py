@@ -50,6 +50,14 @@ class Sandbox:
     def submit(self, *options: str) -> None:
         run("sbatch", "--output=/dev/null", *options, env=self.env, user=USER, cwd=self.work)
 
+    def srun(self, *options: str) -> None:
+        run("srun", "--quiet", *options, env=self.env, user=USER, cwd=self.work)
+
+    def plugin_folders(self) -> list[str]:
+        lines = (self.folder / "etc/slurm.conf").read_text().splitlines()
+        line = next(line for line in lines if line.startswith("PluginDir="))
+        return line.split("=")[1].split(":")
+
     def design_option(self, design: str) -> str:
         return f"--comment={design}" if self.is_stock else f"--fpga-bitstream={design}"
 

@@ -3,11 +3,12 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
 from results import Figure, Target, at_least, at_most, interleave, percentile
-from sandbox import sandbox
+from sandbox import Sandbox, sandbox
 from workload import Job, Outcome, run_jobs, run_side_by_side
 
 DESIGNS = [f"design{rank}" for rank in range(1, 17)]
@@ -90,3 +91,33 @@ def measure_reuse(is_quick: bool) -> Iterator[Figure]:
             yield Figure(f"95th-percentile wait: {case}", "no reuse", "s",
                          [(percentile(run[index].waits_s, 95), percentile(run[-1].waits_s, 95))
                           for run in runs], at_most(1) if has_target else None)
+
+
+def loads_of_streams(cluster: Sandbox, streams: list[list[str]]) -> int:
+    """Each stream runs its next job when its last has ended."""
+    def run_stream(designs: list[str]) -> None:
+        for design in designs:
+            cluster.srun("--gres=fpga:tenant:1", cluster.design_option(design), "true")
+
+    before = len(cluster.load_times())
+    with ThreadPoolExecutor(len(streams)) as pool:
+        list(pool.map(run_stream, streams))
+    return len(cluster.load_times()) - before
+
+
+def measure_affinity(is_quick: bool) -> Iterator[Figure]:
+    """12 designs on 4 nodes of 4 regions, against the same without the select plugin"""
+    length = 2 if is_quick else 50
+    nodes = "--nodes 4 --boards 1 --regions 4 --load-ms 200"
+    weights = [1 / rank for rank in range(1, 13)]
+    pairs = []
+    for seed in range(1 if is_quick else 3):
+        dice = random.Random(seed)
+        streams = [dice.choices(DESIGNS[:12], weights, k=length) for _ in range(4)]
+        with sandbox(nodes) as ours:
+            loads = loads_of_streams(ours, streams)
+            plugins = ours.plugin_folders()[1:]
+        with sandbox(nodes, [f"PluginDir={':'.join(plugins)}"]) as unled:
+            pairs.append((loads, loads_of_streams(unled, streams)))
+    yield Figure(f"Loads of {4 * length} jobs on 4 nodes", "no select plugin", "loads", pairs,
+                 at_most(0.5))

@@ -18,10 +18,6 @@ scatter() {
   assert_equal "$(units_of "${tenants[@]:0:2}" "${tenants[@]:4}")" 'b0r0 b0r1 b1r0 b1r1'
 }
 
-await_start_at_end_of() {
-  wait_for prints "$(job_field "$2" %e)" squeue --noheader --start --jobs "$1" --format %S
-}
-
 @test "a board job is due when the first board's last tenant ends" {
   scatter
   board=$(submit_holder --time 5 --gres=fpga:board:1)

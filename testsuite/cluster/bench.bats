@@ -15,13 +15,13 @@ bench() { /usr/bin/python3 -B main.py "$@"; }
 @test "each benchmark runs beside its baseline" {
   run -0 --separate-stderr bench --quick --json
   assert_equal "$(jq -r '[.figures[].baseline] | unique | join(", ")' <<<"$output")" \
-    'a board each, a tenth of them, no reuse, openssl, plain GRES, plain GRES with Contain, stock'
+    'a board each, a tenth of them, no reuse, no select plugin, openssl, plain GRES, plain GRES with Contain, stock'
   assert_equal "$(jq '[.figures[] | select(.compared_by == "ratio").pairs[][]] | min > 0' <<<"$output")" true
   # The heap is of the order of what is resident. ASan has a heap of its own.
   [[ -n ${SFPGA_SANITIZE-} ]] || assert_equal "$(jq '[.figures[] | select(.name | test("each of")).pairs[0][0]] |
     length == 2 and 0 < .[0] and .[0] < 2 * .[1]' <<<"$output")" true
   # Four jobs, each loaded once.
-  assert_equal "$(jq -c '[.figures[] | select(.unit == "loads").pairs[0][1]]' <<<"$output")" '[4,4,4,4]'
+  assert_equal "$(jq -c '[.figures[] | select(.baseline == "no reuse" and .unit == "loads").pairs[0][1]]' <<<"$output")" '[4,4,4,4]'
 }
 
 @test "a figure is the median of its pairs' ratios, and a missed target says so" {

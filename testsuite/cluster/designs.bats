@@ -61,20 +61,14 @@ MARKS='IFS=,; echo $SLURM_FPGA_UNITS $(cat $SLURM_FPGA_BITSTREAM | grep -ao "<[a
   done
 }
 
-@test "a job whose slot is taken is requeued until it is free, and fails only if it cannot be" {
+@test "a job whose slot is taken waits until it is free, and is due then" {
   bundle first 0
-  holder=$(start_holder --gres=fpga:tenant:1)
-  run ! user srun --gres=fpga:tenant:1 --fpga-bitstream=first echo the script ran
-  assert_output --partial 'first does not fit b0r1 (model emulated): it has images for region 0, and none for region 1'
-  run -0 submit --gres=fpga:tenant:1 --fpga-bitstream=first --wrap "$MARKS"
-  assert_output --partial 'warning: no type has just the units that it fits'
-  job=${lines[-1]}
-  wait_for prints '*JobState=PENDING*Restarts=1*' scontrol show job "$job"
-  refute_regex "$(<"$SANDBOX/events.log")" 'load first'
+  holder=$(start_holder --time 20 --gres=fpga:tenant:1)
+  job=$(submit --time 5 --gres=fpga:tenant:1 --fpga-bitstream=first --wrap "$MARKS")
+  await_start_at_end_of "$job" "$holder"
   finish "$holder"
-  restart_at_once "$job"
   await_state "$job" COMPLETED
-  assert_equal "$(<"slurm-$job.out")" 'b0r0 <first0>'
+  assert_equal "$(<"slurm-$job.out") $(restarts_of "$job")" 'b0r0 <first0> 0'
 }
 
 @test "the node believes nothing that a client says of a file" {

@@ -94,7 +94,7 @@ all_keys() {
   all_keys >keys
   sort -u keys >keys.sorted
   # A new key belongs in this file, and none may ever leave it.
-  run -0 diff <(sort "$BATS_TEST_DIRNAME/data/json-keys") keys.sorted
+  diff <(sort "$BATS_TEST_DIRNAME/data/json-keys") keys.sorted
   while read -r command path; do
     [[ $path == version ]] || grep -E "^\| [^|]*\`$command" "$CHECKOUT/doc/formats.md" | grep -qF -e "\`${path##*.}\`" -e "\`$path\`" ||
       undocumented+=("$command:$path")

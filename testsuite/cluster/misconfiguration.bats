@@ -77,12 +77,12 @@ slurmd_refuses() {
 }
 
 @test "slurmd does not start when one of the GRES plugins is missing" {
-  ours=$(sfpga config | sed -n 's/^PluginDir=\([^:]*\):.*/\1/p')
+  ours=$(our_plugins)
   for plugin in gres_fpga.so gres_fpga_mgmt.so; do
     mkdir "$plugin.less"
     ln -s "$ours"/*.so "$plugin.less"
     rm "$plugin.less/$plugin"
-    slurmd_refuses "$plugin was not loaded" slurm.conf "s|^PluginDir=[^:]*|PluginDir=$WORK/$plugin.less|"
+    slurmd_refuses "$plugin was not loaded" slurm.conf "/^PluginDir=/s#:($ours|$WORK/[^:]*)(:|\$)#:$WORK/$plugin.less\\2#"
   done
 }
 

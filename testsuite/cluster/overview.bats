@@ -26,7 +26,7 @@ waits() { user sfpga status --json "$1" | jq --raw-output '.waits_for | join(" "
   run -1 other_user sfpga list --node 'node[1-'
   assert_output --partial 'is not a Slurm host list'
   run -2 other_user sfpga list --state idle
-  assert_output --partial 'free,used,blocked,cleaning,unhealthy,offline'
+  assert_output --partial 'free,used,blocked,reserved,cleaning,unhealthy,offline'
 }
 
 @test "list sums up in one line for each model" {

@@ -283,7 +283,7 @@ TRY_DEVICES='for d in ../far/dev/*; do LC_ALL=C cat $d 2>&1 | grep -q "No such d
   restart_all
   scontrol release "$job"
   await_holder "$job"
-  assert_equal "$(job_field "$job" %N) $(job_field "$alike" %x)" 'node1 cpu1,node2'
+  assert_equal "$(job_field "$job" %N) $(job_field "$alike" %x)" 'node1 cpu1'
   finish "$job"
   wait_for prints '*scrub*scrub' slot_events "$(slots_of "$job")"
   await_all_free

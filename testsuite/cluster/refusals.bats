@@ -14,12 +14,12 @@ setup_file() { start_sandbox; }
   refused 'management devices are closed' --gres=fpga_mgmt:1
 }
 
-@test "two types in one job" {
-  refused 'use either --gres=fpga:board:1 or --gres=fpga:tenant:1' --gres=fpga:board:1,fpga:tenant:1
-}
-
-@test "forms other than per node" {
-  refused 'ask for them per node, with --gres=fpga:TYPE:N' -n2 --tres-per-task=gres/fpga:tenant:1
+@test "forms that cannot be placed exactly" {
+  refused 'use --gres=fpga:board:2' --gres=fpga:board:1,fpga:board:1
+  refused 'use either --gres=fpga:board:1 or --tres-per-task=gres/fpga:tenant=1' \
+    -n2 --gres=fpga:board:1 --tres-per-task=gres/fpga:tenant=1
+  refused 'name one design for all' -n2 --tres-per-task=gres/fpga:tenant=2 --fpga-bitstream=design1,design2
+  refused 'in place of --tres-per-task' -n2 --tres-per-task=gres/fpga:tenant=1 --fpga-links=ring
   refused 'leave out --no-kill' --no-kill --gres=fpga:tenant:1
 }
 
@@ -95,8 +95,8 @@ hinted() {
 
 @test "scontrol update cannot make a request that sbatch would refuse" {
   job=$(submit_holder --hold --gres=fpga:tenant:1)
-  run ! user scontrol update "job=$job" gres=fpga:board:1,fpga:tenant:1
-  assert_output --partial 'names one FPGA type'
+  run ! user scontrol update "job=$job" gres=fpga:board:2,fpga:tenant:1
+  assert_output --partial 'would need some hardware twice'
   run ! user scontrol update "job=$job" TresPerJob=gres/fpga:2
   assert_output --partial 'ask for them per node'
   assert_equal "$(job_field "$job" %b)" gres/fpga:tenant:1

@@ -11,7 +11,7 @@ SETTINGS='GresTypes|SwitchType|SwitchParameters|JobSubmitPlugins|PrologFlags|Tas
 problems() { sfpga check --json | jq --raw-output '.problems[]'; }
 
 @test "the lines that check gives turn a cluster without slurm-fpga into one with it, and keep the site's own" {
-  edit slurm.conf "/^($SETTINGS)=/d; s/^PluginDir=[^:]*:/PluginDir=/; s/Gres=.*/Gres=nic:2/"
+  edit slurm.conf "/^($SETTINGS)=/d; s/^PluginDir=.*:/PluginDir=/; s/Gres=.*/Gres=nic:2/"
   append slurm.conf GresTypes=nic JobSubmitPlugins=require_timelimit PrologFlags=Serial TaskPlugin=task/affinity \
     Licenses=vivado:4 AccountingStorageTRES=gres/nic
   edit cgroup.conf 's/^ConstrainDevices=.*/ConstrainDevices=no/'
@@ -51,9 +51,9 @@ END
 }
 
 @test "check names what the next restart would break, and why slurmctld does not start" {
-  edit slurm.conf 's/^PluginDir=[^:]*:/PluginDir=/'
+  edit slurm.conf 's/^PluginDir=.*:/PluginDir=/'
   run -1 sfpga check
-  assert_line --regexp '^PluginDir lacks switch_fpga.so, .*; set PluginDir=/[^:]*/slurm-fpga:/'
+  assert_line --regexp '^PluginDir lacks switch_fpga.so, .*; set PluginDir=/[^:]*/slurm-fpga/select:/[^:]*/slurm-fpga:/'
   assert_line '1 problem found'
   kill_daemon slurmctld
   run -1 sfpga check
@@ -110,7 +110,7 @@ END
 
 @test "check names a PluginDir that has lost Slurm's own folder" {
   whole=$(grep ^PluginDir "$SANDBOX/etc/slurm.conf")
-  edit slurm.conf '/^PluginDir/s/:.*//'
+  edit slurm.conf '/^PluginDir/s/:[^:]*$//'
   run -0 problems
   assert_output "PluginDir lacks Slurm's own plugins; set $whole"
 }

@@ -130,8 +130,8 @@ END
 }
 
 @test "the plugins export only what Slurm looks up" {
-  plugins=$(sfpga config | sed -n 's/^PluginDir=\([^:]*\):.*/\1/p')
-  run -0 nm --dynamic --defined-only --just-symbols "$plugins"/{switch,job_submit,gres,spank}_*.so
+  plugins=$(our_plugins)
+  run -0 nm --dynamic --defined-only --just-symbols "$plugins"/{select/select,switch,job_submit,gres,spank}_*.so
   assert_line switch_p_job_start
-  run -1 grep -Ev '^$|\.so:$|^(switch_p|gres_p|slurm_spank|plugin|spank_plugin)_|^(init|fini|job_submit|job_modify)$' <<<"$output"
+  run -1 grep -Ev '^$|\.so:$|^(select_p|switch_p|gres_p|slurm_spank|plugin|spank_plugin)_|^(init|fini|job_submit|job_modify|sfpga_is_wrapper)$' <<<"$output"
 }

@@ -18,7 +18,8 @@ nodes:
   - {names: node2, boards: [{model: xdma, address: "3b:00.0"}, {model: xdma, address: "3c:00.0"}]}
   - {names: node3, boards: [{model: u250, address: "3b:00.0"}]}
 END
-  append slurm.conf 'PartitionName=mixed Nodes=node1' 'PartitionName=old Nodes=node3'
+  append slurm.conf 'PartitionName=mixed Nodes=node1' 'PartitionName=old Nodes=node3' \
+    'PartitionName=high Nodes=ALL PriorityTier=2' PreemptType=preempt/partition_prio PreemptMode=CANCEL
   keep_settings
   cd "$WORK" || return
   for shell in xdma_3 qdma_1 xdma_2; do
@@ -61,6 +62,38 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   assert_regex "$(scontrol show job "$job")" 'Restarts=0 .*"type":"u55c"'
 }
 
+@test "it is due when the job on its shell ends, and keeps its own request and --exclude" {
+  start_holder --time 10 -w node1 --gres=fpga:u55c:1 --fpga-bitstream=xdma_3.yaml
+  holder=$(start_holder --time 30 --gres=fpga:u55c:1 --fpga-bitstream=qdma_1.yaml)
+  job=$(submit --time 5 -x node3 --gres=fpga:board:1 --fpga-bitstream=qdma_1.yaml --wrap true)
+  await_start_at_end_of "$job" "$holder"
+  assert_equal "$(job_field "$job" '%x %b')" 'node3 gres/fpga:board:1'
+}
+
+@test "a list of designs is due when both its boards are free" {
+  holder=$(start_holder --time 30 -w node1 --gres=fpga:u55c:1 --fpga-bitstream=xdma_3.yaml)
+  job=$(submit --time 5 --gres=fpga:u55c:2 --fpga-bitstream=xdma_3.yaml,qdma_1.yaml --wrap "$WHERE")
+  await_start_at_end_of "$job" "$holder"
+  finish "$holder"
+  await_state "$job" COMPLETED
+  assert_equal "$(<"slurm-$job.out") $(restarts_of "$job")" 'node1 b0,b1 0'
+}
+
+@test "preemption takes the job on the board that fits" {
+  spared=$(start_holder -w node1 --gres=fpga:u55c:1 --fpga-bitstream=xdma_3.yaml)
+  victim=$(start_holder --gres=fpga:u55c:1 --fpga-bitstream=qdma_1.yaml)
+  assert_equal "$(batch -p high --gres=fpga:board:1 --fpga-bitstream=qdma_1.yaml --wrap "$WHERE")" 'node1 b1'
+  assert_equal "$(state_of "$spared") $(state_of "$victim")" 'RUNNING PREEMPTED'
+}
+
+@test "a job with two models names a design for each" {
+  run -0 batch --gres=fpga:qdma-board:1,fpga:xdma-board:1 --fpga-bitstream=qdma_1.yaml,xdma_3.yaml \
+    --wrap 'echo $SLURM_FPGA_UNITS'
+  assert_line b1,b0
+  assert_equal "$(events node1 b0 | grep ^load | tail -n 1) $(events node1 b1 | grep ^load | tail -n 1)" \
+    'load xdma_3.yaml load qdma_1.yaml'
+}
+
 @test "a design for the first shell has the boards of both nodes, and never the second shell's" {
   for _ in 1 2 3; do started+=("$(start_holder --gres=fpga:u55c:1 --fpga-bitstream=xdma_3.yaml)"); done
   job=$(submit_holder --gres=fpga:u55c:1 --fpga-bitstream=xdma_3.yaml)
@@ -94,7 +127,7 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   assert_equal "$(<"slurm-$job.out")" 'node1 b1'
 }
 
-@test "a user's own --exclude holds beside ours, and outlasts an update" {
+@test "a user's own --exclude holds, and outlasts an update" {
   job=$(submit --hold -x node1 --gres=fpga:board:2 --fpga-bitstream=xdma_3.yaml --wrap "$WHERE")
   user scontrol update "job=$job" gres=fpga:board:1
   scontrol release "$job"
@@ -118,7 +151,7 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   refute_output --partial 'its GRES can change only'
 }
 
-@test "a shell that no type can promise is a preference, with a warning" {
+@test "a shell that no node has enough of is a preference, with a warning" {
   run -0 user srun -w node1 --gres=fpga:u55c:2 --constraint=qdma_1 printenv SLURM_FPGA_UNITS
   assert_line b0,b1
   assert_output --partial 'may have another shell than --constraint names'
@@ -135,7 +168,7 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   assert_equal "$(batch -p mixed --wrap "$WHERE")" 'node1 b0,b1'
 }
 
-@test "a job whose tasks need two nodes is not steered to one" {
+@test "a job whose tasks need two nodes gets the shell on both" {
   edit fpga.yaml 's/, own_type: true//'
   edit slurm.conf '/^NodeName=node2/s/,fpga:xdma-board:2//'
   restart_all
@@ -145,12 +178,14 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   assert_line --regexp '^node2 b[01]$'
 }
 
-@test "an array whose tasks need different shells is refused" {
-  cp xdma_3.yaml task1.yaml && cp qdma_1.yaml task2.yaml
-  refused 'submit one array for each' --array=1-2 --gres=fpga:u55c:1 --fpga-bitstream=task%a.yaml
+@test "each task of an array goes where its own design fits" {
+  cp xdma_2.yaml task1.yaml && cp qdma_1.yaml task2.yaml
+  job=$(submit --array=1-2 --gres=fpga:board:1 --fpga-bitstream=task%a.yaml --wrap "$WHERE")
+  for task in 1 2; do await_state "${job}_$task" COMPLETED; done
+  assert_equal "$(cat "slurm-${job}_"[12].out | xargs)" 'node3 b0 node1 b1'
 }
 
-@test "a waiting job is steered afresh when its narrow type goes, and no other node's types change" {
+@test "a waiting job follows a change of boards, and no other node's types change" {
   job=$(submit --hold --gres=fpga:u55c:1 --fpga-bitstream=qdma_1.yaml --wrap "$WHERE")
   before=$(sfpga config | grep node2)
   edit fpga.yaml '/names: node1/s/xdma/qdma/'
@@ -163,9 +198,13 @@ WHERE='echo $SLURMD_NODENAME $SLURM_FPGA_UNITS'
   assert_equal "$(<"slurm-$job.out")" 'node1 b0'
 }
 
-@test "a waiting job avoids a node that is given another shell meanwhile" {
+@test "a waiting job avoids a node that is given another shell, and starts when it is back" {
   job=$(submit --hold --gres=fpga:board:1 --fpga-bitstream=xdma_2.yaml --wrap true)
   edit fpga.yaml 's/shell: xdma_2/shell: xdma_4/'
   sandbox restart controller
-  wait_for prints '*ExcNodeList=*3*' sh -c "scontrol show job $job | grep -o 'ExcNodeList=.*'"
+  scontrol release "$job"
+  await_pending "$job" BadConstraints
+  restore_settings
+  await_state "$job" COMPLETED
+  assert_equal "$(restarts_of "$job")" 0
 }

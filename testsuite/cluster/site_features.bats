@@ -77,7 +77,7 @@ opened_by() { seen "$1" opened | tr , '\n' | grep -x -e 'b[01].*' -e 'b2r[01]' |
   append job_submit.lua '
     function slurm_job_submit(job)
       if job.comment == "class" then job.tres_per_node = "gres/fpga:3" end
-      if job.comment == "greedy" then job.tres_per_node = "gres/fpga:board:1,gres/fpga:tenant:1" end
+      if job.comment == "greedy" then job.tres_per_node = "gres/fpga:board:1,gres/fpga:board:1" end
       job.admin_comment = "seen by Lua"
       return slurm.SUCCESS
     end
@@ -88,7 +88,7 @@ opened_by() { seen "$1" opened | tr , '\n' | grep -x -e 'b[01].*' -e 'b2r[01]' |
   job=$(start_holder --comment class --fpga-bitstream=design1)
   assert_equal "$(seen "$job" opened)" b0r0,b0r1,b0r2
   assert_regex "$(scontrol show job "$job")" 'AdminComment=seen by Lua \{"fpga":.*"load_ms"'
-  refused 'names one FPGA type' --comment greedy
+  refused 'use --gres=fpga:board:2' --comment greedy
 
   edit slurm.conf 's/lua,fpga/fpga,lua/'
   sandbox restart controller

@@ -16,9 +16,10 @@ export STORM_CHANNELS=16
 
 setup_file() {
   start_sandbox --nodes 3 --board u55c:0 --board 4 --board small,small,large --load-ms 30 --keep-design 15 \
-    --channels "$STORM_CHANNELS" --backup --set KillWait=30 --set MinJobAge=86400 --set PreemptMode=REQUEUE \
+    --channels "$STORM_CHANNELS" --backup --accounting --set KillWait=30 --set MinJobAge=86400 --set PreemptMode=REQUEUE \
     --set PreemptType=preempt/partition_prio --set 'PartitionName=high Nodes=ALL PriorityTier=2'
   set_model 'load_timeout: 8' 'clean_timeout: 8' 'keep_design_for: any_user'
+  set_site 'exclusive_takes_boards: true'
   probe_often
   keep_settings
 }
@@ -27,7 +28,7 @@ setup_file() {
 pick() { printf -v "$1" %s "${@:2 + RANDOM % ($# - 1):1}"; }
 
 submit_one() {
-  local request design seconds nodes partition how links options=()
+  local request design seconds nodes partition how links form options=() asked
   pick request tenant:{1,1,1,1,2,2,3,5} board:{1,1,2} u55c:1 small:{1,2} large:1
   pick design none design{1..4}
   pick seconds 0 0.2 0.5 1 2 4
@@ -35,10 +36,21 @@ submit_one() {
   pick partition fpga fpga fpga fpga fpga high
   pick how direct direct direct step
   pick links eth eth ring
+  pick form per_node{,,,,,,,,,,,,} {per_task,two_types}{,} exclusive reserved
   ((nodes == 1)) || how=step
+  asked=("--gres=fpga:$request" "--fpga-links=$links")
+  case $form in
+    per_task) asked=(--ntasks-per-node 1 "--tres-per-task=gres/fpga:${request/:/=}") ;;
+    exclusive) asked=(--exclusive) request=board:all design=none ;;
+    reserved) asked=(--reservation storm --gres=fpga:tenant:1) request=tenant:1 nodes=1 ;;
+    two_types)
+      pick request board:1+tenant:{1,3} tenant:2+board:2 small:1+large:1 u55c:1+board:1
+      asked[0]=--gres=fpga:${request/+/,fpga:}
+      ;;
+  esac
   [[ $design == none ]] || options=("--fpga-bitstream=$design")
-  submit --nodes "$nodes" -p "$partition" --time 30 "--gres=fpga:$request" "${options[@]}" "--fpga-links=$links" \
-    --open-mode append storm-job "${request%:*}" "${request#*:}" "$design" "$seconds" "$how" >>storm.submitted
+  submit --nodes "$nodes" -p "$partition" --time 30 "${asked[@]}" "${options[@]}" \
+    --open-mode append storm-job "$request" "$design" "$seconds" "$how" >>storm.submitted
 }
 
 # disturb cancel|requeue: a running job, if there is one.
@@ -54,11 +66,12 @@ disturb() {
 # So that even a short storm has one.
 preempt_once() {
   touch storm.calm
-  submit --nodes 3 --gres=fpga:board:3 storm-job board 3 none 0 step >>storm.submitted
+  submit --nodes 3 --gres=fpga:board:3 storm-job board:3 none 0 step >>storm.submitted
   wait_for grep -q start storm.runs
-  submit -p high --gres=fpga:tenant:1 storm-job tenant 1 none 0 direct >>storm.submitted
+  submit -p high --gres=fpga:tenant:1 storm-job tenant:1 none 0 direct >>storm.submitted
   wait_for grep -q 'has been requeued' "$SANDBOX/log/slurmctld.log"
   rm storm.calm
+  wait_for has_room 0
 }
 
 set_partitions() { for name in fpga high; do scontrol update "partition=$name" "state=$1"; done; }
@@ -174,8 +187,11 @@ assert_nothing_leaked() {
   install --directory --mode 777 locks heard
   install --mode 666 /dev/null storm.runs
   install --mode 666 /dev/null storm.faults
-  preempt_once
   touch storm.broken storm.gave-up
+  preempt_once
+  wait_for scontrol create reservation=storm start=now duration=1-0 users=daemon nodes=node3 \
+    TRES=cpu=2,gres/fpga:large=1
+  touch storm.reserved
   restarts=0 faults=0
   for ((turn = 1; turn <= JOBS; turn++)); do
     wait_for has_room 25
@@ -187,6 +203,7 @@ assert_nothing_leaked() {
     while ((faults < turn * FAULTS / JOBS)); do break_something $((faults++)); done
   done
   wait_for has_room 0
+  wait_for scontrol delete reservation=storm
 
   killed=$(killed_jobs)
   printf '# seed %s: %s jobs, %s restarts, %s faults;' "$SEED" "$(wc -l <storm.submitted)" "$restarts" "$faults" >&3

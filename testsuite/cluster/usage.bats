@@ -182,7 +182,7 @@ metric() {
 from prometheus_client.parser import text_string_to_metric_families as parse
 for family in parse(open("metrics.prom").read()):
     print(family.name, family.type, len(family.samples), family.samples[-1].labels.get("model"))'
-  assert_line 'sfpga_unit_state gauge 36 a "b" \c'
+  assert_line 'sfpga_unit_state gauge 42 a "b" \c'
   assert_line 'sfpga_failures counter 9 net'
   assert_equal "${#lines[@]}" 11
   assert_equal "$(other_user sfpga metrics --json | jq '.metrics | length')" "$(grep -vc '^#' metrics.prom)"

@@ -48,7 +48,7 @@ seconds_given() { echo $(($(end_of "$1") - $(SLURM_TIME_FORMAT=%s job_field "$1"
   sandbox fault node1 b1 none
   await_state "$steps" COMPLETED
   await_state "$job" COMPLETED
-  assert_equal "$(grep -v CANCELLED "slurm-$job.out" | xargs)" 'began warned'
+  assert_equal "$(grep -v 'error: ' "slurm-$job.out" | xargs)" 'began warned'
 }
 
 @test "a home that hangs holds up neither the job's cancelling nor the node" {

@@ -19,10 +19,9 @@ inline bool can_use_designs(const Designs &designs) {
   boards[1].model.region_types.resize(2);
   const Layout layout(boards);
   for (const std::string &type : {board_type, tenant_type}) {
-    Needs needs({type, 2}, designs, "");
-    const std::size_t count = lists_by_task(designs).front().size();
-    if (count > 2) break;  // check_designs() refuses that first.
-    static_cast<void>(needs.suits(layout, type));
+    Needs needs({type, 2}, lists_by_task(designs).front(), "");
+    if (needs.designs().size() > 2) break;  // check_designs() refuses that first.
+    static_cast<void>(needs.place(layout, {}, 2, Placement::first_fit));
     static_cast<void>(needs.misfit(layout));
   }
   return std::ranges::all_of(designs,

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // job_submit/tamper, for tests only: spoils slurmctld's books as a fault in Slurm or in our plugins
 // might. A job named tamper-free makes every FPGA count as free, and tamper-busy as taken. The name
-// throw has a hook throw.
+// throw has a hook throw, and "note KEY=VALUE..." leaves those notes on the job.
 #include <numeric>
 
+#include "slurm/controller/job_notes.h"
 #include "slurm/controller/node_books.h"
 #include "slurm/guard.h"
 #include "slurm/opaque.h"
@@ -15,11 +16,13 @@ extern "C" int job_submit(job_desc_msg_t * /*desc*/, std::uint32_t /*uid*/, char
 }
 
 // An update, unlike a submission, runs under the node write lock.
-extern "C" int job_modify(job_desc_msg_t *desc, job_record * /*job*/, std::uint32_t /*uid*/,
+extern "C" int job_modify(job_desc_msg_t *desc, job_record *job, std::uint32_t /*uid*/,
                           char ** /*message*/) {
   const std::string name = sfpga::slurm::text_of(desc->name);
   if (name == "throw")
     return sfpga::slurm::guarded_status([] { throw std::runtime_error("thrown in a hook"); });
+  for (const std::string &note : sfpga::split(name.starts_with("note ") ? name.substr(5) : "", " "))
+    sfpga::slurm::set_note(*job, note.substr(0, note.find('=')), note.substr(note.find('=') + 1));
   if (!name.starts_with("tamper-")) return SLURM_SUCCESS;
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {
     auto books = sfpga::slurm::NodeBooks::of(*node);

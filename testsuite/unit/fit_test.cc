@@ -2,9 +2,9 @@
 // Which designs fit which units, and where a job is placed for them.
 #include "core/fit.h"
 
+#include "core/hosts.h"
 #include "core/placement.h"
 #include "core/request.h"
-#include "core/steering.h"
 #include "fixtures.h"
 
 namespace sfpga::test {
@@ -127,19 +127,18 @@ TEST(placement_takes_covered_slots_even_on_another_board) {
   expect_eq(placed({last, first}, 2, {}), "b0r2,b1r0");
 }
 
-TEST(a_submission_is_refused_warned_or_steered_by_how_many_units_fit) {
-  const auto course = [](const std::string &keys, std::uint64_t count, const Designs &designs) {
-    const Config config = site_with("backend: coyote, " + keys);
-    Needs needs({tenant_type, count}, designs, "");
-    return steer(needs, {{"n1", &config.groups[0].layout}}, 1);
+TEST(a_submission_is_refused_only_if_too_few_units_fit) {
+  const auto verdict = [](std::uint64_t count, const Designs &designs) {
+    const Config config = site_with("backend: coyote, regions: 2");
+    Demand demand(config, {{tenant_type, count}}, designs, "");
+    return check_fits(demand, {{"n1", &config.groups[0].layout}}, 1);
   };
   const Designs both{bundle_of({partial_for("0"), partial_for("1")})};
   const Designs one{bundle_of({partial_for("1")})};
-  expect_eq(value_of(course("regions: 2", 4, both)).warning, "");
-  expect_text(value_of(course("regions: 2", 2, one)).warning, "fft does not fit b0r0");
-  expect_error(course("regions: 2", 3, one), "no node has 3 units");
-  expect_eq(value_of(course("regions: [left, right]", 2, one)).type, "right");
-  expect_eq(value_of(course("regions: [left, right]", 2, both)).type, "tenant");
+  expect_eq(value_of(verdict(4, both)), "");
+  expect_eq(value_of(verdict(2, one)), "");
+  expect_error(verdict(3, one), "no node has 3 units");
+  expect_error(verdict(3, one), "fft does not fit b0r0");
 }
 
 TEST(a_model_that_cannot_be_cleaned_is_withheld_and_its_neighbours_are_not) {

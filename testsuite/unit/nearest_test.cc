@@ -109,14 +109,14 @@ TEST(a_misspelt_type_is_named_with_the_nearest) {
                                            {"board1", "board"},
                                            {"region", "tenant"},
                                            {"alveo", "u55c"}})
-    expect_hint(read_request(site(), {{"fpga", typed, 1}}, 1), typed, meant);
+    expect_hint(read_requests(site(), {{"fpga", typed, 1}}, 1), typed, meant);
 }
 
 TEST(a_model_that_is_not_offered_is_blamed_only_for_its_own_types) {
   const Config config = value_of(
       parse(replaced(site_yaml, "alveo:\n    backend: emulator", "alveo:\n    backend: xrt")));
-  expect_error(read_request(config, {{"fpga", "u55c", 1}}, 1), "model alveo is not offered");
-  expect_hint(read_request(config, {{"fpga", "tenent", 1}}, 1), "tenent", "tenant");
+  expect_error(read_requests(config, {{"fpga", "u55c", 1}}, 1), "model alveo is not offered");
+  expect_hint(read_requests(config, {{"fpga", "tenent", 1}}, 1), "tenent", "tenant");
 }
 
 TEST(a_misspelt_gres_is_named_and_a_sound_one_is_left_to_slurm) {

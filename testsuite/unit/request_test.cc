@@ -6,8 +6,8 @@
 namespace sfpga::test {
 namespace {
 
-Result<Request> ask(const std::vector<GresItem> &items, std::uint32_t nodes = 1) {
-  return read_request(site(), items, nodes);
+Result<Requests> ask(const std::vector<GresItem> &items, std::uint32_t nodes = 1) {
+  return read_requests(site(), items, nodes);
 }
 
 Design catalogue(const std::string &name) { return {name, "", ""}; }
@@ -16,7 +16,7 @@ Design own_file() { return {"", "/home/a/my.rbf", std::string(64, 'a')}; }
 }  // namespace
 
 TEST(an_untyped_request_gets_the_default_type) {
-  const Request request = value_of(ask({{"gpu", "a100", 1}, {"fpga", "", 3}}));
+  const Request request = value_of(ask({{"gpu", "a100", 1}, {"fpga", "", 3}})).at(0);
   expect_eq(request.type, "tenant");
   expect_eq(request.count, 3);
 }
@@ -25,28 +25,46 @@ TEST(each_refusal_says_what_to_type) {
   expect_error(ask({{"fpga", "tenant", 9}}), "use at most --gres=fpga:tenant:8");
   expect_error(ask({{"fpga", "tenant", 4}}, 3), "use at most -N2");
   expect_error(ask({{"fpga", "u280", 1}}), "one of board, tenant, large, small, u55c");
-  expect_error(ask({{"fpga", "board", 1}, {"fpga", "", 1}}),
-               "use either --gres=fpga:board:1 or --gres=fpga:tenant:1");
+  expect_error(ask({{"fpga", "tenant", 9, true}}),
+               "use at most --tres-per-task=gres/fpga:tenant=8");
+  expect_error(ask({{"fpga", "tenant", 2}, {"fpga", "", 1}}), "use --gres=fpga:tenant:3");
+  expect_error(ask({{"fpga", "board", 1}, {"fpga", "", 1, true}}),
+               "use either --gres=fpga:board:1 or --tres-per-task=gres/fpga:tenant=1");
+  expect_error(ask({{"fpga", "board", 1}, {"fpga", "small", 1}, {"fpga", "large", 1}}),
+               "give --gres=fpga:large:1 to a further component");
   expect_error(ask({{"fpga_mgmt", "", 1}}), "use --gres=fpga:board:1");
 }
 
 TEST(designs_are_one_for_all_or_one_for_each) {
   const Design fft = catalogue("fft");
-  value_of(check_designs(site(), {"tenant", 3}, {fft}, false));
-  value_of(check_designs(site(), {"tenant", 2}, {fft, fft}, false));
-  expect_error(check_designs(site(), {"tenant", 3}, {fft, fft}, false),
+  value_of(check_designs(site(), {{"tenant", 3}}, {fft}, false));
+  value_of(check_designs(site(), {{"tenant", 2}}, {fft, fft}, false));
+  expect_error(check_designs(site(), {{"tenant", 3}}, {fft, fft}, false),
                "lists 2 designs for 3 units");
-  expect_error(check_designs(site(), {"tenant", 1}, {catalogue("fir")}, false), "no design 'fir'");
+  expect_error(check_designs(site(), {{"tenant", 1}}, {catalogue("fir")}, false),
+               "no design 'fir'");
+}
+
+TEST(two_types_take_a_design_each_and_only_that_for_regions_must_be_approved) {
+  const Requests both{{"board", 1}, {"tenant", 2}};
+  const Design fft = catalogue("fft");
+  value_of(check_designs(site(), both, {own_file(), fft}, false));
+  value_of(check_designs(site(), both, {own_file(), fft, fft}, false));
+  expect_error(check_designs(site(), both, {fft, own_file()}, false), "only catalogue designs");
+  expect_error(check_designs(site(), both, {own_file()}, false), "only catalogue designs");
+  expect_error(check_designs(site(), both, {fft, fft, fft, fft}, false), "one for each type");
+  expect_error(check_designs(site(), {{"tenant", 2, true}}, {fft, fft}, false),
+               "one design for all");
 }
 
 TEST(own_files_go_into_regions_only_if_the_site_says_so) {
   const Config config = site();
-  value_of(check_designs(config, {"board", 1}, {own_file()}, false));
-  value_of(check_designs(config, {"u55c", 1}, {own_file()}, false));
+  value_of(check_designs(config, {{"board", 1}}, {own_file()}, false));
+  value_of(check_designs(config, {{"u55c", 1}}, {own_file()}, false));
   for (const char *type : {"tenant", "small"}) {
-    expect_error(check_designs(config, {type, 1}, {own_file()}, false), "only catalogue designs");
+    expect_error(check_designs(config, {{type, 1}}, {own_file()}, false), "only catalogue designs");
   }
-  value_of(check_designs(config, {"tenant", 1}, {own_file()}, true));
+  value_of(check_designs(config, {{"tenant", 1}}, {own_file()}, true));
 }
 
 TEST(a_job_has_exactly_one_channel_licence) {

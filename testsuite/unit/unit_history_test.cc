@@ -61,7 +61,8 @@ class PlacingNode {
  private:
   Placement placement_;
   Layout layout_;
-  UnitHistory history_;
+  std::uint64_t events_ = 0;
+  UnitHistory history_{events_};
   Bits held_;
 };
 

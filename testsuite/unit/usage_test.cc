@@ -49,6 +49,9 @@ TEST(a_board_is_billed_as_its_regions_together) {
   expect_eq(sums({run_of(board)}), ": 1 2 12 0 0 0");
   board.regions = {0};
   expect_eq(sums({run_of(board)}), ": 1 2 2 0 0 0");
+  board.units = {"b1r0", "b0"};
+  board.regions = {6};
+  expect_eq(sums({run_of(board)}), ": 1 2 14 0 0 0");
 }
 
 TEST(a_job_with_two_designs_counts_under_each_and_once_in_all) {

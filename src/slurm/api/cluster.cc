@@ -29,7 +29,9 @@ JobWishes wishes_of(const job_info_t &job) {
       job.state_desc != nullptr ? job.state_desc : text_of(slurm_job_state_reason_string(reason)),
       contains(std::array{WAIT_NO_REASON, WAIT_RESOURCES, WAIT_PRIORITY, WAIT_LICENSES,
                           WAIT_NODE_NOT_AVAIL},
-               reason)};
+               reason),
+      job.num_tasks != NO_VAL ? std::max(job.num_tasks, 1U) : 1U,
+      job.resv_name != nullptr};
 }
 
 JobStatus status_of(const job_info_t &job) {
@@ -40,6 +42,7 @@ JobStatus status_of(const job_info_t &job) {
   status.phase = phase_of(job.job_state);
   status.started = job.start_time;
   status.gres = text_of(job.tres_per_node);
+  status.tres_per_task = text_of(job.tres_per_task);
   status.licenses = text_of(job.licenses);
   status.admin_comment = text_of(job.admin_comment);
   status.leader = job.het_job_id;

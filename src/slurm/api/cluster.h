@@ -41,6 +41,8 @@ struct JobWishes {
   std::size_t node_count = 1;
   std::string reason;        // As squeue shows it.
   bool is_eligible = false;  // Nothing but resources, or other jobs, are in its way.
+  std::size_t task_count = 1;
+  bool is_in_reservation = false;
 };
 
 struct JobStatus {
@@ -48,7 +50,8 @@ struct JobStatus {
   std::string user;
   JobPhase phase = JobPhase::pending;
   std::int64_t started = 0;
-  std::string gres;
+  std::string gres;  // Per node.
+  std::string tres_per_task;
   std::string licenses;
   std::string admin_comment;
   JobWishes wishes;

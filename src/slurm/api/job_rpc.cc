@@ -37,6 +37,7 @@ Result<SubmitTimes> own_submit_times() {
   SubmitTimes times;
   for (const job_info_t &job : std::span(reply->job_array, reply->record_count)) {
     if (fpgas_in(text_of(job.tres_per_node)).empty() &&
+        fpgas_in(text_of(job.tres_per_task)).empty() &&
         text_of(job.licenses).find(pool_license_prefix) == std::string::npos)
       continue;
     times.push_back(job.restart_cnt > 0 ? 0 : job.submit_time);  // A requeue moves that time.

@@ -33,6 +33,7 @@ extern "C" {
 #include "src/common/xstring.h"
 #include "src/interfaces/cgroup.h"
 #include "src/interfaces/gres.h"
+#include "src/interfaces/select.h"
 #include "src/slurmctld/slurmctld.h"
 #include "src/slurmctld/fed_mgr.h"
 #include "src/slurmctld/job_scheduler.h"
@@ -63,6 +64,7 @@ extern list_t *cluster_license_list;  // No header has it any more.
 #pragma weak last_part_update
 #pragma weak last_resv_update
 #pragma weak last_node_update
+#pragma weak resv_list
 #pragma weak slurmctld_config
 }
 // NOLINTEND
@@ -228,10 +230,12 @@ inline std::string client_option(const char *name) {
              : "";
 }
 
+inline Path beside_slurm_conf(std::string name) {
+  return take_string(get_extra_conf_path(name.data()));
+}
+
 inline Path site_config_file() {
-  const Path beside =
-      take_string(get_extra_conf_path(const_cast<char *>(config_file_name.c_str())));
-  return config_file_for(beside.parent_path());
+  return config_file_for(beside_slurm_conf(config_file_name).parent_path());
 }
 
 }  // namespace sfpga::slurm

@@ -12,11 +12,13 @@
 #include "slurm/controller/job_clock.h"
 #include "slurm/controller/launches.h"
 #include "slurm/controller/placing.h"
-#include "slurm/controller/plain_nodes.h"
 #include "slurm/controller/rebuild.h"
 #include "slurm/controller/refusals.h"
+#include "slurm/controller/reservations.h"
 #include "slurm/controller/slots.h"
+#include "slurm/controller/whole_nodes.h"
 #include "slurm/guard.h"
+#include "slurm/select/selector.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -89,6 +91,22 @@ class Controller {
     return false;
   }
 
+  int test(const JobTest &test) {
+    // Without our switch plugin nothing would place or clean the units.
+    if (!in_control_) return test.forward();
+    const auto site = current_site();
+    if (needs_no_fpgas(site->config, test)) return test.forward();
+    // Slurm may be walking its reservations as it tests a stand-in.
+    if (test.may_write_nodes() && !test.is_reservations()) may_start();
+    if (!selector_ || !selector_->is_for(*site))
+      selector_.emplace(site, service_, history_, holdings_);
+    return selector_->test(test);
+  }
+
+  Selection take_selection(const job_record_t &job) {
+    return selector_ ? selector_->take_selection(job) : Selection{};
+  }
+
   void note_job_is_waiting(time_t submitted) {
     time_t oldest = oldest_unreviewed_;
     while (submitted < oldest && !oldest_unreviewed_.compare_exchange_weak(oldest, submitted)) {
@@ -100,14 +118,14 @@ class Controller {
     is_hold_in_doubt_ = true;
   }
 
-  void start(job_record_t &job, JobBooks &books) {
+  void start(job_record_t &job, JobBooks &books, const Selection &selection) {
     const auto site = current_site();
 
-    undo_slurms_pick(site->config, service_, books);
+    const CountsByNode counts = undo_slurms_pick(site->config, service_, books);
     rebuild_once(&job);
     for (node_record_t *node : books.nodes()) service_.follow(*site, *node);
     Allocation &allocation = holdings_.open(job);
-    place_job(*site, service_, history_, job, books, allocation);
+    place_job(*site, service_, history_, job, selection, counts, allocation);
     history_.note_start(site->config, allocation);
     if (!allocation.error.empty()) service_.follow(*site);  // So that no other job meets the same.
     settle_start(job, allocation);
@@ -132,6 +150,7 @@ class Controller {
 
   void complete(job_record_t &job) {
     stop_holding_client(job);
+    if (selector_) selector_->note_jobs_have_changed();
     if (!rebuilt_) return;  // Slurm is still loading its state; the rebuild will find this job.
     if (const Allocation *allocation = allocation_of(job)) {
       // From 25.11 scancel can replace the comment, which no hook of ours sees.
@@ -239,14 +258,15 @@ class Controller {
                           },
                           [this](Channel channel) { return service_.withholds(channel); }});
     service_ = {};
+    published_reservations_ = never;
     if (!site->config.groups.empty()) register_gres_flags(gres_flags);
     rebuilt_ = true;
     service_.follow(*site);
     slots_ = Slots(*site, service_);
+    review_saved_jobs();
     go_through_jobs(*site, starting);
     tend_slots();
     history_.rebuild(site->config, starting);
-    review_pending_jobs(*site);
     log_info(fmt::format("took stock of {} jobs in {:.3f} ms", list_count(job_list),
                          std::chrono::duration<double, std::milli>(Clock::now() - began).count()));
   }
@@ -261,13 +281,26 @@ class Controller {
   // gone through for each.
   bool has_jobs_to_review() const {
     if (Clock::now() < last_review_ + std::chrono::seconds(5)) return false;
-    const bool is_impaired = !service_.impaired_nodes().empty() || !slots_.out_of_service().empty();
+    const bool is_impaired = service_.has_outages() || !slots_.out_of_service().empty() ||
+                             !current_site()->lack_of_select.empty();
     return is_hold_in_doubt_ || (is_impaired && (oldest_unreviewed_ != never || has_new_terms()));
   }
 
   // Partitions and reservations decide which nodes a job can have.
   bool has_new_terms() const {
     return std::max(last_part_update, last_resv_update) >= terms_read_at_;
+  }
+
+  // Slurm stamps a change to the second, so one may follow ours within the same second.
+  bool has_new_reservations() const {
+    return last_resv_update != published_reservations_ ||
+           (published_at_ <= last_resv_update && time(nullptr) > published_at_);
+  }
+
+  void tend_reservations() {
+    published_reservations_ = last_resv_update;
+    published_at_ = time(nullptr);
+    publish_reservations(*current_site(), service_);
   }
 
   // Gives the submit time of the oldest job that needs it.
@@ -323,7 +356,8 @@ class Controller {
     if (!may_take_locks()) return false;
     const auto locks = Locks::for_reading_nodes();
     return is_open() && rebuilt_ &&
-           (service_.has_news() || service_.is_stale(*current_site()) || has_jobs_to_review());
+           (service_.has_news() || service_.is_stale(*current_site()) || has_jobs_to_review() ||
+            has_new_reservations());
   }
 
   bool has_requeued_jobs() {
@@ -344,11 +378,12 @@ class Controller {
     if (!is_open()) return;
     rebuild_once();
     service_.follow(*current_site());
+    if (has_new_reservations()) tend_reservations();
     holdings_.reap();
     if (controller_is_up()) launches_.run_errands();
     if (launches_.meet_deadlines()) {
       wake_schedulers();
-      // They may find that only a node will do which the job has been steered away from.
+      // Nothing may be left to such a job but the hardware that it keeps away from.
       next_audit_ = std::min(next_audit_, Clock::now() + std::chrono::seconds(5));
     }
     for (job_record_t *job : finished_.take_requeued()) {
@@ -374,12 +409,15 @@ class Controller {
   FinishedJobs finished_;
   History history_;
   Witnesses witnesses_;
+  std::optional<Selector> selector_;
   Clock::time_point next_audit_;
   // By its node lock.
   Service service_;
   Slots slots_;
   Clock::time_point last_review_;
   time_t terms_read_at_ = 0;
+  time_t published_reservations_ = never;
+  time_t published_at_ = 0;
   // The thread's own.
   Clock::time_point next_look_for_requeues_;
 
@@ -407,6 +445,8 @@ void note_held_job_changes(time_t submitted) {
   Controller::instance().note_held_job_changes(submitted);
 }
 
+int test_job(const JobTest &test) { return Controller::instance().test(test); }
+
 bool may_start_job(job_record &job) {
   if ((!JobBooks::of(job) && !slot_request_of(job)) || Controller::instance().may_start())
     return true;
@@ -415,17 +455,21 @@ bool may_start_job(job_record &job) {
 }
 
 void start_job(job_record &job) {
+  const Selection selection = Controller::instance().take_selection(job);
+  if (selection.takes_all) note_all_are_taken(job);
   settle_whole_plain_nodes(current_site()->config, job);
   if (auto books = JobBooks::of(job)) {
-    Controller::instance().start(job, *books);
+    Controller::instance().start(job, *books, selection);
   } else if (!fpga_items(job).empty() && takes_whole_nodes(job)) {
     Controller::instance().start_without_units(job);
   } else if (wants_channel(current_site()->config, job)) {
     Controller::instance().start_with_channel(job);
   }
+  untype_whole_plain_nodes(current_site()->config, job);
 }
 
 void complete_job(job_record &job) {
+  restore_own_gres(job);
   forget_whole_node_fpgas(job);
   auto books = JobBooks::of(job);
   if (books) books->restore_type(current_site()->config.default_type);

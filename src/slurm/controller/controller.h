@@ -10,6 +10,8 @@
 
 namespace sfpga::slurm {
 
+struct JobTest;
+
 // At start-up, reconfigure and takeover, under the write locks and before the job list is loaded.
 void restore_controller();
 // At shutdown, and when a backup hands control back.
@@ -22,6 +24,9 @@ void audit_now();
 void note_job_is_waiting(time_t submitted);
 // The same, for one that we hold.
 void note_held_job_changes(time_t submitted);
+
+// From the select plugin, under the job or the node write lock.
+int test_job(const JobTest &test);
 
 // These run under the job and node write locks.
 // False if Slurm chose the job's nodes from books that were not yet ours, and must choose again.

@@ -39,7 +39,7 @@ void History::rebuild(const Config &config, const job_record_t *starting) {
 
 void History::note_start(const Config &config, const Allocation &allocation) {
   for (const auto &[node, units] : allocation.units) {
-    if (const Layout *layout = config.layout_of(node)) nodes_[node].note_start(*layout, units);
+    if (const Layout *layout = config.layout_of(node)) of(node).note_start(*layout, units);
   }
 }
 
@@ -48,17 +48,21 @@ void History::note_end(const Config &config, const job_record_t &job, time_t whe
   if (!record) return;
   for (const RecordedNode &node : record->nodes) {
     if (const Layout *layout = config.layout_of(node.name))
-      nodes_[node.name].note_end(*layout, *record, node, job.user_id, when);
+      of(node.name).note_end(*layout, *record, node, job.user_id, when);
   }
+}
+
+std::vector<Merits> History::merits(const Layout &layout, const std::string &node,
+                                    const Designs &designs, uid_t uid) const {
+  const auto known = nodes_.find(node);
+  return known != nodes_.end() ? known->second.merits(layout, designs, uid, time(nullptr))
+                               : std::vector<Merits>(layout.offers().size());
 }
 
 std::vector<Merits> History::merits(const Layout &layout, const job_record_t &job,
                                     const std::string &node, std::size_t offset,
                                     const Designs &designs) const {
-  const auto known = nodes_.find(node);
-  std::vector<Merits> merits =
-      known != nodes_.end() ? known->second.merits(layout, designs, job.user_id, time(nullptr))
-                            : std::vector<Merits>(layout.offers().size());
+  std::vector<Merits> merits = History::merits(layout, node, designs, job.user_id);
   for (std::size_t bit = 0; bit < merits.size(); ++bit) {
     const auto &socket = layout.boards()[layout.offers()[bit].unit.board].socket;
     merits[bit].is_far = socket && !has_core_on(job, offset, *socket);

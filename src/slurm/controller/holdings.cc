@@ -47,13 +47,18 @@ void Holdings::reap() {
     close_if_over(job_id);
 }
 
+std::vector<std::uint32_t> Holdings::job_ids() const {
+  std::vector<std::uint32_t> ids;
+  ids.reserve(channel_of_job_.size());
+  for (const auto &entry : channel_of_job_) ids.push_back(entry.first);
+  return ids;
+}
+
 std::vector<std::uint32_t> Holdings::reap_unannounced() {
   reap();
-  std::vector<std::uint32_t> job_ids;
-  job_ids.reserve(channel_of_job_.size());
-  for (const auto &entry : channel_of_job_) job_ids.push_back(entry.first);
-  std::erase_if(job_ids, [this](std::uint32_t job_id) { return !close_if_over(job_id); });
-  return job_ids;
+  std::vector<std::uint32_t> ended = job_ids();
+  std::erase_if(ended, [this](std::uint32_t job_id) { return !close_if_over(job_id); });
+  return ended;
 }
 
 std::optional<Channel> Holdings::find_channel(const job_record_t &job) {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/controller/holds.h"
 
-#include "core/placement.h"
 #include "slurm/controller/controller.h"
+#include "slurm/controller/whole_nodes.h"
+#include "slurm/controller/without_select.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -11,15 +12,43 @@ bool is_held_by_us(const job_record_t &job) {
   return job.priority == 0 && text_of(job.state_desc).starts_with(reason_prefix);
 }
 
+// `demand` is null for a job that asks for no units.
+Status check_can_do_without_select(const Site &site, const job_record_t &job, const JobTerms &terms,
+                                   Demand *demand) {
+  if (!terms.pool.empty()) TRY(check_slots_can_do_without(site, terms));
+  if (takes_boards(site.config, job)) TRY(check_whole_nodes_can_do_without(site, terms));
+  return demand != nullptr ? check_units_can_do_without(site, *demand, terms) : Status{};
+}
+
 // An update that repeats the request has it checked.
-std::string bound_to_fail(const Site &site, job_record_t &job, const job_desc_msg_t &update) {
-  if (!site.problem.empty()) return site.problem;
-  if (const auto slots = slot_request_of(job)) {
-    if (const auto pool = check_slots(site, *slots, {}, {}); !pool) return pool.error().message;
-  }
+Status check_can_start(const Site &site, job_record_t &job, const job_desc_msg_t &update) {
+  if (!site.problem.empty()) return fail("{}", site.problem);
+  if (const auto slots = slot_request_of(job)) TRY(check_slots(site, *slots, {}, {}));
+  if (update.tres_per_node != nullptr || update.tres_per_task != nullptr) return {};
   const auto books = JobBooks::of(job);
-  if (!books || update.tres_per_node != nullptr || books->request()) return "";
-  return books->request().error().message;
+  if (books) TRY(books->requests());
+  Demands demands(site.config);
+  JobTerms terms = JobTerms::of_job(job);
+  terms.apply(update);
+  return check_can_do_without_select(site, job, terms,
+                                     books ? demands.of(job, *books).value_or(nullptr) : nullptr);
+}
+
+// Jobs with the same may use the same nodes, and need the same of them.
+Strings likeness_of(const job_record_t &job, const JobTerms &terms) {
+  Strings key{join(terms.partitions),
+              terms.constraint,
+              terms.reservation,
+              terms.required_nodes,
+              terms.excluded_nodes,
+              terms.pool,
+              text_of(job.tres_per_node),
+              text_of(job.tres_per_task),
+              links_of(job),
+              fmt::format("{} {} {}", terms.node_count, terms.cpus, takes_whole_nodes(job))};
+  if (const auto designs = note_on(job, designs_variable))
+    append(key, {*designs, next_task_of(job)});
+  return key;
 }
 
 void release(job_record_t &job) {
@@ -33,8 +62,8 @@ void release(job_record_t &job) {
 }  // namespace
 
 void Holds::review(job_record_t &job, const std::optional<JobBooks> &books) {
-  if (!books && !slot_request_of(job)) return;
   const bool is_ours = is_held_by_us(job);
+  if (!books && !is_ours && !slot_request_of(job) && !takes_boards(site_.config, job)) return;
   if (job.priority == 0 && !is_ours) return;
   const std::string problem = problem_of(job, books);
   if (is_ours ? text_of(job.state_desc) == reason_prefix + problem : problem.empty()) return;
@@ -58,16 +87,28 @@ void Holds::review_since(time_t since) {
 }
 
 std::string Holds::problem_of(const job_record_t &job, const std::optional<JobBooks> &books) {
-  if (!site_.problem.empty()) return site_.problem;
   const auto slots = slot_request_of(job);
+  if (!site_.problem.empty() && (books || slots)) return site_.problem;
   // A hold would lose the priority that an administrator has set.
   const bool minds_shortage = is_held_by_us(job) || job.direct_set_prio == 0;
   std::string problem = slots ? problem_of(*slots) : "";
   if (slots && problem.empty() && minds_shortage) problem = shortage_of(*slots);
-  if (!problem.empty() || !books) return problem;
-  const auto request = books->request();
-  if (!request) return request.error().message;
-  return minds_shortage ? shortage_of(job, *request) : "";
+  if (!problem.empty()) return problem;
+  if (!books) return lack_of_select(job, nullptr);
+  const Result<Demand *> demand = demands_.of(job, *books);
+  if (!demand) return demand.error().message;
+  problem = lack_of_select(job, *demand);
+  return problem.empty() && minds_shortage ? shortage_of(job, **demand) : problem;
+}
+
+std::string Holds::lack_of_select(const job_record_t &job, Demand *demand) {
+  if (site_.lack_of_select.empty()) return "";
+  const JobTerms terms = JobTerms::of_job(job);
+  const auto [entry, is_new] = lacks_.try_emplace(likeness_of(job, terms));
+  if (!is_new) return entry->second;
+  if (const Status can = check_can_do_without_select(site_, job, terms, demand); !can)
+    entry->second = can.error().message;
+  return entry->second;
 }
 
 std::string Holds::shortage_of(const SlotRequest &request) const {
@@ -86,42 +127,23 @@ std::string Holds::problem_of(const SlotRequest &request) {
   return entry->second;
 }
 
-// Those that could not meet it even when idle, and have units out of service.
-const Strings &Holds::nodes_short_of(const Request &request) {
-  const auto [entry, is_new] = short_nodes_.try_emplace({request.type, request.count});
-  for (const std::string &node : is_new ? service_.impaired_nodes() : Strings{}) {
-    const Layout *layout = site_.config.layout_of(node);
-    if (layout != nullptr &&
-        !place(*layout, service_.out_of(node), request.type, request.count, Placement::first_fit))
-      entry->second.push_back(node);
-  }
+std::string Holds::shortage_of(const job_record_t &job, Demand &demand) {
+  if (job.details == nullptr || !service_.has_outages()) return "";
+  const JobTerms terms = JobTerms::of_job(job);
+  const auto [entry, is_new] = shortages_.try_emplace(likeness_of(job, terms));
+  if (is_new) entry->second = find_shortage(terms, demand);
   return entry->second;
 }
 
-std::string Holds::shortage_of(const job_record_t &job, const Request &request) {
-  if (job.details == nullptr || nodes_short_of(request).empty()) return "";
-  JobTerms terms = JobTerms::of_job(job);
-  terms.excluded_nodes = text_of(job.details->exc_nodes);  // With those that steering has added.
-  const Strings key{
-      join(terms.partitions),
-      terms.constraint,
-      terms.reservation,
-      terms.required_nodes,
-      terms.excluded_nodes,
-      fmt::format("{} {} {} {}", terms.node_count, terms.cpus, request.type, request.count)};
-  if (!shortages_.contains(key)) shortages_[key] = find_shortage(terms, request);
-  return shortages_[key];
-}
-
-std::string Holds::find_shortage(const JobTerms &terms, const Request &request) {
+std::string Holds::find_shortage(const JobTerms &terms, Demand &demand) {
   const Hosts hosts = terms.hosts(site_.config);
-  const Strings &short_nodes = nodes_short_of(request);
   std::size_t able = 0;
   std::string short_node;
   bool lacks_required = false;
   for (const Host &host : hosts) {
-    if (!host.is_allowed || host.count(request.type) < request.count) continue;
-    if (!contains(short_nodes, host.name)) {
+    if (!host.is_allowed || !host.suits(demand)) continue;
+    const Bits &out = service_.out_of(host.name);
+    if (out.empty() || host.layout == nullptr || demand.can_be_placed(*host.layout, out)) {
       ++able;
       continue;
     }
@@ -145,8 +167,8 @@ Status make_way_for_update(const Site &site, job_record_t &job, const job_desc_m
   const bool is_nice = is_ours && is_set(update.nice);
   if (!is_release && !is_nice) return {};
   // Slurm could start it before our next review. A shortage keeps it waiting by itself.
-  if (const std::string cause = bound_to_fail(site, job, update); !cause.empty())
-    return fail("job {} stays held until this is mended: {}", job.job_id, cause);
+  TRY(within(fmt::format("job {} stays held until this is mended", job.job_id),
+             check_can_start(site, job, update)));
   // priority/basic would give it a priority that looks like an administrator's.
   if (is_nice) release(job);
   return {};

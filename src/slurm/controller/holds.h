@@ -8,7 +8,7 @@
 
 #include <map>
 
-#include "slurm/controller/job_books.h"
+#include "slurm/controller/demands.h"
 #include "slurm/controller/job_terms.h"
 #include "slurm/controller/service.h"
 #include "slurm/controller/slots.h"
@@ -19,7 +19,7 @@ namespace sfpga::slurm {
 class Holds {
  public:
   Holds(const Site &site, const Service &service, const Slots &slots)
-      : site_(site), service_(service), slots_(slots) {}
+      : site_(site), service_(service), slots_(slots), demands_(site.config) {}
 
   // `books` are those of a job that asks for units.
   void review(job_record_t &job, const std::optional<JobBooks> &books);
@@ -29,16 +29,17 @@ class Holds {
  private:
   std::string problem_of(const job_record_t &job, const std::optional<JobBooks> &books);
   std::string problem_of(const SlotRequest &request);
-  const Strings &nodes_short_of(const Request &request);
-  std::string shortage_of(const job_record_t &job, const Request &request);
+  std::string lack_of_select(const job_record_t &job, Demand *demand);
+  std::string shortage_of(const job_record_t &job, Demand &demand);
   std::string shortage_of(const SlotRequest &request) const;
-  std::string find_shortage(const JobTerms &terms, const Request &request);
+  std::string find_shortage(const JobTerms &terms, Demand &demand);
 
   const Site &site_;
   const Service &service_;
   const Slots &slots_;
   // Most jobs ask what another has.
-  std::map<std::pair<std::string, std::uint64_t>, Strings> short_nodes_;
+  Demands demands_;
+  std::map<Strings, std::string> lacks_;
   std::map<Strings, std::string> shortages_;
   std::map<std::string, std::string> pool_problems_;
 };

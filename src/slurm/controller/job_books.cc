@@ -2,7 +2,6 @@
 #include "slurm/controller/job_books.h"
 
 #include <array>
-#include <span>
 
 namespace sfpga::slurm {
 namespace {
@@ -11,12 +10,39 @@ bool mentions_fpgas(const char *tres) { return text_of(tres).find(gres_name) != 
 
 // By its own words. Slurm's lists also have what --exclusive has brought it on plain nodes.
 bool asks_for_fpgas(const job_record_t &job) {
-  return !fpga_items(job).empty() || asks_in_another_form(job);
+  return !fpga_items(job).empty() || asks_in_another_form(job) || has_taken_all(job);
 }
 
-bool covers(const gres_job_state_t &entry, std::size_t offset) {
-  return offset < entry.node_cnt && entry.gres_bit_alloc != nullptr &&
-         entry.gres_cnt_node_alloc != nullptr;
+bool is_fpga(const GresItem &item) { return item.name == gres_name; }
+
+// The site's other items stay, and ours take the place of the first FPGA.
+void write_items(char *&tres, const Requests &requests, bool is_per_task) {
+  std::vector<GresItem> items = parse_gres(tres);
+  auto place = std::ranges::find_if(items, is_fpga) - items.begin();
+  std::erase_if(items, is_fpga);
+  for (const Request &request : requests)
+    items.insert(items.begin() + place++, {gres_name, request.type, request.count});
+  Strings spelled = is_per_task ? split(text_of(tres)) : Strings{};
+  std::erase_if(spelled, [](const std::string &item) { return item.find("gres") != item.npos; });
+  for (const GresItem &item : items) {
+    spelled.push_back(fmt::format("gres/{}{}{}{}{}", item.name, item.type.empty() ? "" : ":",
+                                  item.type, is_per_task ? '=' : ':', item.count));
+  }
+  assign_string(tres, join(spelled));
+}
+
+Requests requests_as_written(const job_record_t &job) {
+  Requests requests;
+  for (const GresItem &item : fpga_items(job))
+    requests.push_back({item.type, item.count, item.is_per_task});
+  return requests;
+}
+
+void set_held(gres_job_state_t &entry, std::size_t offset, std::size_t bit_count,
+              const Bits &bits) {
+  if (!covers(entry, offset) || entry.gres_bit_alloc[offset] == nullptr) return;
+  assign_bitmap(entry.gres_bit_alloc[offset], bit_count, bits);
+  entry.gres_cnt_node_alloc[offset] = bits.size();
 }
 
 }  // namespace
@@ -36,6 +62,20 @@ std::vector<GresItem> parse_gres(const char *tres) {
     if (!item.name.empty()) items.push_back(std::move(item));
   }
   return items;
+}
+
+std::vector<GresItem> parse_gres(const char *per_node, const char *per_task) {
+  std::vector<GresItem> items = parse_gres(per_node);
+  for (GresItem &item : parse_gres(per_task)) {
+    item.is_per_task = true;
+    items.push_back(std::move(item));
+  }
+  return items;
+}
+
+void write_requests(char *&per_node, char *&per_task, const Requests &requests) {
+  const bool is_per_task = requests.at(0).is_per_task;
+  write_items(is_per_task ? per_task : per_node, requests, is_per_task);
 }
 
 // --ntasks-per-gpu asks for GPUs without naming them.
@@ -59,80 +99,15 @@ bool wants_channel(const Config &config, const job_record_t &job) {
                        job.details != nullptr ? job.details->ntasks_per_tres : NO_VAL16);
 }
 
-void write_gres(char *&tres, const std::vector<GresItem> &items, const std::string &fpga_type) {
-  Strings spelled;
-  for (const GresItem &item : items) {
-    const std::string &type = item.name == gres_name ? fpga_type : item.type;
-    spelled.push_back(
-        fmt::format("gres/{}{}{}:{}", item.name, type.empty() ? "" : ":", type, item.count));
-  }
-  assign_string(tres, join(spelled));
-}
-
-std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
-                                          const std::string &name) {
-  const std::string prefix = name + "=";
-  for (const char *entry : std::span(environment, environment != nullptr ? size : 0)) {
-    const std::string_view text = entry != nullptr ? entry : "";
-    if (text.starts_with(prefix)) return std::string(text.substr(prefix.size()));
-  }
-  return std::nullopt;
-}
-
-void set_spank_variable(char **&environment, std::uint32_t &size, const std::string &name,
-                        const std::optional<std::string> &value) {
-  if (!value && !spank_variable(environment, size, name)) return;
-  char **changed = allocate<char *>(size + 2);
-  std::uint32_t count = 0;
-  for (char *entry : std::span(environment, environment != nullptr ? size : 0)) {
-    if (text_of(entry).starts_with(name + "=")) {
-      xfree(entry);
-    } else {
-      changed[count++] = entry;
-    }
-  }
-  if (value) assign_string(changed[count++], name + "=" + *value);
-  xfree(environment);
-  environment = changed;
-  size = count;
-}
-
-Result<Designs> designs_in(char **spank_environment, std::uint32_t size,
-                           const std::string &variable) {
-  const auto text = spank_variable(spank_environment, size, variable);
-  return text ? decode_designs(*text) : Designs{};
-}
-
-Result<Designs> designs_at_start(const job_record_t &job, const std::string &variable) {
-  return designs_of_task(TRY(designs_in(job.spank_job_env, job.spank_job_env_size, variable)),
-                         is_set(job.array_task_id) ? std::to_string(job.array_task_id) : "");
-}
-
-std::optional<SlotRequest> slot_request_in(char **spank_environment, std::uint32_t size) {
-  const auto text = spank_variable(spank_environment, size, remote_variable);
-  if (!text) return std::nullopt;
-  const Result<SlotRequest> request = parse_slot_request(*text);
-  return request ? std::optional(*request) : std::nullopt;
-}
-
-std::vector<gres_job_state_t *> fpga_entries(list_t *gres_list) {
-  const std::uint32_t id = gres_id(gres_name);
-  std::vector<gres_job_state_t *> entries;
-  for (gres_state_t *gres : items_of<gres_state_t>(gres_list)) {
-    if (gres->plugin_id == id) entries.push_back(static_cast<gres_job_state_t *>(gres->gres_data));
-  }
-  return entries;
-}
-
 bool asks_in_another_form(const job_record_t &job) {
   return std::ranges::any_of(
-      std::array{job.tres_per_job, job.tres_per_socket, job.tres_per_task},
+      std::array{job.tres_per_job, job.tres_per_socket},
       [](const char *tres) { return mentions_fpgas(tres) && names_fpga(parse_gres(tres)); });
 }
 
 std::vector<GresItem> fpga_items(const job_record_t &job) {
-  std::vector<GresItem> items = parse_gres(job.tres_per_node);
-  std::erase_if(items, [](const GresItem &item) { return item.name != gres_name; });
+  std::vector<GresItem> items = parse_gres(job.tres_per_node, job.tres_per_task);
+  std::erase_if(items, std::not_fn(is_fpga));
   return items;
 }
 
@@ -149,37 +124,6 @@ std::vector<node_record_t *> nodes_of(const job_record_t &job) {
   return nodes;
 }
 
-Bits bits_held(const std::vector<gres_job_state_t *> &entries, std::size_t offset) {
-  Bits bits;
-  for (const gres_job_state_t *entry : entries) {
-    if (!covers(*entry, offset)) continue;
-    const Bits own = bits_of(entry->gres_bit_alloc[offset]);
-    bits.insert(bits.end(), own.begin(), own.end());
-  }
-  return bits;
-}
-
-// The note is a list of AWAITED=ASKED.
-std::string asked_type(const job_record_t &job, const std::string &awaited) {
-  std::string asked = awaited;
-  for (const std::string &pair :
-       split(spank_variable(job.spank_job_env, job.spank_job_env_size, asked_types_variable)
-                 .value_or(""))) {
-    if (pair.starts_with(awaited + "=")) asked = pair.substr(awaited.size() + 1);
-  }
-  return asked;
-}
-
-void note_asked_type(char **&environment, std::uint32_t &size, const std::string &asked,
-                     const std::string &awaited) {
-  Strings pairs = split(spank_variable(environment, size, asked_types_variable).value_or(""));
-  std::erase_if(pairs,
-                [&awaited](const std::string &pair) { return pair.starts_with(awaited + "="); });
-  if (asked != awaited) pairs.push_back(awaited + "=" + asked);
-  set_spank_variable(environment, size, asked_types_variable,
-                     pairs.empty() ? std::nullopt : std::optional(join(pairs)));
-}
-
 bool is_active(const job_record_t &job) { return is_under_way(job) || IS_JOB_COMPLETING((&job)); }
 
 JobBooks::JobBooks(job_record_t &job)
@@ -194,45 +138,51 @@ std::optional<JobBooks> JobBooks::of(job_record_t &job) {
   return books;
 }
 
-Result<Request> JobBooks::request() const {
-  const std::vector<GresItem> items = fpga_items(job_);
+Result<Requests> JobBooks::requests() const {
+  Requests requests = requests_as_written(job_);
+  if (has_taken_all(job_)) return requests.empty() ? Requests{{board_type, 1}} : requests;
   const bool has_license = job_.het_job_offset > 0 || names_channel_license(text_of(job_.licenses));
-  if (items.size() != 1 || items[0].type.empty() || asks_in_another_form(job_) || !has_license) {
+  if (requests.empty() || !check_go_together(requests) || asks_in_another_form(job_) ||
+      std::ranges::any_of(requests, &std::string::empty, &Request::type) || !has_license) {
     return fail(
         "the job was not checked by job_submit/fpga; submit it again, or repeat its request with "
         "scontrol update");
   }
-  return Request{items[0].type, items[0].count};
+  return requests;
+}
+
+std::size_t JobBooks::count_held(std::size_t offset, const std::string &type) const {
+  const gres_job_state_t *entry = entry_of_type(requested_, type);
+  return entry != nullptr && covers(*entry, offset) ? entry->gres_cnt_node_alloc[offset] : 0;
 }
 
 // Slurm replays from the one list, and frees and launches from the other.
-void JobBooks::hold(std::size_t offset, std::size_t bit_count, const Bits &bits) {
+void JobBooks::hold(std::size_t offset, std::size_t bit_count, const std::string &type,
+                    const Bits &bits) {
   for (const auto *entries : {&requested_, &allocated_}) {
-    for (gres_job_state_t *entry : *entries) {
-      if (!covers(*entry, offset) || entry->gres_bit_alloc[offset] == nullptr) continue;
-      assign_bitmap(entry->gres_bit_alloc[offset], bit_count, bits);
-      entry->gres_cnt_node_alloc[offset] = bits.size();
-    }
+    if (gres_job_state_t *entry = entry_of_type(*entries, type))
+      set_held(*entry, offset, bit_count, bits);
   }
 }
 
-void JobBooks::run_as(const std::string &asked_type) {
-  set_spank_variable(job_.spank_job_env, job_.spank_job_env_size, awaited_type_variable,
-                     fpga_items(job_).at(0).type);
-  write_gres(job_.tres_per_node, parse_gres(job_.tres_per_node), asked_type);
-  for (gres_job_state_t *entry : allocated_) {
-    assign_string(entry->type_name, asked_type);
-    if (asked_type.empty()) xfree(entry->type_name);
-    entry->type_id = gres_id(asked_type);
+void JobBooks::hold_nothing(std::size_t offset, std::size_t bit_count) {
+  for (const auto *entries : {&requested_, &allocated_}) {
+    for (gres_job_state_t *entry : *entries) set_held(*entry, offset, bit_count, {});
   }
+}
+
+void JobBooks::run_without_type() {
+  Requests requests = requests_as_written(job_);
+  set_note(job_, awaited_type_variable, std::exchange(requests.at(0).type, ""));
+  write_requests(job_.tres_per_node, job_.tres_per_task, requests);
+  for (gres_job_state_t *entry : allocated_) set_type(*entry, "");
 }
 
 void JobBooks::await_type(const std::string &type) {
-  write_gres(job_.tres_per_node, parse_gres(job_.tres_per_node), type);
-  for (gres_job_state_t *entry : requested_) {
-    assign_string(entry->type_name, type);
-    entry->type_id = gres_id(type);
-  }
+  Requests requests = requests_as_written(job_);
+  requests.at(0).type = type;
+  write_requests(job_.tres_per_node, job_.tres_per_task, requests);
+  for (gres_job_state_t *entry : requested_) set_type(*entry, type);
   if (job_.tres_req_cnt == nullptr || job_.details == nullptr) return;
   gres_stepmgr_set_job_tres_cnt(job_.gres_list_req, job_.details->min_nodes, job_.tres_req_cnt,
                                 false);
@@ -256,27 +206,21 @@ void JobBooks::hide_type(const Config &config) {
     return config.is_plain(node->name);
   };
   if (takes_whole_nodes(job_) && std::ranges::all_of(nodes(), is_plain)) return;
-  for (gres_job_state_t *entry : requested_) {
-    xfree(entry->type_name);
-    entry->type_id = 0;
-  }
+  for (gres_job_state_t *entry : requested_) set_type(*entry, "");
 }
 
 void JobBooks::restore_type(const std::string &default_type) {
-  if (const auto awaited =
-          spank_variable(job_.spank_job_env, job_.spank_job_env_size, awaited_type_variable)) {
-    write_gres(job_.tres_per_node, parse_gres(job_.tres_per_node), *awaited);
-    set_spank_variable(job_.spank_job_env, job_.spank_job_env_size, awaited_type_variable,
-                       std::nullopt);
+  Requests requests = requests_as_written(job_);
+  if (const auto awaited = note_on(job_, awaited_type_variable); awaited && !requests.empty()) {
+    requests[0].type = *awaited;
+    write_requests(job_.tres_per_node, job_.tres_per_task, requests);
   }
-  std::string type = default_type;
-  for (const GresItem &item : parse_gres(job_.tres_per_node)) {
-    if (item.name == gres_name && !item.type.empty()) type = item.type;
-  }
-  for (gres_job_state_t *entry : requested_) {
-    if (entry->type_name != nullptr) continue;
-    assign_string(entry->type_name, type);
-    entry->type_id = gres_id(type);
+  set_note(job_, awaited_type_variable, std::nullopt);
+  // Slurm keeps the entries in the order of the request.
+  for (std::size_t nth = 0; nth < requested_.size(); ++nth) {
+    if (requested_[nth]->type_name != nullptr) continue;
+    const bool has_type = nth < requests.size() && !requests[nth].type.empty();
+    set_type(*requested_[nth], has_type ? requests[nth].type : default_type);
   }
 }
 

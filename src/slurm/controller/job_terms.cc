@@ -61,27 +61,10 @@ bitstr_t *reserved_nodes(std::string name) {
   return reservation->node_bitmap;
 }
 
-void set_excluded_nodes(job_details_t &details, std::string list) {
-  FREE_NULL_BITMAP(details.exc_node_bitmap);
-  xfree(details.exc_nodes);
-  if (list.empty()) return;
-  node_name2bitmap(list.data(), true, &details.exc_node_bitmap, nullptr);
-  details.exc_nodes = bitmap2node_name(details.exc_node_bitmap);
-}
-
 // Null without a pool, and for one that fpga.yaml no longer has: then the job is held.
 const std::set<std::string> *reach_of(const Config &config, const std::string &pool) {
   const auto found = config.pools.find(pool);
   return found != config.pools.end() ? &found->second.nodes : nullptr;
-}
-
-void exclude(job_record_t &job, const JobTerms &terms, const std::string &list) {
-  set_spank_variable(job.spank_job_env, job.spank_job_env_size, own_excludes_variable,
-                     terms.excluded_nodes);
-  set_excluded_nodes(*job.details, list);
-  if (job.state_reason != FAIL_BAD_CONSTRAINTS) return;
-  job.state_reason = WAIT_NO_REASON;
-  set_job_prio(&job);
 }
 
 TypeCounts types_of(const node_record_t &node) {
@@ -117,9 +100,7 @@ JobTerms JobTerms::of_job(const job_record_t &job) {
   if (job.details == nullptr) return terms;
   terms.constraint = text_of(job.details->features);
   terms.required_nodes = text_of(job.details->req_nodes);
-  terms.excluded_nodes =
-      spank_variable(job.spank_job_env, job.spank_job_env_size, own_excludes_variable)
-          .value_or(text_of(job.details->exc_nodes));
+  terms.excluded_nodes = text_of(job.details->exc_nodes);
   terms.node_count = std::max<std::size_t>(1, job.details->min_nodes);
   if (is_set(job.details->min_cpus)) terms.cpus = job.details->min_cpus;
   return terms;
@@ -144,7 +125,7 @@ bool JobTerms::apply(const job_desc_msg_t &update) {
   return is_touched || is_set(update.min_nodes) || !kills_on_node_failure;
 }
 
-Hosts JobTerms::hosts(const Config &config) const {
+Hosts JobTerms::hosts(const Config &config, bool and_all_others) const {
   std::vector<bitstr_t *> open_to_it;
   for (std::string name : partitions) {
     const part_record_t *partition = find_part_record(name.data());
@@ -163,7 +144,8 @@ Hosts JobTerms::hosts(const Config &config) const {
     host.is_required = listed.size() <= node_count && listed.contains(index);
     if (config.is_plain(host.name)) host.plain_types = types_of(*node);
     const bool reaches = reach != nullptr && reach->contains(host.name);
-    if (host.layout == nullptr && host.plain_types.empty() && !host.is_required && !reaches)
+    if (host.layout == nullptr && host.plain_types.empty() && !host.is_required && !reaches &&
+        !and_all_others)
       continue;
     const auto has_node = [index](bitstr_t *nodes) {
       return index < bit_size(nodes) && bit_test(nodes, index) != 0;
@@ -178,29 +160,15 @@ Hosts JobTerms::hosts(const Config &config) const {
   return hosts;
 }
 
-std::string JobTerms::all_excluded(const Config &config, Strings steered_from) const {
-  if (!excluded_nodes.empty()) steered_from.push_back(excluded_nodes);
-  const std::set<std::string> *reach = reach_of(config, pool);
-  if (reach == nullptr) return join(steered_from);
-  bitstr_t *beyond = bit_alloc(node_record_count);
-  for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
-    if (!reach->contains(node->name)) bit_set(beyond, index);
-  }
-  const std::string list = take_string(bitmap2node_name(beyond));
-  FREE_NULL_BITMAP(beyond);
-  if (!list.empty()) steered_from.push_back(list);
-  return join(steered_from);
-}
-
 std::size_t JobTerms::nodes_needed(const Hosts &hosts) const {
   std::size_t largest = 0;
   for (const Host &host : hosts) largest = std::max(largest, host.is_allowed ? host.cpus : 0);
   return largest == 0 ? node_count : std::max(node_count, (cpus + largest - 1) / largest);
 }
 
-Result<unsigned> JobTerms::ports_for(const Config &config, const Request &request,
+Result<unsigned> JobTerms::ports_for(const Config &config, const Requests &requests,
                                      const std::string &spec) const {
-  return spec.empty() ? 0 : ports_for_links(config, request, spec, nodes_needed(hosts(config)));
+  return spec.empty() ? 0 : ports_for_links(config, requests, spec, nodes_needed(hosts(config)));
 }
 
 bool JobTerms::may_bring_designs(const Site &site) const {
@@ -217,10 +185,6 @@ bool JobTerms::may_bring_designs(const Site &site) const {
   return audience.admits(applicant);
 }
 
-std::string links_of(const job_record_t &job) {
-  return spank_variable(job.spank_job_env, job.spank_job_env_size, links_variable).value_or("");
-}
-
 std::vector<TypeCounts> plain_types(const Config &config) {
   std::vector<TypeCounts> nodes;
   for (std::string name : config.plain_nodes) {
@@ -228,68 +192,6 @@ std::vector<TypeCounts> plain_types(const Config &config) {
       nodes.push_back(types_of(*node));
   }
   return nodes;
-}
-
-void steer_afresh(const Config &config, job_record_t &job, JobBooks &books) {
-  const auto awaited = books.request();
-  const auto designs = designs_in(job.spank_job_env, job.spank_job_env_size);
-  if (!awaited || !designs || job.details == nullptr) return;
-  const JobTerms terms = JobTerms::of_job(job);
-  Needs needs({asked_type(job, awaited->type), awaited->count}, *designs, terms.constraint,
-              terms.ports_for(config, *awaited, links_of(job)).value_or(0));
-  const bool was_steered = needs.asked().type != awaited->type || !terms.pool.empty() ||
-                           terms.excluded_nodes != text_of(job.details->exc_nodes);
-  const auto will_do = [&needs](const NodeGroup &group) {
-    return group.layout.count(needs.asked().type) < needs.asked().count ||
-           needs.suits(group.layout, needs.asked().type) == Suits::always;
-  };
-  // Most jobs are spared the walk over all nodes.
-  if (!was_steered && (!needs.is_choosy() ||
-                       (config.plain_nodes.empty() && std::ranges::all_of(config.groups, will_do))))
-    return;
-
-  const Hosts hosts = terms.hosts(config);
-  Course nowhere{needs.asked().type, {}, ""};  // It waits until some board fits again.
-  for (const Host &host : hosts) nowhere.excluded.push_back(host.name);
-  const Course course = steer(needs, hosts, terms.nodes_needed(hosts)).value_or(nowhere);
-  note_asked_type(job.spank_job_env, job.spank_job_env_size, needs.asked().type, course.type);
-  if (course.type != awaited->type) books.await_type(course.type);
-  exclude(job, terms, terms.all_excluded(config, course.excluded));
-}
-
-void PoolSteering::steer(job_record_t &job) {
-  if (job.details == nullptr || !slot_request_of(job)) return;
-  const JobTerms terms = JobTerms::of_job(job);
-  const auto [alike, is_first] =
-      steered_.try_emplace({terms.pool, terms.excluded_nodes}, job.details);
-  if (is_first) return exclude(job, terms, terms.all_excluded(config_, {}));
-  exclude(job, terms, "");
-  if (alike->second->exc_node_bitmap == nullptr) return;
-  job.details->exc_node_bitmap = bit_copy(alike->second->exc_node_bitmap);
-  assign_string(job.details->exc_nodes, text_of(alike->second->exc_nodes));
-}
-
-void exclude_too(job_record_t &job, const std::string &node) {
-  if (job.details == nullptr) return;
-  Strings nodes = split(text_of(job.details->exc_nodes), "");
-  nodes.push_back(node);
-  exclude(job, JobTerms::of_job(job), join(nodes));
-}
-
-void steer_away(const Config &config, job_record_t &job, const std::string &node) {
-  if (job.details == nullptr || !slot_request_of(job)) return;
-  const JobTerms own = JobTerms::of_job(job);
-  JobTerms terms = own;
-  terms.excluded_nodes = text_of(job.details->exc_nodes);
-  std::size_t others = 0;
-  bool is_required = false;
-  const Hosts hosts = terms.hosts(config);
-  for (const Host &host : hosts) {
-    if (host.is_allowed && host.name != node) ++others;
-    is_required = is_required || (host.is_required && host.name == node);
-  }
-  const bool can_do_without = !is_required && others >= terms.nodes_needed(hosts);
-  exclude(job, own, terms.all_excluded(config, can_do_without ? Strings{node} : Strings{}));
 }
 
 }  // namespace sfpga::slurm

@@ -3,7 +3,7 @@
 
 #include "slurm/controller/holdings.h"
 #include "slurm/controller/job_clock.h"
-#include "slurm/controller/job_terms.h"
+#include "slurm/controller/refusals.h"
 #include "slurm/guard.h"
 
 namespace sfpga::slurm {
@@ -63,8 +63,7 @@ bool take_another_try(job_record_t &job, const NodeReport &report) {
   append(designs, allocation_of(job)->remote.designs);
   const bool is_suspect =
       report.has_load_hung && std::ranges::any_of(designs, &Design::is_users_own);
-  set_spank_variable(leader.spank_job_env, leader.spank_job_env_size, faults_met_variable,
-                     std::to_string(is_suspect ? most_requeues : met + 1));
+  set_note(leader, faults_met_variable, std::to_string(is_suspect ? most_requeues : met + 1));
   return true;
 }
 
@@ -132,16 +131,10 @@ void tell_client(job_record_t &job) {
 }
 
 std::uint64_t faults_met_by(job_record_t &job) {
-  const job_record_t &leader = leader_of(job);
-  const auto note =
-      spank_variable(leader.spank_job_env, leader.spank_job_env_size, faults_met_variable);
-  return parse_unsigned(note.value_or("")).value_or(0);
+  return parse_unsigned(note_on(leader_of(job), faults_met_variable).value_or("")).value_or(0);
 }
 
-bool was_put_back(job_record_t &job) {
-  return faults_met_by(job) > 0 ||
-         spank_variable(job.spank_job_env, job.spank_job_env_size, refused_by_variable);
-}
+bool was_put_back(job_record_t &job) { return faults_met_by(job) > 0 || has_been_refused(job); }
 
 void Launches::take_report(job_record_t &job, const NodeReport &report,
                            const std::function<bool()> &tries_elsewhere) {
@@ -195,7 +188,7 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report,
     allocation.is_put_back = allocation.met_fault = true;
     errands_[job.job_id] = {report.job, Errand::requeue};
     // A node that cannot serve slots has no unit that would leave service.
-    if (report.lacks_pool) steer_away(current_site()->config, job, report.node);
+    if (report.lacks_pool) note_node_has_failed(*current_site(), job, report.node);
   }
   change_records(job, [&](JobRecord &record) {
     apply_report(report, record);

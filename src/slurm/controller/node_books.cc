@@ -20,13 +20,13 @@ void reallocate_bitmaps(bitstr_t **&array, std::size_t old_count, std::size_t co
 }  // namespace
 
 std::optional<NodeBooks> NodeBooks::of(const node_record_t &node) {
-  const std::uint32_t id = gres_id(gres_name);
-  for (gres_state_t *gres : items_of<gres_state_t>(node.gres_list)) {
-    if (gres->plugin_id != id || gres->gres_data == nullptr) continue;
-    const NodeBooks books(*gres);
-    if (books.bit_count() > 0 && books.bit_count() != NO_VAL64) return books;
-  }
-  return std::nullopt;
+  if (node.gres_list == nullptr) return std::nullopt;
+  std::uint32_t id = gres_id(gres_name);
+  auto *gres = static_cast<gres_state_t *>(list_find_first(node.gres_list, gres_find_id, &id));
+  if (gres == nullptr || gres->gres_data == nullptr) return std::nullopt;
+  const NodeBooks books(*gres);
+  if (books.bit_count() == 0 || books.bit_count() == NO_VAL64) return std::nullopt;
+  return books;
 }
 
 TypeCounts NodeBooks::types() const {
@@ -76,11 +76,44 @@ void NodeBooks::take_over(const Layout &layout) {
   }
 }
 
+bool NodeBooks::has_records_of(const Layout &layout) const {
+  if (bit_count() != layout.offers().size() || state_.topo_cnt != bit_count() ||
+      state_.topo_gres_bitmap == nullptr || state_.gres_bit_alloc == nullptr)
+    return false;
+  const std::size_t last = bit_count() - 1;
+  bitstr_t *overlaps = state_.topo_gres_bitmap[last];
+  return overlaps != nullptr && state_.topo_type_name[last] != nullptr &&
+         state_.topo_type_name[last] == layout.offers()[last].type &&
+         static_cast<std::size_t>(bit_set_count(overlaps)) == layout.overlapping(last).size();
+}
+
+void NodeBooks::count_blocked(const Layout &layout, Overrides &overrides) {
+  const std::vector<bool> blocked = layout.blocked_by(held());
+  overrides.set(state_.gres_cnt_alloc,
+                static_cast<std::uint64_t>(std::ranges::count(blocked, true)));
+  for (std::size_t type = 0; type < state_.type_cnt; ++type) {
+    std::uint64_t count = 0;
+    for (std::size_t bit = 0; bit < blocked.size(); ++bit)
+      count += blocked[bit] && state_.topo_type_id[bit] == state_.type_id[type] ? 1U : 0U;
+    overrides.set(state_.type_cnt_alloc[type], count);
+  }
+}
+
 void NodeBooks::hand_back() {
   if (state_.topo_cnt != bit_count() || state_.topo_gres_bitmap == nullptr) return;
   for (std::size_t bit = 0; bit < bit_count(); ++bit) {
     assign_bitmap(state_.topo_gres_bitmap[bit], bit_count(), {bit});
   }
+}
+
+bool NodeBooks::has_free(const std::string &type) const {
+  const std::uint32_t id = gres_id(type);
+  for (std::size_t record = 0; record < state_.topo_cnt; ++record) {
+    if (state_.topo_type_id[record] == id &&
+        state_.topo_gres_cnt_alloc[record] < state_.topo_gres_cnt_avail[record])
+      return true;
+  }
+  return false;
 }
 
 std::vector<std::uint64_t> NodeBooks::counts() const {

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "core/layout.h"
+#include "slurm/controller/overrides.h"
 
 #include "slurm/compat/internals.h"
 
@@ -35,11 +36,15 @@ class NodeBooks {
 
   // Installs the records for a matching layout, unless they are in place. Call hold() next.
   void take_over(const Layout &layout);
+  // A quick look, which tells them from any that Slurm builds.
+  bool has_records_of(const Layout &layout) const;
   // Makes every bit overlap only itself, as in plain Slurm. That is safe under any request, which
   // overlapping records are not. Call hold() next.
   void hand_back();
 
   Bits held() const { return bits_of(state_.gres_bit_alloc); }
+  bool has_free(const std::string &type) const;
+  bool is_idle() const { return state_.gres_cnt_alloc == 0; }
   // Every number from which Slurm tells what is free, for comparing.
   std::vector<std::uint64_t> counts() const;
   // Sets the held bits, and derives every count from them. What overlaps a bit that is `out` of
@@ -48,6 +53,12 @@ class NodeBooks {
   void hold(const Bits &bits, const Bits &out);
   // Slurm drops those counts whenever it replays its jobs, as at `scontrol update partition`.
   bool keeps_out(const Bits &out) const;
+
+  // These two need the layout's records. To cons_tres a hidden unit does not exist, now or later.
+  void hide(std::size_t bit, Overrides &overrides) {
+    overrides.set(state_.topo_gres_cnt_avail[bit], 0);
+  }
+  void count_blocked(const Layout &layout, Overrides &overrides);
 
  private:
   explicit NodeBooks(gres_state_t &gres)

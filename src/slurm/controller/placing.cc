@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/controller/placing.h"
 
-#include "slurm/client/options.h"
-#include "slurm/controller/plain_nodes.h"
-
+#include "slurm/controller/demands.h"
 #include "slurm/controller/holdings.h"
 #include "slurm/controller/job_terms.h"
 #include "slurm/controller/launches.h"
-#include "slurm/controller/node_books.h"
-#include "slurm/controller/refusals.h"
+#include "slurm/controller/whole_nodes.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -17,7 +14,7 @@ struct Choice {
   std::size_t offset;
   NodeBooks node;
   const Layout *layout;
-  Bits bits;
+  Picks picks;
 };
 
 class Placer {
@@ -31,47 +28,63 @@ class Placer {
         books_(books),
         allocation_(allocation) {}
 
-  Status place() {
-    // Such a job is held once it is back in the queue.
-    if (!site_.problem.empty() || !books_.request())
-      allocation_.is_put_back = may_be_requeued(job_);
-    if (!site_.problem.empty()) return fail("{}", site_.problem);
-    const Request request = TRY(books_.request());
-    const JobTerms terms = JobTerms::of_job(job_);
-    allocation_.type = request.type;
-    allocation_.may_bring_designs =
-        site_.config.is_region_type(request.type) && terms.may_bring_designs(site_);
-    allocation_.designs = TRY(designs_at_start(job_, designs_variable));
-    allocation_.always_loads =
-        spank_variable(job_.spank_job_env, job_.spank_job_env_size, reload_variable).has_value();
-    TRY(check_designs(site_.config, request, allocation_.designs, allocation_.may_bring_designs));
-
-    // Slurm has settled by now whether --prefer can be had.
-    const char *in_use = job_.details != nullptr ? job_.details->features_use : nullptr;
+  Status place(const Selection &selection, const CountsByNode &counts) {
     const std::vector<node_record_t *> nodes = books_.nodes();
-    const std::string spec = links_of(job_);
-    Needs needs(request, allocation_.designs, in_use != nullptr ? in_use : terms.constraint,
-                TRY(ports_for_links(site_.config, request, spec, nodes.size())));
+    Demand demand = TRY(read_demand(nodes.size()));
     std::vector<Choice> choices;
     for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
-      if (!site_.config.is_plain(nodes[offset]->name)) {
-        choices.push_back(TRY(choose(*nodes[offset], offset, needs)));
-      } else if (needs.needs_agent()) {
-        return fail("{}", needs.plain_misfit(nodes[offset]->name));
+      const std::string name = nodes[offset]->name;
+      if (site_.config.is_plain(name)) {
+        if (demand.needs_agent()) return fail("{}", demand.plain_misfit(name));
+      } else if (selection.takes_all && counts.at(offset).at(0) == 0) {
+        allocation_.has_bare_nodes = true;
+      } else {
+        const Bits closed = selection.closed.contains(name) ? selection.closed.at(name) : Bits{};
+        choices.push_back(TRY(choose(*nodes[offset], offset, demand, counts.at(offset), closed)));
       }
     }
-    if (site_.config.fabric.connects_ports()) allocation_.network = TRY(network_of(choices, spec));
+    if (site_.config.fabric.connects_ports())
+      allocation_.network = TRY(network_of(choices, links_of(job_)));
     allocation_.channel_devices = site_.config.fabric.device;
-    for (Choice &choice : choices) charge(choice, nodes[choice.offset]->name);
-    allocation_.is_self_loaded = !needs.has_designs() && !site_.config.is_region_type(request.type);
-    restore_asked_type();
+    for (Choice &choice : choices) charge(choice, nodes[choice.offset]->name, demand.requests());
+    allocation_.is_self_loaded =
+        demand.designs().empty() &&
+        !std::ranges::all_of(demand.requests(), [this](auto &one) { return is_of_regions(one); });
     // At a restart Slurm ends a job that holds a type which slurm.conf does not give its node.
-    if (std::ranges::any_of(nodes, has_untyped_fpgas)) books_.run_as("");
+    if (std::ranges::any_of(nodes, has_untyped_fpgas)) books_.run_without_type();
     return {};
   }
 
  private:
-  Result<Choice> choose(const node_record_t &node, std::size_t offset, Needs &needs) {
+  bool is_of_regions(const Request &request) const {
+    return site_.config.is_region_type(request.type);
+  }
+
+  Result<Demand> read_demand(std::size_t node_count) {
+    // Such a job is held once it is back in the queue.
+    if (!site_.problem.empty() || !books_.requests())
+      allocation_.is_put_back = may_be_requeued(job_);
+    if (!site_.problem.empty()) return fail("{}", site_.problem);
+    const Requests requests = TRY(books_.requests());
+    Strings types;
+    for (const Request &request : requests) types.push_back(request.type);
+    allocation_.type = join(types);
+    allocation_.may_bring_designs =
+        std::ranges::any_of(requests, [this](auto &one) { return is_of_regions(one); }) &&
+        JobTerms::of_job(job_).may_bring_designs(site_);
+    allocation_.designs = TRY(next_designs_of(job_, designs_variable));
+    allocation_.always_loads = note_on(job_, reload_variable).has_value();
+    TRY(check_designs(site_.config, requests, allocation_.designs, allocation_.may_bring_designs));
+    Demand demand(site_.config, requests, allocation_.designs, constraint_in_use(job_),
+                  TRY(ports_for_links(site_.config, requests, links_of(job_), node_count)));
+    allocation_.designs = demand.designs();
+    return demand;
+  }
+
+  // Only without the select plugin, or for links that need more ports than the job's fewest nodes
+  // would have, can Slurm have chosen a node that will not do.
+  Result<Choice> choose(const node_record_t &node, std::size_t offset, Demand &demand,
+                        Counts counts, const Bits &closed) {
     auto books = NodeBooks::of(node);
     if (!books) return fail("slurm.conf gives {} no FPGAs", node.name);
     const Layout *layout = TRY(agreed_layout(site_, node, *books));
@@ -80,42 +93,31 @@ class Placer {
     Bits held = books->held();
     const Bits &out = service_.out_of(node.name);
     books->hold(held, out);
+    for (std::size_t nth = 0; nth < counts.size(); ++nth)
+      counts[nth] = std::max<std::size_t>(counts[nth], demand.requests().at(nth).count);
 
-    const Request &request = needs.asked();
-    const auto has_enough = [&] {
-      return sfpga::place(*layout, held, request.type, request.count, Placement::first_fit)
-          .has_value();
-    };
-    const bool had_enough = out.empty() || has_enough();
+    Demand any_units(site_.config, demand.requests(), {}, "");
+    const bool had_enough = out.empty() || any_units.place(*layout, held, counts);
     append(held, out);
-    Bits closed = bits_that_refused(job_, node.name, *layout);
-    const bool was_refused = !closed.empty();
-    append(closed, held);
-    std::optional<Bits> bits = pick(*layout, node.name, offset, closed, needs);
-    if (!bits && was_refused) {
-      if (may_be_requeued(job_) && keep_away(site_, service_, job_, needs)) {
-        allocation_.is_put_back = allocation_.met_fault = true;
-        return fail("the only free units of {} are those that have refused its design", node.name);
-      }
-      bits = pick(*layout, node.name, offset, held, needs);
-    }
-    if (bits) return Choice{offset, *books, layout, std::move(*bits)};
-    if (!has_enough()) {
+    append(held, closed);
+    if (auto picks = pick(*layout, node.name, offset, held, demand, counts))
+      return Choice{offset, *books, layout, std::move(*picks)};
+    if (!any_units.place(*layout, held, counts) && demand.requests().size() == 1) {
       // Slurm chose the node just before it heard of that.
       if (had_enough && !out.empty()) {
         allocation_.is_put_back = allocation_.met_fault = may_be_requeued(job_);
         return fail("{} has units out of service: {}", node.name, service_.describe(node.name));
       }
       return fail("Slurm started the job on {}, which has fewer than {} free units of type {}",
-                  node.name, request.count, request.type);
+                  node.name, counts[0], allocation_.type);
     }
     allocation_.is_put_back =
-        may_be_requeued(job_) && needs.suits(*layout, request.type) != Suits::never;
-    return fail("no free unit of {} will do: {}", node.name, needs.misfit(*layout, held));
+        may_be_requeued(job_) && (demand.fit(*layout).is_possible || !site_.lack_of_select.empty());
+    return fail("no free unit of {} will do: {}", node.name, demand.misfit(*layout, held));
   }
 
-  std::optional<Bits> pick(const Layout &layout, const std::string &node, std::size_t offset,
-                           const Bits &held, Needs &needs) {
+  std::optional<Picks> pick(const Layout &layout, const std::string &node, std::size_t offset,
+                            const Bits &held, Demand &demand, const Counts &counts) {
     const Preference preference(
         site_.parameters.placement,
         history_.merits(layout, job_, node, offset,
@@ -129,15 +131,15 @@ class Placer {
     const bool may_wait =
         preference.placement == Placement::delay && !has_met_fault && may_be_requeued(job_);
     if (may_wait) std::erase_if(avoided, holds_design);
-    std::optional<Bits> bits = needs.place(layout, held, preference, avoided);
+    std::optional<Picks> picks = demand.place(layout, held, counts, preference, avoided);
     const auto has_stand_in = [&](std::size_t bit) {
       Bits without = held;
       without.push_back(bit);
-      return holds_design(bit) && needs.place(layout, without, Placement::first_fit);
+      return holds_design(bit) && demand.place(layout, without, counts);
     };
-    if (may_wait && bits && std::ranges::any_of(*bits, has_stand_in))
+    if (may_wait && picks && std::ranges::any_of(all_bits(*picks), has_stand_in))
       allocation_.cleaning_wait_s[node] = site_.parameters.delay_s;
-    return bits;
+    return picks;
   }
 
   // Empty if its units have no ports.
@@ -146,7 +148,7 @@ class Placer {
     const std::vector<node_record_t *> nodes = books_.nodes();
     for (const Choice &choice : choices) {
       network.members.push_back(member_of(nodes[choice.offset]->name, *choice.layout,
-                                          choice.layout->unit_names(choice.bits)));
+                                          units_of(*choice.layout, choice.picks)));
     }
     if (network.ports().empty()) return Network{};
     for (const job_record_t *component : components_of(job_)) {
@@ -164,26 +166,14 @@ class Placer {
     return network;
   }
 
-  void charge(Choice &choice, const std::string &node) {
+  void charge(Choice &choice, const std::string &node, const Requests &requests) {
     Bits held = choice.node.held();
-    append(held, choice.bits);
+    append(held, all_bits(choice.picks));
     choice.node.hold(held, service_.out_of(node));
-    books_.hold(choice.offset, choice.node.bit_count(), choice.bits);
-    allocation_.units[node] = choice.layout->unit_names(choice.bits);
+    for (std::size_t nth = 0; nth < requests.size(); ++nth)
+      books_.hold(choice.offset, choice.node.bit_count(), requests[nth].type, choice.picks[nth]);
+    allocation_.units[node] = units_of(*choice.layout, choice.picks);
     allocation_.layouts[node] = choice.layout->fingerprint();
-  }
-
-  // The job may have waited for a narrower type, of which its script knows nothing.
-  void restore_asked_type() {
-    const std::string asked = asked_type(job_, allocation_.type);
-    if (asked == allocation_.type) return;
-    for (const auto &[node, units] : allocation_.units) {
-      for (const std::string &unit : units) {
-        if (!site_.config.layout_of(node)->has_type(unit, asked)) return;
-      }
-    }
-    allocation_.type = asked;
-    books_.run_as(asked);
   }
 
   const Site &site_;
@@ -211,29 +201,42 @@ unsigned time_to_prepare_s(const Site &site, const Allocation &allocation) {
 
 }  // namespace
 
-void undo_slurms_pick(const Config &config, const Service &service, JobBooks &job) {
+CountsByNode undo_slurms_pick(const Config &config, const Service &service, JobBooks &job) {
   const std::vector<node_record_t *> nodes = job.nodes();
+  const Requests requests = job.requests().value_or(Requests{});
+  CountsByNode counts(nodes.size());
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
+    for (const Request &request : requests)
+      counts[offset].push_back(job.count_held(offset, request.type));
     auto node = NodeBooks::of(*nodes[offset]);
     if (!node || config.is_plain(nodes[offset]->name)) continue;
     const Bits picked = job.held(offset);
     Bits held = node->held();
     std::erase_if(held, [&picked](std::size_t bit) { return contains(picked, bit); });
     node->hold(held, service.out_of(nodes[offset]->name));
-    job.hold(offset, node->bit_count(), {});
+    job.hold_nothing(offset, node->bit_count());
   }
+  return counts;
 }
 
 void place_job(const Site &site, const Service &service, const History &history, job_record_t &job,
-               JobBooks &books, Allocation &allocation) {
+               const Selection &selection, const CountsByNode &counts, Allocation &allocation) {
+  JobBooks books = JobBooks::of(job).value();
   allocation.is_component = job.het_job_id != 0;
   if (allocation.error.empty()) {
-    const Status placed = Placer(site, service, history, job, books, allocation).place();
+    const Status placed =
+        Placer(site, service, history, job, books, allocation).place(selection, counts);
     if (!placed) allocation.error = placed.error().message;
   }
   if (is_sallocs(job)) allocation.client_wait_s = time_to_prepare_s(site, allocation);
   books.hide_type(site.config);
   books.refresh_details();
+}
+
+Strings units_of(const Layout &layout, const Picks &picks) {
+  Strings units;
+  for (const Bits &bits : picks) append(units, layout.unit_names(bits));
+  return units;
 }
 
 Member member_of(const std::string &node, const Layout &layout, const Strings &units) {

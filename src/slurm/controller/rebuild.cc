@@ -5,8 +5,11 @@
 #include "slurm/controller/holds.h"
 #include "slurm/controller/job_terms.h"
 #include "slurm/controller/launches.h"
+#include "slurm/controller/migration.h"
 #include "slurm/controller/node_books.h"
 #include "slurm/controller/placing.h"
+#include "slurm/controller/refusals.h"
+#include "slurm/controller/whole_nodes.h"
 #include "slurm/guard.h"
 
 namespace sfpga::slurm {
@@ -68,8 +71,8 @@ void recover_allocation(const Site &site, job_record_t &job) {
     allocation->ready_nodes.insert(name);
     if (site.config.fabric.connects_ports())
       allocation->network.members.push_back(member_of(name, *layout, listed->units));
-    if (!bits.empty() && bits.back() < layout->offers().size() &&
-        layout->unit_names(bits) == listed->units)
+    if (!bits.empty() && std::ranges::max(bits) < layout->offers().size() &&
+        std::ranges::is_permutation(layout->unit_names(bits), listed->units))
       allocation->layouts[name] = layout->fingerprint();
   }
   allocation->remote = grant_on_record(site.config, job, record->remote);
@@ -105,22 +108,12 @@ void note_plain_units(const Config &config, const job_record_t &job, NodeUses &u
   }
 }
 
-void steer_again(const Config &config, PoolSteering &to_pools, job_record_t &job) {
-  auto books = JobBooks::of(job);
-  books ? steer_afresh(config, job, *books) : to_pools.steer(job);
-}
-
-void review_pending(const Config &config, Holds &holds, PoolSteering &to_pools, job_record_t &job,
+void review_pending(const Site &site, const Service &service, Holds &holds, job_record_t &job,
                     const std::optional<JobBooks> &books) {
-  const bool has_slots = slot_request_of(job).has_value();
   if (!is_active(job) && names_channel_license(text_of(job.licenses))) restore_licenses(job);
-  if (!books && !has_slots) return;
-  // Slurm finds that only a node will do which the job has been steered away from.
-  if (job.state_reason == FAIL_BAD_CONSTRAINTS && was_put_back(job)) {
-    steer_again(config, to_pools, job);
-    wake_schedulers();
-  }
   holds.review(job, books);
+  if (!books && !slot_request_of(job)) return;
+  review_detours(site, service, job);
   if (!is_active(job)) forget_last_run(job);
 }
 
@@ -165,7 +158,6 @@ Strings rebuild(const Site &site, const Service &service, const Slots &slots, Ho
   Strings findings;
   NodeUses uses;
   Holds holds(site, service, slots);
-  PoolSteering to_pools(site.config);
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
     const bool is_holding = is_under_way(*job);
     if (is_holding) note_plain_units(site.config, *job, uses);
@@ -175,11 +167,13 @@ Strings rebuild(const Site &site, const Service &service, const Slots &slots, Ho
       findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
 
+    if (!is_holding) restore_own_gres(*job);
+    if (IS_JOB_PENDING(job) && !site.config.groups.empty()) forget_whole_node_fpgas(*job);
     auto books = JobBooks::of(*job);
     if (books && is_holding) note_running_job(site, *job, *books, uses);
     if (books && !is_holding) books->restore_type(site.config.default_type);
     if (books && !is_holding && !site.config.groups.empty()) books->make_explicit();
-    if (IS_JOB_PENDING(job)) review_pending(site.config, holds, to_pools, *job, books);
+    if (IS_JOB_PENDING(job)) review_pending(site, service, holds, *job, books);
   }
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {
     if (rebuild_node(site, *node, uses[node], service.out_of(node->name))) continue;
@@ -191,11 +185,15 @@ Strings rebuild(const Site &site, const Service &service, const Slots &slots, Ho
   return findings;
 }
 
-void review_pending_jobs(const Site &site) {
-  if (!site.problem.empty()) return;
-  PoolSteering to_pools(site.config);
+void review_saved_jobs() {
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
-    if (IS_JOB_PENDING(job)) steer_again(site.config, to_pools, *job);
+    undo_steering(*job);
+    // Slurm holds a job for which no node will do, and some board may do now.
+    if (!IS_JOB_PENDING(job) || job->state_reason != FAIL_BAD_CONSTRAINTS ||
+        (!JobBooks::of(*job) && !slot_request_of(*job)))
+      continue;
+    job->state_reason = WAIT_NO_REASON;
+    set_job_prio(job);
   }
 }
 

@@ -13,7 +13,7 @@ namespace sfpga::slurm {
 Strings rebuild(const Site &site, const Service &service, const Slots &slots, Holdings &holdings,
                 const job_record_t *starting);
 
-// Once after fpga.yaml has been read: steers waiting jobs by the boards that there are now.
-void review_pending_jobs(const Site &site);
+// Once after fpga.yaml has been read, and before the first rebuild.
+void review_saved_jobs();
 
 }  // namespace sfpga::slurm

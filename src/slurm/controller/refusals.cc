@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/controller/refusals.h"
 
+#include "slurm/controller/demands.h"
 #include "slurm/controller/holdings.h"
 #include "slurm/controller/job_terms.h"
 
 namespace sfpga::slurm {
 namespace {
 
-// The note is NODE/NAME, with a board's name or a unit's. NODE is empty for a pool.
+// The note is NODE/NAME, with a board's name or a unit's. NODE is empty for a pool. An empty note
+// says only that the job has had its second try.
 std::optional<std::string> refuser_on(const job_record_t &job, const std::string &node) {
-  const auto note = spank_variable(job.spank_job_env, job.spank_job_env_size, refused_by_variable);
+  const auto note = note_on(job, refused_by_variable);
   if (!note || !note->starts_with(node + "/")) return std::nullopt;
   return note->substr(node.size() + 1);
-}
-
-void note_refuser(job_record_t &job, const std::optional<std::string> &note) {
-  set_spank_variable(job.spank_job_env, job.spank_job_env_size, refused_by_variable, note);
 }
 
 // By the hashes that a node checks. Empty for a design that can be other bytes at each try.
@@ -35,23 +33,53 @@ bool takes_jobs(std::string name) {
   return node != nullptr && !IS_NODE_DOWN(node) && !IS_NODE_DRAIN(node) && !IS_NODE_FAIL(node);
 }
 
+// Whether enough of its nodes take jobs and are `able`, the required ones among them.
+template <typename Able>
+bool has_enough_nodes(const Site &site, const job_record_t &job, Able is_able) {
+  const JobTerms terms = JobTerms::of_job(job);
+  const Hosts hosts = terms.hosts(site.config);
+  std::size_t able = 0;
+  for (const Host &host : hosts) {
+    if (host.is_allowed && takes_jobs(host.name) && is_able(host)) {
+      ++able;
+    } else if (host.is_required) {
+      return false;
+    }
+  }
+  return able >= terms.nodes_needed(hosts);
+}
+
+bool has_other_units(const Site &site, const Service &service, job_record_t &job) {
+  const auto books = JobBooks::of(job);
+  Demands demands(site.config);
+  Demand *demand = books ? demands.of(job, *books).value_or(nullptr) : nullptr;
+  return demand != nullptr && site.lack_of_select.empty() &&
+         has_enough_nodes(site, job, [&](const Host &host) {
+           if (host.layout == nullptr) return false;
+           Bits closed = service.out_of(host.name);
+           append(closed, bits_that_refused(job, host.name, *host.layout));
+           return demand->can_be_placed(*host.layout, closed);
+         });
+}
+
+bool has_other_nodes(const Site &site, job_record_t &job, const std::string &failed) {
+  const auto books = JobBooks::of(job);
+  Demands demands(site.config);
+  Demand *demand = books ? demands.of(job, *books).value_or(nullptr) : nullptr;
+  return has_enough_nodes(site, job, [&](const Host &host) {
+    return host.name != failed && (demand == nullptr || host.suits(*demand));
+  });
+}
+
 bool seek_other_units(const Site &site, const Service &service, job_record_t &job,
                       const NodeReport &report) {
-  const Allocation &allocation = *allocation_of(job);
   const Layout *layout = site.config.layout_of(report.node);
   const Unit *unit = layout != nullptr ? layout->find_unit(report.failed_unit) : nullptr;
   if (unit == nullptr) return false;
-  const std::string type =
-      spank_variable(job.spank_job_env, job.spank_job_env_size, awaited_type_variable)
-          .value_or(allocation.type);
-  const Request request{type, allocation.units_on(report.node).size()};
-  const JobTerms terms = JobTerms::of_job(job);
-  Needs needs(request, allocation.designs, terms.constraint,
-              terms.ports_for(site.config, request, links_of(job)).value_or(0));
   // What is wrong with one region may well be wrong with its whole board.
   for (const std::string &name : {layout->boards()[unit->board].name, unit->name}) {
-    note_refuser(job, report.node + "/" + name);
-    if (keep_away(site, service, job, needs)) return true;
+    set_note(job, refused_by_variable, report.node + "/" + name);
+    if (has_other_units(site, service, job)) return true;
   }
   return false;
 }
@@ -65,7 +93,8 @@ bool seek_other_slots(const Site &site, job_record_t &job, const std::string &sl
   const std::size_t spare =
       pool->second.slot_count() - std::min(pool->second.slot_count(), grant.slots.size());
   if (spare == 0) return false;
-  note_refuser(job, "/" + (spare >= board->slots.size() ? board->name : slot_name));
+  set_note(job, refused_by_variable,
+           "/" + (spare >= board->slots.size() ? board->name : slot_name));
   return true;
 }
 
@@ -102,11 +131,15 @@ bool Witnesses::hear(const Site &site, Service &service, const Allocation &alloc
 
 bool seek_other_hardware(const Site &site, const Service &service, job_record_t &job,
                          const NodeReport &report) {
-  if (spank_variable(job.spank_job_env, job.spank_job_env_size, refused_by_variable)) return false;
+  if (has_been_refused(job)) return false;
   const bool is_found = report.is_of_slot ? seek_other_slots(site, job, report.failed_unit)
                                           : seek_other_units(site, service, job, report);
-  if (!is_found) note_refuser(job, std::nullopt);
+  if (!is_found) set_note(job, refused_by_variable, std::nullopt);
   return is_found;
+}
+
+bool has_been_refused(const job_record_t &job) {
+  return note_on(job, refused_by_variable).has_value();
 }
 
 Bits bits_that_refused(const job_record_t &job, const std::string &node, const Layout &layout) {
@@ -123,27 +156,26 @@ Strings slots_that_refused(const job_record_t &job) {
   return refuser ? Strings{*refuser} : Strings{};
 }
 
-bool keep_away(const Site &site, const Service &service, job_record_t &job, Needs &needs) {
-  const JobTerms terms = JobTerms::of_job(job);
-  const Hosts hosts = terms.hosts(site.config);
-  std::size_t able = 0;
-  std::string spent;  // The node that has nothing else for it.
-  for (const Host &host : hosts) {
-    if (!host.is_allowed || host.layout == nullptr) continue;
-    const Bits refused = bits_that_refused(job, host.name, *host.layout);
-    Bits closed = service.out_of(host.name);
-    append(closed, refused);
-    if (takes_jobs(host.name) && needs.place(*host.layout, closed, Placement::first_fit)) {
-      ++able;
-    } else if (host.is_required) {
-      return false;
-    } else if (!refused.empty()) {
-      spent = host.name;
-    }
+void note_node_has_failed(const Site &site, job_record_t &job, const std::string &node) {
+  if (has_other_nodes(site, job, node)) set_note(job, failed_on_variable, node);
+}
+
+std::string node_that_failed(const job_record_t &job) {
+  return note_on(job, failed_on_variable).value_or("");
+}
+
+void review_detours(const Site &site, const Service &service, job_record_t &job) {
+  const std::string refuser = note_on(job, refused_by_variable).value_or("");
+  const bool is_a_unit = !refuser.empty() && !refuser.starts_with('/');
+  if (is_a_unit && !has_other_units(site, service, job)) {
+    set_note(job, refused_by_variable, "");
+    wake_schedulers();
   }
-  if (able < terms.nodes_needed(hosts)) return false;
-  if (!spent.empty()) exclude_too(job, spent);
-  return true;
+  const std::string failed = node_that_failed(job);
+  if (!failed.empty() && !has_other_nodes(site, job, failed)) {
+    set_note(job, failed_on_variable, std::nullopt);
+    wake_schedulers();
+  }
 }
 
 }  // namespace sfpga::slurm

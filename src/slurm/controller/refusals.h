@@ -7,7 +7,6 @@
 
 #include "core/admin_comment.h"
 #include "core/load_witnesses.h"
-#include "core/needs.h"
 #include "slurm/controller/job_books.h"
 #include "slurm/controller/service.h"
 
@@ -29,12 +28,18 @@ class Witnesses {
 bool seek_other_hardware(const Site &site, const Service &service, job_record_t &job,
                          const NodeReport &report);
 
-// The bits of a node that a starting job keeps away from.
+bool has_been_refused(const job_record_t &job);
+// The bits of a node that it keeps away from.
 Bits bits_that_refused(const job_record_t &job, const std::string &node, const Layout &layout);
 // The same for a pool, by the names of boards or slots.
 Strings slots_that_refused(const job_record_t &job);
 
-// For a job that Slurm has started where only those are free. False if nothing else is left to it.
-bool keep_away(const Site &site, const Service &service, job_record_t &job, Needs &needs);
+// For a job that is requeued because a node could serve no slots. It keeps away from that node.
+void note_node_has_failed(const Site &site, job_record_t &job, const std::string &node);
+// Empty for most.
+std::string node_that_failed(const job_record_t &job);
+
+// For a pending job: lets it go back to either, once nothing else is left to it.
+void review_detours(const Site &site, const Service &service, job_record_t &job);
 
 }  // namespace sfpga::slurm

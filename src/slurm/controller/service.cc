@@ -76,13 +76,13 @@ bool Service::is_stale(const Site &site) const {
 }
 
 bool Service::has_lapsed() const {
-  return std::ranges::any_of(nodes_, [](const auto &named) {
-    if (named.second.out.empty()) return false;
-    std::string name = named.first;
-    const node_record_t *node = find_node_record2(name.data());
-    const auto books = node != nullptr ? NodeBooks::of(*node) : std::nullopt;
-    return books && !books->keeps_out(named.second.out);
-  });
+  return has_outages() && std::ranges::any_of(nodes_, [](const auto &named) {
+           if (named.second.out.empty()) return false;
+           std::string name = named.first;
+           const node_record_t *node = find_node_record2(name.data());
+           const auto books = node != nullptr ? NodeBooks::of(*node) : std::nullopt;
+           return books && !books->keeps_out(named.second.out);
+         });
 }
 
 void Service::follow(const Site &site) {
@@ -112,6 +112,8 @@ void Service::follow(const Site &site, node_record_t &node) {
     append(entry.cleaning, bits_named(*layout, entry.health.findings.working));
   }
   if (!is_usable) entry.out.clear();
+  if (!was_out.empty()) --impaired_nodes_;
+  if (!entry.out.empty()) ++impaired_nodes_;
   has_news_ = has_news_ || entry.out != was_out;
   if (is_usable && (entry.out != was_out || !books->keeps_out(entry.out))) {
     books->take_over(*layout);
@@ -184,14 +186,6 @@ void Service::amend(const Site &site, std::string node_name,
   Entry &entry = nodes_[node_name];
   change(entry.health);
   write_extra(*node, entry);
-}
-
-Strings Service::impaired_nodes() const {
-  Strings names;
-  for (const auto &[name, entry] : nodes_) {
-    if (!entry.out.empty()) names.push_back(name);
-  }
-  return names;
 }
 
 std::string Service::describe(const std::string &node) const {

@@ -43,8 +43,7 @@ class Service {
   void amend(const Site &site, std::string node_name,
              const std::function<void(NodeHealth &)> &change);
 
-  // Those that have units out of service.
-  Strings impaired_nodes() const;
+  bool has_outages() const { return impaired_nodes_ > 0; }
   // The bits under which these units are offered.
   const Bits &out_of(const std::string &node) const { return entry_of(node).out; }
   // With those whose board is at some other slow work.
@@ -80,6 +79,7 @@ class Service {
 
   std::unordered_map<std::string, Entry> nodes_;  // Only those that have had an Extra.
   std::multiset<Channel> withheld_;
+  std::size_t impaired_nodes_ = 0;  // Those that have units out of service.
   bool has_news_ = false;
 };
 

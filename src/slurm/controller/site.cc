@@ -3,8 +3,10 @@
 
 #include <mutex>
 
+#include "configured.h"
 #include "slurm/api/site_files.h"
 #include "slurm/guard.h"
+#include "slurm/select/wrapper.h"
 
 #include "slurm/compat/internals.h"
 
@@ -46,8 +48,28 @@ Status read_site(Site &site) {
   return {};
 }
 
+std::string why_select_is_lacking() {
+  if (is_select_wrapped()) return "";
+  if (const Status first = check_select_comes_first(text_of(slurm_conf.plugindir), SELECT_DIR);
+      !first)
+    return first.error().message;
+  return fmt::format("slurmctld has skipped {}; install the build for Slurm {}, and reconfigure",
+                     first_select_plugin(text_of(slurm_conf.plugindir)).native(),
+                     SLURM_VERSION_STRING);
+}
+
+bool has_topology() {
+  const std::string plugin = text_of(slurm_conf.topology_plugin);
+  return !(plugin.ends_with("default") || plugin.ends_with("flat")) ||
+         path_exists(beside_slurm_conf("topology.yaml"));
+}
+
 std::shared_ptr<const Site> load_site() {
   auto site = std::make_shared<Site>();
+  site->lack_of_select = why_select_is_lacking();
+  site->has_topology = has_topology();
+  if (!site->lack_of_select.empty())
+    log_error("jobs that need the select plugin will not start: " + site->lack_of_select);
   if (const Status status = read_site(*site); !status) {
     site->problem = status.error().message;
     log_error("no FPGA job will start until this is mended: " + site->problem);

@@ -19,6 +19,9 @@ struct Site {
   // A mistake in fpga.yaml or slurm.conf. It never stops slurmctld: running jobs go on, pending
   // FPGA jobs are held, and new ones are refused with this text.
   std::string problem;
+  // Why the select plugin is not loaded, with what to do. Empty if it is.
+  std::string lack_of_select;
+  bool has_topology = false;  // Some nodes are nearer to each other than to the rest.
 };
 
 std::shared_ptr<const Site> current_site();

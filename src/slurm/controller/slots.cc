@@ -79,14 +79,12 @@ void Slots::give(const Site &site, job_record_t &job, Allocation &allocation) {
 Status Slots::try_to_give(const Site &site, job_record_t &job, const SlotRequest &request,
                           Allocation &allocation) {
   if (!site.problem.empty()) return fail("{}", site.problem);
-  const Designs designs = TRY(designs_at_start(job, remote_designs_variable));
+  const Designs designs = TRY(next_designs_of(job, remote_designs_variable));
   const Pool &pool = *TRY(check_slots(site, request, designs, JobTerms::of_job(job)));
   Strings nodes;
   for (const node_record_t *node : nodes_of(job)) nodes.emplace_back(node->name);
   const auto is_beyond = [&pool](const std::string &node) { return !pool.nodes.contains(node); };
   const auto beyond = std::ranges::find_if(nodes, is_beyond);
-  // The node is newer than the job, or fpga.yaml has changed while the job ran.
-  if (beyond != nodes.end()) steer_away(site.config, job, *beyond);
   Strings avoided = slots_that_refused(job);
   if (!may_be_requeued(job) || !book_.can_do_without(request, avoided)) avoided.clear();
   Result<SlotGrant> grant = is_settling_ ? fail("slurmctld has only just started")

@@ -4,6 +4,7 @@
 #include "slurm/client/options.h"
 #include "slurm/controller/controller.h"
 #include "slurm/controller/vetting.h"
+#include "slurm/controller/without_select.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -16,16 +17,18 @@ std::uint64_t all_that_suit(const Config &config, const Request &all, const job_
   const std::string links =
       spank_variable(desc.spank_job_env, desc.spank_job_env_size, links_variable).value_or("");
   const std::size_t node_count = terms.nodes_needed(hosts);
-  std::uint64_t uncertain = 0;
-  for (std::uint64_t count = all.count; count > 0; --count) {
-    Needs needs({all.type, count}, designs, terms.constraint,
-                ports_for_links(config, {all.type, count}, links, node_count).value_or(0));
-    if (!needs.is_choosy()) return count;
-    const auto course = steer(needs, hosts, node_count);
-    if (course && course->is_certain) return count;
-    if (course) uncertain = std::max(uncertain, count);
+  const std::vector<Designs> lists = lists_by_task(designs);
+  for (std::uint64_t count = all.count; count > 1; --count) {
+    const Requests requests{{all.type, count}};
+    const unsigned ports = ports_for_links(config, requests, links, node_count).value_or(0);
+    const auto fits = [&](const Designs &list) {
+      if (!check_list_length(requests, list.size())) return false;
+      Demand demand(config, requests, list, terms.constraint, ports);
+      return !demand.accepts_other_shells() && check_fits(demand, hosts, node_count).has_value();
+    };
+    if (std::ranges::all_of(lists, fits)) return count;
   }
-  return std::max<std::uint64_t>(uncertain, 1);
+  return 1;
 }
 
 // A script that was written before FPGAs were scheduled asks for none.
@@ -76,7 +79,9 @@ Status vet_script(job_desc_msg_t &desc) {
 
 // Slurm takes no update of such a job, so its nodes could not tell each other that they are ready.
 Status keep_cron_job_on_one_node(job_desc_msg_t &desc) {
-  if (desc.crontab_entry == nullptr || !names_fpga(parse_gres(desc.tres_per_node))) return {};
+  if (desc.crontab_entry == nullptr ||
+      !names_fpga(parse_gres(desc.tres_per_node, desc.tres_per_task)))
+    return {};
   if (JobTerms::of_submission(desc).node_count > 1)
     return fail("an FPGA job of scrontab has one node; let the entry's command be 'sbatch ...'");
   desc.min_nodes = desc.max_nodes = 1;
@@ -104,18 +109,17 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
   const bool is_component = is_set(desc.het_job_offset);
   const bool is_first = !is_component || desc.het_job_offset == 0;
   const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
-  notes.set(asked_types_variable, std::nullopt);
-  notes.set(own_excludes_variable, std::nullopt);
-  notes.set(awaited_type_variable, std::nullopt);
-  notes.set(faults_met_variable, std::nullopt);
-  notes.set(refused_by_variable, std::nullopt);
+  for (const std::string *name : all_notes) notes.set(*name, std::nullopt);
 
-  std::vector<GresItem> items = parse_gres(desc.tres_per_node);
+  std::vector<GresItem> items = parse_gres(desc.tres_per_node, desc.tres_per_task);
   // Slurm's parser drops fpga:0, by which a job declines.
-  if (text_of(desc.tres_per_node).find("gres/" + gres_name) == std::string::npos &&
-      !names_fpga(items) && !notes.get(no_gres_variable) && !slots) {
-    add_default_request(desc, items, message);
-  }
+  if (!names_fpga(items) &&
+      text_of(desc.tres_per_node).find("gres/" + gres_name) != std::string::npos)
+    notes.set(no_gres_variable, "1");
+  const bool declines = !names_fpga(items) && notes.get(no_gres_variable);
+  if (!names_fpga(items) && !declines && !slots) add_default_request(desc, items, message);
+  if (desc.shared == JOB_SHARED_NONE && !declines && !current_site()->lack_of_select.empty())
+    TRY(check_whole_nodes_can_do_without(*current_site(), JobTerms::of_submission(desc)));
   // A later component with only the site's other GRES takes a spare channel if it must.
   const bool needs_channel =
       names_fpga(items) || (is_first && wants_channel(current_site()->config, desc)) ||
@@ -125,13 +129,12 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
   TRY(refuse_unsupported_forms(desc));
   if (slots || names_fpga(items)) TRY(keep_at_origin(desc));
 
-  // Taken first, since vetting adds to the excluded nodes.
   const JobTerms terms = slots || names_fpga(items) ? JobTerms::of_submission(desc) : JobTerms{};
   if (slots) {
     if (!is_first)
       return fail("Slurm gives licences only to a first component, so --fpga-remote goes there");
     if (!names_fpga(items)) TRY(move_designs_to_slots(notes));
-    TRY(vet_slot_request(desc, *slots, terms, notes));
+    TRY(vet_slot_request(*slots, terms, notes));
     note_job_is_waiting(time(nullptr));
   }
   if (names_fpga(items)) {

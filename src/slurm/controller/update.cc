@@ -10,6 +10,10 @@
 namespace sfpga::slurm {
 namespace {
 
+bool changes_gres(const job_desc_msg_t &desc) {
+  return desc.tres_per_node != nullptr || desc.tres_per_task != nullptr;
+}
+
 Status vet_admin_comment(job_desc_msg_t &desc, job_record_t &job, uid_t caller) {
   const std::string incoming = text_of(desc.admin_comment);
   if (!is_report(incoming)) {
@@ -40,30 +44,31 @@ Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool hol
     return fail("job {} holds FPGAs and cannot be resized; submit a job of the new size",
                 job.job_id);
   }
-  if (desc.tres_per_node != nullptr) {
+  if (changes_gres(desc)) {
     return fail("job {} holds FPGAs; its GRES can change only while it is pending", job.job_id);
   }
   return holds_license ? keep_license(desc, job) : Status{};
 }
 
-Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job, std::vector<GresItem> items) {
+Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job,
+                          const std::vector<GresItem> &items) {
   if (job.details != nullptr) note_job_is_waiting(job.details->submit_time);
   if (desc.clusters != nullptr || desc.cluster_features != nullptr)
     return fail("an FPGA job runs on the cluster where it was submitted; submit a new job");
   TRY(make_way_for_update(*current_site(), job, desc));
   JobTerms terms = JobTerms::of_job(job);
-  if (!terms.apply(desc) && desc.tres_per_node == nullptr) return {};
+  if (!terms.apply(desc) && !changes_gres(desc)) return {};
   const SpankEnvironment notes{job.spank_job_env, job.spank_job_env_size};
-  if (const auto slots = slot_request_of(job)) TRY(vet_slot_request(desc, *slots, terms, notes));
+  if (const auto slots = slot_request_of(job)) TRY(vet_slot_request(*slots, terms, notes));
   if (!names_fpga(items)) return {};
-  // Under its new terms another narrower type may be the better one.
-  const bool names_gres = desc.tres_per_node != nullptr;
-  for (GresItem &item : items) {
-    if (!names_gres && item.name == gres_name) item.type = asked_type(job, item.type);
-  }
+  const bool is_per_task = std::ranges::any_of(
+      items, [](const GresItem &item) { return item.name == gres_name && item.is_per_task; });
+  char *&field = is_per_task ? desc.tres_per_task : desc.tres_per_node;
+  const std::string as_it_is = text_of(is_per_task ? job.tres_per_task : job.tres_per_node);
+  const bool is_named = field != nullptr;
+  if (!is_named) assign_string(field, as_it_is);
   TRY(vet_request(desc, items, terms, notes));
-  if (!names_gres && text_of(desc.tres_per_node) == text_of(job.tres_per_node))
-    xfree(desc.tres_per_node);
+  if (!is_named && text_of(field) == as_it_is) xfree(field);
   return {};
 }
 
@@ -83,8 +88,8 @@ void undo_our_changes(job_desc_msg_t &desc) {
   typed.set("SFPGA_TYPED", "1");
   const std::initializer_list<std::pair<const char *, char **>> fields = {
       {"SFPGA_TYPED_GRES", &desc.tres_per_node},
-      {"SFPGA_TYPED_LICENSES", &desc.licenses},
-      {"SFPGA_TYPED_EXCLUDE", &desc.exc_nodes}};
+      {"SFPGA_TYPED_TRES_PER_TASK", &desc.tres_per_task},
+      {"SFPGA_TYPED_LICENSES", &desc.licenses}};
   for (const auto &[name, field] : fields) {
     if (is_first) {
       typed.set(name, *field != nullptr ? std::optional<std::string>(*field) : std::nullopt);
@@ -96,9 +101,11 @@ void undo_our_changes(job_desc_msg_t &desc) {
 }
 
 Status vet_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
-  const bool had_fpgas = names_fpga(parse_gres(job.tres_per_node));
+  const bool had_fpgas =
+      names_fpga(parse_gres(job.tres_per_node, job.tres_per_task)) || has_taken_all(job);
   const auto items =
-      parse_gres(desc.tres_per_node != nullptr ? desc.tres_per_node : job.tres_per_node);
+      parse_gres(desc.tres_per_node != nullptr ? desc.tres_per_node : job.tres_per_node,
+                 desc.tres_per_task != nullptr ? desc.tres_per_task : job.tres_per_task);
 
   const bool has_fpgas = names_fpga(items);
   const bool wants_own_channel = has_slots || wants_channel(current_site()->config, desc);
@@ -116,7 +123,7 @@ Status vet_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
   if (!had_fpgas && !has_fpgas)
     return has_slots ? vet_slots_update(desc, job, items) : keep_license(desc, job);
   if (is_active(job)) {
-    if (had_fpgas) return vet_active_update(desc, job, carries_license);
+    if (had_fpgas) return vet_active_update(desc, job, carries_license && has_license);
     return fail("job {} has started, and cannot be given FPGAs; submit a new job", job.job_id);
   }
   // Slurm would show the new request and go on scheduling the old one.
@@ -126,7 +133,7 @@ Status vet_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
   }
 
   if (has_fpgas || has_slots) TRY(vet_pending_update(desc, job, items));
-  if (desc.licenses == nullptr && desc.tres_per_node == nullptr) return {};
+  if (desc.licenses == nullptr && !changes_gres(desc)) return {};
   return set_licenses(desc, licenses, (has_fpgas || wants_own_channel) && carries_license);
 }
 

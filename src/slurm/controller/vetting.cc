@@ -2,6 +2,7 @@
 #include "slurm/controller/vetting.h"
 
 #include "slurm/controller/slots.h"
+#include "slurm/controller/without_select.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -34,13 +35,14 @@ Status refuse_unsupported_forms(const job_desc_msg_t &desc) {
   const std::initializer_list<std::pair<const char *, const char *>> forms = {
       {desc.tres_per_job, "per job"},
       {desc.tres_per_socket, "per socket"},
-      {desc.tres_per_task, "per task"},
       {desc.cpus_per_tres, "as a basis for CPUs"},
       {desc.mem_per_tres, "as a basis for memory"}};
   for (const auto &[field, form] : forms) {
     if (!names_fpga(parse_gres(field))) continue;
-    return fail("FPGAs cannot be requested {}; ask for them per node, with --gres=fpga:TYPE:N",
-                form);
+    return fail(
+        "FPGAs cannot be requested {}; ask for them per node, with --gres=fpga:TYPE:N, or per "
+        "task, with --tres-per-task=gres/fpga:TYPE=N",
+        form);
   }
   if (text_of(desc.tres_per_task).find(channel_license) != std::string::npos) {
     return fail("an FPGA job gets one {} licence by itself; take it out of --tres-per-task",
@@ -56,25 +58,27 @@ Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem
   const auto site = current_site();
   TRY(check_can_be_taken(*site, terms));
   const Config &config = site->config;
-  const Request request = TRY(read_request(config, items, terms.node_count, plain_types(config)));
+  const Requests requests =
+      TRY(read_requests(config, items, terms.node_count, plain_types(config)));
   const Designs designs = TRY(designs_in(notes.entries, notes.size));
-  TRY(check_designs(config, request, designs, !designs.empty() && terms.may_bring_designs(*site)));
-  Needs needs(request, designs, terms.constraint,
-              TRY(terms.ports_for(config, request, notes.get(links_variable).value_or(""))));
-  const Hosts hosts = needs.is_choosy() ? terms.hosts(config) : Hosts{};
-  const Course course = needs.is_choosy() ? TRY(steer(needs, hosts, terms.nodes_needed(hosts)))
-                                          : Course{request.type, {}, ""};
-
-  write_gres(desc.tres_per_node, items, course.type);
-  note_asked_type(notes.entries, notes.size, request.type, course.type);
-  if (!course.excluded.empty() || notes.get(own_excludes_variable)) {
-    notes.set(own_excludes_variable, terms.excluded_nodes);
-    assign_string(desc.exc_nodes, terms.all_excluded(config, course.excluded));
+  TRY(check_designs(config, requests, designs, !designs.empty() && terms.may_bring_designs(*site)));
+  const unsigned ports =
+      TRY(terms.ports_for(config, requests, notes.get(links_variable).value_or("")));
+  Hosts hosts;
+  std::string warning;
+  // Each task of an array goes where its own designs fit.
+  for (const Designs &list : lists_by_task(designs)) {
+    Demand demand(config, requests, list, terms.constraint, ports);
+    if (demand.is_choosy() && hosts.empty()) hosts = terms.hosts(config);
+    const std::string doubt = TRY(check_fits(demand, hosts, terms.nodes_needed(hosts)));
+    if (warning.empty()) warning = doubt;
+    TRY(check_units_can_do_without(*site, demand, terms));
   }
-  return course.warning;
+  write_requests(desc.tres_per_node, desc.tres_per_task, requests);
+  return warning;
 }
 
-Status vet_slot_request(job_desc_msg_t &desc, const SlotRequest &request, const JobTerms &terms,
+Status vet_slot_request(const SlotRequest &request, const JobTerms &terms,
                         const SpankEnvironment &notes) {
   const auto site = current_site();
   TRY(check_can_be_taken(*site, terms));
@@ -82,11 +86,7 @@ Status vet_slot_request(job_desc_msg_t &desc, const SlotRequest &request, const 
   const Pool &pool = *TRY(check_slots(*site, request, designs, terms));
   const Hosts hosts = terms.hosts(site->config);
   TRY(check_reach(pool, hosts, terms.nodes_needed(hosts)));
-  const std::string excluded = terms.all_excluded(site->config, {});
-  if (excluded.empty() && !notes.get(own_excludes_variable)) return {};
-  notes.set(own_excludes_variable, terms.excluded_nodes);
-  assign_string(desc.exc_nodes, excluded);
-  return {};
+  return check_slots_can_do_without(*site, terms);
 }
 
 Status set_pool_license(job_desc_msg_t &desc, const std::optional<SlotRequest> &request) {

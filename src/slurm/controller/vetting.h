@@ -25,14 +25,12 @@ struct SpankEnvironment {
 
 Status refuse_unsupported_forms(const job_desc_msg_t &desc);
 
-// Checks the FPGA item among `items`, and writes them back with the type and the nodes that Slurm
-// is to go by. Gives a warning, or nothing.
+// Checks the FPGAs among `items`, and writes them into `desc` with their types. Gives a warning, or
+// nothing.
 Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
                                 const JobTerms &terms, const SpankEnvironment &notes);
 
-// Checks a request for slots, and keeps the job from the nodes that do not reach them. It comes
-// before vet_request().
-Status vet_slot_request(job_desc_msg_t &desc, const SlotRequest &request, const JobTerms &terms,
+Status vet_slot_request(const SlotRequest &request, const JobTerms &terms,
                         const SpankEnvironment &notes);
 // Unless `desc` leaves the licences as they are.
 Status set_pool_license(job_desc_msg_t &desc, const std::optional<SlotRequest> &request);

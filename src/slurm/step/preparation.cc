@@ -74,7 +74,7 @@ Status Preparation::begin() {
   }
   if (!allocation_.error.empty()) return fail("{}", allocation_.error);
   TRY(on_nodes_account(close_nodes(devices_of(allocation_.remote.slots))));
-  if (!expects_units(allocation_, setup_)) return {};
+  if (!expects_units(allocation_, node_, setup_)) return {};
   if (!allocation_.units.contains(node_)) return fail("slurmctld gave the job no units here");
   if (setup_.unit_of_bit.empty()) return fail("slurmd knows of no FPGAs here");
   // This closes units that are not yet clean, before any process of the user's can join the job.
@@ -145,7 +145,7 @@ void Preparation::note_failure(const Error &error) {
 // The slots come first: slurmctld counts on the time by which nothing more is done to them.
 Result<AgentReply> Preparation::have_all_prepared(const std::stop_token &stop) {
   const bool leads_slots = allocation_.remote.is_led_by(node_);
-  const bool has_units = expects_units(allocation_, setup_);
+  const bool has_units = expects_units(allocation_, node_, setup_);
   if (leads_slots) for_slots_ = TRY(open_designs(allocation_.remote.designs, user_, stop));
 
   const Status offered = on_nodes_account(become_slot_user());

@@ -34,7 +34,7 @@ Status overwrite(int file, const Readiness &readiness) {
 Readiness bare_readiness(const Allocation &allocation, const std::string &node,
                          const NodeSetup &setup) {
   Readiness readiness;
-  if (expects_units(allocation, setup)) readiness.agent_dir = setup.agent_dir;
+  if (expects_units(allocation, node, setup)) readiness.agent_dir = setup.agent_dir;
   if (!allocation.remote.empty()) readiness.pool_agent_dir = setup.pool_agent_dir;
   readiness.remote.pool = allocation.remote.pool;
   readiness.remote.slots = allocation.remote.slots;

@@ -27,8 +27,10 @@ struct Readiness {
   std::string own_cgroup;      // See SlotUser.
 };
 
-inline bool expects_units(const Allocation &allocation, const NodeSetup &setup) {
-  return !allocation.type.empty() && !setup.is_plain;
+inline bool expects_units(const Allocation &allocation, const std::string &node,
+                          const NodeSetup &setup) {
+  return !allocation.type.empty() && !setup.is_plain &&
+         (!allocation.has_bare_nodes || allocation.units.contains(node));
 }
 
 // With neither prepared units nor an error.

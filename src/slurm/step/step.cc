@@ -210,7 +210,7 @@ Status begin_job(std::uint32_t job_id, const Credentials &user) {
   const Allocation &allocation = *notes().allocation;
   notes().uid = user.uid;
   // Without units or slots there is nothing to prepare, but a job that got nothing must not run.
-  if (!expects_units(allocation, node_setup()) && allocation.remote.empty() &&
+  if (!expects_units(allocation, conf->node_name, node_setup()) && allocation.remote.empty() &&
       allocation.error.empty()) {
     if (node_setup().is_plain && !channel_device(allocation.channel_devices, allocation.channel))
       return {};

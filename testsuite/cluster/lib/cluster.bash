@@ -19,7 +19,7 @@ start_sandbox() {
   cp "$SFPGA_TEST_PLUGINS/../frames" "$WORK"
   chmod 755 "$WORK"/*
   # A step sees only its own nodes in dev. These links let it try the others, which must be denied.
-  cp --archive --link "$SANDBOX/dev" "$SANDBOX/all-dev"
+  [[ $* == *--no-slurmd* ]] || cp --archive --link "$SANDBOX/dev" "$SANDBOX/all-dev"
   cp -a "$SANDBOX/etc" "$BATS_FILE_TMPDIR/etc"
 }
 
@@ -383,3 +383,11 @@ end_hang() {
 
 # Writes bad.rbf, which passes every check and which the emulated boards refuse.
 write_bad_design() { user sh -c 'echo "A corrupt bitstream" >bad.rbf'; }
+
+# await_start_at_end_of JOB OTHER: as backfill expects it.
+await_start_at_end_of() {
+  wait_for prints "$(job_field "$2" %e)" squeue --noheader --start --jobs "$1" --format %S
+}
+
+# The folder of all our plugins but the select plugin.
+our_plugins() { sfpga config | sed -n 's|^required \(.*\)/spank_fpga.so|\1|p'; }

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Slurm knows nothing of designs and shells. It is told a type and the nodes to avoid, such that
-// whatever it then finds free will do.
+// What a job could get of the whole cluster, when that is idle.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/needs.h"
+#include "core/demand.h"
 
 namespace sfpga {
 
@@ -20,22 +19,18 @@ struct Host {
   bool is_required = false;
   std::size_t cpus = 1;
 
-  std::size_t count(std::string_view type) const {
-    return count_of(layout != nullptr ? layout->types() : plain_types, type);
-  }
+  const TypeCounts &types() const { return layout != nullptr ? layout->types() : plain_types; }
+  bool suits(Demand &demand) const;
 };
 
 using Hosts = std::vector<Host>;
 
-struct Course {
-  std::string type;
-  Strings excluded;
-  std::string warning;
-  bool is_certain = true;  // Whatever Slurm finds free will do.
-};
+// Fails if the counts of its types are enough on `node_count` nodes, and yet too few will do. Gives
+// a warning, or nothing.
+Result<std::string> check_fits(Demand &demand, const Hosts &hosts, std::size_t node_count);
 
-// Takes the type that leaves the job most room. Fails if too few nodes can ever suit it.
-Result<Course> steer(Needs &needs, const Hosts &hosts, std::size_t node_count);
+// Whether Slurm, which only counts, can find nothing free that will not do.
+bool counts_suffice(Demand &demand, const Hosts &hosts);
 
 // What a job in these partitions gets if it asks for nothing. Nothing where they differ in that, or
 // where the job could not run with it.
