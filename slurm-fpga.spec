@@ -78,6 +78,7 @@ fi
 if [ "$1" = 0 ]; then
   %{_datadir}/%{name}/warn-if-configured
   systemctl disable --now sfpgad.service >/dev/null 2>&1 || :
+  %{_sbindir}/sfpgad --remove-filters || :
 fi
 
 %postun

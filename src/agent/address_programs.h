@@ -22,6 +22,7 @@ struct AddressKey {
   std::uint64_t cgroup = 0;
   std::uint64_t port = 0;  // In the network's byte order. 0 stands for all.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
   auto operator<=>(const AddressKey &) const = default;
 };
 

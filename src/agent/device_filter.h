@@ -17,6 +17,7 @@ struct DeviceRule {
   std::uint32_t minor_number = 0;
   std::uint32_t uid = 0;  // 0 closes the device, and any other opens it again for that user.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
   auto operator<=>(const DeviceRule &) const = default;
 };
 

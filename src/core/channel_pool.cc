@@ -15,14 +15,18 @@ std::optional<Channel> ChannelPool::acquire(const IsWithheld &is_withheld) {
   return std::nullopt;
 }
 
-std::optional<Channel> ChannelPool::acquire_spare(const IsWithheld &is_withheld) {
+std::optional<Channel> ChannelPool::find_spare(const IsWithheld &is_withheld) const {
   const auto count = static_cast<Channel>(in_use_.size());
   for (Channel channel = first_ + count; channel < first_ + 2 * count; ++channel) {
-    if (holders_.contains(channel) || (is_withheld && is_withheld(channel))) continue;
-    hold(channel);
-    return channel;
+    if (!is_held(channel) && !(is_withheld && is_withheld(channel))) return channel;
   }
   return std::nullopt;
+}
+
+std::optional<Channel> ChannelPool::acquire_spare(const IsWithheld &is_withheld) {
+  const auto channel = find_spare(is_withheld);
+  if (channel) hold(*channel);
+  return channel;
 }
 
 void ChannelPool::hold(Channel channel) {

@@ -24,6 +24,7 @@ class ChannelPool {
   // Goes round the pool, so that a channel rests as long as it can before its next job.
   std::optional<Channel> acquire(const IsWithheld &is_withheld = {});
   // The lowest free id among as many again, which follow the pool.
+  std::optional<Channel> find_spare(const IsWithheld &is_withheld) const;
   std::optional<Channel> acquire_spare(const IsWithheld &is_withheld = {});
   // Adds a holder to a given channel: a job found after a restart, or one more component of a
   // heterogeneous job. The channel may lie outside a pool that has been resized since.

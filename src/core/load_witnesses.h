@@ -18,12 +18,14 @@ class LoadWitnesses {
     std::string model;
     Part part = whole_board;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
     auto operator<=>(const Load &) const = default;
   };
   struct Place {
     std::string node;
     std::string unit;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
     auto operator<=>(const Place &) const = default;
   };
 

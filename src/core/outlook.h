@@ -38,6 +38,7 @@ struct LoadCost {
   std::uint64_t latest_loss = 0;  // See Merits::left_at.
   bool splits_a_board = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
   auto operator<=>(const LoadCost &) const = default;
 };
 

@@ -306,14 +306,19 @@ void SlotBook::tend_chore(const Pool &pool, State &state, const NodeViews &view,
     chore.granted = 0;
     chore.until = now + pool.model().probe_interval_s;
   } else if (now >= chore.until || node.is_off) {
-    state.node = next_to_try(pool, state.node, view);
-    chore = renewed(chore, now + patience_s);
-    if (view(state.node).is_up) return;
-    // Only a job wakes a node that is powered down, and its first node cleans the slot.
-    state.goes_last = state.goes_last || state.must_load || !chore.reason.empty();
-    state.chore.reset();
-    state.node.clear();
+    pass_chore_on(pool, state, chore, view, now);
   }
+}
+
+void SlotBook::pass_chore_on(const Pool &pool, State &state, Chore &chore, const NodeViews &view,
+                             std::int64_t now) {
+  state.node = next_to_try(pool, state.node, view);
+  chore = renewed(chore, now + patience_s);
+  if (view(state.node).is_up) return;
+  // Only a job wakes a node that is powered down, and its first node cleans the slot.
+  state.goes_last = state.goes_last || state.must_load || !chore.reason.empty();
+  state.chore.reset();
+  state.node.clear();
 }
 
 std::size_t SlotBook::usable(const std::string &pool) const {

@@ -106,6 +106,8 @@ class SlotBook {
   void drop_chores_of_running_jobs();
   void tend_chore(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                   Strings &log);
+  static void pass_chore_on(const Pool &pool, State &state, Chore &chore, const NodeViews &view,
+                            std::int64_t now);
 
   std::map<std::string, Shelf> shelves_;
   std::map<std::uint32_t, Holding> holdings_;

@@ -5,15 +5,15 @@ namespace sfpga {
 
 DeviceRules merged_rules(const std::map<std::size_t, BoardAccess> &boards) {
   DeviceRules rules;
-  DeviceRules certain;
+  std::multiset<DeviceRule> claims;
   for (const auto &[board, access] : boards) {
     rules.insert(access.closed.begin(), access.closed.end());
-    certain.insert(access.certain.begin(), access.certain.end());
+    claims.insert(access.closed.begin(), access.closed.end());
   }
   for (const auto &[board, access] : boards) {
     for (const DeviceRule &rule : access.opened) {
       const DeviceRule device{rule.major_number, rule.minor_number};
-      if (access.certain.contains(device) || !certain.contains(device)) rules.insert(rule);
+      if (access.certain.contains(device) || claims.count(device) == 1) rules.insert(rule);
     }
   }
   return rules;

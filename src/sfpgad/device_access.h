@@ -17,7 +17,7 @@ struct BoardAccess {
 };
 
 // A board that is lost keeps its last numbers, and a site can list any node as a cable. Neither
-// opens what is another board's.
+// opens what another board has too.
 DeviceRules merged_rules(const std::map<std::size_t, BoardAccess> &boards);
 
 class DeviceAccess {

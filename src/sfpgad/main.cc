@@ -9,6 +9,8 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "agent/address_filter.h"
+#include "agent/device_filter.h"
 #include "agent/lister.h"
 #include "configured.h"
 #include "sfpgad/log.h"
@@ -74,6 +76,11 @@ Status run(const Path &config_file, const std::string &node) {
   serve_forever(listener.get(), agents);
 }
 
+Status remove_filters(const std::string &node) {
+  TRY(remove_device_filter(node));
+  return close_addresses(node, {});
+}
+
 int parse_and_run(int argc, char **argv) {
   if (argc == 2 && argv[1] == worker::option) return worker::serve();
   if (argc == 2 && argv[1] == reporter::option) return reporter::serve();
@@ -86,13 +93,17 @@ int parse_and_run(int argc, char **argv) {
   app.set_version_flag("--version", slurm::version_line());
   app.add_option("-f,--config", config_file, "fpga.yaml (default: beside slurm.conf)");
   app.add_option("-N,--node", node, "This node's name in Slurm (default: the short host name)");
+  bool only_removes = false;
+  app.add_flag("--remove-filters", only_removes,
+               "Only remove the kernel's filters on devices and addresses, and exit");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError &problem) {
     return app.exit(problem) == 0 ? 0 : 2;
   }
-  log_line("sfpgad: {}", run(config_file, node).error().message);
-  return 1;
+  const Status done = only_removes ? remove_filters(node) : run(config_file, node);
+  if (!done) log_line("sfpgad: {}", done.error().message);
+  return done ? 0 : 1;
 }
 
 }  // namespace

@@ -190,6 +190,7 @@ extra() {
   await_pending "$job" 'fpga: the job was not checked*'
   scontrol update "job=$job" starttime=now
   for update in "user scontrol update job=$job nice=5" "scontrol release $job" "scontrol update job=$job priority=9"; do
+    # shellcheck disable=SC2086 # it has several words
     run ! $update
   done
   user scontrol hold "$job"

@@ -93,6 +93,14 @@ slots_opened_by() { as_login "$1" ./probe ../far | sed -n 's/^broken=//p'; }
   assert_equal "$(opened_by user)$(slots_opened_by user)" ''
 }
 
+@test "sfpgad takes the filters away for a removal, and slurmd's next start brings them back" {
+  nsenter --target "$(<"$SANDBOX/run/holder.pid")" --mount --cgroup \
+    "$(dirname "$(command -v sfpga)")/../sbin/sfpgad" --remove-filters --node node1
+  assert_equal "$(opened_by user)" b0,b0mgmt,b0r0,b0r1
+  sandbox restart node1
+  assert_equal "$(opened_by user)" ''
+}
+
 @test "slurmd does not start where it cannot close the devices" {
   mount=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET)
   [[ $mount != /sys/fs/cgroup ]] || skip 'Slurm itself needs that mount'

@@ -8,6 +8,7 @@ load lib/pools
 setup_file() {
   start_sandbox --nodes 2 --boards 2 --regions 0 --load-ms 0 --pool-board 1 --pool-board 1
   cd "$WORK" || return
+  # shellcheck disable=SC2016 # the user's shell expands it
   user sh -c 'for name in 1 2 3 4 5 6; do echo "$name" >good$name.rbf; done'
   write_bad_design
 }

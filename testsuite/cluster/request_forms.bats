@@ -158,6 +158,24 @@ node_tres() { scontrol show node "$1" | sed -n "s/^ *$2=//p" | grep -o 'gres/[^,
   assert_equal "$(cat "slurm-${array}_"?.out | xargs)" 'b0,b1 b0,b1 b0,b1'
 }
 
+@test "with exclusive_takes_boards a job that could not be an FPGA job runs without them" {
+  use_site 'exclusive_takes_boards: true'
+  job=$(start_holder --exclusive --no-kill -w node1)
+  assert_equal "$(seen "$job" opened)" ''
+}
+
+@test "such jobs leave the licensed channels alone, and wait for a spare one" {
+  edit slurm.conf 's/fpga_channel:[0-9]+/fpga_channel:1/'
+  use_site 'exclusive_takes_boards: true'
+  first=$(start_holder --exclusive -w node1)
+  second=$(submit_holder --exclusive -w node2)
+  await_pending "$second"
+  assert_equal "$(seen "$first" CHANNEL) $(seen "$(start_holder -w node3 --gres=fpga:board:1)" CHANNEL)" '2 1'
+  finish "$first"
+  await_holder "$second"
+  assert_equal "$(restarts_of "$second")" 0
+}
+
 @test "GPUs beside FPGAs: per task, with two types, and in a reservation" {
   for number in 0 1; do mknod "$WORK/gpu$number" c 1 $((200 + number)); done
   edit slurm.conf 's/^GresTypes=.*/&,gpu/; s|^AccountingStorageTRES=.*|&,gres/gpu|

@@ -76,6 +76,16 @@ await_states() { wait_for prints "$1" states "${2-}"; }
   await_states bufffubbbb
 }
 
+@test "it keeps its units when a node is added before its own" {
+  reserve class gres/fpga:board=1
+  await_states rrrrrfffff
+  append slurm.conf 'NodeName=first NodeHostname=localhost Port=1 State=FUTURE'
+  reconfigure
+  gets b1 board:1
+  waits tenant:1
+  gets b0 board:1 --reservation class
+}
+
 @test "two reservations never overlap, and neither's jobs get the other's units" {
   reserve regions gres/fpga:tenant=1
   reserve board gres/fpga:board=1

@@ -14,7 +14,7 @@ setup_file() {
 
 # What a job with these slots should find at $PLACES.
 only() { for slot in net0r0 net0r1 net1r0; do [[ $1 == *$slot* ]] && echo open || echo denied; done | xargs; }
-reached_by() { in_job "$1" "./reach $PLACES" | xargs; }
+reached_by() { in_job "$1" "./reach.py $PLACES" | xargs; }
 own_slots() { in_job "$1" 'printenv SLURM_FPGA_REMOTE_SLOTS'; }
 
 # bats test_tags=confinement
@@ -22,12 +22,12 @@ own_slots() { in_job "$1" 'printenv SLURM_FPGA_REMOTE_SLOTS'; }
   job=$(start_obedient -N2 --fpga-remote=lab)
   own=$(own_slots "$job")
   assert_equal "$(reached_by "$job")" "$(only "$own")"
-  assert_equal "$(in_job "$job" "srun -N2 sh -c './reach $PLACES | xargs'" | uniq)" "$(only "$own")"
+  assert_equal "$(in_job "$job" "srun -N2 sh -c './reach.py $PLACES | xargs'" | uniq)" "$(only "$own")"
 
-  assert_equal "$(other_user srun --quiet ./reach $PLACES | xargs)" "$(only none)"
-  assert_equal "$(user srun --quiet --gres=fpga:board:1 ./reach $PLACES | xargs)" "$(only none)"
-  assert_equal "$(as_login user ./reach $PLACES | xargs)" "$(only none)"
-  assert_equal "$(as_login ./reach $PLACES | xargs)" 'open open open'
+  assert_equal "$(other_user srun --quiet ./reach.py $PLACES | xargs)" "$(only none)"
+  assert_equal "$(user srun --quiet --gres=fpga:board:1 ./reach.py $PLACES | xargs)" "$(only none)"
+  assert_equal "$(as_login user ./reach.py $PLACES | xargs)" "$(only none)"
+  assert_equal "$(as_login ./reach.py $PLACES | xargs)" 'open open open'
   neighbour=$(start_obedient --fpga-remote=lab:2)
   assert_equal "$(reached_by "$neighbour")" "$(only "$(own_slots "$neighbour")")"
 
@@ -37,13 +37,13 @@ own_slots() { in_job "$1" 'printenv SLURM_FPGA_REMOTE_SLOTS'; }
 
 @test "a board's other ports are open only to a job that has its whole address" {
   job=$(start_obedient --fpga-remote=lab:3)
-  assert_equal "$(in_job "$job" './reach 127.0.1.1:9 127.0.1.2:9 127.0.1.9:9' | xargs)" 'denied open open'
+  assert_equal "$(in_job "$job" './reach.py 127.0.1.1:9 127.0.1.2:9 127.0.1.9:9' | xargs)" 'denied open open'
   set_pool 'confine: ports'
   reconfigure
-  assert_equal "$(other_user srun --quiet ./reach $PLACES 127.0.1.1:9 | xargs)" "$(only none) open"
+  assert_equal "$(other_user srun --quiet ./reach.py $PLACES 127.0.1.1:9 | xargs)" "$(only none) open"
   set_pool 'confine: none'
   reconfigure
-  assert_equal "$(other_user srun --quiet ./reach $PLACES | xargs)" 'open open open'
+  assert_equal "$(other_user srun --quiet ./reach.py $PLACES | xargs)" 'open open open'
   restore_settings
   assert_equal "$(reached_by "$job")" 'open open open'
 }
@@ -112,7 +112,7 @@ start_stray() {
 
 @test "a job on a node that is set down loses its slots before another gets them" {
   last=$(start_obedient -N2 --no-requeue --fpga-remote=lab:3)
-  give_order "$last" "srun -N1 -n1 -w node2 sh -c 'trap \"\" TERM; while :; do ./reach ${PLACES##* } >>tries; sleep 0.2; done'"
+  give_order "$last" "srun -N1 -n1 -w node2 sh -c 'trap \"\" TERM; while :; do ./reach.py ${PLACES##* } >>tries; sleep 0.2; done'"
   wait_for grep -q open tries
   kill_daemon slurmd-node2
   scontrol update nodename=node2 state=down reason=gone

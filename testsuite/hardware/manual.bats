@@ -43,7 +43,7 @@ offered() {
     read -ra options <<<"$(offered "${words[@]}" --)"
     assert_mentions "$(page sfpga.1)" "$command" "${options[@]}"
   done
-  mapfile -t options < <("$PREFIX/sbin/sfpgad" --help | grep -oE -- '--[a-z]+')
+  mapfile -t options < <("$PREFIX/sbin/sfpgad" --help | grep -oE -- '--[a-z-]+')
   assert_mentions "$(page sfpgad.8)" "${options[@]}"
 }
 

@@ -57,6 +57,22 @@ std::string soonest(const Requests &requests, const Tenancies &leaving, const Bi
   return picks ? join(layout.unit_names(all_bits(*picks))) : "never";
 }
 
+// For each number of boards, the most regions that any choice of so many leaves.
+std::map<std::size_t, std::size_t> most_regions_by_boards(const Layout &layout, const Bits &held) {
+  const Bits boards = layout.bits_of_type(board_type);
+  std::map<std::size_t, std::size_t> most_regions;
+  for (unsigned choice = 1; choice < 1U << boards.size(); ++choice) {
+    Bits taken = held;
+    for (std::size_t nth = 0; nth < boards.size(); ++nth) {
+      if ((choice >> nth & 1U) != 0 && !layout.blocked_by(held)[boards[nth]])
+        taken.push_back(boards[nth]);
+    }
+    std::size_t &most = most_regions[taken.size() - held.size()];
+    while (place(layout, taken, tenant_type, most + 1, Placement::first_fit)) ++most;
+  }
+  return most_regions;
+}
+
 }  // namespace
 
 TEST(models_get_types_of_their_own_only_where_no_name_tells_them_apart_or_on_request) {
@@ -97,23 +113,13 @@ TEST(counts_suffice_only_where_any_free_units_will_do) {
 // Against every way to choose the boards, in every state of a node with boards of three sizes.
 TEST(boards_and_regions_are_placed_together_whenever_they_can_be) {
   const Layout layout = plain_layout({3, 1, 2, 0});
-  const Bits boards = layout.bits_of_type(board_type);
   const Config config;
   for (unsigned state = 0; state < 1U << layout.offers().size(); ++state) {
     Bits held;
     for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
       if ((state >> bit & 1U) != 0) held.push_back(bit);
     }
-    std::map<std::size_t, std::size_t> most_regions;  // By the number of boards.
-    for (unsigned choice = 1; choice < 1U << boards.size(); ++choice) {
-      Bits taken = held;
-      for (std::size_t nth = 0; nth < boards.size(); ++nth) {
-        if ((choice >> nth & 1U) != 0 && !layout.blocked_by(held)[boards[nth]])
-          taken.push_back(boards[nth]);
-      }
-      std::size_t &most = most_regions[taken.size() - held.size()];
-      while (place(layout, taken, tenant_type, most + 1, Placement::first_fit)) ++most;
-    }
+    auto most_regions = most_regions_by_boards(layout, held);
     for (std::size_t count = 1; count <= 3; ++count) {
       for (std::size_t regions = 1; regions <= 5; ++regions) {
         Demand demand(config, {{tenant_type, regions}, {board_type, count}}, {}, "");

@@ -12,6 +12,12 @@ TEST(a_board_opens_no_device_that_is_certainly_another_boards) {
          DeviceRules{{189, 1}, {189, 1, 1000}, {226, 128}, {226, 128, 2000}});
 }
 
+TEST(a_cable_that_two_boards_list_opens_for_neither) {
+  const BoardAccess one{{{189, 1}}, {{189, 1, 1000}}, {}};
+  const BoardAccess other{{{189, 1}}, {}, {}};
+  expect(merged_rules({{0, one}, {1, other}}) == DeviceRules{{189, 1}});
+}
+
 TEST(no_rule_closes_a_device_that_every_process_needs) {
   const DeviceNodes nodes{{"/dev/null", 1, 3}, {"/dev/tty", 5, 0}, {"/dev/ttyUSB0", 188, 0}};
   expect(rules_for(nodes) == DeviceRules{{188, 0}});

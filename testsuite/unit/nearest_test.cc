@@ -88,7 +88,7 @@ TEST(a_misspelt_value_in_fpga_yaml_is_named_with_the_nearest) {
                                                {"keep_design_for", "any", "any_user"},
                                                {"own_type", "ture", "true"},
                                                {"max_temperature", "nnoe", "none"}})
-    expect_hint(with_model_key(key + ": " + typed), typed, meant);
+    expect_hint(with_model_key(fmt::format("{}: {}", key, typed)), typed, meant);
   expect_hint(with_model_key("restore: [/bin/x, '{adress}']"), "adress", "address");
   const auto changed = [](const char *from, const char *to) {
     return parse(replaced(site_yaml, from, to));

@@ -96,8 +96,11 @@ class Controller {
     if (!in_control_) return test.forward();
     const auto site = current_site();
     if (needs_no_fpgas(site->config, test)) return test.forward();
-    // Slurm may be walking its reservations as it tests a stand-in.
-    if (test.may_write_nodes() && !test.is_reservations()) may_start();
+    // Slurm may be walking its reservations as it tests a stand-in. For a job it has already copied
+    // them, which the rebuild comes too late for.
+    if (test.may_write_nodes() && !test.is_reservations() && !may_start() &&
+        !reservations_of_units().empty())
+      return SLURM_ERROR;
     if (!selector_ || !selector_->is_for(*site))
       selector_.emplace(site, service_, history_, holdings_);
     return selector_->test(test);
@@ -264,6 +267,7 @@ class Controller {
     service_.follow(*site);
     slots_ = Slots(*site, service_);
     review_saved_jobs();
+    follow_node_indexes();
     go_through_jobs(*site, starting);
     tend_slots();
     history_.rebuild(site->config, starting);
@@ -456,8 +460,10 @@ bool may_start_job(job_record &job) {
 
 void start_job(job_record &job) {
   const Selection selection = Controller::instance().take_selection(job);
+  // The only entry of a job that takes all without asking is ours, and has to stay.
+  if (!selection.takes_all || !fpga_items(job).empty())
+    settle_whole_plain_nodes(current_site()->config, job);
   if (selection.takes_all) note_all_are_taken(job);
-  settle_whole_plain_nodes(current_site()->config, job);
   if (auto books = JobBooks::of(job)) {
     Controller::instance().start(job, *books, selection);
   } else if (!fpga_items(job).empty() && takes_whole_nodes(job)) {

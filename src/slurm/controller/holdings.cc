@@ -71,6 +71,9 @@ std::optional<Channel> Holdings::find_channel(const job_record_t &job) {
       return shared->channel;
     }
   }
+  // The pool's own are for the jobs that have a licence.
+  if (has_taken_all(job) && !names_channel_license(text_of(job.licenses)) && has_spare_channel())
+    return channels_.acquire_spare(watch_.is_withheld);
   if (const auto channel = channels_.acquire(watch_.is_withheld)) return channel;
   // The licence says that one is free. But it may be withheld, a job may have ended without Slurm
   // calling us, or a heterogeneous job may have returned the licence with its first component.

@@ -51,6 +51,7 @@ class Holdings {
   void note_ending(const job_record_t &job);
   void reap();
   bool has_ending() const { return !ending_.empty(); }
+  bool has_spare_channel() const { return channels_.find_spare(watch_.is_withheld).has_value(); }
   std::vector<std::uint32_t> job_ids() const;
   // Lets go of the jobs that have ended without Slurm calling us, and returns their ids.
   std::vector<std::uint32_t> reap_unannounced();

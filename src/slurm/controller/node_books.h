@@ -16,7 +16,7 @@
 
 namespace sfpga::slurm {
 
-// The caller holds slurmctld's node write lock.
+// The caller holds slurmctld's node write lock, or the read lock if it only sets Overrides.
 class NodeBooks {
  public:
   // Nothing for a node whose Gres= has no fpga.

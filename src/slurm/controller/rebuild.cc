@@ -108,6 +108,16 @@ void note_plain_units(const Config &config, const job_record_t &job, NodeUses &u
   }
 }
 
+// As it was before the job's last run, if it had one.
+void restore_request(const Config &config, job_record_t &job) {
+  restore_own_gres(job);
+  if (IS_JOB_PENDING((&job)) && !config.groups.empty()) forget_whole_node_fpgas(job);
+  auto books = JobBooks::of(job);
+  if (!books) return;
+  books->restore_type(config.default_type);
+  if (!config.groups.empty()) books->make_explicit();
+}
+
 void review_pending(const Site &site, const Service &service, Holds &holds, job_record_t &job,
                     const std::optional<JobBooks> &books) {
   if (!is_active(job) && names_channel_license(text_of(job.licenses))) restore_licenses(job);
@@ -167,12 +177,9 @@ Strings rebuild(const Site &site, const Service &service, const Slots &slots, Ho
       findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
 
-    if (!is_holding) restore_own_gres(*job);
-    if (IS_JOB_PENDING(job) && !site.config.groups.empty()) forget_whole_node_fpgas(*job);
+    if (!is_holding) restore_request(site.config, *job);
     auto books = JobBooks::of(*job);
     if (books && is_holding) note_running_job(site, *job, *books, uses);
-    if (books && !is_holding) books->restore_type(site.config.default_type);
-    if (books && !is_holding && !site.config.groups.empty()) books->make_explicit();
     if (IS_JOB_PENDING(job)) review_pending(site, service, holds, *job, books);
   }
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {

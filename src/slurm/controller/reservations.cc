@@ -2,8 +2,39 @@
 #include "slurm/controller/reservations.h"
 
 #include "slurm/controller/job_books.h"
+#include "slurm/guard.h"
 
 namespace sfpga::slurm {
+namespace {
+
+// Each of a reservation's nodes has an element, and Slurm keeps nodes in the same order. False if
+// one of them has gone.
+bool move_to_nodes(gres_job_state_t &entry, const Bits &nodes) {
+  if (!covers(entry, 0)) return true;
+  Bits saved;
+  for (std::size_t index = 0; index < entry.node_cnt; ++index) {
+    if (entry.gres_bit_alloc[index] != nullptr || entry.gres_cnt_node_alloc[index] != 0)
+      saved.push_back(index);
+  }
+  const bool is_known = saved.size() == nodes.size();
+  const Bits &places = is_known ? nodes : saved;
+  // cons_tres reads these arrays at any node's index.
+  const auto size = std::max(entry.node_cnt, static_cast<std::uint32_t>(node_record_count));
+  auto *bitmaps = allocate<bitstr_t *>(size);
+  auto *counts = allocate<std::uint64_t>(size);
+  for (std::size_t nth = 0; nth < saved.size(); ++nth) {
+    bitmaps[places[nth]] = entry.gres_bit_alloc[saved[nth]];
+    counts[places[nth]] = entry.gres_cnt_node_alloc[saved[nth]];
+  }
+  xfree(entry.gres_bit_alloc);
+  xfree(entry.gres_cnt_node_alloc);
+  entry.gres_bit_alloc = bitmaps;
+  entry.gres_cnt_node_alloc = counts;
+  entry.node_cnt = size;
+  return std::ranges::includes(nodes, places);
+}
+
+}  // namespace
 
 Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_record_t &node,
                    const Layout &layout) {
@@ -31,6 +62,16 @@ std::vector<const slurmctld_resv_t *> reservations_of_units() {
            fpga_entries(reservation->gres_list_alloc).empty();
   });
   return reservations;
+}
+
+void follow_node_indexes() {
+  for (const slurmctld_resv_t *reservation : reservations_of_units()) {
+    for (gres_job_state_t *entry : fpga_entries(reservation->gres_list_alloc)) {
+      if (move_to_nodes(*entry, bits_of(reservation->node_bitmap))) continue;
+      log_error(fmt::format("reservation {} has lost a node, and with it its units; create it anew",
+                            text_of(reservation->name)));
+    }
+  }
 }
 
 void publish_reservations(const Site &site, Service &service) {

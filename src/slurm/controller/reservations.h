@@ -11,8 +11,10 @@ namespace sfpga::slurm {
 Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_record_t &node,
                    const Layout &layout);
 
-// These two walk Slurm's list of reservations, under the node lock.
+// These walk Slurm's list of reservations, under the node lock.
 std::vector<const slurmctld_resv_t *> reservations_of_units();
+// Before 26.05 Slurm leaves reserved units at the indexes that their nodes had when it saved them.
+void follow_node_indexes();
 // Into each node's Extra, since Slurm shows only their counts.
 void publish_reservations(const Site &site, Service &service);
 

@@ -102,6 +102,24 @@ Status keep_at_origin(job_desc_msg_t &desc) {
   return {};
 }
 
+Status vet_units(job_desc_msg_t &desc, const std::vector<GresItem> &items, const JobTerms &terms,
+                 char **message) {
+  const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
+  if (names_fpga(items)) {
+    const std::string warning = TRY(vet_request(desc, items, terms, notes));
+    note_job_is_waiting(time(nullptr));
+    if (!warning.empty()) tell_user(message, "warning: " + warning);
+  } else if (!TRY(designs_in(notes.entries, notes.size)).empty()) {
+    return fail(
+        "--fpga-bitstream needs FPGAs to load; add --gres=fpga:board:1 or "
+        "--gres=fpga:tenant:N");
+  } else if (notes.get(links_variable)) {
+    return fail(
+        "--fpga-links needs FPGAs to link; add --gres=fpga:board:N or --gres=fpga:tenant:N");
+  }
+  return {};
+}
+
 Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, char **message) {
   // The components of a heterogeneous job come one after another, in one thread. Slurm allows
   // licences only on the first, and all share its channel.
@@ -137,18 +155,7 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
     TRY(vet_slot_request(*slots, terms, notes));
     note_job_is_waiting(time(nullptr));
   }
-  if (names_fpga(items)) {
-    const std::string warning = TRY(vet_request(desc, items, terms, notes));
-    note_job_is_waiting(time(nullptr));
-    if (!warning.empty()) tell_user(message, "warning: " + warning);
-  } else if (!TRY(designs_in(notes.entries, notes.size)).empty()) {
-    return fail(
-        "--fpga-bitstream needs FPGAs to load; add --gres=fpga:board:1 or "
-        "--gres=fpga:tenant:N");
-  } else if (notes.get(links_variable)) {
-    return fail(
-        "--fpga-links needs FPGAs to link; add --gres=fpga:board:N or --gres=fpga:tenant:N");
-  }
+  TRY(vet_units(desc, items, terms, message));
 
   if (!needs_channel) return refuse_stray_license(desc);
   if (is_first) return set_licenses(desc, text_of(desc.licenses), true);

@@ -10,6 +10,9 @@
 namespace sfpga::slurm {
 namespace {
 
+// An update leaves out the fields that stay.
+const char *updated(const char *fresh, const char *old) { return fresh != nullptr ? fresh : old; }
+
 bool changes_gres(const job_desc_msg_t &desc) {
   return desc.tres_per_node != nullptr || desc.tres_per_task != nullptr;
 }
@@ -103,14 +106,13 @@ void undo_our_changes(job_desc_msg_t &desc) {
 Status vet_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
   const bool had_fpgas =
       names_fpga(parse_gres(job.tres_per_node, job.tres_per_task)) || has_taken_all(job);
-  const auto items =
-      parse_gres(desc.tres_per_node != nullptr ? desc.tres_per_node : job.tres_per_node,
-                 desc.tres_per_task != nullptr ? desc.tres_per_task : job.tres_per_task);
+  const auto items = parse_gres(updated(desc.tres_per_node, job.tres_per_node),
+                                updated(desc.tres_per_task, job.tres_per_task));
 
   const bool has_fpgas = names_fpga(items);
   const bool wants_own_channel = has_slots || wants_channel(current_site()->config, desc);
   const bool carries_license = job.het_job_id == 0 || job.het_job_offset == 0;
-  const std::string licenses = text_of(desc.licenses != nullptr ? desc.licenses : job.lic_req);
+  const std::string licenses = text_of(updated(desc.licenses, job.lic_req));
   // It leads components that have FPGAs, or has the site's other GRES.
   const bool has_license = names_channel_license(text_of(job.licenses));
   if (!had_fpgas && !has_fpgas && !has_license && !has_slots) {

@@ -4,6 +4,15 @@
 #include "slurm/controller/job_books.h"
 
 namespace sfpga::slurm {
+namespace {
+
+// What is refused of a job that asks for FPGAs must not fail one that has asked for none.
+bool could_be_an_fpga_job(const job_record_t &job) {
+  const bool is_away = job.fed_details != nullptr && !fed_mgr_is_origin_job_id(job.job_id);
+  return job.kill_on_node_fail != 0 && (job.bit_flags & CRON_JOB) == 0 && !is_away;
+}
+
+}  // namespace
 
 bool has_untyped_fpgas(const node_record_t *node) {
   return std::ranges::any_of(split(text_of(node->config_ptr->gres)), [](const std::string &item) {
@@ -16,7 +25,7 @@ bool has_untyped_fpgas(const node_record_t *node) {
 bool takes_boards(const Config &config, const job_record_t &job) {
   if (!config.exclusive_takes_boards || !takes_whole_nodes(job)) return false;
   const std::vector<GresItem> items = fpga_items(job);
-  if (items.empty()) return !note_on(job, no_gres_variable);
+  if (items.empty()) return !note_on(job, no_gres_variable) && could_be_an_fpga_job(job);
   return items.size() == 1 && !items[0].is_per_task && !note_on(job, links_variable);
 }
 
@@ -59,8 +68,10 @@ void untype_whole_plain_nodes(const Config &config, job_record_t &job) {
 }
 
 void forget_whole_node_fpgas(job_record_t &job) {
-  if (!takes_whole_nodes(job) || asks_in_another_form(job) || has_taken_all(job)) return;
+  if (job.gres_list_req == nullptr || asks_in_another_form(job) || has_taken_all(job)) return;
   const std::vector<GresItem> asked = fpga_items(job);
+  // One that asks for none may have been exclusive at its last test.
+  if (!takes_whole_nodes(job) && !asked.empty()) return;
   std::size_t kept = 0;
   // What the job asked for comes first.
   for (gres_state_t *gres : items_of<gres_state_t>(job.gres_list_req)) {
@@ -72,8 +83,7 @@ void forget_whole_node_fpgas(job_record_t &job) {
     }
   }
   // cons_tres finds no node for a job whose list is empty.
-  if (job.gres_list_req != nullptr && list_count(job.gres_list_req) == 0)
-    FREE_NULL_LIST(job.gres_list_req);
+  if (list_count(job.gres_list_req) == 0) FREE_NULL_LIST(job.gres_list_req);
 }
 
 }  // namespace sfpga::slurm

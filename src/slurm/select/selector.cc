@@ -55,6 +55,7 @@ Selector::Selector(std::shared_ptr<const Site> site, Service &service, const His
     : site_(std::move(site)),
       service_(service),
       history_(history),
+      holdings_(holdings),
       demands_(site_->config),
       occupancy_(holdings) {}
 
@@ -130,6 +131,7 @@ int Selector::test_without_units(const JobTest &test) {
     return !boards.can_be_placed(*one.layout, taken);
   });
   if (candidates.empty()) return code;
+  if (!holdings_.has_spare_channel()) return take_back(test);
   add_fpga_entry(test.job.gres_list_req, board_type);
   return settle(test, candidates, boards) ? code : take_back(test);
 }
@@ -161,19 +163,20 @@ int Selector::test_stand_in(const JobTest &asked) {
 // Also takes the nodes that will never do from the test.
 Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserved,
                                      const Requests &requests, Demand *demand) {
-  const bool has_outages = !test.is_for_ever() && service_.has_outages();
-  const bool was_refused = !test.is_for_ever() && has_been_refused(test.job);
+  const bool needs_agent = demand != nullptr && demand->needs_agent();
+  const auto can_fit = [demand](const Layout &layout) {
+    return demand == nullptr || demand->fit(layout).is_possible;
+  };
   Candidates candidates;
   candidates.reserve(static_cast<std::size_t>(bit_set_count(test.nodes)));
   for (int i = 0; node_record_t *node = next_node_bitmap(test.nodes, &i); ++i) {
     const Layout *layout = layout_of(*node);
     if (layout == nullptr) {
-      if (!site_->config.is_plain(node->name) || (demand != nullptr && demand->needs_agent()))
-        bit_clear(test.nodes, i);
+      if (needs_agent || !site_->config.is_plain(node->name)) bit_clear(test.nodes, i);
       continue;
     }
     auto books = NodeBooks::of(*node);
-    if (!books || (demand != nullptr && !demand->fit(*layout).is_possible)) {
+    if (!books || !can_fit(*layout)) {
       bit_clear(test.nodes, i);
       continue;
     }
@@ -187,12 +190,22 @@ Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserve
       books->take_over(*layout);
       books->hold(books->held(), service_.out_of(node->name));
     }
-    Candidate &candidate = candidates.emplace_back(Candidate{node, layout});
-    if (has_outages) candidate.closed = service_.out_of(node->name);
-    if (was_refused) append(candidate.closed, bits_that_refused(test.job, node->name, *layout));
-    reserved.close(candidate, requests);
+    candidates.push_back({node, layout});
   }
+  close_units(test, candidates);
+  for (Candidate &one : candidates) reserved.close(one, requests);
   return candidates;
+}
+
+// Those that are out of service, and those that have refused the job's design.
+void Selector::close_units(const JobTest &test, Candidates &candidates) const {
+  if (test.is_for_ever()) return;
+  const bool has_outages = service_.has_outages();
+  const bool was_refused = has_been_refused(test.job);
+  for (Candidate &one : candidates) {
+    if (has_outages) one.closed = service_.out_of(one.node->name);
+    if (was_refused) append(one.closed, bits_that_refused(test.job, one.node->name, *one.layout));
+  }
 }
 
 // Hides the units that will not do. False if none will.

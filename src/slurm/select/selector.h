@@ -34,6 +34,7 @@ class Selector {
 
   Candidates find_candidates(const JobTest &test, ReservedUnits &reserved, const Requests &requests,
                              Demand *demand = nullptr);
+  void close_units(const JobTest &test, Candidates &candidates) const;
   bool mask(const JobTest &test, const Candidate &candidate, Demand &demand,
             const std::vector<job_record_t *> &preemptable, Overrides &masks);
   bool settle(const JobTest &test, const Candidates &chosen, Demand &demand);
@@ -42,6 +43,7 @@ class Selector {
   const std::shared_ptr<const Site> site_;
   Service &service_;
   const History &history_;
+  const Holdings &holdings_;
   Demands demands_;
   Occupancy occupancy_;
   std::vector<std::pair<std::string, const Layout *>> layouts_;  // By index, with the node's name.

@@ -15,7 +15,7 @@ std::vector<gres_job_state_t *> typed_entries(const job_record_t &job) {
 
 // Whole boards come first, as regions fit in more places.
 void sort_by_size(std::vector<gres_job_state_t *> &entries, const Layout &layout) {
-  std::ranges::stable_partition(entries, [&layout](const gres_job_state_t *entry) {
+  std::stable_partition(entries.begin(), entries.end(), [&layout](const gres_job_state_t *entry) {
     const Bits bits = layout.bits_of_type(entry->type_name);
     return !bits.empty() && layout.offers()[bits[0]].unit.part == whole_board;
   });

@@ -2,6 +2,7 @@
 #include "slurm/select/wrapper.h"
 
 #include <atomic>
+#include <mutex>
 
 #include "slurm/controller/controller.h"
 #include "slurm/controller/site.h"
@@ -15,6 +16,8 @@ namespace {
 std::atomic<void *> cons_tres = nullptr;
 JobTest::Hook cons_tres_job_test = nullptr;
 int (*cons_tres_count_nodes)() = nullptr;
+// From 26.05 nodes are counted under their read lock, which an estimate can hold at the same time.
+std::mutex counts_mutex;
 
 template <typename Pointer>
 Pointer symbol_of(void *plugin, const char *name) {
@@ -58,12 +61,15 @@ int job_test(job_record_t *job, bitstr_t *nodes, std::uint32_t min_nodes, std::u
              resv_exc_t *reserved, will_run_data_t *window) noexcept {
   const JobTest test{cons_tres_job_test, *job,      nodes,    min_nodes, max_nodes, req_nodes, mode,
                      preemptable,        preempted, reserved, window};
+  std::unique_lock lock(counts_mutex, std::defer_lock);
+  if (!test.may_write_nodes()) lock.lock();
   int code = SLURM_ERROR;
   guarded([&] { code = test_job(test); });
   return code;
 }
 
 int count_nodes() noexcept {
+  const std::scoped_lock lock(counts_mutex);
   Overrides counts;
   guarded([&] { count_blocked_units(*current_site(), counts); });
   return cons_tres_count_nodes();

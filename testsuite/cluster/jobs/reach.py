@@ -1,6 +1,6 @@
 #!/usr/bin/python3 -IS
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""reach ADDRESS:PORT...: prints for each whether TCP, TCP over IPv6 and UDP get there."""
+"""reach.py ADDRESS:PORT...: prints for each whether TCP, TCP over IPv6 and UDP get there."""
 
 import socket
 import sys
