@@ -12,6 +12,8 @@ setup_file() {
   sacctmgr --immediate add qos one-board MaxTRESPerUser=gres/fpga:board=1
   sacctmgr --immediate add account lab
   sacctmgr --immediate add user daemon account=lab qos=normal,one-board
+  # Slurm 26.05 does not start after a kill unless it has saved its usage once.
+  sandbox restart controller
   wait_for submit --test-only --qos one-board --wrap true
 }
 
