@@ -24,7 +24,8 @@ struct Merits {
   bool is_far = false;  // From all of the job's cores.
   // These two count events, so that a higher one is later. 0 is never.
   std::uint64_t given_at = 0;
-  std::uint64_t left_at = 0;  // By the last job of which it keeps something that would be lost.
+  // By the last job of which it keeps something that would be lost. Reuses make it later.
+  std::uint64_t left_at = 0;
 };
 
 struct Preference {

@@ -7,6 +7,8 @@
 namespace sfpga {
 namespace {
 
+constexpr std::uint64_t most_reuses = 4;
+
 // A file is the same under any name. Only an entry of fpga.yaml has no digest.
 std::size_t hash_of(const RecordedDesign &design) {
   return std::hash<std::string>{}(design.sha256.empty() ? design.name : design.sha256) | 1U;
@@ -16,7 +18,7 @@ std::size_t hash_of(const RecordedDesign &design) {
 
 void UnitHistory::note_start(const Layout &layout, const Strings &units) {
   for (const std::string &name : units) {
-    if (Trace *given = trace_of(layout, name)) given->given_at = ++events_;
+    if (Trace *given = trace_of(layout, name)) given->given_at = ++clock_.events;
   }
   forget(layout, units);
 }
@@ -34,9 +36,14 @@ void UnitHistory::note_end(const Layout &layout, const JobRecord &record, const 
     const std::int64_t until = keep_s > 0 ? now + keep_s : std::numeric_limits<std::int64_t>::max();
     if (has_first_designs && keeps_designs(board, unit.part)) {
       const RecordedDesign &design = record.designs[nth < record.designs.size() ? nth : 0];
-      *trace = {trace->given_at, ++events_, until, hash_of(design), uid};
+      // Each reuse keeps the design for one more job in every unit. By age alone, the spare copies
+      // that busy moments leave would push out designs that are in steady use.
+      const std::uint64_t reuses =
+          contains(node.reused, unit.name) ? std::min(trace->reuses + 1, most_reuses) : 0;
+      const std::uint64_t left_at = ++clock_.events + reuses * 2 * clock_.units;
+      *trace = {trace->given_at, left_at, until, hash_of(design), uid, reuses};
     } else if (board.model.cleaning == Cleaning::between_users) {
-      *trace = {trace->given_at, ++events_, until, 0, uid};
+      *trace = {trace->given_at, ++clock_.events, until, 0, uid};
     }
   }
 }
@@ -95,6 +102,7 @@ void UnitHistory::forget(const Layout &layout, const Strings &units) {
 }
 
 UnitHistory::Trace *UnitHistory::trace_of(const Layout &layout, const std::string &unit) {
+  if (traces_.empty()) clock_.units += layout.units().size();
   traces_.resize(layout.units().size());
   const Unit *found = layout.find_unit(unit);
   return found != nullptr ? &traces_[static_cast<std::size_t>(found - layout.units().data())]

@@ -13,8 +13,13 @@ namespace sfpga {
 // Every call must be given the same layout.
 class UnitHistory {
  public:
-  // Nodes that share `events` can tell whose design was used longest ago. It must outlive this.
-  explicit UnitHistory(std::uint64_t &events) : events_(events) {}
+  // The nodes share one, so that their designs can be compared. It must outlive them.
+  struct Clock {
+    std::uint64_t events = 0;  // Each start and each end in a unit.
+    std::uint64_t units = 0;
+  };
+
+  explicit UnitHistory(Clock &clock) : clock_(clock) {}
 
   void note_start(const Layout &layout, const Strings &units);
   void note_end(const Layout &layout, const JobRecord &record, const RecordedNode &node,
@@ -31,13 +36,14 @@ class UnitHistory {
     std::int64_t until = 0;
     std::size_t design = 0;  // A hash, or 0 for what is only kept for its user.
     std::uint32_t uid = 0;
+    std::uint64_t reuses = 0;  // Since its design was loaded.
   };
 
   void forget(const Layout &layout, const Strings &units);
   Trace *trace_of(const Layout &layout, const std::string &unit);
 
   std::vector<Trace> traces_;  // In the order of Layout::units().
-  std::uint64_t &events_;
+  Clock &clock_;
 };
 
 }  // namespace sfpga

@@ -93,11 +93,11 @@ def measure_reuse(is_quick: bool) -> Iterator[Figure]:
                           for run in runs], at_most(1) if has_target else None)
 
 
-def loads_of_streams(cluster: Sandbox, streams: list[list[str]]) -> int:
+def loads_of_streams(cluster: Sandbox, streams: list[list[str]], command: str) -> int:
     """Each stream runs its next job when its last has ended."""
     def run_stream(designs: list[str]) -> None:
         for design in designs:
-            cluster.srun("--gres=fpga:tenant:1", cluster.design_option(design), "true")
+            cluster.srun("--gres=fpga:tenant:1", cluster.design_option(design), *command.split())
 
     before = len(cluster.load_times())
     with ThreadPoolExecutor(len(streams)) as pool:
@@ -105,19 +105,22 @@ def loads_of_streams(cluster: Sandbox, streams: list[list[str]]) -> int:
     return len(cluster.load_times()) - before
 
 
+def compare_streams(length: int, seed: int, command: str) -> tuple[int, int]:
+    nodes = "--nodes 4 --boards 1 --regions 4 --load-ms 200"
+    dice = random.Random(seed)
+    weights = [1 / rank for rank in range(1, 13)]
+    streams = [dice.choices(DESIGNS[:12], weights, k=length) for _ in range(4)]
+    with sandbox(nodes) as ours:
+        loads = loads_of_streams(ours, streams, command)
+        plugins = ours.plugin_folders()[1:]
+    with sandbox(nodes, [f"PluginDir={':'.join(plugins)}"]) as unled:
+        return loads, loads_of_streams(unled, streams, command)
+
+
 def measure_affinity(is_quick: bool) -> Iterator[Figure]:
     """12 designs on 4 nodes of 4 regions, against the same without the select plugin"""
     length = 2 if is_quick else 50
-    nodes = "--nodes 4 --boards 1 --regions 4 --load-ms 200"
-    weights = [1 / rank for rank in range(1, 13)]
-    pairs = []
-    for seed in range(1 if is_quick else 3):
-        dice = random.Random(seed)
-        streams = [dice.choices(DESIGNS[:12], weights, k=length) for _ in range(4)]
-        with sandbox(nodes) as ours:
-            loads = loads_of_streams(ours, streams)
-            plugins = ours.plugin_folders()[1:]
-        with sandbox(nodes, [f"PluginDir={':'.join(plugins)}"]) as unled:
-            pairs.append((loads, loads_of_streams(unled, streams)))
-    yield Figure(f"Loads of {4 * length} jobs on 4 nodes", "no select plugin", "loads", pairs,
-                 at_most(0.5))
+    for command in ["true"] if is_quick else ["sleep 1", "true"]:
+        pairs = [compare_streams(length, seed, command) for seed in range(1 if is_quick else 3)]
+        yield Figure(f"Loads of {4 * length} jobs of {command}", "no select plugin", "loads", pairs,
+                     at_most(0.5))

@@ -39,9 +39,9 @@ loads() { grep -c ' load ' "$SANDBOX/events.log"; }
   assert_equal "$(units_for 1 1 1 1 1 1 1)" 'b0r0 b1r0 b0r1 b1r1 b0r2 b1r2 b0r0'
 }
 
-@test "hybrid reuses, fills empty regions, and then replaces the least recently used" {
+@test "hybrid reuses, fills empty regions, and then replaces a design that was never reused" {
   start_holder --gres=fpga:tenant:1
-  assert_equal "$(units_for 1 2 1 3 2)" 'b0r1 b0r2 b0r1 b0r2 b0r1'
+  assert_equal "$(units_for 1 2 1 3 2)" 'b0r1 b0r2 b0r1 b0r2 b0r2'
   assert_equal "$(loads)" 4
 }
 

@@ -61,8 +61,8 @@ class PlacingNode {
  private:
   Placement placement_;
   Layout layout_;
-  std::uint64_t events_ = 0;
-  UnitHistory history_{events_};
+  UnitHistory::Clock clock_;
+  UnitHistory history_{clock_};
   Bits held_;
 };
 
@@ -113,6 +113,16 @@ TEST(hybrid_fills_empty_units_and_then_replaces_the_least_recently_used) {
   expect_eq(node.run(fft), "b0r1");
   expect_eq(node.run({{approved("aes")}}), "b0r2");
   expect_eq(node.run(fir), "b0r1");
+}
+
+TEST(a_design_that_was_reused_outlasts_one_that_was_only_loaded_but_not_for_ever) {
+  PlacingNode node(Placement::hybrid);
+  node.occupy("b0r0");
+  node.ran_on("b0r1", fft);
+  node.ran_on("b0r1", fft, {.load_ms = 0, .reused = {"b0r1"}});
+  std::string units;
+  for (char name = 'a'; name < 'k'; ++name) units += node.run({{approved({name})}}).back();
+  expect_eq(units, "2222222212");
 }
 
 TEST(hybrid_lets_a_design_in_demand_spread) {

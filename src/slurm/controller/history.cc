@@ -25,6 +25,7 @@ bool has_core_on(const job_record_t &job, std::size_t offset, unsigned socket) {
 
 void History::rebuild(const Config &config, const job_record_t *starting) {
   nodes_.clear();
+  clock_ = {};
   const std::vector<job_record_t *> jobs = items_of<job_record_t>(job_list);
   std::vector<job_record_t *> ended = jobs;
   std::erase_if(ended, [](const job_record_t *job) { return !IS_JOB_FINISHED(job); });

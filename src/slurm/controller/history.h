@@ -27,10 +27,10 @@ class History {
 
  private:
   UnitHistory &of(const std::string &node) {
-    return nodes_.try_emplace(node, events_).first->second;
+    return nodes_.try_emplace(node, clock_).first->second;
   }
 
-  std::uint64_t events_ = 0;
+  UnitHistory::Clock clock_;
   std::unordered_map<std::string, UnitHistory> nodes_;
 };
 
