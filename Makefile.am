@@ -27,7 +27,7 @@ include man/local.mk
 include src/local.mk
 include testsuite/local.mk
 
-dist_doc_DATA = NEWS.md README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md)) doc/performance.svg
+dist_doc_DATA = NEWS.md README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_CONFIGURE_FLAGS)
 
