@@ -8,7 +8,7 @@ AM_CPPFLAGS = -iquote $(srcdir)/src -iquote src $(SLURM_CPPFLAGS) \
 DEFS = -D_FILE_OFFSET_BITS=64
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fstack-protector-strong
 
-EXTRA_DIST = scripts src/slurm/compat testsuite/bench testsuite/cluster testsuite/drivers testsuite/fuzz \
+EXTRA_DIST = scripts testsuite/bench testsuite/cluster testsuite/drivers testsuite/fuzz \
 	testsuite/hardware testsuite/package testsuite/upgrade testsuite/unit/data .clang-format .clang-tidy
 # File by file, as a package build works in that folder.
 EXTRA_DIST += slurm-fpga.spec debian/changelog debian/control debian/copyright debian/relations \
@@ -26,6 +26,7 @@ include etc/local.mk
 include man/local.mk
 include src/local.mk
 include testsuite/local.mk
+include tools/local.mk
 
 dist_doc_DATA = NEWS.md README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 

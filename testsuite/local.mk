@@ -17,7 +17,7 @@ endif
 testsuite_unit_unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(test_cppflags)
 # A test fills in only the members that it is about.
 testsuite_unit_unit_tests_CXXFLAGS = $(AM_CXXFLAGS) -Wno-missing-field-initializers
-testsuite_unit_unit_tests_LDADD = libsfpgad.la $(base_libs) $(CHECK_LIBS)
+testsuite_unit_unit_tests_LDADD = libsfpgad.la libcommon.la $(CHECK_LIBS)
 testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/main.cc \
 	testsuite/unit/harness.cc testsuite/unit/harness.h \
@@ -46,14 +46,21 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/store_test.cc \
 	testsuite/unit/stored_formats_test.cc \
 	testsuite/unit/unit_history_test.cc \
-	testsuite/unit/usage_test.cc
+	testsuite/unit/usage_test.cc src/sfpga/view/usage.cc
 
-# The core and the parsers once more, with the tests that feed them most, under ASan and UBSan.
+# These read text and files that users write.
+parser_sources = $(libutil_la_SOURCES) $(libmodel_la_SOURCES) $(libconfig_la_SOURCES) \
+	$(librecords_la_SOURCES) $(libslurm_text_la_SOURCES) $(libsched_la_SOURCES) \
+	$(libformats_la_SOURCES) src/bitstream/digest.cc src/bitstream/identify.cc \
+	src/bitstream/sha256.cc src/protocol/request.cc src/backend/fpga_manager/overlay.cc \
+	src/backend/sysfs.cc
+parser_libs = $(libutil_la_LIBADD) $(libformats_la_LIBADD) $(libbitstream_la_LIBADD)
+
+# The parsers once more, with the tests that feed them most, under ASan and UBSan.
 testsuite_unit_sanitized_tests_CPPFLAGS = $(AM_CPPFLAGS) $(test_cppflags) -DCORE_ONLY
 testsuite_unit_sanitized_tests_CXXFLAGS = $(SANITIZER_FLAGS)
-testsuite_unit_sanitized_tests_LDADD = $(libcore_la_LIBADD) $(libbitstream_la_LIBADD) $(CHECK_LIBS)
-testsuite_unit_sanitized_tests_SOURCES = $(libcore_la_SOURCES) $(parser_sources) \
-	src/agent/protocol.cc src/backend/fpga_manager/overlay.cc src/backend/sysfs.cc \
+testsuite_unit_sanitized_tests_LDADD = $(parser_libs) $(CHECK_LIBS)
+testsuite_unit_sanitized_tests_SOURCES = $(parser_sources) \
 	testsuite/unit/corpus_test.cc testsuite/unit/main.cc \
 	testsuite/unit/harness.cc testsuite/unit/fixtures.cc testsuite/unit/property_test.cc
 
@@ -95,7 +102,7 @@ crash_at_la_SOURCES = testsuite/plugins/crash_at.cc
 crash_at_la_LDFLAGS = -module -avoid-version -rpath $(pkglibdir)
 EXTRA_PROGRAMS += careless
 careless_SOURCES = testsuite/plugins/careless.cc
-careless_LDADD = $(base_libs)
+careless_LDADD = libcommon.la
 CLEANFILES += careless
 
 # For those of other clients than Slurm's own.
@@ -125,10 +132,9 @@ CLEANFILES += heap_meter.la
 test-helpers: $(check_LTLIBRARIES) $(EXTRA_LTLIBRARIES) $(EXTRA_PROGRAMS)
 
 # For scripts/fuzz. libFuzzer needs clang, whatever else is built with.
-fuzz_sources = $(filter %.cc,$(libcore_la_SOURCES) $(parser_sources)) src/agent/protocol.cc \
-	src/backend/fpga_manager/overlay.cc src/backend/sysfs.cc src/slurm/api/site_files.cc
+fuzz_sources = $(parser_sources) src/slurm/api/site_files.cc
 fuzz_cxx = clang++ -std=gnu++20 -O1 -g -fsanitize=fuzzer $(SANITIZER_FLAGS)
-fuzz_link = $(fuzz_cxx) -o $@ $^ $(libcore_la_LIBADD) $(libbitstream_la_LIBADD) \
+fuzz_link = $(fuzz_cxx) -o $@ $^ $(parser_libs) \
 	-L$(SLURM_LIB_DIR) -Wl,-rpath,$(SLURM_LIB_DIR) -lslurm
 fuzz/%.o: %.cc | $(BUILT_SOURCES)
 	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(fuzz_cxx) $(DEFS) $(AM_CPPFLAGS) -MMD -MP -c -o $@ $<

@@ -13,7 +13,7 @@
 #include "backend/fpga_manager/fpga_manager.h"
 #include "backend/sysfs.h"
 #include "backend/xrt/xrt.h"
-#include "core/config_backend.h"
+#include "config/read_backend.h"
 
 namespace sfpga {
 

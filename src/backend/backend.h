@@ -8,8 +8,8 @@
 #include <string>
 
 #include "bitstream/identify.h"
-#include "core/fit.h"
-#include "core/inventory.h"
+#include "model/fit.h"
+#include "model/inventory.h"
 
 namespace sfpga {
 

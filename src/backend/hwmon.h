@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace sfpga::hwmon {
 

@@ -6,7 +6,7 @@
 #include "backend/xrt/xrt.h"
 #include "bitstream/bundle.h"
 #include "bitstream/digest.h"
-#include "core/abilities.h"
+#include "model/abilities.h"
 
 namespace sfpga {
 namespace {

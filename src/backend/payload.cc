@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/payload.h"
 
-#include "bitstream/byte_range.h"
+#include "bitstream/formats/byte_range.h"
 
 namespace sfpga {
 

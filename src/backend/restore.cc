@@ -4,10 +4,10 @@
 #include <chrono>
 #include <thread>
 
-#include "backend/program.h"
 #include "backend/sysfs.h"
-#include "core/abilities.h"
-#include "core/config_backend.h"
+#include "config/read_backend.h"
+#include "model/abilities.h"
+#include "process/program.h"
 
 namespace sfpga {
 namespace {

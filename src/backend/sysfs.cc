@@ -6,8 +6,8 @@
 
 #include <charconv>
 
-#include "core/config_backend.h"
-#include "core/image.h"
+#include "config/read_backend.h"
+#include "model/image.h"
 
 namespace sfpga::sysfs {
 namespace {

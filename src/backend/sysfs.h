@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/inventory.h"
+#include "model/inventory.h"
 
 namespace sfpga::sysfs {
 

@@ -4,9 +4,9 @@
 #include "bitstream/digest.h"
 #include "bitstream/identify.h"
 #include "bitstream/vendor_folders.h"
-#include "core/design.h"
-#include "core/nearest.h"
-#include "core/yaml.h"
+#include "model/design.h"
+#include "util/nearest.h"
+#include "util/yaml.h"
 
 namespace sfpga {
 namespace {

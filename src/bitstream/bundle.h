@@ -2,8 +2,8 @@
 // Designs on disk: one file, a bundle.yaml, a Coyote build folder or a dfx-mgr package.
 #pragma once
 
-#include "core/file.h"
-#include "core/image.h"
+#include "model/image.h"
+#include "util/file.h"
 
 namespace sfpga {
 

@@ -10,9 +10,9 @@
 
 #include "bitstream/bundle.h"
 #include "bitstream/digest.h"
-#include "core/design_json.h"
-#include "core/document.h"
-#include "core/nearest.h"
+#include "model/design_json.h"
+#include "util/document.h"
+#include "util/nearest.h"
 
 namespace sfpga {
 

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "bitstream/group_parts.h"
-#include "core/config.h"
-#include "core/design.h"
+#include "config/config.h"
+#include "model/design.h"
 
 namespace sfpga {
 

@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <string>
 
-#include "core/file.h"
+#include "util/file.h"
 
 namespace sfpga {
 

@@ -7,8 +7,8 @@
 
 #include <ctime>
 
-#include "core/design.h"
-#include "core/nearest.h"
+#include "model/design.h"
+#include "util/nearest.h"
 
 namespace sfpga {
 namespace {

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace sfpga {
 

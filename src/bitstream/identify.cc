@@ -5,7 +5,7 @@
 
 #include "bitstream/digest.h"
 #include "bitstream/formats/formats.h"
-#include "bitstream/gzip.h"
+#include "bitstream/formats/gzip.h"
 
 namespace sfpga {
 namespace {

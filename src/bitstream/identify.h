@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "core/image.h"
-#include "core/result.h"
+#include "model/image.h"
+#include "util/result.h"
 
 namespace sfpga {
 

@@ -9,9 +9,9 @@
 
 #include "bitstream/bundle.h"
 #include "bitstream/catalog.h"
-#include "core/array_tasks.h"
-#include "core/fit.h"
-#include "core/nearest.h"
+#include "model/fit.h"
+#include "slurm_text/array_tasks.h"
+#include "util/nearest.h"
 
 namespace sfpga {
 namespace {

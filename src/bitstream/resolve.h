@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "core/config.h"
-#include "core/design.h"
+#include "config/config.h"
+#include "model/design.h"
 
 namespace sfpga {
 

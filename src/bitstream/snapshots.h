@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "core/config.h"
-#include "core/design.h"
+#include "config/config.h"
+#include "model/design.h"
 
 namespace sfpga {
 

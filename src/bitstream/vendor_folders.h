@@ -2,8 +2,8 @@
 // The folders that others' tools make, read as bundles. Each gives no images for another kind.
 #pragma once
 
-#include "core/file.h"
-#include "core/image.h"
+#include "model/image.h"
+#include "util/file.h"
 
 namespace sfpga {
 

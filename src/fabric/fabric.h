@@ -6,7 +6,7 @@
 #include <memory>
 #include <set>
 
-#include "core/allocation.h"
+#include "records/allocation.h"
 
 namespace sfpga {
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "core/allocation_json.h"
 #include "fabric/fabric.h"
+#include "records/allocation_json.h"
 
 namespace sfpga {
 

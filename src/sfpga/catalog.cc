@@ -8,11 +8,11 @@
 #include <set>
 
 #include "bitstream/resolve.h"
-#include "core/fit.h"
-#include "core/progress.h"
+#include "model/fit.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
+#include "util/progress.h"
 
 namespace sfpga::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "core/file.h"
-#include "core/text.h"
 #include "slurm/api/site_files.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace sfpga::cli {
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga config: the lines that Slurm's own files need for this fpga.yaml.
 #include "configured.h"
-#include "core/request.h"
-#include "core/slurm_settings.h"
+#include "sched/request.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
+#include "slurm_text/slurm_settings.h"
 
 namespace sfpga::cli {
 namespace {

@@ -2,13 +2,13 @@
 // sfpga drain and sfpga resume. slurmctld carries the order out, so the node need not be up.
 #include <thread>
 
-#include "agent/message.h"
-#include "core/progress.h"
+#include "process/message.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
-#include "sfpga/unit_state.h"
+#include "sfpga/view/unit_state.h"
 #include "slurm/api/cluster.h"
 #include "slurm/api/node_rpc.h"
+#include "util/progress.h"
 
 namespace sfpga::cli {
 namespace {

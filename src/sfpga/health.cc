@@ -2,12 +2,12 @@
 // sfpga health: has this node's sfpgad probe its boards and recover what it can.
 #include <unistd.h>
 
-#include "agent/client.h"
-#include "core/progress.h"
-#include "sfpga/local_agent.h"
+#include "protocol/client.h"
+#include "sfpga/job/local_agent.h"
 #include "sfpga/output.h"
 #include "slurm/api/cluster.h"
 #include "slurm/api/node_rpc.h"
+#include "util/progress.h"
 
 namespace sfpga::cli {
 namespace {

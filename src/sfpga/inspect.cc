@@ -5,10 +5,10 @@
 #include "bitstream/digest.h"
 #include "bitstream/identify.h"
 #include "bitstream/resolve.h"
-#include "core/progress.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
+#include "util/progress.h"
 
 namespace sfpga::cli {
 namespace {

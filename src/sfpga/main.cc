@@ -2,10 +2,10 @@
 // sfpga, the command for users and administrators.
 #include <CLI/CLI.hpp>
 
-#include "core/nearest.h"
 #include "sfpga/commands.h"
-#include "sfpga/unit_state.h"
+#include "sfpga/view/unit_state.h"
 #include "slurm/api/site_files.h"
+#include "util/nearest.h"
 
 namespace sfpga::cli {
 namespace {

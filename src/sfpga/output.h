@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "core/text.h"
+#include "util/text.h"
 
 namespace sfpga::cli {
 

@@ -6,8 +6,8 @@
 
 #include <string>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace sfpga {
 

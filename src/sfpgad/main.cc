@@ -9,15 +9,15 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "agent/address_filter.h"
-#include "agent/device_filter.h"
-#include "agent/lister.h"
 #include "configured.h"
+#include "confine/address_filter.h"
+#include "confine/device_filter.h"
+#include "protocol/lister.h"
+#include "sfpgad/hardware/worker.h"
 #include "sfpgad/log.h"
 #include "sfpgad/meter_reader.h"
+#include "sfpgad/pool/slot_release.h"
 #include "sfpgad/server.h"
-#include "sfpgad/slot_release.h"
-#include "sfpgad/worker.h"
 #include "slurm/api/reporter.h"
 #include "slurm/api/site_files.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/meter_reader.h"
 
-#include "agent/client.h"
-#include "agent/message.h"
-#include "core/chore.h"
+#include "process/message.h"
+#include "protocol/client.h"
+#include "records/slot_lease.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <thread>
 
-#include "core/readings.h"
-#include "core/result.h"
+#include "records/readings.h"
+#include "util/result.h"
 
 namespace sfpga {
 

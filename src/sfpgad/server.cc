@@ -12,7 +12,7 @@
 #include <mutex>
 #include <thread>
 
-#include "agent/message.h"
+#include "process/message.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {

@@ -2,9 +2,9 @@
 // The agent's socket.
 #pragma once
 
-#include "core/file.h"
-#include "sfpgad/node_agent.h"
-#include "sfpgad/pool_agent.h"
+#include "sfpgad/job/node_agent.h"
+#include "sfpgad/pool/pool_agent.h"
+#include "util/file.h"
 
 namespace sfpga {
 

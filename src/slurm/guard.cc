@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/guard.h"
 
-#include "core/text.h"
+#include "util/text.h"
 
 extern "C" {
 #include <slurm/spank.h>

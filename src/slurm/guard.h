@@ -6,7 +6,7 @@
 #include <string>
 #include <type_traits>
 
-#include "core/result.h"
+#include "util/result.h"
 
 namespace sfpga::slurm {
 

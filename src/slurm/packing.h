@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "core/allocation.h"
+#include "records/allocation.h"
 #include "slurm/opaque.h"
 
 namespace sfpga::slurm {

@@ -73,7 +73,7 @@ processes_of() {
   # shellcheck disable=SC2016 # for the inner shell
   run -0 bash -c '. "$0"; CGROUPS=("$1")
     RANDOM=1; choose_ports; first=$FIRST_PORT; RANDOM=1; choose_ports; echo "$first $FIRST_PORT"' \
-    "$BATS_TEST_DIRNAME/../../src/sandbox/settings.sh" "$BATS_TEST_TMPDIR"
+    "$BATS_TEST_DIRNAME/../../tools/sandbox/settings.sh" "$BATS_TEST_TMPDIR"
   assert_regex "$output" '^[0-9]+ [0-9]+$'
   assert_not_equal "${output% *}" "${output#* }"
 }

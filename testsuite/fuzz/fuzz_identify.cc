@@ -7,8 +7,8 @@
 
 #include "backend/fpga_manager/overlay.h"
 #include "bitstream/identify.h"
-#include "core/file.h"
 #include "sound_identity.h"
+#include "util/file.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size) {
   using namespace sfpga;

@@ -3,10 +3,10 @@
 // The fuzzers look for such a text, and the unit tests replay what they have found.
 #pragma once
 
-#include "agent/protocol.h"
-#include "core/health.h"
-#include "core/needs.h"
-#include "core/slurm_settings.h"
+#include "protocol/request.h"
+#include "records/node_extra.h"
+#include "sched/needs.h"
+#include "slurm_text/slurm_settings.h"
 
 namespace sfpga::test {
 

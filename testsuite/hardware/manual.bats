@@ -48,7 +48,7 @@ offered() {
 }
 
 @test "the page and the guides have every key that fpga.yaml takes" {
-  mapfile -t keys < <(grep -hzoP '\.map\(\s*\{[^}]*\}' "$CHECKOUT"/src/core/config*.cc | grep -aoP '"\K[a-z_]+(?=")' | sort -u)
+  mapfile -t keys < <(grep -hzoP '\.map\(\s*\{[^}]*\}' "$CHECKOUT"/src/config/*.cc | grep -aoP '"\K[a-z_]+(?=")' | sort -u)
   assert_mentions "$(page fpga.yaml.5)" "${keys[@]}"
   assert_mentions "$(cat "$CHECKOUT"/doc/{fpga-yaml,fabrics,hardware,pools,site-commands,teaching}.md)" "${keys[@]}"
 }

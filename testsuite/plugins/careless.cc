@@ -13,8 +13,8 @@
 
 #include <thread>
 
-#include "agent/message.h"
-#include "core/text.h"
+#include "process/message.h"
+#include "util/text.h"
 
 namespace sfpga {
 namespace {

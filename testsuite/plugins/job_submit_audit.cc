@@ -3,8 +3,8 @@
 // itself and then log that name. So a test is judged by the audit without being helped by it.
 #include <thread>
 
-#include "slurm/controller/controller.h"
 #include "slurm/guard.h"
+#include "slurm/slurmctld/controller.h"
 
 #include "slurm/compat/internals.h"
 

@@ -4,10 +4,10 @@
 // throw has a hook throw, and "note KEY=VALUE..." leaves those notes on the job.
 #include <numeric>
 
-#include "slurm/controller/job_notes.h"
-#include "slurm/controller/node_books.h"
 #include "slurm/guard.h"
 #include "slurm/opaque.h"
+#include "slurm/slurmctld/gres/node_gres.h"
+#include "slurm/slurmctld/jobs/job_notes.h"
 
 SFPGA_PLUGIN("Spoils the FPGA books", "job_submit/tamper");
 

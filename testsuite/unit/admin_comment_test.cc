@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/admin_comment.h"
+#include "records/job_record.h"
 
 #include "harness.h"
 

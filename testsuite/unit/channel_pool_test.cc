@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/channel_pool.h"
+#include "sched/channel_pool.h"
 
 #include "harness.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "agent/child.h"
+#include "process/child.h"
 
-#include "agent/process.h"
 #include "fixtures.h"
+#include "process/process.h"
 
 namespace sfpga::test {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/array_tasks.h"
-#include "core/hosts.h"
-#include "core/outlook.h"
 #include "fixtures.h"
+#include "sched/hosts.h"
+#include "sched/outlook.h"
+#include "slurm_text/array_tasks.h"
 
 namespace sfpga::test {
 namespace {

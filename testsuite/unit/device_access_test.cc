@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpgad/device_access.h"
+#include "sfpgad/board/device_access.h"
 
 #include "harness.h"
 

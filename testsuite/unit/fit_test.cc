@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Which designs fit which units, and where a job is placed for them.
-#include "core/fit.h"
+#include "model/fit.h"
 
-#include "core/hosts.h"
-#include "core/placement.h"
-#include "core/request.h"
 #include "fixtures.h"
+#include "sched/hosts.h"
+#include "sched/placement.h"
+#include "sched/request.h"
 
 namespace sfpga::test {
 namespace {

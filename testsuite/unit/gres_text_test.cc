@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/gres_text.h"
+#include "slurm_text/gres_text.h"
 
 #include "fixtures.h"
 

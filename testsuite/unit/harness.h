@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/result.h"
+#include "util/result.h"
 
 namespace sfpga::test {
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/health.h"
+#include "records/node_extra.h"
 
-#include "core/document.h"
-#include "core/shared_text.h"
 #include "fixtures.h"
-#include "sfpgad/board_health.h"
+#include "records/shared_text.h"
+#include "sfpgad/board/board_health.h"
+#include "util/document.h"
 
 namespace sfpga::test {
 namespace {

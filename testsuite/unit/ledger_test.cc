@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpgad/ledger.h"
+#include "sfpgad/board/ledger.h"
 
 #include "fixtures.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/admin_comment.h"
-#include "core/network.h"
 #include "fixtures.h"
+#include "model/network.h"
+#include "records/job_record.h"
 
 namespace sfpga::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "harness.h"
-#include "sfpgad/worker.h"
+#include "sfpgad/hardware/worker.h"
 
 int main([[maybe_unused]] int argc, [[maybe_unused]] char **argv) try {
 #ifndef CORE_ONLY

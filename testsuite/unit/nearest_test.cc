@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A typo is answered with the nearest name that exists.
-#include "core/nearest.h"
+#include "util/nearest.h"
 
 #include <ctime>
 
 #include "bitstream/resolve.h"
-#include "core/links.h"
-#include "core/request.h"
-#include "core/slot_request.h"
 #include "fixtures.h"
+#include "model/links.h"
+#include "sched/request.h"
+#include "sched/slot_request.h"
 
 namespace sfpga::test {
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The agent with its real workers, on an emulated board of two regions. So that this needs no root,
 // each device node is a link to /dev/null, which no test here denies to anything.
-#include "sfpgad/node_agent.h"
+#include "sfpgad/job/node_agent.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/placement.h"
+#include "sched/placement.h"
 
 #include "fixtures.h"
 

@@ -2,11 +2,11 @@
 // Pools in fpga.yaml, and what a job may ask of them.
 #include <netinet/in.h>
 
-#include "agent/pool_addresses.h"
-#include "agent/variables.h"
-#include "core/slot_request.h"
-#include "core/slurm_settings.h"
+#include "confine/pool_addresses.h"
 #include "fixtures.h"
+#include "protocol/variables.h"
+#include "sched/slot_request.h"
+#include "slurm_text/slurm_settings.h"
 
 namespace sfpga::test {
 namespace {

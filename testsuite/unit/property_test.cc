@@ -5,9 +5,9 @@
 #include <random>
 #include <set>
 
-#include "core/admin_comment.h"
-#include "core/placement.h"
 #include "fixtures.h"
+#include "records/job_record.h"
+#include "sched/placement.h"
 
 namespace sfpga::test {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/request.h"
+#include "sched/request.h"
 
 #include "fixtures.h"
 

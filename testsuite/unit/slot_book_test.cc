@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/slot_book.h"
+#include "sched/slot_allocator.h"
 
 #include <random>
 

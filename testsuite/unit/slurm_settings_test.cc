@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/slurm_settings.h"
+#include "slurm_text/slurm_settings.h"
 
 #include "fixtures.h"
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The size limit of a node's store, and its cache.
-#include "bitstream/store.h"
+#include "sfpgad/hardware/store.h"
 
 #include <unistd.h>
 
 #include "bitstream/digest.h"
-#include "bitstream/staging.h"
 #include "fixtures.h"
+#include "sfpgad/hardware/staging.h"
 
 namespace sfpga::test {
 namespace {

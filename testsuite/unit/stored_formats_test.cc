@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Every later release must read the samples in data/ whole. Add to them; never edit one.
-#include "agent/job_state.h"
 #include "bitstream/catalog.h"
-#include "core/admin_comment.h"
-#include "core/inventory.h"
 #include "fixtures.h"
-#include "sfpgad/board_health.h"
-#include "sfpgad/channel_records.h"
-#include "sfpgad/ledger.h"
+#include "model/inventory.h"
+#include "records/job_record.h"
+#include "records/job_state.h"
+#include "sfpgad/board/board_health.h"
+#include "sfpgad/board/ledger.h"
+#include "sfpgad/channel/channel_records.h"
 
 namespace sfpga::test {
 namespace {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Placement by what earlier jobs have left.
-#include "core/unit_history.h"
+#include "sched/unit_history.h"
 
 #include "fixtures.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "core/usage.h"
+#include "sfpga/view/usage.h"
 
 #include "fixtures.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/command/command.h"
 
-#include "backend/json_program.h"
-#include "backend/program.h"
-#include "core/abilities.h"
-#include "core/config_backend.h"
+#include "config/read_backend.h"
+#include "model/abilities.h"
+#include "process/json_program.h"
+#include "process/program.h"
 
 namespace sfpga {
 namespace {

@@ -12,7 +12,7 @@
 #include "backend/dfl/missed_resets.h"
 #include "backend/dfl/record.h"
 #include "backend/sysfs.h"
-#include "core/document.h"
+#include "util/document.h"
 
 namespace sfpga::dfl {
 namespace {

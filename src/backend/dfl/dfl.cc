@@ -9,8 +9,8 @@
 #include "backend/dfl/health.h"
 #include "backend/dfl/record.h"
 #include "backend/payload.h"
-#include "backend/program.h"
 #include "backend/sysfs.h"
+#include "process/program.h"
 
 namespace sfpga {
 namespace {

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "core/file.h"
+#include "util/file.h"
 
 namespace sfpga::dfl {
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "backend/sysfs.h"
-#include "bitstream/device_tree.h"
+#include "bitstream/formats/device_tree.h"
 
 extern "C" {
 #include <libfdt.h>

@@ -2,8 +2,8 @@
 // Device-tree overlays, applied through configfs.
 #pragma once
 
-#include "core/board.h"
-#include "core/file.h"
+#include "model/board.h"
+#include "util/file.h"
 
 namespace sfpga {
 

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "bitstream/identify.h"
-#include "core/file.h"
+#include "util/file.h"
 
 namespace sfpga::xrt {
 

@@ -9,9 +9,9 @@
 
 #include <array>
 
-#include "backend/program.h"
 #include "backend/sysfs.h"
 #include "backend/xrt/driver.h"
+#include "process/program.h"
 
 namespace sfpga::xrt {
 namespace {

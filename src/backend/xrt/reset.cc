@@ -6,9 +6,9 @@
 #include <csignal>
 #include <thread>
 
-#include "backend/program.h"
 #include "backend/sysfs.h"
 #include "backend/xrt/driver.h"
+#include "process/program.h"
 
 namespace sfpga::xrt {
 namespace {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/xrt/xrt.h"
 
-#include "backend/program.h"
 #include "backend/sysfs.h"
 #include "backend/xrt/driver.h"
 #include "backend/xrt/library.h"
 #include "backend/xrt/reset.h"
+#include "process/program.h"
 
 namespace sfpga {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "bitstream/formats/formats.h"
-#include "bitstream/gzip.h"
+#include "bitstream/formats/gzip.h"
 
 namespace sfpga::formats {
 namespace {

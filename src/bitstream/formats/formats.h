@@ -2,7 +2,7 @@
 // For each format, a test of a file's first bytes, and a parser for a file that passed it.
 #pragma once
 
-#include "bitstream/byte_range.h"
+#include "bitstream/formats/byte_range.h"
 #include "bitstream/identify.h"
 
 namespace sfpga::formats {

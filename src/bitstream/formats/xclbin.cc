@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "bitstream/device_tree.h"
+#include "bitstream/formats/device_tree.h"
 #include "bitstream/formats/formats.h"
 
 extern "C" {

@@ -8,7 +8,7 @@
 #include <net/if.h>
 #include <sched.h>
 
-#include "core/text.h"
+#include "util/text.h"
 
 namespace sfpga {
 namespace {

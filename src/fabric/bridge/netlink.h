@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/file.h"
+#include "util/file.h"
 
 struct mnl_socket;
 struct nlmsghdr;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fabric/command/command.h"
 
-#include "backend/json_program.h"
+#include "process/json_program.h"
 
 namespace sfpga {
 namespace {

@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "agent/device_view.h"
+#include "confine/device_view.h"
 
 namespace sfpga {
 namespace {

@@ -3,8 +3,8 @@
 // so it exists only in a job's own mount namespaces, and goes with them.
 #pragma once
 
-#include "core/file.h"
 #include "fabric/fabric.h"
+#include "util/file.h"
 
 namespace sfpga {
 

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/admin_comment.h"
+#include "records/job_record.h"
 
 namespace sfpga::slurm {
 

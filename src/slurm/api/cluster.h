@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "core/file.h"
-#include "core/health.h"
-#include "core/slurm_settings.h"
+#include "records/node_extra.h"
+#include "slurm_text/slurm_settings.h"
+#include "util/file.h"
 
 namespace sfpga::slurm {
 

@@ -3,9 +3,9 @@
 
 #include <unistd.h>
 
-#include "core/gres_text.h"
-#include "core/slot_request.h"
+#include "sched/slot_request.h"
 #include "slurm/api/reply.h"
+#include "slurm_text/gres_text.h"
 
 namespace sfpga::slurm {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bitstream/snapshots.h"
-#include "core/admin_comment.h"
+#include "records/job_record.h"
 
 namespace sfpga::slurm {
 

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "core/file.h"
-#include "core/health.h"
+#include "records/node_extra.h"
+#include "util/file.h"
 
 namespace sfpga::slurm {
 

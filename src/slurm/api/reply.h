@@ -7,8 +7,8 @@
 #include <memory>
 #include <span>
 
-#include "core/result.h"
 #include "slurm/compat/public.h"
+#include "util/result.h"
 
 namespace sfpga::slurm {
 

@@ -5,10 +5,10 @@
 
 #include <mutex>
 
-#include "agent/child.h"
-#include "core/document.h"
+#include "process/child.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"
+#include "util/document.h"
 
 namespace sfpga::reporter {
 

@@ -3,9 +3,9 @@
 // (`sfpgad --reporter`).
 #pragma once
 
-#include "core/admin_comment.h"
-#include "core/file.h"
-#include "core/health.h"
+#include "records/job_record.h"
+#include "records/node_extra.h"
+#include "util/file.h"
 
 namespace sfpga::reporter {
 

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "core/slurm_settings.h"
+#include "slurm_text/slurm_settings.h"
 
 namespace sfpga::slurm {
 

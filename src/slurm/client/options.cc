@@ -3,14 +3,14 @@
 
 #include "bitstream/resolve.h"
 #include "bitstream/snapshots.h"
-#include "core/links.h"
-#include "core/nearest.h"
-#include "core/progress.h"
-#include "core/request.h"
-#include "core/slot_request.h"
+#include "model/links.h"
+#include "sched/request.h"
+#include "sched/slot_request.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
 #include "slurm/guard.h"
+#include "util/nearest.h"
+#include "util/progress.h"
 
 #include "slurm/compat/internals.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/result.h"
-#include "core/text.h"
+#include "util/result.h"
+#include "util/text.h"
 
 namespace sfpga::slurm {
 

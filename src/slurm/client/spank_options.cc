@@ -9,9 +9,9 @@
 #include <optional>
 #include <utility>
 
-#include "agent/variables.h"
-#include "core/nearest.h"
+#include "protocol/variables.h"
 #include "slurm/client/options.h"
+#include "util/nearest.h"
 
 namespace sfpga::slurm {
 namespace {

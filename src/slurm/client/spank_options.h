@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "core/result.h"
 #include "slurm/guard.h"
+#include "util/result.h"
 
 extern "C" {
 #include <slurm/spank.h>

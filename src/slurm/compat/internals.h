@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/request.h"
+#include "sched/request.h"
 #include "slurm/api/site_files.h"
 #include "slurm/compat/public.h"
 

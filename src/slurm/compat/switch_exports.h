@@ -5,7 +5,7 @@
 
 #include "slurm/compat/public.h"
 #include "slurm/compat/switch_hooks.h"
-#include "slurm/controller/controller.h"
+#include "slurm/slurmctld/controller.h"
 
 using sfpga::Allocation;
 using sfpga::slurm::Buffer;

@@ -3,7 +3,7 @@
 // to series; switch_exports.h maps its names to these. None of them throws.
 #pragma once
 
-#include "core/allocation.h"
+#include "records/allocation.h"
 #include "slurm/opaque.h"
 
 namespace sfpga::switch_hooks {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // gres/fpga: reports a node's units, and tells task/cgroup which devices belong to each.
 #include "slurm/guard.h"
-#include "slurm/node/slurmd.h"
-#include "slurm/step/devices.h"
-#include "slurm/step/step.h"
+#include "slurm/slurmd/slurmd.h"
+#include "slurm/slurmstepd/devices.h"
+#include "slurm/slurmstepd/step.h"
 
 SFPGA_PLUGIN("FPGA boards and regions", "gres/fpga");
 

@@ -2,8 +2,8 @@
 // gres/fpga_mgmt: a GRES that no node has. It exists to list the boards' management devices, which
 // task/cgroup therefore denies to every step.
 #include "slurm/guard.h"
-#include "slurm/node/slurmd.h"
-#include "slurm/step/devices.h"
+#include "slurm/slurmd/slurmd.h"
+#include "slurm/slurmstepd/devices.h"
 
 SFPGA_PLUGIN("FPGA management devices", "gres/fpga_mgmt");
 

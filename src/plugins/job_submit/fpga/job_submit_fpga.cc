@@ -2,8 +2,8 @@
 // job_submit/fpga: lets through only the FPGA requests that can be scheduled exactly.
 #include <slurm/slurm_errno.h>
 
-#include "slurm/controller/submit.h"
 #include "slurm/guard.h"
+#include "slurm/slurmctld/submit/job_submit.h"
 
 SFPGA_PLUGIN("FPGA request checks", "job_submit/fpga");
 

@@ -6,7 +6,7 @@
 
 #include "configured.h"
 #include "slurm/opaque.h"
-#include "slurm/select/wrapper.h"
+#include "slurm/slurmctld/select/wrapper.h"
 
 SFPGA_PLUGIN("cons_tres, with FPGA units", "select/cons_tres");
 // Slurm's state files then read the same with this plugin and without it.

@@ -4,9 +4,9 @@
 
 #include "slurm/client/options.h"
 #include "slurm/client/spank_options.h"
-#include "slurm/node/slurmd.h"
-#include "slurm/step/spank_step.h"
-#include "slurm/step/step.h"
+#include "slurm/slurmd/slurmd.h"
+#include "slurm/slurmstepd/spank_step.h"
+#include "slurm/slurmstepd/step.h"
 
 SFPGA_PLUGIN("fpga", "spank");
 extern "C" const std::uint32_t spank_plugin_version = 1;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // switch/fpga: gives each FPGA job its units and its channel.
 #include "slurm/compat/switch_hooks.h"
-#include "slurm/controller/controller.h"
 #include "slurm/guard.h"
-#include "slurm/node/slurmd.h"
 #include "slurm/packing.h"
-#include "slurm/step/step.h"
+#include "slurm/slurmctld/controller.h"
+#include "slurm/slurmd/slurmd.h"
+#include "slurm/slurmstepd/step.h"
 
 SFPGA_PLUGIN("FPGA units and channels", "switch/fpga");
 // Marks our job info in Slurm's state files, so it never changes. Slurm's own ids are near 100.

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// fpga.yaml.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "config/policy.h"
+#include "model/design.h"
+#include "model/fabric_settings.h"
+#include "model/layout.h"
+#include "model/pool.h"
+#include "util/file.h"
+#include "util/result.h"
+
+namespace sfpga {
+
+inline const std::string config_file_name = "fpga.yaml";
+
+// Nodes that have the same boards.
+struct NodeGroup {
+  std::string host_list;
+  Strings nodes;
+  Layout layout;
+};
+
+// What a board's owner may have run as root.
+struct SiteAction {
+  Strings program;  // With its arguments, which may have {fields}.
+  std::string description;
+  Strings models;     // Empty for all.
+  Strings arguments;  // The user gives exactly one of these, or none if there are none.
+  unsigned timeout_s = 300;
+};
+
+using SiteActions = std::map<std::string, SiteAction>;
+
+struct Config {
+  std::string default_type = board_type;
+  Audience user_designs_on_regions;
+  DefaultRequests default_requests;
+  bool exclusive_takes_boards = false;
+  SiteActions actions;
+  FabricSettings fabric;
+  std::string snapshot_dir = "~/.cache/slurm-fpga";  // With ~ or %u in it, or empty for none.
+  unsigned snapshot_days = 7;
+  Path run_dir = "/run/slurm-fpga";
+  Path state_dir = "/var/lib/slurm-fpga";
+  unsigned store_mib = 16384;        // The most that one node's copies of designs take there.
+  unsigned metrics_interval_s = 60;  // 0 to publish no readings.
+  HostDirs host;
+  bool hide_devices = true;
+  Path catalog_dir;
+  ListedDesigns catalog;  // Those that fpga.yaml itself lists.
+  std::vector<NodeGroup> groups;
+  std::unordered_map<std::string, std::size_t> group_of_node;
+  // Their FPGAs are ordinary GRES from gres.conf, and are left to Slurm. None is in a group.
+  std::set<std::string> plain_nodes;
+  Pools pools;
+
+  bool is_plain(const std::string &node) const { return plain_nodes.contains(node); }
+
+  // Null for a node without boards.
+  const Layout *layout_of(const std::string &node) const;
+  bool reaches_a_pool(const std::string &node) const;
+  // Whether it runs sfpgad.
+  bool has_agent(const std::string &node) const {
+    return layout_of(node) != nullptr || reaches_a_pool(node);
+  }
+  // Every GRES type that some node has, `board` and `tenant` first.
+  Strings types() const;
+  // Why some models' boards are offered to no job.
+  Strings withheld() const;
+  bool is_region_type(std::string_view type) const;
+  // Whether a board that is offered to no job would have it.
+  bool is_withheld_type(const std::string &type) const;
+};
+
+// Nothing unless the node has a board of that name.
+std::optional<unsigned> regions_of_board(const Config &config, const std::string &node,
+                                         const std::string &unit);
+
+// For the end of a clause, as did_you_mean(). `types` are those that exist.
+std::string hint_at_type(const Config &config, const std::string &typed, const Strings &types);
+// These two fail with the nearest name.
+Failure no_boards_on(const Config &config, const std::string &node);
+Result<const Unit *> unit_of(const Config &config, const std::string &node,
+                             const std::string &unit);
+
+// Expands a Slurm host list such as n[01-16]. The syntax is Slurm's, so the caller supplies it.
+using HostListExpander = std::function<Result<Strings>(const std::string &)>;
+
+Result<Config> parse_config(const Path &file, const std::string &text,
+                            const HostListExpander &expand);
+
+}  // namespace sfpga

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "config/read_extras.h"
+
+#include "model/design.h"
+#include "util/nearest.h"
+
+namespace sfpga {
+namespace {
+
+Result<Strings> read_entries(const YamlNode &node) {
+  Strings entries;
+  for (const YamlNode &item : TRY(node.one_or_list())) {
+    // With a space after its colon, YAML reads `usb: SERIAL` as a map.
+    const std::vector<YamlNode> pairs =
+        item.is_map() ? TRY(item.entries()) : std::vector<YamlNode>{};
+    const std::string text =
+        pairs.size() == 1 ? pairs[0].key() + ":" + TRY(pairs[0].text()) : TRY(item.text());
+    const bool is_usb =
+        (text.starts_with(usb_by_serial) || text.starts_with(usb_by_port)) && !text.ends_with(':');
+    if (!is_usb && !text.starts_with('/')) {
+      const std::string kind = text.substr(0, text.find(':') + 1);
+      return item.mistake(
+          quote(text) + " is not usb:SERIAL, usb-port:PORT or an absolute path" +
+          did_you_mean(kind, {std::string(usb_by_serial), std::string(usb_by_port)}));
+    }
+    entries.push_back(is_usb ? text : TRY(item.absolute_path()));
+  }
+  return entries;
+}
+
+Result<SiteAction> read_action(const YamlNode &node, const Models &models) {
+  if (!is_plain_name(node.key()))
+    return node.mistake("an action's name is made of letters, digits, '.', '_' and '-'");
+  const YamlMap map = TRY(node.map({"program", "description", "models", "arguments", "timeout"}));
+  SiteAction action;
+  if (auto value = map.find("description")) action.description = TRY(value->text());
+  if (auto value = map.find("timeout")) action.timeout_s = TRY(value->number(1, 86400));
+  if (auto value = map.find("arguments")) action.arguments = TRY(value->names());
+  if (auto value = map.find("models")) {
+    action.models = TRY(value->names());
+    for (const std::string &name : action.models) TRY(find_model(models, name, *value));
+  }
+  Strings fields{"address", "unit", "node", "job", "uid"};
+  if (!action.arguments.empty()) fields.emplace_back("argument");
+  action.program = TRY(read_program(TRY(map.require("program")), fields));
+  return action;
+}
+
+}  // namespace
+
+Status read_extra_devices(const YamlNode &node, const Strings &nodes, std::vector<Board> &boards) {
+  Board &board = boards.back();
+  const std::vector<YamlNode> by_node =
+      node.is_map() ? TRY(node.entries()) : std::vector<YamlNode>{};
+  for (const YamlNode &entry : by_node) {
+    if (!contains(nodes, entry.key()))
+      return entry.mistake("this is not one of these nodes" + did_you_mean(entry.key(), nodes) +
+                           "; for all of them, write a list");
+    board.extra_devices[entry.key()] = TRY(read_entries(entry));
+  }
+  if (!node.is_map()) board.extra_devices[""] = TRY(read_entries(node));
+
+  for (const std::string &name : nodes) {
+    for (const std::string &entry : board.extra_devices_on(name)) {
+      for (const Board &other : boards) {
+        if (&other != &board && contains(other.extra_devices_on(name), entry))
+          return node.mistake(fmt::format("{} belongs to {} already", quote(entry), other.name));
+      }
+    }
+  }
+  return {};
+}
+
+Result<SiteActions> read_actions(const YamlNode &node, const Models &models) {
+  SiteActions actions;
+  for (const YamlNode &entry : TRY(node.entries()))
+    actions[entry.key()] = TRY(read_action(entry, models));
+  return actions;
+}
+
+Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields) {
+  Fields blanks;
+  for (const std::string &field : fields) blanks[field] = "";
+  const std::string rest = fill_in(text, blanks);
+  const std::size_t brace = rest.find('{');
+  if (brace == std::string::npos) return {};
+  const std::string typed = rest.substr(brace + 1, rest.find('}', brace) - brace - 1);
+  return node.mistake(fmt::format("{} has a field other than {{{}}}{}", quote(text),
+                                  join(fields, "}, {"), did_you_mean(typed, fields)));
+}
+
+Result<Fields> read_program_settings(const YamlMap &map) {
+  Fields settings;
+  if (const auto node = map.find("settings")) {
+    for (const YamlNode &entry : TRY(node->entries())) settings[entry.key()] = TRY(entry.text());
+  }
+  return settings;
+}
+
+Result<Strings> read_program(const YamlNode &node, const Strings &fields) {
+  Strings words;
+  for (const YamlNode &word : TRY(node.one_or_list())) {
+    if (word.is_map()) return word.mistake("put quotes around a word that has braces");
+    words.push_back(words.empty() ? TRY(word.absolute_path()) : TRY(word.text()));
+    if (!fields.empty()) TRY(check_fields(word, words.back(), fields));
+  }
+  if (words.empty()) return node.mistake("the value is missing");
+  if (!node.is_list() && words[0].find(" -") != std::string::npos)
+    return node.mistake("no shell reads this; write a list such as [/bin/program, --option]");
+  return words;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "config/read_models.h"
+
+#include <cstdint>
+
+#include "config/read_backend.h"
+#include "config/read_extras.h"
+#include "model/abilities.h"
+#include "model/fit.h"
+#include "model/image.h"
+#include "model/links.h"
+#include "util/nearest.h"
+
+namespace sfpga {
+namespace {
+
+constexpr unsigned longest_timeout_s = 86400;
+constexpr unsigned usual_keep_design_s = 300;
+
+// Empty for the generic name itself.
+Result<std::string> read_type(const YamlNode &node, const std::string &generic, TypeNames &names) {
+  std::string name = TRY(node.text());
+  if (name == generic) return "";
+  if (const Status added = names.add(name, generic); !added)
+    return node.mistake(added.error().message);
+  return name;
+}
+
+// A count, or a list with each region's type.
+Result<Strings> read_regions(const YamlNode &node, TypeNames &names) {
+  if (!node.is_list()) return Strings(TRY(node.number(0, most_regions)));
+  Strings types;
+  for (const YamlNode &item : TRY(node.list()))
+    types.push_back(TRY(read_type(item, tenant_type, names)));
+  if (types.size() > most_regions) {
+    return node.mistake(fmt::format("a board has at most {} regions", most_regions));
+  }
+  return types;
+}
+
+// Eight hex digits, as `sfpga inspect` prints them.
+Result<std::string> read_hex_word(const YamlNode &node, std::string text) {
+  if (text.starts_with("0x")) text.erase(0, 2);
+  if (text.size() > 8 || !is_hex(text)) {
+    return node.mistake("expected up to 8 hex digits, not " + quote(TRY(node.text())));
+  }
+  return fmt::format("{:0>8}", text);
+}
+
+Result<Strings> read_region_frames(const YamlNode &node, const Model &model) {
+  Strings frames;
+  for (const YamlNode &item : TRY(node.one_or_list())) {
+    const std::string text = to_lower(TRY(item.text()));
+    const std::size_t after_die = text.find(':') + 1;
+    frames.push_back(text.substr(0, after_die) + TRY(read_hex_word(item, text.substr(after_die))));
+  }
+  if (frames.size() == model.region_types.size()) return frames;
+  return node.mistake("give one for each of the " + counted(model.region_types.size(), "region"));
+}
+
+Status read_target(const YamlMap &map, Model &model) {
+  if (auto value = map.find("part")) model.part = TRY(value->text());
+  model.idcode = idcode_of_part(model.part);
+  if (auto value = map.find("idcode")) {
+    model.idcode = TRY(read_hex_word(*value, to_lower(TRY(value->text()))));
+    model.idcode.front() = '0';  // The revision.
+  }
+  if (auto value = map.find("shell")) {
+    for (const YamlNode &item : TRY(value->one_or_list())) {
+      model.shells.push_back(TRY(read_shell_name(item)));
+    }
+  }
+  if (auto value = map.find("region_frames")) {
+    model.region_frames = TRY(read_region_frames(*value, model));
+  }
+  return {};
+}
+
+Status read_features(const YamlMap &map, Model &model) {
+  const auto node = map.find("features");
+  if (!node) {
+    model.features = features_of_shells(model.shells);
+    return {};
+  }
+  model.features = TRY(node->names());
+  for (const std::string &name : model.features) {
+    if (!is_plain_name(name))
+      return node->mistake(quote(name) + " must be made of letters, digits, '.', '_' and '-'");
+  }
+  return {};
+}
+
+Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
+  std::string text = TRY(node.text());
+  if (text.starts_with('/')) return node.absolute_path();
+  if (text == no_scrub) return text;
+  if (text != scrub_by_driver) {
+    return node.mistake(quote(text) + " is not driver, none or a design's absolute path" +
+                        did_you_mean(text, {scrub_by_driver, no_scrub}));
+  }
+  if (!abilities_of(model).scrubs) {
+    return node.mistake("this back end cannot scrub by itself; name a design, or write none");
+  }
+  if (!abilities_of(model).scrubs_regions_apart && region_count(model) > 1) {
+    return node.mistake("the driver would clear the other regions' memory too; name a design");
+  }
+  return text;
+}
+
+Result<Cleaning> read_cleaning_choice(const YamlNode &node, const Model &model) {
+  const std::string text = TRY(node.text());
+  if (text == "always") return Cleaning::always;
+  if (text == "between_users") return Cleaning::between_users;
+  if (text != "reset_only")
+    return node.mistake(quote(text) + " is not always, between_users or reset_only" +
+                        did_you_mean(text, {"always", "between_users", "reset_only"}));
+  if (!abilities_of(model).resets)
+    return node.mistake("this back end has no reset; give a 'blank' design and 'scrub: none'");
+  return Cleaning::reset_only;
+}
+
+Status read_cleaning(const YamlMap &map, Model &model) {
+  const Abilities can = abilities_of(model);
+  if (auto value = map.find("clean")) model.cleaning = TRY(read_cleaning_choice(*value, model));
+  if (auto value = map.find("restore"))
+    model.restore = TRY(read_program(*value, {"address", "unit", "node"}));
+  if (auto value = map.find("blank")) model.blank = TRY(value->absolute_path());
+  if (auto value = map.find("scrub")) {
+    model.scrub = TRY(read_scrub(*value, model));
+  } else if (can.scrubs && can.scrubs_every_card) {
+    model.scrub = scrub_by_driver;
+  }
+  // Nothing tells when a design has finished writing.
+  if (model.scrubs_by_design() && !can.writes_through_scrub_design) {
+    const YamlNode seconds = TRY(map.require("scrub_seconds"));
+    model.scrub_seconds = TRY(seconds.number(0, model.clean_timeout_s - 1));
+  } else if (auto value = map.find("scrub_seconds")) {
+    TRY(value->number(
+        0, longest_timeout_s));  // It may have come with an anchor, so it is only checked.
+  }
+  model.withheld = cleaning_problem(model);
+  return {};
+}
+
+Status read_keeping(const YamlMap &map, Model &model) {
+  const std::string problem = keeping_problem(model);
+  if (auto value = map.find("keep_design")) {
+    model.keep_design_s = TRY(value->number(0, longest_timeout_s));
+    if (model.keep_design_s > 0 && !problem.empty())
+      return value->mistake("no design can be kept, as " + problem);
+  } else if (problem.empty() && abilities_of(model).keeps_by_default) {
+    model.keep_design_s = usual_keep_design_s;
+  }
+  if (auto value = map.find("keep_design_for")) {
+    const std::string text = TRY(value->text());
+    if (text != "any_user" && text != "same_user")
+      return value->mistake(quote(text) + " is not any_user or same_user" +
+                            did_you_mean(text, {"any_user", "same_user"}));
+    model.shares_kept_designs = text == "any_user";
+  }
+  return {};
+}
+
+Status read_limits(const YamlMap &map, Model &model) {
+  const std::initializer_list<std::pair<const char *, unsigned *>> times = {
+      {"load_timeout", &model.load_timeout_s},
+      {"clean_timeout", &model.clean_timeout_s},
+      {"probe_interval", &model.probe_interval_s}};
+  for (const auto &[key, seconds] : times) {
+    if (auto value = map.find(key)) *seconds = TRY(value->number(1, longest_timeout_s));
+  }
+  if (auto value = map.find("max_temperature"))
+    model.max_temperature_c = TRY(value->is_none()) ? 0 : TRY(value->number(30, 150));
+  return {};
+}
+
+Result<Model> read_model(const YamlNode &node, TypeNames &names) {
+  const YamlMap map = TRY(node.map(
+      {"backend",         "gres_type",    "own_type",      "regions",       "part",
+       "idcode",          "shell",        "features",      "region_frames", "clean",
+       "restore",         "blank",        "scrub",         "scrub_seconds", "keep_design",
+       "keep_design_for", "load_timeout", "clean_timeout", "dfl",           "xrt",
+       "coyote",          "fpga_manager", "command",       "emulator",      "probe_interval",
+       "max_temperature", "ports",        "region_ports"}));
+  Model model;
+  model.name = node.key();
+  const YamlNode backend = TRY(map.require("backend"));
+  model.backend = TRY(backend.text());
+  if (!contains(backend_names(), model.backend)) {
+    return backend.mistake(quote(model.backend) + " is not a back end" +
+                           did_you_mean(model.backend, backend_names()) + "; they are " +
+                           join(backend_names(), ", "));
+  }
+  if (auto value = map.find("gres_type"))
+    model.gres_type = TRY(read_type(*value, board_type, names));
+  if (auto value = map.find("own_type")) model.always_has_own_types = TRY(value->boolean());
+  if (auto value = map.find("regions")) {
+    model.region_types = TRY(read_regions(*value, names));
+    if (!model.region_types.empty() && !abilities_of(model).has_regions) {
+      return value->mistake(
+          "whoever can open an Alveo can load and read all of it, so it has none");
+    }
+  }
+  if (auto value = map.find("ports")) model.ports = TRY(value->number(0, most_ports));
+  if (auto value = map.find("region_ports")) model.region_ports = TRY(value->number(0, most_ports));
+  TRY(read_limits(map, model));
+  TRY(read_backend_section(map, model));
+  TRY(read_target(map, model));
+  TRY(read_features(map, model));
+  TRY(read_cleaning(map, model));
+  TRY(read_keeping(map, model));
+  return model;
+}
+
+}  // namespace
+
+Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames &names) {
+  Models models;
+  for (const YamlNode &entry : TRY(node.entries())) {
+    models[entry.key()] = TRY(read_model(entry, names));
+    models[entry.key()].host = host;
+  }
+  return models;
+}
+
+Result<const Model *> find_model(const Models &models, const std::string &name,
+                                 const YamlNode &node) {
+  const auto found = models.find(name);
+  if (found != models.end()) return &found->second;
+  return node.mistake(quote(name) + " is not defined under 'models'" +
+                      did_you_mean(name, keys_of(models)));
+}
+
+}  // namespace sfpga

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The kernel's filter on the addresses of pools. It closes them to all users on the node, in a job
+// or not, and opens a slot's again for the cgroup of the job that has it.
+#pragma once
+
+#include <map>
+
+#include "confine/address_programs.h"
+#include "util/file.h"
+
+namespace sfpga {
+
+using ClosedAddresses = std::map<AddressKey, Closed>;
+
+// Installs the filter, or renews it with nothing let through meanwhile. What is open for jobs stays
+// so. With no addresses it removes the filter, unless another node on this host has it too.
+Status close_addresses(const std::string &node, const ClosedAddresses &addresses);
+
+// Fails unless the filter closes each of these.
+Status check_are_closed(const std::vector<AddressKey> &keys);
+
+// Both do nothing where there is no filter.
+Status open_addresses(const std::vector<AddressKey> &keys, std::uint64_t cgroup);
+Status take_back_addresses(std::uint64_t cgroup);
+
+}  // namespace sfpga

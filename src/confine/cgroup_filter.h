@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// BPF programs that share a map, on the top of the cgroup2 hierarchy. There they apply to every
+// process of the node, in a job or not, and outlast our daemons until a reboot.
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "util/file.h"
+
+namespace sfpga {
+
+// Below the top, for the cgroups that we make.
+inline constexpr std::string_view own_cgroup_name = "slurm-fpga";
+
+// Where the top of the cgroup2 hierarchy is mounted. A node with cgroup v1 has it beside those.
+Result<Path> unified_cgroup_root();
+Result<std::uint64_t> cgroup_id(const Path &folder);
+
+// To be held while a filter is in use, since several slurmd on one host share it.
+Result<FileDescriptor> await_filter_turn();
+
+struct CgroupProgram {
+  bpf_prog_type type;
+  bpf_attach_type hook;
+  std::vector<bpf_insn> code;
+};
+
+// Each key is of the size that the map was created with.
+class CgroupFilter {
+ public:
+  using Value = std::uint32_t;
+
+  // `name` is that of the programs and their map, as `bpftool` shows them.
+  static Result<CgroupFilter> find(std::string_view name, std::span<const bpf_attach_type> hooks);
+
+  bool exists() const { return static_cast<bool>(map_); }
+  bool is_whole() const { return old_programs_.size() >= hook_count_; }
+  int map() const { return map_.get(); }
+
+  Status create_map(std::uint32_t key_size);
+  Status attach_new_programs(const std::vector<CgroupProgram> &programs);
+  // Those that find() has found.
+  void detach_old_programs();
+
+  std::optional<Value> look_up(const void *key) const;
+  Status put(const void *key, Value value = 0);
+  Status erase(const void *key);
+
+  template <typename Key>
+  Result<std::vector<Key>> keys() const {
+    std::vector<Key> found;
+    for (Key next;; found.push_back(next)) {
+      if (!TRY(find_next_key(found.empty() ? nullptr : &found.back(), &next))) return found;
+    }
+  }
+
+  // The walk starts again at a key that was deleted, so the deleting comes afterwards.
+  template <typename Key, typename Predicate>
+  Status erase_if(Predicate is_unwanted) {
+    for (const Key &key : TRY(keys<Key>())) {
+      if (is_unwanted(key)) TRY(erase(&key));
+    }
+    return {};
+  }
+
+ private:
+  Result<bool> find_next_key(const void *last, void *next) const;
+  Status find_programs(bpf_attach_type hook);
+  Status note(bpf_attach_type hook, std::uint32_t id);
+  int change(bpf_cmd command, const FileDescriptor &program, bpf_attach_type hook) const;
+
+  std::string name_;
+  std::size_t hook_count_ = 0;
+  FileDescriptor top_;
+  FileDescriptor map_;
+  std::vector<std::pair<bpf_attach_type, FileDescriptor>> old_programs_;
+};
+
+}  // namespace sfpga

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "confine/device_filter.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstddef>
+
+#include "confine/bpf_assembler.h"
+#include "confine/cgroup_filter.h"
+#include "confine/closed_devices.h"
+
+namespace sfpga {
+namespace {
+
+// The program sees only the keys without a source. The others record who wants each rule, since
+// two sources can want the same.
+struct DeviceKey {
+  DeviceRule rule;
+  std::uint32_t source = 0;
+  std::uint64_t node = 0;
+};
+
+static_assert(std::has_unique_object_representations_v<DeviceKey>, "The kernel compares bytes.");
+
+// With the FNV-1a hash of the node's name, which is the same in every program and release.
+DeviceKey key_of(const std::string &node, RuleSource source) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : node) hash = (hash ^ static_cast<std::uint8_t>(letter)) * 0x100000001b3;
+  return {{}, static_cast<std::uint32_t>(source) + 1, hash};
+}
+
+CgroupProgram on_access(int map) {
+  using bpf_register::context;
+  using bpf_register::result;
+  enum class Label { allow, deny };
+  constexpr int key = -static_cast<int>(sizeof(DeviceKey));
+  const auto in_key = [](std::size_t offset) { return key + static_cast<int>(offset); };
+
+  BpfAssembler<Label> code(map, key, key);
+  code.load(BPF_W, result, context, offsetof(bpf_cgroup_dev_ctx, access_type));
+  code.compute(BPF_AND, result, 0xffff);  // The lower half is the kind of device.
+  code.jump_if(BPF_JNE, result, BPF_DEVCG_DEV_CHAR, Label::allow);
+  code.load(BPF_W, result, context, offsetof(bpf_cgroup_dev_ctx, major));
+  code.store(BPF_W, in_key(offsetof(DeviceRule, major_number)), result);
+  code.load(BPF_W, result, context, offsetof(bpf_cgroup_dev_ctx, minor));
+  code.store(BPF_W, in_key(offsetof(DeviceRule, minor_number)), result);
+  code.look_up_key();
+  code.jump_if(BPF_JEQ, result, 0, Label::allow);
+  // For root this finds the same entry again.
+  code.call(BPF_FUNC_get_current_uid_gid);
+  code.store(BPF_W, in_key(offsetof(DeviceRule, uid)), result);
+  code.look_up_key();
+  code.jump_if(BPF_JNE, result, 0, Label::allow);
+  return {BPF_PROG_TYPE_CGROUP_DEVICE, BPF_CGROUP_DEVICE, code.finish()};
+}
+
+Result<CgroupFilter> find_device_filter() {
+  return CgroupFilter::find("sfpga_devices", std::array{BPF_CGROUP_DEVICE});
+}
+
+// An empty cgroup stands for each node that has the filter, and lasts exactly as long.
+Result<Path> sign_of(const std::string &node) {
+  return TRY(unified_cgroup_root()) / own_cgroup_name / ("devices-of-" + node);
+}
+
+bool has_filter(const std::string &node) { return sign_of(node).map(path_exists).value_or(false); }
+
+Status replace_rules(CgroupFilter &filter, DeviceKey own, const DeviceRules &rules) {
+  DeviceRules wanted = rules;
+  const std::vector<DeviceKey> keys = TRY(filter.keys<DeviceKey>());
+  const auto is_own = [&own](const DeviceKey &key) {
+    return key.source == own.source && key.node == own.node;
+  };
+  for (const DeviceKey &key : keys) {
+    if (key.source != 0 && !is_own(key)) wanted.insert(key.rule);
+  }
+  for (const DeviceKey &key : keys) {
+    if (key.source == 0 ? !wanted.contains(key.rule) : is_own(key) && !rules.contains(key.rule))
+      TRY(filter.erase(&key));
+  }
+  // Backwards, so that a device is open for its user by the time that it is closed to the others.
+  for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
+    own.rule = *rule;
+    const DeviceKey applied{*rule};
+    TRY(filter.put(&own));
+    TRY(filter.put(&applied));
+  }
+  return {};
+}
+
+}  // namespace
+
+DeviceRules rules_for(const DeviceNodes &nodes, std::uint32_t uid) {
+  DeviceRules rules;
+  for (const DeviceNode &node : nodes) {
+    if (!is_common_device(node)) rules.insert({node.major_number, node.minor_number, uid});
+  }
+  return rules;
+}
+
+Status install_device_filter(const std::string &node) {
+  const FileDescriptor turn = TRY(await_filter_turn());
+  CgroupFilter filter = TRY(find_device_filter());
+  if (!filter.exists()) TRY(filter.create_map(sizeof(DeviceKey)));
+  TRY(filter.attach_new_programs({on_access(filter.map())}));
+  filter.detach_old_programs();
+  return make_directories(TRY(sign_of(node)), 0700);
+}
+
+Status remove_device_filter(const std::string &node) {
+  if (!has_filter(node)) return {};
+  const FileDescriptor turn = TRY(await_filter_turn());
+  CgroupFilter filter = TRY(find_device_filter());
+  for (const RuleSource source :
+       {RuleSource::boards, RuleSource::declared_slots, RuleSource::slot_users}) {
+    if (filter.exists()) TRY(replace_rules(filter, key_of(node, source), {}));
+  }
+  const Path sign = TRY(sign_of(node));
+  rmdir(sign.c_str());
+  if (expand_glob(sign.parent_path(), "devices-of-*").empty()) filter.detach_old_programs();
+  return {};
+}
+
+Status set_device_rules(const std::string &node, RuleSource source, const DeviceRules &rules) {
+  if (!has_filter(node)) return {};
+  const FileDescriptor turn = TRY(await_filter_turn());
+  CgroupFilter filter = TRY(find_device_filter());
+  // slurmd may have removed it during the wait.
+  if (!filter.exists() || !has_filter(node)) return {};
+  return replace_rules(filter, key_of(node, source), rules);
+}
+
+}  // namespace sfpga

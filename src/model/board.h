@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A board as fpga.yaml describes it.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "util/text.h"
+
+namespace sfpga {
+
+inline const std::string board_type = "board";
+inline const std::string tenant_type = "tenant";
+
+namespace backend_name {
+inline const std::string command = "command";
+inline const std::string coyote = "coyote";
+inline const std::string dfl = "dfl";
+inline const std::string emulator = "emulator";
+inline const std::string fpga_manager = "fpga_manager";
+inline const std::string xrt = "xrt";
+}  // namespace backend_name
+
+// The values of `scrub` that are not a design's path.
+inline const std::string scrub_by_driver = "driver";
+inline const std::string no_scrub = "none";
+
+// How a unit is cleaned after a job.
+enum class Cleaning { always, between_users, reset_only };
+
+// What an entry of `extra_devices` starts with, unless it is a path.
+inline const std::string usb_by_serial = "usb:";
+inline const std::string usb_by_port = "usb-port:";
+
+struct HostDirs {
+  std::string sysfs = "/sys";
+  std::string dev = "/dev";
+};
+
+struct EmulatorSettings {
+  std::string hardware_dir;  // The emulated counterpart of sysfs.
+  std::string device_dir;    // Where the device nodes belong.
+  std::string port_dir;      // And those of the ports, or empty.
+  unsigned load_ms = 0;
+};
+
+struct DflSettings {
+  std::string userclk = "/usr/bin/userclk";  // Empty to leave the user clock as it is.
+};
+
+struct XrtSettings {
+  std::string root;  // Empty for the usual places.
+  bool noop = false;
+  unsigned memory_gib = 0;  // Of all the card's banks, or 0 if the site does not say.
+};
+
+struct CoyoteSettings {
+  bool fixed_shell = false;
+};
+
+struct ManagerSettings {
+  std::string firmware_dir = "/lib/firmware";
+  Strings devices;  // Each a path, or uio:NAME.
+  std::vector<Strings> region_devices;
+  bool user_overlays = false;
+};
+
+struct CommandSettings {
+  Strings program;     // With its arguments.
+  Strings operations;  // Those beside probe and load.
+  Strings formats;
+  std::map<std::string, std::string> settings;
+  // These two are for a board of a pool, while one of its slots is worked on.
+  std::string pool;
+  std::map<std::string, std::string> properties;
+};
+
+struct Model {
+  std::string name;
+  std::string backend;
+  std::string gres_type;  // A second name beside `board`, or empty.
+  Strings region_types;   // One per region: its second name beside `tenant`, or empty.
+  // Further names, where those above do not tell the model from another; see add_own_types().
+  std::string own_board_type;
+  std::string own_region_type;
+  bool always_has_own_types = false;
+  Strings features;           // For Slurm's --constraint.
+  unsigned ports = 0;         // Of the whole board.
+  unsigned region_ports = 0;  // Of each region.
+  unsigned load_timeout_s = 300;
+  unsigned clean_timeout_s = 300;
+  unsigned probe_interval_s = 30;
+  unsigned max_temperature_c = 95;  // 0 for no limit.
+
+  // What a design must have been built for. Each is empty if the site does not say.
+  std::string part;
+  std::string idcode;
+  Strings shells;
+  Strings region_frames;
+
+  std::string blank;  // A design's path, or empty.
+  std::string scrub;  // A design's path, one of the two values above, or empty.
+  unsigned scrub_seconds = 0;
+  Cleaning cleaning = Cleaning::always;
+  unsigned keep_design_s = 0;        // For how long a design stays in an idle unit.
+  bool shares_kept_designs = false;  // Whether the catalogue's then serve another user's job too.
+  Strings restore;       // The site's program that puts the shell back, with its arguments.
+  std::string withheld;  // Why its boards are offered to no job, or empty.
+
+  HostDirs host;
+  EmulatorSettings emulator;
+  DflSettings dfl;
+  XrtSettings xrt;
+  CoyoteSettings coyote;
+  ManagerSettings fpga_manager;
+  CommandSettings command;
+
+  bool scrubs_by_design() const { return scrub.starts_with('/'); }
+};
+
+struct Board {
+  std::string name;  // b0, b1, ... in the order of fpga.yaml.
+  std::string address;
+  Model model;
+  std::map<std::string, Strings> extra_devices = {};  // By node, or under "" for every node.
+  std::optional<unsigned> socket = {};                // The processor that it is attached to.
+
+  Strings extra_devices_on(const std::string &node) const {
+    const auto found = extra_devices.find(extra_devices.contains(node) ? node : "");
+    return found != extra_devices.end() ? found->second : Strings{};
+  }
+};
+
+// Which piece of a board is meant: a region's number, or the whole.
+using Part = int;
+inline constexpr Part whole_board = -1;
+inline constexpr unsigned most_regions = 64;
+
+inline bool parts_overlap(Part left, Part right) {
+  return left == right || left == whole_board || right == whole_board;
+}
+
+inline Part region_count(const Model &model) {
+  return static_cast<Part>(model.region_types.size());
+}
+inline Part region_count(const Board &board) { return region_count(board.model); }
+
+inline unsigned port_count(const Model &model, Part part) {
+  return part == whole_board ? model.ports : model.region_ports;
+}
+
+// On any node: whether its owner can load it past the driver, as by a cable.
+inline bool can_be_reloaded_unseen(const Board &board) {
+  return !board.extra_devices.empty() || !board.model.restore.empty();
+}
+
+// Whether a design stays for the next job.
+inline bool keeps_designs(const Board &board, Part part) {
+  return board.model.keep_design_s > 0 && (part != whole_board || !can_be_reloaded_unseen(board));
+}
+
+// `part` and, for the whole board, its regions.
+inline std::vector<Part> covered_parts(Part part, Part regions) {
+  std::vector<Part> parts{part};
+  for (Part region = 0; part == whole_board && region < regions; ++region) parts.push_back(region);
+  return parts;
+}
+
+inline std::string unit_name(const Board &board, Part part) {
+  return part == whole_board ? board.name : board.name + "r" + std::to_string(part);
+}
+
+inline bool is_region_name(const std::string &unit) { return contains(unit, 'r'); }
+
+// By their names: whether `unit` is `outer` itself, or one of its regions.
+inline bool unit_is_within(const std::string &unit, const std::string &outer) {
+  return unit == outer || unit.starts_with(outer + "r");
+}
+
+inline bool unit_names_overlap(const std::string &left, const std::string &right) {
+  return unit_is_within(left, right) || unit_is_within(right, left);
+}
+
+}  // namespace sfpga

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Whether a design fits a unit, and which of its files go where. slurmctld asks with what a client
+// sent, and the node again with what it read from the files and the hardware.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "model/design.h"
+
+namespace sfpga {
+
+// What a board says of its shell.
+struct ShellFacts {
+  Strings names;
+  std::uint64_t rom_timestamp = 0;
+};
+
+struct Load {
+  Part part = whole_board;
+  Image image;
+};
+
+using Loads = std::vector<Load>;
+
+// The loads that put `design` into `part`, in order. A refusal quotes the values that differ.
+// What neither side states is taken to fit.
+Result<Loads> plan_loads(const Design &design, const Model &model, Part part,
+                         const ShellFacts &found = {});
+
+std::string misfit_message(const Design &design, const std::string &unit, const Model &model,
+                           const Error &refusal);
+
+// plan_loads(), which fails with that message.
+Result<Loads> plan_for_unit(const Design &design, const std::string &unit, const Model &model,
+                            Part part, const ShellFacts &found = {});
+
+// Node features for a shell that is known by these: its names, or else its first id.
+Strings features_of_shells(const Strings &shells);
+
+// Fails if the board has an id of another shell than the model declares.
+Status check_declared_shell(const Model &model, const ShellFacts &found);
+
+// plan_loads() for many units, of which most are alike.
+class DesignFit {
+ public:
+  explicit DesignFit(const Designs &designs) : designs_(designs) {}
+
+  bool all_fit(const Model &model, Part part);
+  // For the design of a job's nth unit on a node.
+  const Status &check(std::size_t nth, const Model &model, Part part);
+
+ private:
+  const Designs &designs_;
+  std::map<std::tuple<std::size_t, std::string, Part>, Status> verdicts_;
+};
+
+}  // namespace sfpga

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One bitstream file, and what is known of it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "model/board.h"
+
+namespace sfpga {
+
+namespace image_format {
+inline const std::string xclbin = "xclbin";
+inline const std::string gbs = "gbs";
+inline const std::string bit = "bit";
+inline const std::string bin = "bin";
+inline const std::string pdi = "pdi";
+inline const std::string aocx = "aocx";
+inline const std::string agfi = "agfi";
+inline const std::string rbf = "rbf";
+
+inline Strings all() { return {xclbin, gbs, bit, bin, pdi, aocx, agfi, rbf}; }
+}  // namespace image_format
+
+namespace image_extent {
+inline const std::string full = "full";
+inline const std::string partial = "partial";
+inline const std::string none = "no bitstream";
+}  // namespace image_extent
+
+// What a file says of itself. Anything that it does not say is empty.
+struct ImageFacts {
+  std::string format;
+  std::string extent;
+  std::string uuid;
+  std::string part;
+  std::string platform;
+  std::string idcode;               // Eight hex digits, without the revision.
+  Strings shells;                   // The board must have every one of these.
+  std::uint64_t rom_timestamp = 0;  // By which old Alveo shells are known.
+  std::string first_frame;          // The lowest frame address, which tells slots apart.
+  bool for_emulation = false;
+
+  bool operator==(const ImageFacts &) const = default;
+};
+
+// The values of Image::slot that are not a region's number.
+inline const std::string board_slot = "board";
+// For the whole board too, and the bundle's region images go on top of it.
+inline const std::string shell_slot = "shell";
+
+struct Image {
+  std::string path;
+  std::string sha256;
+  ImageFacts facts;
+  // Where a bundle says that it belongs. Empty for anywhere that it fits.
+  std::string model;
+  std::string shell;
+  std::string slot;
+  // A device-tree overlay that goes with it.
+  std::string overlay;
+  std::string overlay_sha256;
+
+  std::optional<Part> region() const {
+    const auto number = parse_unsigned(slot);
+    return number && *number < most_regions ? std::optional(static_cast<Part>(*number))
+                                            : std::nullopt;
+  }
+  bool is_for_whole_board() const { return slot == board_slot || slot == shell_slot; }
+
+  bool operator==(const Image &) const = default;
+};
+
+using Images = std::vector<Image>;
+
+// Vendors spell one id in several ways. These two give the spelling in which ids are compared:
+// lower case, and a uuid with its dashes.
+std::string canonical_id(std::string_view id);
+std::string canonical_idcode(std::uint32_t idcode);
+bool is_uuid(std::string id);
+
+// Whether one names the other, or the other in some package: xc7z020 and 7z020clg400.
+bool is_same_part(std::string_view left, std::string_view right);
+// Empty for a part that we do not know.
+std::string idcode_of_part(std::string_view part);
+std::string part_of_idcode(std::string_view idcode);
+
+}  // namespace sfpga

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model/inventory.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <functional>
+
+#include "model/inventory_json.h"
+
+namespace sfpga {
+namespace {
+
+constexpr unsigned inventory_version = 1;
+
+std::string first_value_in(const std::string &attribute) {
+  const std::string text = read_file(attribute).value_or("");
+  return trimmed(text.substr(0, text.find('\0')));
+}
+
+}  // namespace
+
+DeviceNodes BoardDevices::of_part(Part part) const {
+  DeviceNodes nodes = on_card(part);
+  if (part == whole_board) append(nodes, extra.nodes);
+  for (const auto &[owner, of_ports] : ports) {
+    if (part == whole_board || part == owner) append(nodes, of_ports);
+  }
+  return nodes;
+}
+
+DeviceNodes BoardDevices::on_card(Part part) const {
+  DeviceNodes nodes = part == whole_board ? whole : DeviceNodes{};
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    if (!parts_overlap(part, static_cast<Part>(region))) continue;
+    nodes.insert(nodes.end(), regions[region].begin(), regions[region].end());
+  }
+  return nodes;
+}
+
+DeviceNodes BoardDevices::all() const {
+  DeviceNodes nodes = of_part(whole_board);
+  append(nodes, management);
+  return nodes;
+}
+
+DeviceNodes BoardDevices::still_of_part(Part part) const {
+  DeviceNodes nodes = of_part(part);
+  if (is_offline) std::erase_if(nodes, std::not_fn(has_its_numbers));
+  return nodes;
+}
+
+bool has_its_numbers(const DeviceNode &node) {
+  if (node.source.empty()) {
+    const auto now = existing_device_node(node.path);
+    return now && has_same_numbers(*now, node);
+  }
+  return first_value_in(node.source) == fmt::format("{}:{}", node.major_number, node.minor_number);
+}
+
+bool leads_to_any(const Path &link, const DeviceNodes &nodes) {
+  struct statx status {};
+  if (statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
+      !S_ISCHR(status.stx_mode))
+    return false;
+  return std::ranges::any_of(nodes, [&status](const DeviceNode &node) {
+    return node.major_number == status.stx_rdev_major && node.minor_number == status.stx_rdev_minor;
+  });
+}
+
+Strings paths_of(const DeviceNodes &nodes) {
+  Strings paths(nodes.size());
+  std::ranges::transform(nodes, paths.begin(), &DeviceNode::path);
+  return paths;
+}
+
+Result<DeviceNode> existing_device_node(const Path &path) {
+  std::error_code missing;
+  const Path real = std::filesystem::canonical(path, missing);
+  struct stat status {};
+  if (stat(real.c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) {
+    return fail("{} is not a character device", quote(path.native()));
+  }
+  return DeviceNode{real, major(status.st_rdev), minor(status.st_rdev), 0600, ""};
+}
+
+bool has_same_numbers(const DeviceNode &left, const DeviceNode &right) {
+  return left.major_number == right.major_number && left.minor_number == right.minor_number;
+}
+
+DeviceNodes nodes_of(const Inventory &inventory) {
+  DeviceNodes nodes;
+  for (const BoardDevices &board : inventory) append(nodes, board.all());
+  return nodes;
+}
+
+DeviceNodes exclusive_nodes(const Inventory &inventory, std::size_t board, Part part) {
+  const BoardDevices &own = inventory.at(board);
+  if (!own.error.empty() && !own.is_offline)
+    return part == whole_board ? own.extra.nodes : DeviceNodes{};
+  DeviceNodes others;
+  for (const BoardDevices &other : inventory) {
+    if (&other != &own) append(others, other.all());
+  }
+  for (Part region = 0; region < static_cast<Part>(own.regions.size()); ++region) {
+    if (!parts_overlap(region, part)) append(others, own.on_card(region));
+  }
+  DeviceNodes nodes = own.still_of_part(part);
+  for (const DeviceNode &other : others)
+    std::erase_if(nodes,
+                  [&other](const DeviceNode &node) { return has_same_numbers(node, other); });
+  return nodes;
+}
+
+bool is_current(const Inventory &inventory) {
+  return std::ranges::all_of(inventory, [&](const BoardDevices &board) {
+    if (board.is_offline) return first_value_in(board.offline_source) != "0";
+    if (!board.error.empty()) return true;
+    return (board.offline_source.empty() || first_value_in(board.offline_source) == "0") &&
+           std::ranges::all_of(board.all(), has_its_numbers);
+  });
+}
+
+BoardDevices with_last_known(const BoardDevices &found, const BoardDevices &known) {
+  if (found.error.empty() || known.on_card(whole_board).empty()) return found;
+  BoardDevices devices = known;
+  for (const DeviceNode &node : found.all()) {
+    if (!contains(devices.all(), node)) devices.management.push_back(node);
+  }
+  devices.error = found.error;
+  devices.offline_source = found.offline_source;
+  devices.is_offline = found.is_offline;
+  return devices;
+}
+
+std::string encode_inventory(const Inventory &inventory) {
+  return encode_document(inventory_version, inventory);
+}
+
+BoardDevices unprobed(const Board &board) {
+  BoardDevices devices;
+  devices.address = board.address;
+  devices.regions.resize(board.model.region_types.size());
+  return devices;
+}
+
+Inventory unprobed_inventory(const std::vector<Board> &boards) {
+  Inventory inventory(boards.size());
+  std::ranges::transform(boards, inventory.begin(), unprobed);
+  return inventory;
+}
+
+Result<Inventory> read_inventory(const Path &file, const Inventory &expected) {
+  const std::string text = TRY(read_file(file));
+  Inventory inventory = TRY(decode_document<Inventory>(file.native(), inventory_version, text));
+  const auto same_board = [](const BoardDevices &left, const BoardDevices &right) {
+    return left.address == right.address && left.regions.size() == right.regions.size();
+  };
+  if (!std::ranges::equal(inventory, expected, same_board)) {
+    return fail("sfpgad has other boards than fpga.yaml has now; restart it");
+  }
+  return inventory;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process/child.h"
+
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+namespace sfpga {
+namespace {
+
+class Child {
+ public:
+  explicit Child(pid_t pid) : pid_(pid) {}
+  Child(const Child &) = delete;
+  Child &operator=(const Child &) = delete;
+
+  // The next operation on the board must not start beside this one, so the end is awaited. But a
+  // process stuck in a driver outlives SIGKILL, and then it is left behind.
+  ~Child() {
+    kill(-pid_, SIGKILL);
+    const auto give_up = Clock::now() + std::chrono::seconds(5);
+    while (waitpid(pid_, nullptr, WNOHANG) == 0 && Clock::now() < give_up) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  }
+
+ private:
+  pid_t pid_;
+};
+
+Result<pid_t> spawn(const Path &program, Strings arguments, int input) {
+  const std::vector<char *> argv = argument_vector(arguments);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t pid = -1;
+  int problem = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  if (problem == 0) {
+    problem = posix_spawn(&pid, program.c_str(), &actions, &attributes, argv.data(), environ);
+  }
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = problem;
+  if (problem != 0) return fail_errno("cannot start {}", program.native());
+  return pid;
+}
+
+}  // namespace
+
+Result<std::string> ask_child(const Path &program, const Strings &arguments,
+                              const std::string &request, const std::vector<int> &files,
+                              std::chrono::seconds timeout, const std::stop_token &stop) {
+  auto ends = TRY(make_socket_pair());
+  const int ours = ends.first.get();
+  TRY(send_message(ours, request, files));
+  const Child child(TRY(spawn(program, arguments, ends.second.get())));
+  ends.second = FileDescriptor();
+  if (!wait_readable(ours, Clock::now() + timeout, stop)) {
+    return due_to(Cause::timeout, fail("it did not finish within {} s", timeout.count()));
+  }
+  auto reply = receive_message(ours);
+  if (!reply) return fail("the process doing it ended without an answer");
+  return std::move(reply->text);
+}
+
+Result<std::string> ask_own_binary(std::string_view option, const std::string &request,
+                                   const std::vector<int> &files, std::chrono::seconds timeout) {
+  // So both ends are one binary, even after an upgrade has replaced it on disk.
+  return ask_child("/proc/self/exe", {"sfpgad", std::string(option)}, request, files, timeout);
+}
+
+int answer_parent(const std::function<std::string(const Message &)> &answer) {
+  // A child that outlived the agent would drive a board behind the back of the next one.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const auto request = receive_message(STDIN_FILENO);
+  // After the one request, the socket is readable only if the agent is gone already.
+  if (!request || wait_readable(STDIN_FILENO, Clock::now())) return 1;
+  return send_message(STDIN_FILENO, answer(*request)) ? 0 : 1;
+}
+
+}  // namespace sfpga

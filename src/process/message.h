@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Messages with open files attached, over a SOCK_SEQPACKET Unix socket.
+#pragma once
+
+#include <sys/un.h>
+
+#include <chrono>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "util/file.h"
+
+namespace sfpga {
+
+using Clock = std::chrono::steady_clock;
+
+inline std::uint64_t ms_since(Clock::time_point began) {
+  return static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
+}
+
+struct Message {
+  std::string text;
+  std::vector<FileDescriptor> files;
+};
+
+// Allocates nothing, so a forked child may call it. Returns false and sets errno on failure.
+bool send_raw(int socket, std::string_view text, const int *files, std::size_t file_count) noexcept;
+Status send_message(int socket, std::string_view text, const std::vector<int> &files = {});
+
+// False if `deadline` passed first.
+bool wait_readable(int fd, Clock::time_point deadline);
+// The same, and it gives up too once a stop is requested.
+bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &stop);
+// Blocks, so call wait_readable() first. Fails if the other end has closed.
+Result<Message> receive_message(int socket);
+
+Result<std::pair<FileDescriptor, FileDescriptor>> make_socket_pair();
+Result<FileDescriptor> make_socket();
+Result<sockaddr_un> socket_address(const Path &path);
+
+}  // namespace sfpga

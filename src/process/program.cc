@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process/program.h"
+
+#include <grp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "process/credentials.h"
+
+namespace sfpga {
+namespace {
+
+constexpr int cannot_execute = 127;
+
+[[noreturn]] void become(char *const *argv, const std::array<int, 3> &streams) {
+  // Nothing of ours reaches it, so it behaves the same whoever started sfpgad.
+  const std::array<const char *, 3> environment{
+      "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C", nullptr};
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGPIPE, SIG_DFL);
+  umask(022);
+  if (dup2(streams[0], STDIN_FILENO) >= 0 && dup2(streams[1], STDOUT_FILENO) >= 0 &&
+      dup2(streams[2], STDERR_FILENO) >= 0 && chdir("/") == 0) {
+    execve(argv[0], argv, const_cast<char *const *>(environment.data()));
+  }
+  std::perror("cannot execute it");
+  _exit(cannot_execute);
+}
+
+std::string ending_of(int status) {
+  return WIFEXITED(status) ? fmt::format("exited with {}", WEXITSTATUS(status))
+                           : fmt::format("died of signal {}", WTERMSIG(status));
+}
+
+}  // namespace
+
+Result<FileDescriptor> memory_file(std::string_view contents) {
+  FileDescriptor file(memfd_create("sfpga", MFD_CLOEXEC));
+  if (!file) return fail_errno("cannot create a file in memory");
+  TRY(write_all(file.get(), contents));
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+Result<std::string> written_to(const FileDescriptor &file) {
+  lseek(file.get(), 0, SEEK_SET);
+  return read_all(file.get(), "its output");
+}
+
+std::string last_line(const std::string &text) {
+  const std::string lines = trimmed(text);
+  return lines.substr(lines.rfind('\n') + 1);
+}
+
+Result<ProgramOutput> run_program(const Strings &command, std::string_view input) {
+  TRY(check_trusted(command.at(0)));
+  Strings words = command;
+  const std::vector<char *> argv = argument_vector(words);
+  const FileDescriptor in = TRY(memory_file(input));
+  const FileDescriptor out = TRY(memory_file());
+  const FileDescriptor errors = TRY(memory_file());
+
+  const pid_t child = fork();
+  if (child == 0) become(argv.data(), {in.get(), out.get(), errors.get()});
+  int status = 0;
+  if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
+    return fail_errno("cannot run {}", command[0]);
+  }
+  const std::string said = last_line(written_to(errors).value_or(""));
+  return ProgramOutput{
+      status == 0, TRY(within(command[0], written_to(out))),
+      command[0] + " " + ending_of(status) + (said.empty() ? "" : ": " + quote(said))};
+}
+
+Result<std::string> run_site_program(Strings command, const Fields &fields) {
+  for (std::string &word : command) word = fill_in(word, fields);
+  const ProgramOutput result = TRY(run_program(command));
+  if (!result.succeeded) return fail("{}", result.complaint);
+  constexpr std::size_t longest = 16384;  // It has to fit into a message.
+  return result.output.size() <= longest ? result.output
+                                         : result.output.substr(0, longest) + "\n[cut off]\n";
+}
+
+Status run_in_child(const std::function<Status()> &body) {
+  const FileDescriptor message = TRY(memory_file());
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // An exception must not unwind into the parent's code.
+    [&]() noexcept {
+      Status done;
+      try {
+        done = body();
+      } catch (const std::exception &problem) {
+        done = fail("{}", quote(problem.what()));
+      }
+      if (!done) static_cast<void>(write_all(message.get(), done.error().message));
+      _exit(done ? 0 : 1);
+    }();
+  }
+  int status = 0;
+  if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+    return fail_errno("cannot fork");
+  if (status == 0) return {};
+  const std::string said = TRY(written_to(message));
+  return fail("{}",
+              said.empty() ? "the process doing it " + ending_of(status) : said.substr(0, 1000));
+}
+
+Status give_up_root() {
+  if (!become({nobody, nobody, {}})) {
+    return fail_errno("cannot give up root");
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // The change has cleared it.
+  return {};
+}
+
+}  // namespace sfpga

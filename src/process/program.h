@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Running others' code: a site's or a vendor's program, without a shell, or a vendor's library.
+#pragma once
+
+#include <functional>
+
+#include "util/file.h"
+#include "util/text.h"
+
+namespace sfpga {
+
+struct ProgramOutput {
+  bool succeeded = false;
+  std::string output;
+  std::string complaint;  // How it ended, with the last line of its standard error.
+};
+
+// Fails only if it cannot be run. It has no timeout of its own, and dies with the caller.
+Result<ProgramOutput> run_program(const Strings &command, std::string_view input = "");
+
+// The same for one from fpga.yaml, whose {fields} are filled in. Gives its output.
+Result<std::string> run_site_program(Strings command, const Fields &fields);
+
+// Runs `body` in a child, which may give up root there or crash. For a process with one thread.
+Status run_in_child(const std::function<Status()> &body);
+// Becomes nobody, for good.
+Status give_up_root();
+
+// A file in memory, and what has been written to one.
+Result<FileDescriptor> memory_file(std::string_view contents = "");
+Result<std::string> written_to(const FileDescriptor &file);
+// The last that is not empty.
+std::string last_line(const std::string &text);
+
+}  // namespace sfpga

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "records/job_record.h"
+
+#include "config/config.h"
+#include "records/job_record_json.h"
+
+namespace sfpga {
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr unsigned record_version = 1;
+constexpr unsigned report_version = 1;
+constexpr std::string_view report_start = "fpga-report:";
+constexpr std::size_t longest_error = 400;
+
+Json designs_to_json(const std::vector<RecordedDesign> &designs) {
+  Json list = Json::array();
+  for (const RecordedDesign &design : designs) {
+    list.push_back({{"name", design.name}});
+    if (!design.version.empty()) list.back()["version"] = design.version;
+    if (!design.sha256.empty()) list.back()["sha256"] = design.sha256;
+    if (!design.id.empty()) list.back()["id"] = design.id;
+  }
+  return list;
+}
+
+std::vector<RecordedDesign> designs_from_json(const Json &list) {
+  std::vector<RecordedDesign> designs;
+  for (const Json &design : list) {
+    designs.push_back({design.at("name").get<std::string>(), design.value("sha256", ""),
+                       design.value("version", ""), design.value("id", "")});
+  }
+  return designs;
+}
+
+Json node_to_json(const RecordedNode &node) {
+  Json json{{"name", node.name}, {"units", node.units}};
+  if (!node.regions.empty()) json["regions"] = node.regions;
+  if (node.load_ms) json["load_ms"] = *node.load_ms;
+  if (node.later.loads > 0)
+    json.update({{"later_loads", node.later.loads}, {"later_load_ms", node.later.ms}});
+  if (!node.reused.empty()) json["reused"] = node.reused;
+  if (!node.error.empty()) json["error"] = node.error.substr(0, longest_error);
+  if (!node.holds.empty()) json["holds"] = designs_to_json(node.holds);
+  return json;
+}
+
+Json slots_to_json(const RecordedSlots &remote) {
+  Json json{{"pool", remote.pool},
+            {"slots", remote.slots},
+            {"designs", designs_to_json(remote.designs)},
+            {"node", remote.node}};
+  if (remote.load_ms) json["load_ms"] = *remote.load_ms;
+  return json;
+}
+
+RecordedSlots slots_from_json(const Json &json) {
+  RecordedSlots remote{json.at("pool").get<std::string>(), json.at("slots").get<Strings>(),
+                       designs_from_json(json.at("designs")), json.value("node", ""), std::nullopt};
+  if (json.contains("load_ms")) remote.load_ms = json.at("load_ms").get<std::uint64_t>();
+  return remote;
+}
+
+Json record_to_json(const JobRecord &record) {
+  Json json{{"version", record_version}, {"type", record.type}, {"channel", record.channel}};
+  json["designs"] = designs_to_json(record.designs);
+  if (record.is_self_loaded) json["self_loaded"] = true;
+  if (!record.error.empty()) json["error"] = record.error.substr(0, longest_error);
+  if (!record.remote.pool.empty()) json["remote"] = slots_to_json(record.remote);
+  if (record.is_requeued) json["requeued"] = true;
+  if (record.preparing > 0) json["preparing"] = record.preparing;
+  constexpr std::size_t room_for_keys = 96;
+  std::size_t size = compact(json).size() + room_for_keys;
+  json["nodes"] = Json::array();
+  for (const RecordedNode &node : record.nodes) {
+    Json entry = node_to_json(node);
+    size += compact(entry).size() + 1;
+    if (size > largest_job_record) break;
+    json["nodes"].push_back(std::move(entry));
+  }
+  const std::size_t omitted = record.omitted_nodes + record.nodes.size() - json["nodes"].size();
+  if (omitted > 0) json["omitted_nodes"] = omitted;
+  Strings links;
+  for (const std::string &link : record.links) {
+    size += compact(link).size() + 1;
+    if (size > largest_job_record) break;
+    links.push_back(link);
+  }
+  if (!links.empty()) json["links"] = links;
+  const std::size_t omitted_links = record.omitted_links + record.links.size() - links.size();
+  if (omitted_links > 0) json["omitted_links"] = omitted_links;
+  return json;
+}
+
+// Which units a job held matters more than how they were loaded.
+std::string encode(JobRecord record) {
+  const Json whole = record_to_json(record);
+  if (whole["nodes"].size() == record.nodes.size()) return compact(whole);
+  for (RecordedNode &node : record.nodes) {
+    if (!node.holds.empty()) node.holds = {RecordedDesign{}};
+    node.reused.clear();
+    node.regions.clear();
+    node.later = {};
+  }
+  return compact(record_to_json(record));
+}
+
+Result<JobRecord> decode(std::string_view text) try {
+  const Json json = parse_json(text);
+  if (json.at("version") != record_version) {
+    return fail("its FPGA record has format version {}, and this release reads version {}",
+                json.at("version").get<std::int64_t>(), record_version);
+  }
+  JobRecord record;
+  json.at("type").get_to(record.type);
+  json.at("channel").get_to(record.channel);
+  record.designs = designs_from_json(json.at("designs"));
+  for (const Json &entry : json.at("nodes")) {
+    RecordedNode &node = record.nodes.emplace_back();
+    entry.at("name").get_to(node.name);
+    entry.at("units").get_to(node.units);
+    if (entry.contains("load_ms")) node.load_ms = entry.at("load_ms").get<std::uint64_t>();
+    node.reused = entry.value("reused", Strings{});
+    node.regions = entry.value("regions", std::vector<unsigned>{});
+    node.later = {entry.value("later_loads", std::uint64_t{0}),
+                  entry.value("later_load_ms", std::uint64_t{0})};
+    node.error = entry.value("error", "");
+    node.holds = designs_from_json(entry.value("holds", Json::array()));
+  }
+  record.omitted_nodes = json.value("omitted_nodes", std::size_t{0});
+  record.error = json.value("error", "");
+  record.preparing = json.value("preparing", std::size_t{0});
+  record.is_self_loaded = json.value("self_loaded", false);
+  record.is_requeued = json.value("requeued", false);
+  record.links = json.value("links", Strings{});
+  record.omitted_links = json.value("omitted_links", std::size_t{0});
+  if (json.contains("remote")) record.remote = slots_from_json(json.at("remote"));
+  return record;
+} catch (const Json::exception &problem) {
+  return fail("its FPGA record is damaged (JSON error {})", problem.id);
+}
+
+}  // namespace
+
+std::vector<RecordedDesign> recorded(const Designs &designs) {
+  std::vector<RecordedDesign> entries;
+  entries.reserve(designs.size());
+  for (const Design &design : designs) entries.push_back(recorded(design));
+  return entries;
+}
+
+JobRecord record_of(const Allocation &allocation) {
+  JobRecord record;
+  record.type = allocation.type;
+  record.channel = allocation.channel;
+  record.error = allocation.error;
+  record.designs = recorded(allocation.designs);
+  record.is_self_loaded = allocation.is_self_loaded;
+  record.is_requeued = allocation.is_put_back;
+  record.links = allocation.network.link_names();
+  if (allocation.has_several_nodes()) record.preparing = allocation.node_count();
+  if (const SlotGrant &grant = allocation.remote; !grant.empty()) {
+    record.remote = {grant.pool, grant.names(), recorded(grant.designs),
+                     grant.nodes.empty() ? "" : grant.nodes[0], std::nullopt};
+  }
+  for (const auto &[node, units] : allocation.units) {
+    record.nodes.push_back({node, units, std::nullopt, "", {}});
+  }
+  return record;
+}
+
+void note_regions(const Config &config, JobRecord &record) {
+  for (RecordedNode &node : record.nodes) {
+    for (const std::string &unit : node.units) {
+      if (const auto regions = regions_of_board(config, node.name, unit))
+        node.regions.push_back(*regions);
+    }
+  }
+}
+
+std::string with_record(std::string_view comment, const JobRecord &record) {
+  return with_our_key(comment, encode(record));
+}
+
+Result<std::optional<JobRecord>> find_record(std::string_view comment) {
+  const std::string_view value = find_our_key(comment);
+  if (value.empty()) return std::nullopt;
+  return std::optional(TRY(decode(value)));
+}
+
+std::string encode_report(const NodeReport &report) {
+  return std::string(report_start) + encode_document(report_version, report);
+}
+
+bool is_report(std::string_view comment) { return comment.starts_with(report_start); }
+
+Result<NodeReport> decode_report(std::string_view comment) {
+  if (!is_report(comment)) return fail("not a node's report");
+  return decode_document<NodeReport>("a node's report", report_version,
+                                     comment.substr(report_start.size()));
+}
+
+void apply_report(const NodeReport &report, JobRecord &record) {
+  if (!report.error.empty() && record.error.empty()) {
+    record.error = fmt::format("{}: {}", report.node, report.error);
+  }
+  for (const RecordedDesign &design : report.holds)
+    record.is_self_loaded = record.is_self_loaded || !design.id.empty();
+  if (!report.slots_hold.empty() && report.node == record.remote.node) {
+    record.remote.designs = report.slots_hold;
+    record.remote.load_ms = report.slots_load_ms;
+  }
+  const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
+  if (node == record.nodes.end()) return;
+  if (report.event == node_event::changed || !report.holds.empty()) {
+    node->holds = report.holds;
+    if (std::ranges::adjacent_find(node->holds, std::not_equal_to()) == node->holds.end()) {
+      node->holds.resize(std::min<std::size_t>(node->holds.size(), 1));
+    }
+  }
+  if (report.event == node_event::changed) {
+    node->later = report.later;
+    return;
+  }
+  node->error = report.error;
+  node->reused = report.reused;
+  if (report.error.empty() && !record.designs.empty()) node->load_ms = report.load_ms;
+}
+
+}  // namespace sfpga

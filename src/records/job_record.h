@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The record in a job's AdminComment, which sacct keeps. doc/formats.md specifies it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "records/allocation.h"
+#include "records/shared_text.h"
+
+namespace sfpga {
+
+struct Config;
+
+struct RecordedDesign {
+  std::string name;
+  std::string sha256;   // Empty for an entry of fpga.yaml.
+  std::string version;  // Of an entry in the catalogue's folder.
+  std::string id = {};  // What the board read back, for a design that the job loaded itself.
+
+  static RecordedDesign self_loaded(const std::string &id) {
+    return {"self-loaded", "", "", plain_base_name(id)};
+  }
+
+  std::string label() const {
+    return id.empty() ? Design::versioned_name(name, version) : name + ":" + id;
+  }
+  bool operator==(const RecordedDesign &) const = default;
+};
+
+// The loads that a job has asked for while it ran.
+struct LoadTally {
+  std::uint64_t loads = 0;
+  std::uint64_t ms = 0;
+
+  bool operator==(const LoadTally &) const = default;
+};
+
+struct RecordedNode {
+  std::string name;
+  Strings units;
+  std::optional<std::uint64_t> load_ms;
+  std::string error;
+  // In place of the job's designs, once those have changed here. An empty name is not known.
+  std::vector<RecordedDesign> holds;
+  Strings reused = {};                 // Those of `units` that held their design already.
+  std::vector<unsigned> regions = {};  // How many each board among `units` has.
+  LoadTally later = {};
+
+  bool operator==(const RecordedNode &) const = default;
+};
+
+struct RecordedSlots {
+  std::string pool;  // Empty for a job that got none.
+  Strings slots;
+  std::vector<RecordedDesign> designs;
+  std::string node;  // That prepared them.
+  std::optional<std::uint64_t> load_ms;
+
+  // The design in the nth, or empty.
+  std::string design_of(std::size_t slot) const {
+    const std::size_t index = designs.size() == 1 ? 0 : slot;
+    return index < designs.size() ? designs[index].label() : "";
+  }
+  bool operator==(const RecordedSlots &) const = default;
+};
+
+struct JobRecord {
+  std::string type;
+  Channel channel = no_channel;
+  std::vector<RecordedDesign> designs;
+  std::vector<RecordedNode> nodes;
+  std::size_t omitted_nodes = 0;  // Left out to stay within the size limit.
+  std::string error;  // Why the job could not run: slurmctld's reason, or the first node's to fail.
+  std::size_t preparing = 0;  // For a job on several nodes: those that are not ready yet.
+
+  bool is_self_loaded = false;  // It had boards and named no design, or was seen to load its own.
+  bool is_requeued = false;     // For its error, which is no mistake of the job's.
+  Strings links;
+  std::size_t omitted_links = 0;
+  RecordedSlots remote;
+
+  // The design in a node's nth unit, or empty.
+  std::string design_of(const RecordedNode &node, std::size_t unit) const {
+    const std::vector<RecordedDesign> &held = node.holds.empty() ? designs : node.holds;
+    const std::size_t index = held.size() == 1 ? 0 : unit;
+    return index < held.size() ? held[index].label() : "";
+  }
+
+  bool operator==(const JobRecord &) const = default;
+};
+
+inline constexpr std::size_t largest_job_record = 32768;
+
+inline RecordedDesign recorded(const Design &design) {
+  return {design.name(), design.sha256, design.version};
+}
+std::vector<RecordedDesign> recorded(const Designs &designs);
+JobRecord record_of(const Allocation &allocation);
+// For the accounts, which outlive fpga.yaml.
+void note_regions(const Config &config, JobRecord &record);
+
+std::string with_record(std::string_view comment, const JobRecord &record);
+// Nothing if the comment has no record; an error if it has one that cannot be read.
+Result<std::optional<JobRecord>> find_record(std::string_view comment);
+
+namespace node_event {
+// The job's extern step has started.
+inline const std::string begun = "begun";
+// The units have not been ready for some seconds.
+inline const std::string waiting = "waiting";
+// The units are ready, or there is an error.
+inline const std::string prepared = "prepared";
+// The batch script, which this node is to run, has not come.
+inline const std::string no_script = "no_script";
+// The job has loaded or reset a unit.
+inline const std::string changed = "changed";
+// The job has asked for other links.
+inline const std::string rewired = "rewired";
+}  // namespace node_event
+
+// How things go on a node. The node sends it as an update of the AdminComment, which
+// job_submit/fpga intercepts and merges into the record.
+struct NodeReport {
+  JobRun job;
+  std::string node;
+  std::string event;
+  std::uint64_t load_ms = 0;
+  std::string error;
+  std::vector<RecordedDesign> holds;  // For `changed`, and for designs that were read at the start.
+  bool is_nodes_fault = false;        // The error is no mistake of the job's.
+  bool has_load_hung = false;         // Unless its design is the cause of this.
+  std::string links = {};             // For `rewired`: the spec.
+  Strings reused = {};
+  // From the node that has loaded the job's slots.
+  std::uint64_t slots_load_ms = 0;
+  std::vector<RecordedDesign> slots_hold = {};
+  bool slots_may_be_busy = false;  // It has given up waiting for sfpgad.
+  // The error is that the node can serve no slots, whatever the boards do.
+  bool lacks_pool = false;
+  LoadTally later = {};          // For `changed`: all so far.
+  std::string failed_unit = {};  // If the error is that of a load.
+  bool is_of_slot = false;       // That is a slot's name.
+  bool is_refusal = false;       // Nothing here tells whether it or the design is at fault.
+};
+
+std::string encode_report(const NodeReport &report);
+bool is_report(std::string_view comment);
+Result<NodeReport> decode_report(std::string_view comment);
+void apply_report(const NodeReport &report, JobRecord &record);
+
+}  // namespace sfpga

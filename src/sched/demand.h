@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// All that one job, or one task of an array, asks of the FPGAs of each of its nodes.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "sched/needs.h"
+
+namespace sfpga {
+
+// These two go by the job's requests.
+using Counts = std::vector<std::size_t>;
+using Picks = std::vector<Bits>;
+
+Bits all_bits(const Picks &picks);
+
+class Demand {
+ public:
+  // How it stands with one kind of node.
+  struct Fit {
+    bool is_possible = false;  // When the node is idle.
+    Bits unfit;                // The bits of its types that it can never use.
+    // Any free units but those will do. Otherwise only certain sets of them will.
+    bool goes_by_count = true;
+  };
+
+  // `designs` must have passed check_designs(). `config` must outlive this.
+  Demand(const Config &config, Requests requests, const Designs &designs,
+         std::string_view constraint, unsigned ports = 0);
+
+  const Requests &requests() const { return requests_; }
+  // The least that it takes of a node.
+  Counts counts() const;
+  // None, one for all units, or one for each unit in the order of the requests.
+  const Designs &designs() const { return designs_; }
+  // Then a node with plain GRES will not do.
+  bool needs_agent() const { return !designs_.empty() || ports_ > 0; }
+  // Whether the counts of its types may not be all that it needs of a node.
+  bool is_choosy() const { return needs_agent() || has_constraint_ || requests_.size() > 1; }
+  // No node has enough boards with the shell that it names, so it takes others too.
+  bool accepts_other_shells() const { return accepts_other_shells_; }
+
+  // Whether the counts of its types are enough, whatever else may be wrong.
+  bool has_room_in(const TypeCounts &types) const;
+  const Fit &fit(const Layout &layout);
+
+  // Whether it succeeds does not depend on `preference` or `cleaning`.
+  std::optional<Picks> place(const Layout &layout, const Bits &held, const Counts &counts,
+                             const Preference &preference = Placement::first_fit,
+                             const Bits &cleaning = {});
+  bool can_be_placed(const Layout &layout, const Bits &held) {
+    return place(layout, held, counts()).has_value();
+  }
+
+  // Why the units that `held` leaves free will not do, although their counts are enough.
+  std::string misfit(const Layout &layout, const Bits &held = {});
+  std::string plain_misfit(const std::string &node) const;
+
+ private:
+  Bits dearest_to(const Layout &layout, const Bits &held, std::size_t first, std::size_t count);
+
+  Requests requests_;
+  Designs designs_;
+  unsigned ports_;
+  bool has_constraint_;
+  bool accepts_other_shells_ = false;
+  std::deque<Needs> needs_;  // For each request.
+  std::map<const Layout *, Fit> fits_;
+};
+
+}  // namespace sfpga

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which units of one type will do for a job: those that its designs fit, with the shell that it
+// named and the ports that its links need.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sched/placement.h"
+#include "sched/request.h"
+
+namespace sfpga {
+
+// The feature names in a --constraint, whatever joins them.
+Strings features_in(std::string_view constraint);
+
+// False only if a node with these features cannot satisfy it.
+bool may_satisfy(std::string_view constraint, const Strings &node_features);
+
+class Needs {
+ public:
+  // `designs` are none, one for all units, or one for each.
+  Needs(Request asked, Designs designs, std::string_view constraint, unsigned ports = 0);
+  Needs(const Needs &) = delete;
+  Needs &operator=(const Needs &) = delete;
+
+  const Request &asked() const { return asked_; }
+  const Designs &designs() const { return designs_; }
+  // From now on the boards with the named shell are only preferred.
+  void accept_other_shells() { needs_shell_ = false; }
+
+  // The bits of its type that it can never use.
+  Bits unfit(const Layout &layout);
+  // Whether each of the others takes any of its designs.
+  bool fits_evenly(const Layout &layout);
+
+  // Why one of the asked units that `held` leaves free will not do, or empty.
+  std::string misfit(const Layout &layout, const Bits &held = {});
+
+  // It takes a unit that is `cleaning` only if it must. The bits are in the order of the designs.
+  std::optional<Bits> place(const Layout &layout, const Bits &held, std::size_t count,
+                            Preference preference, const Bits &cleaning = {});
+
+ private:
+  Bits of_other_shells(const Layout &layout) const;
+  Bits on_busy_boards(const Layout &layout, const Preference &preference,
+                      const Bits &cleaning) const;
+
+  Request asked_;
+  Designs designs_;
+  DesignFit fit_;
+  Strings features_;
+  unsigned ports_;
+  bool needs_shell_ = true;
+};
+
+}  // namespace sfpga

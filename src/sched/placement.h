@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which of a node's free units a job gets.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/fit.h"
+#include "model/layout.h"
+
+namespace sfpga {
+
+enum class Placement {
+  first_fit,    // The lowest-numbered free units.
+  round_robin,  // The board, and there the units, that were given out longest ago.
+  pack,         // Keep a job's regions on one board, leave whole boards whole, stay near its cores.
+  hybrid,  // As pack, but among equals take what holds the design, or else what is missed least.
+  delay,   // What holds the design before all else, and otherwise as hybrid.
+};
+
+// What speaks for or against one unit, for one job.
+struct Merits {
+  bool holds_design = false;
+  bool is_far = false;  // From all of the job's cores.
+  // These two count events, so that a higher one is later. 0 is never.
+  std::uint64_t given_at = 0;
+  // By the last job of which it keeps something that would be lost. Reuses make it later.
+  std::uint64_t left_at = 0;
+};
+
+struct Preference {
+  Preference(Placement how, std::vector<Merits> of_bits = {})
+      : placement(how), merits(std::move(of_bits)) {}
+
+  Merits of(std::size_t bit) const { return bit < merits.size() ? merits[bit] : Merits{}; }
+  bool seeks_designs() const {
+    return placement == Placement::hybrid || placement == Placement::delay;
+  }
+
+  Placement placement;
+  std::vector<Merits> merits;  // By bit. Without any, all units are alike.
+  // The bits that split their boards, if some of `held` are only to be avoided.
+  std::optional<Bits> in_use;
+};
+
+// Picks `count` bits of `type` that overlap nothing in `held`, or nothing if too few are free.
+std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_view type,
+                          std::size_t count, const Preference &preference);
+
+// The same among the units that the job's designs fit.
+std::optional<Bits> place_designs(const Layout &layout, const Bits &held, std::string_view type,
+                                  std::size_t count, const Preference &preference, DesignFit &fit);
+
+}  // namespace sfpga

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Who has each slot of every pool, and which slots are clean.
+//
+// Nothing of it is stored. After a restart the jobs tell what is held and the nodes what is being
+// cleaned, and any other slot is cleaned when it is next given out.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "model/pool.h"
+#include "records/node_extra.h"
+
+namespace sfpga {
+
+struct NodeView {
+  bool is_up = false;
+  bool is_drained = false;
+  PoolFindings findings = {};
+  bool is_off = false;  // Slurm has powered it down, so nothing runs there.
+};
+
+using NodeViews = std::function<NodeView(const std::string &node)>;
+
+// What any of the pool's watchers that are up has lost. Drained ones count only if all are.
+Outages lost_in(const Pool &pool, const NodeViews &view);
+// That of the slot or its board, or null.
+const Outage *find_loss(const Outages &lost, const Slot &slot);
+
+// How far the node that prepares a job's slots had come when the job ended.
+enum class Ending { ready, failed, unknown };
+
+class SlotBook {
+ public:
+  SlotBook() = default;
+  explicit SlotBook(const Pools &pools);
+
+  // These three are for what is found after a restart.
+  void recall(const std::string &node, const Chores &chores);
+  void hold(std::uint32_t job, const SlotGrant &grant);
+  // Perhaps for a job or a chore that Slurm had not saved. That node is the next to clean them.
+  void note_busy(const std::string &node, const Strings &slots);
+
+  // For a job on `nodes`. It takes all or none, and none of the boards or slots in `avoided`.
+  Result<SlotGrant> acquire(std::uint32_t job, const SlotRequest &request, const Strings &nodes,
+                            const Strings &avoided = {});
+  // A load has failed in a slot of the job's. If it `must_load`, it is tried before its next job;
+  // if not, the design may be the cause, and the slot only goes last until a load works there.
+  void note_failed_load(std::uint32_t job, const std::string &slot, bool must_load);
+  void note_loaded(std::uint32_t job);
+  // Whether the pool has enough other slots in service.
+  bool can_do_without(const SlotRequest &request, const Strings &avoided) const;
+  // Its processes may live on. Both do nothing for a job without slots.
+  void note_ending(std::uint32_t job, Ending ending);
+  // Until the next tend() another job can take the slots, and then cleans them itself.
+  void release(std::uint32_t job, Ending ending, std::int64_t now);
+
+  // Reads what the nodes say, and has the slots cleaned that are left. Gives lines for the log.
+  Strings tend(const NodeViews &view, std::int64_t now);
+  // Whether the passing of time, or a node going down, would give tend() something to do.
+  bool is_waiting() const { return is_waiting_; }
+
+  // How many of the pool's licences jobs may have between them, with those that they do have.
+  std::size_t usable(const std::string &pool) const;
+  // For each pool that has any: how many slots are offline, or cannot be cleaned.
+  std::map<std::string, std::size_t> out_of_service() const;
+  std::map<std::string, Chores> chores_by_node() const;
+  // Those that jobs have, also jobs that are ending.
+  Strings held_in(const std::string &pool) const;
+
+ private:
+  struct State {
+    Slot slot;
+    bool is_clean = false;
+    bool is_lost = false;
+    std::string busy_at = {};
+    std::string node = {};  // That has the chore, or is to get it. Empty if there is none to do.
+    std::optional<Chore> chore = {};
+
+    bool must_load = false;
+    bool goes_last = false;
+    std::int64_t quiet_at = 0;  // Until then its last job may still reach it.
+
+    bool is_out() const { return is_lost || chore || !busy_at.empty() || quiet_at != 0; }
+    bool is_out_of_service() const { return is_lost || (chore && !chore->reason.empty()); }
+    bool is_among(const Strings &names) const {
+      return contains(names, slot.name) || contains(names, slot.board);
+    }
+  };
+
+  struct Shelf {
+    Pool pool;
+    std::vector<State> states;
+    ChannelPool ids;  // Each an index of `states`, plus one.
+  };
+
+  struct Holding {
+    SlotGrant grant;
+    std::vector<std::pair<std::string, Channel>> ids = {};  // With their pools.
+    std::optional<Ending> ending = {};
+  };
+
+  std::vector<State *> states_of(std::uint32_t job);
+  void mind_leftovers(const NodeViews &view, std::int64_t now);
+  void drop_chores_of_running_jobs();
+  void tend_chore(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
+                  Strings &log);
+  static void pass_chore_on(const Pool &pool, State &state, Chore &chore, const NodeViews &view,
+                            std::int64_t now);
+
+  std::map<std::string, Shelf> shelves_;
+  std::map<std::uint32_t, Holding> holdings_;
+  bool is_waiting_ = false;
+};
+
+}  // namespace sfpga

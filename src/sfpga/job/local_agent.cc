@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpga/job/local_agent.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "bitstream/digest.h"
+#include "protocol/client.h"
+#include "slurm/api/site_files.h"
+
+namespace sfpga::cli {
+
+Result<LocalNode> local_node(const Options &options) {
+  LocalNode node{TRY(slurm::load_config(options.config_file)), options.node_name()};
+  if (node.config.layout_of(node.name) == nullptr) {
+    if (!options.node.empty()) return no_boards_on(node.config, node.name);
+    return fail("this runs on {}, for which fpga.yaml lists no boards", quote(node.name));
+  }
+  return node;
+}
+
+Result<LocalNode> node_of_job(const Options &options) {
+  LocalNode node{TRY(slurm::load_config(options.config_file)), options.node_name()};
+  if (node.config.layout_of(node.name) != nullptr) return node;
+  for (const Path &dir : list_folder(node.config.run_dir)) {
+    LocalNode other{node.config, dir.filename()};
+    if (node.config.layout_of(other.name) != nullptr &&
+        call_agent(dir, {action::describe, {}, 0, {}, {}}, {}))
+      return other;
+  }
+  return fail(
+      "run it in a job, on one of its nodes: this runs on {}, for which fpga.yaml lists no boards",
+      quote(node.name));
+}
+
+std::optional<std::string> variable(const char *name) {
+  const char *value = std::getenv(name);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units) {
+  const auto is_closed = [](const std::string &path) {
+    return access(path.c_str(), R_OK) != 0 && (errno == EPERM || errno == ENOENT);
+  };
+  std::erase_if(units, [&is_closed](const PreparedUnit &unit) {
+    return !unit.devices.empty() && std::ranges::all_of(unit.devices, is_closed) &&
+           std::ranges::all_of(unit.extra_devices, is_closed);
+  });
+  return units;
+}
+
+Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &action,
+                                   const Strings &units, const Designs &designs,
+                                   const Strings &words) {
+  TRY(encode_designs(designs));  // For its limits.
+  std::vector<FileDescriptor> files;
+  std::vector<int> numbers;
+  for (const std::string &path : user_files(designs)) {
+    numbers.push_back(files.emplace_back(TRY(open_regular_file(path))).get());
+  }
+  // A check loads once and cleans up to three times.
+  const std::chrono::seconds longest(3 * longest_wait_s(node.config, node.layout()));
+  // An action is not asked for twice, since it may not be safe to repeat.
+  const bool is_repeated = action != action::exercise && action != action::run;
+  const Patience patience{std::chrono::seconds(is_repeated ? 30 : 0), longest, {}};
+  return call_agent(agent_dir(node.config, node.name),
+                    {action, {}, 0, units, designs, false, no_channel, words}, patience, numbers);
+}
+
+}  // namespace sfpga::cli

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Requests to the sfpgad of this node.
+#pragma once
+
+#include <optional>
+
+#include "protocol/request.h"
+#include "sfpga/commands.h"
+
+namespace sfpga::cli {
+
+struct LocalNode {
+  Config config;
+  std::string name;
+
+  const Layout &layout() const { return *config.layout_of(name); }
+};
+
+// Fails unless fpga.yaml gives it boards.
+Result<LocalNode> local_node(const Options &options);
+
+// The same for a process of a job. One that Slurm did not start knows only the host's name, which
+// may not be the node's, so then this host's agents are asked.
+Result<LocalNode> node_of_job(const Options &options);
+
+std::optional<std::string> variable(const char *name);
+
+// A step may have only some of its job's units. The kernel is asked, since a launcher can bring
+// another node's variables along.
+std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units);
+
+// Opens the designs' files with our own rights, sends them along, and waits for the hardware.
+Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &action,
+                                   const Strings &units, const Designs &designs,
+                                   const Strings &words = {});
+
+}  // namespace sfpga::cli

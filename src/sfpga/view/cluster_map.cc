@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpga/view/cluster_map.h"
+
+#include "sched/slot_allocator.h"
+#include "sfpga/output.h"
+#include "slurm/api/site_files.h"
+#include "slurm_text/gres_text.h"
+#include "util/progress.h"
+
+namespace sfpga::cli {
+namespace {
+
+using Holders = std::map<std::string, Holder>;  // By unit or slot.
+
+struct Holdings {
+  std::map<std::string, Holders> by_node;
+  Holders slots;
+  bool is_complete = true;
+};
+
+// A job that is still completing on one node may have been followed on another.
+void note_holder(Holders &holders, const std::string &name, const Holder &holder) {
+  if (!holder.is_releasing || !holders.contains(name)) holders[name] = holder;
+}
+
+Holdings holdings_of(const std::vector<slurm::JobStatus> &jobs) {
+  Holdings holdings;
+  for (const slurm::JobStatus &job : jobs) {
+    const bool is_releasing = job.phase == slurm::JobPhase::releasing;
+    if (job.phase != slurm::JobPhase::holding && !is_releasing) continue;
+    const auto found = find_record(job.admin_comment);
+    if (!found) warn(fmt::format("job {} is not named: {}", job.id, found.error().message));
+    const JobRecord record = found.value_or(std::nullopt).value_or(JobRecord{});
+    if (record.omitted_nodes > 0)
+      warn(fmt::format("job {} is not named on {} of its nodes", job.id, record.omitted_nodes));
+    holdings.is_complete = holdings.is_complete && found && record.omitted_nodes == 0;
+    for (const RecordedNode &node : record.nodes) {
+      for (std::size_t i = 0; i < node.units.size(); ++i) {
+        note_holder(holdings.by_node[node.name], node.units[i],
+                    {job.id, job.user, is_releasing, record.design_of(node, i), record.channel});
+      }
+    }
+    for (std::size_t i = 0; i < record.remote.slots.size(); ++i) {
+      note_holder(holdings.slots, record.remote.slots[i],
+                  {job.id, job.user, is_releasing, record.remote.design_of(i), record.channel});
+    }
+  }
+  return holdings;
+}
+
+// The counts in a node's GresUsed mislead, but its indexes are the bits that jobs hold.
+void add_unseen_holders(const std::string &name, const Layout &layout,
+                        const slurm::NodeStatus &node, Holders &holders) {
+  bool is_cut_short = false;
+  for (const ShownGres &used : fpgas_in(node.gres_used)) {
+    is_cut_short = is_cut_short || used.bits.size() < used.item.count;
+    for (const std::size_t bit : used.bits) {
+      if (bit >= layout.offers().size()) continue;
+      Holder &holder = holders[layout.offers()[bit].unit.name];
+      if (holder.is_releasing) holder = {};
+    }
+  }
+  if (is_cut_short) warn(name + " has more units in use than Slurm lists, so some show as free");
+}
+
+// A job is completing until it has left the last of its nodes.
+void drop_departed(const slurm::NodeStatus &node, Holders &holders) {
+  const Holders all = holders;
+  std::erase_if(holders, [&](const auto &entry) {
+    const auto follows = [&entry](const auto &other) {
+      return !other.second.is_releasing && unit_names_overlap(other.first, entry.first);
+    };
+    return entry.second.is_releasing && (!node.is_completing || std::ranges::any_of(all, follows));
+  });
+}
+
+Unavailability why_out(const Board &board, const Unit &unit, const slurm::NodeStatus &node) {
+  if (!board.model.withheld.empty()) return {unit_state::offline, board.model.withheld, 0};
+  const auto own = unavailability(node.health, unit.name);
+  if (node.takes_jobs || (own && own->state != unit_state::blocked))
+    return own.value_or(Unavailability{});
+  return {unit_state::offline,
+          "its node takes no jobs" + (node.reason.empty() ? "" : ": " + node.reason),
+          node.reason_time};
+}
+
+// For a unit that would otherwise be free.
+std::string state_by_reservations(const Unit &unit, const NodeHealth &health) {
+  std::string state = unit_state::free;
+  const std::int64_t now = time(nullptr);
+  for (const ReservedUnit &kept : health.reserved) {
+    if (now < kept.from || now >= kept.until) continue;
+    if (unit_is_within(unit.name, kept.unit)) return unit_state::reserved;
+    if (unit_is_within(kept.unit, unit.name)) state = unit_state::blocked;
+  }
+  return state;
+}
+
+Standing standing_of(const Layout &layout, const Unit &unit, const Holders &holders,
+                     const slurm::NodeStatus &node) {
+  const bool is_blocked = std::ranges::any_of(holders, [&](const auto &entry) {
+    const Unit *other = layout.find_unit(entry.first);
+    return other != nullptr && units_overlap(unit, *other);
+  });
+  const auto is_being_cleaned = [&unit](const std::string &name) {
+    return unit_is_within(unit.name, name);
+  };
+  Standing standing;
+  standing.out = why_out(layout.boards()[unit.board], unit, node);
+  if (const auto own = holders.find(unit.name); own != holders.end()) standing.holder = own->second;
+  const bool is_unhealthy = standing.out.state == unit_state::unhealthy;
+  if (!is_unhealthy && standing.holder) {
+    standing.state = standing.holder->is_releasing ? unit_state::cleaning : unit_state::used;
+  } else if (!is_unhealthy && is_blocked && find_outage(node.health.drains, unit.name) == nullptr) {
+    standing.state = unit_state::blocked;
+  } else if (!standing.out.state.empty()) {
+    standing.state = standing.out.state;
+  } else if (std::ranges::any_of(node.health.findings.cleaning, is_being_cleaned)) {
+    standing.state = unit_state::cleaning;
+  } else {
+    standing.state = state_by_reservations(unit, node.health);
+  }
+  return standing;
+}
+
+void add_node(const std::string &name, const Layout &layout, Holdings &holdings, ClusterMap &map) {
+  const slurm::NodeStatus &node = map.nodes[name];
+  Holders &holders = holdings.by_node[name];
+  if (!holdings.is_complete) add_unseen_holders(name, layout, node, holders);
+  drop_departed(node, holders);
+  for (const Channel channel : node.health.findings.channels)
+    map.withheld_channels[channel].push_back(name);
+  for (const Unit &unit : layout.units()) {
+    Strings types;
+    for (const Offer &offer : layout.offers()) {
+      if (offer.unit.name == unit.name) types.push_back(offer.type);
+    }
+    map.units.push_back({standing_of(layout, unit, holders, node), name, &unit,
+                         &layout.boards()[unit.board], types});
+  }
+}
+
+Standing standing_of(const Slot &slot, const Outages &lost, const Chore *chore,
+                     const Holders &holders) {
+  Standing standing;
+  if (const auto own = holders.find(slot.name); own != holders.end()) standing.holder = own->second;
+  if (const Outage *loss = find_loss(lost, slot)) {
+    standing.out = {unit_state::offline, loss->reason, loss->since};
+  } else if (chore != nullptr && !chore->reason.empty()) {
+    standing.out = {unit_state::unhealthy, "it cannot be cleaned: " + chore->reason, chore->since};
+  }
+  if (!standing.out.state.empty()) {
+    standing.state = standing.out.state;
+  } else if (standing.holder && !standing.holder->is_releasing) {
+    standing.state = unit_state::used;
+  } else if (standing.holder || chore != nullptr) {
+    standing.state = unit_state::cleaning;
+  }
+  return standing;
+}
+
+void add_pool(const Pool &pool, Holdings &holdings, ClusterMap &map) {
+  std::map<std::string, const Chore *> chores;
+  for (const std::string &node : pool.nodes) {
+    const NodeHealth &health = map.nodes[node].health;
+    for (const Chore &chore : health.chores) chores[chore.slot] = &chore;
+    if (holdings.is_complete) continue;
+    for (const std::string &slot : health.held_slots) holdings.slots.try_emplace(slot);
+  }
+  const Outages lost = lost_in(pool, [&map](const std::string &name) -> NodeView {
+    const slurm::NodeStatus &node = map.nodes[name];
+    return {node.is_up, node.is_drained, node.health.pools};
+  });
+  for (const Slot &slot : pool.slots())
+    map.slots.push_back({standing_of(slot, lost, chores[slot.name], holdings.slots), &pool, slot});
+}
+
+void warn_of_unknown_slots(const Pools &pools, const Holders &slots) {
+  for (const auto &[slot, holder] : slots) {
+    const auto has_it = [&slot = slot](const auto &entry) {
+      return entry.second.board_of(slot) != nullptr;
+    };
+    if (std::ranges::any_of(pools, has_it)) continue;
+    warn(fmt::format(
+        "job {} holds {}, which fpga.yaml no longer names; under another name it shows as free",
+        holder.job, on_one_line(slot)));
+  }
+}
+
+// Empty for all. A range may well take in nodes without FPGAs.
+Result<std::set<std::string>> chosen_nodes(const Config &config, const std::string &host_list) {
+  if (host_list.empty()) return std::set<std::string>{};
+  const Strings names = TRY(slurm::expand_host_list(host_list));
+  if (std::ranges::none_of(names,
+                           [&config](const std::string &name) { return config.has_agent(name); }))
+    return no_boards_on(config, host_list);
+  return std::set(names.begin(), names.end());
+}
+
+}  // namespace
+
+Result<ClusterMap> map_cluster(const Config &config, const std::string &host_list) {
+  const std::set<std::string> chosen = TRY(chosen_nodes(config, host_list));
+  const auto is_chosen = [&chosen](const std::string &node) {
+    return chosen.empty() || chosen.contains(node);
+  };
+  ClusterMap map;
+  slurm::initialise();
+  map.nodes = TRY(with_progress("asking slurmctld", slurm::load_nodes));
+  Holdings holdings = holdings_of(TRY(slurm::load_jobs()));
+  if (getuid() != 0 && TRY(slurm::load_settings()).hides_jobs) holdings.is_complete = false;
+  warn_of_unknown_slots(config.pools, holdings.slots);
+  for (const NodeGroup &group : config.groups) {
+    for (const std::string &node : group.nodes) {
+      if (is_chosen(node)) add_node(node, group.layout, holdings, map);
+    }
+  }
+  for (const auto &entry : config.pools) {
+    if (std::ranges::any_of(entry.second.nodes, is_chosen)) add_pool(entry.second, holdings, map);
+  }
+  for (const auto &entry : map.nodes) {
+    if (is_chosen(entry.first) && config.has_agent(entry.first)) map.agents.push_back(entry.first);
+  }
+  return map;
+}
+
+}  // namespace sfpga::cli

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Adds up what jobs have used, from their records.
+#pragma once
+
+#include <map>
+
+#include "config/config.h"
+#include "records/job_record.h"
+
+namespace sfpga {
+
+// One run of a job: a requeued job has several.
+struct AccountedRun {
+  JobRun job;
+  std::int64_t ended = 0;  // 0 while it runs.
+  std::string user;
+  std::string account;
+  JobRecord record;
+};
+
+struct Usage {
+  std::uint64_t jobs = 0;
+  double board_hours = 0;
+  double region_hours = 0;  // A board counts as all its regions, and as one if it has none.
+  double loads = 0;  // These three have fractions only where a record had no room for all nodes.
+  double skipped_loads = 0;
+  double load_seconds = 0;
+
+  Usage &operator+=(const Usage &more);
+};
+
+enum class Grouping { user, account, design };
+
+class UsageTable {
+ public:
+  // Counts from `start` until `end`. `config` must outlive this.
+  UsageTable(const Config &config, std::vector<Grouping> by, std::int64_t start, std::int64_t end)
+      : config_(config), by_(std::move(by)), start_(start), end_(end) {}
+
+  // Its hours count as far as they lie in the period, and its loads if it started in it.
+  void add(const AccountedRun &run);
+
+  // Each under its names, in the order of `by`. A unit without a known design has an empty one.
+  const std::map<Strings, Usage> &rows() const { return rows_; }
+  const Usage &total() const { return total_; }
+
+ private:
+  const Config &config_;
+  const std::vector<Grouping> by_;
+  const std::int64_t start_;
+  const std::int64_t end_;
+  std::map<Strings, Usage> rows_;
+  Usage total_;
+};
+
+}  // namespace sfpga

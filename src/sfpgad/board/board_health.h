@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What is wrong with one board's units. It is kept on disk, beside the ledger.
+#pragma once
+
+#include <mutex>
+
+#include "backend/backend.h"
+#include "records/node_extra.h"
+#include "sfpgad/hardware/board_metrics.h"
+
+namespace sfpga {
+
+// So that a board near its limit does not come and go with each probe.
+inline constexpr double cooling_c = 5;
+
+enum class Ailment {
+  // A probe shows these, so they go by themselves.
+  unreachable,
+  heat,
+  reported,   // By the driver, or a wrong shell; and a cleaning has not mended it.
+  disk,       // The ledger cannot be written, or no design stored.
+  unwired,    // The fabric lacks one of its ports.
+  connected,  // It is still on its last job's channel, which is tried again and again.
+  held_back,  // It gets no job, so that its board comes free and its driver can be bound again.
+  // Only another try shows that these are over.
+  cleaning,  // It failed, or a reset hung.
+  loading,   // A load hung, or the catalogue's designs are refused.
+  // Its last load was refused. The design is the likelier cause, so it stays in service.
+  doubt,
+  // Only a note that its driver had to be bound again, in case a reboot or root does that.
+  stuck,
+};
+
+using Ailments = std::initializer_list<Ailment>;
+
+// Safe to call from many threads, and takes no other lock than the meter's.
+class BoardHealth {
+ public:
+  BoardHealth(const Board &board, Meter &meter, Path file);
+
+  // `reason` is published, so it must name no user and no user's file.
+  void set(Part part, Ailment ailment, const std::string &reason);
+  bool clear(Part part, Ailment ailment);
+
+  // A board that `may_be_away` is being worked on, so it is no fault if it does not answer. True if
+  // something that stood in the way of cleaning has gone.
+  bool note_probe(const Result<BoardState> &state, bool may_be_away);
+  // `state` is from a probe afterwards.
+  void note_cleaning(Part part, const Status &cleaned, const Result<BoardState> &state);
+  void note_load(Part part, const Status &loaded);
+  // After the try that `sfpga resume` asked for, which waits for this.
+  void note_resumed(const Strings &units);
+
+  // Fails with the reason if `part`, or a part that overlaps it, has one of these.
+  Status check(Part part, Ailments ailments) const;
+  bool has(Part part, Ailment ailment) const;
+  // Whether a cleaning or a load could show that `part` is well again.
+  bool is_worth_trying(Part part) const;
+  // One for each unit that is unhealthy.
+  Outages faults() const;
+
+  // What a probe shows against `part` itself, or empty.
+  std::string complaint(const BoardState &state, Part part) const;
+
+ private:
+  bool note_stuck_parts(const BoardState &state, bool may_be_away);
+  void note_heat(const BoardState &state);
+  Status load();
+  void save() const;
+
+  const Board &board_;
+  Meter &meter_;
+  const Path file_;
+  mutable std::mutex mutex_;
+  std::map<std::pair<Part, Ailment>, Outage> entries_;
+};
+
+}  // namespace sfpga

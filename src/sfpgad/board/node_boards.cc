@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/board/node_boards.h"
+
+#include <fcntl.h>
+
+#include <future>
+
+#include "protocol/request.h"
+#include "sfpgad/hardware/worker.h"
+#include "sfpgad/log.h"
+#include "util/document.h"
+
+namespace sfpga {
+namespace {
+
+constexpr unsigned paths_version = 1;
+
+// What a lost board had last may be another's by now.
+void drop_reused_nodes(Inventory &inventory) {
+  DeviceNodes in_use;
+  for (const BoardDevices &board : inventory) {
+    if (board.error.empty()) append(in_use, board.all());
+  }
+  const auto is_reused = [&in_use](const DeviceNode &node) {
+    return std::ranges::any_of(in_use, [&node](const DeviceNode &other) {
+      return other.path == node.path || has_same_numbers(other, node);
+    });
+  };
+  for (BoardDevices &board : inventory) {
+    if (board.error.empty()) continue;
+    std::erase_if(board.whole, is_reused);
+    std::erase_if(board.management, is_reused);
+    std::erase_if(board.extra.nodes, is_reused);
+    for (DeviceNodes &region : board.regions) std::erase_if(region, is_reused);
+    for (auto &[part, ports] : board.ports) std::erase_if(ports, is_reused);
+  }
+}
+
+// Entries that differ can mean one device. It goes to neither board, unless it is one's own.
+void close_contested_extras(Inventory &inventory) {
+  const Inventory listed = inventory;
+  Strings closed;
+  for (std::size_t index = 0; index < inventory.size(); ++index) {
+    BoardDevices &board = inventory[index];
+    Strings others_own;
+    Strings others_extra;
+    for (std::size_t other = 0; other < listed.size(); ++other) {
+      if (other == index) continue;
+      append(others_own, paths_of(listed[other].on_card(whole_board)));
+      append(others_own, paths_of(listed[other].management));
+      append(others_extra, paths_of(listed[other].extra.nodes));
+    }
+    std::erase_if(board.extra.nodes, [&](const DeviceNode &node) {
+      const bool is_anothers = contains(others_own, node.path);
+      if (!is_anothers && !contains(others_extra, node.path)) return false;
+      board.extra.missing.push_back(quote(node.path) + ", which another board has too");
+      if (!is_anothers && !contains(closed, node.path)) board.management.push_back(node);
+      closed.push_back(node.path);
+      return true;
+    });
+  }
+}
+
+}  // namespace
+
+Status on_each_board(const std::vector<Unit> &units,
+                     const std::function<Status(std::size_t)> &work) {
+  std::map<std::size_t, std::vector<std::size_t>> by_board;
+  for (std::size_t index = 0; index < units.size(); ++index)
+    by_board[units[index].board].push_back(index);
+  std::vector<std::future<Status>> runs;
+  runs.reserve(by_board.size());
+  for (const auto &entry : by_board) {
+    runs.push_back(std::async(by_board.size() > 1 ? std::launch::async : std::launch::deferred,
+                              [&work, &indexes = entry.second]() -> Status {
+                                for (const std::size_t index : indexes) TRY(work(index));
+                                return {};
+                              }));
+  }
+  for (const auto &run : runs) run.wait();
+  for (auto &run : runs) TRY(run.get());
+  return {};
+}
+
+NodeBoards::NodeBoards(const std::string &node, const Config &config)
+    : layout_(*config.layout_of(node)),
+      agent_dir_(agent_dir(config, node)),
+      state_dir_(config.state_dir / node),
+      hides_devices_(config.hide_devices),
+      published_(unprobed_inventory(layout_.boards())),
+      access_(node, layout_.boards().size()) {
+  for (const Board &board : layout_.boards()) {
+    const std::size_t index = boards_.size();
+    boards_.emplace_back(
+        BoardContext{node, board, agent_dir_ / "work" / board.name}, state_dir_,
+        BoardKeeper::Neighbourhood{
+            [this] { log_if_failed(publish_inventory()); },
+            [this, index](Part part) { return nodes_to_clear(index, part); },
+            [this, index](BoardAccess access) { return access_.set(index, std::move(access)); }});
+  }
+}
+
+// A board's thread can reach the other boards, so all end before any board does.
+NodeBoards::~NodeBoards() {
+  for (BoardKeeper &board : boards_) board.stop_upkeep();
+}
+
+Status NodeBoards::start() {
+  for (const char *folder : {"ledger", "faults"}) TRY(make_directories(state_dir_ / folder, 0700));
+  // A board that does not answer now must keep the devices by which jobs are kept from it.
+  const auto last = read_inventory(inventory_file(agent_dir_), published_);
+  viewed_ = published_ = last.value_or(published_);
+  for (std::size_t board = 0; board < boards_.size(); ++board)
+    boards_[board].recall(published_[board]);
+  recall_paths();
+  if (last) original_nodes_ = nodes_of(*last);
+  TRY(publish_inventory());
+  // Our udev rules look for this file, and then leave a new node to root from its first moment.
+  const Path sign = agent_dir_.parent_path() / "seals-new-nodes";
+  if (!hides_devices_) return remove_tree(sign);
+  for (BoardKeeper &board : boards_) board.seal_new_nodes();
+  TRY(open_file(sign, O_WRONLY | O_CREAT, 0600));
+  return {};
+}
+
+Status NodeBoards::publish_inventory() {
+  const std::scoped_lock lock(inventory_mutex_);
+  access_.doubt();  // slurmd asks for an inventory whenever it starts.
+  std::vector<std::future<Result<BoardState>>> probes;
+  for (BoardKeeper &board : boards_) {
+    probes.push_back(std::async(std::launch::async, [&board] { return board.probe(); }));
+  }
+  probes.clear();
+  Inventory inventory;
+  for (BoardKeeper &board : boards_) inventory.push_back(board.devices());
+  const Inventory found = inventory;
+  drop_reused_nodes(inventory);
+  close_contested_extras(inventory);
+  TRY(replace_file(inventory_file(agent_dir_), encode_inventory(inventory), 0644,
+                   Durability::until_reboot));
+  published_ = std::move(inventory);
+  remember_paths();
+  follow_changes();
+  for (std::size_t board = 0; board < boards_.size(); ++board)
+    boards_[board].note_published(found[board]);
+  return {};
+}
+
+Status NodeBoards::keep_inventory_true() {
+  {
+    const std::scoped_lock lock(inventory_mutex_);
+    follow_changes();
+    if (!seal_unlisted_nodes() && is_current(published_)) return {};
+  }
+  return publish_inventory();
+}
+
+// A board that does not answer after a reboot has these too. A damaged file only lacks them.
+void NodeBoards::recall_paths() {
+  const Path file = state_dir_ / "device-paths";
+  paths_ = decode_document<Paths>(file.native(), paths_version, read_file(file).value_or(""))
+               .value_or(Paths{});
+  for (BoardKeeper &board : boards_) board.recall_paths(paths_[board.board().address]);
+}
+
+void NodeBoards::remember_paths() {
+  const Paths before = paths_;
+  for (const BoardDevices &board : published_) {
+    if (!board.error.empty()) continue;
+    paths_[board.address] = paths_of(board.on_card(whole_board));
+    append(paths_[board.address], paths_of(board.management));
+  }
+  if (paths_ == before) return;
+  log_if_failed(replace_file(state_dir_ / "device-paths", encode_document(paths_version, paths_),
+                             0600, Durability::on_disk));
+}
+
+// At once, since the probes before a new inventory can hang. True if there are any.
+bool NodeBoards::seal_unlisted_nodes() {
+  const Strings listed = paths_of(nodes_of(published_));
+  bool has_any = false;
+  for (BoardKeeper &board : boards_) {
+    for (const DeviceNode &node : board.unlisted_nodes()) {
+      has_any = true;
+      if (hides_devices_ && !contains(listed, node.path)) log_if_failed(seal_device_node(node));
+    }
+  }
+  return has_any;
+}
+
+// A running step's cgroup knows only the numbers of its start, so it would let the step open a new
+// node. That is therefore left to root, and its owner uses the one in its own view.
+void NodeBoards::follow_changes() {
+  const DeviceNodes nodes = nodes_of(published_);
+  if (!original_nodes_) original_nodes_ = nodes;
+  std::erase_if(*original_nodes_,
+                [&nodes](const DeviceNode &node) { return !contains(nodes, node); });
+  for (const DeviceNode &node : hides_devices_ ? nodes : DeviceNodes{}) {
+    if (!contains(*original_nodes_, node)) log_if_failed(seal_device_node(node));
+  }
+  if (viewed_ == published_) return;
+  const Status refreshed = worker::refresh_views(agent_dir_, viewed_, published_);
+  if (refreshed) viewed_ = published_;
+  log_if_failed(within("cannot update the devices of running steps", refreshed));
+}
+
+// From the file, since `inventory_mutex_` can wait for another board's probe.
+DeviceNodes NodeBoards::nodes_to_clear(std::size_t board, Part part) {
+  const auto published = [this] {
+    return published_inventory(agent_dir_, unprobed_inventory(layout_.boards()));
+  };
+  Inventory inventory = published();
+  if (!is_current({inventory[board]})) {
+    log_if_failed(publish_inventory());
+    inventory = published();
+  }
+  // Under numbers that are out of date, another job's processes could be killed.
+  return is_current({inventory[board]}) ? exclusive_nodes(inventory, board, part) : DeviceNodes{};
+}
+
+Result<std::vector<Unit>> NodeBoards::find_units(const Strings &names) const {
+  std::vector<Unit> units;
+  for (const std::string &name : names) {
+    const Unit *unit = layout_.find_unit(name);
+    if (unit == nullptr)
+      return fail("the fpga.yaml that sfpgad has read gives this node no unit {}", quote(name));
+    if (std::ranges::count(names, name) > 1) return fail("{} is named twice", name);
+    units.push_back(*unit);
+  }
+  return units;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A node's boards, and the inventory of their devices that slurmd and the steps go by.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "config/config.h"
+#include "sfpgad/board/local_board.h"
+
+namespace sfpga {
+
+// Does `work` for each index of `units`: on one board in turn, and on different boards side by
+// side. A failure ends that board's work. It gives the first board's, once all have ended.
+Status on_each_board(const std::vector<Unit> &units,
+                     const std::function<Status(std::size_t)> &work);
+
+class NodeBoards {
+ public:
+  // `node` must have boards in `config`, which must outlive this.
+  NodeBoards(const std::string &node, const Config &config);
+  NodeBoards(const NodeBoards &) = delete;
+  NodeBoards &operator=(const NodeBoards &) = delete;
+  ~NodeBoards();
+
+  // Publishes the first inventory.
+  Status start();
+  // Probes every board, since one that is renumbered can take another's numbers.
+  Status publish_inventory();
+  // To be called every so often: drivers renumber nodes, and udev opens them, without telling us.
+  Status keep_inventory_true();
+
+  Result<std::vector<Unit>> find_units(const Strings &names) const;
+  BoardKeeper &of(const Unit &unit) { return boards_.at(unit.board); }
+  BoardKeeper &at(std::size_t board) { return boards_.at(board); }
+  std::size_t size() const { return boards_.size(); }
+  auto begin() { return boards_.begin(); }
+  auto end() { return boards_.end(); }
+
+ private:
+  using Paths = std::map<std::string, Strings>;  // Of device nodes, by the address of their board.
+
+  void recall_paths();
+  void remember_paths();
+  bool seal_unlisted_nodes();
+  void follow_changes();
+  DeviceNodes nodes_to_clear(std::size_t board, Part part);
+
+  const Layout &layout_;
+  const Path agent_dir_;
+  const Path state_dir_;
+  const bool hides_devices_;
+  std::mutex inventory_mutex_;
+  Paths paths_;
+  Inventory published_;
+  Inventory viewed_;  // What running steps have been shown.
+  // Those that were there when the node's steps began to be confined, and have been ever since.
+  std::optional<DeviceNodes> original_nodes_;
+  DeviceAccess access_;
+  std::deque<BoardKeeper> boards_;
+};
+
+}  // namespace sfpga

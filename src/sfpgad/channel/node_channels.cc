@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/channel/node_channels.h"
+
+#include "protocol/request.h"
+#include "sfpgad/log.h"
+
+namespace sfpga {
+namespace {
+
+using namespace std::chrono_literals;
+
+// An epilog waits no longer for the fabric, since the node takes no job meanwhile.
+constexpr Clock::duration moment = 2s;
+
+Clock::duration pause_after(unsigned failures) {
+  constexpr unsigned most_doublings = 6;
+  return 1s * (1U << std::min(failures - 1, most_doublings));
+}
+
+}  // namespace
+
+ChannelKeeper::ChannelKeeper(const std::string &node, const Config &config, NodeBoards &boards)
+    : boards_(boards),
+      fabric_{node, config.fabric, agent_dir(config, node) / "work"},
+      // Bridges do not outlast a reboot, but a switch does.
+      records_(config.state_dir / node / "channels", config.fabric.command.program.empty()
+                                                         ? Durability::until_reboot
+                                                         : Durability::on_disk) {}
+
+void ChannelKeeper::start(const std::vector<JobRun> &running, const std::vector<JobState> &states) {
+  for (const JobState &state : states) {
+    if (state.network.members.empty()) continue;
+    const Attachment attachment{state.job, state.uid, state.channel, state.network};
+    log_if_failed(records_.save(attachment));
+    open(attachment);
+  }
+  std::set<Channel> known = in_use();
+  for (const Attachment &attachment : records_.load()) {
+    open(attachment);
+    known.insert(attachment.channel);
+  }
+  const std::scoped_lock lock(mutex_);
+  for (Entry &entry : entries_) {
+    if (!contains(running, entry.attachment.job)) entry.ended = Clock::now() - moment;
+  }
+  if (fabric_.settings.connects_ports())
+    log_if_failed(within("cannot look for stale channels", worker::sweep(fabric_, known)));
+  note_health();
+  upkeep_ = std::jthread([this](const std::stop_token &stop) {
+    while (!stop.stop_requested()) log_if_thrown([&] { keep_up(stop); });
+  });
+}
+
+Status ChannelKeeper::await_clear(const Strings &units, Channel channel) {
+  const auto is_in_the_way = [&](const Entry &entry) {
+    return entry.ended && (entry.attachment.channel == channel ||
+                           std::ranges::any_of(
+                               units, [&](const std::string &unit) { return is_on(entry, unit); }));
+  };
+  Lock lock(mutex_);
+  std::map<const Entry *, unsigned> failures_before;
+  for (Entry &entry : entries_) {
+    if (!is_in_the_way(entry)) continue;
+    failures_before[&entry] = entry.failures;
+    entry.next_try = {};
+  }
+  changed_.notify_all();
+  changed_.wait(lock, [&] {
+    return std::ranges::none_of(entries_, [&](const Entry &entry) {
+      return is_in_the_way(entry) && entry.failures == failures_before[&entry];
+    });
+  });
+  const auto left = std::ranges::find_if(entries_, is_in_the_way);
+  return left == entries_.end() ? Status{} : fail("{}", left->error);
+}
+
+void ChannelKeeper::open(const Attachment &attachment) {
+  const std::scoped_lock lock(mutex_);
+  const auto is_its = [&](const Entry &entry) { return entry.attachment.job == attachment.job; };
+  if (std::ranges::none_of(entries_, is_its)) entries_.emplace_back().attachment = attachment;
+}
+
+Status ChannelKeeper::connect(const JobRun &job, const std::string &spec) {
+  return work_on(job, [&](Attachment &attachment) -> Status {
+    attachment.network.spec = spec;
+    TRY(on_nodes_account(records_.save(attachment)));
+    if (!fabric_.settings.connects_ports())
+      return fail("the fpga.yaml that sfpgad has read has no fabric; restart sfpgad");
+    return within(fmt::format("cannot connect channel {}", attachment.channel),
+                  worker::connect(fabric_, attachment));
+  });
+}
+
+Status ChannelKeeper::disconnect(const JobRun &job) {
+  return work_on(job, [&](Attachment &attachment) -> Status {
+    if (!fabric_.settings.connects_ports()) return {};
+    TRY(within(fmt::format("cannot disconnect channel {}", attachment.channel),
+               worker::disconnect(fabric_, attachment)));
+    attachment.network.spec = no_links;
+    return records_.save(attachment);
+  });
+}
+
+Status ChannelKeeper::work_on(const JobRun &job, const Work &work) {
+  Lock lock(mutex_);
+  auto entry = entries_.end();
+  changed_.wait(lock, [&] {
+    entry = std::ranges::find_if(
+        entries_, [&job](const Entry &one) { return one.attachment.job == job && !one.ended; });
+    return entry == entries_.end() || !entry->is_busy;
+  });
+  if (entry == entries_.end()) return fail("job {} has ended", job.id);
+  entry->is_busy = true;
+  Attachment attachment = entry->attachment;
+  lock.unlock();
+  Status done = fail("it broke off");
+  log_if_thrown([&] { done = work(attachment); });
+  lock.lock();
+  entry->attachment = std::move(attachment);
+  entry->is_busy = false;
+  changed_.notify_all();
+  return done;
+}
+
+void ChannelKeeper::end(std::uint32_t job_id) {
+  const std::scoped_lock lock(mutex_);
+  for (Entry &entry : entries_) {
+    if (entry.attachment.job.id == job_id && !entry.ended) entry.ended = Clock::now();
+  }
+  changed_.notify_all();
+}
+
+bool ChannelKeeper::await_end(std::uint32_t job_id) {
+  const auto is_its = [job_id](const Entry &entry) { return entry.attachment.job.id == job_id; };
+  Lock lock(mutex_);
+  changed_.wait_for(lock, moment, [&] {
+    return std::ranges::none_of(
+        entries_, [&](const Entry &entry) { return is_its(entry) && entry.failures == 0; });
+  });
+  return std::ranges::none_of(entries_, is_its);
+}
+
+void ChannelKeeper::check_ports(const Strings &suspects) {
+  for (BoardKeeper &keeper : boards_) {
+    const Board &board = keeper.board();
+    for (const Part part : covered_parts(whole_board, region_count(board))) {
+      const MemberUnit unit{unit_name(board, part), board.address, port_count(board.model, part)};
+      if (!contains(suspects, unit.name) && !keeper.health().has(part, Ailment::unwired)) continue;
+      Attachment alone;
+      alone.network.members = {{fabric_.node, {unit}}};
+      const Status found =
+          fabric_.settings.connects_ports() ? worker::check(fabric_, alone) : Status{};
+      if (found) {
+        keeper.health().clear(part, Ailment::unwired);
+      } else {
+        keeper.health().set(part, Ailment::unwired,
+                            "its ports cannot be connected: " + found.error().message);
+      }
+    }
+  }
+}
+
+std::set<Channel> ChannelKeeper::in_use() {
+  const std::scoped_lock lock(mutex_);
+  std::set<Channel> channels;
+  for (const Entry &entry : entries_) channels.insert(entry.attachment.channel);
+  return channels;
+}
+
+std::set<Channel> ChannelKeeper::left_up() {
+  const std::scoped_lock lock(mutex_);
+  std::set<Channel> channels;
+  for (const Entry &entry : entries_) {
+    if (entry.ended && (entry.failures > 0 || Clock::now() - *entry.ended >= moment))
+      channels.insert(entry.attachment.channel);
+  }
+  return channels;
+}
+
+// A damaged record does not tell which units it was about.
+bool ChannelKeeper::is_on(const Entry &entry, const std::string &unit) const {
+  const Strings units = entry.attachment.network.units_on(fabric_.node);
+  return units.empty() || std::ranges::any_of(units, [&unit](const std::string &own) {
+           return unit_names_overlap(own, unit);
+         });
+}
+
+// Each has a thread, so that one that hangs holds up no other.
+void ChannelKeeper::keep_up(const std::stop_token &stop) {
+  std::list<std::future<void>> threads;  // Joined after the lock is given up.
+  Lock lock(mutex_);
+  const auto is_due = [](const Entry &entry) {
+    return entry.ended && !entry.is_busy && Clock::now() >= entry.next_try;
+  };
+  while (!stop.stop_requested()) {
+    std::erase_if(threads, [](const auto &thread) {
+      return thread.wait_for(0s) == std::future_status::ready;
+    });
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+      if (!is_due(*entry)) continue;
+      threads.push_back(std::async(std::launch::async, [this, entry] { take_down(entry); }));
+      entry->is_busy = true;
+    }
+    changed_.wait_for(lock, stop, 1s, [&] { return std::ranges::any_of(entries_, is_due); });
+  }
+}
+
+void ChannelKeeper::take_down(std::list<Entry>::iterator entry) {
+  const Attachment &attachment = entry->attachment;
+  Status done = fail("it broke off");
+  log_if_thrown([&] {
+    // A site that has removed its fabric has taken the switch back.
+    done = fabric_.settings.connects_ports() ? worker::disconnect(fabric_, attachment) : Status{};
+    if (done) log_if_failed(records_.remove(attachment));
+  });
+  const std::scoped_lock lock(mutex_);
+  if (done) {
+    log_line("job {}: channel {} is down", attachment.job.id, attachment.channel);
+    entries_.erase(entry);
+  } else {
+    entry->error = fmt::format("channel {} cannot be taken down: {}", attachment.channel,
+                               done.error().message);
+    entry->next_try = Clock::now() + pause_after(++entry->failures);
+    entry->is_busy = false;
+  }
+  note_health();
+  changed_.notify_all();
+}
+
+// The caller holds `mutex_`.
+void ChannelKeeper::note_health() {
+  for (BoardKeeper &keeper : boards_) {
+    const Board &board = keeper.board();
+    for (const Part part : covered_parts(whole_board, region_count(board))) {
+      const auto left = std::ranges::find_if(entries_, [&](const Entry &entry) {
+        const Strings units = entry.attachment.network.units_on(fabric_.node);
+        return entry.ended &&
+               (units.empty() ? part == whole_board : contains(units, unit_name(board, part)));
+      });
+      if (left == entries_.end()) {
+        keeper.health().clear(part, Ailment::connected);
+      } else if (left->failures > 0) {
+        keeper.health().set(part, Ailment::connected, left->error);
+      }
+    }
+  }
+}
+
+}  // namespace sfpga

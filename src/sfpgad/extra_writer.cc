@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/extra_writer.h"
+
+#include "sfpgad/log.h"
+
+namespace sfpga {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A quicker cleaning is over before slurmctld could act on it, and would cost two updates a job.
+constexpr Clock::duration slow_cleaning = 2s;
+// Longer than a region's load takes, unless it hangs.
+constexpr Clock::duration slow_work = 5s;
+// Another writer can undo ours, so we look again: soon, and then ever more seldom.
+constexpr Clock::duration first_check = 2s;
+constexpr Clock::duration last_check = 5min;
+// This is how `sfpga resume` reaches the node.
+constexpr Clock::duration last_check_with_faults = 4s;
+
+}  // namespace
+
+void Publisher::start() {
+  thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
+}
+
+bool Publisher::flush() {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t ours = ++flushes_asked_;
+  changed_.notify_all();
+  return changed_.wait_for(lock, 5s, [&] { return flushes_done_ >= ours; }) && is_heard_;
+}
+
+Outages Publisher::faults() {
+  Outages all;
+  for (BoardKeeper &board : boards_) append(all, board.health().faults());
+  return all;
+}
+
+void Publisher::run(const std::stop_token &stop) {
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    const std::uint64_t asked = flushes_asked_;
+    const bool is_asked = asked > flushes_done_;
+    lock.unlock();
+    log_if_thrown([&] {
+      const Findings findings = gather();
+      if (is_asked || findings != sent_ || Clock::now() >= next_check_) publish(findings);
+    });
+    lock.lock();
+    flushes_done_ = asked;
+    changed_.notify_all();
+    changed_.wait_for(lock, stop, 500ms, [this] { return flushes_asked_ > flushes_done_; });
+  }
+}
+
+Findings Publisher::gather() {
+  Findings findings{faults(), {}, channels_.left_up()};
+  const auto now = Clock::now();
+  for (BoardKeeper &board : boards_) {
+    for (const auto &[unit, since] : board.cleanings_seen_since(now)) {
+      if (now - since >= slow_cleaning) findings.cleaning.push_back(unit);
+    }
+    // A slow cleaning is listed already.
+    if (board.is_working_since(now - slow_work) && board.units_cleaning().empty() &&
+        region_count(board.board()) > 0)
+      findings.working.push_back(board.board().name);
+  }
+  return findings;
+}
+
+void Publisher::publish(const Findings &findings) {
+  const Result<Findings> found = exchange_(findings, channels_.in_use());
+  errors_.note(found);
+  is_heard_ = found.has_value();
+  sent_ = findings;
+  const Clock::duration longest = !found                    ? 10s
+                                  : findings.faults.empty() ? last_check
+                                                            : last_check_with_faults;
+  check_interval_ = found && *found != findings
+                        ? first_check
+                        : std::clamp(check_interval_ * 2, first_check, longest);
+  next_check_ = Clock::now() + check_interval_;
+  if (!found) return;
+  Strings resumed;
+  for (const Outage &fault : found->faults) {
+    if (fault.is_retry_asked) resumed.push_back(fault.unit);
+  }
+  if (!resumed.empty()) on_retry_(resumed);
+}
+
+}  // namespace sfpga

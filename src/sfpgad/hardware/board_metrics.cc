@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/hardware/board_metrics.h"
+
+#include <cmath>
+
+namespace sfpga {
+namespace {
+
+std::optional<std::int64_t> thousandths(const Result<BoardState> &state, const std::string &name) {
+  constexpr double beyond_belief = 1e9;  // A site's program can say anything.
+  if (!state || !state->sensors.contains(name)) return std::nullopt;
+  const double value = state->sensors.at(name);
+  if (std::isnan(value) || std::abs(value) > beyond_belief) return std::nullopt;
+  return std::llround(value * 1000);
+}
+
+}  // namespace
+
+void Meter::note_probe(const Result<BoardState> &state) {
+  const std::scoped_lock lock(mutex_);
+  readings_.temperature_mc = thousandths(state, sensor::temperature);
+  readings_.power_mw = thousandths(state, sensor::power);
+}
+
+void Meter::note_load(const Status &loaded, Clock::time_point began) {
+  const std::scoped_lock lock(mutex_);
+  ++(loaded ? readings_.loads : readings_.failed_loads);
+  readings_.load_ms += ms_since(began);
+}
+
+BoardReadings Meter::read() const {
+  const std::scoped_lock lock(mutex_);
+  return readings_;
+}
+
+void Meter::count(std::uint64_t BoardReadings::*counter) {
+  const std::scoped_lock lock(mutex_);
+  ++(readings_.*counter);
+}
+
+}  // namespace sfpga

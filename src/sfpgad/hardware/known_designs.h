@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Tells whether hardware can be loaded at all, by the catalogue's designs.
+#pragma once
+
+#include <functional>
+
+#include "config/config.h"
+#include "model/design.h"
+
+namespace sfpga {
+
+struct Trial {
+  enum class Verdict {
+    none,  // Too few of them fit.
+    loads,
+    refuses,
+    hangs,
+  };
+  Verdict verdict = Verdict::none;
+  std::string error = {};
+
+  bool blames_hardware() const { return verdict == Verdict::refuses || verdict == Verdict::hangs; }
+};
+
+// Then a cleaning that works shows as much.
+inline bool is_cleaned_by_a_load(const Model &model) {
+  return !model.blank.empty() && model.cleaning != Cleaning::reset_only;
+}
+
+// `load` copies a design and loads it. The part must be cleaned afterwards.
+Trial try_known_designs(const Config &config, const Model &model, Part part,
+                        const std::function<Status(const Design &)> &load);
+
+}  // namespace sfpga

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/hardware/store.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "sfpgad/hardware/acl.h"
+#include "util/text.h"
+
+namespace sfpga {
+namespace {
+
+constexpr std::uint64_t mib = 1U << 20U;
+
+struct StoredFile {
+  Path path;
+  struct stat status;
+
+  std::uint64_t size() const { return static_cast<std::uint64_t>(status.st_size); }
+  auto last_used() const { return std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec); }
+};
+
+using StoredFiles = std::vector<StoredFile>;
+
+// A job's folder can be removed meanwhile.
+StoredFiles files_under(const Path &folder) {
+  StoredFiles files;
+  for (const Path &path : list_folder(folder)) {
+    StoredFile file{path, {}};
+    if (lstat(path.c_str(), &file.status) != 0) continue;
+    if (S_ISDIR(file.status.st_mode)) append(files, files_under(path));
+    if (S_ISREG(file.status.st_mode)) files.push_back(file);
+  }
+  return files;
+}
+
+// A file with several links counts once.
+std::uint64_t size_of(const StoredFiles &files) {
+  std::map<ino_t, std::uint64_t> sizes;
+  for (const StoredFile &file : files) sizes[file.status.st_ino] = file.size();
+  std::uint64_t sum = 0;
+  for (const auto &entry : sizes) sum += entry.second;
+  return sum;
+}
+
+}  // namespace
+
+// The ledger is on the same disk, and no job could start without it.
+Status check_room(const Path &folder, std::uint64_t size) {
+  constexpr std::uint64_t reserve = std::uint64_t{256} << 20;
+  struct statvfs disk {};
+  if (statvfs(folder.c_str(), &disk) != 0) return fail_errno("cannot examine state_dir");
+  if (size + reserve <= std::uint64_t{disk.f_bavail} * disk.f_frsize) return {};
+  return due_to(Cause::node,
+                fail("there is no room in state_dir, where {} MiB must stay free", reserve >> 20U));
+}
+
+// An ACL and not chown: an owner could change a file after it was checked.
+Status Store::create(std::uint32_t job_id, uid_t reader) const {
+  const Path folder = folder_of(job_id);
+  TRY(make_directories(folder, 0700));
+  return set_acl(folder, fmt::format("u::rwx,u:{}:r-x,g::---,m::r-x,o::---", reader));
+}
+
+Result<FileDescriptor> Store::reserve(std::uint32_t job_id, const Path &file,
+                                      std::uint64_t size) const {
+  const FileDescriptor turn = TRY(on_nodes_account(lock()));
+  const std::uint64_t limit = settings_.limit_mib * mib;
+  if (size_of(files_under(folder_of(job_id))) + size > limit) {
+    return fail(
+        "the job's designs are larger than a node's store, which store_mib limits to {} MiB",
+        settings_.limit_mib);
+  }
+  const std::uint64_t needed = size_of(files_under(root())) + size;
+  if (needed > limit) {
+    return due_to(Cause::node, fail("other jobs' designs fill the node's store, which store_mib "
+                                    "limits to {} MiB",
+                                    settings_.limit_mib));
+  }
+  StoredFiles spare = files_under(settings_.cache);
+  std::erase_if(spare, [](const StoredFile &one) { return one.status.st_nlink > 1; });
+  std::ranges::sort(spare, {}, &StoredFile::last_used);
+  std::uint64_t total = needed + size_of(spare);
+  for (const StoredFile &oldest : spare) {
+    if (total <= limit && check_room(file.parent_path(), size)) break;
+    TRY(on_nodes_account(remove_tree(oldest.path)));
+    total -= oldest.size();
+  }
+  TRY(check_room(file.parent_path(), size));
+  FileDescriptor created = TRY(create_readable_file(file));
+  if (ftruncate(created.get(), static_cast<off_t>(size)) != 0) return fail_errno("cannot store it");
+  return created;
+}
+
+void Store::cache(const std::string &key, const Path &file) const {
+  std::error_code ignored;
+  std::filesystem::create_hard_link(file, cached(key), ignored);
+}
+
+bool Store::link_cached(const std::string &key, const Path &file) const {
+  const Result<FileDescriptor> turn = lock();
+  if (!turn || link(cached(key).c_str(), file.c_str()) != 0) return false;
+  utimensat(AT_FDCWD, file.c_str(), nullptr, 0);
+  return true;
+}
+
+void Store::drop_cached(const std::string &key) const { unlink(cached(key).c_str()); }
+
+Result<FileDescriptor> Store::lock() const {
+  TRY(make_directories(settings_.cache, 0700));
+  FileDescriptor folder = TRY(open_file(settings_.cache, O_RDONLY | O_DIRECTORY));
+  if (flock(folder.get(), LOCK_EX) != 0) return fail_errno("cannot lock the store");
+  return folder;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The root-owned copies of the files that jobs load.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+#include "util/file.h"
+
+namespace sfpga {
+
+// For `size` more bytes in a folder of state_dir.
+Status check_room(const Path &folder, std::uint64_t size);
+
+struct StoreSettings {
+  std::string root;
+  std::string cache;  // On the same file system.
+  unsigned limit_mib = 0;
+};
+
+// A folder for each job, which that job's user can read and nobody but root can change; and a cache
+// for root alone, with a second link to each file that a later job may need. Several processes can
+// use it at once.
+class Store {
+ public:
+  explicit Store(StoreSettings settings) : settings_(std::move(settings)) {}
+
+  const StoreSettings &settings() const { return settings_; }
+  Path root() const { return settings_.root; }
+  Path folder_of(std::uint32_t job_id) const { return root() / std::to_string(job_id); }
+  Status create(std::uint32_t job_id, uid_t reader) const;
+  Status remove(std::uint32_t job_id) const { return remove_tree(folder_of(job_id)); }
+
+  // A new file in the job's folder, open for writing. It has `size` already, so that it counts
+  // against the limit. Cached files that no job has make way, the least recently used first.
+  Result<FileDescriptor> reserve(std::uint32_t job_id, const Path &file, std::uint64_t size) const;
+
+  // A failure only costs a later job a copy.
+  void cache(const std::string &key, const Path &file) const;
+  // Makes `file` a link to the cached one, if there is one.
+  bool link_cached(const std::string &key, const Path &file) const;
+  void drop_cached(const std::string &key) const;
+
+ private:
+  Path cached(const std::string &key) const { return Path(settings_.cache) / key; }
+  Result<FileDescriptor> lock() const;
+
+  StoreSettings settings_;
+};
+
+}  // namespace sfpga

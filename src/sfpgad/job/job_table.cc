@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/job/job_table.h"
+
+#include "sfpgad/hardware/leftovers.h"
+#include "sfpgad/log.h"
+
+namespace sfpga {
+
+void JobRegister::start() {
+  for (const Path &file : list_folder(job_states_dir(agent_dir_))) {
+    const auto id = parse_unsigned(file.filename().native()).value_or(0);
+    if (const auto state = read_job_state(agent_dir_, static_cast<std::uint32_t>(id)))
+      readmit(*state);
+  }
+  release_ended_jobs();
+  remove_unowned_files();
+  const std::vector<JobRun> running = running_jobs();
+  std::vector<JobState> states;
+  for (const JobRun &job : running) {
+    if (const auto state = state_of(job)) states.push_back(*state);
+  }
+  channels_.start(running, states);
+}
+
+void JobRegister::release_ended_jobs() { release_if_gone(owners()); }
+
+void JobRegister::readmit(const JobState &state) {
+  // One of an earlier release, or of an earlier boot if run_dir has outlasted that.
+  if (state.extern_step.boot_id != current_boot()) return;
+  for (const HeldUnit &held : state.units) {
+    for (const Unit &unit : boards_.find_units({held.name}).value_or(std::vector<Unit>{}))
+      boards_.of(unit).readmit(unit.part, {state.job, state.extern_step, state.uid});
+  }
+}
+
+std::string JobRegister::cgroup_of(std::uint32_t job_id) const {
+  const auto state = read_job_state(agent_dir_, job_id);
+  return state && state->extern_step.boot_id == current_boot() ? state->cgroup : "";
+}
+
+Result<bool> JobRegister::try_claim(const std::vector<Unit> &units, const Owner &owner) {
+  make_way(units, owner);
+  const std::scoped_lock lock(mutex_);
+  for (const Unit &unit : units) {
+    for (const Owner &other : boards_.of(unit).owners_overlapping(unit.part)) {
+      if (other.job != owner.job) return false;
+    }
+  }
+  for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+  return true;
+}
+
+Status JobRegister::claim(const std::vector<Unit> &units, const Owner &owner) {
+  make_way(units, owner);
+  const Handover handover(*this, owner.job.id);
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+  }
+  // The request may be a repeat after we were restarted.
+  TRY(remove_tree(job_state_file(agent_dir_, owner.job.id)));
+  return store_.remove(owner.job.id);
+}
+
+void JobRegister::release(std::uint32_t job_id, const std::vector<Unit> &given) {
+  for (const Unit &unit : given) boards_.of(unit).distrust(unit.part);
+  const Handover handover(*this, job_id);
+  take_back(job_id);
+}
+
+std::vector<JobRun> JobRegister::running_jobs() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<JobRun> jobs;
+  for (const Owner &owner : owners()) {
+    if (!contains(jobs, owner.job)) jobs.push_back(owner.job);
+  }
+  return jobs;
+}
+
+void JobRegister::remove_unowned_files() {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> owned;
+  for (const Owner &owner : owners()) owned.insert(std::to_string(owner.job.id));
+  for (const Path &folder : {store_.root(), job_states_dir(agent_dir_)}) {
+    for (const Path &entry : list_folder(folder)) {
+      if (!owned.contains(entry.filename())) log_if_failed(remove_tree(entry));
+    }
+  }
+}
+
+Result<JobRun> JobRegister::job_of(const Caller &caller) {
+  const std::scoped_lock lock(mutex_);
+  for (const Owner &owner : owners()) {
+    if (!is_in_job_of(caller.pid, owner.process)) continue;
+    const auto state = state_of(owner.job);
+    if (!state) return fail("the units of job {} are not ready", owner.job.id);
+    if (caller.uid != 0 && caller.uid != state->uid) {
+      return fail("job {} belongs to another user", owner.job.id);
+    }
+    return owner.job;
+  }
+  return fail("this process is in no job that has FPGAs on this node; run it in a step of one");
+}
+
+std::shared_ptr<std::mutex> JobRegister::turn_of(const JobRun &job) {
+  const std::scoped_lock lock(mutex_);
+  if (!check_is_running(job)) return std::make_shared<std::mutex>();
+  return turns_.try_emplace(job.id, std::make_shared<std::mutex>()).first->second;
+}
+
+Result<JobState> JobRegister::state_of(const JobRun &job) const {
+  Result<JobState> state = read_job_state(agent_dir_, job.id);
+  if (!state || state->job != job) return fail("job {} has ended", job.id);
+  return state;
+}
+
+Status JobRegister::open_channel(const JobState &state) {
+  const std::scoped_lock lock(mutex_);
+  TRY(check_is_running(state.job));
+  channels_.open({state.job, state.uid, state.channel, state.network});
+  return {};
+}
+
+Status JobRegister::save(const JobState &state) {
+  const std::scoped_lock lock(mutex_);
+  TRY(check_is_running(state.job));
+  return write_job_state(agent_dir_, state);
+}
+
+Result<Path> JobRegister::store_folder(const JobState &state) {
+  const std::scoped_lock lock(mutex_);
+  TRY(check_is_running(state.job));
+  TRY(store_.create(state.job.id, state.uid));
+  return store_.folder_of(state.job.id);
+}
+
+std::vector<Owner> JobRegister::owners() {
+  std::vector<Owner> all;
+  for (BoardKeeper &board : boards_) append(all, board.owners_overlapping(whole_board));
+  return all;
+}
+
+Status JobRegister::check_is_running(const JobRun &job) {
+  const std::vector<Owner> all = owners();
+  if (std::ranges::find(all, job, &Owner::job) == all.end() || ending_.contains(job.id))
+    return fail("job {} has ended", job.id);
+  return {};
+}
+
+void JobRegister::make_way(const std::vector<Unit> &units, const Owner &owner) {
+  for (const Owner &other : owners()) {
+    // An earlier run has lost its epilog.
+    if (other.job.id == owner.job.id && other.job != owner.job) take_back_run(other.job);
+  }
+  for (const Unit &unit : units) release_if_gone(boards_.of(unit).owners_overlapping(unit.part));
+}
+
+void JobRegister::release_if_gone(const std::vector<Owner> &owners) {
+  for (const Owner &owner : owners) {
+    if (is_alive(owner.process) || has_living_step(cgroup_of(owner.job.id))) continue;
+    if (take_back_run(owner.job))
+      log_line("job {}: has no process left, so its epilog is not awaited", owner.job.id);
+  }
+}
+
+// False if another thread has done it meanwhile.
+bool JobRegister::take_back_run(const JobRun &job) {
+  const Handover handover(*this, job.id);
+  const std::vector<Owner> all = owners();
+  if (std::ranges::find(all, job, &Owner::job) == all.end()) return false;
+  take_back(job.id);
+  return true;
+}
+
+// The caller has the job's Handover.
+void JobRegister::take_back(std::uint32_t job_id) {
+  // One that is stuck in a driver runs no more, and keeps its unit from being cleaned.
+  log_if_failed(within(fmt::format("job {}", job_id), end_strays(cgroup_of(job_id))));
+  {
+    const std::scoped_lock lock(mutex_);
+    ending_.insert(job_id);
+    log_if_failed(remove_tree(job_state_file(agent_dir_, job_id)));
+    channels_.end(job_id);
+    turns_.erase(job_id);
+  }
+  for (BoardKeeper &board : boards_) board.release(job_id);
+  log_if_failed(store_.remove(job_id));
+}
+
+JobRegister::Handover::Handover(JobRegister &jobs, std::uint32_t job_id)
+    : jobs_(jobs), job_id_(job_id) {
+  std::unique_lock lock(jobs_.mutex_);
+  jobs_.handover_done_.wait(lock, [this] { return jobs_.handovers_.insert(job_id_).second; });
+}
+
+JobRegister::Handover::~Handover() {
+  const std::scoped_lock lock(jobs_.mutex_);
+  jobs_.handovers_.erase(job_id_);
+  jobs_.ending_.erase(job_id_);
+  jobs_.handover_done_.notify_all();
+}
+
+}  // namespace sfpga

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which jobs hold units on this node, and the files that are kept for them.
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "records/job_state.h"
+#include "sfpgad/channel/node_channels.h"
+#include "sfpgad/hardware/store.h"
+
+namespace sfpga {
+
+// Safe to call from many threads.
+class JobRegister {
+ public:
+  JobRegister(NodeBoards &boards, ChannelKeeper &channels, Path agent_dir, StoreSettings store)
+      : boards_(boards),
+        channels_(channels),
+        agent_dir_(std::move(agent_dir)),
+        store_(std::move(store)) {}
+
+  const Store &store() const { return store_; }
+
+  // Gives running jobs the claims that a ledger has lost, and takes back those of ended ones.
+  void start();
+  // Takes back the units of jobs whose epilog has not come.
+  void release_ended_jobs();
+
+  // Takes back what dead jobs hold. False, and nothing is taken, if a live one is in the way.
+  Result<bool> try_claim(const std::vector<Unit> &units, const Owner &owner);
+  Status claim(const std::vector<Unit> &units, const Owner &owner);
+  // `given` are the units that Slurm gave it. Those that it does not hold are cleaned too.
+  void release(std::uint32_t job_id, const std::vector<Unit> &given = {});
+  std::vector<JobRun> running_jobs();
+  // Removes what a request made for a job that had ended meanwhile.
+  void remove_unowned_files();
+
+  // The job whose cgroup the process is in, if its units are ready and it is that user's.
+  Result<JobRun> job_of(const Caller &caller);
+  // To be held while a job's own request runs, so that its requests take turns.
+  std::shared_ptr<std::mutex> turn_of(const JobRun &job);
+
+  Result<JobState> state_of(const JobRun &job) const;
+  // These three fail for a job that has ended.
+  Status open_channel(const JobState &state);
+  Status save(const JobState &state);
+  Result<Path> store_folder(const JobState &state);
+
+ private:
+  // For the slow work at a job's start and end, which holds up only requests for the same job id.
+  class Handover {
+   public:
+    Handover(JobRegister &jobs, std::uint32_t job_id);
+    Handover(const Handover &) = delete;
+    Handover &operator=(const Handover &) = delete;
+    ~Handover();
+
+   private:
+    JobRegister &jobs_;
+    std::uint32_t job_id_;
+  };
+
+  std::vector<Owner> owners();
+  Status check_is_running(const JobRun &job);
+  void make_way(const std::vector<Unit> &units, const Owner &owner);
+  void readmit(const JobState &state);
+  std::string cgroup_of(std::uint32_t job_id) const;
+  void release_if_gone(const std::vector<Owner> &owners);
+  bool take_back_run(const JobRun &job);
+  void take_back(std::uint32_t job_id);
+
+  NodeBoards &boards_;
+  ChannelKeeper &channels_;
+  const Path agent_dir_;
+  const Store store_;
+  std::mutex mutex_;  // Held while units are claimed, and for all that follows.
+  std::set<std::uint32_t> handovers_;
+  std::set<std::uint32_t> ending_;  // Those of them that are giving their units back.
+  std::condition_variable handover_done_;
+  std::map<std::uint32_t, std::shared_ptr<std::mutex>> turns_;
+};
+
+}  // namespace sfpga

@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/job/job_work.h"
+
+#include "model/abilities.h"
+#include "process/message.h"
+#include "protocol/variables.h"
+#include "sfpgad/hardware/worker.h"
+#include "sfpgad/log.h"
+
+namespace sfpga {
+namespace {
+
+// The copies for a job's start are in folders named 0, 1, ..., and later ones in these.
+constexpr std::string_view later_copies = "later-";
+
+bool is_within(Part inner, Part outer) { return outer == whole_board || inner == outer; }
+
+}  // namespace
+
+Status JobWork::check_holds(const std::vector<Unit> &units) {
+  Strings held;
+  for (const HeldUnit &unit : state_.units) held.push_back(unit.name);
+  for (const Unit &unit : units) {
+    if (holder_of(unit) != nullptr) continue;
+    return fail("{} is not a unit of job {}, which has {} here", unit.name, state_.job.id,
+                join(held));
+  }
+  return {};
+}
+
+Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &designs,
+                               std::vector<FileDescriptor> files, const Config &config) {
+  // A parameter could live on until the end of the caller's statement.
+  const std::vector<FileDescriptor> sent = std::move(files);
+  TRY(check_sent(designs, sent, units.size()));
+  const Path job_folder = TRY(on_nodes_account(jobs_.store_folder(state_)));
+  const bool is_later = state_.is_ready;
+  Designs staged;
+  for (std::size_t index = 0; index < designs.size(); ++index) {
+    const std::vector<Unit> targets = designs.size() == 1 ? units : std::vector{units[index]};
+    const Path folder =
+        job_folder / fmt::format("{}{}", is_later ? later_copies : "", state_.stagings++);
+    StagingOrder order =
+        staging_order(designs[index], folder, config, jobs_.store(), state_.job.id, state_.uid);
+    for (const Unit &unit : targets)
+      order.targets.emplace_back(boards_.of(unit).board().model.name, unit.part);
+    TRY(remove_tree(order.folder));  // Of a request that we were killed in.
+    const Design design = TRY(worker::stage(order, files_of(designs[index], designs, sent)));
+    for (const Unit &unit : targets) {
+      // A board's owner may have changed its shell, so then only the hardware can tell.
+      Model model = boards_.of(unit).board().model;
+      if (is_later) model.shells.clear();
+      TRY(plan_for_unit(design, unit.name, model, unit.part));
+      staged.push_back(design);
+    }
+  }
+  return staged;
+}
+
+Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Designs &staged,
+                                      const std::vector<BoardState> &states, Reuse reuse) {
+  const bool is_one_board = std::ranges::all_of(
+      units, [&units](const Unit &unit) { return unit.board == units.front().board; });
+  Loaded loaded;
+  std::vector<Loads> plans;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    BoardKeeper &board = boards_.of(units[i]);
+    plans.push_back(TRY(plan_for_unit(staged[i], units[i].name, board.board().model, units[i].part,
+                                      states[i].shell)));
+    if (reuse == Reuse::yes && board.holds(units[i].part, state_.job, plans[i])) {
+      loaded.reused.push_back(units[i].name);
+      continue;
+    }
+    // A load starts with this check. But by then the job has forgotten what the unit holds.
+    if (i == 0 && is_one_board && !state_.is_ready) continue;
+    if (const Status fits = board.check(plans[i], staged[i].label()); !fits) {
+      return fail("{}",
+                  misfit_message(staged[i], units[i].name, board.board().model, fits.error()));
+    }
+  }
+  const auto began = Clock::now();
+  TRY(on_each_board(units, [&](std::size_t i) -> Status {
+    const Unit &unit = units[i];
+    const Content content{unit.part, recorded(staged[i]), plans[i], ""};
+    BoardState state = states[i];
+    if (contains(loaded.reused, unit.name)) {
+      log_line("job {}: {} holds {} already", state_.job.id, unit.name, staged[i].label());
+      boards_.of(unit).meter().note_skipped_load();
+      TRY(note_content(unit, content, state));
+    } else {
+      state = TRY(load_one(unit, content));
+    }
+    if (!state_.is_ready)
+      boards_.of(unit).keep_design(unit.part, {state_.job, {}, state_.uid}, staged[i], plans[i],
+                                   state);
+    return {};
+  }));
+  loaded.ms = ms_since(began);
+  return loaded;
+}
+
+Trial JobWork::try_known_designs(const Unit &unit, const BoardState &state, const Config &config) {
+  BoardKeeper &board = boards_.of(unit);
+  const auto try_one = [&](const Design &design) -> Status {
+    const Designs staged = TRY(on_nodes_account(stage({unit}, {design}, {}, config)));
+    TRY(load({unit}, staged, {state}));
+    return {};
+  };
+  Trial trial = sfpga::try_known_designs(config, board.board().model, unit.part, try_one);
+  if (trial.verdict == Trial::Verdict::refuses)
+    board.health().set(unit.part, Ailment::loading, trial.error);
+  return trial;
+}
+
+Status JobWork::reset(const Unit &unit) {
+  BoardKeeper &board = boards_.of(unit);
+  if (!abilities_of(board.board().model).resets) return reload(unit);
+  const BoardState state = TRY(disturb(unit, [&] { return board.reset(unit.part, state_.job); }));
+  log_line("job {}: reset {}", state_.job.id, unit.name);
+  const Strings faults = state.faults_of(unit.part);
+  if (!faults.empty())
+    return fail("{} is not ready after its reset: {}", unit.name, join(faults, "; "));
+  return {};
+}
+
+Status JobWork::run(const Unit &unit, const SiteAction &action, const std::string &argument,
+                    std::string &output) {
+  const Fields fields{{"job", std::to_string(state_.job.id)},
+                      {"uid", std::to_string(state_.uid)},
+                      {"argument", argument}};
+  TRY(disturb(unit, [&] { return boards_.of(unit).run(action, state_.job, fields, output); }));
+  return {};
+}
+
+// For work after which a design may or may not be there. It counts as there if it reads back so.
+Result<BoardState> JobWork::disturb(const Unit &unit,
+                                    const std::function<Result<BoardState>()> &work) {
+  HeldUnit &holder = *holder_of(unit);
+  std::vector<Content> before = holder.contents;
+  const auto is_touched = [&unit](const Content &content) {
+    return parts_overlap(content.part, unit.part);
+  };
+  std::erase_if(holder.contents, is_touched);
+  TRY(save());
+
+  BoardState state = TRY(work());
+  std::erase_if(before, [&](const Content &content) {
+    return is_touched(content) &&
+           (content.read_back.empty() || state.loaded_in(content.part) != content.read_back);
+  });
+  holder.contents = before;
+  TRY(save());
+  return state;
+}
+
+void JobWork::start_watching(const std::vector<Unit> &units,
+                             const std::vector<BoardState> &states) {
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    HeldUnit &holder = *holder_of(units[i]);
+    holder.is_watched = units[i].part == whole_board && states[i].loaded.contains(whole_board);
+    holder.last_seen = holder.when_given = states[i].loaded_in(whole_board);
+  }
+}
+
+Status JobWork::follow_hardware(Doer doer) {
+  for (HeldUnit &holder : state_.units) {
+    const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
+    if (!holder.is_watched && std::ranges::none_of(holder.contents, can_be_checked)) continue;
+    const auto state = boards_.of(TRY(boards_.find_units({holder.name})).at(0)).observe();
+    if (!state) continue;  // It has been logged, and the other boards may answer.
+    const auto has_changed = [&](const Content &content) {
+      return can_be_checked(content) && state->loaded.contains(content.part) &&
+             state->loaded.at(content.part) != content.read_back;
+    };
+    const bool has_lost = std::erase_if(holder.contents, has_changed) > 0;
+    if (has_lost)
+      log_line("job {}: {} no longer holds what was loaded", state_.job.id, holder.name);
+
+    const std::string now = state->loaded_in(whole_board);
+    const bool is_new = holder.is_watched && std::exchange(holder.last_seen, now) != now;
+    if (is_new && doer == Doer::the_job && !now.empty() && now != holder.when_given) {
+      holder.self_loaded = now;
+      holder.contents.clear();
+    }
+    if (has_lost || is_new) TRY(save());
+  }
+  return {};
+}
+
+Status JobWork::update_record(const std::function<Status()> &send) {
+  if (state_.on_record == state_.designs() && state_.later_on_record == state_.later) return {};
+  TRY(send());
+  state_.on_record = state_.designs();
+  state_.later_on_record = state_.later;
+  return save();
+}
+
+Status JobWork::mark_ready() {
+  state_.on_record = state_.designs();
+  state_.is_ready = true;
+  return save();
+}
+
+void JobWork::remove_unused_copies() {
+  const auto job_folder = jobs_.store_folder(state_);
+  if (!job_folder) return;
+  Strings in_use;
+  for (const HeldUnit &unit : state_.units) append(in_use, unit.bitstreams());
+  for (const Path &folder : expand_glob(*job_folder, fmt::format("{}*", later_copies))) {
+    const auto is_inside = [&folder](const std::string &path) {
+      return path.starts_with((folder / "").native());
+    };
+    if (std::ranges::none_of(in_use, is_inside)) log_if_failed(remove_tree(folder));
+  }
+}
+
+std::vector<PreparedUnit> JobWork::describe(const std::vector<Unit> &units) {
+  std::vector<PreparedUnit> described;
+  described.reserve(units.size());
+  for (const Unit &unit : units)
+    described.push_back(describe_unit(unit, boards_.of(unit).devices(), *holder_of(unit)));
+  return described;
+}
+
+// Until the job is ready nobody reads its state, and a repeated request starts afresh.
+Status JobWork::save() { return state_.is_ready ? jobs_.save(state_) : Status{}; }
+
+HeldUnit *JobWork::holder_of(const Unit &unit) {
+  for (HeldUnit &held : state_.units) {
+    if (held.name == unit.name || held.name == boards_.of(unit).board().name) return &held;
+  }
+  return nullptr;
+}
+
+Result<BoardState> JobWork::load_one(const Unit &unit, Content content) {
+  std::unique_lock lock(mutex_);
+  std::vector<Content> &contents = holder_of(unit)->contents;
+  for (Content &older : contents) {
+    std::erase_if(older.loads,
+                  [&unit](const Load &load) { return is_within(load.part, unit.part); });
+    if (parts_overlap(older.part, unit.part)) older.read_back.clear();
+  }
+  std::erase_if(contents, [](const Content &older) { return older.loads.empty(); });
+  TRY(save());
+  lock.unlock();
+  const std::string label = content.design.label();
+  const auto began = Clock::now();
+  BoardState state = TRY(boards_.of(unit).load(unit.part, state_.job, content.loads, label));
+  log_line("job {}: loaded {} into {}", state_.job.id, label, unit.name);
+  lock.lock();
+  if (state_.is_ready) state_.later = {state_.later.loads + 1, state_.later.ms + ms_since(began)};
+  lock.unlock();
+  // Later, faults are the job's own affair: it can reset the unit.
+  if (const Strings faults = state.faults_of(unit.part); !faults.empty() && !state_.is_ready)
+    return fail("{} is not sound with {} in it: {}", unit.name, label, join(faults, "; "));
+  TRY(note_content(unit, std::move(content), state));
+  return state;
+}
+
+Status JobWork::note_content(const Unit &unit, Content content, const BoardState &state) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Content> &contents = holder_of(unit)->contents;
+  holder_of(unit)->last_seen = state.loaded_in(whole_board);
+  holder_of(unit)->self_loaded.clear();
+  contents.push_back(std::move(content));
+  for (Content &held : contents) {
+    if (parts_overlap(held.part, unit.part)) held.read_back = state.loaded_in(held.part);
+  }
+  return save();
+}
+
+Status JobWork::reload(const Unit &unit) {
+  std::vector<Content> again = holder_of(unit)->contents;
+  for (Content &content : again) {
+    std::erase_if(content.loads,
+                  [&unit](const Load &load) { return !is_within(load.part, unit.part); });
+    if (unit.part != whole_board) content.part = unit.part;
+  }
+  std::erase_if(again, [](const Content &content) { return content.loads.empty(); });
+  if (again.empty()) {
+    return fail(
+        "{} has no reset but to load its design again, and the job has none there; use 'sfpga "
+        "load'",
+        unit.name);
+  }
+  const Board &board = boards_.of(unit).board();
+  for (const Content &content : again)
+    TRY(load_one({unit_name(board, content.part), unit.board, content.part}, content));
+  return {};
+}
+
+}  // namespace sfpga

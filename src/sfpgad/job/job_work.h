@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Loads and resets for one job, at its start or at its own request. It keeps the job's state true:
+// what a unit held is forgotten before the hardware is touched.
+#pragma once
+
+#include "protocol/request.h"
+#include "sfpgad/hardware/known_designs.h"
+#include "sfpgad/job/job_table.h"
+
+namespace sfpga {
+
+class JobWork {
+ public:
+  JobWork(NodeBoards &boards, JobRegister &jobs, JobState state)
+      : boards_(boards), jobs_(jobs), state_(std::move(state)) {}
+
+  const JobState &state() const { return state_; }
+  // Fails unless the job holds each of them, or its board.
+  Status check_holds(const std::vector<Unit> &units);
+
+  // Copies the designs, and gives one for each unit. Fails if fpga.yaml shows that one cannot fit.
+  // The catalogue is that of `config`. It closes `files`: that waits for their file system, also in
+  // each worker that is started meanwhile, so no board may be locked while they are open.
+  Result<Designs> stage(const std::vector<Unit> &units, const Designs &designs,
+                        std::vector<FileDescriptor> files, const Config &config);
+  struct Loaded {
+    std::uint64_t ms = 0;
+    Strings reused;  // The units that held their design already.
+  };
+  enum class Reuse { no, yes };
+  // Checks every design against its unit's hardware before it loads the first.
+  Result<Loaded> load(const std::vector<Unit> &units, const Designs &staged,
+                      const std::vector<BoardState> &states, Reuse reuse = Reuse::no);
+  // A unit that refuses them, or hangs, is unhealthy afterwards.
+  Trial try_known_designs(const Unit &unit, const BoardState &state, const Config &config);
+
+  // Where the hardware has no reset, the design is loaded again.
+  Status reset(const Unit &unit);
+  // Runs a site's action on a board that the job has whole, and adds to `output`.
+  Status run(const Unit &unit, const SiteAction &action, const std::string &argument,
+             std::string &output);
+
+  // Notes how the job got its units, so that its own loads can be told later.
+  void start_watching(const std::vector<Unit> &units, const std::vector<BoardState> &states);
+
+  // Forgets what no longer reads back as it did, and notes what `doer` has put there.
+  enum class Doer { the_job, we };
+  Status follow_hardware(Doer doer);
+  // Has `send` tell slurmctld what the units hold and how often they were loaded, unless it knows.
+  Status update_record(const std::function<Status()> &send);
+  // From then on the job's steps can start, and can make requests.
+  Status mark_ready();
+  // Those of the job's start stay, since its first steps have their paths.
+  void remove_unused_copies();
+
+  std::vector<PreparedUnit> describe(const std::vector<Unit> &units);
+
+ private:
+  Status save();
+  HeldUnit *holder_of(const Unit &unit);
+  Result<BoardState> load_one(const Unit &unit, Content content);
+  Status note_content(const Unit &unit, Content content, const BoardState &state);
+  Status reload(const Unit &unit);
+  Result<BoardState> disturb(const Unit &unit, const std::function<Result<BoardState>()> &work);
+
+  NodeBoards &boards_;
+  JobRegister &jobs_;
+  JobState state_;
+  std::mutex mutex_;  // For `state_`, while several boards are being loaded.
+};
+
+}  // namespace sfpga

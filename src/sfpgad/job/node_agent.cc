@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/job/node_agent.h"
+
+#include "sfpgad/job/exercise.h"
+#include "sfpgad/log.h"
+
+namespace sfpga {
+namespace {
+
+JobState fresh_state(const JobRun &job, const AgentRequest &request) {
+  JobState state;
+  state.job = job;
+  state.uid = request.uid;
+  state.may_bring_designs = request.may_bring_designs;
+  state.channel = request.channel;
+  state.network = request.network;
+  state.spec_on_record = request.network.spec;
+  for (const std::string &name : request.units) state.units.emplace_back().name = name;
+  return state;
+}
+
+// The extern step asks from a thread, and may only be about to join its cgroup.
+std::string await_cgroup(const ProcessIdentity &extern_step) {
+  const auto give_up = Clock::now() + std::chrono::seconds(10);
+  while (Thread::main_of(extern_step.pid).is_step_daemon() && Clock::now() < give_up) {
+    if (std::string cgroup = job_cgroup_of(extern_step); !cgroup.empty()) return cgroup;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return "";
+}
+
+}  // namespace
+
+NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,
+                     Publisher::Exchange publish)
+    : node_(std::move(node)),
+      config_(std::move(config)),
+      current_config_(std::move(current_config)),
+      boards_(node_, config_),
+      channels_(node_, config_, boards_),
+      jobs_(boards_, channels_, agent_dir(config_, node_),
+            {config_.state_dir / node_ / "store", config_.state_dir / node_ / "cache",
+             config_.store_mib}),
+      running_(node_, boards_, jobs_, channels_, current_config_, std::move(report)),
+      recovery_(boards_, jobs_, channels_, current_config_),
+      publisher_(boards_, channels_, std::move(publish), [this](const Strings &units) {
+        recovery_.start({false, units});
+      }) {}
+
+// Those threads use the channels, which go first.
+NodeAgent::~NodeAgent() {
+  for (BoardKeeper &board : boards_) board.stop_upkeep();
+}
+
+Status NodeAgent::start() {
+  TRY(boards_.start());
+  jobs_.start();
+  for (BoardKeeper &board : boards_) {
+    board.start_upkeep(
+        [this](const std::string &unit) { return channels_.await_clear({unit}).has_value(); });
+  }
+  running_.start_watching();
+  publisher_.start();
+  return {};
+}
+
+Status NodeAgent::admit(const Caller &caller) {
+  if (caller.uid != 0) TRY(jobs_.job_of(caller));
+  return {};
+}
+
+Result<AgentReply> NodeAgent::handle(const AgentRequest &request, Files files,
+                                     const Caller &caller) {
+  const bool is_for_job =
+      contains(Strings{action::load, action::reset, action::run, action::rewire, action::describe},
+               request.action);
+  if (!is_for_job && caller.uid != 0)
+    return fail("only root may ask for {}", quote(request.action));
+  auto reply = is_for_job ? running_.serve(request, std::move(files), caller)
+                          : handle_for_root(request, std::move(files), caller.pid);
+  // A job's units stay its own until its epilog. If that has run already, files may be left.
+  if (!reply && !request.designs.empty()) jobs_.remove_unowned_files();
+  return reply;
+}
+
+ReadingsByBoard NodeAgent::readings() {
+  ReadingsByBoard readings;
+  for (BoardKeeper &board : boards_) readings[board.board().name] = board.meter().read();
+  return readings;
+}
+
+Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files files,
+                                              pid_t caller) {
+  if (request.action == action::health || request.action == action::routine_health)
+    return check_health(request.action == action::routine_health);
+  if (request.action == action::exercise) return exercise_unit(request, std::move(files), caller);
+  if (request.action == action::claim || request.action == action::prepare) {
+    auto reply = request.action == action::claim ? on_nodes_account(claim(request, caller))
+                                                 : prepare(request, std::move(files), caller);
+    if (!reply) log_line("job {}: failed to start", request.job.id);
+    // Before the job ends, or the next would be given the same unit.
+    if (!reply && (reply.error().cause != Cause::unspecified || !publisher_.faults().empty()))
+      publisher_.flush();
+    return reply;
+  }
+  if (request.action == action::release) {
+    log_line("job {}: ended", request.job.id);
+    jobs_.release(request.job.id, boards_.find_units(request.units).value_or(std::vector<Unit>{}));
+    // Before the epilog ends, or the next job could be given the channel.
+    AgentReply reply;
+    reply.busy = !channels_.await_end(request.job.id) && !publisher_.flush();
+    return reply;
+  }
+  if (request.action == action::review) {
+    running_.review(request.job.id);
+  } else if (request.action == action::inventory) {
+    TRY(boards_.publish_inventory());
+  } else if (request.action != action::ping) {
+    return fail("sfpgad does not know the request {}", quote(request.action));
+  }
+  return AgentReply{};
+}
+
+Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
+  const std::vector<Unit> units = TRY(boards_.find_units(request.units));
+  AgentReply reply;
+  for (const Unit &unit : request.yields_to_cleaning ? units : std::vector<Unit>{}) {
+    const auto is_in_the_way = [&unit](const std::string &name) {
+      return unit_names_overlap(name, unit.name);
+    };
+    if (std::ranges::any_of(boards_.of(unit).units_cleaning(), is_in_the_way))
+      reply.cleaning.push_back(unit.name);
+  }
+  reply.busy = reply.is_own_work = !reply.cleaning.empty();
+  if (reply.busy) return reply;
+  reply.busy =
+      !TRY(jobs_.try_claim(units, {request.job, TRY(identify_process(caller)), request.uid}));
+  const auto is_ours = [&request](const Owner &owner) {
+    return is_stand_in(owner.job) || owner.job == request.job;
+  };
+  reply.is_own_work =
+      reply.busy && std::ranges::all_of(units, [&](const Unit &unit) {
+        return std::ranges::all_of(boards_.of(unit).owners_overlapping(unit.part), is_ours);
+      });
+  return reply;
+}
+
+Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, Files files, pid_t caller) {
+  const std::vector<Unit> units = TRY(on_nodes_account(boards_.find_units(request.units)));
+  const ProcessIdentity extern_step = TRY(identify_process(caller));
+  TRY(on_nodes_account(jobs_.claim(units, {request.job, extern_step, request.uid})));
+  log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
+  JobState state = fresh_state(request.job, request);
+  state.extern_step = extern_step;
+  state.cgroup = await_cgroup(extern_step);
+  JobWork work(boards_, jobs_, std::move(state));
+  const Designs staged = TRY(stage_at_start(work, units, request.designs, std::move(files)));
+  // Or the new design would speak on an old channel.
+  TRY(on_nodes_account(channels_.await_clear(request.units, request.channel)));
+  const std::vector<BoardState> states =
+      TRY(on_nodes_account(make_ready(units, staged, {request.job, extern_step, request.uid})));
+
+  work.start_watching(units, states);
+  AgentReply reply;
+  if (!staged.empty()) {
+    const auto reuse = request.always_loads ? JobWork::Reuse::no : JobWork::Reuse::yes;
+    const JobWork::Loaded loaded = TRY(load_at_start(work, units, staged, states, reuse));
+    reply.load_ms = loaded.ms;
+    reply.reused = loaded.reused;
+  }
+  TRY(connect(work.state()));
+  TRY(on_nodes_account(work.mark_ready()));
+  reply.units = work.describe(units);
+  reply.holds = work.state().designs();
+  return reply;
+}
+
+Result<Designs> NodeAgent::stage_at_start(JobWork &work, const std::vector<Unit> &units,
+                                          const Designs &designs, Files files) {
+  if (designs.empty()) return Designs{};
+  Result<Designs> staged = work.stage(units, designs, std::move(files), current_config_());
+  if (!staged && staged.error().cause == Cause::node) {
+    for (BoardKeeper &board : boards_) board.check_disk();
+  }
+  return staged;
+}
+
+Result<std::vector<BoardState>> NodeAgent::make_ready(const std::vector<Unit> &units,
+                                                      const Designs &staged, const Owner &owner) {
+  std::vector<BoardState> states(units.size());
+  TRY(on_each_board(units, [&](std::size_t i) -> Status {
+    BoardKeeper &board = boards_.of(units[i]);
+    // slurmctld can give out a unit before it has heard of its fault.
+    TRY(board.health().check(units[i].part, {Ailment::cleaning, Ailment::loading}));
+    if (!staged.empty()) board.take_over_design(units[i].part, owner, staged[i]);
+    states[i] = TRY(board.make_ready(units[i].part, owner.job));
+    return board.health().check(units[i].part, {Ailment::heat});
+  }));
+  return states;
+}
+
+Result<JobWork::Loaded> NodeAgent::load_at_start(JobWork &work, const std::vector<Unit> &units,
+                                                 const Designs &staged,
+                                                 const std::vector<BoardState> &states,
+                                                 JobWork::Reuse reuse) {
+  Result<JobWork::Loaded> loaded = work.load(units, staged, states, reuse);
+  if (loaded) return loaded;
+  bool is_sound = true;
+  for (const Unit &unit : units)
+    is_sound = boards_.of(unit).check_after_failure(unit.part, work.state().job) && is_sound;
+  Cause &cause = loaded.error().cause;
+  const auto unit = std::ranges::find(units, loaded.error().unit, &Unit::name);
+  if (!is_sound) {
+    cause = cause == Cause::timeout ? Cause::hung_load : Cause::node;
+  } else if (cause == Cause::refused && unit != units.end()) {
+    cause = cause_of_refusal(work, *unit);
+  }
+  return loaded;
+}
+
+// A unit that loads another design has refused this one for the design's own sake.
+Cause NodeAgent::cause_of_refusal(JobWork &work, const Unit &unit) {
+  BoardKeeper &board = boards_.of(unit);
+  const Result<BoardState> state = board.observe();
+  if (!state || !state->faults_of(unit.part).empty()) return Cause::refused;
+  const Trial trial = work.try_known_designs(unit, *state, current_config_());
+  if (trial.blames_hardware()) return Cause::node;
+  const bool has_loaded = trial.verdict == Trial::Verdict::loads;
+  if (!has_loaded && !is_cleaned_by_a_load(board.board().model)) return Cause::refused;
+  return board.clean(unit.part, work.state().job) ? Cause::unspecified : Cause::node;
+}
+
+// Last, so that nothing but the job's own design is ever on its channel.
+Status NodeAgent::connect(const JobState &state) {
+  if (state.network.members.empty()) return {};
+  TRY(jobs_.open_channel(state));
+  Status connected = channels_.connect(state.job, state.network.spec);
+  if (connected) {
+    log_line("job {}: connected to channel {}", state.job.id, state.channel);
+  } else {
+    channels_.end(state.job.id);
+    // Or the next job would be given the same units, and fail too.
+    channels_.check_ports(state.network.units_on(node_));
+    publisher_.flush();
+  }
+  return connected;
+}
+
+Result<AgentReply> NodeAgent::check_health(bool is_routine) {
+  jobs_.release_ended_jobs();
+  recovery_.start({is_routine, {}});
+  AgentReply reply;
+  // slurmd ends its HealthCheckProgram after a minute. The recovery goes on without it.
+  reply.busy = !recovery_.await(Clock::now() + std::chrono::seconds(30));
+  publisher_.flush();
+  reply.faults = publisher_.faults();
+  return reply;
+}
+
+Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, Files files,
+                                            pid_t caller) {
+  if (request.units.size() != 1) return fail("name one unit");
+  const std::vector<Unit> units = TRY(boards_.find_units(request.units));
+  const JobRun stand_in = stand_in_for(caller);
+  TRY(jobs_.claim(units, {stand_in, TRY(identify_process(caller))}));
+  log_line("job {}: stands for a check of {}", stand_in.id, units[0].name);
+  BoardKeeper &board = boards_.of(units[0]);
+  JobWork work(boards_, jobs_, fresh_state(stand_in, request));
+  const auto staged = work.stage(units, request.designs, std::move(files), current_config_());
+  AgentReply reply;
+  if (staged) reply.steps = exercise(work, board, units[0], *staged);
+  if (!staged) board.withdraw(units[0].part, stand_in);
+  jobs_.release(stand_in.id);
+  TRY(staged);
+  return reply;
+}
+
+}  // namespace sfpga

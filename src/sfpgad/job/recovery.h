@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What `sfpga health` and `sfpga resume` set going: it probes each board, and cleans and tries each
+// unit that is unhealthy or in doubt and that no job has.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+
+#include "process/message.h"
+#include "sfpgad/job/job_work.h"
+
+namespace sfpga {
+
+// Safe to call from many threads.
+class Recovery {
+ public:
+  struct Order {
+    bool is_routine = false;  // No person has asked for it.
+    Strings units;            // Those that an administrator has resumed, or empty for all.
+
+    bool operator==(const Order &) const = default;
+  };
+
+  Recovery(NodeBoards &boards, JobRegister &jobs, ChannelKeeper &channels,
+           std::function<Config()> current_config)
+      : boards_(boards),
+        jobs_(jobs),
+        channels_(channels),
+        current_config_(std::move(current_config)) {}
+
+  // Each board has a thread of its own. One that is still at it finishes that first.
+  void start(const Order &order);
+  // False if some board is not done by then.
+  bool await(Clock::time_point deadline);
+
+ private:
+  struct Run {
+    std::deque<Order> orders;  // The first is being carried out.
+    std::future<void> thread;
+  };
+
+  void work_through_orders(std::size_t index);
+  void recover_board(std::size_t index, const Order &order);
+  Status recover_unit(const Unit &unit, bool is_routine);
+  Status clean_and_try(const Unit &unit, JobWork &work, bool is_routine);
+  bool is_resting(const Unit &unit);
+  void rest(const Unit &unit, Clock::duration last_try);
+
+  NodeBoards &boards_;
+  JobRegister &jobs_;
+  ChannelKeeper &channels_;
+  const std::function<Config()> current_config_;
+  std::mutex mutex_;
+  std::condition_variable order_done_;
+  std::map<std::string, Clock::time_point> resting_until_;  // By unit.
+  std::map<std::size_t, Run> runs_;                         // By board.
+};
+
+}  // namespace sfpga

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/job/running_jobs.h"
+
+#include "protocol/client.h"
+#include "sched/request.h"
+#include "sfpgad/job/rewiring.h"
+#include "sfpgad/log.h"
+
+namespace sfpga {
+namespace {
+
+template <typename Task>
+std::jthread repeat(std::chrono::seconds interval, Task task) {
+  return std::jthread([interval, task](const std::stop_token &stop) {
+    while (pause_for(interval, stop)) log_if_thrown(task);
+  });
+}
+
+}  // namespace
+
+Result<AgentReply> RunningJobs::serve(const AgentRequest &request, Files files,
+                                      const Caller &caller) {
+  if (request.action != action::load && !files.empty()) return fail("only a load takes files");
+  const JobRun job = TRY(jobs_.job_of(caller));
+  const auto turn = jobs_.turn_of(job);
+  std::unique_lock lock(*turn, std::defer_lock);
+  if (request.action != action::describe) lock.lock();
+  if (request.action == action::rewire) return serve_rewiring(request.words, job);
+  JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
+  Strings names = request.units;
+  for (const HeldUnit &unit :
+       request.units.empty() ? work.state().units : std::vector<HeldUnit>{}) {
+    names.push_back(unit.name);
+  }
+  const std::vector<Unit> units = TRY(boards_.find_units(names));
+  TRY(work.check_holds(units));
+
+  AgentReply reply;
+  if (request.action != action::describe) {
+    const Result<Designs> staged = request.action == action::load
+                                       ? stage(request.designs, std::move(files), units, work)
+                                       : Designs{};
+    TRY(work.follow_hardware(JobWork::Doer::the_job));
+    const Status changed =
+        staged ? change_units(request, *staged, units, work, reply) : Failure(staged.error());
+    static_cast<void>(work.follow_hardware(JobWork::Doer::we));
+    work.remove_unused_copies();
+    log_if_failed(within(fmt::format("job {}: its record is not up to date yet", job.id),
+                         update_record(work)));
+    if (!changed) log_line("job {}: error: {}", job.id, changed.error().message);
+    TRY(changed);
+  }
+  reply.units = work.describe(units);
+  reply.channel = work.state().channel;
+  reply.network = work.state().network;
+  return reply;
+}
+
+Result<AgentReply> RunningJobs::serve_rewiring(const Strings &words, const JobRun &job) {
+  const JobState before = TRY(jobs_.state_of(job));
+  const Result<bool> done = rewire(words, before, jobs_, channels_);
+  log_if_failed(within(fmt::format("job {}: its record is not up to date yet", job.id),
+                       update_links_on_record(job)));
+  if (!done) log_line("job {}: error: {}", job.id, done.error().message);
+  AgentReply reply;
+  reply.busy = !TRY(done);
+  reply.rewiring = before.rewiring;
+  reply.network = before.network;
+  return reply;
+}
+
+// The job's first node speaks for all.
+Status RunningJobs::update_links_on_record(const JobRun &job) {
+  JobState state = TRY(jobs_.state_of(job));
+  const Network &network = state.network;
+  if (state.spec_on_record == network.spec || network.members.at(0).node != node_) return {};
+  NodeReport report{job, node_, node_event::rewired, 0, "", {}};
+  report.links = state.spec_on_record = network.spec;
+  TRY(report_(report));
+  return jobs_.save(state);
+}
+
+Status RunningJobs::run_action(const Strings &words, const std::vector<Unit> &units, JobWork &work,
+                               std::string &output) {
+  const SiteActions actions = current_config_().actions;
+  const auto found = words.empty() ? actions.end() : actions.find(words[0]);
+  if (found == actions.end()) return fail("the site has no such action; 'sfpga action' lists them");
+  const auto &[name, action] = *found;
+  if (action.arguments.empty() && words.size() > 1) return fail("{} takes no argument", name);
+  if (!action.arguments.empty() && (words.size() != 2 || !contains(action.arguments, words[1])))
+    return fail("{} takes one of {}", name, join(action.arguments, ", "));
+  for (const Unit &unit : units) {
+    const Model &model = boards_.of(unit).board().model;
+    if (unit.part != whole_board)
+      return fail("{} is a region, and only the owner of a whole board can run an action",
+                  unit.name);
+    if (!action.models.empty() && !contains(action.models, model.name))
+      return fail("{} is for the models {}, and {} is a {}", name, join(action.models, ", "),
+                  unit.name, model.name);
+  }
+  for (const Unit &unit : units) {
+    log_line("job {}: runs the action {} on {} for uid {}", work.state().job.id, join(words, " "),
+             unit.name, work.state().uid);
+    TRY(within(name + " failed on " + unit.name,
+               work.run(unit, action, words.size() > 1 ? words[1] : "", output)));
+  }
+  return {};
+}
+
+Result<Designs> RunningJobs::stage(const Designs &designs, Files files,
+                                   const std::vector<Unit> &units, JobWork &work) {
+  Files sent = std::move(files);  // So that a refusal closes them too.
+  // A board's owner shares its regions with nobody.
+  for (std::size_t nth = 0; nth < units.size() && !work.state().may_bring_designs; ++nth) {
+    const auto is_it = [&](const auto &own) { return own.name == units[nth].name; };
+    if (units[nth].part == whole_board || std::ranges::none_of(work.state().units, is_it)) continue;
+    for (const Design &design : designs.size() == units.size() ? Designs{designs[nth]} : designs)
+      TRY(check_is_approved(design));
+  }
+  return work.stage(units, designs, std::move(sent), current_config_());
+}
+
+Status RunningJobs::change_units(const AgentRequest &request, const Designs &staged,
+                                 const std::vector<Unit> &units, JobWork &work, AgentReply &reply) {
+  if (request.action == action::run) return run_action(request.words, units, work, reply.output);
+  if (request.action == action::reset) {
+    for (const Unit &unit : units) TRY(work.reset(unit));
+    return {};
+  }
+  std::vector<BoardState> states;
+  states.reserve(units.size());
+  for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).observe()));
+  TRY(work.load(units, staged, states));
+  return {};
+}
+
+void RunningJobs::start_watching() {
+  device_watch_ =
+      repeat(std::chrono::seconds(1), [this] { log_if_failed(boards_.keep_inventory_true()); });
+  mode_watch_ = repeat(std::chrono::seconds(1), [this] {
+    for (BoardKeeper &board : boards_) board.keep_modes();
+  });
+  end_watch_ = repeat(std::chrono::seconds(5), [this] { jobs_.release_ended_jobs(); });
+  job_watch_ = repeat(std::chrono::seconds(5), [this] {
+    for (BoardKeeper &board : boards_) board.observe_extra_devices();
+    channels_.check_ports();
+    for (const JobRun &job : jobs_.running_jobs()) review(job, false);
+  });
+}
+
+Status RunningJobs::update_record(JobWork &work) {
+  return work.update_record([&] {
+    NodeReport report{work.state().job, node_, node_event::changed, 0, "", work.state().designs()};
+    report.later = work.state().later;
+    return report_(report);
+  });
+}
+
+void RunningJobs::review(std::uint32_t job_id) {
+  for (const JobRun &job : jobs_.running_jobs()) {
+    if (job.id == job_id) review(job, true);
+  }
+}
+
+// What fails here has been logged where it first did, and is tried again.
+void RunningJobs::review(const JobRun &job, bool waits_its_turn) {
+  const auto turn = jobs_.turn_of(job);
+  const auto lock =
+      waits_its_turn ? std::unique_lock(*turn) : std::unique_lock(*turn, std::try_to_lock);
+  const auto state = jobs_.state_of(job);
+  if (!lock || !state) return;
+  JobWork work(boards_, jobs_, *state);
+  static_cast<void>(work.follow_hardware(JobWork::Doer::the_job));
+  static_cast<void>(update_record(work));
+  static_cast<void>(update_links_on_record(job));
+}
+
+}  // namespace sfpga

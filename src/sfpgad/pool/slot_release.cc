@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/pool/slot_release.h"
+
+#include <unistd.h>
+
+#include "confine/address_filter.h"
+#include "confine/slot_users.h"
+#include "confine/slot_view.h"
+#include "process/child.h"
+#include "records/allocation_json.h"
+#include "sfpgad/hardware/leftovers.h"
+
+namespace sfpga {
+namespace {
+
+constexpr unsigned patience_s = 5;
+
+// A site may list one device for several slots.
+DeviceNodes exclusive_devices(const SlotUser &user, const std::vector<SlotUser> &all) {
+  DeviceNodes nodes = devices_of(user.slots);
+  for (const SlotUser &other : all) {
+    for (const DeviceNode &node : other.job != user.job ? devices_of(other.slots) : DeviceNodes{})
+      std::erase_if(nodes, [&node](const DeviceNode &own) { return has_same_numbers(own, node); });
+  }
+  return nodes;
+}
+
+Status cut_off(const SlotUser &user, const std::vector<SlotUser> &all) {
+  if (user.cgroup_id != 0) TRY(take_back_addresses(user.cgroup_id));
+  // Nothing else takes a task's own device nodes and mounts from it.
+  const auto has_files = [](const Slot &slot) {
+    return !slot.devices.empty() || !slot.mounts.empty();
+  };
+  if (is_alive(user.extern_step) && std::ranges::any_of(user.slots, has_files))
+    TRY(end_tasks(user.cgroup));
+  TRY(end_strays(user.cgroup));
+  TRY(end_holders(exclusive_devices(user, all), patience_s));
+  if (!user.own_cgroup.empty()) leave_cgroup(user.own_cgroup);
+  return {};
+}
+
+Status release(std::string_view request) {
+  const auto [agent_dir, job] = TRY(
+      decode_document<std::pair<std::string, JobRun>>("the request", releaser_version, request));
+  const FileDescriptor lock = TRY(lock_slot_users(agent_dir));
+  std::vector<SlotUser> all = slot_users(agent_dir);
+  const auto user = std::ranges::find(all, job, &SlotUser::job);
+  if (user == all.end()) return {};
+  user->opened_for = 0;
+  const Status is_closed = filter_slot_devices(agent_dir, all);
+  Status is_cut_off = cut_off(*user, all);
+  if (is_cut_off) is_cut_off = is_closed;
+  if (is_cut_off) return forget_slot_user(agent_dir, job);
+  user->is_stuck = true;
+  TRY(save_slot_user(agent_dir, *user));
+  return is_cut_off;
+}
+
+}  // namespace
+
+int serve_slot_release() {
+  return answer_parent([](const Message &request) {
+    const Status released = release(request.text);
+    return encode_document(releaser_version, released ? "" : released.error().message);
+  });
+}
+
+}  // namespace sfpga

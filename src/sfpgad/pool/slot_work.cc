@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/pool/slot_work.h"
+
+#include <deque>
+#include <span>
+#include <thread>
+
+#include "sfpgad/board/node_boards.h"
+#include "sfpgad/hardware/worker.h"
+#include "sfpgad/log.h"
+
+namespace sfpga {
+namespace {
+
+Failure job_has_ended() { return fail("the job ended before its slots were ready"); }
+
+}  // namespace
+
+SlotWork::SlotWork(std::string node, const Config &config)
+    : node_(std::move(node)),
+      work_dir_(agent_dir(config, node_) / "slots"),
+      store_({config.state_dir / node_ / "slot-store", config.state_dir / node_ / "slot-cache",
+              config.store_mib}) {
+  for (const auto &entry : config.pools) {
+    const Pool &pool = entry.second;
+    if (!pool.nodes.contains(node_)) continue;
+    for (const PoolBoard &board : pool.boards) {
+      meters_.try_emplace(board.name);
+      for (const Slot &slot : board.slots) {
+        Target &target = targets_[slot.name];
+        target.pool = &pool;
+        target.board = &board;
+        target.slot = &slot;
+      }
+    }
+  }
+}
+
+BoardContext SlotWork::context_of(const Pool &pool, const PoolBoard &board,
+                                  const Slot &slot) const {
+  BoardContext context{node_, {board.name, slot.address(), board.model}, work_dir_ / slot.name};
+  context.board.model.command.pool = pool.name;
+  context.board.model.command.properties = slot.properties;
+  return context;
+}
+
+Result<BoardState> SlotWork::probe(const Pool &pool, const PoolBoard &board) const {
+  if (!board.probe.empty()) {
+    TRY(worker::run_action({board.probe, "", {}, {}, worker::probe_timeout_s}, {}));
+    return BoardState{};
+  }
+  Result<BoardState> state = worker::probe(context_of(pool, board, board.slots.front()));
+  // Another node probes it too seldom for its readings to stay true.
+  if (contains(pool.watchers, node_)) meter_of(board).note_probe(state);
+  return state;
+}
+
+// A site's own probe tells nothing but that the board answers.
+std::string SlotWork::complaint(const PoolBoard &board, const BoardState &state, Part part) {
+  Strings texts;
+  for (const Fault &fault : state.faults) {
+    if (fault.part == part || fault.part == whole_board) texts.push_back(fault.text);
+  }
+  const Status shell =
+      board.probe.empty() ? check_declared_shell(board.model, state.shell) : Status{};
+  if (!shell) texts.push_back(shell.error().message);
+  return join(texts, "; ");
+}
+
+std::string SlotWork::heat_complaint(const Model &model, const BoardState &state, bool was_hot) {
+  const auto heat = state.sensors.find(sensor::temperature);
+  if (model.max_temperature_c == 0 || heat == state.sensors.end() ||
+      heat->second <= model.max_temperature_c - (was_hot ? cooling_c : 0))
+    return "";
+  return fmt::format("it has been hotter than its max_temperature of {} C",
+                     model.max_temperature_c);
+}
+
+ReadingsByBoard SlotWork::readings() const {
+  ReadingsByBoard all;
+  for (const auto &[board, meter] : meters_) {
+    if (const BoardReadings readings = meter.read(); readings != BoardReadings{})
+      all[board] = readings;
+  }
+  return all;
+}
+
+Result<AgentReply> SlotWork::prepare(const AgentRequest &request, std::vector<FileDescriptor> files,
+                                     const ProcessIdentity &caller, const Config &current) {
+  std::vector<Step> steps = TRY(on_nodes_account(find_steps(request.grant)));
+  log_line("job {}: has {} of the pool {}", request.job.id, join(request.grant.names()),
+           request.grant.pool);
+  const std::uint32_t folder_id = ++folders_;
+  const Status staged = stage(request, files, current, folder_id, steps);
+  files.clear();  // That waits for their file system, so it is done before a slot is locked.
+  const Result<std::uint64_t> load_ms =
+      staged ? carry_out(steps, request.job, caller, current) : Failure(staged.error());
+  log_if_failed(store_.remove(folder_id));
+  AgentReply reply;
+  reply.load_ms = TRY(load_ms);
+  for (std::size_t index = 0; index < request.designs.size(); ++index)
+    reply.holds.push_back(recorded(steps[index].design.value_or(Design{})));
+  return reply;
+}
+
+Result<std::vector<SlotWork::Step>> SlotWork::find_steps(const SlotGrant &grant) {
+  std::vector<Step> steps;
+  std::set<std::string> seen;
+  for (const Slot &slot : grant.slots) {
+    const auto known = targets_.find(slot.name);
+    // Or the job would be told of one board, and another would be loaded.
+    if (known == targets_.end() || known->second.slot->properties != slot.properties) {
+      return fail("sfpgad has not read the fpga.yaml that slurmctld has for {}; restart it",
+                  quote(slot.name));
+    }
+    if (!seen.insert(slot.name).second) return fail("{} is named twice", slot.name);
+    steps.push_back({&known->second, contains(grant.unclean, slot.name)});
+  }
+  return steps;
+}
+
+Status SlotWork::stage(const AgentRequest &request, const std::vector<FileDescriptor> &files,
+                       const Config &current, std::uint32_t folder_id,
+                       std::vector<Step> &steps) const {
+  const Designs &designs = request.designs;
+  if (designs.empty()) return {};
+  TRY(check_sent(designs, files, steps.size()));
+  TRY(on_nodes_account(make_directories(store_.folder_of(folder_id), 0700)));
+  for (std::size_t index = 0; index < designs.size(); ++index) {
+    const std::span<Step> own =
+        designs.size() == 1 ? std::span(steps) : std::span(steps).subspan(index, 1);
+    StagingOrder order =
+        staging_order(designs[index], store_.folder_of(folder_id) / std::to_string(index), current,
+                      store_, folder_id, request.uid);
+    for (const Step &step : own)
+      order.targets.emplace_back(step.target->board->model.name, step.target->slot->part());
+    const Design staged = TRY(worker::stage(order, files_of(designs[index], designs, files)));
+    for (Step &step : own) step.design = staged;
+  }
+  return {};
+}
+
+// Gives how long the loads took.
+Result<std::uint64_t> SlotWork::carry_out(std::vector<Step> &steps, const JobRun &job,
+                                          const ProcessIdentity &caller,
+                                          const Config &current) const {
+  std::deque<Turn> turns;
+  std::set<Target *> in_order;
+  for (const Step &step : steps) in_order.insert(step.target);
+  for (Target *target : in_order) turns.emplace_back(*target);
+
+  std::vector<Unit> units;
+  for (const Step &step : steps) {
+    const Target &target = *step.target;
+    units.push_back({target.slot->name,
+                     static_cast<std::size_t>(target.board - target.pool->boards.data()),
+                     target.slot->part()});
+  }
+  // Each board has a thread of its own, and only that one touches its entry.
+  std::map<const PoolBoard *, std::optional<BoardState>> states;
+  for (const Step &step : steps) states.try_emplace(step.target->board);
+  TRY(on_each_board(units, [&](std::size_t i) -> Status {
+    std::optional<BoardState> &state = states.at(steps[i].target->board);
+    if (!state) state = TRY(await_board(*steps[i].target, caller));
+    if (!is_alive(caller)) return job_has_ended();
+    return make_ready(steps[i], *state);
+  }));
+  const auto began = Clock::now();
+  TRY(on_each_board(units, [&](std::size_t i) -> Status {
+    if (!is_alive(caller)) return job_has_ended();
+    Status loaded = load(steps[i], job);
+    if (loaded) return {};
+    loaded.error().unit = steps[i].target->slot->name;
+    if (loaded.error().cause == Cause::refused)
+      loaded.error().cause = cause_of_refusal(*steps[i].target, current, caller);
+    return loaded;
+  }));
+  return ms_since(began);
+}
+
+// A board that is away for less than its grace costs no job.
+Result<BoardState> SlotWork::await_board(const Target &target,
+                                         const ProcessIdentity &caller) const {
+  const auto give_up = Clock::now() + std::chrono::seconds(target.pool->grace_s);
+  Result<BoardState> state = probe(*target.pool, *target.board);
+  while (!state && Clock::now() < give_up && is_alive(caller)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    state = probe(*target.pool, *target.board);
+  }
+  if (!is_alive(caller)) return job_has_ended();
+  return on_nodes_account(within(target.slot->name + " fails its probe", std::move(state)));
+}
+
+// What the board reports of a slot counts only once a cleaning has not mended it.
+Status SlotWork::make_ready(Step &step, BoardState state) const {
+  const Target &target = *step.target;
+  const std::string &name = target.slot->name;
+  if (const std::string heat = heat_complaint(target.board->model, state, false); !heat.empty())
+    return due_to(Cause::node, fail("{} is not fit for a job: {}", name, heat));
+  if (step.must_clean || !complaint(*target.board, state, target.slot->part()).empty())
+    state = TRY(on_nodes_account(within(name + " cannot be cleaned", clean(target))));
+  if (!step.design) return {};
+  step.loads =
+      TRY(plan_for_unit(*step.design, name, target.board->model, target.slot->part(), state.shell));
+  return {};
+}
+
+Status SlotWork::load(const Step &step, const JobRun &job) const {
+  if (!step.design) return {};
+  const Target &target = *step.target;
+  const std::string label = step.design->label();
+  const auto began = Clock::now();
+  Status loaded = within(fmt::format("loading {} into {}", label, target.slot->name),
+                         worker::load(context_of(target), step.loads, label));
+  meter_of(*target.board).note_load(loaded, began);
+  if (!loaded && loaded.error().cause == Cause::timeout)
+    return due_to(Cause::hung_load, Failure(loaded.error()));
+  if (loaded) log_line("job {}: loaded {} into {}", job.id, label, target.slot->name);
+
+  const Result<BoardState> state = probe(*target.pool, *target.board);
+  if (!state) {
+    TRY(on_nodes_account(loaded));
+    return due_to(Cause::node,
+                  fail("{} fails its probe: {}", target.slot->name, state.error().message));
+  }
+  const std::string faults = complaint(*target.board, *state, target.slot->part());
+  if (faults.empty()) return loaded;
+  if (loaded) loaded = fail("{} is not sound with {} in it: {}", target.slot->name, label, faults);
+  // If a cleaning mends it, the design may be the cause.
+  return clean(target) ? loaded : on_nodes_account(loaded);
+}
+
+// A slot that loads another design has refused this one for the design's own sake.
+Cause SlotWork::cause_of_refusal(const Target &target, const Config &current,
+                                 const ProcessIdentity &caller) const {
+  const Trial trial = try_known_designs(target, current, [&caller] { return is_alive(caller); });
+  if (trial.blames_hardware()) return Cause::node;
+  if (trial.verdict == Trial::Verdict::loads) return Cause::unspecified;
+  if (!is_cleaned_by_a_load(target.board->model)) return Cause::refused;
+  return clean(target) ? Cause::unspecified : Cause::node;
+}
+
+Trial SlotWork::try_known_designs(const Target &target, const Config &current,
+                                  const std::function<bool()> &is_wanted) const {
+  const Model &model = target.board->model;
+  const Part part = target.slot->part();
+  const ShellFacts shell = probe(*target.pool, *target.board).value_or(BoardState{}).shell;
+  const std::uint32_t folder_id = ++folders_;
+  const auto try_one = [&](const Design &design) -> Status {
+    if (!is_wanted()) return job_has_ended();
+    TRY(store_.remove(folder_id));
+    TRY(make_directories(store_.folder_of(folder_id), 0700));
+    StagingOrder order =
+        staging_order(design, store_.folder_of(folder_id) / "0", current, store_, folder_id, 0);
+    order.targets.emplace_back(model.name, part);
+    const Design staged = TRY(on_nodes_account(worker::stage(order, {})));
+    const Loads loads = TRY(plan_for_unit(staged, target.slot->name, model, part, shell));
+    return worker::load(context_of(target), loads, staged.label());
+  };
+  Trial trial = sfpga::try_known_designs(current, model, part, try_one);
+  log_if_failed(store_.remove(folder_id));
+  return trial;
+}
+
+Strings SlotWork::busy_slots() {
+  Strings busy;
+  for (const auto &[name, target] : targets_) {
+    if (target.workers > 0) busy.push_back(name);
+  }
+  return busy;
+}
+
+std::optional<Status> SlotWork::clean(const Chore &chore, const std::function<Config()> &current) {
+  const auto known = targets_.find(chore.slot);
+  if (known == targets_.end())
+    return fail("sfpgad has not read the fpga.yaml that has this slot; restart it");
+  Target &target = known->second;
+  if (target.workers > 0) return std::nullopt;
+  const Turn turn(target);
+  const Trial trial =
+      chore.must_load ? try_known_designs(target, current(), [] { return true; }) : Trial{};
+  TRY(clean(target));
+  if (trial.blames_hardware()) return fail("{}", trial.error);
+  return Status{};
+}
+
+Result<BoardState> SlotWork::clean(const Target &target) const {
+  const Part part = target.slot->part();
+  Result<BoardState> state = worker::clean(context_of(target), part, {}).and_then([&] {
+    return probe(*target.pool, *target.board);
+  });
+  if (const std::string left = state ? complaint(*target.board, *state, part) : ""; !left.empty())
+    state = fail("it is still not fit for a job: {}", left);
+  if (!state) meter_of(*target.board).note_failed_cleaning();
+  if (state) log_line("cleaned {} of the pool {}", target.slot->name, target.pool->name);
+  return state;
+}
+
+}  // namespace sfpga

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The configuration as slurmctld read it at its last start or reconfigure.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "config/config.h"
+#include "slurm_text/slurm_settings.h"
+
+namespace sfpga::slurm {
+
+struct Site {
+  Config config;
+  SwitchParameters parameters;
+  std::uint32_t channel_count = 0;
+  std::map<std::string, std::uint32_t> group_ids;  // Of the groups that fpga.yaml names, if known.
+  // A mistake in fpga.yaml or slurm.conf. It never stops slurmctld: running jobs go on, pending
+  // FPGA jobs are held, and new ones are refused with this text.
+  std::string problem;
+  // Why the select plugin is not loaded, with what to do. Empty if it is.
+  std::string lack_of_select;
+  bool has_topology = false;  // Some nodes are nearer to each other than to the rest.
+};
+
+std::shared_ptr<const Site> current_site();
+void reload_site();
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the plugins do in slurmctld as jobs come and go.
+#pragma once
+
+#include <ctime>
+#include <memory>
+
+#include "records/job_record.h"
+#include "slurm/opaque.h"
+
+namespace sfpga::slurm {
+
+struct JobTest;
+
+// At start-up, reconfigure and takeover, under the write locks and before the job list is loaded.
+void restore_controller();
+// At shutdown, and when a backup hands control back.
+void retire_controller();
+
+// Under no lock: runs the audit, whether or not it is due.
+void audit_now();
+
+// Under any locks: an FPGA job has been submitted or changed. Its submit time is not before this.
+void note_job_is_waiting(time_t submitted);
+// The same, for one that we hold.
+void note_held_job_changes(time_t submitted);
+
+// From the select plugin, under the job or the node write lock.
+int test_job(const JobTest &test);
+
+// These run under the job and node write locks.
+// False if Slurm chose the job's nodes from books that were not yet ours, and must choose again.
+bool may_start_job(job_record &job);
+void start_job(job_record &job);
+void complete_job(job_record &job);
+void take_report(job_record &job, const NodeReport &report);
+
+// The extern step prepares the node, so it gets the whole allocation. Other steps get only what
+// identifies the job and its channel. Null for a job without FPGAs.
+std::unique_ptr<Allocation> step_info(const Allocation *allocation, bool whole);
+
+// These are for any process that has job records, as slurmstepd does with enable_stepmgr.
+const Allocation *job_info(const job_record *job);
+const Allocation *job_info(const Step *step);
+void free_job_info(job_record &job);
+
+}  // namespace sfpga::slurm

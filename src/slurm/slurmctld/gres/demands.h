@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The Demand of each waiting job. Most jobs ask what another has, so one is kept for all alike.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "sched/demand.h"
+#include "slurm/slurmctld/gres/job_gres.h"
+
+namespace sfpga::slurm {
+
+// The caller holds slurmctld's job write lock.
+class Demands {
+ public:
+  // `config` must outlive this.
+  explicit Demands(const Config &config) : config_(config) {}
+
+  // For an array, that of its next task. It lasts until the next call.
+  Result<Demand *> of(const job_record_t &job, const JobBooks &books);
+
+ private:
+  const Config &config_;
+  std::map<Strings, std::unique_ptr<Demand>> known_;
+};
+
+// Its --constraint, or its --prefer while Slurm tries that.
+std::string constraint_in_use(const job_record_t &job);
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// slurmctld's record of what one job asked for and holds.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sched/request.h"
+#include "slurm/slurmctld/gres/gres_entries.h"
+#include "slurm/slurmctld/jobs/job_notes.h"
+
+namespace sfpga::slurm {
+
+// Parsed by Slurm itself, so that no spelling can mean an FPGA to Slurm and not to us.
+std::vector<GresItem> parse_gres(const char *tres);
+std::vector<GresItem> parse_gres(const char *per_node, const char *per_task);
+// In place of the FPGAs in the one field that they are for.
+void write_requests(char *&per_node, char *&per_task, const Requests &requests);
+
+// Whether a job, or a description of one, gets a channel for slots, or for other GRES than FPGAs.
+bool wants_channel(const Config &config, const job_desc_msg_t &desc);
+bool wants_channel(const Config &config, const job_record_t &job);
+
+inline bool is_under_way(const job_record_t &job) {
+  return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job));
+}
+// The same, or still having its processes killed.
+bool is_active(const job_record_t &job);
+
+// In the order of the job's per-node arrays.
+std::vector<node_record_t *> nodes_of(const job_record_t &job);
+
+bool takes_whole_nodes(const job_record_t &job);
+// Whether it runs with all that its nodes had, as --exclusive can.
+inline bool has_taken_all(const job_record_t &job) {
+  return note_on(job, own_gres_variable).has_value();
+}
+// Per job or per socket.
+bool asks_in_another_form(const job_record_t &job);
+std::vector<GresItem> fpga_items(const job_record_t &job);
+
+// The caller holds slurmctld's job write lock.
+class JobBooks {
+ public:
+  // Nothing for a job without FPGAs.
+  static std::optional<JobBooks> of(job_record_t &job);
+
+  // Fails for a form that job_submit/fpga refuses, which a job from before it can have.
+  Result<Requests> requests() const;
+
+  // In the order of the job's per-node arrays, which `offset` below indexes.
+  std::vector<node_record_t *> nodes() const { return nodes_of(job_); }
+
+  Bits held(std::size_t offset) const { return bits_held(requested_, offset); }
+  // These three are for a starting job, whose types are not hidden yet.
+  std::size_t count_held(std::size_t offset, const std::string &type) const;
+  void hold(std::size_t offset, std::size_t bit_count, const std::string &type, const Bits &bits);
+  void hold_nothing(std::size_t offset, std::size_t bit_count);
+  // For plain nodes whose FPGAs have none. restore_type() undoes it.
+  void run_without_type();
+
+  // For a pending job with one type.
+  void await_type(const std::string &type);
+
+  // So that --exclusive keeps its request, also if that is older than our first node.
+  void make_explicit();
+
+  // Updates what `scontrol show job -d` prints.
+  void refresh_details();
+
+  // Slurm replays a running job's request at a restart and at `scontrol update partition`, and
+  // charges only records of the requested type. Without a type it charges all that overlap.
+  void hide_type(const Config &config);
+  // Needed before the job is scheduled again: an untyped request would crash slurmctld.
+  void restore_type(const std::string &default_type);
+
+ private:
+  explicit JobBooks(job_record_t &job);
+
+  job_record_t &job_;
+  std::vector<gres_job_state_t *> requested_;
+  std::vector<gres_job_state_t *> allocated_;
+};
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// slurmctld's record of one node's fpga GRES, rearranged so that its scheduler sees overlaps.
+//
+// Each GRES bit gets a topology record of its own, with a capacity of 1 and a bitmap of every bit
+// that overlaps it. The record's allocated count then says how many held bits block it. Slurm
+// skips a record whose count is not 0, and lowers every overlapped count when a job ends or is
+// taken out in a what-if. So scheduling, backfill and preemption are exact without more help.
+#pragma once
+
+#include <optional>
+
+#include "model/layout.h"
+#include "slurm/slurmctld/gres/overrides.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+
+// The caller holds slurmctld's node write lock, or the read lock if it only sets Overrides.
+class NodeBooks {
+ public:
+  // Nothing for a node whose Gres= has no fpga.
+  static std::optional<NodeBooks> of(const node_record_t &node);
+
+  std::size_t bit_count() const { return state_.gres_cnt_config; }
+  // Those of Gres= in slurm.conf. Units without one count as boards.
+  TypeCounts types() const;
+
+  // For a plain node. Every request has a type, so units without one become boards. slurmd reports
+  // them as such. `held` is what its jobs have, which Slurm cannot replay if their types are
+  // hidden.
+  void keep_plain(const Bits &held);
+
+  // Whether Gres= in slurm.conf has exactly the layout's types and counts.
+  bool matches(const Layout &layout) const;
+
+  // Installs the records for a matching layout, unless they are in place. Call hold() next.
+  void take_over(const Layout &layout);
+  // A quick look, which tells them from any that Slurm builds.
+  bool has_records_of(const Layout &layout) const;
+  // Makes every bit overlap only itself, as in plain Slurm. That is safe under any request, which
+  // overlapping records are not. Call hold() next.
+  void hand_back();
+
+  Bits held() const { return bits_of(state_.gres_bit_alloc); }
+  bool has_free(const std::string &type) const;
+  bool is_idle() const { return state_.gres_cnt_alloc == 0; }
+  // Every number from which Slurm tells what is free, for comparing.
+  std::vector<std::uint64_t> counts() const;
+  // Sets the held bits, and derives every count from them. What overlaps a bit that is `out` of
+  // service counts once more, as if a job that never ends had it. So to Slurm the node still has
+  // all its units, and a job that needs them waits rather than being refused.
+  void hold(const Bits &bits, const Bits &out);
+  // Slurm drops those counts whenever it replays its jobs, as at `scontrol update partition`.
+  bool keeps_out(const Bits &out) const;
+
+  // These two need the layout's records. To cons_tres a hidden unit does not exist, now or later.
+  void hide(std::size_t bit, Overrides &overrides) {
+    overrides.set(state_.topo_gres_cnt_avail[bit], 0);
+  }
+  void count_blocked(const Layout &layout, Overrides &overrides);
+
+ private:
+  explicit NodeBooks(gres_state_t &gres)
+      : gres_(gres), state_(*static_cast<gres_node_state_t *>(gres.gres_data)) {}
+
+  bool is_taken_over(const Layout &layout) const;
+  bool overlaps_any(std::size_t record, const Bits &bits) const;
+  void resize_topology(std::size_t count);
+
+  gres_state_t &gres_;
+  gres_node_state_t &state_;
+};
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/gres/reservations.h"
+
+#include "slurm/guard.h"
+#include "slurm/slurmctld/gres/job_gres.h"
+
+namespace sfpga::slurm {
+namespace {
+
+// Each of a reservation's nodes has an element, and Slurm keeps nodes in the same order. False if
+// one of them has gone.
+bool move_to_nodes(gres_job_state_t &entry, const Bits &nodes) {
+  if (!covers(entry, 0)) return true;
+  Bits saved;
+  for (std::size_t index = 0; index < entry.node_cnt; ++index) {
+    if (entry.gres_bit_alloc[index] != nullptr || entry.gres_cnt_node_alloc[index] != 0)
+      saved.push_back(index);
+  }
+  const bool is_known = saved.size() == nodes.size();
+  const Bits &places = is_known ? nodes : saved;
+  // cons_tres reads these arrays at any node's index.
+  const auto size = std::max(entry.node_cnt, static_cast<std::uint32_t>(node_record_count));
+  auto *bitmaps = allocate<bitstr_t *>(size);
+  auto *counts = allocate<std::uint64_t>(size);
+  for (std::size_t nth = 0; nth < saved.size(); ++nth) {
+    bitmaps[places[nth]] = entry.gres_bit_alloc[saved[nth]];
+    counts[places[nth]] = entry.gres_cnt_node_alloc[saved[nth]];
+  }
+  xfree(entry.gres_bit_alloc);
+  xfree(entry.gres_cnt_node_alloc);
+  entry.gres_bit_alloc = bitmaps;
+  entry.gres_cnt_node_alloc = counts;
+  entry.node_cnt = size;
+  return std::ranges::includes(nodes, places);
+}
+
+}  // namespace
+
+Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_record_t &node,
+                   const Layout &layout) {
+  Bits bits;
+  for (gres_job_state_t *entry : entries) {
+    // A reservation's arrays go by the node's index.
+    for (const std::size_t bit : bits_held({entry}, static_cast<std::size_t>(node.index))) {
+      if (bit >= layout.offers().size()) continue;
+      // One that was made without the select plugin has a region's bit for that region's board.
+      const Bits &overlapping = layout.overlapping(bit);
+      const auto own = std::ranges::find_if(overlapping, [&](std::size_t other) {
+        return layout.offers()[other].type == text_of(entry->type_name);
+      });
+      const std::size_t meant = own != overlapping.end() ? *own : bit;
+      if (!contains(bits, meant)) bits.push_back(meant);
+    }
+  }
+  return bits;
+}
+
+std::vector<const slurmctld_resv_t *> reservations_of_units() {
+  auto reservations = items_of<const slurmctld_resv_t>(resv_list);
+  std::erase_if(reservations, [](const slurmctld_resv_t *reservation) {
+    return reservation->node_bitmap == nullptr ||
+           fpga_entries(reservation->gres_list_alloc).empty();
+  });
+  return reservations;
+}
+
+void follow_node_indexes() {
+  for (const slurmctld_resv_t *reservation : reservations_of_units()) {
+    for (gres_job_state_t *entry : fpga_entries(reservation->gres_list_alloc)) {
+      if (move_to_nodes(*entry, bits_of(reservation->node_bitmap))) continue;
+      log_error(fmt::format("reservation {} has lost a node, and with it its units; create it anew",
+                            text_of(reservation->name)));
+    }
+  }
+}
+
+void publish_reservations(const Site &site, Service &service) {
+  std::map<std::string, std::vector<ReservedUnit>> by_node;
+  for (const slurmctld_resv_t *reservation : reservations_of_units()) {
+    // Such a one moves ahead of the clock, and never begins.
+    if ((reservation->flags & RESERVE_FLAG_TIME_FLOAT) != 0) continue;
+    const auto entries = fpga_entries(reservation->gres_list_alloc);
+    for (int i = 0; const node_record_t *node = next_node_bitmap(reservation->node_bitmap, &i);
+         ++i) {
+      const Layout *layout = site.config.layout_of(node->name);
+      if (layout == nullptr) continue;
+      for (const std::string &unit : layout->unit_names(reserved_bits(entries, *node, *layout)))
+        by_node[node->name].push_back({unit, reservation->start_time, reservation->end_time});
+    }
+  }
+  for (const NodeGroup &group : site.config.groups) {
+    for (const std::string &node : group.nodes) {
+      const std::vector<ReservedUnit> &units = by_node[node];
+      if (service.health_of(node).reserved != units)
+        service.amend(site, node, [&units](NodeHealth &health) { health.reserved = units; });
+    }
+  }
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/jobs/allocations.h"
+
+#include "records/job_record.h"
+#include "slurm/slurmctld/gres/job_gres.h"
+
+namespace sfpga::slurm {
+
+void drop_allocation(job_record_t &job) {
+  delete allocation_of(job);
+  job.switch_jobinfo = nullptr;
+}
+
+bool Holdings::adopt(job_record_t &job) {
+  const Allocation *allocation = allocation_of(job);
+  if (allocation == nullptr || !channel_of_job_.emplace(job.job_id, allocation->channel).second) {
+    return false;
+  }
+  if (allocation->channel != no_channel) channels_.hold(allocation->channel);
+  watch_.on_adoption(job, *allocation);
+  if (!is_under_way(job)) note_ending(job);
+  return true;
+}
+
+Allocation &Holdings::open(job_record_t &job) {
+  close(job.job_id);  // Of its last run, if it was requeued.
+  reap();
+  auto fresh = std::make_unique<Allocation>();
+  fresh->job = {job.job_id, job.start_time};
+  if (const auto channel = find_channel(job)) {
+    fresh->channel = *channel;
+  } else {
+    fresh->error =
+        "every FPGA channel is taken or withheld, although Slurm had a licence for the job";
+  }
+  channel_of_job_[job.job_id] = fresh->channel;
+  job.switch_jobinfo = fresh.release();
+  return *allocation_of(job);
+}
+
+void Holdings::note_ending(const job_record_t &job) {
+  if (channel_of_job_.contains(job.job_id)) ending_.insert(job.job_id);
+}
+
+void Holdings::reap() {
+  for (const std::uint32_t job_id : std::vector(ending_.begin(), ending_.end()))
+    close_if_over(job_id);
+}
+
+std::vector<std::uint32_t> Holdings::job_ids() const {
+  std::vector<std::uint32_t> ids;
+  ids.reserve(channel_of_job_.size());
+  for (const auto &entry : channel_of_job_) ids.push_back(entry.first);
+  return ids;
+}
+
+std::vector<std::uint32_t> Holdings::reap_unannounced() {
+  reap();
+  std::vector<std::uint32_t> ended = job_ids();
+  std::erase_if(ended, [this](std::uint32_t job_id) { return !close_if_over(job_id); });
+  return ended;
+}
+
+std::optional<Channel> Holdings::find_channel(const job_record_t &job) {
+  if (const job_record_t *leader =
+          job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr) {
+    for (const job_record_t *component : items_of<job_record_t>(leader->het_job_list)) {
+      const Allocation *shared = allocation_of(*component);
+      if (shared == nullptr || shared->channel == no_channel) continue;
+      channels_.hold(shared->channel);
+      return shared->channel;
+    }
+  }
+  // The pool's own are for the jobs that have a licence.
+  if (has_taken_all(job) && !names_channel_license(text_of(job.licenses)) && has_spare_channel())
+    return channels_.acquire_spare(watch_.is_withheld);
+  if (const auto channel = channels_.acquire(watch_.is_withheld)) return channel;
+  // The licence says that one is free. But it may be withheld, a job may have ended without Slurm
+  // calling us, or a heterogeneous job may have returned the licence with its first component.
+  reap_unannounced();
+  if (const auto channel = channels_.acquire(watch_.is_withheld)) return channel;
+  return channels_.acquire_spare(watch_.is_withheld);
+}
+
+bool Holdings::close_if_over(std::uint32_t job_id) {
+  const job_record_t *job = find_job_record(job_id);
+  if (job != nullptr && is_active(*job)) return false;
+  close(job_id);
+  return true;
+}
+
+void Holdings::close(std::uint32_t job_id) {
+  ending_.erase(job_id);
+  if (const auto closed = channel_of_job_.extract(job_id)) channels_.release(closed.mapped());
+  job_record_t *job = find_job_record(job_id);
+  watch_.before_release(job_id, job != nullptr ? allocation_of(*job) : nullptr);
+  if (job == nullptr) return;
+  drop_allocation(*job);
+  if (IS_JOB_PENDING(job)) forget_last_run(*job);
+}
+
+void forget_last_run(job_record_t &job) {
+  restore_licenses(job);
+  const std::string comment = text_of(job.admin_comment);
+  const std::string site_part = without_our_key(comment);
+  if (site_part == comment) return;
+  assign_string(job.admin_comment, site_part);
+  last_job_update = time(nullptr);
+}
+
+}  // namespace sfpga::slurm

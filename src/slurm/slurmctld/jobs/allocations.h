@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The allocations and the channels that active jobs hold.
+//
+// A job's record owns its allocation. Slurm calls no hook once a job's processes are gone, and
+// 24.11 never frees a job's switch info, so both channel and allocation are let go of here.
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "records/allocation.h"
+#include "records/job_record.h"
+#include "sched/channel_pool.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+
+inline Allocation *allocation_of(const job_record_t &job) {
+  return static_cast<Allocation *>(job.switch_jobinfo);
+}
+
+// Nothing also if it cannot be read.
+inline std::optional<JobRecord> record_in(const job_record_t &job) {
+  return find_record(text_of(job.admin_comment)).value_or(std::nullopt);
+}
+
+void drop_allocation(job_record_t &job);
+
+// The caller holds slurmctld's job write lock.
+class Holdings {
+ public:
+  struct Watch {
+    std::function<void(const job_record_t &, const Allocation &)> on_adoption;
+    // With null for a job that Slurm has purged.
+    std::function<void(std::uint32_t, const Allocation *)> before_release;
+    ChannelPool::IsWithheld is_withheld;
+  };
+
+  Holdings() = default;
+  Holdings(ChannelPool channels, Watch watch)
+      : channels_(std::move(channels)), watch_(std::move(watch)) {}
+
+  // Takes note of a job's allocation, such as one that was unpacked at start-up. True if it was
+  // new.
+  bool adopt(job_record_t &job);
+  // Gives a starting job an allocation with a channel, or with the reason why it has none.
+  Allocation &open(job_record_t &job);
+
+  // The job's processes may live on, so its channel stays taken until reap() sees it inactive.
+  void note_ending(const job_record_t &job);
+  void reap();
+  bool has_ending() const { return !ending_.empty(); }
+  bool has_spare_channel() const { return channels_.find_spare(watch_.is_withheld).has_value(); }
+  std::vector<std::uint32_t> job_ids() const;
+  // Lets go of the jobs that have ended without Slurm calling us, and returns their ids.
+  std::vector<std::uint32_t> reap_unannounced();
+
+ private:
+  std::optional<Channel> find_channel(const job_record_t &job);
+  bool close_if_over(std::uint32_t job_id);
+  void close(std::uint32_t job_id);
+
+  ChannelPool channels_;
+  Watch watch_;
+  std::unordered_map<std::uint32_t, Channel> channel_of_job_;
+  std::unordered_set<std::uint32_t> ending_;
+};
+
+// A requeued job's last run is in the accounts already, and its next has no units yet. It needs
+// its licences again.
+void forget_last_run(job_record_t &job);
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Holds the waiting jobs that cannot start as things are, and releases them when they can.
+//
+// Before 25.11 no plugin can refuse a start, so a job that could only fail is held instead. And one
+// that needs a unit or a slot that is out of service would hold up the queue: to Slurm it only
+// waits for resources.
+#pragma once
+
+#include <map>
+
+#include "slurm/slurmctld/gres/demands.h"
+#include "slurm/slurmctld/jobs/job_constraints.h"
+#include "slurm/slurmctld/node_extra_cache.h"
+#include "slurm/slurmctld/slots.h"
+
+namespace sfpga::slurm {
+
+// For one pass over the jobs, under slurmctld's job and node write locks.
+class Holds {
+ public:
+  Holds(const Site &site, const Service &service, const Slots &slots)
+      : site_(site), service_(service), slots_(slots), demands_(site.config) {}
+
+  // `books` are those of a job that asks for units.
+  void review(job_record_t &job, const std::optional<JobBooks> &books);
+  // Of all pending jobs that were submitted or requeued since then.
+  void review_since(time_t since);
+
+ private:
+  std::string problem_of(const job_record_t &job, const std::optional<JobBooks> &books);
+  std::string problem_of(const SlotRequest &request);
+  std::string lack_of_select(const job_record_t &job, Demand *demand);
+  std::string shortage_of(const job_record_t &job, Demand &demand);
+  std::string shortage_of(const SlotRequest &request) const;
+  std::string find_shortage(const JobTerms &terms, Demand &demand);
+
+  const Site &site_;
+  const Service &service_;
+  const Slots &slots_;
+  // Most jobs ask what another has.
+  Demands demands_;
+  std::map<Strings, std::string> lacks_;
+  std::map<Strings, std::string> shortages_;
+  std::map<std::string, std::string> pool_problems_;
+};
+
+// Before Slurm applies an update to a pending job, which must then be reviewed.
+Status make_way_for_update(const Site &site, job_record_t &job, const job_desc_msg_t &update);
+
+}  // namespace sfpga::slurm

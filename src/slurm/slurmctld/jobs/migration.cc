@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/jobs/migration.h"
+
+namespace sfpga::slurm {
+namespace {
+
+void set_excluded_nodes(job_details_t &details, std::string list) {
+  FREE_NULL_BITMAP(details.exc_node_bitmap);
+  xfree(details.exc_nodes);
+  if (list.empty()) return;
+  node_name2bitmap(list.data(), true, &details.exc_node_bitmap, nullptr);
+  details.exc_nodes = bitmap2node_name(details.exc_node_bitmap);
+}
+
+// The note is a list of AWAITED=ASKED.
+std::string asked_type(const std::string &note, const std::string &awaited) {
+  std::string asked = awaited;
+  for (const std::string &pair : split(note)) {
+    if (pair.starts_with(awaited + "=")) asked = pair.substr(awaited.size() + 1);
+  }
+  return asked;
+}
+
+void widen_type(job_record_t &job, const std::string &note) {
+  auto books = JobBooks::of(job);
+  const std::vector<GresItem> items = fpga_items(job);
+  if (!books || items.size() != 1) return;
+  const std::string awaited = note_on(job, awaited_type_variable).value_or(items[0].type);
+  const std::string asked = asked_type(note, awaited);
+  if (is_under_way(job)) return set_note(job, awaited_type_variable, asked);
+  set_note(job, awaited_type_variable, std::nullopt);
+  books->await_type(asked);
+}
+
+}  // namespace
+
+void undo_steering(job_record_t &job) {
+  const auto excluded = note_on(job, own_excludes_variable);
+  const auto types = note_on(job, asked_types_variable);
+  if (!excluded && !types) return;
+  if (excluded && job.details != nullptr) set_excluded_nodes(*job.details, *excluded);
+  if (types) widen_type(job, *types);
+  set_note(job, own_excludes_variable, std::nullopt);
+  set_note(job, asked_types_variable, std::nullopt);
+  last_job_update = time(nullptr);
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/jobs/refusals.h"
+
+#include "slurm/slurmctld/gres/demands.h"
+#include "slurm/slurmctld/jobs/allocations.h"
+#include "slurm/slurmctld/jobs/job_constraints.h"
+
+namespace sfpga::slurm {
+namespace {
+
+// The note is NODE/NAME, with a board's name or a unit's. NODE is empty for a pool. An empty note
+// says only that the job has had its second try.
+std::optional<std::string> refuser_on(const job_record_t &job, const std::string &node) {
+  const auto note = note_on(job, refused_by_variable);
+  if (!note || !note->starts_with(node + "/")) return std::nullopt;
+  return note->substr(node.size() + 1);
+}
+
+// By the hashes that a node checks. Empty for a design that can be other bytes at each try.
+std::string contents_of(const Design &design) {
+  if (design.binds_at_start) return "";
+  if (design.path.empty()) return design.sha256.empty() ? "" : design.label();
+  std::string hashes;
+  for (const Image &image : images_of(design)) {
+    if (image.sha256.empty()) return "";
+    hashes += fmt::format("{}:{}:{},", image.slot, image.sha256, image.overlay_sha256);
+  }
+  return hashes;
+}
+
+bool takes_jobs(std::string name) {
+  const node_record_t *node = find_node_record2(name.data());
+  return node != nullptr && !IS_NODE_DOWN(node) && !IS_NODE_DRAIN(node) && !IS_NODE_FAIL(node);
+}
+
+// Whether enough of its nodes take jobs and are `able`, the required ones among them.
+template <typename Able>
+bool has_enough_nodes(const Site &site, const job_record_t &job, Able is_able) {
+  const JobTerms terms = JobTerms::of_job(job);
+  const Hosts hosts = terms.hosts(site.config);
+  std::size_t able = 0;
+  for (const Host &host : hosts) {
+    if (host.is_allowed && takes_jobs(host.name) && is_able(host)) {
+      ++able;
+    } else if (host.is_required) {
+      return false;
+    }
+  }
+  return able >= terms.nodes_needed(hosts);
+}
+
+bool has_other_units(const Site &site, const Service &service, job_record_t &job) {
+  const auto books = JobBooks::of(job);
+  Demands demands(site.config);
+  Demand *demand = books ? demands.of(job, *books).value_or(nullptr) : nullptr;
+  return demand != nullptr && site.lack_of_select.empty() &&
+         has_enough_nodes(site, job, [&](const Host &host) {
+           if (host.layout == nullptr) return false;
+           Bits closed = service.out_of(host.name);
+           append(closed, bits_that_refused(job, host.name, *host.layout));
+           return demand->can_be_placed(*host.layout, closed);
+         });
+}
+
+bool has_other_nodes(const Site &site, job_record_t &job, const std::string &failed) {
+  const auto books = JobBooks::of(job);
+  Demands demands(site.config);
+  Demand *demand = books ? demands.of(job, *books).value_or(nullptr) : nullptr;
+  return has_enough_nodes(site, job, [&](const Host &host) {
+    return host.name != failed && (demand == nullptr || host.suits(*demand));
+  });
+}
+
+bool seek_other_units(const Site &site, const Service &service, job_record_t &job,
+                      const NodeReport &report) {
+  const Layout *layout = site.config.layout_of(report.node);
+  const Unit *unit = layout != nullptr ? layout->find_unit(report.failed_unit) : nullptr;
+  if (unit == nullptr) return false;
+  // What is wrong with one region may well be wrong with its whole board.
+  for (const std::string &name : {layout->boards()[unit->board].name, unit->name}) {
+    set_note(job, refused_by_variable, report.node + "/" + name);
+    if (has_other_units(site, service, job)) return true;
+  }
+  return false;
+}
+
+bool seek_other_slots(const Site &site, job_record_t &job, const std::string &slot_name) {
+  const SlotGrant &grant = allocation_of(job)->remote;
+  const auto pool = site.config.pools.find(grant.pool);
+  const PoolBoard *board =
+      pool != site.config.pools.end() ? pool->second.board_of(slot_name) : nullptr;
+  if (board == nullptr) return false;
+  const std::size_t spare =
+      pool->second.slot_count() - std::min(pool->second.slot_count(), grant.slots.size());
+  if (spare == 0) return false;
+  set_note(job, refused_by_variable,
+           "/" + (spare >= board->slots.size() ? board->name : slot_name));
+  return true;
+}
+
+}  // namespace
+
+bool Witnesses::hear(const Site &site, Service &service, const Allocation &allocation,
+                     const NodeReport &report) {
+  const Layout *layout = site.config.layout_of(report.node);
+  const Strings units = allocation.units_on(report.node);
+  const Designs &designs = allocation.designs;
+  if (layout == nullptr || (designs.size() != 1 && designs.size() != units.size())) return false;
+  const auto drain = [&](const LoadWitnesses::Place &unit, const LoadWitnesses::Place &witness) {
+    service.drain(site, unit.node, unit.unit,
+                  fmt::format("it refused a design that {} {} loads", witness.node, witness.unit));
+  };
+
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    const Design &design = designs[designs.size() == 1 ? 0 : index];
+    const Unit *unit = layout->find_unit(units[index]);
+    const std::string contents = contents_of(design);
+    if (unit == nullptr || contents.empty()) continue;
+    const LoadWitnesses::Load load{contents, layout->boards()[unit->board].model.name, unit->part};
+    const LoadWitnesses::Place place{report.node, unit->name};
+    if (report.error.empty() && !contains(report.reused, unit->name)) {
+      for (const LoadWitnesses::Place &other : loads_.note_loaded(load, place)) drain(other, place);
+    } else if (report.is_refusal && !report.is_of_slot && report.failed_unit == unit->name) {
+      const auto witness = loads_.note_refused(load, place);
+      if (witness) drain(place, *witness);
+      return witness.has_value();
+    }
+  }
+  return false;
+}
+
+bool seek_other_hardware(const Site &site, const Service &service, job_record_t &job,
+                         const NodeReport &report) {
+  if (has_been_refused(job)) return false;
+  const bool is_found = report.is_of_slot ? seek_other_slots(site, job, report.failed_unit)
+                                          : seek_other_units(site, service, job, report);
+  if (!is_found) set_note(job, refused_by_variable, std::nullopt);
+  return is_found;
+}
+
+bool has_been_refused(const job_record_t &job) {
+  return note_on(job, refused_by_variable).has_value();
+}
+
+Bits bits_that_refused(const job_record_t &job, const std::string &node, const Layout &layout) {
+  const auto refuser = refuser_on(job, node);
+  Bits bits;
+  for (std::size_t bit = 0; refuser && bit < layout.offers().size(); ++bit) {
+    if (unit_is_within(layout.offers()[bit].unit.name, *refuser)) bits.push_back(bit);
+  }
+  return bits;
+}
+
+Strings slots_that_refused(const job_record_t &job) {
+  const auto refuser = refuser_on(job, "");
+  return refuser ? Strings{*refuser} : Strings{};
+}
+
+void note_node_has_failed(const Site &site, job_record_t &job, const std::string &node) {
+  if (has_other_nodes(site, job, node)) set_note(job, failed_on_variable, node);
+}
+
+std::string node_that_failed(const job_record_t &job) {
+  return note_on(job, failed_on_variable).value_or("");
+}
+
+void review_detours(const Site &site, const Service &service, job_record_t &job) {
+  const std::string refuser = note_on(job, refused_by_variable).value_or("");
+  const bool is_a_unit = !refuser.empty() && !refuser.starts_with('/');
+  if (is_a_unit && !has_other_units(site, service, job)) {
+    set_note(job, refused_by_variable, "");
+    wake_schedulers();
+  }
+  const std::string failed = node_that_failed(job);
+  if (!failed.empty() && !has_other_nodes(site, job, failed)) {
+    set_note(job, failed_on_variable, std::nullopt);
+    wake_schedulers();
+  }
+}
+
+}  // namespace sfpga::slurm

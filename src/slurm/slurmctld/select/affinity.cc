@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/select/affinity.h"
+
+#include "sched/outlook.h"
+#include "slurm/slurmctld/gres/job_gres.h"
+
+namespace sfpga::slurm {
+namespace {
+
+using Costs = std::vector<std::pair<LoadCost, node_record_t *>>;
+
+bool can_save_a_load(const JobTest &test, const Demand &demand, const Site &site) {
+  const auto is_reusable = [](const Design &design) { return design.may_skip_load(true); };
+  return Preference(site.parameters.placement).seeks_designs() &&
+         std::ranges::any_of(demand.designs(), is_reusable) && !note_on(test.job, reload_variable);
+}
+
+// Of the nodes that have units for it now, the cheapest first.
+Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand, const Site &site,
+               const History &history) {
+  Costs costs;
+  for (const Candidate &one : candidates) {
+    const NodeBooks books = one.books();
+    if (!books.has_free(demand.requests()[0].type)) continue;
+    const Bits held = books.held();
+    Bits taken = held;
+    append(taken, one.closed);
+    const Preference preference(
+        site.parameters.placement,
+        history.merits(*one.layout, one.node->name, demand.designs(), test.job.user_id));
+    if (const auto picks = demand.place(*one.layout, taken, demand.counts(), preference))
+      costs.emplace_back(load_cost(*one.layout, held, all_bits(*picks), preference), one.node);
+  }
+  std::ranges::sort(costs, {}, &Costs::value_type::first);
+  return costs;
+}
+
+// Slurm keeps the site's weight, and whether a node must boot, above the lowest byte of
+// sched_weight. Our rank goes between them and that byte.
+int forward_with_ranks(JobTest test, const Costs &costs) {
+  constexpr std::uint64_t low_byte = 0xff;
+  Overrides weights;
+  for (int i = 0; node_record_t *node = next_node_bitmap(test.nodes, &i); ++i) {
+    const std::uint64_t own = node->sched_weight;
+    weights.set(node->sched_weight, (own & ~low_byte) << 8U | low_byte << 8U | (own & low_byte));
+  }
+  std::uint64_t rank = 0;
+  for (std::size_t nth = 0; nth < costs.size() && rank < low_byte; ++nth) {
+    if (nth > 0 && costs[nth].first != costs[nth - 1].first) ++rank;
+    costs[nth].second->sched_weight -= (low_byte - rank) << 8U;
+  }
+  test.preemptable = nullptr;
+  return test.forward();
+}
+
+}  // namespace
+
+int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
+                       const Site &site, const History &history) {
+  // A weight would count for more than the distance between the job's nodes.
+  const bool minds_distance =
+      test.req_nodes > 1 && (site.has_topology || test.job.details->contiguous != 0);
+  if (candidates.size() < 2 || minds_distance || !can_save_a_load(test, demand, site))
+    return test.forward();
+  const Costs costs = costs_of(test, candidates, demand, site, history);
+  if (costs.empty() || costs.front().first == costs.back().first) return test.forward();
+
+  const Bitmap all(bit_copy(test.nodes));
+  if (forward_with_ranks(test, costs) == SLURM_SUCCESS &&
+      static_cast<std::uint32_t>(bit_set_count(test.nodes)) == test.req_nodes)
+    return SLURM_SUCCESS;
+  bit_copybits(test.nodes, all.get());
+  return test.forward();
+}
+
+}  // namespace sfpga::slurm

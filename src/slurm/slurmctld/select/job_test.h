@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One call of select_p_job_test, and the nodes of ours that it may choose.
+#pragma once
+
+#include <memory>
+
+#include "slurm/slurmctld/gres/node_gres.h"
+
+#include "slurm/compat/internals.h"
+
+namespace sfpga::slurm {
+
+struct JobTest {
+  using Hook = int (*)(job_record_t *, bitstr_t *, std::uint32_t, std::uint32_t, std::uint32_t,
+                       std::uint16_t, list_t *, list_t **, resv_exc_t *, will_run_data_t *);
+
+  Hook cons_tres;
+  job_record_t &job;
+  bitstr_t *nodes;  // Those on offer, and after a success those chosen.
+  std::uint32_t min_nodes;
+  std::uint32_t max_nodes;
+  std::uint32_t req_nodes;
+  std::uint16_t mode;
+  list_t *preemptable;
+  list_t **preempted;
+  resv_exc_t *reserved;
+  will_run_data_t *window;
+
+  int forward() const {
+    return cons_tres(&job, nodes, min_nodes, max_nodes, req_nodes, mode, preemptable, preempted,
+                     reserved, window);
+  }
+
+  bool is_for_now() const { return mode == SELECT_MODE_RUN_NOW; }
+  // Whether it could ever run, on idle nodes.
+  bool is_for_ever() const { return mode == SELECT_MODE_TEST_ONLY; }
+  bool is_backfills() const {
+    return mode == SELECT_MODE_WILL_RUN && (job.bit_flags & BACKFILL_TEST) != 0;
+  }
+  // Slurm finds a reservation's resources by testing a stand-in.
+  bool is_reservations() const { return job.job_id == 0; }
+  // sched/builtin makes its estimates under the read lock of the nodes.
+  bool may_write_nodes() const { return is_for_now() || is_backfills() || is_reservations(); }
+  bool may_preempt() const { return preemptable != nullptr && list_count(preemptable) > 0; }
+};
+
+struct Candidate {
+  node_record_t *node;
+  const Layout *layout;
+  Bits closed = {};  // What overlaps these is not for the job, even when it is free.
+
+  auto index() const { return static_cast<std::size_t>(node->index); }
+  NodeBooks books() const { return NodeBooks::of(*node).value(); }
+};
+
+using Candidates = std::vector<Candidate>;
+
+struct BitmapDeleter {
+  void operator()(bitstr_t *bitmap) const { FREE_NULL_BITMAP(bitmap); }
+};
+using Bitmap = std::unique_ptr<bitstr_t, BitmapDeleter>;
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/select/node_counts.h"
+
+#include "slurm/slurmctld/gres/node_gres.h"
+
+namespace sfpga::slurm {
+
+void count_blocked_units(const Site &site, Overrides &counts) {
+  for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
+    auto books = NodeBooks::of(*node);
+    if (!books || books->is_idle()) continue;
+    const Layout *layout = site.config.layout_of(node->name);
+    if (layout != nullptr && books->has_records_of(*layout)) books->count_blocked(*layout, counts);
+  }
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/select/selector.h"
+
+#include "slurm/slurmctld/gres/exclusive.h"
+#include "slurm/slurmctld/jobs/refusals.h"
+#include "slurm/slurmctld/select/affinity.h"
+#include "slurm/slurmctld/select/new_reservation.h"
+#include "slurm/slurmctld/select/shortlist.h"
+
+namespace sfpga::slurm {
+namespace {
+
+void keep_to_pool(const Config &config, const JobTest &test) {
+  const auto request = slot_request_of(test.job);
+  // Without its pool the job is held.
+  const auto pool = request ? config.pools.find(request->pool) : config.pools.end();
+  if (pool == config.pools.end()) return;
+  const std::string failed = test.is_for_ever() ? "" : node_that_failed(test.job);
+  for (int i = 0; const node_record_t *node = next_node_bitmap(test.nodes, &i); ++i) {
+    if (!pool->second.nodes.contains(node->name) || failed == node->name) bit_clear(test.nodes, i);
+  }
+}
+
+void keep_chosen(Candidates &candidates, const JobTest &test) {
+  std::erase_if(candidates,
+                [&](const Candidate &one) { return bit_test(test.nodes, one.node->index) == 0; });
+}
+
+int take_back(const JobTest &test) {
+  free_job_resources(&test.job.job_resrcs);
+  return SLURM_ERROR;
+}
+
+bool awaits_preemption(const JobTest &test) {
+  return test.preempted != nullptr && *test.preempted != nullptr && list_count(*test.preempted) > 0;
+}
+
+// The most that the node can add to the job's one request.
+std::size_t all_that_are_free(const Candidate &candidate, Demand &demand, const Bits &taken) {
+  std::size_t count = candidate.layout->count(demand.requests()[0].type);
+  while (count > 0 && !demand.place(*candidate.layout, taken, {count})) --count;
+  return count;
+}
+
+}  // namespace
+
+bool needs_no_fpgas(const Config &config, const JobTest &test) {
+  return test.job.details == nullptr ||
+         (fpga_entries(test.job.gres_list_req).empty() && !slot_request_of(test.job) &&
+          (test.is_reservations() || !takes_boards(config, test.job)));
+}
+
+Selector::Selector(std::shared_ptr<const Site> site, Service &service, const History &history,
+                   const Holdings &holdings)
+    : site_(std::move(site)),
+      service_(service),
+      history_(history),
+      holdings_(holdings),
+      demands_(site_->config),
+      occupancy_(holdings) {}
+
+int Selector::test(const JobTest &asked) {
+  if (asked.is_reservations()) return test_stand_in(asked);
+  job_record_t &job = asked.job;
+  if (asked.is_for_now()) selected_ = nullptr;
+  if (IS_JOB_PENDING((&job))) forget_whole_node_fpgas(job);
+  const auto books = JobBooks::of(job);
+  keep_to_pool(site_->config, asked);
+  if (!books && !slot_request_of(job)) return test_without_units(asked);
+
+  // Such a job is about to be held, with the cause.
+  const auto wait = [&] { return asked.is_for_ever() ? asked.forward() : SLURM_ERROR; };
+  if (!site_->problem.empty() || (asked.is_for_now() && job.priority == 0)) return wait();
+  if (!books) return test_without_units(asked);
+  const Result<Demand *> demand = demands_.of(job, *books);
+  return demand ? test_units(asked, **demand) : wait();
+}
+
+Selection Selector::take_selection(const job_record_t &job) {
+  occupancy_.forget();
+  return std::exchange(selected_, nullptr) == &job ? std::move(selection_) : Selection{};
+}
+
+int Selector::test_units(const JobTest &asked, Demand &demand) {
+  ReservedUnits reserved(asked);
+  JobTest test = asked;
+  test.reserved = reserved.for_cons_tres();
+  Candidates candidates = find_candidates(test, reserved, demand.requests(), &demand);
+  int code = SLURM_ERROR;
+  {
+    Overrides masks;
+    const auto preemptable = items_of<job_record_t>(test.preemptable);
+    std::erase_if(candidates, [&](const Candidate &one) {
+      if (mask(test, one, demand, preemptable, masks)) return false;
+      bit_clear(test.nodes, one.node->index);
+      return true;
+    });
+    if (test.is_for_now()) {
+      code = test_with_affinity(test, candidates, demand, *site_, history_);
+    } else if (test.is_backfills() && (test.req_nodes == 1 || !site_->has_topology)) {
+      code = test_by_shortlist(test, candidates, demand, occupancy_);
+    } else {
+      code = test.forward();
+    }
+  }
+  if (code != SLURM_SUCCESS || !test.is_for_now() || awaits_preemption(test)) return code;
+  keep_chosen(candidates, test);
+  return settle(test, candidates, demand) ? code : take_back(test);
+}
+
+int Selector::test_without_units(const JobTest &test) {
+  const int code = test.forward();
+  if (code != SLURM_SUCCESS || !test.is_for_now() || awaits_preemption(test) ||
+      !site_->problem.empty() || !takes_boards(site_->config, test.job))
+    return code;
+  // On a plain node Slurm takes the FPGAs by itself, and would mistake our entry for its own.
+  const auto is_plain = [this](const auto *node) { return site_->config.is_plain(node->name); };
+  if (std::ranges::any_of(nodes_of(test.job), is_plain)) return code;
+  // Its nodes are settled, so none may be dropped.
+  const Bitmap nodes(bit_copy(test.nodes));
+  JobTest chosen = test;
+  chosen.nodes = nodes.get();
+  ReservedUnits reserved(chosen);
+  Demand boards(site_->config, {{board_type, 1}}, {}, "");
+  Candidates candidates = find_candidates(chosen, reserved, boards.requests(), &boards);
+  std::erase_if(candidates, [&](Candidate &one) {
+    service_.follow(*site_, *one.node);
+    Bits taken = one.books().held();
+    append(taken, one.closed);
+    append(taken, service_.out_of(one.node->name));
+    return !boards.can_be_placed(*one.layout, taken);
+  });
+  if (candidates.empty()) return code;
+  if (!holdings_.has_spare_channel()) return take_back(test);
+  add_fpga_entry(test.job.gres_list_req, board_type);
+  return settle(test, candidates, boards) ? code : take_back(test);
+}
+
+int Selector::test_stand_in(const JobTest &asked) {
+  if (!site_->problem.empty()) return SLURM_ERROR;
+  if (site_->config.groups.empty()) return asked.forward();
+  prepare_stand_in(asked.job, site_->config.default_type);
+  ReservedUnits reserved(asked);
+  JobTest test = asked;
+  test.reserved = reserved.for_cons_tres();
+  Candidates candidates = find_candidates(test, reserved, requests_of_stand_in(test.job));
+  int code = SLURM_ERROR;
+  {
+    Overrides masks;
+    for (const Candidate &one : candidates) {
+      const std::vector<bool> shut = one.layout->blocked_by(one.closed);
+      for (std::size_t bit = 0; bit < shut.size(); ++bit) {
+        if (shut[bit]) one.books().hide(bit, masks);
+      }
+    }
+    code = test.forward();
+  }
+  if (code != SLURM_SUCCESS) return code;
+  keep_chosen(candidates, test);
+  return pick_for_stand_in(test.job, candidates, occupancy_) ? code : take_back(test);
+}
+
+// Also takes the nodes that will never do from the test.
+Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserved,
+                                     const Requests &requests, Demand *demand) {
+  const bool needs_agent = demand != nullptr && demand->needs_agent();
+  const auto can_fit = [demand](const Layout &layout) {
+    return demand == nullptr || demand->fit(layout).is_possible;
+  };
+  Candidates candidates;
+  candidates.reserve(static_cast<std::size_t>(bit_set_count(test.nodes)));
+  for (int i = 0; node_record_t *node = next_node_bitmap(test.nodes, &i); ++i) {
+    const Layout *layout = layout_of(*node);
+    if (layout == nullptr) {
+      if (needs_agent || !site_->config.is_plain(node->name)) bit_clear(test.nodes, i);
+      continue;
+    }
+    auto books = NodeBooks::of(*node);
+    if (!books || !can_fit(*layout)) {
+      bit_clear(test.nodes, i);
+      continue;
+    }
+    // Slurm gives an idle node records of its own when it registers.
+    if (!books->has_records_of(*layout)) {
+      if (!test.may_write_nodes()) continue;
+      if (!books->matches(*layout)) {
+        bit_clear(test.nodes, i);
+        continue;
+      }
+      books->take_over(*layout);
+      books->hold(books->held(), service_.out_of(node->name));
+    }
+    candidates.push_back({node, layout});
+  }
+  close_units(test, candidates);
+  for (Candidate &one : candidates) reserved.close(one, requests);
+  return candidates;
+}
+
+// Those that are out of service, and those that have refused the job's design.
+void Selector::close_units(const JobTest &test, Candidates &candidates) const {
+  if (test.is_for_ever()) return;
+  const bool has_outages = service_.has_outages();
+  const bool was_refused = has_been_refused(test.job);
+  for (Candidate &one : candidates) {
+    if (has_outages) one.closed = service_.out_of(one.node->name);
+    if (was_refused) append(one.closed, bits_that_refused(test.job, one.node->name, *one.layout));
+  }
+}
+
+// Hides the units that will not do. False if none will.
+bool Selector::mask(const JobTest &test, const Candidate &candidate, Demand &demand,
+                    const std::vector<job_record_t *> &preemptable, Overrides &masks) {
+  const Layout &layout = *candidate.layout;
+  const Demand::Fit &fit = demand.fit(layout);
+  if (fit.goes_by_count && fit.unfit.empty() && candidate.closed.empty()) return true;
+  NodeBooks books = candidate.books();
+  std::vector<bool> hidden = layout.blocked_by(candidate.closed);
+  for (const std::size_t bit : fit.unfit) hidden[bit] = true;
+  // Where only certain sets of units will do, cons_tres is shown the one that is free first.
+  if (!fit.goes_by_count && !test.is_for_ever()) {
+    Tenancies leaving;
+    if (!test.is_for_now() || !preemptable.empty()) {
+      occupancy_.update();
+      leaving = occupancy_.leaving(candidate, preemptable);
+    }
+    const auto picks = soonest_picks(demand, layout, books.held(), candidate.closed, leaving);
+    if (!picks) return false;
+    hidden.assign(hidden.size(), true);
+    for (const std::size_t bit : all_bits(*picks)) hidden[bit] = false;
+  }
+  for (std::size_t bit = 0; bit < hidden.size(); ++bit) {
+    if (hidden[bit]) books.hide(bit, masks);
+  }
+  return true;
+}
+
+// Replaces cons_tres's pick, whose bits may be of any type, by one that Slurm can charge. False if
+// a node's latest word on its units leaves too few.
+bool Selector::settle(const JobTest &test, const Candidates &chosen, Demand &demand) {
+  selection_ = {{}, takes_boards(site_->config, test.job) && demand.designs().size() <= 1};
+  const auto entries = fpga_entries(test.job.gres_list_req);
+  for (const Candidate &one : chosen) {
+    service_.follow(*site_, *one.node);
+    Bits taken = one.books().held();
+    append(taken, one.closed);
+    append(taken, service_.out_of(one.node->name));
+    std::vector<gres_job_state_t *> own;
+    Counts counts;
+    for (const Request &request : demand.requests()) {
+      own.push_back(entry_of_type(entries, request.type));
+      if (own.back() == nullptr) return false;
+      counts.push_back(std::max(request.count, selected_count(*own.back(), one.index())));
+    }
+    if (selection_.takes_all)
+      counts[0] = std::max(counts[0], all_that_are_free(one, demand, taken));
+    const auto picks = demand.place(*one.layout, taken, counts);
+    if (!picks) return false;
+    for (std::size_t nth = 0; nth < own.size(); ++nth)
+      select_bits(*own[nth], one.index(), one.layout->offers().size(), (*picks)[nth]);
+    if (!one.closed.empty()) selection_.closed[one.node->name] = one.closed;
+  }
+  selected_ = &test.job;
+  return true;
+}
+
+// A dynamic node can take the index of one that was deleted.
+const Layout *Selector::layout_of(const node_record_t &node) {
+  if (node.index >= layouts_.size()) layouts_.resize(node.index + 1);
+  auto &[name, layout] = layouts_[node.index];
+  if (name != node.name) {
+    name = node.name;
+    layout = site_->config.layout_of(name);
+  }
+  return layout;
+}
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Tells cons_tres what it cannot count: which nodes and units will do for one job.
+#pragma once
+
+#include "slurm/slurmctld/gres/demands.h"
+#include "slurm/slurmctld/gres/history.h"
+#include "slurm/slurmctld/gres/placing.h"
+#include "slurm/slurmctld/node_extra_cache.h"
+#include "slurm/slurmctld/select/occupancy.h"
+#include "slurm/slurmctld/select/reserved_units.h"
+
+namespace sfpga::slurm {
+
+// Whether cons_tres alone can test it.
+bool needs_no_fpgas(const Config &config, const JobTest &test);
+
+// For one Site. slurmctld's locks let only one test run at a time.
+class Selector {
+ public:
+  Selector(std::shared_ptr<const Site> site, Service &service, const History &history,
+           const Holdings &holdings);
+
+  bool is_for(const Site &site) const { return site_.get() == &site; }
+  int test(const JobTest &asked);
+
+  // For a job that starts: what its last test has settled.
+  Selection take_selection(const job_record_t &job);
+  void note_jobs_have_changed() { occupancy_.forget(); }
+
+ private:
+  int test_units(const JobTest &asked, Demand &demand);
+  int test_without_units(const JobTest &test);
+  int test_stand_in(const JobTest &asked);
+
+  Candidates find_candidates(const JobTest &test, ReservedUnits &reserved, const Requests &requests,
+                             Demand *demand = nullptr);
+  void close_units(const JobTest &test, Candidates &candidates) const;
+  bool mask(const JobTest &test, const Candidate &candidate, Demand &demand,
+            const std::vector<job_record_t *> &preemptable, Overrides &masks);
+  bool settle(const JobTest &test, const Candidates &chosen, Demand &demand);
+  const Layout *layout_of(const node_record_t &node);
+
+  const std::shared_ptr<const Site> site_;
+  Service &service_;
+  const History &history_;
+  const Holdings &holdings_;
+  Demands demands_;
+  Occupancy occupancy_;
+  std::vector<std::pair<std::string, const Layout *>> layouts_;  // By index, with the node's name.
+  const job_record_t *selected_ = nullptr;
+  Selection selection_;
+};
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The slots of all pools in slurmctld.
+//
+// A job carries one of its pool's licences for each slot, so Slurm makes it wait. The licences of
+// slots that are offline or being cleaned are kept from Slurm here.
+#pragma once
+
+#include <chrono>
+
+#include "records/allocation.h"
+#include "records/job_record.h"
+#include "sched/slot_allocator.h"
+#include "slurm/slurmctld/jobs/job_constraints.h"
+#include "slurm/slurmctld/node_extra_cache.h"
+
+namespace sfpga::slurm {
+
+// All that a request must satisfy wherever the job runs. Gives the pool.
+Result<const Pool *> check_slots(const Site &site, const SlotRequest &request,
+                                 const Designs &designs, const JobTerms &terms);
+
+// The caller holds slurmctld's job and node write locks.
+class Slots {
+ public:
+  Slots() = default;
+  // With the chores that the nodes' Extra has kept.
+  Slots(const Site &site, const Service &service);
+
+  void adopt(const job_record_t &job, const Allocation &allocation);
+  // Gives a starting job its slots, or the reason why it has none.
+  void give(const Site &site, job_record_t &job, Allocation &allocation);
+  // A node's word on the job's start.
+  void hear(const Allocation &allocation, const NodeReport &report);
+  void note_ending(const Allocation &allocation);
+  // `allocation` is null if Slurm has purged the job.
+  void release(std::uint32_t job_id, const Allocation *allocation);
+
+  // To be called after each of the above, before the locks are let go.
+  void tend(const Site &site, Service &service);
+  // See SlotBook. As of the last tend().
+  const std::map<std::string, std::size_t> &out_of_service() const { return out_of_service_; }
+  bool is_waiting() const { return is_settling_ || book_.is_waiting(); }
+
+ private:
+  Status try_to_give(const Site &site, job_record_t &job, const SlotRequest &request,
+                     Allocation &allocation);
+
+  void settle(const Site &site, const Service &service);
+  void tell_nodes(const Site &site, Service &service);
+  void drop_stale_losses(const Site &site, Service &service);
+
+  using Clock = std::chrono::steady_clock;
+
+  SlotBook book_;
+  std::map<std::string, std::size_t> out_of_service_;
+  bool is_settling_ = false;
+  Clock::time_point settled_at_;
+  // For each watcher that has lost something: its last beat, and when that came.
+  std::map<std::string, std::pair<std::uint64_t, Clock::time_point>> beats_;
+  std::set<std::string> told_nodes_;  // Those whose Extra has chores or held slots.
+};
+
+}  // namespace sfpga::slurm

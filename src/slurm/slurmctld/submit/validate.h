@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The checks that a submission and an update share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "slurm/slurmctld/jobs/job_constraints.h"
+
+namespace sfpga::slurm {
+
+// Where a job keeps what its client sent, and our notes beside that.
+struct SpankEnvironment {
+  char **&entries;
+  std::uint32_t &size;
+
+  std::optional<std::string> get(const std::string &name) const {
+    return spank_variable(entries, size, name);
+  }
+  void set(const std::string &name, const std::optional<std::string> &value) const {
+    set_spank_variable(entries, size, name, value);
+  }
+};
+
+Status refuse_unsupported_forms(const job_desc_msg_t &desc);
+
+// Checks the FPGAs among `items`, and writes them into `desc` with their types. Gives a warning, or
+// nothing.
+Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
+                                const JobTerms &terms, const SpankEnvironment &notes);
+
+Status vet_slot_request(const SlotRequest &request, const JobTerms &terms,
+                        const SpankEnvironment &notes);
+// Unless `desc` leaves the licences as they are.
+Status set_pool_license(job_desc_msg_t &desc, const std::optional<SlotRequest> &request);
+
+Status refuse_stray_license(const job_desc_msg_t &desc);
+Status set_licenses(job_desc_msg_t &desc, std::string_view licenses, bool with_channel);
+
+}  // namespace sfpga::slurm

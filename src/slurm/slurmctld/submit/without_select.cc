@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmctld/submit/without_select.h"
+
+#include "slurm/slurmctld/gres/reservations.h"
+
+namespace sfpga::slurm {
+namespace {
+
+Failure needs_select(const Site &site, std::string_view why) {
+  return fail("{}, so an administrator must mend this: {}", why, site.lack_of_select);
+}
+
+bool may_use_boards(const Host &host) { return host.is_allowed && host.layout != nullptr; }
+
+bool has_reserved_units(const Host &host) {
+  std::string name = host.name;
+  const node_record_t *node = find_node_record2(name.data());
+  return std::ranges::any_of(reservations_of_units(), [&](const slurmctld_resv_t *reservation) {
+    return !reserved_bits(fpga_entries(reservation->gres_list_alloc), *node, *host.layout)
+                .empty() &&
+           (reservation->ctld_flags & RESV_CTLD_FULL_NODE) == 0;
+  });
+}
+
+}  // namespace
+
+Status check_units_can_do_without(const Site &site, Demand &demand, const JobTerms &terms) {
+  if (site.lack_of_select.empty()) return {};
+  if (demand.requests()[0].is_per_task) return needs_select(site, "it asks for FPGAs per task");
+  const bool has_reservations = !reservations_of_units().empty();
+  if (!demand.is_choosy() && !has_reservations) return {};
+  const Hosts hosts = terms.hosts(site.config);
+  if (!counts_suffice(demand, hosts)) return needs_select(site, "only some units will do for it");
+  for (const Host &host : hosts) {
+    if (has_reservations && may_use_boards(host) && has_reserved_units(host))
+      return needs_select(site, host.name + " has reserved units");
+  }
+  return {};
+}
+
+Status check_slots_can_do_without(const Site &site, const JobTerms &terms) {
+  if (site.lack_of_select.empty()) return {};
+  JobTerms anywhere = terms;
+  anywhere.pool.clear();
+  const auto pool = site.config.pools.find(terms.pool);
+  for (const Host &host : anywhere.hosts(site.config, true)) {
+    if (host.is_allowed && pool != site.config.pools.end() &&
+        !pool->second.nodes.contains(host.name))
+      return needs_select(site, fmt::format("{} does not reach its pool", host.name));
+  }
+  return {};
+}
+
+Status check_whole_nodes_can_do_without(const Site &site, const JobTerms &terms) {
+  if (site.lack_of_select.empty() || !site.config.exclusive_takes_boards ||
+      std::ranges::none_of(terms.hosts(site.config), may_use_boards))
+    return {};
+  return needs_select(site, "--exclusive takes a node's boards here");
+}
+
+}  // namespace sfpga::slurm

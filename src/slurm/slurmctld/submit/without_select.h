@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which jobs cons_tres can schedule exactly by itself. Without the select plugin the others are
+// refused or held.
+#pragma once
+
+#include "slurm/slurmctld/jobs/job_constraints.h"
+
+namespace sfpga::slurm {
+
+// Each of these passes if the plugin is loaded.
+Status check_units_can_do_without(const Site &site, Demand &demand, const JobTerms &terms);
+Status check_slots_can_do_without(const Site &site, const JobTerms &terms);
+// For an --exclusive job.
+Status check_whole_nodes_can_do_without(const Site &site, const JobTerms &terms);
+
+}  // namespace sfpga::slurm

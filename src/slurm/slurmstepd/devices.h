@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The lists from which task/cgroup decides what a step may open. It denies each device that is
+// listed, except those under a GRES bit that the step holds. The lists stay ours.
+#pragma once
+
+#include "model/layout.h"
+#include "model/pool.h"
+#include "slurm/opaque.h"
+
+namespace sfpga::slurm {
+
+list_t *unit_devices();
+// Before Slurm asks for the lists: the step is to open no unit, whatever its bits.
+void withhold_units();
+
+// On a plain node, Slurm's own list from gres.conf takes its place.
+list_t *&plain_devices();
+// Those of `bits` whose devices Slurm allowed when it last went through the list.
+Bits bits_last_allowed(const Bits &bits);
+
+// Before Slurm asks for the lists: the step's job has these slots.
+void allow_slots(const SlotGrant &grant);
+
+// With all those of boards that are not offered, and of others' slots. No node has the fpga_mgmt
+// GRES, so no step holds its bit.
+list_t *management_devices();
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmstepd/epilog.h"
+
+#include "configured.h"
+#include "confine/closed_devices.h"
+#include "confine/slot_users.h"
+#include "confine/slot_view.h"
+#include "process/message.h"
+#include "protocol/client.h"
+#include "slurm/api/reporter.h"
+#include "slurm/guard.h"
+
+namespace sfpga::slurm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A slurmctld that is away gives nothing out, so waiting for it holds up no job.
+Status withhold(std::uint32_t job_id, const reporter::Node &node, const NodeHealth &more) {
+  const auto give_up = Clock::now() + 30min;
+  Status published = reporter::publish_more(SFPGAD_PATH, node, more);
+  if (!published) {
+    log_error(fmt::format("job {}: cannot tell slurmctld what it has left, and tries again: {}",
+                          job_id, published.error().message));
+  }
+  while (!published && Clock::now() < give_up && pause_for(1s, {}))
+    published = reporter::publish_more(SFPGAD_PATH, node, more);
+  return published;
+}
+
+}  // namespace
+
+Status release_slots(std::uint32_t job_id, const std::string &node, const Readiness &readiness) {
+  const Path agent = readiness.pool_agent_dir;
+  if (agent.empty()) return {};
+  Status released;
+  for (const SlotUser &user : slot_users(agent)) {
+    if (user.job.id == job_id && released)
+      released = release_slot_user(SFPGAD_PATH, agent, user.job);
+  }
+  if (!released) {
+    NodeHealth more;
+    more.pools.stuck = readiness.remote.names();
+    TRY(withhold(job_id, {node, agent}, more));
+  }
+  // They are still closed if the job never got them.
+  if (released) released = reopen_nodes(devices_of(readiness.remote.slots));
+  // Without it a chore only takes longer to be found.
+  static_cast<void>(call_agent(agent, {action::expect_chores, {}, 0, {}, {}}, {0s, 2s, {}}));
+  return released;
+}
+
+// An agent that is away is not waited for: when it starts, it sees that the job is gone.
+Status release_units(std::uint32_t job_id, const std::string &node, const Readiness &readiness) {
+  const Path agent = readiness.agent_dir;
+  if (agent.empty()) return {};
+  AgentRequest request;
+  request.action = action::release;
+  request.job.id = job_id;
+  if (!readiness.error.empty()) request.units = readiness.given;
+  const auto reply =
+      within(fmt::format("job {}", job_id), call_agent(agent, request, {0s, 30s, {}}));
+  if ((!reply || reply->busy) && readiness.has_ports) {
+    NodeHealth more;
+    more.findings.channels = {readiness.channel};
+    TRY(withhold(job_id, {node, agent}, more));
+  }
+  TRY(reply);
+  return {};
+}
+
+}  // namespace sfpga::slurm

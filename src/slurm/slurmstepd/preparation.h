@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Has a job's units and slots made ready on this node, in a thread of its extern step.
+//
+// The extern step itself does not wait. slurmd waits for that step, and a slurmd that is restarted
+// or reconfigured meanwhile forgets the job, and one that has to kill it holds up the whole node.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "confine/slot_users.h"
+#include "protocol/client.h"
+#include "records/job_record.h"
+#include "slurm/slurmd/node_setup.h"
+#include "slurm/slurmstepd/opened_designs.h"
+#include "slurm/slurmstepd/readiness.h"
+
+namespace sfpga::slurm {
+
+class Preparation {
+ public:
+  // `readiness` is the job's file, locked. Destroying this gives up on whatever is left to do.
+  Preparation(const Allocation &allocation, std::string node, const NodeSetup &setup,
+              const Credentials &user, FileDescriptor readiness, Path batch_mark);
+
+  // The thread waits for this. For --x11 slurmstepd first takes the user's id, in all its threads.
+  void go_ahead();
+
+ private:
+  Status begin();
+  Status close_units() const;
+  void run(const std::stop_token &stop);
+  Result<AgentReply> have_all_prepared(const std::stop_token &stop);
+  Status become_slot_user();
+  Status have_slots_prepared(const std::stop_token &stop);
+  Result<AgentReply> have_units_prepared(const std::stop_token &stop);
+  Result<AgentReply> ask_agent(const std::string &action, const Patience &patience,
+                               const std::vector<int> &files = {});
+  Status take_boards_out();
+  void note_failure(const Error &error);
+  void await_requeue(const std::stop_token &stop);
+  Status await_other_nodes(const std::stop_token &stop);
+  void watch_over_start(const std::stop_token &stop);
+  void report();
+
+  const Allocation allocation_;
+  const std::string node_;
+  const NodeSetup &setup_;
+  const Credentials user_;
+  const FileDescriptor readiness_;
+  const Path batch_mark_;
+  OpenedDesigns for_units_;
+  OpenedDesigns for_slots_;
+  Status begun_;
+  NodeReport outcome_;
+  bool outcome_is_due_ = false;
+  std::optional<SlotUser> slot_user_;
+
+  std::mutex mutex_;
+  std::condition_variable_any may_go_changed_;
+  bool may_go_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace sfpga::slurm

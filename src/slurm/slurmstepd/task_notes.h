@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a step's tasks and its slurmstepd tell each other, in memory that they share from the fork.
+//
+// Slurm decides which units a task gets under --tres-bind only in slurmstepd, after the fork. But
+// the task must know while it is still root, to hide the others.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "model/layout.h"
+#include "util/result.h"
+
+namespace sfpga::slurm {
+
+// The memory lasts as long as the processes do.
+class TaskNotes {
+ public:
+  static Result<TaskNotes> create(std::size_t task_count);
+
+  // In slurmstepd.
+  void tell_bits(std::size_t task, const Bits &bits) const;
+  // True for the last one.
+  bool count_exit() const;
+
+  // In the task. Nothing if slurmstepd does not tell in time.
+  std::optional<Bits> await_bits(std::size_t task) const;
+
+ private:
+  struct Slot;
+
+  TaskNotes(Slot *slots, std::size_t count) : slots_(slots), count_(count) {}
+
+  Slot *slots_;
+  std::size_t count_;
+};
+
+}  // namespace sfpga::slurm

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm/slurmstepd/user_file.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+
+#include "process/message.h"
+#include "util/text.h"
+
+namespace sfpga::slurm {
+namespace {
+
+constexpr std::chrono::seconds open_timeout(60);
+constexpr int not_regular = -1;
+
+// Returns 0, an errno or `not_regular`. The child is not in the job's device cgroup, so it looks
+// before it opens: opening a device, even briefly, could disturb the job that owns it.
+int open_as(const char *path, const Credentials &user, int &file) noexcept {
+  if (!become(user)) return errno;
+  const int handle = open(path, O_PATH);
+  struct stat status {};
+  if (handle < 0 || fstat(handle, &status) != 0) return errno;
+  if (!S_ISREG(status.st_mode)) return not_regular;
+  std::array<char, 32> link{"/proc/self/fd/"};
+  std::to_chars(link.data() + std::strlen(link.data()), &link.back(), handle);
+  file = open(link.data(), O_RDONLY | O_NONBLOCK);
+  return file < 0 ? errno : 0;
+}
+
+// After fork() in a process with threads: no allocation and no locks from here on.
+[[noreturn]] void run_child(int socket, const char *path, const Credentials &user) noexcept {
+  // Otherwise a path through /proc/self/fd would reach the files that slurmstepd has open.
+  if (dup2(socket, STDIN_FILENO) < 0) _exit(1);
+  closefrom(STDIN_FILENO + 1);
+  int file = -1;
+  const int problem = open_as(path, user, file);
+  send_raw(STDIN_FILENO, {reinterpret_cast<const char *>(&problem), sizeof problem}, &file,
+           problem == 0 ? 1 : 0);
+  _exit(0);
+}
+
+Result<FileDescriptor> collect(int socket) {
+  Message reply = TRY(receive_message(socket));
+  if (!reply.files.empty()) return std::move(reply.files.front());
+  int problem = EIO;
+  if (reply.text.size() == sizeof problem) std::memcpy(&problem, reply.text.data(), sizeof problem);
+  if (problem == not_regular) return fail("it is not a regular file");
+  return fail("{}", std::generic_category().message(problem));
+}
+
+}  // namespace
+
+Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user,
+                                    const std::stop_token &stop) {
+  auto ends = TRY(make_socket_pair());
+  const pid_t child = fork();
+  if (child < 0) return fail_errno("cannot fork");
+  if (child == 0) run_child(ends.second.get(), path.c_str(), user);
+  ends.second = FileDescriptor();
+
+  const bool answered = wait_readable(ends.first.get(), Clock::now() + open_timeout, stop);
+  auto file =
+      answered ? collect(ends.first.get()) : fail("no answer within {} s", open_timeout.count());
+  // By now the child is the user's process, which the user can stop. And one that hangs in a file
+  // system may outlive SIGKILL, so it is not waited for.
+  kill(child, SIGKILL);
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, answered ? 0 : WNOHANG));
+  return within("cannot open " + quote(path), std::move(file));
+}
+
+}  // namespace sfpga::slurm

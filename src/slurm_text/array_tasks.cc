@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "slurm_text/array_tasks.h"
+
+#include <set>
+
+#include "util/text.h"
+
+namespace sfpga {
+
+Result<std::vector<std::uint64_t>> parse_array_tasks(std::string_view array, std::size_t most) {
+  std::string ranges(array.substr(0, array.find('%')));
+  std::erase_if(ranges, [](char letter) { return contains(std::string_view("[] "), letter); });
+  std::set<std::uint64_t> tasks;
+  for (const std::string &range : split(ranges)) {
+    const std::size_t colon = range.find(':');
+    const Strings ends = split(range.substr(0, colon), "-");
+    const auto number = [](std::string_view text) {
+      return parse_unsigned(text).value_or(UINT64_MAX);
+    };
+    const std::uint64_t first = number(ends.empty() ? "" : ends.front());
+    const std::uint64_t last = number(ends.empty() ? "" : ends.back());
+    const std::uint64_t step = number(colon == std::string::npos ? "1" : range.substr(colon + 1));
+    if (ends.size() > 2 || first > last || last > UINT32_MAX || step == 0 || step > UINT32_MAX) {
+      return fail("--array={} is not a list of task ids such as 1,4-10:2", quote(array));
+    }
+    for (std::uint64_t task = first; task <= last; task += step) {
+      tasks.insert(task);
+      if (tasks.size() > most) return fail("at most {} tasks can each name a design", most);
+    }
+  }
+  if (tasks.empty()) return fail("--array={} names no task", quote(array));
+  return std::vector(tasks.begin(), tasks.end());
+}
+
+bool names_task(std::string_view pattern) { return for_task(pattern, 0) != for_task(pattern, 1); }
+
+std::string for_task(std::string_view pattern, std::uint64_t task) {
+  std::string name;
+  while (!pattern.empty()) {
+    const std::size_t end = pattern.find_first_not_of("0123456789", 1);
+    if (pattern.starts_with('%') && end <= 3 && pattern[end] == 'a') {
+      name += fmt::format("{:0{}}", task, parse_unsigned(pattern.substr(1, end - 1)).value_or(1));
+      pattern.remove_prefix(end + 1);
+    } else {
+      name += pattern.front();
+      pattern.remove_prefix(pattern.starts_with("%%") ? 2 : 1);
+    }
+  }
+  return name;
+}
+
+}  // namespace sfpga

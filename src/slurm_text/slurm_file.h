@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reads Slurm's own configuration files, of which its public library tells nothing.
+#pragma once
+
+#include "util/file.h"
+#include "util/text.h"
+
+namespace sfpga::cli {
+
+struct SlurmLine {
+  std::string place;  // FILE:LINE
+  std::string text;
+};
+
+// Only plugstack.conf includes by patterns, which need match nothing.
+enum class Includes { paths, patterns };
+
+// Without comments and empty lines, and with the lines of the files that it includes.
+Result<std::vector<SlurmLine>> read_slurm_file(const Path &file, Includes includes);
+
+// The same for a file that Slurm takes for an empty one if it is missing.
+Result<std::vector<SlurmLine>> read_if_there(const Path &file, Includes includes);
+
+// Slurm lets spaces stand around '=', and quotes around a value. Keys are given in lower case.
+Result<Fields> read_pairs(std::string line);
+
+// The lines of slurm.conf that have this key.
+Result<std::vector<Fields>> lines_that_set(const std::string &key, const Path &slurm_conf);
+
+}  // namespace sfpga::cli

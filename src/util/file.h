@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Descriptors and whole-file reads and writes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "util/result.h"
+
+namespace sfpga {
+
+using Path = std::filesystem::path;
+
+class FileDescriptor {
+ public:
+  explicit FileDescriptor(int fd = -1) : fd_(fd) {}
+  FileDescriptor(FileDescriptor &&other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  FileDescriptor &operator=(FileDescriptor &&other) noexcept {
+    const FileDescriptor replaced(std::exchange(fd_, std::exchange(other.fd_, -1)));
+    return *this;
+  }
+  ~FileDescriptor();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+// Always adds O_CLOEXEC.
+Result<FileDescriptor> open_file(const Path &path, int flags, mode_t mode = 0);
+Status write_all(int fd, std::string_view data);
+
+// For reading a path that a user chose. It looks before it opens: a FIFO would block, and opening a
+// device, even briefly, could disturb the job that owns it.
+Result<FileDescriptor> open_regular_file(const Path &path);
+
+// For small files such as configuration and records; refuses one of more than 16 MiB.
+Result<std::string> read_file(const Path &path);
+
+// The same for a path that a user chose, which may be a FIFO or a device.
+Result<std::string> read_regular_file(const Path &path);
+// Reads on from the current offset. `name` is for messages.
+Result<std::string> read_all(int fd, const std::string &name);
+
+// A new file, open for writing, that everyone can read and nobody can change.
+Result<FileDescriptor> create_readable_file(const Path &path);
+
+enum class Durability { until_reboot, on_disk };
+
+// Readers see the old contents or the new, never a mixture. One writer per path at a time.
+Status replace_file(const Path &path, std::string_view contents, mode_t mode,
+                    Durability durability);
+
+// Creates the directory and its parents. Those that it creates get `mode` whatever the umask is.
+Status make_directories(const Path &path, mode_t mode);
+
+// Nothing to remove is no failure.
+Status remove_tree(const Path &path);
+
+bool path_exists(const Path &path);
+// Also for a link to one.
+bool is_folder(const Path &path);
+// Sorted. Empty for what is no folder or cannot be read; check_listable() tells why.
+std::vector<Path> list_folder(const Path &path);
+Status check_listable(const Path &path);
+// Sorted. Only `pattern` is one, and it may be absolute.
+std::vector<Path> expand_glob(const Path &folder, const std::string &pattern);
+
+// Fails if anyone but root or ourselves could change the file.
+Status check_trusted(const Path &path);
+
+}  // namespace sfpga

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "util/progress.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <cstdlib>
+
+#include "util/file.h"
+#include "util/text.h"
+
+namespace sfpga {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view wipe_line = "\r\x1b[K";
+
+// A line that wraps could not be wiped.
+std::size_t usable_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col - 1U : 79;
+}
+
+// A terminal that is not this session's own, as in salloc's step, has no say in that.
+bool is_in_background() {
+  const pid_t foreground = tcgetpgrp(STDERR_FILENO);
+  return foreground > 0 && foreground != getpgrp();
+}
+
+void show(const std::string &doing, const std::stop_token &stop) {
+  constexpr std::string_view spinner = "|/-\\";
+  const auto began = std::chrono::steady_clock::now();
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any never;
+  std::size_t frames = 0;
+  for (auto pause = 500ms;; pause = 200ms) {
+    never.wait_for(lock, stop, pause, [] { return false; });
+    if (stop.stop_requested()) break;
+    if (is_in_background()) continue;
+    const std::string line = fmt::format("{} {} s  {}", spinner[frames++ % spinner.size()],
+                                         (std::chrono::steady_clock::now() - began) / 1s, doing);
+    static_cast<void>(
+        write_all(STDERR_FILENO, std::string(wipe_line) + line.substr(0, usable_columns())));
+  }
+  if (frames > 0) static_cast<void>(write_all(STDERR_FILENO, wipe_line));
+}
+
+}  // namespace
+
+Progress::Progress(const std::string &doing) {
+  if (!is_able_terminal(STDERR_FILENO)) return;
+  try {
+    thread_ = std::jthread(
+        [doing = printable(doing)](const std::stop_token &stop) { show(doing, stop); });
+  } catch (const std::system_error &) {
+    // A user who has no thread to spare still gets the work done.
+  }
+}
+
+bool is_able_terminal(int fd) {
+  const char *terminal = std::getenv("TERM");
+  return isatty(fd) == 1 && terminal != nullptr && std::string_view(terminal) != "dumb";
+}
+
+}  // namespace sfpga

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A strict reader over libyaml. Every error names the file, the line and the key.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "util/result.h"
+#include "util/text.h"
+
+struct yaml_node_s;
+
+namespace sfpga {
+
+class YamlMap;
+
+class YamlNode {
+ public:
+  // `file` is only a label for messages.
+  static Result<YamlNode> parse(const std::string &file, const std::string &text);
+
+  // The key that this node is the value of, in a map.
+  const std::string &key() const { return key_; }
+  bool is_list() const;
+  bool is_map() const;
+
+  Result<std::string> text() const;
+  Result<unsigned> number(unsigned least, unsigned most) const;
+  Result<bool> boolean() const;
+  // For a value that is `none`, a number or a path. Fails for a misspelt `none`.
+  Result<bool> is_none() const;
+  // Without a comma, since such paths reach jobs in comma-separated variables.
+  Result<std::string> absolute_path() const;
+  Result<std::vector<YamlNode>> list() const;
+  // A single value counts as a list of one.
+  Result<std::vector<YamlNode>> one_or_list() const;
+  // One name, a list of them, or several with commas between, as in slurm.conf.
+  Result<Strings> names() const;
+  // A map whose keys the user chooses, with merge keys (<<) applied.
+  Result<std::vector<YamlNode>> entries() const;
+  // A map in which any other key is a mistake.
+  Result<YamlMap> map(const Strings &known_keys) const;
+
+  // For a root, before its keys are checked: a newer file is likely to have keys that we do not
+  // know.
+  Status check_version(unsigned version) const;
+
+  Failure mistake(std::string_view what) const;
+
+ private:
+  struct Document;
+
+  YamlNode child(int index, std::string key, std::string path, std::size_t line) const;
+  bool is_null() const;
+  Result<std::vector<YamlNode>> merged_entries(unsigned &merges_left) const;
+
+  std::shared_ptr<Document> document_;
+  const yaml_node_s *node_ = nullptr;
+  std::string key_;
+  std::string path_;
+  std::shared_ptr<const Strings> outer_keys_;  // Those of the nearest map() around this node.
+  std::size_t line_ = 1;
+};
+
+class YamlMap {
+ public:
+  YamlMap(YamlNode self, std::vector<YamlNode> entries)
+      : self_(std::move(self)), entries_(std::move(entries)) {}
+
+  std::optional<YamlNode> find(std::string_view key) const;
+  Result<YamlNode> require(std::string_view key) const;
+
+ private:
+  YamlNode self_;
+  std::vector<YamlNode> entries_;
+};
+
+// A shell's name or id, in the spelling in which those are compared.
+Result<std::string> read_shell_name(const YamlNode &node);
+
+}  // namespace sfpga
