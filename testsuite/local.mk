@@ -22,7 +22,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/main.cc \
 	testsuite/unit/harness.cc testsuite/unit/harness.h \
 	testsuite/unit/fixtures.cc testsuite/unit/fixtures.h \
-	testsuite/unit/admin_comment_test.cc \
+	testsuite/unit/job_record_test.cc \
 	testsuite/unit/bitstream_test.cc \
 	testsuite/unit/channel_pool_test.cc \
 	testsuite/unit/child_test.cc \
@@ -31,7 +31,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/device_access_test.cc \
 	testsuite/unit/fit_test.cc \
 	testsuite/unit/gres_text_test.cc \
-	testsuite/unit/health_test.cc \
+	testsuite/unit/node_extra_test.cc \
 	testsuite/unit/layout_test.cc \
 	testsuite/unit/ledger_test.cc \
 	testsuite/unit/links_test.cc \
@@ -41,7 +41,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/pool_test.cc \
 	testsuite/unit/property_test.cc \
 	testsuite/unit/request_test.cc \
-	testsuite/unit/slot_book_test.cc \
+	testsuite/unit/slot_allocator_test.cc \
 	testsuite/unit/slurm_settings_test.cc \
 	testsuite/unit/store_test.cc \
 	testsuite/unit/stored_formats_test.cc \

@@ -29,7 +29,7 @@ void BoardState::note_sensor(const std::string &name, std::optional<double> valu
   if (value) sensors.try_emplace(name, *value);
 }
 
-Result<FileDescriptor> await_turn_to_remake_nodes(const BoardContext &board) {
+Result<FileDescriptor> await_turn_to_remake_devices(const BoardContext &board) {
   FileDescriptor lock =
       TRY(open_file(board.work_dir.parent_path() / "nodes.lock", O_RDWR | O_CREAT, 0600));
   const auto give_up = std::chrono::steady_clock::now() +
@@ -40,7 +40,7 @@ Result<FileDescriptor> await_turn_to_remake_nodes(const BoardContext &board) {
 }
 
 // A former path can be a GPU's by now, so only sysfs counts.
-DeviceNodes Backend::nodes_unprobed(const Strings & /*former*/) const {
+DeviceNodes Backend::devices_unprobed(const Strings & /*former*/) const {
   const HostDirs &host = model().host;
   const Result<Path> function = sysfs::pci_function(host, board().address);
   if (!pci_address(board().address) || !function) return {};

@@ -61,7 +61,7 @@ inline Fields board_fields(const BoardContext &context) {
 // For work in which a driver makes the board's device nodes anew. A node gets the lowest free
 // number, so two boards that did so at once could swap theirs. It waits only so long for a board
 // that hangs, and the turn lasts as long as the descriptor.
-Result<FileDescriptor> await_turn_to_remake_nodes(const BoardContext &board);
+Result<FileDescriptor> await_turn_to_remake_devices(const BoardContext &board);
 
 // Whether a job that runs may open the board's devices at any moment.
 enum class InUse { no, yes };
@@ -80,7 +80,7 @@ class Backend {
   virtual Result<BoardState> probe() = 0;
   // The nodes that the kernel has for a board that does not answer. It asks no hardware, so sfpgad
   // calls it directly. `former` are the paths that the board had at an earlier boot.
-  virtual DeviceNodes nodes_unprobed(const Strings &former) const;
+  virtual DeviceNodes devices_unprobed(const Strings &former) const;
 
   // Whatever plan_loads() cannot know. It touches nothing.
   virtual Status check(Part /*part*/, const OpenImage & /*image*/) { return {}; }

@@ -12,7 +12,7 @@ constexpr const char *mode_attribute = "trusted.slurm-fpga.mode";
 
 }  // namespace
 
-std::optional<mode_t> mode_of_node(const std::string &path) {
+std::optional<mode_t> mode_of_device(const std::string &path) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) return std::nullopt;
   return status.st_mode & ACCESSPERMS;
@@ -22,9 +22,9 @@ bool is_common_device(const DeviceNode &node) {
   return node.major_number == MEM_MAJOR || node.major_number == TTYAUX_MAJOR;
 }
 
-Status close_nodes(const DeviceNodes &nodes) {
+Status close_devices(const DeviceNodes &nodes) {
   for (const DeviceNode &node : nodes) {
-    const mode_t mode = mode_of_node(node.path).value_or(0);
+    const mode_t mode = mode_of_device(node.path).value_or(0);
     if (mode == 0) continue;
     lsetxattr(node.path.c_str(), mode_attribute, &mode, sizeof mode, 0);
     if (chmod(node.path.c_str(), 0) != 0) return fail_errno("cannot close {}", node.path);
@@ -32,9 +32,9 @@ Status close_nodes(const DeviceNodes &nodes) {
   return {};
 }
 
-Status reopen_nodes(const DeviceNodes &nodes) {
+Status reopen_devices(const DeviceNodes &nodes) {
   for (const DeviceNode &node : nodes) {
-    if (mode_of_node(node.path) != mode_t{0}) continue;
+    if (mode_of_device(node.path) != mode_t{0}) continue;
     mode_t mode = 0;
     if (lgetxattr(node.path.c_str(), mode_attribute, &mode, sizeof mode) != sizeof mode)
       mode = node.mode;

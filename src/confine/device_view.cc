@@ -102,7 +102,7 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
   // node's own bound into it, and is not mended.
   if (setxattr(folder.c_str(), view_attribute, tag.data(), tag.size(), 0) != 0 && errno != EPERM)
     return fail_errno("cannot mark the copy of {}", folder.native());
-  const DeviceNodes listed = nodes_of(inventory);
+  const DeviceNodes listed = all_devices(inventory);
   for (const Path &source : list_folder(path_through(original))) {
     const Path copy = folder / source.filename();
     if (std::ranges::find(listed, copy.native(), &DeviceNode::path) != listed.end()) continue;
@@ -154,8 +154,8 @@ Result<DeviceView> view_of(const FileDescriptor &copy) {
 
 void refresh_process(const Path &process, const Path &agent_dir, const Inventory &before,
                      const Inventory &now) {
-  DeviceNodes ever_listed = nodes_of(before);
-  append(ever_listed, nodes_of(now));
+  DeviceNodes ever_listed = all_devices(before);
+  append(ever_listed, all_devices(now));
   for (const Path &folder : folders_of(ever_listed)) {
     const auto copy = open_file(process / "root" / folder.relative_path(), O_RDONLY | O_DIRECTORY);
     const auto view = copy.and_then(view_of);
@@ -183,9 +183,9 @@ Status enter_own_mounts() {
 
 Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &known) {
   const Inventory inventory = published_inventory(view.agent_dir, known);
-  if (nodes_of(inventory).empty()) return inventory;
+  if (all_devices(inventory).empty()) return inventory;
   TRY(enter_own_mounts());
-  for (const Path &folder : folders_of(nodes_of(inventory))) {
+  for (const Path &folder : folders_of(all_devices(inventory))) {
     if (is_folder(folder)) TRY(replace_folder(folder, view, inventory));
   }
   // The agent may have passed us by just now, when we had no copy yet.

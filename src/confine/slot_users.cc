@@ -87,7 +87,7 @@ Status open_slots(const Path &agent_dir, SlotUser &user, uid_t uid) {
   const FileDescriptor lock = TRY(lock_slot_users(agent_dir));
   if (!path_exists(folder_in(agent_dir) / name_of(user.job)))
     return fail("Slurm has given up the job");
-  TRY(reopen_nodes(devices_of(user.slots)));
+  TRY(reopen_devices(devices_of(user.slots)));
   user.opened_for = uid;
   if (!user.addresses.empty())
     user.cgroup_id = TRY(cgroup_id(TRY(unified_cgroup_of(agent_dir, user))));

@@ -52,7 +52,7 @@ Abilities of_command(const Model &model) {
           .address = AddressKind::pci_or_name,
           .is_in_sysfs = false,
           .has_regions = true,
-          .has_fixed_slots = false,
+          .partials_fit_one_region = false,
           .keeps_by_default = false,
           .resets = contains(settings.operations, operation::reset),
           .blanks = contains(settings.operations, operation::blank),
@@ -64,7 +64,7 @@ Abilities of_emulator(const Model & /*model*/) {
           .is_emulated = true,
           .is_in_sysfs = false,
           .has_regions = true,
-          .has_fixed_slots = false,
+          .partials_fit_one_region = false,
           .resets = true,
           .blanks = true,
           .scrubs = true};

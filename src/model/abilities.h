@@ -26,7 +26,7 @@ struct Abilities {
 
   bool has_regions = false;
   bool shows_its_regions = true;
-  bool has_fixed_slots = true;  // A partial image for one region does not fit another.
+  bool partials_fit_one_region = true;  // A partial image for one region does not fit another.
 
   bool has_loadable_shell = false;  // Its owner can replace that too.
   bool shell_is_partial = false;    // The image of its shell is one, like those of its regions.

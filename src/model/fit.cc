@@ -128,7 +128,7 @@ Status check_region(const Image &image, const Model &model, Part region) {
                 quote(facts.first_frame), region, quote(model.region_frames[index]));
   }
   const bool is_in_doubt = !image.region() && is_tied_to_a_slot(facts) && region_count(model) > 1;
-  if (is_in_doubt && abilities_of(model).has_fixed_slots) return slot_is_unknown();
+  if (is_in_doubt && abilities_of(model).partials_fit_one_region) return slot_is_unknown();
   return {};
 }
 
@@ -158,7 +158,7 @@ Result<Part> place_on_board(const Image &image, const Model &model) {
         "it is not called shell_top, so it may be for a vFPGA; give the build folder, or "
         "a bundle that names its region");
   }
-  if (!can.has_fixed_slots || region_count(model) == 0) return whole_board;
+  if (!can.partials_fit_one_region || region_count(model) == 0) return whole_board;
   TRY(check_region(image, model, 0));
   return 0;
 }

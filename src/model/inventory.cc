@@ -89,13 +89,13 @@ bool has_same_numbers(const DeviceNode &left, const DeviceNode &right) {
   return left.major_number == right.major_number && left.minor_number == right.minor_number;
 }
 
-DeviceNodes nodes_of(const Inventory &inventory) {
+DeviceNodes all_devices(const Inventory &inventory) {
   DeviceNodes nodes;
   for (const BoardDevices &board : inventory) append(nodes, board.all());
   return nodes;
 }
 
-DeviceNodes exclusive_nodes(const Inventory &inventory, std::size_t board, Part part) {
+DeviceNodes exclusive_devices(const Inventory &inventory, std::size_t board, Part part) {
   const BoardDevices &own = inventory.at(board);
   if (!own.error.empty() && !own.is_offline)
     return part == whole_board ? own.extra.nodes : DeviceNodes{};

@@ -76,10 +76,10 @@ BoardDevices with_last_known(const BoardDevices &found, const BoardDevices &know
 // An entry for `board` with no devices yet.
 BoardDevices unprobed(const Board &board);
 Inventory unprobed_inventory(const std::vector<Board> &boards);
-DeviceNodes nodes_of(const Inventory &inventory);
+DeviceNodes all_devices(const Inventory &inventory);
 // Those of a part that belong to no other part. None on a board that is lost: its numbers may be
 // anyone's by now.
-DeviceNodes exclusive_nodes(const Inventory &inventory, std::size_t board, Part part);
+DeviceNodes exclusive_devices(const Inventory &inventory, std::size_t board, Part part);
 // Fails if the file was published for other boards than those of `expected`.
 Result<Inventory> read_inventory(const Path &file, const Inventory &expected);
 

@@ -88,7 +88,7 @@ std::string relative_name(const Port &port) {
   return fmt::format("n{:02}:acl{}:ch{}", port.node, port.unit, port.number);
 }
 
-Result<std::string> tidy_links(std::string_view spec) {
+Result<std::string> normalised_links(std::string_view spec) {
   if (spec.size() > longest_spec)
     return fail("it has {} characters, and at most {} fit", spec.size(), longest_spec);
   Strings items = split(spec, ", \t\r\n");
@@ -117,7 +117,7 @@ unsigned Drawing::ports_needed() const {
 Result<Drawing> draw_links(std::string_view spec, const JobShape &shape) {
   Drawing drawing{{}, spec.empty()};
   if (spec.empty()) return drawing;
-  const Strings items = split(TRY(tidy_links(spec)));
+  const Strings items = split(TRY(normalised_links(spec)));
   if (shape.nodes == 0 || shape.units == 0) return fail("the job has no units");
   std::map<Port, const std::string *> users;
   for (const std::string &item : items) {

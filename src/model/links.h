@@ -41,7 +41,7 @@ using Links = std::vector<Link>;
 std::string relative_name(const Port &port);
 
 // Checks the spelling alone, and gives the items with commas between.
-Result<std::string> tidy_links(std::string_view spec);
+Result<std::string> normalised_links(std::string_view spec);
 
 struct JobShape {
   std::size_t nodes = 0;

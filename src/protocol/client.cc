@@ -17,10 +17,10 @@ constexpr std::chrono::milliseconds retry_interval(100);
 // Fails if the agent is away; gives nothing if it is there and stays silent.
 Result<std::optional<std::string>> exchange(const sockaddr_un &address, const std::string &request,
                                             const std::vector<int> &files,
-                                            const Patience &patience) {
+                                            const Timeouts &timeouts) {
   const FileDescriptor socket = TRY(make_socket());
   // connect() blocks while a stopped agent's backlog is full.
-  const timeval send_timeout{std::min(patience.for_reply, std::chrono::seconds(10)).count(), 0};
+  const timeval send_timeout{std::min(timeouts.for_reply, std::chrono::seconds(10)).count(), 0};
   setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &send_timeout, sizeof send_timeout);
   if (connect(socket.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
     return fail_errno("cannot connect to {}", static_cast<const char *>(address.sun_path));
@@ -28,8 +28,8 @@ Result<std::optional<std::string>> exchange(const sockaddr_un &address, const st
   // The agent refuses a stranger unheard, and then its answer waits behind an error.
   const Status sent = send_message(socket.get(), request, files);
   if (!sent && errno != EPIPE && errno != ECONNRESET) return Failure(sent.error());
-  const auto longest = std::max<Clock::duration>(patience.for_reply, retry_interval);
-  if (!wait_readable(socket.get(), Clock::now() + longest, patience.stop)) return std::nullopt;
+  const auto longest = std::max<Clock::duration>(timeouts.for_reply, retry_interval);
+  if (!wait_readable(socket.get(), Clock::now() + longest, timeouts.stop)) return std::nullopt;
   auto reply = receive_message(socket.get());
   if (!reply && errno == ECONNRESET) reply = receive_message(socket.get());
   return std::optional(TRY(std::move(reply)).text);
@@ -45,22 +45,22 @@ bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop) {
 }
 
 Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
-                              const Patience &patience, const std::vector<int> &files) {
+                              const Timeouts &timeouts, const std::vector<int> &files) {
   const sockaddr_un address = TRY(socket_address(agent_socket(agent_dir)));
   const std::string text = encode_request(request);
-  auto answer = exchange(address, text, files, patience);
-  const auto give_up = Clock::now() + patience.for_agent;
-  while (!answer && Clock::now() < give_up && pause_for(retry_interval, patience.stop)) {
-    answer = exchange(address, text, files, patience);
+  auto answer = exchange(address, text, files, timeouts);
+  const auto give_up = Clock::now() + timeouts.for_agent;
+  while (!answer && Clock::now() < give_up && pause_for(retry_interval, timeouts.stop)) {
+    answer = exchange(address, text, files, timeouts);
   }
-  if (patience.stop.stop_requested()) return fail("the job ended before its FPGAs were ready");
+  if (timeouts.stop.stop_requested()) return fail("the job ended before its FPGAs were ready");
   if (!answer)
     return due_to(Cause::no_agent, fail("sfpgad is not running: {}", answer.error().message));
   // These two wait for no hardware.
   const bool is_quick = request.action == action::ping || request.action == action::claim;
   if (!*answer)
     return due_to(is_quick ? Cause::no_agent : Cause::node,
-                  fail("sfpgad did not answer within {} s", patience.for_reply.count()));
+                  fail("sfpgad did not answer within {} s", timeouts.for_reply.count()));
   AgentReply reply = TRY(decode_reply(**answer));
   if (!reply.error.empty()) return Failure(Error{reply.error, reply.cause, reply.failed_unit});
   return reply;

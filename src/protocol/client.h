@@ -10,7 +10,7 @@
 
 namespace sfpga {
 
-struct Patience {
+struct Timeouts {
   // How long an agent that is not there, or that died under the request, has to come back.
   std::chrono::seconds for_agent{0};
   std::chrono::seconds for_reply{10};
@@ -23,7 +23,7 @@ bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop);
 // Every request but `run` can be repeated safely. A reply that holds an error is returned as a
 // failure.
 Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
-                              const Patience &patience, const std::vector<int> &files = {});
+                              const Timeouts &timeouts, const std::vector<int> &files = {});
 
 // The published inventory, or else `known`. If a driver has renumbered a node since, the agent is
 // first asked to look again.

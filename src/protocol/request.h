@@ -37,7 +37,7 @@ inline const std::string routine_health = "routine_health";
 // Clean and load the slots of `grant`, for all the job's nodes.
 inline const std::string prepare_slots = "prepare_slots";
 // A job that had those prepared here has ended, so a chore is to be expected.
-inline const std::string expect_chores = "expect_chores";
+inline const std::string expect_leases = "expect_chores";
 // Only answer.
 inline const std::string ping = "ping";
 

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr unsigned health_version = 1;
+constexpr unsigned extra_version = 1;
 
 Json outages_to_json(const Outages &outages) {
   Json list = Json::array();
@@ -35,51 +35,51 @@ Outages outages_in(const Json &json, const char *key) {
   return outages;
 }
 
-void add_pools(const NodeHealth &health, Json &json) {
-  if (!health.pools.lost.empty()) json["lost"] = outages_to_json(health.pools.lost);
-  if (!health.pools.busy.empty()) json["busy"] = health.pools.busy;
-  if (!health.pools.stuck.empty()) json["stuck"] = health.pools.stuck;
-  if (health.pools.beat != 0) json["beat"] = health.pools.beat;
-  if (!health.held_slots.empty()) json["held"] = health.held_slots;
-  for (const auto &[unit, from, until] : health.reserved)
+void add_pools(const NodeExtra &extra, Json &json) {
+  if (!extra.pools.lost.empty()) json["lost"] = outages_to_json(extra.pools.lost);
+  if (!extra.pools.busy.empty()) json["busy"] = extra.pools.busy;
+  if (!extra.pools.stuck.empty()) json["stuck"] = extra.pools.stuck;
+  if (extra.pools.beat != 0) json["beat"] = extra.pools.beat;
+  if (!extra.held_slots.empty()) json["held"] = extra.held_slots;
+  for (const auto &[unit, from, until] : extra.reserved)
     json["reserved"].push_back({{"unit", unit}, {"from", from}, {"until", until}});
-  for (const Chore &chore : health.chores) {
+  for (const SlotLease &lease : extra.leases) {
     Json entry{
-        {"slot", chore.slot}, {"id", chore.id}, {"granted", chore.granted}, {"until", chore.until}};
-    if (!chore.reason.empty() || chore.since != 0)
-      entry.update({{"reason", chore.reason}, {"since", chore.since}});
-    if (chore.must_load) entry["load"] = true;
+        {"slot", lease.slot}, {"id", lease.id}, {"granted", lease.granted}, {"until", lease.until}};
+    if (!lease.reason.empty() || lease.since != 0)
+      entry.update({{"reason", lease.reason}, {"since", lease.since}});
+    if (lease.must_load) entry["load"] = true;
     json["chores"].push_back(std::move(entry));
   }
-  for (const ChoreWord &word : health.pools.words) {
-    Json entry{{"chore", word.chore}, {"token", word.token}, {"state", word.state}};
-    if (!word.reason.empty()) entry["reason"] = word.reason;
+  for (const LeaseReply &reply : extra.pools.replies) {
+    Json entry{{"chore", reply.lease}, {"token", reply.token}, {"state", reply.state}};
+    if (!reply.reason.empty()) entry["reason"] = reply.reason;
     json["words"].push_back(std::move(entry));
   }
 }
 
-void read_pools(const Json &json, NodeHealth &health) {
-  health.pools.lost = outages_in(json, "lost");
-  health.pools.busy = json.value("busy", Strings{});
-  health.pools.stuck = json.value("stuck", Strings{});
-  health.pools.beat = json.value("beat", std::uint64_t{0});
-  health.held_slots = json.value("held", Strings{});
+void read_pools(const Json &json, NodeExtra &extra) {
+  extra.pools.lost = outages_in(json, "lost");
+  extra.pools.busy = json.value("busy", Strings{});
+  extra.pools.stuck = json.value("stuck", Strings{});
+  extra.pools.beat = json.value("beat", std::uint64_t{0});
+  extra.held_slots = json.value("held", Strings{});
   for (const Json &entry : json.value("reserved", Json::array())) {
-    health.reserved.push_back({entry.at("unit").get<std::string>(),
-                               entry.at("from").get<std::int64_t>(),
-                               entry.at("until").get<std::int64_t>()});
+    extra.reserved.push_back({entry.at("unit").get<std::string>(),
+                              entry.at("from").get<std::int64_t>(),
+                              entry.at("until").get<std::int64_t>()});
   }
   for (const Json &entry : json.value("chores", Json::array())) {
-    health.chores.push_back({entry.at("slot").get<std::string>(),
-                             entry.at("id").get<std::uint64_t>(),
-                             entry.value("granted", std::uint64_t{0}),
-                             entry.value("until", std::int64_t{0}), entry.value("reason", ""),
-                             entry.value("since", std::int64_t{0}), entry.value("load", false)});
+    extra.leases.push_back({entry.at("slot").get<std::string>(),
+                            entry.at("id").get<std::uint64_t>(),
+                            entry.value("granted", std::uint64_t{0}),
+                            entry.value("until", std::int64_t{0}), entry.value("reason", ""),
+                            entry.value("since", std::int64_t{0}), entry.value("load", false)});
   }
   for (const Json &entry : json.value("words", Json::array())) {
-    health.pools.words.push_back({entry.at("chore").get<std::uint64_t>(),
-                                  entry.at("token").get<std::uint64_t>(),
-                                  entry.at("state").get<std::string>(), entry.value("reason", "")});
+    extra.pools.replies.push_back(
+        {entry.at("chore").get<std::uint64_t>(), entry.at("token").get<std::uint64_t>(),
+         entry.at("state").get<std::string>(), entry.value("reason", "")});
   }
 }
 
@@ -133,27 +133,27 @@ Readings read_readings(const Json &json) {
   return {time, readings_in(json, "boards"), readings_in(json, "pool_boards")};
 }
 
-void carry_out(const ServiceOrder &order, const std::string &unit, std::int64_t now,
-               NodeHealth &health) {
+void carry_out(const DrainOrder &order, const std::string &unit, std::int64_t now,
+               NodeExtra &extra) {
   if (order.reason.empty()) {
-    std::erase_if(health.drains,
+    std::erase_if(extra.drains,
                   [&unit](const Outage &drain) { return unit_is_within(drain.unit, unit); });
-    for (Outage &fault : health.findings.faults)
+    for (Outage &fault : extra.local.faults)
       fault.is_retry_asked = fault.is_retry_asked || unit_names_overlap(fault.unit, unit);
     return;
   }
-  const auto known = std::ranges::find(health.drains, unit, &Outage::unit);
-  if (known != health.drains.end()) {
+  const auto known = std::ranges::find(extra.drains, unit, &Outage::unit);
+  if (known != extra.drains.end()) {
     known->reason = order.reason;
   } else {
-    health.drains.push_back({unit, order.reason, now});
+    extra.drains.push_back({unit, order.reason, now});
   }
 }
 
 }  // namespace
 
-Outages NodeHealth::outages() const {
-  Outages all = findings.faults;
+Outages NodeExtra::outages() const {
+  Outages all = local.faults;
   append(all, drains);
   return all;
 }
@@ -171,55 +171,53 @@ const Outage *find_outage(const Outages &outages, const std::string &unit) {
   return found != outages.end() ? &*found : nullptr;
 }
 
-std::string with_health(std::string_view extra, const NodeHealth &health) {
-  Json json{{"version", health_version}};
-  if (!health.findings.faults.empty()) json["faults"] = outages_to_json(health.findings.faults);
-  if (!health.findings.cleaning.empty()) json["cleaning"] = health.findings.cleaning;
-  if (!health.findings.channels.empty()) json["channels"] = health.findings.channels;
-  if (!health.findings.working.empty()) json["working"] = health.findings.working;
-  if (!health.drains.empty()) json["drains"] = outages_to_json(health.drains);
-  if (health.order)
-    json["order"] = {{"units", health.order->units}, {"reason", health.order->reason}};
-  add_pools(health, json);
-  add_readings(health.readings, json);
-  if (health.freed) json["freed"] = *health.freed;
-  return with_our_key(extra, compact(json));
+std::string with_extra(std::string_view text, const NodeExtra &extra) {
+  Json json{{"version", extra_version}};
+  if (!extra.local.faults.empty()) json["faults"] = outages_to_json(extra.local.faults);
+  if (!extra.local.cleaning.empty()) json["cleaning"] = extra.local.cleaning;
+  if (!extra.local.channels.empty()) json["channels"] = extra.local.channels;
+  if (!extra.local.working.empty()) json["working"] = extra.local.working;
+  if (!extra.drains.empty()) json["drains"] = outages_to_json(extra.drains);
+  if (extra.order) json["order"] = {{"units", extra.order->units}, {"reason", extra.order->reason}};
+  add_pools(extra, json);
+  add_readings(extra.readings, json);
+  if (extra.freed) json["freed"] = *extra.freed;
+  return with_our_key(text, compact(json));
 }
 
-Result<std::optional<NodeHealth>> find_health(std::string_view extra) try {
-  const std::string_view text = find_our_key(extra);
+Result<std::optional<NodeExtra>> parse_extra(std::string_view node_text) try {
+  const std::string_view text = find_our_key(node_text);
   if (text.empty()) return std::nullopt;
   const Json json = parse_json(text);
-  if (const auto version = json.at("version").get<std::int64_t>(); version != health_version) {
+  if (const auto version = json.at("version").get<std::int64_t>(); version != extra_version) {
     return fail("its Extra has FPGA format version {}, and this release reads version {}", version,
-                health_version);
+                extra_version);
   }
-  NodeHealth health{{outages_in(json, "faults"), json.value("cleaning", Strings{}),
-                     json.value("channels", std::set<Channel>{}), json.value("working", Strings{})},
-                    outages_in(json, "drains"),
-                    std::nullopt};
+  NodeExtra extra{{outages_in(json, "faults"), json.value("cleaning", Strings{}),
+                   json.value("channels", std::set<Channel>{}), json.value("working", Strings{})},
+                  outages_in(json, "drains"),
+                  std::nullopt};
   if (json.contains("order")) {
     const Json &order = json.at("order");
-    health.order = {order.at("units").get<Strings>(), order.value("reason", "")};
+    extra.order = {order.at("units").get<Strings>(), order.value("reason", "")};
   }
-  read_pools(json, health);
-  if (json.contains("freed")) health.freed = json.at("freed").get<std::set<Channel>>();
-  if (json.contains("readings")) health.readings = read_readings(json.at("readings"));
-  return health;
+  read_pools(json, extra);
+  if (json.contains("freed")) extra.freed = json.at("freed").get<std::set<Channel>>();
+  if (json.contains("readings")) extra.readings = read_readings(json.at("readings"));
+  return extra;
 } catch (const Json::exception &problem) {
   return fail("the FPGA key in its Extra is damaged (JSON error {})", problem.id);
 }
 
-NodeHealth take_write(NodeHealth known, const NodeHealth &written, std::int64_t now) {
+NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now) {
   known.order.reset();
   known.freed.reset();
   // A write with neither is an administrator's, or that of a node on the last release, and says
   // all there is.
   if (written.freed || !written.order) {
-    const Findings before = std::exchange(known.findings, written.findings);
+    const LocalStatus before = std::exchange(known.local, written.local);
     for (const Channel channel : before.channels) {
-      if (written.freed && !written.freed->contains(channel))
-        known.findings.channels.insert(channel);
+      if (written.freed && !written.freed->contains(channel)) known.local.channels.insert(channel);
     }
     known.pools = written.pools;
     known.readings = written.readings;

@@ -35,20 +35,20 @@ struct Outage {
 using Outages = std::vector<Outage>;
 
 // What sfpgad says.
-struct Findings {
+struct LocalStatus {
   Outages faults;
   Strings cleaning;  // Only those units whose cleaning takes a while.
   // Those whose job has ended, and that may still be up here. No other job gets them.
   std::set<Channel> channels = {};
   Strings working = {};  // The boards that have been at one load, reset or action for a while.
 
-  bool operator==(const Findings &) const = default;
+  bool operator==(const LocalStatus &) const = default;
 };
 
 // What sfpgad says of the pools that its node reaches.
-struct PoolFindings {
+struct PoolStatus {
   Outages lost;  // Boards and slots, once their grace is over.
-  std::vector<ChoreWord> words;
+  std::vector<LeaseReply> replies;
   // The slots that it works on, or has just prepared. A slurmctld that was killed may not know.
   Strings busy = {};
   // Changes every so often while something is lost, to show that the probes go on.
@@ -56,15 +56,15 @@ struct PoolFindings {
   // The slots that a process of an ended job may still use here, since it does not die.
   Strings stuck = {};
 
-  bool operator==(const PoolFindings &) const = default;
+  bool operator==(const PoolStatus &) const = default;
 };
 
 // What an administrator asks of slurmctld.
-struct ServiceOrder {
+struct DrainOrder {
   Strings units;
   std::string reason;  // To drain them. Without one they are resumed, with their regions.
 
-  bool operator==(const ServiceOrder &) const = default;
+  bool operator==(const DrainOrder &) const = default;
 };
 
 // A unit that a reservation of Slurm's keeps for its jobs.
@@ -76,12 +76,12 @@ struct ReservedUnit {
   bool operator==(const ReservedUnit &) const = default;
 };
 
-struct NodeHealth {
-  Findings findings;
+struct NodeExtra {
+  LocalStatus local;
   Outages drains;
-  std::optional<ServiceOrder> order;
-  PoolFindings pools = {};
-  Chores chores = {};
+  std::optional<DrainOrder> order;
+  PoolStatus pools = {};
+  SlotLeases leases = {};
   // From slurmctld to a pool's first node, while PrivateData hides the jobs that have these.
   Strings held_slots = {};
   Readings readings = {};
@@ -91,11 +91,11 @@ struct NodeHealth {
 
   // Faults first.
   Outages outages() const;
-  bool operator==(const NodeHealth &) const = default;
+  bool operator==(const NodeExtra &) const = default;
 };
 
 struct NodeStatus {
-  NodeHealth health;
+  NodeExtra extra;
   bool is_down = false;  // So Slurm has given up its jobs.
 };
 
@@ -105,12 +105,12 @@ std::string as_reason(std::string_view text);
 // The first that keeps `unit` itself out of service: its own, or its board's.
 const Outage *find_outage(const Outages &outages, const std::string &unit);
 
-std::string with_health(std::string_view extra, const NodeHealth &health);
+std::string with_extra(std::string_view text, const NodeExtra &extra);
 // Nothing if `extra` lacks our key.
-Result<std::optional<NodeHealth>> find_health(std::string_view extra);
+Result<std::optional<NodeExtra>> parse_extra(std::string_view text);
 
 // What holds after a write. Drains change by orders alone, chores and reservations by slurmctld,
 // and the rest by the node. A channel stays withheld until the node names it as freed.
-NodeHealth take_write(NodeHealth known, const NodeHealth &written, std::int64_t now);
+NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now);
 
 }  // namespace sfpga

@@ -13,10 +13,10 @@
 namespace sfpga {
 
 // How long after asking a node may still begin.
-inline constexpr unsigned chore_start_s = 30;
+inline constexpr unsigned lease_start_s = 30;
 
 // slurmctld's part. Its times are by that host's clock.
-struct Chore {
+struct SlotLease {
   std::string slot;
   std::uint64_t id = 0;
   std::uint64_t granted = 0;  // The token of the one request that may go ahead.
@@ -25,25 +25,25 @@ struct Chore {
   std::int64_t since = 0;     // Of the first failure.
   bool must_load = false;     // A load has failed there, so the catalogue's designs are tried too.
 
-  bool operator==(const Chore &) const = default;
+  bool operator==(const SlotLease &) const = default;
 };
 
-using Chores = std::vector<Chore>;
+using SlotLeases = std::vector<SlotLease>;
 
-namespace chore_state {
+namespace lease_state {
 inline const std::string asks = "asks";
 inline const std::string done = "done";
 inline const std::string failed = "failed";
-}  // namespace chore_state
+}  // namespace lease_state
 
 // The node's part.
-struct ChoreWord {
-  std::uint64_t chore = 0;
+struct LeaseReply {
+  std::uint64_t lease = 0;
   std::uint64_t token = 0;
   std::string state;
   std::string reason = {};
 
-  bool operator==(const ChoreWord &) const = default;
+  bool operator==(const LeaseReply &) const = default;
 };
 
 // For an id or a token: never 0, and never the same again, also after a restart.

@@ -8,7 +8,7 @@ std::optional<Channel> ChannelPool::acquire(const IsWithheld &is_withheld) {
     const std::size_t index = (next_ + tried) % in_use_.size();
     const Channel channel = first_ + static_cast<Channel>(index);
     if (in_use_[index] || (is_withheld && is_withheld(channel))) continue;
-    hold(channel);
+    mark_used(channel);
     next_ = index + 1;
     return channel;
   }
@@ -25,11 +25,11 @@ std::optional<Channel> ChannelPool::find_spare(const IsWithheld &is_withheld) co
 
 std::optional<Channel> ChannelPool::acquire_spare(const IsWithheld &is_withheld) {
   const auto channel = find_spare(is_withheld);
-  if (channel) hold(*channel);
+  if (channel) mark_used(*channel);
   return channel;
 }
 
-void ChannelPool::hold(Channel channel) {
+void ChannelPool::mark_used(Channel channel) {
   ++holders_[channel];
   mark(channel, true);
 }

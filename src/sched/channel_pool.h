@@ -28,7 +28,7 @@ class ChannelPool {
   std::optional<Channel> acquire_spare(const IsWithheld &is_withheld = {});
   // Adds a holder to a given channel: a job found after a restart, or one more component of a
   // heterogeneous job. The channel may lie outside a pool that has been resized since.
-  void hold(Channel channel);
+  void mark_used(Channel channel);
   // The channel is free once its last holder has released it.
   void release(Channel channel);
   bool is_held(Channel channel) const { return holders_.contains(channel); }

@@ -37,7 +37,9 @@ class Demand {
   // Then a node with plain GRES will not do.
   bool needs_agent() const { return !designs_.empty() || ports_ > 0; }
   // Whether the counts of its types may not be all that it needs of a node.
-  bool is_choosy() const { return needs_agent() || has_constraint_ || requests_.size() > 1; }
+  bool needs_certain_units() const {
+    return needs_agent() || has_constraint_ || requests_.size() > 1;
+  }
   // No node has enough boards with the shell that it names, so it takes others too.
   bool accepts_other_shells() const { return accepts_other_shells_; }
 

@@ -19,7 +19,7 @@ enum class Placement {
 };
 
 // What speaks for or against one unit, for one job.
-struct Merits {
+struct UnitScore {
   bool holds_design = false;
   bool is_far = false;  // From all of the job's cores.
   // These two count events, so that a higher one is later. 0 is never.
@@ -29,16 +29,16 @@ struct Merits {
 };
 
 struct Preference {
-  Preference(Placement how, std::vector<Merits> of_bits = {})
-      : placement(how), merits(std::move(of_bits)) {}
+  Preference(Placement how, std::vector<UnitScore> of_bits = {})
+      : placement(how), scores(std::move(of_bits)) {}
 
-  Merits of(std::size_t bit) const { return bit < merits.size() ? merits[bit] : Merits{}; }
+  UnitScore of(std::size_t bit) const { return bit < scores.size() ? scores[bit] : UnitScore{}; }
   bool seeks_designs() const {
     return placement == Placement::hybrid || placement == Placement::delay;
   }
 
   Placement placement;
-  std::vector<Merits> merits;  // By bit. Without any, all units are alike.
+  std::vector<UnitScore> scores;  // By bit. Without any, all units are alike.
   // The bits that split their boards, if some of `held` are only to be avoided.
   std::optional<Bits> in_use;
 };

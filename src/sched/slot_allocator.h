@@ -17,7 +17,7 @@ namespace sfpga {
 struct NodeView {
   bool is_up = false;
   bool is_drained = false;
-  PoolFindings findings = {};
+  PoolStatus status = {};
   bool is_off = false;  // Slurm has powered it down, so nothing runs there.
 };
 
@@ -31,14 +31,14 @@ const Outage *find_loss(const Outages &lost, const Slot &slot);
 // How far the node that prepares a job's slots had come when the job ended.
 enum class Ending { ready, failed, unknown };
 
-class SlotBook {
+class SlotAllocator {
  public:
-  SlotBook() = default;
-  explicit SlotBook(const Pools &pools);
+  SlotAllocator() = default;
+  explicit SlotAllocator(const Pools &pools);
 
   // These three are for what is found after a restart.
-  void recall(const std::string &node, const Chores &chores);
-  void hold(std::uint32_t job, const SlotGrant &grant);
+  void recall(const std::string &node, const SlotLeases &leases);
+  void adopt(std::uint32_t job, const SlotGrant &grant);
   // Perhaps for a job or a chore that Slurm had not saved. That node is the next to clean them.
   void note_busy(const std::string &node, const Strings &slots);
 
@@ -57,7 +57,7 @@ class SlotBook {
   void release(std::uint32_t job, Ending ending, std::int64_t now);
 
   // Reads what the nodes say, and has the slots cleaned that are left. Gives lines for the log.
-  Strings tend(const NodeViews &view, std::int64_t now);
+  Strings reconcile(const NodeViews &view, std::int64_t now);
   // Whether the passing of time, or a node going down, would give tend() something to do.
   bool is_waiting() const { return is_waiting_; }
 
@@ -65,7 +65,7 @@ class SlotBook {
   std::size_t usable(const std::string &pool) const;
   // For each pool that has any: how many slots are offline, or cannot be cleaned.
   std::map<std::string, std::size_t> out_of_service() const;
-  std::map<std::string, Chores> chores_by_node() const;
+  std::map<std::string, SlotLeases> leases_by_node() const;
   // Those that jobs have, also jobs that are ending.
   Strings held_in(const std::string &pool) const;
 
@@ -76,26 +76,26 @@ class SlotBook {
     bool is_lost = false;
     std::string busy_at = {};
     std::string node = {};  // That has the chore, or is to get it. Empty if there is none to do.
-    std::optional<Chore> chore = {};
+    std::optional<SlotLease> lease = {};
 
     bool must_load = false;
     bool goes_last = false;
     std::int64_t quiet_at = 0;  // Until then its last job may still reach it.
 
-    bool is_out() const { return is_lost || chore || !busy_at.empty() || quiet_at != 0; }
-    bool is_out_of_service() const { return is_lost || (chore && !chore->reason.empty()); }
+    bool is_out() const { return is_lost || lease || !busy_at.empty() || quiet_at != 0; }
+    bool is_out_of_service() const { return is_lost || (lease && !lease->reason.empty()); }
     bool is_among(const Strings &names) const {
       return contains(names, slot.name) || contains(names, slot.board);
     }
   };
 
-  struct Shelf {
+  struct PoolState {
     Pool pool;
     std::vector<State> states;
     ChannelPool ids;  // Each an index of `states`, plus one.
   };
 
-  struct Holding {
+  struct JobSlots {
     SlotGrant grant;
     std::vector<std::pair<std::string, Channel>> ids = {};  // With their pools.
     std::optional<Ending> ending = {};
@@ -103,14 +103,14 @@ class SlotBook {
 
   std::vector<State *> states_of(std::uint32_t job);
   void mind_leftovers(const NodeViews &view, std::int64_t now);
-  void drop_chores_of_running_jobs();
-  void tend_chore(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
-                  Strings &log);
-  static void pass_chore_on(const Pool &pool, State &state, Chore &chore, const NodeViews &view,
+  void drop_leases_of_running_jobs();
+  void reconcile_lease(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
+                       Strings &log);
+  static void pass_lease_on(const Pool &pool, State &state, SlotLease &lease, const NodeViews &view,
                             std::int64_t now);
 
-  std::map<std::string, Shelf> shelves_;
-  std::map<std::uint32_t, Holding> holdings_;
+  std::map<std::string, PoolState> pools_;
+  std::map<std::uint32_t, JobSlots> jobs_;
   bool is_waiting_ = false;
 };
 

@@ -48,10 +48,10 @@ void UnitHistory::note_end(const Layout &layout, const JobRecord &record, const 
   }
 }
 
-std::vector<Merits> UnitHistory::merits(const Layout &layout, const Designs &designs,
-                                        std::uint32_t uid, std::int64_t now) const {
-  std::vector<Merits> merits(layout.offers().size());
-  if (traces_.empty()) return merits;
+std::vector<UnitScore> UnitHistory::scores(const Layout &layout, const Designs &designs,
+                                           std::uint32_t uid, std::int64_t now) const {
+  std::vector<UnitScore> scores(layout.offers().size());
+  if (traces_.empty()) return scores;
   const auto index_of = [&layout](const Unit &unit) {
     return static_cast<std::size_t>(layout.find_unit(unit.name) - layout.units().data());
   };
@@ -66,15 +66,15 @@ std::vector<Merits> UnitHistory::merits(const Layout &layout, const Designs &des
     }
   }
 
-  for (std::size_t bit = 0; bit < merits.size(); ++bit) {
+  for (std::size_t bit = 0; bit < scores.size(); ++bit) {
     const Unit &unit = layout.offers()[bit].unit;
     const Trace &trace = traces_[index_of(unit)];
-    merits[bit].given_at = trace.given_at;
+    scores[bit].given_at = trace.given_at;
     if (trace.left_at == 0 || now >= trace.until) continue;
     // To load a user's design over itself costs nobody a design, so that unit is as good as empty.
     if (trace.uid != uid || !loaded_anew.contains(trace.design)) {
       for (const std::size_t other : layout.overlapping(bit))
-        merits[other].left_at = std::max(merits[other].left_at, trace.left_at);
+        scores[other].left_at = std::max(scores[other].left_at, trace.left_at);
     }
 
     const Model &model = layout.boards()[unit.board].model;
@@ -83,13 +83,13 @@ std::vector<Merits> UnitHistory::merits(const Layout &layout, const Designs &des
       // Between users, its cleaning would only begin as the job starts, and nothing bounds that.
       const bool is_for_others =
           wanted->second && model.shares_kept_designs && model.cleaning != Cleaning::between_users;
-      merits[bit].holds_design = trace.uid == uid || is_for_others;
+      scores[bit].holds_design = trace.uid == uid || is_for_others;
     } else if (trace.design == 0 || may_follow_others.empty()) {
       // That saves the cleaning, which may be several loads.
-      merits[bit].holds_design = trace.uid == uid && model.cleaning == Cleaning::between_users;
+      scores[bit].holds_design = trace.uid == uid && model.cleaning == Cleaning::between_users;
     }
   }
-  return merits;
+  return scores;
 }
 
 void UnitHistory::forget(const Layout &layout, const Strings &units) {

@@ -26,8 +26,8 @@ class UnitHistory {
                 std::uint32_t uid, std::int64_t now);
 
   // By bit, for a job of `uid` with `designs`, which is empty if it gives --fpga-reload.
-  std::vector<Merits> merits(const Layout &layout, const Designs &designs, std::uint32_t uid,
-                             std::int64_t now) const;
+  std::vector<UnitScore> scores(const Layout &layout, const Designs &designs, std::uint32_t uid,
+                                std::int64_t now) const;
 
  private:
   struct Trace {

@@ -15,51 +15,52 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto patience = 30s;
+constexpr auto longest_wait = 30s;
 
-bool is_carried_out(const ServiceOrder &order, const NodeHealth &health) {
+bool is_carried_out(const DrainOrder &order, const NodeExtra &extra) {
   return std::ranges::all_of(order.units, [&](const std::string &unit) {
     const auto is_its = [&](const Outage &drain) {
       return order.reason.empty() ? unit_is_within(drain.unit, unit)
                                   : drain.unit == unit && drain.reason == order.reason;
     };
-    return std::ranges::any_of(health.drains, is_its) != order.reason.empty();
+    return std::ranges::any_of(extra.drains, is_its) != order.reason.empty();
   });
 }
 
 // One node's part. Another writer can undo the order, so it is sent until it shows.
-class Errand {
+class NodeOrder {
  public:
-  Errand(std::string node, ServiceOrder order) : node_(std::move(node)), order_(std::move(order)) {}
+  NodeOrder(std::string node, DrainOrder order)
+      : node_(std::move(node)), order_(std::move(order)) {}
 
   const std::string &node() const { return node_; }
-  const NodeHealth &health() const { return health_; }
+  const NodeExtra &extra() const { return extra_; }
   bool is_taken() const { return is_taken_; }
   bool is_done() const { return is_taken_ && !awaits_recovery(); }
 
   Status advance() {
-    slurm::NodeExtra extra = TRY(slurm::read_extra(node_));
-    health_ = extra.health;
+    slurm::NodeRecord record = TRY(slurm::read_extra(node_));
+    extra_ = record.extra;
     // What slurmctld has not taken yet would be carried along, and could be old by then.
-    if (health_.order || health_.freed) return {};
-    is_taken_ = is_taken_ || (is_sent_ && is_carried_out(order_, health_));
+    if (extra_.order || extra_.freed) return {};
+    is_taken_ = is_taken_ || (is_sent_ && is_carried_out(order_, extra_));
     if (is_taken_ && !may_be_lost()) return {};
-    if (!is_taken_) faults_before_ = health_.findings.faults;
-    extra.health.order = order_;
+    if (!is_taken_) faults_before_ = extra_.local.faults;
+    record.extra.order = order_;
     is_sent_ = true;
     sent_at_ = Clock::now();
-    return slurm::write_extra(node_, extra);
+    return slurm::write_extra(node_, record);
   }
 
  private:
   // An order to resume a unit that is not drained leaves no trace until the node has tried it.
   bool may_be_lost() const {
-    return awaits_recovery() && is_carried_out(order_, health_) && Clock::now() >= sent_at_ + 10s;
+    return awaits_recovery() && is_carried_out(order_, extra_) && Clock::now() >= sent_at_ + 10s;
   }
 
   bool awaits_recovery() const {
     return order_.reason.empty() &&
-           std::ranges::any_of(health_.findings.faults, [this](const Outage &fault) {
+           std::ranges::any_of(extra_.local.faults, [this](const Outage &fault) {
              const auto before = std::ranges::find(faults_before_, fault.unit, &Outage::unit);
              const auto overlaps = [&fault](const std::string &unit) {
                return unit_names_overlap(unit, fault.unit);
@@ -70,19 +71,19 @@ class Errand {
   }
 
   std::string node_;
-  ServiceOrder order_;
-  NodeHealth health_;
+  DrainOrder order_;
+  NodeExtra extra_;
   Outages faults_before_;
   Clock::time_point sent_at_;
   bool is_sent_ = false;
   bool is_taken_ = false;
 };
 
-Status run(std::vector<Errand> &errands) {
-  const auto give_up = Clock::now() + patience;
-  while (!std::ranges::all_of(errands, &Errand::is_done) && Clock::now() < give_up) {
-    for (Errand &errand : errands) {
-      if (!errand.is_done()) TRY(errand.advance());
+Status run(std::vector<NodeOrder> &orders) {
+  const auto give_up = Clock::now() + longest_wait;
+  while (!std::ranges::all_of(orders, &NodeOrder::is_done) && Clock::now() < give_up) {
+    for (NodeOrder &one : orders) {
+      if (!one.is_done()) TRY(one.advance());
     }
     std::this_thread::sleep_for(100ms);
   }
@@ -90,46 +91,45 @@ Status run(std::vector<Errand> &errands) {
 }
 
 // False if a resumed unit is still out.
-bool print_outcome(const Options &options, const std::vector<Errand> &errands,
-                   const ServiceOrder &order) {
+bool print_outcome(const Options &options, const std::vector<NodeOrder> &orders,
+                   const DrainOrder &order) {
   bool is_as_ordered = true;
   Json units = Json::array();
-  for (const Errand &errand : errands) {
+  for (const NodeOrder &one : orders) {
     for (const std::string &unit : order.units) {
-      const auto out = unavailability(errand.health(), unit);
+      const auto out = unavailability(one.extra(), unit);
       is_as_ordered = is_as_ordered && out.has_value() != order.reason.empty();
-      units.push_back({{"node", errand.node()},
+      units.push_back({{"node", one.node()},
                        {"unit", unit},
                        {"in_service", !out},
                        {"reason", out ? Json(out->reason) : Json()},
                        {"since", out ? Json(out->since) : Json()}});
       if (options.json) continue;
-      fmt::print("{} {} is {}\n", errand.node(), unit,
+      fmt::print("{} {} is {}\n", one.node(), unit,
                  out ? out->state + ": " + on_one_line(out->reason) : "in service");
     }
-    if (!errand.is_done()) warn(errand.node() + " has not finished trying; see 'sfpga list' later");
+    if (!one.is_done()) warn(one.node() + " has not finished trying; see 'sfpga list' later");
   }
   if (options.json) print_json({{"units", units}});
   return is_as_ordered;
 }
 
-Result<int> give_order(const Options &options, const std::string &nodes,
-                       const ServiceOrder &order) {
+Result<int> give_order(const Options &options, const std::string &nodes, const DrainOrder &order) {
   const Config config = TRY(slurm::load_config(options.config_file));
-  std::vector<Errand> errands;
+  std::vector<NodeOrder> orders;
   for (const std::string &node : TRY(slurm::expand_host_list(nodes))) {
     for (const std::string &unit : order.units) TRY(unit_of(config, node, unit));
-    errands.emplace_back(node, order);
+    orders.emplace_back(node, order);
   }
-  if (errands.empty()) return fail("name a node");
+  if (orders.empty()) return fail("name a node");
   slurm::initialise();
   TRY(with_progress((order.reason.empty() ? "resuming " : "draining ") + join(order.units),
-                    [&errands] { return run(errands); }));
-  for (const Errand &errand : errands) {
-    if (!errand.is_taken())
-      return fail("slurmctld has not taken the order for {}; run 'sfpga check'", errand.node());
+                    [&orders] { return run(orders); }));
+  for (const NodeOrder &one : orders) {
+    if (!one.is_taken())
+      return fail("slurmctld has not taken the order for {}; run 'sfpga check'", one.node());
   }
-  return print_outcome(options, errands, order) ? 0 : 1;
+  return print_outcome(options, orders, order) ? 0 : 1;
 }
 
 }  // namespace

@@ -20,32 +20,32 @@ constexpr Clock::duration last_check_with_faults = 4s;
 
 }  // namespace
 
-void Publisher::start() {
+void ExtraWriter::start() {
   thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
 }
 
-bool Publisher::flush() {
+bool ExtraWriter::flush() {
   std::unique_lock lock(mutex_);
   const std::uint64_t ours = ++flushes_asked_;
   changed_.notify_all();
   return changed_.wait_for(lock, 5s, [&] { return flushes_done_ >= ours; }) && is_heard_;
 }
 
-Outages Publisher::faults() {
+Outages ExtraWriter::faults() {
   Outages all;
-  for (BoardKeeper &board : boards_) append(all, board.health().faults());
+  for (LocalBoard &board : boards_) append(all, board.health().faults());
   return all;
 }
 
-void Publisher::run(const std::stop_token &stop) {
+void ExtraWriter::run(const std::stop_token &stop) {
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     const std::uint64_t asked = flushes_asked_;
     const bool is_asked = asked > flushes_done_;
     lock.unlock();
     log_if_thrown([&] {
-      const Findings findings = gather();
-      if (is_asked || findings != sent_ || Clock::now() >= next_check_) publish(findings);
+      const LocalStatus status = gather();
+      if (is_asked || status != sent_ || Clock::now() >= next_check_) publish(status);
     });
     lock.lock();
     flushes_done_ = asked;
@@ -54,30 +54,30 @@ void Publisher::run(const std::stop_token &stop) {
   }
 }
 
-Findings Publisher::gather() {
-  Findings findings{faults(), {}, channels_.left_up()};
+LocalStatus ExtraWriter::gather() {
+  LocalStatus status{faults(), {}, channels_.left_up()};
   const auto now = Clock::now();
-  for (BoardKeeper &board : boards_) {
+  for (LocalBoard &board : boards_) {
     for (const auto &[unit, since] : board.cleanings_seen_since(now)) {
-      if (now - since >= slow_cleaning) findings.cleaning.push_back(unit);
+      if (now - since >= slow_cleaning) status.cleaning.push_back(unit);
     }
     // A slow cleaning is listed already.
     if (board.is_working_since(now - slow_work) && board.units_cleaning().empty() &&
         region_count(board.board()) > 0)
-      findings.working.push_back(board.board().name);
+      status.working.push_back(board.board().name);
   }
-  return findings;
+  return status;
 }
 
-void Publisher::publish(const Findings &findings) {
-  const Result<Findings> found = exchange_(findings, channels_.in_use());
+void ExtraWriter::publish(const LocalStatus &status) {
+  const Result<LocalStatus> found = exchange_(status, channels_.in_use());
   errors_.note(found);
   is_heard_ = found.has_value();
-  sent_ = findings;
-  const Clock::duration longest = !found                    ? 10s
-                                  : findings.faults.empty() ? last_check
-                                                            : last_check_with_faults;
-  check_interval_ = found && *found != findings
+  sent_ = status;
+  const Clock::duration longest = !found                  ? 10s
+                                  : status.faults.empty() ? last_check
+                                                          : last_check_with_faults;
+  check_interval_ = found && *found != status
                         ? first_check
                         : std::clamp(check_interval_ * 2, first_check, longest);
   next_check_ = Clock::now() + check_interval_;

@@ -13,17 +13,17 @@
 
 namespace sfpga {
 
-class Publisher {
+class ExtraWriter {
  public:
   // Writes findings to the node's record, and gives those that were there. See
   // reporter::publish().
   using Exchange =
-      std::function<Result<Findings>(const Findings &, const std::set<Channel> &in_use)>;
+      std::function<Result<LocalStatus>(const LocalStatus &, const std::set<Channel> &in_use)>;
 
   // Gets the unhealthy units that an administrator has resumed.
   using Retry = std::function<void(const Strings &)>;
 
-  Publisher(NodeBoards &boards, ChannelKeeper &channels, Exchange exchange, Retry on_retry)
+  ExtraWriter(NodeBoards &boards, NodeChannels &channels, Exchange exchange, Retry on_retry)
       : boards_(boards),
         channels_(channels),
         exchange_(std::move(exchange)),
@@ -36,16 +36,16 @@ class Publisher {
 
  private:
   void run(const std::stop_token &stop);
-  Findings gather();
-  void publish(const Findings &findings);
+  LocalStatus gather();
+  void publish(const LocalStatus &status);
 
   NodeBoards &boards_;
-  ChannelKeeper &channels_;
+  NodeChannels &channels_;
   const Exchange exchange_;
   const Retry on_retry_;
 
   // For the thread alone.
-  Findings sent_;
+  LocalStatus sent_;
   Clock::duration check_interval_{};
   Clock::time_point next_check_;
   ErrorLog errors_{"cannot tell slurmctld of the units' health"};

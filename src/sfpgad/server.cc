@@ -19,15 +19,15 @@ namespace sfpga {
 namespace {
 
 // Counts one user's connections, so that no job can use up the agent's threads and descriptors.
-class Seat {
+class ConnectionQuota {
  public:
-  explicit Seat(uid_t user) : user_(user) {
+  explicit ConnectionQuota(uid_t user) : user_(user) {
     const std::scoped_lock lock(mutex);
     is_granted_ = ++taken[user_] <= most_seats || user_ == 0;
   }
-  Seat(const Seat &) = delete;
-  Seat &operator=(const Seat &) = delete;
-  ~Seat() {
+  ConnectionQuota(const ConnectionQuota &) = delete;
+  ConnectionQuota &operator=(const ConnectionQuota &) = delete;
+  ~ConnectionQuota() {
     const std::scoped_lock lock(mutex);
     if (--taken[user_] == 0) taken.erase(user_);
   }
@@ -47,7 +47,7 @@ class Seat {
 };
 
 Result<AgentReply> answer(int connection, const Caller &caller, Agents &agents) {
-  const Seat seat(caller.uid);
+  const ConnectionQuota seat(caller.uid);
   TRY(seat.check());
   if (agents.boards) TRY(agents.boards->admit(caller));
   if (!agents.boards && caller.uid != 0) return fail("this node has no boards of its own");

@@ -60,7 +60,7 @@ Result<T> within(std::string_view context, Result<T> result) {
 
 // Marks a failure as no mistake of the job's.
 template <typename T>
-Result<T> on_nodes_account(Result<T> result) {
+Result<T> as_node_fault(Result<T> result) {
   if (!result) result.error().cause = Cause::node;
   return result;
 }

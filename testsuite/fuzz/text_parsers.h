@@ -45,9 +45,9 @@ inline bool survives_as_job_info(std::string_view text) {
     apply_report(*report, record);
     if (!find_record(with_record("", record))) return false;
   }
-  if (const auto health = find_health(text).value_or(std::nullopt)) {
-    const NodeHealth taken = take_write(*health, *health, 1);
-    if (find_health(with_health(text, taken)).value_or(std::nullopt) != taken) return false;
+  if (const auto health = parse_extra(text).value_or(std::nullopt)) {
+    const NodeExtra taken = take_write(*health, *health, 1);
+    if (parse_extra(with_extra(text, taken)).value_or(std::nullopt) != taken) return false;
   }
   return true;
 }

@@ -25,11 +25,11 @@ extern "C" int job_modify(job_desc_msg_t *desc, job_record *job, std::uint32_t /
     sfpga::slurm::set_note(*job, note.substr(0, note.find('=')), note.substr(note.find('=') + 1));
   if (!name.starts_with("tamper-")) return SLURM_SUCCESS;
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {
-    auto books = sfpga::slurm::NodeBooks::of(*node);
-    if (!books) continue;
-    sfpga::Bits bits(name == "tamper-busy" ? books->bit_count() : 0);
+    auto gres = sfpga::slurm::NodeGres::of(*node);
+    if (!gres) continue;
+    sfpga::Bits bits(name == "tamper-busy" ? gres->bit_count() : 0);
     std::iota(bits.begin(), bits.end(), 0);
-    books->hold(bits, {});
+    gres->set_allocated(bits, {});
   }
   return SLURM_SUCCESS;
 }

@@ -25,7 +25,7 @@ TEST(a_freed_channel_rests_while_there_are_others) {
 
 TEST(a_shared_channel_is_free_after_its_last_holder) {
   ChannelPool pool(7, 1);
-  pool.hold(next(pool));
+  pool.mark_used(next(pool));
   pool.release(7);
   expect_eq(next(pool), no_channel);
   pool.release(7);
@@ -34,7 +34,7 @@ TEST(a_shared_channel_is_free_after_its_last_holder) {
 
 TEST(spare_channels_follow_the_pool_and_are_as_many) {
   ChannelPool pool(10, 2);
-  pool.hold(12);
+  pool.mark_used(12);
   expect_eq(pool.acquire_spare().value_or(no_channel), 13);
   expect(!pool.acquire_spare());
   expect_eq(next(pool), 10);
@@ -42,7 +42,7 @@ TEST(spare_channels_follow_the_pool_and_are_as_many) {
 
 TEST(channels_from_before_a_resize_do_not_disturb_the_pool) {
   ChannelPool pool(10, 2);
-  for (const Channel held : {3U, 10U, 12U}) pool.hold(held);
+  for (const Channel held : {3U, 10U, 12U}) pool.mark_used(held);
   pool.release(3);
   pool.release(12);
   pool.release(11);

@@ -84,9 +84,9 @@ TEST(links_are_read_as_people_type_them) {
   for (const char *wrong :
        {"n00:acl0:ch0", "eth-eth", "n00:acl0-eth", "n00:acl0:ch-eth", "torus:0x1", "torus:2",
         "torus7", "n00:acl0:ch99999999999-eth", "n00:b0:ch0-eth"})
-    expect_error(tidy_links(wrong), "is neither a link");
-  expect_error(tidy_links(", "), "it is empty");
-  expect_error(tidy_links("none,ring"), "stands alone");
+    expect_error(normalised_links(wrong), "is neither a link");
+  expect_error(normalised_links(", "), "it is empty");
+  expect_error(normalised_links("none,ring"), "stands alone");
 }
 
 TEST(a_port_is_in_one_link) {

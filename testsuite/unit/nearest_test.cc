@@ -145,7 +145,7 @@ TEST(a_misspelt_pool_topology_or_link_is_named_with_the_nearest) {
               {"non", "none"},
               {"n00:alc0:ch0-n01:acl0:ch1", "n00:acl0:ch0-n01:acl0:ch1"},
               {"n0:acl0:ch0-eht", "n0:acl0:ch0-eth"}})
-    expect_hint(tidy_links(typed), typed, meant);
+    expect_hint(normalised_links(typed), typed, meant);
 }
 
 TEST(a_misspelt_design_is_named_with_the_nearest_name_or_file) {

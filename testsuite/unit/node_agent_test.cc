@@ -47,7 +47,7 @@ class TestNode {
   void restart() {
     agent_.emplace(
         "n1", config_, [this] { return config_; }, [](const NodeReport &) { return Status{}; },
-        [](const Findings &findings, const std::set<Channel> &) { return findings; });
+        [](const LocalStatus &findings, const std::set<Channel> &) { return findings; });
     value_of(agent_->start());
   }
 
@@ -234,7 +234,7 @@ TEST(two_cleanings_of_a_unit_do_not_pass_for_one_slow_one) {
   const Config config = emulated_node();
   NodeBoards boards("n1", config);
   value_of(boards.start());
-  BoardKeeper &board = *boards.begin();
+  LocalBoard &board = *boards.begin();
   const auto run_job = [&board](std::uint32_t id) {
     value_of(board.claim(0, {{id, 1}, value_of(identify_process(getpid()))}));
     value_of(board.make_ready(0, {id, 1}));

@@ -112,10 +112,10 @@ void for_each_request(const std::function<void(Case &, const Moment &)> &check) 
                                     Placement::hybrid, Placement::delay}),
           {}};
       for (const Bits &job : jobs) now.held.insert(now.held.end(), job.begin(), job.end());
-      std::vector<Merits> merits(layout.offers().size());
-      for (Merits &one : merits)
+      std::vector<UnitScore> scores(layout.offers().size());
+      for (UnitScore &one : scores)
         one = {random.below(4) == 0, random.below(2) == 0, random.below(5), random.below(5)};
-      now.placed = place(layout, now.held, now.type, now.count, {now.placement, merits});
+      now.placed = place(layout, now.held, now.type, now.count, {now.placement, scores});
       check(random, now);
       if (now.placed) jobs.push_back(*now.placed);
     }
@@ -190,7 +190,7 @@ TEST(a_pool_gives_no_channel_twice_and_loses_none_through_resizing) {
         return channel >= first && channel < first + size;
       };
       ChannelPool pool(first, size);
-      for (const Channel channel : held) pool.hold(channel);
+      for (const Channel channel : held) pool.mark_used(channel);
       for (int turn = 0; turn < 30; ++turn) {
         if (!held.empty() && random.below(2) == 0) {
           std::swap(held[random.below(held.size())], held.back());

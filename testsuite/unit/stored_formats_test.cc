@@ -168,10 +168,10 @@ TEST(ledger_version_1) {
 }
 
 TEST(extra_version_1) {
-  const NodeHealth expected{{{{"b0r1", "a load hung", 1798185600, 2, true}}, {"b0r0"}},
-                            {{"b1", "fan", 1798185000}},
-                            ServiceOrder{{"b1"}, ""}};
-  expect(value_of(find_health(sample("extra-v1.json"))) == expected);
+  const NodeExtra expected{{{{"b0r1", "a load hung", 1798185600, 2, true}}, {"b0r0"}},
+                           {{"b1", "fan", 1798185000}},
+                           DrainOrder{{"b1"}, ""}};
+  expect(value_of(parse_extra(sample("extra-v1.json"))) == expected);
 }
 
 TEST(networks_in_version_1) {
@@ -188,8 +188,8 @@ TEST(networks_in_version_1) {
   const JobRecord record =
       value_of(find_record(sample("admin-comment-v1-links.json"))).value_or(JobRecord{});
   expect(record.links == Strings{network.link_names().at(0)} && record.omitted_links == 1);
-  expect(value_of(find_health(sample("extra-v1-channels.json"))) ==
-         NodeHealth{{{}, {}, {100, 107}}});
+  expect(value_of(parse_extra(sample("extra-v1-channels.json"))) ==
+         NodeExtra{{{}, {}, {100, 107}}});
 }
 
 TEST(pools_in_version_1) {
@@ -205,11 +205,11 @@ TEST(pools_in_version_1) {
   expect(record.remote == RecordedSlots{"lab", {"ar1"}, {{"fft", ""}}, "n2", 40});
   expect(value_of(find_record(with_record("", record))) == record);
 
-  NodeHealth health;
-  health.pools = {{{"b", "no answer", 1798185600}}, {{5, 7, "failed", "it broke"}}, {"ar0"}, 9};
-  health.chores = {{"ar1", 5, 7, 1798185900, "n2: it broke", 1798185000}};
-  expect(value_of(find_health(sample("extra-v1-pools.json"))) == health);
-  expect(value_of(find_health(with_health("", health))) == health);
+  NodeExtra extra;
+  extra.pools = {{{"b", "no answer", 1798185600}}, {{5, 7, "failed", "it broke"}}, {"ar0"}, 9};
+  extra.leases = {{"ar1", 5, 7, 1798185900, "n2: it broke", 1798185000}};
+  expect(value_of(parse_extra(sample("extra-v1-pools.json"))) == extra);
+  expect(value_of(parse_extra(with_extra("", extra))) == extra);
 }
 
 TEST(usage_and_readings_in_version_1) {
@@ -219,22 +219,22 @@ TEST(usage_and_readings_in_version_1) {
   expect(record.nodes.at(0).later == LoadTally{3, 1250});
   expect(value_of(find_record(with_record("", record))) == record);
 
-  NodeHealth health;
-  health.held_slots = {"ar0"};
-  health.readings = {
+  NodeExtra extra;
+  extra.held_slots = {"ar0"};
+  extra.readings = {
       1798185600, {{"b0", {-1500, 37500, 1, 2, 3, 4, 5, 6}}, {"b1", {}}}, {{"a", {{}, {}, 7}}}};
-  expect(value_of(find_health(sample("extra-v1-readings.json"))) == health);
-  expect(value_of(find_health(with_health("", health))) == health);
+  expect(value_of(parse_extra(sample("extra-v1-readings.json"))) == extra);
+  expect(value_of(parse_extra(with_extra("", extra))) == extra);
 }
 
 TEST(faults_version_1) {
   Board board{"b0", "0000:3b:00.0", {}};
   board.model.region_types.resize(2);
-  Meter meter;
-  const BoardHealth health(board, meter, sample_path("faults-v1.json"));
-  expect(health.faults() ==
+  BoardMetrics metrics;
+  const BoardHealth extra(board, metrics, sample_path("faults-v1.json"));
+  expect(extra.faults() ==
          Outages{{"b0", "hot", 1798185600}, {"b0r0", "cannot clean b0r0", 1798185601}});
-  expect(health.has(0, Ailment::cleaning) && health.has(1, Ailment::doubt));
+  expect(extra.has(0, FaultKind::cleaning) && extra.has(1, FaultKind::load_refused));
 }
 
 TEST(inventory_version_1) {

@@ -33,7 +33,7 @@ class PlacingNode {
   }
 
   std::string pick(const Ask &ask) const {
-    const Preference preference(placement_, history_.merits(layout_, ask.designs, ask.uid, now));
+    const Preference preference(placement_, history_.scores(layout_, ask.designs, ask.uid, now));
     return join(layout_.unit_names(place(layout_, held_, ask.type, ask.count, preference).value()));
   }
 

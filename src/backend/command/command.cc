@@ -89,8 +89,8 @@ class Command : public Backend {
   }
 
   // Only the site's program knows the others.
-  DeviceNodes nodes_unprobed(const Strings &former) const override {
-    DeviceNodes nodes = Backend::nodes_unprobed(former);
+  DeviceNodes devices_unprobed(const Strings &former) const override {
+    DeviceNodes nodes = Backend::devices_unprobed(former);
     for (const std::string &path : nodes.empty() ? former : Strings{}) {
       if (const auto node = existing_device_node(path)) nodes.push_back(*node);
     }

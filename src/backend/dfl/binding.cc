@@ -130,7 +130,7 @@ Status bind_again(const BoardContext &board, InUse in_use) {
   const HostDirs &host = board.board.model.host;
   const std::string &address = board.board.address;
   const Path function = TRY(sysfs::pci_function(host, address));
-  const FileDescriptor turn = TRY(await_turn_to_remake_nodes(board));
+  const FileDescriptor turn = TRY(await_turn_to_remake_devices(board));
   TRY(check_is_closed(host, function));
   Record record = TRY(Record::take(binding_record(board)));
   const Arrangement arrangement =

@@ -9,7 +9,7 @@ namespace sfpga::dfl {
 namespace {
 
 // Accelerators that are PCI functions of their own, bound to vfio-pci.
-Result<DeviceNodes> vfio_nodes(const HostDirs &host, const Path &function) {
+Result<DeviceNodes> vfio_devices(const HostDirs &host, const Path &function) {
   DeviceNodes nodes;
   if (!sysfs::has_driver(host, function, "vfio-pci")) return nodes;
   const std::string group = sysfs::link_name(function / "iommu_group");
@@ -23,7 +23,7 @@ Result<DeviceNodes> vfio_nodes(const HostDirs &host, const Path &function) {
 }
 
 // Flash, the board controller and the user clock hang below the engine and the ports.
-Result<DeviceNodes> management_nodes(const Card &card, const HostDirs &host) {
+Result<DeviceNodes> management_devices(const Card &card, const HostDirs &host) {
   DeviceNodes nodes{card.fme_node};
   std::vector<Path> owners{card.fme};
   for (const auto &[id, port] : card.ports) owners.push_back(port.dir);
@@ -108,7 +108,7 @@ Result<Card> read_card(const HostDirs &host, const std::string &address) {
 Result<BoardDevices> read_devices(const Card &card, const Board &board) {
   const HostDirs &host = board.model.host;
   BoardDevices devices = unprobed(board);
-  devices.management = TRY(management_nodes(card, host));
+  devices.management = TRY(management_devices(card, host));
   for (const auto &[id, port] : card.ports) {
     const auto index = static_cast<std::size_t>(id);
     (index < devices.regions.size() ? devices.regions[index] : devices.whole).push_back(port.node);
@@ -116,7 +116,7 @@ Result<BoardDevices> read_devices(const Card &card, const Board &board) {
   // Nothing tells which of several ports a function belongs to.
   const bool is_one_region = card.ports.size() == 1 && devices.regions.size() == 1;
   for (const Path &function : card.other_functions) {
-    append(is_one_region ? devices.regions[0] : devices.whole, TRY(vfio_nodes(host, function)));
+    append(is_one_region ? devices.regions[0] : devices.whole, TRY(vfio_devices(host, function)));
   }
   return devices;
 }

@@ -40,7 +40,7 @@ class Emulator : public Backend {
     return state;
   }
 
-  DeviceNodes nodes_unprobed(const Strings & /*former*/) const override {
+  DeviceNodes devices_unprobed(const Strings & /*former*/) const override {
     return find_devices().value_or(BoardDevices{}).all();
   }
 

@@ -66,7 +66,7 @@ class FpgaManager : public Backend {
  public:
   using Backend::Backend;
 
-  DeviceNodes nodes_unprobed(const Strings & /*former*/) const override {
+  DeviceNodes devices_unprobed(const Strings & /*former*/) const override {
     Strings entries = settings().devices;
     for (const Strings &of_region : settings().region_devices) append(entries, of_region);
     return present_nodes(model().host, entries).value_or(DeviceNodes{});

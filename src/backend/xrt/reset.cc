@@ -67,7 +67,7 @@ Status between_resets(const Card &card, const Model &model, const std::function<
 }
 
 Status hot_reset(const Card &card, const BoardContext &board) {
-  const FileDescriptor turn = TRY(await_turn_to_remake_nodes(board));
+  const FileDescriptor turn = TRY(await_turn_to_remake_devices(board));
   ino_t user_before = 0;
   ino_t management_before = 0;
   TRY(between_resets(card, board.board.model, [&]() -> Status {

@@ -16,7 +16,7 @@ namespace {
 Status check_is_drained(const std::string &node, const std::string &unit) {
   auto nodes = TRY(within("give --offline if Slurm is not running", slurm::load_nodes()));
   // A fault is not enough: the check's own cleaning can end it.
-  if (!nodes[node].takes_jobs || find_outage(nodes[node].health.drains, unit) != nullptr) return {};
+  if (!nodes[node].takes_jobs || find_outage(nodes[node].extra.drains, unit) != nullptr) return {};
   return fail("{0} {1} takes jobs; first: sfpga drain {0} {1} --reason check", node, unit);
 }
 

@@ -37,7 +37,7 @@ Result<Strings> agent_problems(const Config &config, const std::string &node, St
           node, board.address, *port));
     }
   }
-  for (const Cable &cable : find_other_cables(config.host, nodes_of(inventory))) {
+  for (const Cable &cable : find_other_cables(config.host, all_devices(inventory))) {
     warnings.push_back(fmt::format("{}: {} is not confined; add {} to its board's extra_devices",
                                    node, cable.description, cable.entry));
   }

@@ -70,7 +70,7 @@ class Rewiring {
 }  // namespace
 
 Result<int> set_links(const Options &options, const Strings &specs, std::size_t component) {
-  const std::string spec = TRY(within("the links", tidy_links(join(specs))));
+  const std::string spec = TRY(within("the links", normalised_links(join(specs))));
   Rewiring rewiring(options, component);
   const Strings links = TRY(rewiring.check(spec));
   if (const Status changed = rewiring.change_to(spec); !changed)

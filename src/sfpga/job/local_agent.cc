@@ -63,9 +63,9 @@ Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &act
   const std::chrono::seconds longest(3 * longest_wait_s(node.config, node.layout()));
   // An action is not asked for twice, since it may not be safe to repeat.
   const bool is_repeated = action != action::exercise && action != action::run;
-  const Patience patience{std::chrono::seconds(is_repeated ? 30 : 0), longest, {}};
+  const Timeouts timeouts{std::chrono::seconds(is_repeated ? 30 : 0), longest, {}};
   return call_agent(agent_dir(node.config, node.name),
-                    {action, {}, 0, units, designs, false, no_channel, words}, patience, numbers);
+                    {action, {}, 0, units, designs, false, no_channel, words}, timeouts, numbers);
 }
 
 }  // namespace sfpga::cli

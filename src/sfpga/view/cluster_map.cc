@@ -76,7 +76,7 @@ void drop_departed(const slurm::NodeStatus &node, Holders &holders) {
 
 Unavailability why_out(const Board &board, const Unit &unit, const slurm::NodeStatus &node) {
   if (!board.model.withheld.empty()) return {unit_state::offline, board.model.withheld, 0};
-  const auto own = unavailability(node.health, unit.name);
+  const auto own = unavailability(node.extra, unit.name);
   if (node.takes_jobs || (own && own->state != unit_state::blocked))
     return own.value_or(Unavailability{});
   return {unit_state::offline,
@@ -85,10 +85,10 @@ Unavailability why_out(const Board &board, const Unit &unit, const slurm::NodeSt
 }
 
 // For a unit that would otherwise be free.
-std::string state_by_reservations(const Unit &unit, const NodeHealth &health) {
+std::string state_by_reservations(const Unit &unit, const NodeExtra &extra) {
   std::string state = unit_state::free;
   const std::int64_t now = time(nullptr);
-  for (const ReservedUnit &kept : health.reserved) {
+  for (const ReservedUnit &kept : extra.reserved) {
     if (now < kept.from || now >= kept.until) continue;
     if (unit_is_within(unit.name, kept.unit)) return unit_state::reserved;
     if (unit_is_within(kept.unit, unit.name)) state = unit_state::blocked;
@@ -111,14 +111,14 @@ Standing standing_of(const Layout &layout, const Unit &unit, const Holders &hold
   const bool is_unhealthy = standing.out.state == unit_state::unhealthy;
   if (!is_unhealthy && standing.holder) {
     standing.state = standing.holder->is_releasing ? unit_state::cleaning : unit_state::used;
-  } else if (!is_unhealthy && is_blocked && find_outage(node.health.drains, unit.name) == nullptr) {
+  } else if (!is_unhealthy && is_blocked && find_outage(node.extra.drains, unit.name) == nullptr) {
     standing.state = unit_state::blocked;
   } else if (!standing.out.state.empty()) {
     standing.state = standing.out.state;
-  } else if (std::ranges::any_of(node.health.findings.cleaning, is_being_cleaned)) {
+  } else if (std::ranges::any_of(node.extra.local.cleaning, is_being_cleaned)) {
     standing.state = unit_state::cleaning;
   } else {
-    standing.state = state_by_reservations(unit, node.health);
+    standing.state = state_by_reservations(unit, node.extra);
   }
   return standing;
 }
@@ -128,7 +128,7 @@ void add_node(const std::string &name, const Layout &layout, Holdings &holdings,
   Holders &holders = holdings.by_node[name];
   if (!holdings.is_complete) add_unseen_holders(name, layout, node, holders);
   drop_departed(node, holders);
-  for (const Channel channel : node.health.findings.channels)
+  for (const Channel channel : node.extra.local.channels)
     map.withheld_channels[channel].push_back(name);
   for (const Unit &unit : layout.units()) {
     Strings types;
@@ -140,39 +140,39 @@ void add_node(const std::string &name, const Layout &layout, Holdings &holdings,
   }
 }
 
-Standing standing_of(const Slot &slot, const Outages &lost, const Chore *chore,
+Standing standing_of(const Slot &slot, const Outages &lost, const SlotLease *lease,
                      const Holders &holders) {
   Standing standing;
   if (const auto own = holders.find(slot.name); own != holders.end()) standing.holder = own->second;
   if (const Outage *loss = find_loss(lost, slot)) {
     standing.out = {unit_state::offline, loss->reason, loss->since};
-  } else if (chore != nullptr && !chore->reason.empty()) {
-    standing.out = {unit_state::unhealthy, "it cannot be cleaned: " + chore->reason, chore->since};
+  } else if (lease != nullptr && !lease->reason.empty()) {
+    standing.out = {unit_state::unhealthy, "it cannot be cleaned: " + lease->reason, lease->since};
   }
   if (!standing.out.state.empty()) {
     standing.state = standing.out.state;
   } else if (standing.holder && !standing.holder->is_releasing) {
     standing.state = unit_state::used;
-  } else if (standing.holder || chore != nullptr) {
+  } else if (standing.holder || lease != nullptr) {
     standing.state = unit_state::cleaning;
   }
   return standing;
 }
 
 void add_pool(const Pool &pool, Holdings &holdings, ClusterMap &map) {
-  std::map<std::string, const Chore *> chores;
+  std::map<std::string, const SlotLease *> leases;
   for (const std::string &node : pool.nodes) {
-    const NodeHealth &health = map.nodes[node].health;
-    for (const Chore &chore : health.chores) chores[chore.slot] = &chore;
+    const NodeExtra &extra = map.nodes[node].extra;
+    for (const SlotLease &lease : extra.leases) leases[lease.slot] = &lease;
     if (holdings.is_complete) continue;
-    for (const std::string &slot : health.held_slots) holdings.slots.try_emplace(slot);
+    for (const std::string &slot : extra.held_slots) holdings.slots.try_emplace(slot);
   }
   const Outages lost = lost_in(pool, [&map](const std::string &name) -> NodeView {
     const slurm::NodeStatus &node = map.nodes[name];
-    return {node.is_up, node.is_drained, node.health.pools};
+    return {node.is_up, node.is_drained, node.extra.pools};
   });
   for (const Slot &slot : pool.slots())
-    map.slots.push_back({standing_of(slot, lost, chores[slot.name], holdings.slots), &pool, slot});
+    map.slots.push_back({standing_of(slot, lost, leases[slot.name], holdings.slots), &pool, slot});
 }
 
 void warn_of_unknown_slots(const Pools &pools, const Holders &slots) {

@@ -119,7 +119,7 @@ void add_board(Metrics &metrics, const slurm::NodeStatus &node, const ReadingsBy
 
 void add_readings(Metrics &metrics, const Config &config, const std::string &name,
                   const slurm::NodeStatus &node) {
-  const Readings &readings = node.health.readings;
+  const Readings &readings = node.extra.readings;
   if (readings.time == 0) return;
   metrics.add(readings_time, {{"node", name}}, static_cast<double>(readings.time));
   if (const Layout *layout = config.layout_of(name)) {

@@ -24,13 +24,13 @@ struct Unavailability {
   std::int64_t since = 0;
 };
 
-inline std::optional<Unavailability> unavailability(const NodeHealth &health,
+inline std::optional<Unavailability> unavailability(const NodeExtra &extra,
                                                     const std::string &unit) {
-  if (const Outage *fault = find_outage(health.findings.faults, unit))
+  if (const Outage *fault = find_outage(extra.local.faults, unit))
     return Unavailability{unit_state::unhealthy, fault->reason, fault->since};
-  if (const Outage *drain = find_outage(health.drains, unit))
+  if (const Outage *drain = find_outage(extra.drains, unit))
     return Unavailability{unit_state::offline, drain->reason, drain->since};
-  for (const Outage &outage : health.outages()) {
+  for (const Outage &outage : extra.outages()) {
     if (unit_is_within(outage.unit, unit))
       return Unavailability{unit_state::blocked, outage.unit + " is out of service", outage.since};
   }

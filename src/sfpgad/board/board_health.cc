@@ -7,17 +7,17 @@
 namespace sfpga {
 
 // A name that a later release adds reads as the first.
-NLOHMANN_JSON_SERIALIZE_ENUM(Ailment, {{Ailment::loading, "loading"},
-                                       {Ailment::unreachable, "unreachable"},
-                                       {Ailment::heat, "heat"},
-                                       {Ailment::reported, "reported"},
-                                       {Ailment::disk, "disk"},
-                                       {Ailment::unwired, "unwired"},
-                                       {Ailment::connected, "connected"},
-                                       {Ailment::held_back, "held_back"},
-                                       {Ailment::cleaning, "cleaning"},
-                                       {Ailment::doubt, "doubt"},
-                                       {Ailment::stuck, "stuck"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(FaultKind, {{FaultKind::loading, "loading"},
+                                         {FaultKind::unreachable, "unreachable"},
+                                         {FaultKind::heat, "heat"},
+                                         {FaultKind::reported, "reported"},
+                                         {FaultKind::disk, "disk"},
+                                         {FaultKind::unwired, "unwired"},
+                                         {FaultKind::connected, "connected"},
+                                         {FaultKind::held_back, "held_back"},
+                                         {FaultKind::cleaning, "cleaning"},
+                                         {FaultKind::load_refused, "doubt"},
+                                         {FaultKind::stuck, "stuck"}})
 
 namespace {
 
@@ -25,36 +25,36 @@ constexpr unsigned faults_version = 1;
 
 struct StoredFault {
   Part region = whole_board;
-  Ailment ailment = Ailment::loading;
+  FaultKind ailment = FaultKind::loading;
   std::string reason;
   std::int64_t since = 0;
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFault, region, ailment, reason, since)
 
-bool ends_service(Ailment ailment) {
-  return ailment != Ailment::doubt && ailment != Ailment::stuck;
+bool ends_service(FaultKind ailment) {
+  return ailment != FaultKind::load_refused && ailment != FaultKind::stuck;
 }
 
 }  // namespace
 
-BoardHealth::BoardHealth(const Board &board, Meter &meter, Path file)
-    : board_(board), meter_(meter), file_(std::move(file)) {
+BoardHealth::BoardHealth(const Board &board, BoardMetrics &metrics, Path file)
+    : board_(board), metrics_(metrics), file_(std::move(file)) {
   log_if_failed(within("the faults of " + board_.name + " must be found anew", load()));
 }
 
-void BoardHealth::set(Part part, Ailment ailment, const std::string &reason) {
+void BoardHealth::set(Part part, FaultKind ailment, const std::string &reason) {
   const std::scoped_lock lock(mutex_);
   const Outage fresh{unit_name(board_, part), as_reason(reason), time(nullptr)};
   const auto [entry, is_new] = entries_.try_emplace({part, ailment}, fresh);
   if (!is_new && entry->second.reason == fresh.reason) return;
   entry->second.reason = fresh.reason;
-  if (is_new && ends_service(ailment)) meter_.note_fault();
+  if (is_new && ends_service(ailment)) metrics_.note_fault();
   if (ends_service(ailment)) log_line("error: {} is unhealthy: {}", fresh.unit, fresh.reason);
   save();
 }
 
-bool BoardHealth::clear(Part part, Ailment ailment) {
+bool BoardHealth::clear(Part part, FaultKind ailment) {
   const std::scoped_lock lock(mutex_);
   const auto entry = entries_.extract({part, ailment});
   if (!entry) return false;
@@ -66,13 +66,13 @@ bool BoardHealth::clear(Part part, Ailment ailment) {
 
 bool BoardHealth::note_probe(const Result<BoardState> &state, bool may_be_away) {
   if (!state) {
-    if (!may_be_away) set(whole_board, Ailment::unreachable, state.error().message);
+    if (!may_be_away) set(whole_board, FaultKind::unreachable, state.error().message);
     return false;
   }
   note_heat(*state);
-  bool is_better = clear(whole_board, Ailment::unreachable);
+  bool is_better = clear(whole_board, FaultKind::unreachable);
   for (const Part part : covered_parts(whole_board, region_count(board_))) {
-    if (complaint(*state, part).empty() && clear(part, Ailment::reported)) is_better = true;
+    if (complaint(*state, part).empty() && clear(part, FaultKind::reported)) is_better = true;
   }
   return note_stuck_parts(*state, may_be_away) || is_better;
 }
@@ -85,12 +85,12 @@ bool BoardHealth::note_stuck_parts(const BoardState &state, bool may_be_away) {
       return fault.needs_rebinding && fault.part == part;
     };
     if (std::ranges::any_of(state.faults, sticks)) {
-      set(part, Ailment::reported, complaint(state, part));
-      set(part, Ailment::stuck, "its driver must be bound again");
-    } else if (!may_be_away && clear(part, Ailment::stuck)) {
+      set(part, FaultKind::reported, complaint(state, part));
+      set(part, FaultKind::stuck, "its driver must be bound again");
+    } else if (!may_be_away && clear(part, FaultKind::stuck)) {
       for (const Part unit : {part, whole_board}) {
-        clear(unit, Ailment::loading);
-        clear(unit, Ailment::cleaning);
+        clear(unit, FaultKind::loading);
+        clear(unit, FaultKind::cleaning);
       }
       is_better = true;
     }
@@ -102,40 +102,40 @@ void BoardHealth::note_heat(const BoardState &state) {
   const double limit = board_.model.max_temperature_c;
   const auto reading = state.sensors.find(sensor::temperature);
   if (limit == 0 || reading == state.sensors.end() || reading->second <= limit - cooling_c) {
-    clear(whole_board, Ailment::heat);
-  } else if (reading->second > limit && !has(whole_board, Ailment::heat)) {
-    set(whole_board, Ailment::heat,
+    clear(whole_board, FaultKind::heat);
+  } else if (reading->second > limit && !has(whole_board, FaultKind::heat)) {
+    set(whole_board, FaultKind::heat,
         fmt::format("it overheated: {:.0f} C, and max_temperature is {:.0f}", reading->second,
                     limit));
   }
 }
 
 void BoardHealth::note_cleaning(Part part, const Status &cleaned, const Result<BoardState> &state) {
-  if (!cleaned) meter_.note_failed_cleaning();
+  if (!cleaned) metrics_.note_failed_cleaning();
   note_probe(state, false);
   bool is_explained = !state;
   for (const Part other : covered_parts(whole_board, region_count(board_))) {
     if (!parts_overlap(other, part)) continue;
     const std::string said = state ? complaint(*state, other) : "";
-    if (!said.empty()) set(other, Ailment::reported, said);
+    if (!said.empty()) set(other, FaultKind::reported, said);
     is_explained = is_explained || (!said.empty() && (other == part || other == whole_board));
   }
   if (cleaned) {
     for (const Part covered : covered_parts(part, region_count(board_)))
-      clear(covered, Ailment::cleaning);
+      clear(covered, FaultKind::cleaning);
   } else if (!is_explained || cleaned.error().cause == Cause::timeout) {
-    set(part, Ailment::cleaning, cleaned.error().message);
+    set(part, FaultKind::cleaning, cleaned.error().message);
   }
 }
 
 void BoardHealth::note_load(Part part, const Status &loaded) {
   if (loaded) {
-    clear(part, Ailment::loading);
-    clear(part, Ailment::doubt);
+    clear(part, FaultKind::loading);
+    clear(part, FaultKind::load_refused);
   } else if (loaded.error().cause == Cause::timeout) {
-    set(part, Ailment::loading, "a load hung: " + loaded.error().message);
+    set(part, FaultKind::loading, "a load hung: " + loaded.error().message);
   } else {
-    set(part, Ailment::doubt, "a load was refused");
+    set(part, FaultKind::load_refused, "a load was refused");
   }
 }
 
@@ -146,24 +146,25 @@ void BoardHealth::note_resumed(const Strings &units) {
   }
 }
 
-Status BoardHealth::check(Part part, Ailments ailments) const {
+Status BoardHealth::check(Part part, FaultKinds kinds) const {
   const std::scoped_lock lock(mutex_);
   for (const auto &[key, outage] : entries_) {
-    if (parts_overlap(key.first, part) && contains(ailments, key.second))
+    if (parts_overlap(key.first, part) && contains(kinds, key.second))
       return fail("{} is unhealthy: {}", outage.unit, outage.reason);
   }
   return {};
 }
 
-bool BoardHealth::has(Part part, Ailment ailment) const {
+bool BoardHealth::has(Part part, FaultKind ailment) const {
   const std::scoped_lock lock(mutex_);
   return entries_.contains({part, ailment});
 }
 
 bool BoardHealth::is_worth_trying(Part part) const {
-  return std::ranges::any_of(Ailments{Ailment::unreachable, Ailment::reported, Ailment::cleaning,
-                                      Ailment::loading, Ailment::doubt},
-                             [&](Ailment ailment) { return has(part, ailment); });
+  return std::ranges::any_of(
+      FaultKinds{FaultKind::unreachable, FaultKind::reported, FaultKind::cleaning,
+                 FaultKind::loading, FaultKind::load_refused},
+      [&](FaultKind ailment) { return has(part, ailment); });
 }
 
 Outages BoardHealth::faults() const {

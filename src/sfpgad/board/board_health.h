@@ -13,7 +13,7 @@ namespace sfpga {
 // So that a board near its limit does not come and go with each probe.
 inline constexpr double cooling_c = 5;
 
-enum class Ailment {
+enum class FaultKind {
   // A probe shows these, so they go by themselves.
   unreachable,
   heat,
@@ -26,21 +26,21 @@ enum class Ailment {
   cleaning,  // It failed, or a reset hung.
   loading,   // A load hung, or the catalogue's designs are refused.
   // Its last load was refused. The design is the likelier cause, so it stays in service.
-  doubt,
+  load_refused,
   // Only a note that its driver had to be bound again, in case a reboot or root does that.
   stuck,
 };
 
-using Ailments = std::initializer_list<Ailment>;
+using FaultKinds = std::initializer_list<FaultKind>;
 
 // Safe to call from many threads, and takes no other lock than the meter's.
 class BoardHealth {
  public:
-  BoardHealth(const Board &board, Meter &meter, Path file);
+  BoardHealth(const Board &board, BoardMetrics &metrics, Path file);
 
   // `reason` is published, so it must name no user and no user's file.
-  void set(Part part, Ailment ailment, const std::string &reason);
-  bool clear(Part part, Ailment ailment);
+  void set(Part part, FaultKind kind, const std::string &reason);
+  bool clear(Part part, FaultKind kind);
 
   // A board that `may_be_away` is being worked on, so it is no fault if it does not answer. True if
   // something that stood in the way of cleaning has gone.
@@ -52,8 +52,8 @@ class BoardHealth {
   void note_resumed(const Strings &units);
 
   // Fails with the reason if `part`, or a part that overlaps it, has one of these.
-  Status check(Part part, Ailments ailments) const;
-  bool has(Part part, Ailment ailment) const;
+  Status check(Part part, FaultKinds kinds) const;
+  bool has(Part part, FaultKind kind) const;
   // Whether a cleaning or a load could show that `part` is well again.
   bool is_worth_trying(Part part) const;
   // One for each unit that is unhealthy.
@@ -69,10 +69,10 @@ class BoardHealth {
   void save() const;
 
   const Board &board_;
-  Meter &meter_;
+  BoardMetrics &metrics_;
   const Path file_;
   mutable std::mutex mutex_;
-  std::map<std::pair<Part, Ailment>, Outage> entries_;
+  std::map<std::pair<Part, FaultKind>, Outage> entries_;
 };
 
 }  // namespace sfpga

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How a BoardKeeper mends a part that is stuck in its driver, as a DFL port is after a failed load.
+// How a LocalBoard mends a part that is stuck in its driver, as a DFL port is after a failed load.
 //
 // Only binding the driver again helps, and that takes the whole board's devices away for a moment.
 // So it is done when no other job has a unit of the board: by the part's next cleaning, by its own
@@ -11,7 +11,7 @@
 namespace sfpga {
 
 // The caller holds `books_mutex_`.
-void BoardKeeper::note_stuck_parts(const BoardState &state) {
+void LocalBoard::note_stuck_parts(const BoardState &state) {
   const bool had_any = !stuck_parts_.empty();
   stuck_parts_.clear();
   for (const Fault &fault : state.faults) {
@@ -22,21 +22,22 @@ void BoardKeeper::note_stuck_parts(const BoardState &state) {
   cleaning_due_changed_.notify_one();
 }
 
-bool BoardKeeper::is_stuck(Part part) {
+bool LocalBoard::is_stuck(Part part) {
   const std::scoped_lock lock(books_mutex_);
   return std::ranges::any_of(stuck_parts_, std::bind_front(parts_overlap, part));
 }
 
 // The caller holds `books_mutex_`. Our own stand-ins open nothing outside their turn.
-bool BoardKeeper::has_other_jobs(Part part) const {
+bool LocalBoard::has_other_jobs(Part part) const {
   const std::vector<Owner> own = ledger_.owners_overlapping(part);
   return std::ranges::any_of(ledger_.owners_overlapping(whole_board), [&own](const Owner &owner) {
-    return !is_stand_in(owner.job) && std::ranges::find(own, owner.job, &Owner::job) == own.end();
+    return !is_internal_job(owner.job) &&
+           std::ranges::find(own, owner.job, &Owner::job) == own.end();
   });
 }
 
 // The caller holds `hardware_mutex_`.
-Status BoardKeeper::rebind_if_stuck(Part part, InUse in_use) {
+Status LocalBoard::rebind_if_stuck(Part part, InUse in_use) {
   if (!is_stuck(part)) return {};
   std::vector<Part> stuck = covered_parts(whole_board, region_count(board()));
   std::erase_if(stuck, [this](Part other) { return !is_stuck(other); });
@@ -49,35 +50,35 @@ Status BoardKeeper::rebind_if_stuck(Part part, InUse in_use) {
   }
   log_line("binding the driver of {} again", board().name);
   const Status bound = worker::rebind(
-      context_, in_use, in_use == InUse::no ? node_.exclusive_nodes(part) : DeviceNodes{});
+      context_, in_use, in_use == InUse::no ? node_.exclusive_devices(part) : DeviceNodes{});
   is_rebinding_ = false;
   TRY(observe_after(what, bound));
   for (const Part mended : stuck) {
-    if (!is_stuck(mended)) health_.clear(mended, Ailment::stuck);
-    health_.clear(mended, Ailment::loading);
+    if (!is_stuck(mended)) health_.clear(mended, FaultKind::stuck);
+    health_.clear(mended, FaultKind::loading);
     // The cleaning that follows tells this of its own part.
     if (in_use == InUse::yes || !parts_overlap(mended, part))
-      health_.clear(mended, Ailment::cleaning);
+      health_.clear(mended, FaultKind::cleaning);
   }
   return {};
 }
 
 // The caller holds `books_mutex_`. With jobs that come and go in several regions, the board might
 // otherwise never be free.
-void BoardKeeper::hold_back_idle_regions() {
+void LocalBoard::hold_back_idle_regions() {
   const bool must_wait = !stuck_parts_.empty() && !ledger_.owners_overlapping(whole_board).empty();
   for (Part region = 0; region < region_count(board()); ++region) {
     if (must_wait && !stuck_parts_.contains(region) && ledger_.owners_overlapping(region).empty()) {
-      health_.set(region, Ailment::held_back,
+      health_.set(region, FaultKind::held_back,
                   "its board's driver is bound again once the board's jobs have ended");
     } else {
-      health_.clear(region, Ailment::held_back);
+      health_.clear(region, FaultKind::held_back);
     }
   }
 }
 
 // `books` is held before and after.
-void BoardKeeper::mend_stuck_parts(std::unique_lock<std::mutex> &books) {
+void LocalBoard::mend_stuck_parts(std::unique_lock<std::mutex> &books) {
   const auto is_idle = [this] { return ledger_.owners_overlapping(whole_board).empty(); };
   hold_back_idle_regions();
   if (stuck_parts_.empty() || !is_idle() || Clock::now() < next_mending_) return;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How a BoardKeeper cleans what jobs have left, and the thread that does it between jobs.
+// How a LocalBoard cleans what jobs have left, and the thread that does it between jobs.
 #include "backend/restore.h"
 #include "model/abilities.h"
 #include "sfpgad/board/local_board.h"
@@ -8,21 +8,21 @@
 
 namespace sfpga {
 
-void BoardKeeper::start_upkeep(std::function<bool(const std::string &)> await_off_channel) {
+void LocalBoard::start_upkeep(std::function<bool(const std::string &)> await_off_channel) {
   await_off_channel_ = std::move(await_off_channel);
   upkeep_ = std::jthread([this](const std::stop_token &stop) {
     while (!stop.stop_requested()) log_if_thrown([&] { keep_up(stop); });
   });
 }
 
-Strings BoardKeeper::units_cleaning() {
+Strings LocalBoard::units_cleaning() {
   const std::scoped_lock lock(books_mutex_);
   Strings names;
   for (const Part part : parts_cleaning()) names.push_back(unit_name(board(), part));
   return names;
 }
 
-std::map<std::string, Clock::time_point> BoardKeeper::cleanings_seen_since(Clock::time_point now) {
+std::map<std::string, Clock::time_point> LocalBoard::cleanings_seen_since(Clock::time_point now) {
   const std::scoped_lock lock(books_mutex_);
   const std::vector<Part> parts = parts_cleaning();
   std::erase_if(cleaning_since_, [&](const auto &seen) { return !contains(parts, seen.first); });
@@ -33,23 +33,23 @@ std::map<std::string, Clock::time_point> BoardKeeper::cleanings_seen_since(Clock
 }
 
 // The caller of these two holds `books_mutex_`.
-std::vector<Part> BoardKeeper::parts_cleaning() {
+std::vector<Part> LocalBoard::parts_cleaning() {
   std::vector<Part> parts = cleanable_parts();
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
     const auto owner = ledger_.owner_of(part);
-    const bool is_ours = part == being_cleaned_ || (owner && is_stand_in(owner->job));
+    const bool is_ours = part == being_cleaned_ || (owner && is_internal_job(owner->job));
     if (is_ours && !contains(parts, part)) parts.push_back(part);
   }
   return parts;
 }
 
 // Short jobs can leave a part dirty at every look, though each cleaning is quick.
-void BoardKeeper::note_cleaned(Part part) {
+void LocalBoard::note_cleaned(Part part) {
   for (const Part covered : covered_parts(part, region_count(board())))
     cleaning_since_.erase(covered);
 }
 
-Result<BoardState> BoardKeeper::clean(Part part, const JobRun &job) {
+Result<BoardState> LocalBoard::clean(Part part, const JobRun &job) {
   const HardwareTurn turn(*this);
   TRY(check_held(part, job));
   {
@@ -60,13 +60,13 @@ Result<BoardState> BoardKeeper::clean(Part part, const JobRun &job) {
   return clean_now(part);
 }
 
-std::optional<Part> BoardKeeper::cleaning_before(Part part) {
+std::optional<Part> LocalBoard::cleaning_before(Part part) {
   const std::scoped_lock lock(books_mutex_);
   return ledger_.cleaning_before(part);
 }
 
 // Root can load or reset a board behind our back. And a reset may mend a fault.
-bool BoardKeeper::is_as_cleaned(Part part, const BoardState &state) {
+bool LocalBoard::is_as_cleaned(Part part, const BoardState &state) {
   const bool may_differ = may_restore(part) || board().model.cleaning == Cleaning::between_users;
   if (may_differ && !check_is_itself(state, board().model, shell_to_restore())) return false;
   // An Alveo reads back nothing after a reset, and still has the design that it had before.
@@ -78,15 +78,15 @@ bool BoardKeeper::is_as_cleaned(Part part, const BoardState &state) {
 }
 
 // The caller holds `hardware_mutex_`.
-Result<BoardState> BoardKeeper::clean_now(Part part) {
+Result<BoardState> LocalBoard::clean_now(Part part) {
   std::unique_lock lock(books_mutex_);
   being_cleaned_ = part;
-  ledger_.residents().forget(part);
+  ledger_.kept_designs().forget(part);
   lock.unlock();
   Result<BoardState> state = clean_or_restore(part);
   health_.note_cleaning(part, state.map([](const BoardState &) {}), state ? state : observe());
   // This keeps it out of service during the next try too, when the driver reports nothing.
-  if (!state && is_stuck(part)) health_.set(part, Ailment::cleaning, state.error().message);
+  if (!state && is_stuck(part)) health_.set(part, FaultKind::cleaning, state.error().message);
   lock.lock();
   being_cleaned_.reset();
   if (!state) return state;
@@ -98,10 +98,10 @@ Result<BoardState> BoardKeeper::clean_now(Part part) {
 }
 
 // A part can have got stuck since the last probe, which only the cleaning then shows.
-Result<BoardState> BoardKeeper::clean_or_rebind(Part part) {
+Result<BoardState> LocalBoard::clean_or_rebind(Part part) {
   const std::string what = "cannot clean " + unit_name(board(), part);
   const auto clean = [&] {
-    return observe_after(what, worker::clean(context_, part, node_.exclusive_nodes(part)));
+    return observe_after(what, worker::clean(context_, part, node_.exclusive_devices(part)));
   };
   if (!is_stuck(part)) {
     Result<BoardState> state = clean();
@@ -111,7 +111,7 @@ Result<BoardState> BoardKeeper::clean_or_rebind(Part part) {
   return clean();
 }
 
-Result<BoardState> BoardKeeper::clean_or_restore(Part part) {
+Result<BoardState> LocalBoard::clean_or_restore(Part part) {
   const Strings shell = shell_to_restore();
   const auto clean = [&]() -> Result<BoardState> {
     const std::string what = "cannot clean " + unit_name(board(), part);
@@ -129,21 +129,21 @@ Result<BoardState> BoardKeeper::clean_or_restore(Part part) {
   }
   log_line("restoring {}: {}", board().name, is_sound.error().message);
   TRY(observe_after("cannot restore " + board().name,
-                    worker::restore(context_, shell, node_.exclusive_nodes(part))));
+                    worker::restore(context_, shell, node_.exclusive_devices(part))));
   return clean();
 }
 
-Strings BoardKeeper::shell_to_restore() {
+Strings LocalBoard::shell_to_restore() {
   const std::scoped_lock lock(books_mutex_);
   return ledger_.shell_to_restore();
 }
 
-bool BoardKeeper::may_restore(Part part) const {
+bool LocalBoard::may_restore(Part part) const {
   return part == whole_board && may_need_restoring(context_);
 }
 
 // `books` is held before and after. A job may come, and even go, in between.
-void BoardKeeper::check_kept_shell(std::unique_lock<std::mutex> &books) {
+void LocalBoard::check_kept_shell(std::unique_lock<std::mutex> &books) {
   const Strings shell = ledger_.shell_to_restore();
   const std::uint64_t releases = releases_;
   books.unlock();
@@ -155,19 +155,18 @@ void BoardKeeper::check_kept_shell(std::unique_lock<std::mutex> &books) {
 
 // The caller holds `books_mutex_`. A part that cannot be cleaned stays dirty until it recovers:
 // each further try could hold up its neighbours for a whole timeout.
-std::vector<Part> BoardKeeper::cleanable_parts() {
+std::vector<Part> LocalBoard::cleanable_parts() {
   std::vector<Part> parts = ledger_.awaiting_cleaning();
   std::erase_if(parts, [this](Part part) {
     return std::ranges::any_of(
-        Ailments{Ailment::unreachable, Ailment::reported, Ailment::cleaning}, [&](Ailment ailment) {
-          return health_.has(part, ailment) || health_.has(whole_board, ailment);
-        });
+        FaultKinds{FaultKind::unreachable, FaultKind::reported, FaultKind::cleaning},
+        [&](FaultKind kind) { return health_.has(part, kind) || health_.has(whole_board, kind); });
   });
   return parts;
 }
 
 // `books` is held before and after.
-void BoardKeeper::clean_released_parts(std::unique_lock<std::mutex> &books) {
+void LocalBoard::clean_released_parts(std::unique_lock<std::mutex> &books) {
   mend_stuck_parts(books);
   if (ledger_.awaits_shell_check()) check_kept_shell(books);
   for (const Part part : cleanable_parts()) {
@@ -176,8 +175,8 @@ void BoardKeeper::clean_released_parts(std::unique_lock<std::mutex> &books) {
     const HardwareTurn turn(*this);
     books.lock();
     if (!contains(cleanable_parts(), part)) continue;  // A job has claimed it since.
-    const Resident *resident = ledger_.residents().find(part);
-    if (resident != nullptr && resident->job != is_quiet_after) continue;  // And has left again.
+    const KeptDesign *kept = ledger_.kept_designs().find(part);
+    if (kept != nullptr && kept->job != is_quiet_after) continue;  // And has left again.
     books.unlock();
     const Status wiped = wipe_around_design(part, true);
     if (!wiped && wiped.error().cause != Cause::timeout)
@@ -187,26 +186,26 @@ void BoardKeeper::clean_released_parts(std::unique_lock<std::mutex> &books) {
 }
 
 // What the driver reports of an idle part counts only once a cleaning has not mended it.
-void BoardKeeper::look_for_faults() {
+void LocalBoard::look_for_faults() {
   const Result<BoardState> state = observe();
   const std::scoped_lock lock(books_mutex_);
-  if (health_.has(whole_board, Ailment::disk)) note_state_of_disk();
+  if (health_.has(whole_board, FaultKind::disk)) note_state_of_disk();
   if (!state || is_working_) return;
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
-    if (health_.has(part, Ailment::reported) || health_.complaint(*state, part).empty()) continue;
+    if (health_.has(part, FaultKind::reported) || health_.complaint(*state, part).empty()) continue;
     if (ledger_.mark_dirty_if_idle(part)) {
       log_line("{} is to be cleaned: {}", unit_name(board(), part),
                health_.complaint(*state, part));
       cleaning_due_ = true;
     } else if (ledger_.owners_overlapping(part).empty()) {
       // It has never been ours to clean.
-      health_.set(part, Ailment::reported, health_.complaint(*state, part));
+      health_.set(part, FaultKind::reported, health_.complaint(*state, part));
     }
   }
   cleaning_due_changed_.notify_one();
 }
 
-void BoardKeeper::keep_up(const std::stop_token &stop) {
+void LocalBoard::keep_up(const std::stop_token &stop) {
   const auto next_probe = Clock::now() + std::chrono::seconds(board().model.probe_interval_s);
   std::unique_lock lock(books_mutex_);
   for (;;) {

@@ -31,7 +31,7 @@ Status DeviceAccess::set(std::size_t board, BoardAccess access) {
   return {};
 }
 
-void DeviceAccess::doubt() {
+void DeviceAccess::forget_rules() {
   const std::scoped_lock lock(mutex_);
   in_force_.reset();
 }

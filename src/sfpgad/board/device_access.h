@@ -28,7 +28,7 @@ class DeviceAccess {
   // Until every board has been heard, the rules of the last sfpgad stay in force.
   Status set(std::size_t board, BoardAccess access);
   // For when slurmd may have installed the filter anew. The next set() then fills it.
-  void doubt();
+  void forget_rules();
 
  private:
   const std::string node_;

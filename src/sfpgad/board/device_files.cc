@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How a BoardKeeper finds its board's device nodes, closes those of a part that is not clean, and
+// How a LocalBoard finds its board's device nodes, closes those of a part that is not clean, and
 // opens them for the part's owner.
 #include <sys/sysmacros.h>
 
@@ -15,13 +15,13 @@ dev_t numbers_of(const DeviceNode &node) { return makedev(node.major_number, nod
 
 }  // namespace
 
-Result<BoardState> BoardKeeper::probe() {
+Result<BoardState> LocalBoard::probe() {
   const std::scoped_lock probing(probe_mutex_);
   const bool was_working = is_working_;
   Result<BoardState> state = worker::probe(context_);
   find_extra_devices();
   const std::scoped_lock lock(books_mutex_);
-  const auto known = seals_new_nodes_ ? std::optional(devices_.all()) : std::nullopt;
+  const auto known = seals_new_devices_ ? std::optional(devices_.all()) : std::nullopt;
   const std::string last_error = devices_.error;
   // A board that does not answer keeps its last known devices, so that they stay denied to jobs.
   if (state) {
@@ -39,15 +39,15 @@ Result<BoardState> BoardKeeper::probe() {
   std::erase_if(devices_.whole, is_extra);
   devices_.address = board().address;
   if (state && !devices_.error.empty()) state = fail("{}", devices_.error);
-  if (const Status made = state ? make_nodes(known) : Status{}; !made)
+  if (const Status made = state ? make_devices(known) : Status{}; !made)
     state = Failure(made.error());
   state = within(fmt::format("board {} at {}", board().name, board().address), std::move(state));
   devices_.error = state ? "" : state.error().message;
-  append(devices_.management, nodes_without_probe());
+  append(devices_.management, devices_without_probe());
   set_modes();
   if (!state && devices_.error != last_error && !is_being_reset())
     log_line("error: {}", devices_.error);
-  meter_.note_probe(state);
+  metrics_.note_probe(state);
   if (state) note_shell(state->shell.names);
   if (health_.note_probe(state, was_working || may_be_away())) note_is_back();
   return state;
@@ -55,8 +55,8 @@ Result<BoardState> BoardKeeper::probe() {
 
 // The caller of these four holds `books_mutex_`. The cgroups of running steps deny only the numbers
 // that were `known`.
-Status BoardKeeper::make_nodes(const std::optional<DeviceNodes> &known) {
-  const Strings closed = paths_of(closed_nodes());
+Status LocalBoard::make_devices(const std::optional<DeviceNodes> &known) {
+  const Strings closed = paths_of(closed_devices());
   for (DeviceNode node : devices_.all()) {
     if (contains(closed, node.path)) node.mode = 0;
     if (known && !contains(*known, node)) node.mode = 0600;
@@ -69,28 +69,28 @@ Status BoardKeeper::make_nodes(const std::optional<DeviceNodes> &known) {
 }
 
 // By us, by its job or by its driver. It is no fault unless it lasts.
-bool BoardKeeper::is_being_reset() const {
+bool LocalBoard::is_being_reset() const {
   const auto longest = std::chrono::seconds(board().model.clean_timeout_s);
   return is_rebinding_ || (offline_since_ && Clock::now() < *offline_since_ + longest);
 }
 
 // An owner with a cable can take the board off the bus, and it is restored after that job.
-bool BoardKeeper::may_be_away() {
+bool LocalBoard::may_be_away() {
   const bool is_owners = !ledger_.owners_overlapping(whole_board).empty() ||
                          !ledger_.awaiting_cleaning().empty() || ledger_.awaits_shell_check();
   return is_working_ || is_being_reset() || (may_restore(whole_board) && is_owners);
 }
 
 // A cleaning may have failed for want of the right shell, as before a two-stage shell is whole.
-void BoardKeeper::note_shell(const Strings &shell) {
+void LocalBoard::note_shell(const Strings &shell) {
   const Strings last = std::exchange(last_shell_, shell);
   if (!is_working_ && !last.empty() && last != shell &&
-      health_.clear(whole_board, Ailment::cleaning))
+      health_.clear(whole_board, FaultKind::cleaning))
     note_is_back();
 }
 
 // The caller holds `books_mutex_`. Nobody knows what happened to the board meanwhile.
-void BoardKeeper::note_is_back() {
+void LocalBoard::note_is_back() {
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
     if (ledger_.mark_dirty_if_idle(part) && part == whole_board) break;
   }
@@ -99,21 +99,21 @@ void BoardKeeper::note_is_back() {
   cleaning_due_changed_.notify_one();
 }
 
-Result<BoardState> BoardKeeper::observe() {
+Result<BoardState> LocalBoard::observe() {
   Result<BoardState> state = probe();
   publish_if_new();
   return state;
 }
 
 // Another thread may have seen the change first, and still be publishing it.
-void BoardKeeper::publish_if_new() {
+void LocalBoard::publish_if_new() {
   std::unique_lock lock(books_mutex_);
   if (devices_ == published_) return;
   lock.unlock();
   node_.on_new_devices();
 }
 
-void BoardKeeper::note_published(const BoardDevices &devices) {
+void LocalBoard::note_published(const BoardDevices &devices) {
   const std::scoped_lock lock(books_mutex_);
   published_ = devices;
   decltype(published_at_) moments;
@@ -126,13 +126,13 @@ void BoardKeeper::note_published(const BoardDevices &devices) {
 }
 
 // Work that failed half way can have changed the devices too.
-Result<BoardState> BoardKeeper::observe_after(const std::string &what, const Status &done) {
+Result<BoardState> LocalBoard::observe_after(const std::string &what, const Status &done) {
   Result<BoardState> state = observe();
   TRY(within(what, done));
   return within(what, std::move(state));
 }
 
-void BoardKeeper::observe_extra_devices() {
+void LocalBoard::observe_extra_devices() {
   {
     const std::scoped_lock probing(probe_mutex_);
     find_extra_devices();
@@ -142,7 +142,7 @@ void BoardKeeper::observe_extra_devices() {
 
 // The caller holds `probe_mutex_`. They are found also while the board is not: that is when its
 // owner needs them.
-void BoardKeeper::find_extra_devices() {
+void LocalBoard::find_extra_devices() {
   const Result<ExtraDevices> extra = worker::find_extra_devices(context_);
   const std::scoped_lock lock(books_mutex_);
   if (extra) devices_.extra = *extra;
@@ -150,10 +150,10 @@ void BoardKeeper::find_extra_devices() {
 
 // The caller holds `books_mutex_`. A driver and udev make a board's nodes whether or not it answers
 // us, and those must be denied to jobs too.
-DeviceNodes BoardKeeper::nodes_without_probe() const {
+DeviceNodes LocalBoard::devices_without_probe() const {
   if (devices_.error.empty() || devices_.is_offline) return {};
   const DeviceNodes known = devices_.all();
-  DeviceNodes nodes = make_backend(context_)->nodes_unprobed(former_paths_);
+  DeviceNodes nodes = make_backend(context_)->devices_unprobed(former_paths_);
   std::erase_if(nodes, [&known](const DeviceNode &node) {
     return std::ranges::any_of(known, [&node](const DeviceNode &other) {
       return other.path == node.path && has_same_numbers(other, node);
@@ -162,41 +162,41 @@ DeviceNodes BoardKeeper::nodes_without_probe() const {
   return nodes;
 }
 
-DeviceNodes BoardKeeper::unlisted_nodes() {
+DeviceNodes LocalBoard::unlisted_devices() {
   const std::scoped_lock lock(books_mutex_);
-  return nodes_without_probe();
+  return devices_without_probe();
 }
 
-void BoardKeeper::recall_paths(const Strings &paths) {
+void LocalBoard::recall_paths(const Strings &paths) {
   const std::scoped_lock lock(books_mutex_);
   former_paths_ = paths;
 }
 
-BoardDevices BoardKeeper::devices() {
+BoardDevices LocalBoard::devices() {
   const std::scoped_lock lock(books_mutex_);
   return devices_;
 }
 
-void BoardKeeper::recall(const BoardDevices &devices) {
+void LocalBoard::recall(const BoardDevices &devices) {
   const std::scoped_lock lock(books_mutex_);
   devices_ = devices;
 }
 
 // The caller of these eight holds `books_mutex_`.
-Status BoardKeeper::close(Part part) {
+Status LocalBoard::close(Part part) {
   closed_parts_.insert(part);
   follow_owners();  // A node that is closed would keep its loan until it is reopened.
-  return close_nodes(devices_.still_of_part(part));
+  return close_devices(devices_.still_of_part(part));
 }
 
-Status BoardKeeper::reopen(Part part) {
+Status LocalBoard::reopen(Part part) {
   std::erase_if(closed_parts_, [part](Part closed) { return parts_overlap(closed, part); });
-  TRY(reopen_nodes(devices_.still_of_part(part)));
-  lend_nodes();
+  TRY(reopen_devices(devices_.still_of_part(part)));
+  lend_devices();
   return node_.set_access(access());
 }
 
-DeviceNodes BoardKeeper::closed_nodes() const {
+DeviceNodes LocalBoard::closed_devices() const {
   DeviceNodes nodes;
   for (const Part part : closed_parts_) append(nodes, devices_.still_of_part(part));
   return nodes;
@@ -204,7 +204,7 @@ DeviceNodes BoardKeeper::closed_nodes() const {
 
 // An ACL admits all of a user's jobs, and the cgroup of one that is older than the node's numbers
 // does not deny those. It may run for days, so the processes are not gone through each second.
-Status BoardKeeper::check_may_lend(const DeviceNode &node, const Owner &owner) {
+Status LocalBoard::check_may_lend(const DeviceNode &node, const Owner &owner) {
   auto &[job, until] = refused_loans_[numbers_of(node)];
   if (job != owner.job || Clock::now() >= until) {
     if (!has_job_older_than(published_at_.at(numbers_of(node)), owner.uid, owner.process))
@@ -216,19 +216,19 @@ Status BoardKeeper::check_may_lend(const DeviceNode &node, const Owner &owner) {
               node.path);
 }
 
-void BoardKeeper::lend_nodes() {
-  if (!seals_new_nodes_) return;
+void LocalBoard::lend_devices() {
+  if (!seals_new_devices_) return;
   std::map<std::string, Owner> owners;
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
     const auto owner = ledger_.owner_of(part);
-    if (!owner || is_stand_in(owner->job) || ledger_.was_left_dirty(part) ||
+    if (!owner || is_internal_job(owner->job) || ledger_.was_left_dirty(part) ||
         !is_alive(owner->process))
       continue;
     for (const DeviceNode &node : devices_.on_card(part)) {
       if (published_at_.contains(numbers_of(node))) owners[node.path] = *owner;
     }
   }
-  for (const DeviceNode &node : closed_nodes()) owners.erase(node.path);
+  for (const DeviceNode &node : closed_devices()) owners.erase(node.path);
   Status lent;
   for (const DeviceNode &node : devices_.on_card(whole_board)) {
     const auto owner = owners.find(node.path);
@@ -240,7 +240,7 @@ void BoardKeeper::lend_nodes() {
   lending_errors_.note(lent);
 }
 
-BoardAccess BoardKeeper::access() const {
+BoardAccess LocalBoard::access() const {
   BoardAccess access{rules_for(devices_.all()), {}, {}};
   if (devices_.error.empty()) {
     access.certain = rules_for(devices_.on_card(whole_board));
@@ -253,23 +253,23 @@ BoardAccess BoardKeeper::access() const {
     DeviceNodes nodes = devices_.of_part(part);
     // After a restart only their mode tells whether the job is running or still waits for them.
     if (ledger_.cleaning_before(part))
-      std::erase_if(nodes, [](const DeviceNode &node) { return mode_of_node(node.path) == 0U; });
+      std::erase_if(nodes, [](const DeviceNode &node) { return mode_of_device(node.path) == 0U; });
     access.opened.merge(rules_for(nodes, owner->uid));
   }
   return access;
 }
 
-void BoardKeeper::follow_owners() {
-  lend_nodes();
+void LocalBoard::follow_owners() {
+  lend_devices();
   access_errors_.note(node_.set_access(access()));
 }
 
-void BoardKeeper::set_modes() {
+void LocalBoard::set_modes() {
   follow_owners();
-  log_if_failed(close_nodes(closed_nodes()));
+  log_if_failed(close_devices(closed_devices()));
 }
 
-void BoardKeeper::keep_modes() {
+void LocalBoard::keep_modes() {
   const std::scoped_lock lock(books_mutex_);
   set_modes();
 }

@@ -52,7 +52,7 @@ Status ensure_device_node(const DeviceNode &node) {
 }
 
 Status seal_device_node(const DeviceNode &node) {
-  const mode_t mode = mode_of_node(node.path).value_or(0);
+  const mode_t mode = mode_of_device(node.path).value_or(0);
   if (mode == 0 || mode == 0600 || !loan_of(node).empty()) return {};
   if (chmod(node.path.c_str(), 0600) != 0 || chown(node.path.c_str(), 0, 0) != 0) {
     return fail_errno("cannot close {}", node.path);
@@ -64,7 +64,7 @@ Status lend_device_node(const DeviceNode &node, const std::string &lender,
                         std::optional<uid_t> user, const std::function<Status()> &may_lend) {
   const std::string wanted = user ? fmt::format("{} {}", lender, *user) : "";
   const std::string loan = loan_of(node);
-  const mode_t mode = mode_of_node(node.path).value_or(0);
+  const mode_t mode = mode_of_device(node.path).value_or(0);
   if (mode == 0) return {};  // A change of its ACL would open it.
   // udev may have set another mode since, which changes what the ACL allows.
   if (loan == wanted && (!user || mode == 0660)) return {};

@@ -10,33 +10,33 @@ std::string contents_of(const Loads &loads) {
   return text;
 }
 
-const Resident *Residents::find(Part part) const {
+const KeptDesign *KeptDesigns::find(Part part) const {
   const auto found = by_part_.find(part);
   return found != by_part_.end() ? &found->second : nullptr;
 }
 
-bool Residents::is_at(Part part, Resident::Stage stage) const {
-  const Resident *resident = find(part);
-  return resident != nullptr && resident->stage == stage;
+bool KeptDesigns::is_at(Part part, KeptDesign::Stage stage) const {
+  const KeptDesign *kept = find(part);
+  return kept != nullptr && kept->stage == stage;
 }
 
-void Residents::put(Part part, Resident resident) {
+void KeptDesigns::put(Part part, KeptDesign kept) {
   forget(part);
-  by_part_[part] = std::move(resident);
+  by_part_[part] = std::move(kept);
 }
 
-void Residents::forget(Part part) {
+void KeptDesigns::forget(Part part) {
   std::erase_if(by_part_, [part](const auto &entry) { return parts_overlap(entry.first, part); });
 }
 
-void Residents::note_left(Part part, const JobRun &job, Clock::time_point idle_until) {
-  if (!is_at(part, Resident::Stage::in_use) || by_part_.at(part).job != job) return forget(part);
-  by_part_.at(part).stage = Resident::Stage::left;
+void KeptDesigns::note_left(Part part, const JobRun &job, Clock::time_point idle_until) {
+  if (!is_at(part, KeptDesign::Stage::in_use) || by_part_.at(part).job != job) return forget(part);
+  by_part_.at(part).stage = KeptDesign::Stage::left;
   by_part_.at(part).idle_until = idle_until;
 }
 
-void Residents::note_wiped(Part part) {
-  if (is_at(part, Resident::Stage::left)) by_part_.at(part).stage = Resident::Stage::wiped;
+void KeptDesigns::note_wiped(Part part) {
+  if (is_at(part, KeptDesign::Stage::left)) by_part_.at(part).stage = KeptDesign::Stage::wiped;
 }
 
 }  // namespace sfpga

@@ -16,7 +16,7 @@ namespace sfpga {
 // The same for two lists only if they put the same bytes into the same parts.
 std::string contents_of(const Loads &loads);
 
-struct Resident {
+struct KeptDesign {
   enum class Stage {
     in_use,
     left,   // With its last job's state and memory.
@@ -34,13 +34,13 @@ struct Resident {
   bool is_for(std::uint32_t user) const { return is_for_any_user || user == uid; }
 };
 
-class Residents {
+class KeptDesigns {
  public:
   // Null unless `part` itself has one. Good until the next change.
-  const Resident *find(Part part) const;
-  bool is_at(Part part, Resident::Stage stage) const;
+  const KeptDesign *find(Part part) const;
+  bool is_at(Part part, KeptDesign::Stage stage) const;
 
-  void put(Part part, Resident resident);
+  void put(Part part, KeptDesign kept);
   // Those in `part`, and in all that overlaps it.
   void forget(Part part);
 
@@ -49,7 +49,7 @@ class Residents {
   void note_wiped(Part part);
 
  private:
-  std::map<Part, Resident> by_part_;
+  std::map<Part, KeptDesign> by_part_;
 };
 
 }  // namespace sfpga

@@ -88,7 +88,7 @@ Status Ledger::claim(Part part, const Owner &owner) {
 void Ledger::readmit(Part part, const Owner &owner) {
   std::erase_if(owners_, [part](const auto &entry) { return parts_overlap(entry.first, part); });
   owners_[part] = owner;
-  residents_.forget(part);
+  kept_designs_.forget(part);
   // Whatever is believed of these is older than the job.
   std::erase_if(conditions_,
                 [part](const auto &entry) { return parts_overlap(entry.first, part); });
@@ -102,7 +102,7 @@ Status Ledger::release(std::uint32_t job_id, bool keep, Clock::time_point keep_u
     const bool is_kept = keep && !cleaning_before(part);
     conditions_[part] = is_kept ? Condition::kept : Condition::dirty;
     kept_for_[part] = {owner.uid, keep_until};
-    residents_.note_left(part, owner.job, keep_until);
+    kept_designs_.note_left(part, owner.job, keep_until);
     for (const Part covered : covered_parts(part, regions_)) {
       when_clean_.erase(covered);
       kept_for_[covered].until = keep_until;
@@ -117,7 +117,7 @@ Status Ledger::withdraw(Part part) {
 }
 
 Status Ledger::mark_clean(Part part, const ReadBack &loaded) {
-  residents_.forget(part);
+  kept_designs_.forget(part);
   if (part == whole_board) shell_to_restore_.clear();
   for (const Part covered : covered_parts(part, regions_)) {
     conditions_[covered] = Condition::clean;
@@ -129,7 +129,7 @@ Status Ledger::mark_clean(Part part, const ReadBack &loaded) {
 
 void Ledger::mark_dirty(Part part) {
   conditions_[part] = Condition::dirty;
-  residents_.forget(part);
+  kept_designs_.forget(part);
 }
 
 bool Ledger::mark_dirty_if_idle(Part part) {
@@ -182,7 +182,7 @@ std::vector<Part> Ledger::expired(Clock::time_point now) const {
 }
 
 Clock::time_point Ledger::expiry_of(Part part) const {
-  if (const Resident *resident = residents_.find(part)) return resident->idle_until;
+  if (const KeptDesign *kept = kept_designs_.find(part)) return kept->idle_until;
   const bool is_idle = condition(part) == Condition::kept && owners_overlapping(part).empty();
   return is_idle ? kept_for_.at(part).until : Clock::time_point::max();
 }
@@ -207,7 +207,7 @@ std::vector<Part> Ledger::awaiting_cleaning() const {
   std::vector<Part> parts;
   for (Part part = whole_board; part < regions_; ++part) {
     if (condition(part) == Condition::dirty && owners_overlapping(part).empty() &&
-        !residents_.is_at(part, Resident::Stage::wiped)) {
+        !kept_designs_.is_at(part, KeptDesign::Stage::wiped)) {
       parts.push_back(part);
     }
   }
@@ -235,8 +235,9 @@ Status Ledger::save() const {
     if (state == Condition::kept)
       stored.units.back() = {part, "kept", {{}, {}, kept_for_.at(part).uid}};
     const bool is_at_rest =
-        state == Condition::kept || residents_.is_at(part, Resident::Stage::wiped);
-    if (is_at_rest && residents_.find(part) != nullptr) stored.units.back() = {part, "loaded", {}};
+        state == Condition::kept || kept_designs_.is_at(part, KeptDesign::Stage::wiped);
+    if (is_at_rest && kept_designs_.find(part) != nullptr)
+      stored.units.back() = {part, "loaded", {}};
   }
   return replace_file(file_, encode_document(ledger_version, stored), 0600, Durability::on_disk);
 }

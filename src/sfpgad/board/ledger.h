@@ -27,11 +27,11 @@ struct Owner {
 
 // For the agent's own work on a unit, from which the ledger then keeps jobs away as from any job.
 // Slurm's ids stay below these.
-inline constexpr std::uint32_t first_stand_in = 0xffc00000;
-inline JobRun stand_in_for(pid_t doer) {
-  return {first_stand_in + static_cast<std::uint32_t>(doer), time(nullptr)};
+inline constexpr std::uint32_t first_internal_job = 0xffc00000;
+inline JobRun internal_job_for(pid_t doer) {
+  return {first_internal_job + static_cast<std::uint32_t>(doer), time(nullptr)};
 }
-inline bool is_stand_in(const JobRun &job) { return job.id >= first_stand_in; }
+inline bool is_internal_job(const JobRun &job) { return job.id >= first_internal_job; }
 
 // A board's units share one file, so that one rename changes a board and its regions together.
 // The caller serialises calls.
@@ -77,8 +77,8 @@ class Ledger {
   Status settle_shell(bool is_the_same);
 
   // Whatever makes a part dirty or clean, but for a release, also forgets its design.
-  Residents &residents() { return residents_; }
-  const Residents &residents() const { return residents_; }
+  KeptDesigns &kept_designs() { return kept_designs_; }
+  const KeptDesigns &kept_designs() const { return kept_designs_; }
 
   // Makes all that was kept for a user dirty.
   void stop_keeping();
@@ -118,7 +118,7 @@ class Ledger {
   ReadBack when_clean_;
   Strings shell_to_restore_;
   std::map<Part, Owner> owners_;
-  Residents residents_;
+  KeptDesigns kept_designs_;
 };
 
 }  // namespace sfpga

@@ -22,11 +22,11 @@ std::string file_name(std::string address) {
 
 }  // namespace
 
-BoardKeeper::BoardKeeper(BoardContext context, const Path &state_dir, Neighbourhood node)
+LocalBoard::LocalBoard(BoardContext context, const Path &state_dir, Neighbourhood node)
     : context_(std::move(context)),
       node_(std::move(node)),
       state_dir_(state_dir),
-      health_(board(), meter_, state_dir / "faults" / file_name(board().address)),
+      health_(board(), metrics_, state_dir / "faults" / file_name(board().address)),
       ledger_(state_dir / "ledger" / file_name(board().address), region_count(board()),
               current_boot().value_or("")),
       devices_(unprobed(board())) {
@@ -37,12 +37,12 @@ BoardKeeper::BoardKeeper(BoardContext context, const Path &state_dir, Neighbourh
   if (board().model.cleaning != Cleaning::between_users) ledger_.stop_keeping();
 }
 
-std::vector<Owner> BoardKeeper::owners_overlapping(Part part) {
+std::vector<Owner> LocalBoard::owners_overlapping(Part part) {
   const std::scoped_lock lock(books_mutex_);
   return ledger_.owners_overlapping(part);
 }
 
-Status BoardKeeper::claim(Part part, const Owner &owner) {
+Status LocalBoard::claim(Part part, const Owner &owner) {
   const std::scoped_lock lock(books_mutex_);
   if (ledger_.is_held_by(part, owner.job)) return {};
   const Status claimed = ledger_.claim(part, owner);
@@ -52,7 +52,7 @@ Status BoardKeeper::claim(Part part, const Owner &owner) {
   return has_traces ? close(part) : Status{};
 }
 
-void BoardKeeper::readmit(Part part, const Owner &owner) {
+void LocalBoard::readmit(Part part, const Owner &owner) {
   const std::scoped_lock lock(books_mutex_);
   if (ledger_.is_held_by(part, owner.job)) return;
   log_line("job {}: the ledger had lost its claim on {}", owner.job.id, unit_name(board(), part));
@@ -62,22 +62,22 @@ void BoardKeeper::readmit(Part part, const Owner &owner) {
 }
 
 // The caller holds `books_mutex_`.
-void BoardKeeper::note_state_of_disk() {
+void LocalBoard::note_state_of_disk() {
   Status is_usable = within("its ledger cannot be written", ledger_.save());
   if (is_usable) is_usable = within("no design can be stored", check_room(state_dir_, 0));
   if (is_usable) {
-    health_.clear(whole_board, Ailment::disk);
+    health_.clear(whole_board, FaultKind::disk);
   } else {
-    health_.set(whole_board, Ailment::disk, is_usable.error().message);
+    health_.set(whole_board, FaultKind::disk, is_usable.error().message);
   }
 }
 
-void BoardKeeper::check_disk() {
+void LocalBoard::check_disk() {
   const std::scoped_lock lock(books_mutex_);
   note_state_of_disk();
 }
 
-void BoardKeeper::distrust(Part part) {
+void LocalBoard::distrust(Part part) {
   const std::scoped_lock lock(books_mutex_);
   if (!ledger_.mark_dirty_if_idle(part)) return;
   log_if_failed(ledger_.save());
@@ -85,7 +85,7 @@ void BoardKeeper::distrust(Part part) {
   cleaning_due_changed_.notify_one();
 }
 
-void BoardKeeper::release(std::uint32_t job_id) {
+void LocalBoard::release(std::uint32_t job_id) {
   // A load that is still under way, or a board that has gone, is nothing to leave to the next job.
   const bool idle = !is_working_;
   const std::scoped_lock lock(books_mutex_);
@@ -95,7 +95,7 @@ void BoardKeeper::release(std::uint32_t job_id) {
   follow_owners();
   // Without the kernel's filter, a login session could use an idle design.
   for (const Part part : covered_parts(whole_board, region_count(board()))) {
-    if (ledger_.residents().is_at(part, Resident::Stage::left) &&
+    if (ledger_.kept_designs().is_at(part, KeptDesign::Stage::left) &&
         ledger_.owners_overlapping(part).empty())
       log_if_failed(close(part));
   }
@@ -104,12 +104,12 @@ void BoardKeeper::release(std::uint32_t job_id) {
   cleaning_due_changed_.notify_one();
 }
 
-void BoardKeeper::withdraw(Part part, const JobRun &job) {
+void LocalBoard::withdraw(Part part, const JobRun &job) {
   const std::scoped_lock lock(books_mutex_);
   if (ledger_.is_held_by(part, job)) log_if_failed(ledger_.withdraw(part));
 }
 
-Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
+Result<BoardState> LocalBoard::make_ready(Part part, const JobRun &job) {
   if (is_rebinding_) const HardwareTurn after_that(*this);
   // A cleaning waits for a board that is offline, and mends one that is stuck.
   const auto cleaning_may_help = [&] { return devices().is_offline || is_stuck(part); };
@@ -122,7 +122,7 @@ Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
     const HardwareTurn turn(*this);
     TRY(check_held(part, job));
     // The cleaning that it has waited for may have failed.
-    TRY(health_.check(part, {Ailment::cleaning}));
+    TRY(health_.check(part, {FaultKind::cleaning}));
     if (const auto due = cleaning_before(part)) state = TRY(clean_now(*due));
   }
   if (!state) {
@@ -146,8 +146,8 @@ Result<BoardState> BoardKeeper::make_ready(Part part, const JobRun &job) {
   return *state;
 }
 
-Status BoardKeeper::check_after_failure(Part part, const JobRun &job) {
-  TRY(health_.check(part, {Ailment::loading}));
+Status LocalBoard::check_after_failure(Part part, const JobRun &job) {
+  TRY(health_.check(part, {FaultKind::loading}));
   const Result<BoardState> state = observe();
   if (state && state->faults_of(part).empty()) return {};
   const auto is_other_fault = [part](const Fault &fault) {
@@ -159,15 +159,15 @@ Status BoardKeeper::check_after_failure(Part part, const JobRun &job) {
     if (has_other_jobs(part)) return {};
   }
   static_cast<void>(clean(part, job));
-  return health_.check(part, {Ailment::unreachable, Ailment::reported, Ailment::cleaning});
+  return health_.check(part, {FaultKind::unreachable, FaultKind::reported, FaultKind::cleaning});
 }
 
-Status BoardKeeper::check(const Loads &loads, const std::string &label) const {
+Status LocalBoard::check(const Loads &loads, const std::string &label) const {
   return worker::check(context_, loads, label);
 }
 
-Result<BoardState> BoardKeeper::load(Part part, const JobRun &job, const Loads &loads,
-                                     const std::string &label) {
+Result<BoardState> LocalBoard::load(Part part, const JobRun &job, const Loads &loads,
+                                    const std::string &label) {
   const HardwareTurn turn(*this);
   TRY(check_held(part, job));
   const std::string what = fmt::format("cannot load {} into {}", label, unit_name(board(), part));
@@ -176,24 +176,24 @@ Result<BoardState> BoardKeeper::load(Part part, const JobRun &job, const Loads &
   const auto began = Clock::now();
   Status loaded = worker::load(context_, loads, label);
   if (!loaded) loaded.error().unit = unit_name(board(), part);
-  meter_.note_load(loaded, began);
+  metrics_.note_load(loaded, began);
   health_.note_load(part, loaded);
   return observe_after(what, loaded);
 }
 
-Result<BoardState> BoardKeeper::reset(Part part, const JobRun &job) {
+Result<BoardState> LocalBoard::reset(Part part, const JobRun &job) {
   const HardwareTurn turn(*this);
   TRY(check_held(part, job));
   const std::string what = "cannot reset " + unit_name(board(), part);
   TRY(within(what, rebind_if_stuck(part, InUse::yes)));
   const Status done = worker::reset(context_, part);
   if (!done && done.error().cause == Cause::timeout)
-    health_.set(part, Ailment::cleaning, "a reset hung: " + done.error().message);
+    health_.set(part, FaultKind::cleaning, "a reset hung: " + done.error().message);
   return observe_after(what, done);
 }
 
-Result<BoardState> BoardKeeper::run(const SiteAction &action, const JobRun &job, Fields fields,
-                                    std::string &output) {
+Result<BoardState> LocalBoard::run(const SiteAction &action, const JobRun &job, Fields fields,
+                                   std::string &output) {
   const HardwareTurn turn(*this);
   TRY(check_held(whole_board, job));
   forget_design(whole_board);
@@ -211,7 +211,7 @@ Result<BoardState> BoardKeeper::run(const SiteAction &action, const JobRun &job,
 }
 
 // A job can be cancelled, and its units given away, while it waits for the hardware.
-Status BoardKeeper::check_held(Part part, const JobRun &job) {
+Status LocalBoard::check_held(Part part, const JobRun &job) {
   const std::scoped_lock lock(books_mutex_);
   if (ledger_.is_held_by(part, job) || ledger_.is_held_by(whole_board, job)) return {};
   return job_has_ended(board(), part);

@@ -22,21 +22,21 @@
 
 namespace sfpga {
 
-class BoardKeeper {
+class LocalBoard {
  public:
   // What it needs of its node. Only the last is called with a lock of the books held.
   struct Neighbourhood {
     std::function<void()> on_new_devices;
-    std::function<DeviceNodes(Part)> exclusive_nodes;
+    std::function<DeviceNodes(Part)> exclusive_devices;
     std::function<Status(BoardAccess)> set_access;
   };
 
   // `state_dir` is the node's, and has the folders `ledger` and `faults`.
-  BoardKeeper(BoardContext context, const Path &state_dir, Neighbourhood node);
+  LocalBoard(BoardContext context, const Path &state_dir, Neighbourhood node);
 
   const Board &board() const { return context_.board; }
   BoardHealth &health() { return health_; }
-  Meter &meter() { return meter_; }
+  BoardMetrics &metrics() { return metrics_; }
   // Between these two, a thread cleans what jobs have left, and probes every so often.
   // `await_off_channel` waits until a unit has left its last job's channel, and tells if it has.
   void start_upkeep(std::function<bool(const std::string &unit)> await_off_channel);
@@ -51,7 +51,7 @@ class BoardKeeper {
   }
 
   // From then on, a node that it creates under new numbers is root's alone.
-  void seal_new_nodes() { seals_new_nodes_ = true; }
+  void seal_new_devices() { seals_new_devices_ = true; }
 
   // Finds the board's devices and creates their nodes. Neither waits for the hardware.
   Result<BoardState> probe();
@@ -63,7 +63,7 @@ class BoardKeeper {
   void observe_extra_devices();
 
   // While the board does not answer: the nodes that the kernel has for it and devices() lacks.
-  DeviceNodes unlisted_nodes();
+  DeviceNodes unlisted_devices();
   // As the last probe found them, or the last that succeeded.
   BoardDevices devices();
   void recall(const BoardDevices &devices);
@@ -95,7 +95,7 @@ class BoardKeeper {
   // this job, or until `design` is loaded over it.
   void take_over_design(Part part, const Owner &owner, const Design &design);
   // Whether the part still has that design, and these loads would change nothing.
-  bool holds(Part part, const JobRun &job, const Loads &loads);
+  bool has_design(Part part, const JobRun &job, const Loads &loads);
   // After the loads at a job's start, done or skipped. Any later one forgets the design.
   void keep_design(Part part, const Owner &owner, const Design &design, const Loads &loads,
                    const BoardState &state);
@@ -117,7 +117,7 @@ class BoardKeeper {
  private:
   class HardwareTurn {
    public:
-    explicit HardwareTurn(BoardKeeper &board) : lock_(board.hardware_mutex_), board_(board) {
+    explicit HardwareTurn(LocalBoard &board) : lock_(board.hardware_mutex_), board_(board) {
       board_.working_since_ = Clock::now();
       board_.is_working_ = true;
     }
@@ -125,7 +125,7 @@ class BoardKeeper {
 
    private:
     std::scoped_lock<std::mutex> lock_;
-    BoardKeeper &board_;
+    LocalBoard &board_;
   };
 
   Status check_held(Part part, const JobRun &job);
@@ -135,10 +135,10 @@ class BoardKeeper {
   Status close(Part part);
   Status reopen(Part part);
   void set_modes();
-  Status make_nodes(const std::optional<DeviceNodes> &known);
-  DeviceNodes closed_nodes() const;
+  Status make_devices(const std::optional<DeviceNodes> &known);
+  DeviceNodes closed_devices() const;
   Status check_may_lend(const DeviceNode &node, const Owner &owner);
-  void lend_nodes();
+  void lend_devices();
   BoardAccess access() const;
   void follow_owners();
   bool is_being_reset() const;
@@ -147,7 +147,7 @@ class BoardKeeper {
   void publish_if_new();
   void note_is_back();
   void find_extra_devices();
-  DeviceNodes nodes_without_probe() const;
+  DeviceNodes devices_without_probe() const;
   Result<BoardState> observe_after(const std::string &what, const Status &done);
 
   // In board_cleaning.cc, with the public ones about the upkeep.
@@ -174,7 +174,7 @@ class BoardKeeper {
   void mend_stuck_parts(std::unique_lock<std::mutex> &books);
 
   // In board_reuse.cc, with the three public ones that are about a design.
-  std::optional<Resident> resident_in(Part part);
+  std::optional<KeptDesign> kept_design_in(Part part);
   void forget_design(Part part);
   std::optional<JobRun> await_quiet_design(Part part);
   Status wipe_around_design(Part part, bool scrubs);
@@ -184,10 +184,10 @@ class BoardKeeper {
   const BoardContext context_;
   const Neighbourhood node_;
   const Path state_dir_;
-  Meter meter_;
+  BoardMetrics metrics_;
   BoardHealth health_;
   std::function<bool(const std::string &)> await_off_channel_;
-  std::atomic<bool> seals_new_nodes_ = false;
+  std::atomic<bool> seals_new_devices_ = false;
 
   // Held for as long as the hardware works. Taken before the others, never after.
   std::mutex hardware_mutex_;

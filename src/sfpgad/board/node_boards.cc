@@ -16,7 +16,7 @@ namespace {
 constexpr unsigned paths_version = 1;
 
 // What a lost board had last may be another's by now.
-void drop_reused_nodes(Inventory &inventory) {
+void drop_reused_devices(Inventory &inventory) {
   DeviceNodes in_use;
   for (const BoardDevices &board : inventory) {
     if (board.error.empty()) append(in_use, board.all());
@@ -93,16 +93,16 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
     const std::size_t index = boards_.size();
     boards_.emplace_back(
         BoardContext{node, board, agent_dir_ / "work" / board.name}, state_dir_,
-        BoardKeeper::Neighbourhood{
+        LocalBoard::Neighbourhood{
             [this] { log_if_failed(publish_inventory()); },
-            [this, index](Part part) { return nodes_to_clear(index, part); },
+            [this, index](Part part) { return devices_to_clear(index, part); },
             [this, index](BoardAccess access) { return access_.set(index, std::move(access)); }});
   }
 }
 
 // A board's thread can reach the other boards, so all end before any board does.
 NodeBoards::~NodeBoards() {
-  for (BoardKeeper &board : boards_) board.stop_upkeep();
+  for (LocalBoard &board : boards_) board.stop_upkeep();
 }
 
 Status NodeBoards::start() {
@@ -113,28 +113,28 @@ Status NodeBoards::start() {
   for (std::size_t board = 0; board < boards_.size(); ++board)
     boards_[board].recall(published_[board]);
   recall_paths();
-  if (last) original_nodes_ = nodes_of(*last);
+  if (last) original_devices_ = all_devices(*last);
   TRY(publish_inventory());
   // Our udev rules look for this file, and then leave a new node to root from its first moment.
   const Path sign = agent_dir_.parent_path() / "seals-new-nodes";
   if (!hides_devices_) return remove_tree(sign);
-  for (BoardKeeper &board : boards_) board.seal_new_nodes();
+  for (LocalBoard &board : boards_) board.seal_new_devices();
   TRY(open_file(sign, O_WRONLY | O_CREAT, 0600));
   return {};
 }
 
 Status NodeBoards::publish_inventory() {
   const std::scoped_lock lock(inventory_mutex_);
-  access_.doubt();  // slurmd asks for an inventory whenever it starts.
+  access_.forget_rules();  // slurmd asks for an inventory whenever it starts.
   std::vector<std::future<Result<BoardState>>> probes;
-  for (BoardKeeper &board : boards_) {
+  for (LocalBoard &board : boards_) {
     probes.push_back(std::async(std::launch::async, [&board] { return board.probe(); }));
   }
   probes.clear();
   Inventory inventory;
-  for (BoardKeeper &board : boards_) inventory.push_back(board.devices());
+  for (LocalBoard &board : boards_) inventory.push_back(board.devices());
   const Inventory found = inventory;
-  drop_reused_nodes(inventory);
+  drop_reused_devices(inventory);
   close_contested_extras(inventory);
   TRY(replace_file(inventory_file(agent_dir_), encode_inventory(inventory), 0644,
                    Durability::until_reboot));
@@ -150,7 +150,7 @@ Status NodeBoards::keep_inventory_true() {
   {
     const std::scoped_lock lock(inventory_mutex_);
     follow_changes();
-    if (!seal_unlisted_nodes() && is_current(published_)) return {};
+    if (!seal_unlisted_devices() && is_current(published_)) return {};
   }
   return publish_inventory();
 }
@@ -160,7 +160,7 @@ void NodeBoards::recall_paths() {
   const Path file = state_dir_ / "device-paths";
   paths_ = decode_document<Paths>(file.native(), paths_version, read_file(file).value_or(""))
                .value_or(Paths{});
-  for (BoardKeeper &board : boards_) board.recall_paths(paths_[board.board().address]);
+  for (LocalBoard &board : boards_) board.recall_paths(paths_[board.board().address]);
 }
 
 void NodeBoards::remember_paths() {
@@ -176,11 +176,11 @@ void NodeBoards::remember_paths() {
 }
 
 // At once, since the probes before a new inventory can hang. True if there are any.
-bool NodeBoards::seal_unlisted_nodes() {
-  const Strings listed = paths_of(nodes_of(published_));
+bool NodeBoards::seal_unlisted_devices() {
+  const Strings listed = paths_of(all_devices(published_));
   bool has_any = false;
-  for (BoardKeeper &board : boards_) {
-    for (const DeviceNode &node : board.unlisted_nodes()) {
+  for (LocalBoard &board : boards_) {
+    for (const DeviceNode &node : board.unlisted_devices()) {
       has_any = true;
       if (hides_devices_ && !contains(listed, node.path)) log_if_failed(seal_device_node(node));
     }
@@ -191,12 +191,12 @@ bool NodeBoards::seal_unlisted_nodes() {
 // A running step's cgroup knows only the numbers of its start, so it would let the step open a new
 // node. That is therefore left to root, and its owner uses the one in its own view.
 void NodeBoards::follow_changes() {
-  const DeviceNodes nodes = nodes_of(published_);
-  if (!original_nodes_) original_nodes_ = nodes;
-  std::erase_if(*original_nodes_,
+  const DeviceNodes nodes = all_devices(published_);
+  if (!original_devices_) original_devices_ = nodes;
+  std::erase_if(*original_devices_,
                 [&nodes](const DeviceNode &node) { return !contains(nodes, node); });
   for (const DeviceNode &node : hides_devices_ ? nodes : DeviceNodes{}) {
-    if (!contains(*original_nodes_, node)) log_if_failed(seal_device_node(node));
+    if (!contains(*original_devices_, node)) log_if_failed(seal_device_node(node));
   }
   if (viewed_ == published_) return;
   const Status refreshed = worker::refresh_views(agent_dir_, viewed_, published_);
@@ -205,7 +205,7 @@ void NodeBoards::follow_changes() {
 }
 
 // From the file, since `inventory_mutex_` can wait for another board's probe.
-DeviceNodes NodeBoards::nodes_to_clear(std::size_t board, Part part) {
+DeviceNodes NodeBoards::devices_to_clear(std::size_t board, Part part) {
   const auto published = [this] {
     return published_inventory(agent_dir_, unprobed_inventory(layout_.boards()));
   };
@@ -215,7 +215,7 @@ DeviceNodes NodeBoards::nodes_to_clear(std::size_t board, Part part) {
     inventory = published();
   }
   // Under numbers that are out of date, another job's processes could be killed.
-  return is_current({inventory[board]}) ? exclusive_nodes(inventory, board, part) : DeviceNodes{};
+  return is_current({inventory[board]}) ? exclusive_devices(inventory, board, part) : DeviceNodes{};
 }
 
 Result<std::vector<Unit>> NodeBoards::find_units(const Strings &names) const {

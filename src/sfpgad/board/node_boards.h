@@ -31,8 +31,8 @@ class NodeBoards {
   Status keep_inventory_true();
 
   Result<std::vector<Unit>> find_units(const Strings &names) const;
-  BoardKeeper &of(const Unit &unit) { return boards_.at(unit.board); }
-  BoardKeeper &at(std::size_t board) { return boards_.at(board); }
+  LocalBoard &of(const Unit &unit) { return boards_.at(unit.board); }
+  LocalBoard &at(std::size_t board) { return boards_.at(board); }
   std::size_t size() const { return boards_.size(); }
   auto begin() { return boards_.begin(); }
   auto end() { return boards_.end(); }
@@ -42,9 +42,9 @@ class NodeBoards {
 
   void recall_paths();
   void remember_paths();
-  bool seal_unlisted_nodes();
+  bool seal_unlisted_devices();
   void follow_changes();
-  DeviceNodes nodes_to_clear(std::size_t board, Part part);
+  DeviceNodes devices_to_clear(std::size_t board, Part part);
 
   const Layout &layout_;
   const Path agent_dir_;
@@ -55,9 +55,9 @@ class NodeBoards {
   Inventory published_;
   Inventory viewed_;  // What running steps have been shown.
   // Those that were there when the node's steps began to be confined, and have been ever since.
-  std::optional<DeviceNodes> original_nodes_;
+  std::optional<DeviceNodes> original_devices_;
   DeviceAccess access_;
-  std::deque<BoardKeeper> boards_;
+  std::deque<LocalBoard> boards_;
 };
 
 }  // namespace sfpga

@@ -19,7 +19,7 @@ Clock::duration pause_after(unsigned failures) {
 
 }  // namespace
 
-ChannelKeeper::ChannelKeeper(const std::string &node, const Config &config, NodeBoards &boards)
+NodeChannels::NodeChannels(const std::string &node, const Config &config, NodeBoards &boards)
     : boards_(boards),
       fabric_{node, config.fabric, agent_dir(config, node) / "work"},
       // Bridges do not outlast a reboot, but a switch does.
@@ -27,7 +27,7 @@ ChannelKeeper::ChannelKeeper(const std::string &node, const Config &config, Node
                                                          ? Durability::until_reboot
                                                          : Durability::on_disk) {}
 
-void ChannelKeeper::start(const std::vector<JobRun> &running, const std::vector<JobState> &states) {
+void NodeChannels::start(const std::vector<JobRun> &running, const std::vector<JobState> &states) {
   for (const JobState &state : states) {
     if (state.network.members.empty()) continue;
     const Attachment attachment{state.job, state.uid, state.channel, state.network};
@@ -51,7 +51,7 @@ void ChannelKeeper::start(const std::vector<JobRun> &running, const std::vector<
   });
 }
 
-Status ChannelKeeper::await_clear(const Strings &units, Channel channel) {
+Status NodeChannels::await_clear(const Strings &units, Channel channel) {
   const auto is_in_the_way = [&](const Entry &entry) {
     return entry.ended && (entry.attachment.channel == channel ||
                            std::ranges::any_of(
@@ -74,16 +74,16 @@ Status ChannelKeeper::await_clear(const Strings &units, Channel channel) {
   return left == entries_.end() ? Status{} : fail("{}", left->error);
 }
 
-void ChannelKeeper::open(const Attachment &attachment) {
+void NodeChannels::open(const Attachment &attachment) {
   const std::scoped_lock lock(mutex_);
   const auto is_its = [&](const Entry &entry) { return entry.attachment.job == attachment.job; };
   if (std::ranges::none_of(entries_, is_its)) entries_.emplace_back().attachment = attachment;
 }
 
-Status ChannelKeeper::connect(const JobRun &job, const std::string &spec) {
+Status NodeChannels::connect(const JobRun &job, const std::string &spec) {
   return work_on(job, [&](Attachment &attachment) -> Status {
     attachment.network.spec = spec;
-    TRY(on_nodes_account(records_.save(attachment)));
+    TRY(as_node_fault(records_.save(attachment)));
     if (!fabric_.settings.connects_ports())
       return fail("the fpga.yaml that sfpgad has read has no fabric; restart sfpgad");
     return within(fmt::format("cannot connect channel {}", attachment.channel),
@@ -91,7 +91,7 @@ Status ChannelKeeper::connect(const JobRun &job, const std::string &spec) {
   });
 }
 
-Status ChannelKeeper::disconnect(const JobRun &job) {
+Status NodeChannels::disconnect(const JobRun &job) {
   return work_on(job, [&](Attachment &attachment) -> Status {
     if (!fabric_.settings.connects_ports()) return {};
     TRY(within(fmt::format("cannot disconnect channel {}", attachment.channel),
@@ -101,7 +101,7 @@ Status ChannelKeeper::disconnect(const JobRun &job) {
   });
 }
 
-Status ChannelKeeper::work_on(const JobRun &job, const Work &work) {
+Status NodeChannels::work_on(const JobRun &job, const Work &work) {
   Lock lock(mutex_);
   auto entry = entries_.end();
   changed_.wait(lock, [&] {
@@ -122,7 +122,7 @@ Status ChannelKeeper::work_on(const JobRun &job, const Work &work) {
   return done;
 }
 
-void ChannelKeeper::end(std::uint32_t job_id) {
+void NodeChannels::end(std::uint32_t job_id) {
   const std::scoped_lock lock(mutex_);
   for (Entry &entry : entries_) {
     if (entry.attachment.job.id == job_id && !entry.ended) entry.ended = Clock::now();
@@ -130,7 +130,7 @@ void ChannelKeeper::end(std::uint32_t job_id) {
   changed_.notify_all();
 }
 
-bool ChannelKeeper::await_end(std::uint32_t job_id) {
+bool NodeChannels::await_end(std::uint32_t job_id) {
   const auto is_its = [job_id](const Entry &entry) { return entry.attachment.job.id == job_id; };
   Lock lock(mutex_);
   changed_.wait_for(lock, moment, [&] {
@@ -140,34 +140,34 @@ bool ChannelKeeper::await_end(std::uint32_t job_id) {
   return std::ranges::none_of(entries_, is_its);
 }
 
-void ChannelKeeper::check_ports(const Strings &suspects) {
-  for (BoardKeeper &keeper : boards_) {
-    const Board &board = keeper.board();
+void NodeChannels::check_ports(const Strings &suspects) {
+  for (LocalBoard &local : boards_) {
+    const Board &board = local.board();
     for (const Part part : covered_parts(whole_board, region_count(board))) {
       const MemberUnit unit{unit_name(board, part), board.address, port_count(board.model, part)};
-      if (!contains(suspects, unit.name) && !keeper.health().has(part, Ailment::unwired)) continue;
+      if (!contains(suspects, unit.name) && !local.health().has(part, FaultKind::unwired)) continue;
       Attachment alone;
       alone.network.members = {{fabric_.node, {unit}}};
       const Status found =
           fabric_.settings.connects_ports() ? worker::check(fabric_, alone) : Status{};
       if (found) {
-        keeper.health().clear(part, Ailment::unwired);
+        local.health().clear(part, FaultKind::unwired);
       } else {
-        keeper.health().set(part, Ailment::unwired,
-                            "its ports cannot be connected: " + found.error().message);
+        local.health().set(part, FaultKind::unwired,
+                           "its ports cannot be connected: " + found.error().message);
       }
     }
   }
 }
 
-std::set<Channel> ChannelKeeper::in_use() {
+std::set<Channel> NodeChannels::in_use() {
   const std::scoped_lock lock(mutex_);
   std::set<Channel> channels;
   for (const Entry &entry : entries_) channels.insert(entry.attachment.channel);
   return channels;
 }
 
-std::set<Channel> ChannelKeeper::left_up() {
+std::set<Channel> NodeChannels::left_up() {
   const std::scoped_lock lock(mutex_);
   std::set<Channel> channels;
   for (const Entry &entry : entries_) {
@@ -178,7 +178,7 @@ std::set<Channel> ChannelKeeper::left_up() {
 }
 
 // A damaged record does not tell which units it was about.
-bool ChannelKeeper::is_on(const Entry &entry, const std::string &unit) const {
+bool NodeChannels::is_on(const Entry &entry, const std::string &unit) const {
   const Strings units = entry.attachment.network.units_on(fabric_.node);
   return units.empty() || std::ranges::any_of(units, [&unit](const std::string &own) {
            return unit_names_overlap(own, unit);
@@ -186,7 +186,7 @@ bool ChannelKeeper::is_on(const Entry &entry, const std::string &unit) const {
 }
 
 // Each has a thread, so that one that hangs holds up no other.
-void ChannelKeeper::keep_up(const std::stop_token &stop) {
+void NodeChannels::keep_up(const std::stop_token &stop) {
   std::list<std::future<void>> threads;  // Joined after the lock is given up.
   Lock lock(mutex_);
   const auto is_due = [](const Entry &entry) {
@@ -205,7 +205,7 @@ void ChannelKeeper::keep_up(const std::stop_token &stop) {
   }
 }
 
-void ChannelKeeper::take_down(std::list<Entry>::iterator entry) {
+void NodeChannels::take_down(std::list<Entry>::iterator entry) {
   const Attachment &attachment = entry->attachment;
   Status done = fail("it broke off");
   log_if_thrown([&] {
@@ -228,9 +228,9 @@ void ChannelKeeper::take_down(std::list<Entry>::iterator entry) {
 }
 
 // The caller holds `mutex_`.
-void ChannelKeeper::note_health() {
-  for (BoardKeeper &keeper : boards_) {
-    const Board &board = keeper.board();
+void NodeChannels::note_health() {
+  for (LocalBoard &local : boards_) {
+    const Board &board = local.board();
     for (const Part part : covered_parts(whole_board, region_count(board))) {
       const auto left = std::ranges::find_if(entries_, [&](const Entry &entry) {
         const Strings units = entry.attachment.network.units_on(fabric_.node);
@@ -238,9 +238,9 @@ void ChannelKeeper::note_health() {
                (units.empty() ? part == whole_board : contains(units, unit_name(board, part)));
       });
       if (left == entries_.end()) {
-        keeper.health().clear(part, Ailment::connected);
+        local.health().clear(part, FaultKind::connected);
       } else if (left->failures > 0) {
-        keeper.health().set(part, Ailment::connected, left->error);
+        local.health().set(part, FaultKind::connected, left->error);
       }
     }
   }

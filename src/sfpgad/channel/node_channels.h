@@ -16,9 +16,9 @@
 namespace sfpga {
 
 // Safe to call from many threads.
-class ChannelKeeper {
+class NodeChannels {
  public:
-  ChannelKeeper(const std::string &node, const Config &config, NodeBoards &boards);
+  NodeChannels(const std::string &node, const Config &config, NodeBoards &boards);
 
   // Takes down what any other job has left. `states` are of those that are ready.
   void start(const std::vector<JobRun> &running, const std::vector<JobState> &states);

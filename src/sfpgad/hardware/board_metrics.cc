@@ -16,24 +16,24 @@ std::optional<std::int64_t> thousandths(const Result<BoardState> &state, const s
 
 }  // namespace
 
-void Meter::note_probe(const Result<BoardState> &state) {
+void BoardMetrics::note_probe(const Result<BoardState> &state) {
   const std::scoped_lock lock(mutex_);
   readings_.temperature_mc = thousandths(state, sensor::temperature);
   readings_.power_mw = thousandths(state, sensor::power);
 }
 
-void Meter::note_load(const Status &loaded, Clock::time_point began) {
+void BoardMetrics::note_load(const Status &loaded, Clock::time_point began) {
   const std::scoped_lock lock(mutex_);
   ++(loaded ? readings_.loads : readings_.failed_loads);
   readings_.load_ms += ms_since(began);
 }
 
-BoardReadings Meter::read() const {
+BoardReadings BoardMetrics::read() const {
   const std::scoped_lock lock(mutex_);
   return readings_;
 }
 
-void Meter::count(std::uint64_t BoardReadings::*counter) {
+void BoardMetrics::count(std::uint64_t BoardReadings::*counter) {
   const std::scoped_lock lock(mutex_);
   ++(readings_.*counter);
 }

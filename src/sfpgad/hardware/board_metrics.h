@@ -11,7 +11,7 @@
 namespace sfpga {
 
 // Safe to call from many threads, and takes no other lock.
-class Meter {
+class BoardMetrics {
  public:
   // A board that does not answer has no temperature and no power.
   void note_probe(const Result<BoardState> &state);

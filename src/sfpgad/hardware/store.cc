@@ -69,7 +69,7 @@ Status Store::create(std::uint32_t job_id, uid_t reader) const {
 
 Result<FileDescriptor> Store::reserve(std::uint32_t job_id, const Path &file,
                                       std::uint64_t size) const {
-  const FileDescriptor turn = TRY(on_nodes_account(lock()));
+  const FileDescriptor turn = TRY(as_node_fault(lock()));
   const std::uint64_t limit = settings_.limit_mib * mib;
   if (size_of(files_under(folder_of(job_id))) + size > limit) {
     return fail(
@@ -88,7 +88,7 @@ Result<FileDescriptor> Store::reserve(std::uint32_t job_id, const Path &file,
   std::uint64_t total = needed + size_of(spare);
   for (const StoredFile &oldest : spare) {
     if (total <= limit && check_room(file.parent_path(), size)) break;
-    TRY(on_nodes_account(remove_tree(oldest.path)));
+    TRY(as_node_fault(remove_tree(oldest.path)));
     total -= oldest.size();
   }
   TRY(check_room(file.parent_path(), size));

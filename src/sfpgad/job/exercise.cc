@@ -14,7 +14,7 @@ struct Finding {
 
 class Exercise {
  public:
-  Exercise(JobWork &work, BoardKeeper &board, const Unit &unit, const Designs &staged)
+  Exercise(JobWork &work, LocalBoard &board, const Unit &unit, const Designs &staged)
       : work_(work), board_(board), unit_(unit), staged_(staged), job_(work.state().job) {}
 
   std::vector<ExerciseStep> run() {
@@ -45,7 +45,7 @@ class Exercise {
   }
 
   Result<Finding> prepare() {
-    if (!board_.health().check(unit_.part, {Ailment::cleaning}))
+    if (!board_.health().check(unit_.part, {FaultKind::cleaning}))
       TRY(board_.clean(unit_.part, job_));
     state_ = TRY(board_.make_ready(unit_.part, job_));
     when_clean_ = state_.loaded_in(unit_.part);
@@ -106,7 +106,7 @@ class Exercise {
   }
 
   JobWork &work_;
-  BoardKeeper &board_;
+  LocalBoard &board_;
   const Unit &unit_;
   const Designs &staged_;
   const JobRun job_;
@@ -117,7 +117,7 @@ class Exercise {
 
 }  // namespace
 
-std::vector<ExerciseStep> exercise(JobWork &work, BoardKeeper &board, const Unit &unit,
+std::vector<ExerciseStep> exercise(JobWork &work, LocalBoard &board, const Unit &unit,
                                    const Designs &staged) {
   return Exercise(work, board, unit, staged).run();
 }

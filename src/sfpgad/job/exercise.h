@@ -8,7 +8,7 @@ namespace sfpga {
 
 // `work` is that of a stand-in job that has claimed `unit`. Whatever fails, the unit is cleaned
 // last.
-std::vector<ExerciseStep> exercise(JobWork &work, BoardKeeper &board, const Unit &unit,
+std::vector<ExerciseStep> exercise(JobWork &work, LocalBoard &board, const Unit &unit,
                                    const Designs &staged);
 
 }  // namespace sfpga

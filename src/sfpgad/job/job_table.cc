@@ -6,7 +6,7 @@
 
 namespace sfpga {
 
-void JobRegister::start() {
+void JobTable::start() {
   for (const Path &file : list_folder(job_states_dir(agent_dir_))) {
     const auto id = parse_unsigned(file.filename().native()).value_or(0);
     if (const auto state = read_job_state(agent_dir_, static_cast<std::uint32_t>(id)))
@@ -22,9 +22,9 @@ void JobRegister::start() {
   channels_.start(running, states);
 }
 
-void JobRegister::release_ended_jobs() { release_if_gone(owners()); }
+void JobTable::release_ended_jobs() { release_if_gone(owners()); }
 
-void JobRegister::readmit(const JobState &state) {
+void JobTable::readmit(const JobState &state) {
   // One of an earlier release, or of an earlier boot if run_dir has outlasted that.
   if (state.extern_step.boot_id != current_boot()) return;
   for (const HeldUnit &held : state.units) {
@@ -33,12 +33,12 @@ void JobRegister::readmit(const JobState &state) {
   }
 }
 
-std::string JobRegister::cgroup_of(std::uint32_t job_id) const {
+std::string JobTable::cgroup_of(std::uint32_t job_id) const {
   const auto state = read_job_state(agent_dir_, job_id);
   return state && state->extern_step.boot_id == current_boot() ? state->cgroup : "";
 }
 
-Result<bool> JobRegister::try_claim(const std::vector<Unit> &units, const Owner &owner) {
+Result<bool> JobTable::try_claim(const std::vector<Unit> &units, const Owner &owner) {
   make_way(units, owner);
   const std::scoped_lock lock(mutex_);
   for (const Unit &unit : units) {
@@ -50,7 +50,7 @@ Result<bool> JobRegister::try_claim(const std::vector<Unit> &units, const Owner 
   return true;
 }
 
-Status JobRegister::claim(const std::vector<Unit> &units, const Owner &owner) {
+Status JobTable::claim(const std::vector<Unit> &units, const Owner &owner) {
   make_way(units, owner);
   const Handover handover(*this, owner.job.id);
   {
@@ -62,13 +62,13 @@ Status JobRegister::claim(const std::vector<Unit> &units, const Owner &owner) {
   return store_.remove(owner.job.id);
 }
 
-void JobRegister::release(std::uint32_t job_id, const std::vector<Unit> &given) {
+void JobTable::release(std::uint32_t job_id, const std::vector<Unit> &given) {
   for (const Unit &unit : given) boards_.of(unit).distrust(unit.part);
   const Handover handover(*this, job_id);
   take_back(job_id);
 }
 
-std::vector<JobRun> JobRegister::running_jobs() {
+std::vector<JobRun> JobTable::running_jobs() {
   const std::scoped_lock lock(mutex_);
   std::vector<JobRun> jobs;
   for (const Owner &owner : owners()) {
@@ -77,7 +77,7 @@ std::vector<JobRun> JobRegister::running_jobs() {
   return jobs;
 }
 
-void JobRegister::remove_unowned_files() {
+void JobTable::remove_unowned_files() {
   const std::scoped_lock lock(mutex_);
   std::set<std::string> owned;
   for (const Owner &owner : owners()) owned.insert(std::to_string(owner.job.id));
@@ -88,7 +88,7 @@ void JobRegister::remove_unowned_files() {
   }
 }
 
-Result<JobRun> JobRegister::job_of(const Caller &caller) {
+Result<JobRun> JobTable::job_of(const Caller &caller) {
   const std::scoped_lock lock(mutex_);
   for (const Owner &owner : owners()) {
     if (!is_in_job_of(caller.pid, owner.process)) continue;
@@ -102,52 +102,52 @@ Result<JobRun> JobRegister::job_of(const Caller &caller) {
   return fail("this process is in no job that has FPGAs on this node; run it in a step of one");
 }
 
-std::shared_ptr<std::mutex> JobRegister::turn_of(const JobRun &job) {
+std::shared_ptr<std::mutex> JobTable::turn_of(const JobRun &job) {
   const std::scoped_lock lock(mutex_);
   if (!check_is_running(job)) return std::make_shared<std::mutex>();
   return turns_.try_emplace(job.id, std::make_shared<std::mutex>()).first->second;
 }
 
-Result<JobState> JobRegister::state_of(const JobRun &job) const {
+Result<JobState> JobTable::state_of(const JobRun &job) const {
   Result<JobState> state = read_job_state(agent_dir_, job.id);
   if (!state || state->job != job) return fail("job {} has ended", job.id);
   return state;
 }
 
-Status JobRegister::open_channel(const JobState &state) {
+Status JobTable::open_channel(const JobState &state) {
   const std::scoped_lock lock(mutex_);
   TRY(check_is_running(state.job));
   channels_.open({state.job, state.uid, state.channel, state.network});
   return {};
 }
 
-Status JobRegister::save(const JobState &state) {
+Status JobTable::save(const JobState &state) {
   const std::scoped_lock lock(mutex_);
   TRY(check_is_running(state.job));
   return write_job_state(agent_dir_, state);
 }
 
-Result<Path> JobRegister::store_folder(const JobState &state) {
+Result<Path> JobTable::store_folder(const JobState &state) {
   const std::scoped_lock lock(mutex_);
   TRY(check_is_running(state.job));
   TRY(store_.create(state.job.id, state.uid));
   return store_.folder_of(state.job.id);
 }
 
-std::vector<Owner> JobRegister::owners() {
+std::vector<Owner> JobTable::owners() {
   std::vector<Owner> all;
-  for (BoardKeeper &board : boards_) append(all, board.owners_overlapping(whole_board));
+  for (LocalBoard &board : boards_) append(all, board.owners_overlapping(whole_board));
   return all;
 }
 
-Status JobRegister::check_is_running(const JobRun &job) {
+Status JobTable::check_is_running(const JobRun &job) {
   const std::vector<Owner> all = owners();
   if (std::ranges::find(all, job, &Owner::job) == all.end() || ending_.contains(job.id))
     return fail("job {} has ended", job.id);
   return {};
 }
 
-void JobRegister::make_way(const std::vector<Unit> &units, const Owner &owner) {
+void JobTable::make_way(const std::vector<Unit> &units, const Owner &owner) {
   for (const Owner &other : owners()) {
     // An earlier run has lost its epilog.
     if (other.job.id == owner.job.id && other.job != owner.job) take_back_run(other.job);
@@ -155,7 +155,7 @@ void JobRegister::make_way(const std::vector<Unit> &units, const Owner &owner) {
   for (const Unit &unit : units) release_if_gone(boards_.of(unit).owners_overlapping(unit.part));
 }
 
-void JobRegister::release_if_gone(const std::vector<Owner> &owners) {
+void JobTable::release_if_gone(const std::vector<Owner> &owners) {
   for (const Owner &owner : owners) {
     if (is_alive(owner.process) || has_living_step(cgroup_of(owner.job.id))) continue;
     if (take_back_run(owner.job))
@@ -164,7 +164,7 @@ void JobRegister::release_if_gone(const std::vector<Owner> &owners) {
 }
 
 // False if another thread has done it meanwhile.
-bool JobRegister::take_back_run(const JobRun &job) {
+bool JobTable::take_back_run(const JobRun &job) {
   const Handover handover(*this, job.id);
   const std::vector<Owner> all = owners();
   if (std::ranges::find(all, job, &Owner::job) == all.end()) return false;
@@ -173,7 +173,7 @@ bool JobRegister::take_back_run(const JobRun &job) {
 }
 
 // The caller has the job's Handover.
-void JobRegister::take_back(std::uint32_t job_id) {
+void JobTable::take_back(std::uint32_t job_id) {
   // One that is stuck in a driver runs no more, and keeps its unit from being cleaned.
   log_if_failed(within(fmt::format("job {}", job_id), end_strays(cgroup_of(job_id))));
   {
@@ -183,17 +183,16 @@ void JobRegister::take_back(std::uint32_t job_id) {
     channels_.end(job_id);
     turns_.erase(job_id);
   }
-  for (BoardKeeper &board : boards_) board.release(job_id);
+  for (LocalBoard &board : boards_) board.release(job_id);
   log_if_failed(store_.remove(job_id));
 }
 
-JobRegister::Handover::Handover(JobRegister &jobs, std::uint32_t job_id)
-    : jobs_(jobs), job_id_(job_id) {
+JobTable::Handover::Handover(JobTable &jobs, std::uint32_t job_id) : jobs_(jobs), job_id_(job_id) {
   std::unique_lock lock(jobs_.mutex_);
   jobs_.handover_done_.wait(lock, [this] { return jobs_.handovers_.insert(job_id_).second; });
 }
 
-JobRegister::Handover::~Handover() {
+JobTable::Handover::~Handover() {
   const std::scoped_lock lock(jobs_.mutex_);
   jobs_.handovers_.erase(job_id_);
   jobs_.ending_.erase(job_id_);

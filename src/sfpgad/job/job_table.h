@@ -14,9 +14,9 @@
 namespace sfpga {
 
 // Safe to call from many threads.
-class JobRegister {
+class JobTable {
  public:
-  JobRegister(NodeBoards &boards, ChannelKeeper &channels, Path agent_dir, StoreSettings store)
+  JobTable(NodeBoards &boards, NodeChannels &channels, Path agent_dir, StoreSettings store)
       : boards_(boards),
         channels_(channels),
         agent_dir_(std::move(agent_dir)),
@@ -53,13 +53,13 @@ class JobRegister {
   // For the slow work at a job's start and end, which holds up only requests for the same job id.
   class Handover {
    public:
-    Handover(JobRegister &jobs, std::uint32_t job_id);
+    Handover(JobTable &jobs, std::uint32_t job_id);
     Handover(const Handover &) = delete;
     Handover &operator=(const Handover &) = delete;
     ~Handover();
 
    private:
-    JobRegister &jobs_;
+    JobTable &jobs_;
     std::uint32_t job_id_;
   };
 
@@ -73,7 +73,7 @@ class JobRegister {
   void take_back(std::uint32_t job_id);
 
   NodeBoards &boards_;
-  ChannelKeeper &channels_;
+  NodeChannels &channels_;
   const Path agent_dir_;
   const Store store_;
   std::mutex mutex_;  // Held while units are claimed, and for all that follows.

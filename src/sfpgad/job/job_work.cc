@@ -33,7 +33,7 @@ Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &de
   // A parameter could live on until the end of the caller's statement.
   const std::vector<FileDescriptor> sent = std::move(files);
   TRY(check_sent(designs, sent, units.size()));
-  const Path job_folder = TRY(on_nodes_account(jobs_.store_folder(state_)));
+  const Path job_folder = TRY(as_node_fault(jobs_.store_folder(state_)));
   const bool is_later = state_.is_ready;
   Designs staged;
   for (std::size_t index = 0; index < designs.size(); ++index) {
@@ -64,10 +64,10 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
   Loaded loaded;
   std::vector<Loads> plans;
   for (std::size_t i = 0; i < units.size(); ++i) {
-    BoardKeeper &board = boards_.of(units[i]);
+    LocalBoard &board = boards_.of(units[i]);
     plans.push_back(TRY(plan_for_unit(staged[i], units[i].name, board.board().model, units[i].part,
                                       states[i].shell)));
-    if (reuse == Reuse::yes && board.holds(units[i].part, state_.job, plans[i])) {
+    if (reuse == Reuse::yes && board.has_design(units[i].part, state_.job, plans[i])) {
       loaded.reused.push_back(units[i].name);
       continue;
     }
@@ -85,7 +85,7 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
     BoardState state = states[i];
     if (contains(loaded.reused, unit.name)) {
       log_line("job {}: {} holds {} already", state_.job.id, unit.name, staged[i].label());
-      boards_.of(unit).meter().note_skipped_load();
+      boards_.of(unit).metrics().note_skipped_load();
       TRY(note_content(unit, content, state));
     } else {
       state = TRY(load_one(unit, content));
@@ -100,20 +100,20 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
 }
 
 Trial JobWork::try_known_designs(const Unit &unit, const BoardState &state, const Config &config) {
-  BoardKeeper &board = boards_.of(unit);
+  LocalBoard &board = boards_.of(unit);
   const auto try_one = [&](const Design &design) -> Status {
-    const Designs staged = TRY(on_nodes_account(stage({unit}, {design}, {}, config)));
+    const Designs staged = TRY(as_node_fault(stage({unit}, {design}, {}, config)));
     TRY(load({unit}, staged, {state}));
     return {};
   };
   Trial trial = sfpga::try_known_designs(config, board.board().model, unit.part, try_one);
   if (trial.verdict == Trial::Verdict::refuses)
-    board.health().set(unit.part, Ailment::loading, trial.error);
+    board.health().set(unit.part, FaultKind::loading, trial.error);
   return trial;
 }
 
 Status JobWork::reset(const Unit &unit) {
-  BoardKeeper &board = boards_.of(unit);
+  LocalBoard &board = boards_.of(unit);
   if (!abilities_of(board.board().model).resets) return reload(unit);
   const BoardState state = TRY(disturb(unit, [&] { return board.reset(unit.part, state_.job); }));
   log_line("job {}: reset {}", state_.job.id, unit.name);

@@ -11,7 +11,7 @@ namespace sfpga {
 
 class JobWork {
  public:
-  JobWork(NodeBoards &boards, JobRegister &jobs, JobState state)
+  JobWork(NodeBoards &boards, JobTable &jobs, JobState state)
       : boards_(boards), jobs_(jobs), state_(std::move(state)) {}
 
   const JobState &state() const { return state_; }
@@ -64,7 +64,7 @@ class JobWork {
   Result<BoardState> disturb(const Unit &unit, const std::function<Result<BoardState>()> &work);
 
   NodeBoards &boards_;
-  JobRegister &jobs_;
+  JobTable &jobs_;
   JobState state_;
   std::mutex mutex_;  // For `state_`, while several boards are being loaded.
 };

@@ -32,7 +32,7 @@ std::string await_cgroup(const ProcessIdentity &extern_step) {
 }  // namespace
 
 NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,
-                     Publisher::Exchange publish)
+                     ExtraWriter::Exchange publish)
     : node_(std::move(node)),
       config_(std::move(config)),
       current_config_(std::move(current_config)),
@@ -43,24 +43,24 @@ NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_confi
              config_.store_mib}),
       running_(node_, boards_, jobs_, channels_, current_config_, std::move(report)),
       recovery_(boards_, jobs_, channels_, current_config_),
-      publisher_(boards_, channels_, std::move(publish), [this](const Strings &units) {
+      extra_writer_(boards_, channels_, std::move(publish), [this](const Strings &units) {
         recovery_.start({false, units});
       }) {}
 
 // Those threads use the channels, which go first.
 NodeAgent::~NodeAgent() {
-  for (BoardKeeper &board : boards_) board.stop_upkeep();
+  for (LocalBoard &board : boards_) board.stop_upkeep();
 }
 
 Status NodeAgent::start() {
   TRY(boards_.start());
   jobs_.start();
-  for (BoardKeeper &board : boards_) {
+  for (LocalBoard &board : boards_) {
     board.start_upkeep(
         [this](const std::string &unit) { return channels_.await_clear({unit}).has_value(); });
   }
   running_.start_watching();
-  publisher_.start();
+  extra_writer_.start();
   return {};
 }
 
@@ -85,7 +85,7 @@ Result<AgentReply> NodeAgent::handle(const AgentRequest &request, Files files,
 
 ReadingsByBoard NodeAgent::readings() {
   ReadingsByBoard readings;
-  for (BoardKeeper &board : boards_) readings[board.board().name] = board.meter().read();
+  for (LocalBoard &board : boards_) readings[board.board().name] = board.metrics().read();
   return readings;
 }
 
@@ -95,12 +95,12 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files
     return check_health(request.action == action::routine_health);
   if (request.action == action::exercise) return exercise_unit(request, std::move(files), caller);
   if (request.action == action::claim || request.action == action::prepare) {
-    auto reply = request.action == action::claim ? on_nodes_account(claim(request, caller))
+    auto reply = request.action == action::claim ? as_node_fault(claim(request, caller))
                                                  : prepare(request, std::move(files), caller);
     if (!reply) log_line("job {}: failed to start", request.job.id);
     // Before the job ends, or the next would be given the same unit.
-    if (!reply && (reply.error().cause != Cause::unspecified || !publisher_.faults().empty()))
-      publisher_.flush();
+    if (!reply && (reply.error().cause != Cause::unspecified || !extra_writer_.faults().empty()))
+      extra_writer_.flush();
     return reply;
   }
   if (request.action == action::release) {
@@ -108,7 +108,7 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files
     jobs_.release(request.job.id, boards_.find_units(request.units).value_or(std::vector<Unit>{}));
     // Before the epilog ends, or the next job could be given the channel.
     AgentReply reply;
-    reply.busy = !channels_.await_end(request.job.id) && !publisher_.flush();
+    reply.busy = !channels_.await_end(request.job.id) && !extra_writer_.flush();
     return reply;
   }
   if (request.action == action::review) {
@@ -136,7 +136,7 @@ Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
   reply.busy =
       !TRY(jobs_.try_claim(units, {request.job, TRY(identify_process(caller)), request.uid}));
   const auto is_ours = [&request](const Owner &owner) {
-    return is_stand_in(owner.job) || owner.job == request.job;
+    return is_internal_job(owner.job) || owner.job == request.job;
   };
   reply.is_own_work =
       reply.busy && std::ranges::all_of(units, [&](const Unit &unit) {
@@ -146,9 +146,9 @@ Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
 }
 
 Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, Files files, pid_t caller) {
-  const std::vector<Unit> units = TRY(on_nodes_account(boards_.find_units(request.units)));
+  const std::vector<Unit> units = TRY(as_node_fault(boards_.find_units(request.units)));
   const ProcessIdentity extern_step = TRY(identify_process(caller));
-  TRY(on_nodes_account(jobs_.claim(units, {request.job, extern_step, request.uid})));
+  TRY(as_node_fault(jobs_.claim(units, {request.job, extern_step, request.uid})));
   log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
   JobState state = fresh_state(request.job, request);
   state.extern_step = extern_step;
@@ -156,9 +156,9 @@ Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, Files files, 
   JobWork work(boards_, jobs_, std::move(state));
   const Designs staged = TRY(stage_at_start(work, units, request.designs, std::move(files)));
   // Or the new design would speak on an old channel.
-  TRY(on_nodes_account(channels_.await_clear(request.units, request.channel)));
+  TRY(as_node_fault(channels_.await_clear(request.units, request.channel)));
   const std::vector<BoardState> states =
-      TRY(on_nodes_account(make_ready(units, staged, {request.job, extern_step, request.uid})));
+      TRY(as_node_fault(make_ready(units, staged, {request.job, extern_step, request.uid})));
 
   work.start_watching(units, states);
   AgentReply reply;
@@ -169,7 +169,7 @@ Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, Files files, 
     reply.reused = loaded.reused;
   }
   TRY(connect(work.state()));
-  TRY(on_nodes_account(work.mark_ready()));
+  TRY(as_node_fault(work.mark_ready()));
   reply.units = work.describe(units);
   reply.holds = work.state().designs();
   return reply;
@@ -180,7 +180,7 @@ Result<Designs> NodeAgent::stage_at_start(JobWork &work, const std::vector<Unit>
   if (designs.empty()) return Designs{};
   Result<Designs> staged = work.stage(units, designs, std::move(files), current_config_());
   if (!staged && staged.error().cause == Cause::node) {
-    for (BoardKeeper &board : boards_) board.check_disk();
+    for (LocalBoard &board : boards_) board.check_disk();
   }
   return staged;
 }
@@ -189,12 +189,12 @@ Result<std::vector<BoardState>> NodeAgent::make_ready(const std::vector<Unit> &u
                                                       const Designs &staged, const Owner &owner) {
   std::vector<BoardState> states(units.size());
   TRY(on_each_board(units, [&](std::size_t i) -> Status {
-    BoardKeeper &board = boards_.of(units[i]);
+    LocalBoard &board = boards_.of(units[i]);
     // slurmctld can give out a unit before it has heard of its fault.
-    TRY(board.health().check(units[i].part, {Ailment::cleaning, Ailment::loading}));
+    TRY(board.health().check(units[i].part, {FaultKind::cleaning, FaultKind::loading}));
     if (!staged.empty()) board.take_over_design(units[i].part, owner, staged[i]);
     states[i] = TRY(board.make_ready(units[i].part, owner.job));
-    return board.health().check(units[i].part, {Ailment::heat});
+    return board.health().check(units[i].part, {FaultKind::heat});
   }));
   return states;
 }
@@ -220,7 +220,7 @@ Result<JobWork::Loaded> NodeAgent::load_at_start(JobWork &work, const std::vecto
 
 // A unit that loads another design has refused this one for the design's own sake.
 Cause NodeAgent::cause_of_refusal(JobWork &work, const Unit &unit) {
-  BoardKeeper &board = boards_.of(unit);
+  LocalBoard &board = boards_.of(unit);
   const Result<BoardState> state = board.observe();
   if (!state || !state->faults_of(unit.part).empty()) return Cause::refused;
   const Trial trial = work.try_known_designs(unit, *state, current_config_());
@@ -241,7 +241,7 @@ Status NodeAgent::connect(const JobState &state) {
     channels_.end(state.job.id);
     // Or the next job would be given the same units, and fail too.
     channels_.check_ports(state.network.units_on(node_));
-    publisher_.flush();
+    extra_writer_.flush();
   }
   return connected;
 }
@@ -252,8 +252,8 @@ Result<AgentReply> NodeAgent::check_health(bool is_routine) {
   AgentReply reply;
   // slurmd ends its HealthCheckProgram after a minute. The recovery goes on without it.
   reply.busy = !recovery_.await(Clock::now() + std::chrono::seconds(30));
-  publisher_.flush();
-  reply.faults = publisher_.faults();
+  extra_writer_.flush();
+  reply.faults = extra_writer_.faults();
   return reply;
 }
 
@@ -261,16 +261,16 @@ Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, Files f
                                             pid_t caller) {
   if (request.units.size() != 1) return fail("name one unit");
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
-  const JobRun stand_in = stand_in_for(caller);
-  TRY(jobs_.claim(units, {stand_in, TRY(identify_process(caller))}));
-  log_line("job {}: stands for a check of {}", stand_in.id, units[0].name);
-  BoardKeeper &board = boards_.of(units[0]);
-  JobWork work(boards_, jobs_, fresh_state(stand_in, request));
+  const JobRun internal_job = internal_job_for(caller);
+  TRY(jobs_.claim(units, {internal_job, TRY(identify_process(caller))}));
+  log_line("job {}: stands for a check of {}", internal_job.id, units[0].name);
+  LocalBoard &board = boards_.of(units[0]);
+  JobWork work(boards_, jobs_, fresh_state(internal_job, request));
   const auto staged = work.stage(units, request.designs, std::move(files), current_config_());
   AgentReply reply;
   if (staged) reply.steps = exercise(work, board, units[0], *staged);
-  if (!staged) board.withdraw(units[0].part, stand_in);
-  jobs_.release(stand_in.id);
+  if (!staged) board.withdraw(units[0].part, internal_job);
+  jobs_.release(internal_job.id);
   TRY(staged);
   return reply;
 }

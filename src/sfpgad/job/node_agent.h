@@ -21,7 +21,7 @@ class NodeAgent {
 
   // `node` must have boards in `config`.
   NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,
-            Publisher::Exchange publish);
+            ExtraWriter::Exchange publish);
   NodeAgent(const NodeAgent &) = delete;
   NodeAgent &operator=(const NodeAgent &) = delete;
   ~NodeAgent();
@@ -54,11 +54,11 @@ class NodeAgent {
   const Config config_;
   const ConfigSource current_config_;
   NodeBoards boards_;
-  ChannelKeeper channels_;
-  JobRegister jobs_;
+  NodeChannels channels_;
+  JobTable jobs_;
   RunningJobs running_;
   Recovery recovery_;
-  Publisher publisher_;
+  ExtraWriter extra_writer_;
 };
 
 }  // namespace sfpga

@@ -43,7 +43,7 @@ void Recovery::work_through_orders(std::size_t index) {
 }
 
 void Recovery::recover_board(std::size_t index, const Order &order) {
-  BoardKeeper &board = boards_.at(index);
+  LocalBoard &board = boards_.at(index);
   static_cast<void>(
       channels_.await_clear({board.board().name}));  // Its health tells how that went.
   channels_.check_ports();
@@ -76,7 +76,7 @@ void Recovery::rest(const Unit &unit, Clock::duration last_try) {
 
 Status Recovery::recover_unit(const Unit &unit, bool is_routine) {
   JobState state;
-  state.job = stand_in_for(gettid());
+  state.job = internal_job_for(gettid());
   state.units.emplace_back().name = unit.name;
   if (!TRY(jobs_.try_claim({unit}, {state.job, TRY(identify_process(getpid()))}))) return {};
   log_line("job {}: stands for the recovery of {}", state.job.id, unit.name);
@@ -90,17 +90,18 @@ Status Recovery::recover_unit(const Unit &unit, bool is_routine) {
 
 // Fails only if the unit is not clean afterwards.
 Status Recovery::clean_and_try(const Unit &unit, JobWork &work, bool is_routine) {
-  BoardKeeper &board = boards_.of(unit);
+  LocalBoard &board = boards_.of(unit);
   BoardHealth &health = board.health();
   const BoardState state = TRY(board.clean(unit.part, work.state().job));
-  if (!health.has(unit.part, Ailment::loading) && !health.has(unit.part, Ailment::doubt)) return {};
+  if (!health.has(unit.part, FaultKind::loading) && !health.has(unit.part, FaultKind::load_refused))
+    return {};
 
   const Trial trial = work.try_known_designs(unit, state, current_config_());
   // A load that worked has cleared the fault. Failing that, so does the cleaning if it loaded a
   // design too, or else an administrator's word.
   if (!trial.blames_hardware() && (!is_routine || is_cleaned_by_a_load(board.board().model)))
-    health.clear(unit.part, Ailment::loading);
-  health.clear(unit.part, Ailment::doubt);
+    health.clear(unit.part, FaultKind::loading);
+  health.clear(unit.part, FaultKind::load_refused);
   TRY(board.clean(unit.part, work.state().job));
   return {};
 }

@@ -22,7 +22,7 @@ class Recovery {
     bool operator==(const Order &) const = default;
   };
 
-  Recovery(NodeBoards &boards, JobRegister &jobs, ChannelKeeper &channels,
+  Recovery(NodeBoards &boards, JobTable &jobs, NodeChannels &channels,
            std::function<Config()> current_config)
       : boards_(boards),
         jobs_(jobs),
@@ -48,8 +48,8 @@ class Recovery {
   void rest(const Unit &unit, Clock::duration last_try);
 
   NodeBoards &boards_;
-  JobRegister &jobs_;
-  ChannelKeeper &channels_;
+  JobTable &jobs_;
+  NodeChannels &channels_;
   const std::function<Config()> current_config_;
   std::mutex mutex_;
   std::condition_variable order_done_;

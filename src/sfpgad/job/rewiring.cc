@@ -6,8 +6,7 @@
 
 namespace sfpga {
 
-Result<bool> rewire(const Strings &words, JobState state, JobRegister &jobs,
-                    ChannelKeeper &channels) {
+Result<bool> rewire(const Strings &words, JobState state, JobTable &jobs, NodeChannels &channels) {
   const auto token = words.size() == 3 ? parse_unsigned(words[1]) : std::nullopt;
   if (!token ||
       !contains(Strings{rewiring::check, rewiring::disconnect, rewiring::connect}, words[0]))

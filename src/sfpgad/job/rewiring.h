@@ -8,7 +8,6 @@ namespace sfpga {
 
 // `words` are those of the request. The caller holds the job's turn. False, and nothing is done,
 // if another rewiring has overtaken this one.
-Result<bool> rewire(const Strings &words, JobState state, JobRegister &jobs,
-                    ChannelKeeper &channels);
+Result<bool> rewire(const Strings &words, JobState state, JobTable &jobs, NodeChannels &channels);
 
 }  // namespace sfpga

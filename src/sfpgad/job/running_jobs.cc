@@ -138,11 +138,11 @@ void RunningJobs::start_watching() {
   device_watch_ =
       repeat(std::chrono::seconds(1), [this] { log_if_failed(boards_.keep_inventory_true()); });
   mode_watch_ = repeat(std::chrono::seconds(1), [this] {
-    for (BoardKeeper &board : boards_) board.keep_modes();
+    for (LocalBoard &board : boards_) board.keep_modes();
   });
   end_watch_ = repeat(std::chrono::seconds(5), [this] { jobs_.release_ended_jobs(); });
   job_watch_ = repeat(std::chrono::seconds(5), [this] {
-    for (BoardKeeper &board : boards_) board.observe_extra_devices();
+    for (LocalBoard &board : boards_) board.observe_extra_devices();
     channels_.check_ports();
     for (const JobRun &job : jobs_.running_jobs()) review(job, false);
   });

@@ -15,7 +15,7 @@ class RunningJobs {
   using Reporter = std::function<Status(const NodeReport &)>;
   using Files = std::vector<FileDescriptor>;
 
-  RunningJobs(std::string node, NodeBoards &boards, JobRegister &jobs, ChannelKeeper &channels,
+  RunningJobs(std::string node, NodeBoards &boards, JobTable &jobs, NodeChannels &channels,
               std::function<Config()> current_config, Reporter report)
       : node_(std::move(node)),
         boards_(boards),
@@ -46,8 +46,8 @@ class RunningJobs {
 
   const std::string node_;
   NodeBoards &boards_;
-  JobRegister &jobs_;
-  ChannelKeeper &channels_;
+  JobTable &jobs_;
+  NodeChannels &channels_;
   const std::function<Config()> current_config_;
   const Reporter report_;
   // Apart, since each can have to wait: for a probe, for slurmctld, or for a process to die.

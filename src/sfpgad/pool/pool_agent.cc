@@ -42,12 +42,12 @@ Status PoolAgent::start() {
 }
 
 bool PoolAgent::serves(const AgentRequest &request) {
-  return request.action == action::prepare_slots || request.action == action::expect_chores;
+  return request.action == action::prepare_slots || request.action == action::expect_leases;
 }
 
 Result<AgentReply> PoolAgent::handle(const AgentRequest &request, std::vector<FileDescriptor> files,
                                      pid_t caller) {
-  if (request.action == action::expect_chores) {
+  if (request.action == action::expect_leases) {
     nudge();
     return AgentReply{};
   }
@@ -87,24 +87,23 @@ void PoolAgent::release(const SlotUser &user) {
   if (!user.is_stuck) log_if_failed(released);
 }
 
-PoolFindings PoolAgent::gather(const std::vector<SlotUser> &users) {
-  PoolFindings findings{watch_.lost(), {}};
+PoolStatus PoolAgent::gather(const std::vector<SlotUser> &users) {
+  PoolStatus status{watch_.lost(), {}};
   for (const SlotUser &user : users) {
     for (const Slot &slot : user.is_stuck ? user.slots : std::vector<Slot>{})
-      findings.stuck.push_back(slot.name);
+      status.stuck.push_back(slot.name);
   }
-  for (const auto &entry : attempts_) findings.words.push_back(entry.second.word);
-  if (!findings.lost.empty())
-    findings.beat = 1 + static_cast<std::uint64_t>(Clock::now().time_since_epoch() / beat_interval);
-  findings.busy = work_.busy_slots();
+  for (const auto &entry : attempts_) status.replies.push_back(entry.second.reply);
+  if (!status.lost.empty())
+    status.beat = 1 + static_cast<std::uint64_t>(Clock::now().time_since_epoch() / beat_interval);
+  status.busy = work_.busy_slots();
   const std::scoped_lock lock(mutex_);
   std::erase_if(uses_, [](const auto &entry) { return !is_alive(entry.second.extern_step); });
   for (const auto &[slot, use] : uses_) {
-    if (use.tellings < enough_tellings && !contains(findings.busy, slot))
-      findings.busy.push_back(slot);
+    if (use.tellings < enough_tellings && !contains(status.busy, slot)) status.busy.push_back(slot);
   }
-  std::ranges::sort(findings.busy);
-  return findings;
+  std::ranges::sort(status.busy);
+  return status;
 }
 
 // Also by a job that slurmctld has given up or forgotten.
@@ -136,16 +135,15 @@ bool PoolAgent::exchange() {
   collect_outcomes();
   const std::vector<SlotUser> users = slot_users(agent_dir_);
   has_users_ = !users.empty();
-  const PoolFindings findings = gather(users);
-  is_busy_ = !findings.busy.empty();
-  const Result<NodeStatus> found =
-      exchange_(has_recalled_ ? std::optional(findings) : std::nullopt);
+  const PoolStatus status = gather(users);
+  is_busy_ = !status.busy.empty();
+  const Result<NodeStatus> found = exchange_(has_recalled_ ? std::optional(status) : std::nullopt);
   errors_.note(found);
   if (!found) return false;
   // Slurm sends a node that is down no order to end its jobs, and their slots go to others.
   for (const SlotUser &user : found->is_down ? users : std::vector<SlotUser>{}) release(user);
   if (!std::exchange(has_recalled_, true)) {
-    watch_.start(found->health.pools.lost);
+    watch_.start(found->extra.pools.lost);
     return true;
   }
   {
@@ -153,12 +151,13 @@ bool PoolAgent::exchange() {
     for (auto &entry : uses_) entry.second.tellings += is_busy_ ? 1 : 0;
   }
 
-  const Chores &chores = found->health.chores;
-  bool has_changed = std::erase_if(attempts_, [&chores](const auto &entry) {
-                       return !entry.second.cleaning.valid() &&
-                              std::ranges::find(chores, entry.first, &Chore::id) == chores.end();
-                     }) > 0;
-  for (const Chore &chore : chores) has_changed = take(chore) || has_changed;
+  const SlotLeases &leases = found->extra.leases;
+  bool has_changed =
+      std::erase_if(attempts_, [&leases](const auto &entry) {
+        return !entry.second.cleaning.valid() &&
+               std::ranges::find(leases, entry.first, &SlotLease::id) == leases.end();
+      }) > 0;
+  for (const SlotLease &lease : leases) has_changed = take(lease) || has_changed;
   return has_changed;
 }
 
@@ -169,26 +168,26 @@ void PoolAgent::collect_outcomes() {
       continue;
     const std::optional<Status> cleaned = attempt.cleaning.get();
     if (!cleaned) continue;
-    attempt.word.state = *cleaned ? chore_state::done : chore_state::failed;
-    if (!*cleaned) attempt.word.reason = as_reason(cleaned->error().message);
+    attempt.reply.state = *cleaned ? lease_state::done : lease_state::failed;
+    if (!*cleaned) attempt.reply.reason = as_reason(cleaned->error().message);
   }
 }
 
 // True if it has asked or begun.
-bool PoolAgent::take(const Chore &chore) {
-  const auto known = attempts_.find(chore.id);
+bool PoolAgent::take(const SlotLease &lease) {
+  const auto known = attempts_.find(lease.id);
   if (known != attempts_.end()) {
     Attempt &attempt = known->second;
-    if (attempt.cleaning.valid() || attempt.word.state != chore_state::asks) return false;
-    if (Clock::now() < attempt.asked_at + std::chrono::seconds(chore_start_s)) {
-      if (chore.granted != attempt.word.token) return false;
+    if (attempt.cleaning.valid() || attempt.reply.state != lease_state::asks) return false;
+    if (Clock::now() < attempt.asked_at + std::chrono::seconds(lease_start_s)) {
+      if (lease.granted != attempt.reply.token) return false;
       attempt.cleaning = std::async(std::launch::async,
-                                    [this, chore] { return work_.clean(chore, current_config_); });
+                                    [this, lease] { return work_.clean(lease, current_config_); });
       return true;
     }
   }
-  if (is_in_use(chore.slot)) return false;
-  attempts_[chore.id] = {{chore.id, fresh_number(), chore_state::asks}, Clock::now()};
+  if (is_in_use(lease.slot)) return false;
+  attempts_[lease.id] = {{lease.id, fresh_number(), lease_state::asks}, Clock::now()};
   return true;
 }
 

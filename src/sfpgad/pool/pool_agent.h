@@ -17,7 +17,7 @@ namespace sfpga {
 class PoolAgent {
  public:
   // See reporter::exchange_for_pools().
-  using Exchange = std::function<Result<NodeStatus>(const std::optional<PoolFindings> &)>;
+  using Exchange = std::function<Result<NodeStatus>(const std::optional<PoolStatus> &)>;
 
   // `current_config` gives the catalogue as it is now.
   PoolAgent(const std::string &node, Config config, std::function<Config()> current_config,
@@ -33,7 +33,7 @@ class PoolAgent {
  private:
   // One try at one chore.
   struct Attempt {
-    ChoreWord word;
+    LeaseReply reply;
     Clock::time_point asked_at;
     std::future<std::optional<Status>> cleaning = {};
   };
@@ -47,12 +47,12 @@ class PoolAgent {
   void nudge();
   void watch_users(const std::stop_token &stop);
   void release(const SlotUser &user);
-  PoolFindings gather(const std::vector<SlotUser> &users);
+  PoolStatus gather(const std::vector<SlotUser> &users);
   bool is_in_use(const std::string &slot);
   void run(const std::stop_token &stop);
   bool exchange();
   void collect_outcomes();
-  bool take(const Chore &chore);
+  bool take(const SlotLease &lease);
 
   const Config config_;
   const Path agent_dir_;

@@ -68,7 +68,7 @@ void PoolWatch::note(const Pool &pool, const PoolBoard &board, const std::string
   entry->second.outage.reason = as_reason(reason);
   if ((grace_s == 0 || Clock::now() >= entry->second.lost_at) &&
       lost_.try_emplace(name, entry->second.outage).second)
-    work_.meter_of(board).note_fault();
+    work_.metrics_of(board).note_fault();
 }
 
 }  // namespace sfpga

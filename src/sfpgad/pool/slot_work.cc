@@ -25,7 +25,7 @@ SlotWork::SlotWork(std::string node, const Config &config)
     const Pool &pool = entry.second;
     if (!pool.nodes.contains(node_)) continue;
     for (const PoolBoard &board : pool.boards) {
-      meters_.try_emplace(board.name);
+      metrics_.try_emplace(board.name);
       for (const Slot &slot : board.slots) {
         Target &target = targets_[slot.name];
         target.pool = &pool;
@@ -51,7 +51,7 @@ Result<BoardState> SlotWork::probe(const Pool &pool, const PoolBoard &board) con
   }
   Result<BoardState> state = worker::probe(context_of(pool, board, board.slots.front()));
   // Another node probes it too seldom for its readings to stay true.
-  if (contains(pool.watchers, node_)) meter_of(board).note_probe(state);
+  if (contains(pool.watchers, node_)) metrics_of(board).note_probe(state);
   return state;
 }
 
@@ -78,8 +78,8 @@ std::string SlotWork::heat_complaint(const Model &model, const BoardState &state
 
 ReadingsByBoard SlotWork::readings() const {
   ReadingsByBoard all;
-  for (const auto &[board, meter] : meters_) {
-    if (const BoardReadings readings = meter.read(); readings != BoardReadings{})
+  for (const auto &[board, metrics] : metrics_) {
+    if (const BoardReadings readings = metrics.read(); readings != BoardReadings{})
       all[board] = readings;
   }
   return all;
@@ -87,7 +87,7 @@ ReadingsByBoard SlotWork::readings() const {
 
 Result<AgentReply> SlotWork::prepare(const AgentRequest &request, std::vector<FileDescriptor> files,
                                      const ProcessIdentity &caller, const Config &current) {
-  std::vector<Step> steps = TRY(on_nodes_account(find_steps(request.grant)));
+  std::vector<Step> steps = TRY(as_node_fault(find_steps(request.grant)));
   log_line("job {}: has {} of the pool {}", request.job.id, join(request.grant.names()),
            request.grant.pool);
   const std::uint32_t folder_id = ++folders_;
@@ -125,7 +125,7 @@ Status SlotWork::stage(const AgentRequest &request, const std::vector<FileDescri
   const Designs &designs = request.designs;
   if (designs.empty()) return {};
   TRY(check_sent(designs, files, steps.size()));
-  TRY(on_nodes_account(make_directories(store_.folder_of(folder_id), 0700)));
+  TRY(as_node_fault(make_directories(store_.folder_of(folder_id), 0700)));
   for (std::size_t index = 0; index < designs.size(); ++index) {
     const std::span<Step> own =
         designs.size() == 1 ? std::span(steps) : std::span(steps).subspan(index, 1);
@@ -188,7 +188,7 @@ Result<BoardState> SlotWork::await_board(const Target &target,
     state = probe(*target.pool, *target.board);
   }
   if (!is_alive(caller)) return job_has_ended();
-  return on_nodes_account(within(target.slot->name + " fails its probe", std::move(state)));
+  return as_node_fault(within(target.slot->name + " fails its probe", std::move(state)));
 }
 
 // What the board reports of a slot counts only once a cleaning has not mended it.
@@ -198,7 +198,7 @@ Status SlotWork::make_ready(Step &step, BoardState state) const {
   if (const std::string heat = heat_complaint(target.board->model, state, false); !heat.empty())
     return due_to(Cause::node, fail("{} is not fit for a job: {}", name, heat));
   if (step.must_clean || !complaint(*target.board, state, target.slot->part()).empty())
-    state = TRY(on_nodes_account(within(name + " cannot be cleaned", clean(target))));
+    state = TRY(as_node_fault(within(name + " cannot be cleaned", clean(target))));
   if (!step.design) return {};
   step.loads =
       TRY(plan_for_unit(*step.design, name, target.board->model, target.slot->part(), state.shell));
@@ -212,14 +212,14 @@ Status SlotWork::load(const Step &step, const JobRun &job) const {
   const auto began = Clock::now();
   Status loaded = within(fmt::format("loading {} into {}", label, target.slot->name),
                          worker::load(context_of(target), step.loads, label));
-  meter_of(*target.board).note_load(loaded, began);
+  metrics_of(*target.board).note_load(loaded, began);
   if (!loaded && loaded.error().cause == Cause::timeout)
     return due_to(Cause::hung_load, Failure(loaded.error()));
   if (loaded) log_line("job {}: loaded {} into {}", job.id, label, target.slot->name);
 
   const Result<BoardState> state = probe(*target.pool, *target.board);
   if (!state) {
-    TRY(on_nodes_account(loaded));
+    TRY(as_node_fault(loaded));
     return due_to(Cause::node,
                   fail("{} fails its probe: {}", target.slot->name, state.error().message));
   }
@@ -227,7 +227,7 @@ Status SlotWork::load(const Step &step, const JobRun &job) const {
   if (faults.empty()) return loaded;
   if (loaded) loaded = fail("{} is not sound with {} in it: {}", target.slot->name, label, faults);
   // If a cleaning mends it, the design may be the cause.
-  return clean(target) ? loaded : on_nodes_account(loaded);
+  return clean(target) ? loaded : as_node_fault(loaded);
 }
 
 // A slot that loads another design has refused this one for the design's own sake.
@@ -253,7 +253,7 @@ Trial SlotWork::try_known_designs(const Target &target, const Config &current,
     StagingOrder order =
         staging_order(design, store_.folder_of(folder_id) / "0", current, store_, folder_id, 0);
     order.targets.emplace_back(model.name, part);
-    const Design staged = TRY(on_nodes_account(worker::stage(order, {})));
+    const Design staged = TRY(as_node_fault(worker::stage(order, {})));
     const Loads loads = TRY(plan_for_unit(staged, target.slot->name, model, part, shell));
     return worker::load(context_of(target), loads, staged.label());
   };
@@ -270,15 +270,16 @@ Strings SlotWork::busy_slots() {
   return busy;
 }
 
-std::optional<Status> SlotWork::clean(const Chore &chore, const std::function<Config()> &current) {
-  const auto known = targets_.find(chore.slot);
+std::optional<Status> SlotWork::clean(const SlotLease &lease,
+                                      const std::function<Config()> &current) {
+  const auto known = targets_.find(lease.slot);
   if (known == targets_.end())
     return fail("sfpgad has not read the fpga.yaml that has this slot; restart it");
   Target &target = known->second;
   if (target.workers > 0) return std::nullopt;
   const Turn turn(target);
   const Trial trial =
-      chore.must_load ? try_known_designs(target, current(), [] { return true; }) : Trial{};
+      lease.must_load ? try_known_designs(target, current(), [] { return true; }) : Trial{};
   TRY(clean(target));
   if (trial.blames_hardware()) return fail("{}", trial.error);
   return Status{};
@@ -291,7 +292,7 @@ Result<BoardState> SlotWork::clean(const Target &target) const {
   });
   if (const std::string left = state ? complaint(*target.board, *state, part) : ""; !left.empty())
     state = fail("it is still not fit for a job: {}", left);
-  if (!state) meter_of(*target.board).note_failed_cleaning();
+  if (!state) metrics_of(*target.board).note_failed_cleaning();
   if (state) log_line("cleaned {} of the pool {}", target.slot->name, target.pool->name);
   return state;
 }

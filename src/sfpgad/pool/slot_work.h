@@ -38,12 +38,12 @@ class SlotWork {
 
   // Only of the boards that this node has probed or worked on.
   ReadingsByBoard readings() const;
-  Meter &meter_of(const PoolBoard &board) const { return meters_.at(board.name); }
+  BoardMetrics &metrics_of(const PoolBoard &board) const { return metrics_.at(board.name); }
 
   Strings busy_slots();
   // Nothing if it was not begun, as the slot is being worked on. The catalogue is that of
   // `current`, which is needed only if the chore `must_load`.
-  std::optional<Status> clean(const Chore &chore, const std::function<Config()> &current);
+  std::optional<Status> clean(const SlotLease &lease, const std::function<Config()> &current);
 
  private:
   struct Target {
@@ -100,8 +100,8 @@ class SlotWork {
   const std::string node_;
   const Path work_dir_;
   const Store store_;
-  std::map<std::string, Target> targets_;        // Every slot that this node reaches.
-  mutable std::map<std::string, Meter> meters_;  // Every board, likewise.
+  std::map<std::string, Target> targets_;                // Every slot that this node reaches.
+  mutable std::map<std::string, BoardMetrics> metrics_;  // Every board, likewise.
   mutable std::atomic<std::uint32_t> folders_ = 0;
 };
 

@@ -73,7 +73,7 @@ NodeStatus status_of(const node_info_t &node) {
     status.reason_time = node.reason_time;
   }
   status.features = split(text_of(node.features));
-  status.health = find_health(text_of(node.extra)).value_or(std::nullopt).value_or(NodeHealth{});
+  status.extra = parse_extra(text_of(node.extra)).value_or(std::nullopt).value_or(NodeExtra{});
   return status;
 }
 

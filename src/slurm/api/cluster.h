@@ -25,7 +25,7 @@ struct NodeStatus {
   std::string reason;
   std::int64_t reason_time = 0;
   Strings features;
-  NodeHealth health;
+  NodeExtra extra;
 };
 
 using NodeStatuses = std::map<std::string, NodeStatus>;

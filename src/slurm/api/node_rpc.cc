@@ -10,20 +10,20 @@
 
 namespace sfpga::slurm {
 
-Result<NodeExtra> read_extra(const std::string &node) {
+Result<NodeRecord> read_extra(const std::string &node) {
   std::string name = node;
   const auto reply = TRY(ask(node, slurm_free_node_info_msg, [&name](node_info_msg_t **out) {
     return slurm_load_node_single(out, name.data(), SHOW_ALL);
   }));
   if (reply->record_count == 0) return fail("slurmctld knows no node {}", node);
   const std::string text = text_of(reply->node_array->extra);
-  return NodeExtra{text, find_health(text).value_or(std::nullopt).value_or(NodeHealth{}),
-                   (reply->node_array->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN};
+  return NodeRecord{text, parse_extra(text).value_or(std::nullopt).value_or(NodeExtra{}),
+                    (reply->node_array->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN};
 }
 
-Status write_extra(const std::string &node, const NodeExtra &extra) {
+Status write_extra(const std::string &node, const NodeRecord &record) {
   std::string name = node;
-  std::string text = with_health(extra.text, extra.health);
+  std::string text = with_extra(record.text, record.extra);
   update_node_msg_t update;
   slurm_init_update_node_msg(&update);
   update.node_names = name.data();
@@ -36,41 +36,41 @@ Status write_extra(const std::string &node, const NodeExtra &extra) {
 namespace {
 
 // Gives the record as it was, and leaves what was written in `after`.
-Result<NodeExtra> change_in_turn(const std::string &node, const Path &agent_dir,
-                                 const std::function<void(NodeHealth &)> &change,
-                                 NodeHealth &after) {
+Result<NodeRecord> change_in_turn(const std::string &node, const Path &agent_dir,
+                                  const std::function<void(NodeExtra &)> &change,
+                                  NodeExtra &after) {
   TRY(make_directories(agent_dir, 0755));
   const FileDescriptor turn = TRY(open_file(agent_dir / "extra.lock", O_RDWR | O_CREAT, 0600));
   if (flock(turn.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", agent_dir.native());
-  NodeExtra before = TRY(read_extra(node));
-  after = before.health;
+  NodeRecord before = TRY(read_extra(node));
+  after = before.extra;
   change(after);
-  if (after == before.health) return before;
+  if (after == before.extra) return before;
   // slurmctld may not have seen the last write yet, so what that one has freed is said again.
   std::set<Channel> freed = after.freed.value_or(std::set<Channel>{});
-  freed.insert(before.health.findings.channels.begin(), before.health.findings.channels.end());
-  for (const Channel channel : after.findings.channels) freed.erase(channel);
+  freed.insert(before.extra.local.channels.begin(), before.extra.local.channels.end());
+  for (const Channel channel : after.local.channels) freed.erase(channel);
   after.freed = freed;
   TRY(write_extra(node, {before.text, after}));
   return before;
 }
 
-bool withholds_more(const NodeHealth &before, const NodeHealth &after) {
+bool withholds_more(const NodeExtra &before, const NodeExtra &after) {
   const auto is_new = [&before](const Outage &fault) {
-    return find_outage(before.findings.faults, fault.unit) == nullptr;
+    return find_outage(before.local.faults, fault.unit) == nullptr;
   };
-  return !std::ranges::includes(before.findings.channels, after.findings.channels) ||
-         std::ranges::any_of(after.findings.faults, is_new) ||
+  return !std::ranges::includes(before.local.channels, after.local.channels) ||
+         std::ranges::any_of(after.local.faults, is_new) ||
          after.pools.stuck.size() > before.pools.stuck.size();
 }
 
 }  // namespace
 
-Result<NodeExtra> change_extra(const std::string &node, const Path &agent_dir,
-                               const std::function<void(NodeHealth &)> &change) {
-  NodeHealth after;
-  NodeExtra before = TRY(change_in_turn(node, agent_dir, change, after));
-  if (!withholds_more(before.health, after)) return before;
+Result<NodeRecord> change_extra(const std::string &node, const Path &agent_dir,
+                                const std::function<void(NodeExtra &)> &change) {
+  NodeExtra after;
+  NodeRecord before = TRY(change_in_turn(node, agent_dir, change, after));
+  if (!withholds_more(before.extra, after)) return before;
   // slurmctld looks four times a second.
   for (int looks = 0; after.freed; ++looks) {
     if (looks == 50) return fail("slurmctld has not taken what {} wrote into its Extra", node);
@@ -82,10 +82,10 @@ Result<NodeExtra> change_extra(const std::string &node, const Path &agent_dir,
 
 Status publish_agent_is_away(const std::string &node, const Path &agent_dir,
                              const Strings &boards) {
-  TRY(change_extra(node, agent_dir, [&boards](NodeHealth &health) {
+  TRY(change_extra(node, agent_dir, [&boards](NodeExtra &extra) {
     for (const std::string &board : boards) {
-      if (find_outage(health.findings.faults, board) == nullptr)
-        health.findings.faults.push_back({board, "sfpgad is not running", time(nullptr)});
+      if (find_outage(extra.local.faults, board) == nullptr)
+        extra.local.faults.push_back({board, "sfpgad is not running", time(nullptr)});
     }
   }));
   return {};

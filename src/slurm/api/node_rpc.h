@@ -9,23 +9,23 @@
 
 namespace sfpga::slurm {
 
-struct NodeExtra {
+struct NodeRecord {
   std::string text;
-  NodeHealth health;  // Empty also if our key is damaged, which the next write mends.
+  NodeExtra extra;  // Empty also if our key is damaged, which the next write mends.
   bool is_down = false;
 };
 
-Result<NodeExtra> read_extra(const std::string &node);
+Result<NodeRecord> read_extra(const std::string &node);
 // Puts `extra.health` into `extra.text`. Only an administrator may.
-Status write_extra(const std::string &node, const NodeExtra &extra);
+Status write_extra(const std::string &node, const NodeRecord &record);
 
 // For the node's own processes, which take turns by a lock in `agent_dir`. Gives the record as it
 // was. Nothing is written if `change` changes nothing.
 //
 // A write from another host can undo this one before slurmctld has seen it. So if it withholds a
 // channel, a unit or a slot, it is repeated until slurmctld has taken it.
-Result<NodeExtra> change_extra(const std::string &node, const Path &agent_dir,
-                               const std::function<void(NodeHealth &)> &change);
+Result<NodeRecord> change_extra(const std::string &node, const Path &agent_dir,
+                                const std::function<void(NodeExtra &)> &change);
 
 // For a node whose sfpgad is not running. It takes this back when it starts.
 Status publish_agent_is_away(const std::string &node, const Path &agent_dir, const Strings &boards);

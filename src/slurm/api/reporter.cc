@@ -16,12 +16,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, name, agent_dir)
 
 namespace {
 
-constexpr unsigned errand_version = 1;
+constexpr unsigned reporter_version = 1;
 
-enum class Kind { report, findings, more, pools, only_read, readings };
+enum class Kind { report, local, more, pools, only_read, readings };
 
 // Both the request and the reply.
-struct Errand {
+struct ReporterRequest {
   Kind kind = Kind::report;
   Node node = {};
   std::string report = {};
@@ -31,53 +31,56 @@ struct Errand {
   bool is_down = false;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Errand, kind, node, report, health, channels, error, is_down)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReporterRequest, kind, node, report, health, channels, error,
+                                   is_down)
 
-Result<NodeHealth> health_in(const Errand &errand) {
-  return TRY(find_health(errand.health)).value_or(NodeHealth{});
+Result<NodeExtra> extra_in(const ReporterRequest &asked) {
+  return TRY(parse_extra(asked.health)).value_or(NodeExtra{});
 }
 
 // An empty `sfpgad` is this very program.
-Result<NodeStatus> ask(const Errand &errand, const Path &sfpgad = {}) {
+Result<NodeStatus> ask(const ReporterRequest &asked, const Path &sfpgad = {}) {
   constexpr std::chrono::seconds timeout(15);
-  const std::string request = encode_document(errand_version, errand);
+  const std::string request = encode_document(reporter_version, asked);
   const std::string text = TRY(
       sfpgad.empty() ? ask_own_binary(option, request, {}, timeout)
                      : ask_child(sfpgad, {"sfpgad", std::string(option)}, request, {}, timeout));
-  const Errand reply = TRY(decode_document<Errand>("the reporter's reply", errand_version, text));
+  const ReporterRequest reply =
+      TRY(decode_document<ReporterRequest>("the reporter's reply", reporter_version, text));
   if (!reply.error.empty()) return fail("{}", reply.error);
-  return NodeStatus{TRY(health_in(reply)), reply.is_down};
+  return NodeStatus{TRY(extra_in(reply)), reply.is_down};
 }
 
-void add(const NodeHealth &more, NodeHealth &health) {
-  health.findings.channels.insert(more.findings.channels.begin(), more.findings.channels.end());
+void add(const NodeExtra &more, NodeExtra &extra) {
+  extra.local.channels.insert(more.local.channels.begin(), more.local.channels.end());
   for (const std::string &slot : more.pools.stuck) {
-    if (!contains(health.pools.stuck, slot)) health.pools.stuck.push_back(slot);
+    if (!contains(extra.pools.stuck, slot)) extra.pools.stuck.push_back(slot);
   }
 }
 
-void apply(const Errand &errand, const NodeHealth &news, NodeHealth &health) {
-  if (errand.kind == Kind::more) add(news, health);
-  if (errand.kind == Kind::pools) health.pools = news.pools;
-  if (errand.kind == Kind::readings) health.readings = news.readings;
-  if (errand.kind != Kind::findings) return;
-  const Findings before = std::exchange(health.findings, news.findings);
+void apply(const ReporterRequest &asked, const NodeExtra &news, NodeExtra &extra) {
+  if (asked.kind == Kind::more) add(news, extra);
+  if (asked.kind == Kind::pools) extra.pools = news.pools;
+  if (asked.kind == Kind::readings) extra.readings = news.readings;
+  if (asked.kind != Kind::local) return;
+  const LocalStatus before = std::exchange(extra.local, news.local);
   for (const Channel channel : before.channels) {
-    if (errand.channels.contains(channel)) health.findings.channels.insert(channel);
+    if (asked.channels.contains(channel)) extra.local.channels.insert(channel);
   }
 }
 
-Result<slurm::NodeExtra> run(std::string_view request) {
-  const Errand errand = TRY(decode_document<Errand>("the errand", errand_version, request));
-  const NodeHealth news = TRY(health_in(errand));
+Result<slurm::NodeRecord> run(std::string_view request) {
+  const ReporterRequest asked =
+      TRY(decode_document<ReporterRequest>("the errand", reporter_version, request));
+  const NodeExtra news = TRY(extra_in(asked));
   slurm_init(nullptr);
-  if (errand.kind == Kind::only_read) return slurm::read_extra(errand.node.name);
-  if (errand.kind != Kind::report) {
-    return slurm::change_extra(errand.node.name, errand.node.agent_dir,
-                               [&](NodeHealth &health) { apply(errand, news, health); });
+  if (asked.kind == Kind::only_read) return slurm::read_extra(asked.node.name);
+  if (asked.kind != Kind::report) {
+    return slurm::change_extra(asked.node.name, asked.node.agent_dir,
+                               [&](NodeExtra &extra) { apply(asked, news, extra); });
   }
-  TRY(decode_report(errand.report).and_then(slurm::report_to_controller));
-  return slurm::NodeExtra{};
+  TRY(decode_report(asked.report).and_then(slurm::report_to_controller));
+  return slurm::NodeRecord{};
 }
 
 }  // namespace
@@ -87,40 +90,39 @@ Status report(const NodeReport &report) {
   return {};
 }
 
-Result<Findings> publish(const Node &node, const Findings &findings,
-                         const std::set<Channel> &in_use) {
-  NodeHealth health;
-  health.findings = findings;
-  return TRY(ask({Kind::findings, node, "", with_health("", health), in_use})).health.findings;
+Result<LocalStatus> publish(const Node &node, const LocalStatus &local,
+                            const std::set<Channel> &in_use) {
+  NodeExtra extra;
+  extra.local = local;
+  return TRY(ask({Kind::local, node, "", with_extra("", extra), in_use})).extra.local;
 }
 
-Result<NodeStatus> exchange_for_pools(const Node &node,
-                                      const std::optional<PoolFindings> &findings) {
-  NodeHealth health;
-  health.pools = findings.value_or(PoolFindings{});
-  return ask({findings ? Kind::pools : Kind::only_read, node, "", with_health("", health)});
+Result<NodeStatus> exchange_for_pools(const Node &node, const std::optional<PoolStatus> &local) {
+  NodeExtra extra;
+  extra.pools = local.value_or(PoolStatus{});
+  return ask({local ? Kind::pools : Kind::only_read, node, "", with_extra("", extra)});
 }
 
 Status publish_readings(const Node &node, const Readings &readings) {
-  NodeHealth health;
-  health.readings = readings;
-  TRY(ask({Kind::readings, node, "", with_health("", health)}));
+  NodeExtra extra;
+  extra.readings = readings;
+  TRY(ask({Kind::readings, node, "", with_extra("", extra)}));
   return {};
 }
 
-Status publish_more(const Path &sfpgad, const Node &node, const NodeHealth &more) {
-  TRY(ask({Kind::more, node, "", with_health("", more)}, sfpgad));
+Status publish_more(const Path &sfpgad, const Node &node, const NodeExtra &more) {
+  TRY(ask({Kind::more, node, "", with_extra("", more)}, sfpgad));
   return {};
 }
 
 int serve() {
   return answer_parent([](const Message &request) {
-    const Result<slurm::NodeExtra> found = run(request.text);
-    Errand reply;
-    if (found) reply.health = with_health("", found->health);
+    const Result<slurm::NodeRecord> found = run(request.text);
+    ReporterRequest reply;
+    if (found) reply.health = with_extra("", found->extra);
     reply.is_down = found && found->is_down;
     if (!found) reply.error = found.error().message;
-    return encode_document(errand_version, reply);
+    return encode_document(reporter_version, reply);
   });
 }
 

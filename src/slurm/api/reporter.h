@@ -21,18 +21,17 @@ struct Node {
 
 // Gives the findings that the node's record had before. A channel that is listed there stays so
 // while it is `in_use`: Slurm has given up a job that lives.
-Result<Findings> publish(const Node &node, const Findings &findings,
-                         const std::set<Channel> &in_use);
+Result<LocalStatus> publish(const Node &node, const LocalStatus &local,
+                            const std::set<Channel> &in_use);
 
 // Gives what was there. With no findings, it only reads.
-Result<NodeStatus> exchange_for_pools(const Node &node,
-                                      const std::optional<PoolFindings> &findings);
+Result<NodeStatus> exchange_for_pools(const Node &node, const std::optional<PoolStatus> &local);
 
 Status publish_readings(const Node &node, const Readings &readings);
 
 // For an epilog, where sfpgad is away or may be too late: adds these channels and stuck
 // slots. sfpgad takes them back once they are over.
-Status publish_more(const Path &sfpgad, const Node &node, const NodeHealth &more);
+Status publish_more(const Path &sfpgad, const Node &node, const NodeExtra &more);
 
 // The child's side.
 int serve();

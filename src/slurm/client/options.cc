@@ -139,7 +139,7 @@ Result<std::string> take_remote(std::string_view option, bool in_srun) {
 Result<std::string> take_links(const Strings &options, bool in_srun) {
   if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return links_not_for_a_step();
   has_taken_links = true;
-  return within("--fpga-links", tidy_links(join(options)));
+  return within("--fpga-links", normalised_links(join(options)));
 }
 
 bool options_need_values() {

@@ -23,11 +23,11 @@ struct NodeUse {
 using NodeUses = std::unordered_map<const node_record_t *, NodeUse>;
 
 // Bits are positions in the layout, so under a new layout they may name other hardware.
-bool still_means_the_same(const Site &site, const job_record_t &job, const node_record_t &node,
-                          const Bits &bits) {
+bool still_means_the_same(const ControllerConfig &config, const job_record_t &job,
+                          const node_record_t &node, const Bits &bits) {
   const Allocation *allocation = allocation_of(job);
-  const Layout *layout = site.config.layout_of(node.name);
-  if (!site.problem.empty() || layout == nullptr || bits.empty()) return true;
+  const Layout *layout = config.layout_of(node.name);
+  if (!config.problem.empty() || layout == nullptr || bits.empty()) return true;
   return allocation != nullptr && allocation->layouts.contains(node.name) &&
          allocation->layouts.at(node.name) == layout->fingerprint();
 }
@@ -48,48 +48,48 @@ SlotGrant grant_on_record(const Config &config, const job_record_t &job,
 
 // For a job whose info could not be read. Its AdminComment has its channel, and tells whether its
 // bits still mean its units. Its nodes have had its designs long since, unless they are booting.
-void recover_allocation(const Site &site, job_record_t &job) {
-  const auto books = JobBooks::of(job);
-  const auto record = books || wants_channel(site.config, job) ? record_in(job) : std::nullopt;
+void recover_allocation(const ControllerConfig &config, job_record_t &job) {
+  const auto gres = JobGres::of(job);
+  const auto record = gres || wants_channel(config, job) ? record_in(job) : std::nullopt;
   if (!record) return;
   auto allocation = std::make_unique<Allocation>();
   allocation->job = {job.job_id, job.start_time};
   allocation->type = record->type;
   allocation->channel = record->channel;
   allocation->is_component = job.het_job_id != 0;
-  allocation->channel_devices = site.config.fabric.device;
+  allocation->channel_devices = config.fabric.device;
   allocation->error = "slurmctld could not read the job's FPGA allocation; submit it again";
-  const std::vector<node_record_t *> nodes =
-      books ? books->nodes() : std::vector<node_record_t *>{};
+  const std::vector<node_record_t *> nodes = gres ? gres->nodes() : std::vector<node_record_t *>{};
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
     const std::string name = nodes[offset]->name;
-    const Layout *layout = site.config.layout_of(name);
-    const Bits bits = books->held(offset);
+    const Layout *layout = config.layout_of(name);
+    const Bits bits = gres->allocated(offset);
     const auto listed = std::ranges::find(record->nodes, name, &RecordedNode::name);
     if (layout == nullptr || listed == record->nodes.end()) continue;
     allocation->units[name] = listed->units;
     allocation->ready_nodes.insert(name);
-    if (site.config.fabric.connects_ports())
+    if (config.fabric.connects_ports())
       allocation->network.members.push_back(member_of(name, *layout, listed->units));
     if (!bits.empty() && std::ranges::max(bits) < layout->offers().size() &&
         std::ranges::is_permutation(layout->unit_names(bits), listed->units))
       allocation->layouts[name] = layout->fingerprint();
   }
-  allocation->remote = grant_on_record(site.config, job, record->remote);
+  allocation->remote = grant_on_record(config, job, record->remote);
   allocation->ready_nodes.insert(allocation->remote.nodes.begin(), allocation->remote.nodes.end());
   log_error(fmt::format("job {}: its FPGA allocation is taken from its AdminComment", job.job_id));
   job.switch_jobinfo = allocation.release();
 }
 
-void note_running_job(const Site &site, job_record_t &job, JobBooks &books, NodeUses &uses) {
-  books.hide_type(site.config);
-  const std::vector<node_record_t *> nodes = books.nodes();
+void note_running_job(const ControllerConfig &config, job_record_t &job, JobGres &gres,
+                      NodeUses &uses) {
+  gres.hide_type(config);
+  const std::vector<node_record_t *> nodes = gres.nodes();
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
-    if (site.config.is_plain(nodes[offset]->name)) continue;
-    const Bits bits = books.held(offset);
+    if (config.is_plain(nodes[offset]->name)) continue;
+    const Bits bits = gres.allocated(offset);
     NodeUse &use = uses[nodes[offset]];
     use.held.insert(use.held.end(), bits.begin(), bits.end());
-    if (!still_means_the_same(site, job, *nodes[offset], bits)) {
+    if (!still_means_the_same(config, job, *nodes[offset], bits)) {
       use.problem = fmt::format("job {} got its units on {} under another layout", job.job_id,
                                 nodes[offset]->name);
     }
@@ -104,7 +104,7 @@ void note_plain_units(const Config &config, const job_record_t &job, NodeUses &u
   const std::vector<node_record_t *> nodes = nodes_of(job);
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
     if (config.is_plain(nodes[offset]->name))
-      append(uses[nodes[offset]].held, bits_held(entries, offset));
+      append(uses[nodes[offset]].held, allocated_bits(entries, offset));
   }
 }
 
@@ -112,18 +112,18 @@ void note_plain_units(const Config &config, const job_record_t &job, NodeUses &u
 void restore_request(const Config &config, job_record_t &job) {
   restore_own_gres(job);
   if (IS_JOB_PENDING((&job)) && !config.groups.empty()) forget_whole_node_fpgas(job);
-  auto books = JobBooks::of(job);
-  if (!books) return;
-  books->restore_type(config.default_type);
-  if (!config.groups.empty()) books->make_explicit();
+  auto gres = JobGres::of(job);
+  if (!gres) return;
+  gres->restore_type(config.default_type);
+  if (!config.groups.empty()) gres->make_explicit();
 }
 
-void review_pending(const Site &site, const Service &service, Holds &holds, job_record_t &job,
-                    const std::optional<JobBooks> &books) {
+void review_pending(const ControllerConfig &config, const NodeExtraCache &extras,
+                    HeldJobs &held_jobs, job_record_t &job, const std::optional<JobGres> &gres) {
   if (!is_active(job) && names_channel_license(text_of(job.licenses))) restore_licenses(job);
-  holds.review(job, books);
-  if (!books && !slot_request_of(job)) return;
-  review_detours(site, service, job);
+  held_jobs.review(job, gres);
+  if (!gres && !slot_request_of(job)) return;
+  review_avoided_hardware(config, extras, job);
   if (!is_active(job)) forget_last_run(job);
 }
 
@@ -135,58 +135,59 @@ void drain(node_record_t &node, const std::string &problem) {
 }
 
 // False if the counts were wrong.
-bool rebuild_node(const Site &site, node_record_t &node, const NodeUse &use, const Bits &out) {
-  auto books = NodeBooks::of(node);
-  if (!books) return true;
-  if (site.config.is_plain(node.name)) {
-    books->keep_plain(use.held);
+bool rebuild_node(const ControllerConfig &config, node_record_t &node, const NodeUse &use,
+                  const Bits &out) {
+  auto gres = NodeGres::of(node);
+  if (!gres) return true;
+  if (config.is_plain(node.name)) {
+    gres->keep_plain(use.held);
     return true;
   }
-  const auto counts_before = books->counts();
-  const auto layout = agreed_layout(site, node, *books);
-  if (site.problem.empty() && layout) {
-    books->take_over(**layout);
+  const auto counts_before = gres->counts();
+  const auto layout = agreed_layout(config, node, *gres);
+  if (config.problem.empty() && layout) {
+    gres->take_over(**layout);
   } else {
-    books->hand_back();
+    gres->hand_back();
   }
-  books->hold(use.held, out);
-  if (!site.problem.empty()) return true;
+  gres->set_allocated(use.held, out);
+  if (!config.problem.empty()) return true;
   if (!layout || !use.problem.empty()) {
     drain(node, layout ? use.problem : layout.error().message);
     return true;
   }
   // Slurm gives an idle node records of its own when it registers, which is no mistake.
   const auto is_zero = [](std::uint64_t count) { return count == 0; };
-  return books->counts() == counts_before ||
+  return gres->counts() == counts_before ||
          (use.held.empty() && std::ranges::all_of(counts_before, is_zero));
 }
 
 }  // namespace
 
-Strings rebuild(const Site &site, const Service &service, const Slots &slots, Holdings &holdings,
-                const job_record_t *starting) {
+Strings rebuild(const ControllerConfig &config, const NodeExtraCache &extras, const Slots &slots,
+                ActiveAllocations &allocations, const job_record_t *starting) {
   Strings findings;
   NodeUses uses;
-  Holds holds(site, service, slots);
+  HeldJobs held_jobs(config, extras, slots);
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
     const bool is_holding = is_under_way(*job);
-    if (is_holding) note_plain_units(site.config, *job, uses);
+    if (is_holding) note_plain_units(config, *job, uses);
     if (job == starting) continue;
-    if (is_holding && allocation_of(*job) == nullptr) recover_allocation(site, *job);
-    if (holdings.adopt(*job)) {
+    if (is_holding && allocation_of(*job) == nullptr) recover_allocation(config, *job);
+    if (allocations.adopt(*job)) {
       findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
 
-    if (!is_holding) restore_request(site.config, *job);
-    auto books = JobBooks::of(*job);
-    if (books && is_holding) note_running_job(site, *job, *books, uses);
-    if (IS_JOB_PENDING(job)) review_pending(site, service, holds, *job, books);
+    if (!is_holding) restore_request(config, *job);
+    auto gres = JobGres::of(*job);
+    if (gres && is_holding) note_running_job(config, *job, *gres, uses);
+    if (IS_JOB_PENDING(job)) review_pending(config, extras, held_jobs, *job, gres);
   }
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {
-    if (rebuild_node(site, *node, uses[node], service.out_of(node->name))) continue;
+    if (rebuild_node(config, *node, uses[node], extras.out_of(node->name))) continue;
     findings.push_back(fmt::format("the counts of {} disagreed with its jobs", node->name));
   }
-  for (const std::uint32_t job_id : holdings.reap_unannounced()) {
+  for (const std::uint32_t job_id : allocations.reap_unannounced()) {
     findings.push_back(fmt::format("job {} had ended and still held its channel", job_id));
   }
   return findings;
@@ -197,7 +198,7 @@ void review_saved_jobs() {
     undo_steering(*job);
     // Slurm holds a job for which no node will do, and some board may do now.
     if (!IS_JOB_PENDING(job) || job->state_reason != FAIL_BAD_CONSTRAINTS ||
-        (!JobBooks::of(*job) && !slot_request_of(*job)))
+        (!JobGres::of(*job) && !slot_request_of(*job)))
       continue;
     job->state_reason = WAIT_NO_REASON;
     set_job_prio(job);

@@ -10,8 +10,8 @@ namespace sfpga::slurm {
 
 // Returns where the books disagreed with the job list. The caller holds slurmctld's job and node
 // write locks. `starting` is a job that Slurm has started and that we have yet to place, or null.
-Strings rebuild(const Site &site, const Service &service, const Slots &slots, Holdings &holdings,
-                const job_record_t *starting);
+Strings rebuild(const ControllerConfig &config, const NodeExtraCache &extras, const Slots &slots,
+                ActiveAllocations &allocations, const job_record_t *starting);
 
 // Once after fpga.yaml has been read, and before the first rebuild.
 void review_saved_jobs();

@@ -15,7 +15,7 @@ namespace {
 
 struct Holder {
   std::mutex mutex;
-  std::shared_ptr<const Site> site;
+  std::shared_ptr<const ControllerConfig> config;
 };
 
 // Never destroyed: slurmctld exits with threads still running.
@@ -24,23 +24,23 @@ Holder &holder() {
   return *instance;
 }
 
-Status read_site(Site &site) {
+Status read_config(ControllerConfig &config) {
   const Path copy = Path(text_of(slurm_conf.state_save_location)) / config_file_name;
-  const Result<Config> config = load_config_and_keep_copy(site_config_file(), copy);
+  const Result<Config> yaml = load_config_and_keep_copy(site_config_file(), copy);
   // The last good one still tells which nodes are plain, and which jobs need FPGAs without asking.
-  site.config = config ? *config : load_config(copy).value_or(Config{});
+  static_cast<Config &>(config) = yaml ? *yaml : load_config(copy).value_or(Config{});
   const SlurmSettings settings = settings_of(slurm_conf);
   // Jobs that have only a channel go on whatever else is wrong.
-  site.parameters =
+  config.parameters =
       parse_switch_parameters(settings.switch_parameters).value_or(SwitchParameters{});
-  site.channel_count = parse_channel_count(settings.licenses).value_or(0);
-  if (!config) return Failure(config.error());
+  config.channel_count = parse_channel_count(settings.licenses).value_or(0);
+  if (!yaml) return Failure(yaml.error());
   if (const Strings problems = scheduling_problems(settings); !problems.empty()) {
     return fail("slurm.conf: {}", join(problems, ". "));
   }
-  for (const std::string &group : site.config.user_designs_on_regions.groups) {
+  for (const std::string &group : config.user_designs_on_regions.groups) {
     if (gid_t id = 0; gid_from_string(group.c_str(), &id) == 0) {
-      site.group_ids[group] = id;
+      config.group_ids[group] = id;
     } else {
       log_error(fmt::format("user_designs_on_regions: there is no group {}", quote(group)));
     }
@@ -64,30 +64,30 @@ bool has_topology() {
          path_exists(beside_slurm_conf("topology.yaml"));
 }
 
-std::shared_ptr<const Site> load_site() {
-  auto site = std::make_shared<Site>();
-  site->lack_of_select = why_select_is_lacking();
-  site->has_topology = has_topology();
-  if (!site->lack_of_select.empty())
-    log_error("jobs that need the select plugin will not start: " + site->lack_of_select);
-  if (const Status status = read_site(*site); !status) {
-    site->problem = status.error().message;
-    log_error("no FPGA job will start until this is mended: " + site->problem);
+std::shared_ptr<const ControllerConfig> load_controller_config() {
+  auto config = std::make_shared<ControllerConfig>();
+  config->lack_of_select = why_select_is_lacking();
+  config->has_topology = has_topology();
+  if (!config->lack_of_select.empty())
+    log_error("jobs that need the select plugin will not start: " + config->lack_of_select);
+  if (const Status status = read_config(*config); !status) {
+    config->problem = status.error().message;
+    log_error("no FPGA job will start until this is mended: " + config->problem);
   }
-  return site;
+  return config;
 }
 
 }  // namespace
 
-std::shared_ptr<const Site> current_site() {
+std::shared_ptr<const ControllerConfig> current_config() {
   const std::scoped_lock lock(holder().mutex);
-  if (!holder().site) holder().site = load_site();
-  return holder().site;
+  if (!holder().config) holder().config = load_controller_config();
+  return holder().config;
 }
 
-void reload_site() {
+void reload_config() {
   const std::scoped_lock lock(holder().mutex);
-  holder().site = load_site();
+  holder().config = load_controller_config();
 }
 
 }  // namespace sfpga::slurm

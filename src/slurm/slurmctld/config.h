@@ -11,8 +11,7 @@
 
 namespace sfpga::slurm {
 
-struct Site {
-  Config config;
+struct ControllerConfig : Config {
   SwitchParameters parameters;
   std::uint32_t channel_count = 0;
   std::map<std::string, std::uint32_t> group_ids;  // Of the groups that fpga.yaml names, if known.
@@ -24,7 +23,7 @@ struct Site {
   bool has_topology = false;  // Some nodes are nearer to each other than to the rest.
 };
 
-std::shared_ptr<const Site> current_site();
-void reload_site();
+std::shared_ptr<const ControllerConfig> current_config();
+void reload_config();
 
 }  // namespace sfpga::slurm

@@ -64,11 +64,11 @@ class Controller {
   }
 
   void restore() {
-    reload_site();
+    reload_config();
 
     rebuilt_ = false;
     in_control_ = true;
-    std::call_once(thread_started_, [this] { std::thread([this] { keep_house(); }).detach(); });
+    std::call_once(thread_started_, [this] { std::thread([this] { thread_main(); }).detach(); });
     wake();
   }
 
@@ -78,15 +78,15 @@ class Controller {
     const auto locks = Locks::for_change();
     if (!is_open()) return;
     rebuild_once();
-    service_.follow(*current_site());
+    extras_.follow(*current_config());
     audit();
   }
 
   bool may_start() {
-    if (rebuilt_ && !service_.has_lapsed()) return true;
+    if (rebuilt_ && !extras_.has_lapsed()) return true;
     rebuild_once();
-    service_.follow(*current_site());
-    tend_slots();
+    extras_.follow(*current_config());
+    reconcile_slots();
     wake_schedulers();
     return false;
   }
@@ -94,15 +94,15 @@ class Controller {
   int test(const JobTest &test) {
     // Without our switch plugin nothing would place or clean the units.
     if (!in_control_) return test.forward();
-    const auto site = current_site();
-    if (needs_no_fpgas(site->config, test)) return test.forward();
+    const auto config = current_config();
+    if (needs_no_fpgas(*config, test)) return test.forward();
     // Slurm may be walking its reservations as it tests a stand-in. For a job it has already copied
     // them, which the rebuild comes too late for.
-    if (test.may_write_nodes() && !test.is_reservations() && !may_start() &&
+    if (test.may_write_nodes() && !test.is_for_reservation() && !may_start() &&
         !reservations_of_units().empty())
       return SLURM_ERROR;
-    if (!selector_ || !selector_->is_for(*site))
-      selector_.emplace(site, service_, history_, holdings_);
+    if (!selector_ || !selector_->is_for(*config))
+      selector_.emplace(config, extras_, history_, allocations_);
     return selector_->test(test);
   }
 
@@ -121,38 +121,38 @@ class Controller {
     is_hold_in_doubt_ = true;
   }
 
-  void start(job_record_t &job, JobBooks &books, const Selection &selection) {
-    const auto site = current_site();
+  void start(job_record_t &job, JobGres &gres, const Selection &selection) {
+    const auto config = current_config();
 
-    const CountsByNode counts = undo_slurms_pick(site->config, service_, books);
+    const CountsByNode counts = undo_slurms_pick(*config, extras_, gres);
     rebuild_once(&job);
-    for (node_record_t *node : books.nodes()) service_.follow(*site, *node);
-    Allocation &allocation = holdings_.open(job);
-    place_job(*site, service_, history_, job, selection, counts, allocation);
-    history_.note_start(site->config, allocation);
-    if (!allocation.error.empty()) service_.follow(*site);  // So that no other job meets the same.
+    for (node_record_t *node : gres.nodes()) extras_.follow(*config, *node);
+    Allocation &allocation = allocations_.open(job);
+    place_job(*config, extras_, history_, job, selection, counts, allocation);
+    history_.note_start(*config, allocation);
+    if (!allocation.error.empty()) extras_.follow(*config);  // So that no other job meets the same.
     settle_start(job, allocation);
   }
 
   // For a job without units.
   void start_with_channel(job_record_t &job) {
     rebuild_once(&job);
-    Allocation &allocation = holdings_.open(job);
-    allocation.channel_devices = current_site()->config.fabric.device;
+    Allocation &allocation = allocations_.open(job);
+    allocation.channel_devices = current_config()->fabric.device;
     settle_start(job, allocation);
   }
 
   // Slurm has dropped its request, as it was started before we could tell Slurm our flags.
   void start_without_units(job_record_t &job) {
     rebuild_once(&job);
-    Allocation &allocation = holdings_.open(job);
+    Allocation &allocation = allocations_.open(job);
     allocation.error =
         "Slurm dropped the FPGAs of this exclusive job as slurmctld started; submit it again";
     settle_start(job, allocation);
   }
 
   void complete(job_record_t &job) {
-    stop_holding_client(job);
+    end_prolog(job);
     if (selector_) selector_->note_jobs_have_changed();
     if (!rebuilt_) return;  // Slurm is still loading its state; the rebuild will find this job.
     if (const Allocation *allocation = allocation_of(job)) {
@@ -160,10 +160,10 @@ class Controller {
       if (!record_in(job)) write_record(job, *allocation);
       follow_teardown(*allocation);
       slots_.note_ending(*allocation);
-      tend_slots();
-      history_.note_end(current_site()->config, job, time(nullptr));
+      reconcile_slots();
+      history_.note_end(*current_config(), job, time(nullptr));
     }
-    holdings_.note_ending(job);
+    allocations_.note_ending(job);
     finished_.note(job);
     if (job.details != nullptr) note_job_is_waiting(job.details->submit_time);  // For a requeue.
     wake();
@@ -171,21 +171,21 @@ class Controller {
 
   void take_report(job_record_t &job, NodeReport report) {
     rebuild_once();
-    const auto site = current_site();
+    const auto config = current_config();
     const Allocation *allocation = allocation_of(job);
     if (allocation != nullptr && allocation->job == report.job &&
         report.event == node_event::prepared) {
-      if (witnesses_.hear(*site, service_, *allocation, report)) report.is_nodes_fault = true;
+      if (witnesses_.hear(*config, extras_, *allocation, report)) report.is_nodes_fault = true;
       slots_.hear(*allocation, report);
     }
     // The node has just published its fault. The job's units are about to be free.
     for (node_record_t *node :
          report.is_nodes_fault ? nodes_of(job) : std::vector<node_record_t *>{})
-      service_.follow(*site, *node);
+      extras_.follow(*config, *node);
     const auto deadline = launches_.next_deadline();
     launches_.take_report(job, report,
-                          [&] { return seek_other_hardware(*site, service_, job, report); });
-    if (launches_.has_errands() || service_.has_news() || launches_.next_deadline() != deadline)
+                          [&] { return seek_other_hardware(*config, extras_, job, report); });
+    if (launches_.has_errands() || extras_.has_news() || launches_.next_deadline() != deadline)
       wake();
   }
 
@@ -195,17 +195,17 @@ class Controller {
 
   static void write_record(job_record_t &job, const Allocation &allocation) {
     JobRecord record = record_of(allocation);
-    note_regions(current_site()->config, record);
+    note_regions(*current_config(), record);
     assign_string(job.admin_comment, with_record(text_of(job.admin_comment), record));
   }
 
   void settle_start(job_record_t &job, Allocation &allocation) {
     if (allocation.channel == no_channel)
       allocation.is_put_back = allocation.met_fault = may_be_requeued(job);
-    slots_.give(*current_site(), job, allocation);
+    slots_.give(*current_config(), job, allocation);
     if (allocation.error.empty() && allocation.is_reported() && allocation.node_count() > 0)
-      hold_warning(job);
-    tend_slots();
+      defer_warning(job);
+    reconcile_slots();
     if (allocation.is_put_back) {
       launches_.review(job);
       wake();
@@ -223,21 +223,21 @@ class Controller {
   // A node has taken the channel down by the end of its epilog, or has said that it has not. One
   // that is down has done neither.
   void follow_teardown(const Allocation &allocation) {
-    const auto site = current_site();
+    const auto config = current_config();
     for (const Member &member : allocation.network.members) {
       std::string name = member.node;
       node_record_t *node = find_node_record2(name.data());
       if (node == nullptr) continue;
-      service_.follow(*site, *node);
+      extras_.follow(*config, *node);
       if (IS_NODE_DOWN(node) || IS_NODE_NO_RESPOND(node))
-        service_.withhold(*site, *node, allocation.channel);
+        extras_.withhold(*config, *node, allocation.channel);
     }
   }
 
-  void tend_slots() {
+  void reconcile_slots() {
     const bool was_waiting = slots_.is_waiting();
     const auto were_out = slots_.out_of_service();
-    slots_.tend(*current_site(), service_);
+    slots_.reconcile(*current_config(), extras_);
     if (slots_.out_of_service() != were_out) {
       next_audit_ = {};  // For the jobs that need those.
       wake();
@@ -248,35 +248,37 @@ class Controller {
   void rebuild_once(const job_record_t *starting = nullptr) {
     if (rebuilt_) return;
     const auto began = Clock::now();
-    const auto site = current_site();
-    holdings_ = Holdings(ChannelPool(site->parameters.first_channel, site->channel_count),
-                         {[this](const job_record_t &job, const Allocation &allocation) {
-                            slots_.adopt(job, allocation);
-                          },
-                          [this](std::uint32_t job_id, const Allocation *allocation) {
-                            if (allocation != nullptr) follow_teardown(*allocation);
-                            // Its nodes' last word on its slots may not have been read yet.
-                            if (allocation != nullptr && !allocation->remote.empty()) tend_slots();
-                            slots_.release(job_id, allocation);
-                          },
-                          [this](Channel channel) { return service_.withholds(channel); }});
-    service_ = {};
+    const auto config = current_config();
+    allocations_ =
+        ActiveAllocations(ChannelPool(config->parameters.first_channel, config->channel_count),
+                          {[this](const job_record_t &job, const Allocation &allocation) {
+                             slots_.adopt(job, allocation);
+                           },
+                           [this](std::uint32_t job_id, const Allocation *allocation) {
+                             if (allocation != nullptr) follow_teardown(*allocation);
+                             // Its nodes' last word on its slots may not have been read yet.
+                             if (allocation != nullptr && !allocation->remote.empty())
+                               reconcile_slots();
+                             slots_.release(job_id, allocation);
+                           },
+                           [this](Channel channel) { return extras_.withholds(channel); }});
+    extras_ = {};
     published_reservations_ = never;
-    if (!site->config.groups.empty()) register_gres_flags(gres_flags);
+    if (!config->groups.empty()) register_gres_flags(gres_flags);
     rebuilt_ = true;
-    service_.follow(*site);
-    slots_ = Slots(*site, service_);
+    extras_.follow(*config);
+    slots_ = Slots(*config, extras_);
     review_saved_jobs();
     follow_node_indexes();
-    go_through_jobs(*site, starting);
-    tend_slots();
-    history_.rebuild(site->config, starting);
+    rebuild_from_jobs(*config, starting);
+    reconcile_slots();
+    history_.rebuild(*config, starting);
     log_info(fmt::format("took stock of {} jobs in {:.3f} ms", list_count(job_list),
                          std::chrono::duration<double, std::milli>(Clock::now() - began).count()));
   }
 
   void audit() {
-    for (const std::string &finding : go_through_jobs(*current_site(), nullptr)) {
+    for (const std::string &finding : rebuild_from_jobs(*current_config(), nullptr)) {
       log_error(fmt::format("audit: {}; rebuilt from the job list", finding));
     }
   }
@@ -285,14 +287,15 @@ class Controller {
   // gone through for each.
   bool has_jobs_to_review() const {
     if (Clock::now() < last_review_ + std::chrono::seconds(5)) return false;
-    const bool is_impaired = service_.has_outages() || !slots_.out_of_service().empty() ||
-                             !current_site()->lack_of_select.empty();
-    return is_hold_in_doubt_ || (is_impaired && (oldest_unreviewed_ != never || has_new_terms()));
+    const bool is_impaired = extras_.has_outages() || !slots_.out_of_service().empty() ||
+                             !current_config()->lack_of_select.empty();
+    return is_hold_in_doubt_ ||
+           (is_impaired && (oldest_unreviewed_ != never || has_new_constraints()));
   }
 
   // Partitions and reservations decide which nodes a job can have.
-  bool has_new_terms() const {
-    return std::max(last_part_update, last_resv_update) >= terms_read_at_;
+  bool has_new_constraints() const {
+    return std::max(last_part_update, last_resv_update) >= constraints_read_at_;
   }
 
   // Slurm stamps a change to the second, so one may follow ours within the same second.
@@ -301,28 +304,28 @@ class Controller {
            (published_at_ <= last_resv_update && time(nullptr) > published_at_);
   }
 
-  void tend_reservations() {
+  void reconcile_reservations() {
     published_reservations_ = last_resv_update;
     published_at_ = time(nullptr);
-    publish_reservations(*current_site(), service_);
+    publish_reservations(*current_config(), extras_);
   }
 
   // Gives the submit time of the oldest job that needs it.
   time_t begin_review() {
     const time_t oldest = oldest_unreviewed_.exchange(never);
-    const bool is_for_all = has_new_terms();
+    const bool is_for_all = has_new_constraints();
     last_review_ = Clock::now();
-    terms_read_at_ = time(nullptr);
+    constraints_read_at_ = time(nullptr);
     is_hold_in_doubt_ = false;
     return is_for_all ? 0 : oldest;
   }
 
-  Strings go_through_jobs(const Site &site, const job_record_t *starting) {
+  Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *starting) {
     begin_review();
-    next_audit_ = last_review_ + site.parameters.audit_interval;
+    next_audit_ = last_review_ + config.parameters.audit_interval;
     finished_.rebuild();
     for (job_record_t *job : items_of<job_record_t>(job_list)) launches_.review(*job);
-    return rebuild(site, service_, slots_, holdings_, starting);
+    return rebuild(config, extras_, slots_, allocations_, starting);
   }
 
   void wake() {
@@ -331,10 +334,10 @@ class Controller {
     work_due_changed_.notify_one();
   }
 
-  [[noreturn]] void keep_house() {
+  [[noreturn]] void thread_main() {
     for (;;) {
       Clock::time_point sleep_until = Clock::now() + std::chrono::minutes(1);
-      guarded([&] { tidy(sleep_until); });
+      guarded([&] { run_once(sleep_until); });
       guarded([&] { await_work(sleep_until); });
     }
   }
@@ -360,7 +363,7 @@ class Controller {
     if (!may_take_locks()) return false;
     const auto locks = Locks::for_reading_nodes();
     return is_open() && rebuilt_ &&
-           (service_.has_news() || service_.is_stale(*current_site()) || has_jobs_to_review() ||
+           (extras_.has_news() || extras_.is_stale(*current_config()) || has_jobs_to_review() ||
             has_new_reservations());
   }
 
@@ -376,14 +379,14 @@ class Controller {
 
   bool is_open() const { return may_take_locks() && job_list != nullptr; }
 
-  void tidy(Clock::time_point &sleep_until) {
+  void run_once(Clock::time_point &sleep_until) {
     if (!may_take_locks()) return;
     const auto locks = Locks::for_change();
     if (!is_open()) return;
     rebuild_once();
-    service_.follow(*current_site());
-    if (has_new_reservations()) tend_reservations();
-    holdings_.reap();
+    extras_.follow(*current_config());
+    if (has_new_reservations()) reconcile_reservations();
+    allocations_.reap();
     if (controller_is_up()) launches_.run_errands();
     if (launches_.meet_deadlines()) {
       wake_schedulers();
@@ -394,12 +397,13 @@ class Controller {
       forget_last_run(*job);
       if (job->details != nullptr) note_job_is_waiting(job->details->submit_time);
     }
-    const bool has_news = service_.take_news();
+    const bool has_news = extras_.take_news();
     if (has_news || Clock::now() >= next_audit_) audit();
     if (has_news) wake_schedulers();
-    if (has_jobs_to_review()) Holds(*current_site(), service_, slots_).review_since(begin_review());
-    tend_slots();
-    sleep_until = holdings_.has_ending() || launches_.has_errands() ? Clock::now() : next_audit_;
+    if (has_jobs_to_review())
+      HeldJobs(*current_config(), extras_, slots_).review_since(begin_review());
+    reconcile_slots();
+    sleep_until = allocations_.has_ending() || launches_.has_errands() ? Clock::now() : next_audit_;
     if (slots_.is_waiting())
       sleep_until = std::min(sleep_until, Clock::now() + std::chrono::seconds(2));
     if (const auto deadline = launches_.next_deadline())
@@ -408,7 +412,7 @@ class Controller {
   }
 
   // Guarded by slurmctld's job lock.
-  Holdings holdings_;
+  ActiveAllocations allocations_;
   Launches launches_;
   FinishedJobs finished_;
   History history_;
@@ -416,10 +420,10 @@ class Controller {
   std::optional<Selector> selector_;
   Clock::time_point next_audit_;
   // By its node lock.
-  Service service_;
+  NodeExtraCache extras_;
   Slots slots_;
   Clock::time_point last_review_;
-  time_t terms_read_at_ = 0;
+  time_t constraints_read_at_ = 0;
   time_t published_reservations_ = never;
   time_t published_at_ = 0;
   // The thread's own.
@@ -452,7 +456,7 @@ void note_held_job_changes(time_t submitted) {
 int test_job(const JobTest &test) { return Controller::instance().test(test); }
 
 bool may_start_job(job_record &job) {
-  if ((!JobBooks::of(job) && !slot_request_of(job)) || Controller::instance().may_start())
+  if ((!JobGres::of(job) && !slot_request_of(job)) || Controller::instance().may_start())
     return true;
   job.state_reason = WAIT_RESOURCES;
   return false;
@@ -462,24 +466,24 @@ void start_job(job_record &job) {
   const Selection selection = Controller::instance().take_selection(job);
   // The only entry of a job that takes all without asking is ours, and has to stay.
   if (!selection.takes_all || !fpga_items(job).empty())
-    settle_whole_plain_nodes(current_site()->config, job);
+    settle_whole_plain_nodes(*current_config(), job);
   if (selection.takes_all) note_all_are_taken(job);
-  if (auto books = JobBooks::of(job)) {
-    Controller::instance().start(job, *books, selection);
+  if (auto gres = JobGres::of(job)) {
+    Controller::instance().start(job, *gres, selection);
   } else if (!fpga_items(job).empty() && takes_whole_nodes(job)) {
     Controller::instance().start_without_units(job);
-  } else if (wants_channel(current_site()->config, job)) {
+  } else if (wants_channel(*current_config(), job)) {
     Controller::instance().start_with_channel(job);
   }
-  untype_whole_plain_nodes(current_site()->config, job);
+  untype_whole_plain_nodes(*current_config(), job);
 }
 
 void complete_job(job_record &job) {
   restore_own_gres(job);
   forget_whole_node_fpgas(job);
-  auto books = JobBooks::of(job);
-  if (books) books->restore_type(current_site()->config.default_type);
-  if (books || allocation_of(job) != nullptr) Controller::instance().complete(job);
+  auto gres = JobGres::of(job);
+  if (gres) gres->restore_type(current_config()->default_type);
+  if (gres || allocation_of(job) != nullptr) Controller::instance().complete(job);
 }
 
 void take_report(job_record &job, const NodeReport &report) {

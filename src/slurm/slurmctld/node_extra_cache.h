@@ -14,17 +14,17 @@
 namespace sfpga::slurm {
 
 // The caller holds slurmctld's node lock: for reading where a member is const, else for writing.
-class Service {
+class NodeExtraCache {
  public:
   // Whether follow() has something to do.
-  bool is_stale(const Site &site) const;
+  bool is_stale(const ControllerConfig &config) const;
   // The same, but only for Slurm's counts of the nodes that have units out.
   bool has_lapsed() const;
 
   // Takes what has been written to Extra, puts the result back, and keeps the units that are out
   // from Slurm's scheduler.
-  void follow(const Site &site);
-  void follow(const Site &site, node_record_t &node);
+  void follow(const ControllerConfig &config);
+  void follow(const ControllerConfig &config, node_record_t &node);
   // Whether any unit has left service or returned since the last call.
   bool has_news() const { return has_news_; }
   bool take_news() { return std::exchange(has_news_, false); }
@@ -32,16 +32,16 @@ class Service {
   // Whether some node may still have the channel up.
   bool withholds(Channel channel) const { return withheld_.contains(channel); }
   // For a node that cannot say so itself. Its sfpgad takes it back once that is not so.
-  void withhold(const Site &site, node_record_t &node, Channel channel);
+  void withhold(const ControllerConfig &config, node_record_t &node, Channel channel);
 
   // As `sfpga drain` does, unless it is out of service already.
-  void drain(const Site &site, std::string node_name, const std::string &unit,
+  void drain(const ControllerConfig &config, std::string node_name, const std::string &unit,
              const std::string &reason);
 
-  const NodeHealth &health_of(const std::string &node) const { return entry_of(node).health; }
+  const NodeExtra &extra_of(const std::string &node) const { return entry_of(node).extra; }
   // Not for its outages, which only follow() turns into counts.
-  void amend(const Site &site, std::string node_name,
-             const std::function<void(NodeHealth &)> &change);
+  void amend(const ControllerConfig &config, std::string node_name,
+             const std::function<void(NodeExtra &)> &change);
 
   bool has_outages() const { return impaired_nodes_ > 0; }
   // The bits under which these units are offered.
@@ -61,13 +61,13 @@ class Service {
     time_t resume_after = 0;
 
     static Remarks of(const node_record_t &node);
-    void put_back(node_record_t &node) const;
+    void restore(node_record_t &node) const;
     bool operator==(const Remarks &) const = default;
   };
   struct Entry {
     Remarks remarks;
-    std::string extra;  // As we left it.
-    NodeHealth health;
+    std::string text;  // As we left it.
+    NodeExtra extra;
     Bits out;
     Bits cleaning;
   };

@@ -16,19 +16,19 @@
 namespace sfpga::slurm {
 
 // All that a request must satisfy wherever the job runs. Gives the pool.
-Result<const Pool *> check_slots(const Site &site, const SlotRequest &request,
-                                 const Designs &designs, const JobTerms &terms);
+Result<const Pool *> check_slots(const ControllerConfig &config, const SlotRequest &request,
+                                 const Designs &designs, const JobConstraints &constraints);
 
 // The caller holds slurmctld's job and node write locks.
 class Slots {
  public:
   Slots() = default;
   // With the chores that the nodes' Extra has kept.
-  Slots(const Site &site, const Service &service);
+  Slots(const ControllerConfig &config, const NodeExtraCache &extras);
 
   void adopt(const job_record_t &job, const Allocation &allocation);
   // Gives a starting job its slots, or the reason why it has none.
-  void give(const Site &site, job_record_t &job, Allocation &allocation);
+  void give(const ControllerConfig &config, job_record_t &job, Allocation &allocation);
   // A node's word on the job's start.
   void hear(const Allocation &allocation, const NodeReport &report);
   void note_ending(const Allocation &allocation);
@@ -36,22 +36,22 @@ class Slots {
   void release(std::uint32_t job_id, const Allocation *allocation);
 
   // To be called after each of the above, before the locks are let go.
-  void tend(const Site &site, Service &service);
-  // See SlotBook. As of the last tend().
+  void reconcile(const ControllerConfig &config, NodeExtraCache &extras);
+  // See SlotAllocator. As of the last tend().
   const std::map<std::string, std::size_t> &out_of_service() const { return out_of_service_; }
-  bool is_waiting() const { return is_settling_ || book_.is_waiting(); }
+  bool is_waiting() const { return is_settling_ || allocator_.is_waiting(); }
 
  private:
-  Status try_to_give(const Site &site, job_record_t &job, const SlotRequest &request,
+  Status try_to_give(const ControllerConfig &config, job_record_t &job, const SlotRequest &request,
                      Allocation &allocation);
 
-  void settle(const Site &site, const Service &service);
-  void tell_nodes(const Site &site, Service &service);
-  void drop_stale_losses(const Site &site, Service &service);
+  void settle(const ControllerConfig &config, const NodeExtraCache &extras);
+  void tell_nodes(const ControllerConfig &config, NodeExtraCache &extras);
+  void drop_stale_losses(const ControllerConfig &config, NodeExtraCache &extras);
 
   using Clock = std::chrono::steady_clock;
 
-  SlotBook book_;
+  SlotAllocator allocator_;
   std::map<std::string, std::size_t> out_of_service_;
   bool is_settling_ = false;
   Clock::time_point settled_at_;

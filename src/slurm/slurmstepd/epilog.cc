@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A slurmctld that is away gives nothing out, so waiting for it holds up no job.
-Status withhold(std::uint32_t job_id, const reporter::Node &node, const NodeHealth &more) {
+Status withhold(std::uint32_t job_id, const reporter::Node &node, const NodeExtra &more) {
   const auto give_up = Clock::now() + 30min;
   Status published = reporter::publish_more(SFPGAD_PATH, node, more);
   if (!published) {
@@ -39,14 +39,14 @@ Status release_slots(std::uint32_t job_id, const std::string &node, const Readin
       released = release_slot_user(SFPGAD_PATH, agent, user.job);
   }
   if (!released) {
-    NodeHealth more;
+    NodeExtra more;
     more.pools.stuck = readiness.remote.names();
     TRY(withhold(job_id, {node, agent}, more));
   }
   // They are still closed if the job never got them.
-  if (released) released = reopen_nodes(devices_of(readiness.remote.slots));
+  if (released) released = reopen_devices(devices_of(readiness.remote.slots));
   // Without it a chore only takes longer to be found.
-  static_cast<void>(call_agent(agent, {action::expect_chores, {}, 0, {}, {}}, {0s, 2s, {}}));
+  static_cast<void>(call_agent(agent, {action::expect_leases, {}, 0, {}, {}}, {0s, 2s, {}}));
   return released;
 }
 
@@ -61,8 +61,8 @@ Status release_units(std::uint32_t job_id, const std::string &node, const Readin
   const auto reply =
       within(fmt::format("job {}", job_id), call_agent(agent, request, {0s, 30s, {}}));
   if ((!reply || reply->busy) && readiness.has_ports) {
-    NodeHealth more;
-    more.findings.channels = {readiness.channel};
+    NodeExtra more;
+    more.local.channels = {readiness.channel};
     TRY(withhold(job_id, {node, agent}, more));
   }
   TRY(reply);

@@ -73,14 +73,14 @@ Status Preparation::begin() {
     });
   }
   if (!allocation_.error.empty()) return fail("{}", allocation_.error);
-  TRY(on_nodes_account(close_nodes(devices_of(allocation_.remote.slots))));
+  TRY(as_node_fault(close_devices(devices_of(allocation_.remote.slots))));
   if (!expects_units(allocation_, node_, setup_)) return {};
   if (!allocation_.units.contains(node_)) return fail("slurmctld gave the job no units here");
   if (setup_.unit_of_bit.empty()) return fail("slurmd knows of no FPGAs here");
   // This closes units that are not yet clean, before any process of the user's can join the job.
   // The thread asks again, and minds the answer.
   const auto claimed = ask_agent(action::claim, {0s, 2s, {}});
-  if (!claimed || claimed->busy) TRY(on_nodes_account(close_units()));
+  if (!claimed || claimed->busy) TRY(as_node_fault(close_units()));
   return {};
 }
 
@@ -88,7 +88,7 @@ Status Preparation::begin() {
 Status Preparation::close_units() const {
   for (const Unit &unit : setup_.unit_of_bit) {
     if (contains(allocation_.units.at(node_), unit.name))
-      TRY(close_nodes(setup_.inventory.at(unit.board).still_of_part(unit.part)));
+      TRY(close_devices(setup_.inventory.at(unit.board).still_of_part(unit.part)));
   }
   return {};
 }
@@ -148,7 +148,7 @@ Result<AgentReply> Preparation::have_all_prepared(const std::stop_token &stop) {
   const bool has_units = expects_units(allocation_, node_, setup_);
   if (leads_slots) for_slots_ = TRY(open_designs(allocation_.remote.designs, user_, stop));
 
-  const Status offered = on_nodes_account(become_slot_user());
+  const Status offered = as_node_fault(become_slot_user());
   const Status slots = offered && leads_slots ? have_slots_prepared(stop) : offered;
   outcome_.lacks_pool = !offered || (!slots && slots.error().cause == Cause::no_agent);
   outcome_.is_of_slot = !slots;
@@ -180,11 +180,11 @@ Status Preparation::have_slots_prepared(const std::stop_token &stop) {
   request.grant = allocation_.remote;
   request.grant.designs.clear();
   request.grant.nodes.clear();
-  const Patience patience{wait_for_agent, std::chrono::seconds(request.grant.prepare_s), stop};
+  const Timeouts timeouts{wait_for_agent, std::chrono::seconds(request.grant.prepare_s), stop};
   const auto began = Clock::now();
   const auto answer =
-      call_agent(setup_.pool_agent_dir, request, patience, for_slots_.descriptors());
-  outcome_.slots_may_be_busy = Clock::now() - began >= patience.for_reply;
+      call_agent(setup_.pool_agent_dir, request, timeouts, for_slots_.descriptors());
+  outcome_.slots_may_be_busy = Clock::now() - began >= timeouts.for_reply;
   const AgentReply reply = TRY(answer);
   outcome_.slots_load_ms = reply.load_ms;
   outcome_.slots_hold = reply.holds;
@@ -192,7 +192,7 @@ Status Preparation::have_slots_prepared(const std::stop_token &stop) {
 }
 
 Result<AgentReply> Preparation::have_units_prepared(const std::stop_token &stop) {
-  const Patience patience{wait_for_agent, std::chrono::seconds(setup_.prepare_timeout_s), stop};
+  const Timeouts timeouts{wait_for_agent, std::chrono::seconds(setup_.prepare_timeout_s), stop};
   const auto began = Clock::now();
   for (;;) {
     const AgentReply claimed =
@@ -203,13 +203,13 @@ Result<AgentReply> Preparation::have_units_prepared(const std::stop_token &stop)
                     fail("{} is still being cleaned after {} s, which is fpga_delay",
                          join(claimed.cleaning), allocation_.cleaning_wait_s.at(node_)));
     }
-    const auto longest = claimed.is_own_work ? patience.for_reply : wait_for_last_holder;
+    const auto longest = claimed.is_own_work ? timeouts.for_reply : wait_for_last_holder;
     if (!claimed.busy || Clock::now() - began >= longest || !pause_for(200ms, stop)) break;
   }
-  return ask_agent(action::prepare, patience, for_units_.descriptors());
+  return ask_agent(action::prepare, timeouts, for_units_.descriptors());
 }
 
-Result<AgentReply> Preparation::ask_agent(const std::string &action, const Patience &patience,
+Result<AgentReply> Preparation::ask_agent(const std::string &action, const Timeouts &timeouts,
                                           const std::vector<int> &files) {
   return call_agent(setup_.agent_dir,
                     {action,
@@ -223,7 +223,7 @@ Result<AgentReply> Preparation::ask_agent(const std::string &action, const Patie
                      action == action::prepare ? allocation_.network : Network{},
                      allocation_.always_loads,
                      allocation_.cleaning_wait_s.contains(node_)},
-                    patience, files);
+                    timeouts, files);
 }
 
 // Otherwise every job that came here would wait for the agent in vain.

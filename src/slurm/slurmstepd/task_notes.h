@@ -27,11 +27,11 @@ class TaskNotes {
   std::optional<Bits> await_bits(std::size_t task) const;
 
  private:
-  struct Slot;
+  struct Cell;
 
-  TaskNotes(Slot *slots, std::size_t count) : slots_(slots), count_(count) {}
+  TaskNotes(Cell *slots, std::size_t count) : cells_(slots), count_(count) {}
 
-  Slot *slots_;
+  Cell *cells_;
   std::size_t count_;
 };
 

@@ -28,11 +28,11 @@ int decide(char **message, int refusal, Check check) noexcept {
 extern "C" {
 
 int job_submit(job_desc_msg_t *desc, std::uint32_t /*uid*/, char **message) {
-  return decide(message, ESLURM_INVALID_GRES, [&] { return vet_submission(*desc, message); });
+  return decide(message, ESLURM_INVALID_GRES, [&] { return validate_submission(*desc, message); });
 }
 
 int job_modify(job_desc_msg_t *desc, job_record *job, std::uint32_t uid, char **message) {
-  return decide(message, ESLURM_NOT_SUPPORTED, [&] { return vet_update(*desc, *job, uid); });
+  return decide(message, ESLURM_NOT_SUPPORTED, [&] { return validate_update(*desc, *job, uid); });
 }
 
 }  // extern "C"

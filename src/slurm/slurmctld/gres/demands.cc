@@ -5,14 +5,15 @@
 
 namespace sfpga::slurm {
 
-Result<Demand *> Demands::of(const job_record_t &job, const JobBooks &books) {
+Result<Demand *> Demands::of(const job_record_t &job, const JobGres &gres) {
   constexpr std::size_t most_known = 512;
-  const Requests requests = TRY(books.requests());
+  const Requests requests = TRY(gres.requests());
   const std::string designs = note_on(job, designs_variable).value_or("");
   const std::string links = links_of(job);
   const std::string constraint = constraint_in_use(job);
   const unsigned ports =
-      links.empty() ? 0 : JobTerms::of_job(job).ports_for(config_, requests, links).value_or(0);
+      links.empty() ? 0
+                    : JobConstraints::of_job(job).ports_for(config_, requests, links).value_or(0);
   Strings key{spell(requests), constraint, std::to_string(ports), designs,
               designs.empty() ? "" : next_task_of(job)};
   if (const auto found = known_.find(key); found != known_.end()) return found->second.get();

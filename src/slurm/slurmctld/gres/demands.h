@@ -17,7 +17,7 @@ class Demands {
   explicit Demands(const Config &config) : config_(config) {}
 
   // For an array, that of its next task. It lasts until the next call.
-  Result<Demand *> of(const job_record_t &job, const JobBooks &books);
+  Result<Demand *> of(const job_record_t &job, const JobGres &gres);
 
  private:
   const Config &config_;

@@ -42,7 +42,7 @@ bool covers(const gres_job_state_t &entry, std::size_t offset) {
          entry.gres_cnt_node_alloc != nullptr;
 }
 
-Bits bits_held(const std::vector<gres_job_state_t *> &entries, std::size_t offset) {
+Bits allocated_bits(const std::vector<gres_job_state_t *> &entries, std::size_t offset) {
   Bits bits;
   for (const gres_job_state_t *entry : entries) {
     if (!covers(*entry, offset)) continue;

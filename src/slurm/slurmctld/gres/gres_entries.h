@@ -17,7 +17,7 @@ void set_type(gres_job_state_t &entry, const std::string &type);
 
 // Whether its allocated arrays reach the job's node at `offset`.
 bool covers(const gres_job_state_t &entry, std::size_t offset);
-Bits bits_held(const std::vector<gres_job_state_t *> &entries, std::size_t offset);
+Bits allocated_bits(const std::vector<gres_job_state_t *> &entries, std::size_t offset);
 
 // What a test has selected, by the node's index. Slurm allocates that when the job starts.
 std::uint64_t selected_count(const gres_job_state_t &entry, std::size_t index);

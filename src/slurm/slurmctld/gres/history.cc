@@ -53,22 +53,22 @@ void History::note_end(const Config &config, const job_record_t &job, time_t whe
   }
 }
 
-std::vector<Merits> History::merits(const Layout &layout, const std::string &node,
-                                    const Designs &designs, uid_t uid) const {
+std::vector<UnitScore> History::scores(const Layout &layout, const std::string &node,
+                                       const Designs &designs, uid_t uid) const {
   const auto known = nodes_.find(node);
-  return known != nodes_.end() ? known->second.merits(layout, designs, uid, time(nullptr))
-                               : std::vector<Merits>(layout.offers().size());
+  return known != nodes_.end() ? known->second.scores(layout, designs, uid, time(nullptr))
+                               : std::vector<UnitScore>(layout.offers().size());
 }
 
-std::vector<Merits> History::merits(const Layout &layout, const job_record_t &job,
-                                    const std::string &node, std::size_t offset,
-                                    const Designs &designs) const {
-  std::vector<Merits> merits = History::merits(layout, node, designs, job.user_id);
-  for (std::size_t bit = 0; bit < merits.size(); ++bit) {
+std::vector<UnitScore> History::scores(const Layout &layout, const job_record_t &job,
+                                       const std::string &node, std::size_t offset,
+                                       const Designs &designs) const {
+  std::vector<UnitScore> scores = History::scores(layout, node, designs, job.user_id);
+  for (std::size_t bit = 0; bit < scores.size(); ++bit) {
     const auto &socket = layout.boards()[layout.offers()[bit].unit.board].socket;
-    merits[bit].is_far = socket && !has_core_on(job, offset, *socket);
+    scores[bit].is_far = socket && !has_core_on(job, offset, *socket);
   }
-  return merits;
+  return scores;
 }
 
 }  // namespace sfpga::slurm

@@ -19,11 +19,12 @@ class History {
   void note_start(const Config &config, const Allocation &allocation);
   void note_end(const Config &config, const job_record_t &job, time_t when);
 
-  std::vector<Merits> merits(const Layout &layout, const std::string &node, const Designs &designs,
-                             uid_t uid) const;
+  std::vector<UnitScore> scores(const Layout &layout, const std::string &node,
+                                const Designs &designs, uid_t uid) const;
   // With the distance from the job's cores on its node at `offset`.
-  std::vector<Merits> merits(const Layout &layout, const job_record_t &job, const std::string &node,
-                             std::size_t offset, const Designs &designs) const;
+  std::vector<UnitScore> scores(const Layout &layout, const job_record_t &job,
+                                const std::string &node, std::size_t offset,
+                                const Designs &designs) const;
 
  private:
   UnitHistory &of(const std::string &node) {

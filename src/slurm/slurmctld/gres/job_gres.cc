@@ -38,8 +38,8 @@ Requests requests_as_written(const job_record_t &job) {
   return requests;
 }
 
-void set_held(gres_job_state_t &entry, std::size_t offset, std::size_t bit_count,
-              const Bits &bits) {
+void set_entry_bits(gres_job_state_t &entry, std::size_t offset, std::size_t bit_count,
+                    const Bits &bits) {
   if (!covers(entry, offset) || entry.gres_bit_alloc[offset] == nullptr) return;
   assign_bitmap(entry.gres_bit_alloc[offset], bit_count, bits);
   entry.gres_cnt_node_alloc[offset] = bits.size();
@@ -126,19 +126,19 @@ std::vector<node_record_t *> nodes_of(const job_record_t &job) {
 
 bool is_active(const job_record_t &job) { return is_under_way(job) || IS_JOB_COMPLETING((&job)); }
 
-JobBooks::JobBooks(job_record_t &job)
+JobGres::JobGres(job_record_t &job)
     : job_(job),
       requested_(fpga_entries(job.gres_list_req)),
       allocated_(fpga_entries(job.gres_list_alloc)) {}
 
-std::optional<JobBooks> JobBooks::of(job_record_t &job) {
+std::optional<JobGres> JobGres::of(job_record_t &job) {
   if (job.gres_list_req == nullptr) return std::nullopt;
-  JobBooks books(job);
-  if (books.requested_.empty() || !asks_for_fpgas(job)) return std::nullopt;
-  return books;
+  JobGres gres(job);
+  if (gres.requested_.empty() || !asks_for_fpgas(job)) return std::nullopt;
+  return gres;
 }
 
-Result<Requests> JobBooks::requests() const {
+Result<Requests> JobGres::requests() const {
   Requests requests = requests_as_written(job_);
   if (has_taken_all(job_)) return requests.empty() ? Requests{{board_type, 1}} : requests;
   const bool has_license = job_.het_job_offset > 0 || names_channel_license(text_of(job_.licenses));
@@ -151,34 +151,34 @@ Result<Requests> JobBooks::requests() const {
   return requests;
 }
 
-std::size_t JobBooks::count_held(std::size_t offset, const std::string &type) const {
+std::size_t JobGres::count_allocated(std::size_t offset, const std::string &type) const {
   const gres_job_state_t *entry = entry_of_type(requested_, type);
   return entry != nullptr && covers(*entry, offset) ? entry->gres_cnt_node_alloc[offset] : 0;
 }
 
 // Slurm replays from the one list, and frees and launches from the other.
-void JobBooks::hold(std::size_t offset, std::size_t bit_count, const std::string &type,
-                    const Bits &bits) {
+void JobGres::set_allocated(std::size_t offset, std::size_t bit_count, const std::string &type,
+                            const Bits &bits) {
   for (const auto *entries : {&requested_, &allocated_}) {
     if (gres_job_state_t *entry = entry_of_type(*entries, type))
-      set_held(*entry, offset, bit_count, bits);
+      set_entry_bits(*entry, offset, bit_count, bits);
   }
 }
 
-void JobBooks::hold_nothing(std::size_t offset, std::size_t bit_count) {
+void JobGres::clear_allocated(std::size_t offset, std::size_t bit_count) {
   for (const auto *entries : {&requested_, &allocated_}) {
-    for (gres_job_state_t *entry : *entries) set_held(*entry, offset, bit_count, {});
+    for (gres_job_state_t *entry : *entries) set_entry_bits(*entry, offset, bit_count, {});
   }
 }
 
-void JobBooks::run_without_type() {
+void JobGres::run_without_type() {
   Requests requests = requests_as_written(job_);
   set_note(job_, awaited_type_variable, std::exchange(requests.at(0).type, ""));
   write_requests(job_.tres_per_node, job_.tres_per_task, requests);
   for (gres_job_state_t *entry : allocated_) set_type(*entry, "");
 }
 
-void JobBooks::await_type(const std::string &type) {
+void JobGres::await_type(const std::string &type) {
   Requests requests = requests_as_written(job_);
   requests.at(0).type = type;
   write_requests(job_.tres_per_node, job_.tres_per_task, requests);
@@ -189,18 +189,18 @@ void JobBooks::await_type(const std::string &type) {
   set_job_tres_req_str(&job_, false);
 }
 
-void JobBooks::make_explicit() {
-  for (gres_state_t *gres : items_of<gres_state_t>(job_.gres_list_req)) {
-    if (gres->plugin_id == gres_id(gres_name)) gres->config_flags |= GRES_CONF_EXPLICIT;
+void JobGres::make_explicit() {
+  for (gres_state_t *gres_state : items_of<gres_state_t>(job_.gres_list_req)) {
+    if (gres_state->plugin_id == gres_id(gres_name)) gres_state->config_flags |= GRES_CONF_EXPLICIT;
   }
 }
 
-void JobBooks::refresh_details() {
+void JobGres::refresh_details() {
   gres_stepmgr_job_build_details(job_.gres_list_alloc, job_.nodes, &job_.gres_detail_cnt,
                                  &job_.gres_detail_str, &job_.gres_used);
 }
 
-void JobBooks::hide_type(const Config &config) {
+void JobGres::hide_type(const Config &config) {
   // Slurm finds the entries for a whole plain node by their types.
   const auto is_plain = [&config](const node_record_t *node) {
     return config.is_plain(node->name);
@@ -209,7 +209,7 @@ void JobBooks::hide_type(const Config &config) {
   for (gres_job_state_t *entry : requested_) set_type(*entry, "");
 }
 
-void JobBooks::restore_type(const std::string &default_type) {
+void JobGres::restore_type(const std::string &default_type) {
   Requests requests = requests_as_written(job_);
   if (const auto awaited = note_on(job_, awaited_type_variable); awaited && !requests.empty()) {
     requests[0].type = *awaited;

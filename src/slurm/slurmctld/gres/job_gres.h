@@ -41,10 +41,10 @@ bool asks_in_another_form(const job_record_t &job);
 std::vector<GresItem> fpga_items(const job_record_t &job);
 
 // The caller holds slurmctld's job write lock.
-class JobBooks {
+class JobGres {
  public:
   // Nothing for a job without FPGAs.
-  static std::optional<JobBooks> of(job_record_t &job);
+  static std::optional<JobGres> of(job_record_t &job);
 
   // Fails for a form that job_submit/fpga refuses, which a job from before it can have.
   Result<Requests> requests() const;
@@ -52,11 +52,12 @@ class JobBooks {
   // In the order of the job's per-node arrays, which `offset` below indexes.
   std::vector<node_record_t *> nodes() const { return nodes_of(job_); }
 
-  Bits held(std::size_t offset) const { return bits_held(requested_, offset); }
+  Bits allocated(std::size_t offset) const { return allocated_bits(requested_, offset); }
   // These three are for a starting job, whose types are not hidden yet.
-  std::size_t count_held(std::size_t offset, const std::string &type) const;
-  void hold(std::size_t offset, std::size_t bit_count, const std::string &type, const Bits &bits);
-  void hold_nothing(std::size_t offset, std::size_t bit_count);
+  std::size_t count_allocated(std::size_t offset, const std::string &type) const;
+  void set_allocated(std::size_t offset, std::size_t bit_count, const std::string &type,
+                     const Bits &bits);
+  void clear_allocated(std::size_t offset, std::size_t bit_count);
   // For plain nodes whose FPGAs have none. restore_type() undoes it.
   void run_without_type();
 
@@ -76,7 +77,7 @@ class JobBooks {
   void restore_type(const std::string &default_type);
 
  private:
-  explicit JobBooks(job_record_t &job);
+  explicit JobGres(job_record_t &job);
 
   job_record_t &job_;
   std::vector<gres_job_state_t *> requested_;

@@ -19,17 +19,18 @@ void reallocate_bitmaps(bitstr_t **&array, std::size_t old_count, std::size_t co
 
 }  // namespace
 
-std::optional<NodeBooks> NodeBooks::of(const node_record_t &node) {
+std::optional<NodeGres> NodeGres::of(const node_record_t &node) {
   if (node.gres_list == nullptr) return std::nullopt;
   std::uint32_t id = gres_id(gres_name);
-  auto *gres = static_cast<gres_state_t *>(list_find_first(node.gres_list, gres_find_id, &id));
-  if (gres == nullptr || gres->gres_data == nullptr) return std::nullopt;
-  const NodeBooks books(*gres);
-  if (books.bit_count() == 0 || books.bit_count() == NO_VAL64) return std::nullopt;
-  return books;
+  auto *gres_state =
+      static_cast<gres_state_t *>(list_find_first(node.gres_list, gres_find_id, &id));
+  if (gres_state == nullptr || gres_state->gres_data == nullptr) return std::nullopt;
+  const NodeGres gres(*gres_state);
+  if (gres.bit_count() == 0 || gres.bit_count() == NO_VAL64) return std::nullopt;
+  return gres;
 }
 
-TypeCounts NodeBooks::types() const {
+TypeCounts NodeGres::types() const {
   if (state_.type_cnt == 0) return {{board_type, bit_count()}};
   TypeCounts types;
   for (std::size_t i = 0; i < state_.type_cnt; ++i)
@@ -37,19 +38,19 @@ TypeCounts NodeBooks::types() const {
   return types;
 }
 
-void NodeBooks::keep_plain(const Bits &held) {
+void NodeGres::keep_plain(const Bits &held) {
   if (state_.type_cnt == 0)
     gres_add_type(const_cast<char *>(board_type.c_str()), &state_, bit_count());
   const bool has_files = state_.gres_bit_alloc != nullptr &&
                          static_cast<std::size_t>(bit_size(state_.gres_bit_alloc)) == bit_count();
-  if (has_files && (state_.topo_cnt > 0 || state_.type_cnt == 1)) hold(held, {});
+  if (has_files && (state_.topo_cnt > 0 || state_.type_cnt == 1)) set_allocated(held, {});
   // Slurm does not charge it for a job that holds no type.
   if (state_.type_cnt != 1) return;
   state_.type_cnt_avail[0] = bit_count();
   state_.type_cnt_alloc[0] = state_.gres_cnt_alloc;
 }
 
-bool NodeBooks::matches(const Layout &layout) const {
+bool NodeGres::matches(const Layout &layout) const {
   std::size_t typed = 0;
   for (std::size_t i = 0; i < state_.type_cnt; ++i) {
     if (state_.type_cnt_avail[i] != layout.count(text_of(state_.type_name[i]))) return false;
@@ -58,8 +59,8 @@ bool NodeBooks::matches(const Layout &layout) const {
   return !state_.no_consume && typed == layout.offers().size() && typed == bit_count();
 }
 
-void NodeBooks::take_over(const Layout &layout) {
-  gres_.config_flags |= gres_flags;
+void NodeGres::take_over(const Layout &layout) {
+  gres_state_.config_flags |= gres_flags;
   // Otherwise the node's first registration makes Slurm rebuild the records.
   state_.gres_cnt_found = bit_count();
   state_.gres_cnt_avail = bit_count();
@@ -76,7 +77,7 @@ void NodeBooks::take_over(const Layout &layout) {
   }
 }
 
-bool NodeBooks::has_records_of(const Layout &layout) const {
+bool NodeGres::has_records_of(const Layout &layout) const {
   if (bit_count() != layout.offers().size() || state_.topo_cnt != bit_count() ||
       state_.topo_gres_bitmap == nullptr || state_.gres_bit_alloc == nullptr)
     return false;
@@ -87,8 +88,8 @@ bool NodeBooks::has_records_of(const Layout &layout) const {
          static_cast<std::size_t>(bit_set_count(overlaps)) == layout.overlapping(last).size();
 }
 
-void NodeBooks::count_blocked(const Layout &layout, Overrides &overrides) {
-  const std::vector<bool> blocked = layout.blocked_by(held());
+void NodeGres::count_blocked(const Layout &layout, Overrides &overrides) {
+  const std::vector<bool> blocked = layout.blocked_by(allocated());
   overrides.set(state_.gres_cnt_alloc,
                 static_cast<std::uint64_t>(std::ranges::count(blocked, true)));
   for (std::size_t type = 0; type < state_.type_cnt; ++type) {
@@ -99,14 +100,14 @@ void NodeBooks::count_blocked(const Layout &layout, Overrides &overrides) {
   }
 }
 
-void NodeBooks::hand_back() {
+void NodeGres::hand_back() {
   if (state_.topo_cnt != bit_count() || state_.topo_gres_bitmap == nullptr) return;
   for (std::size_t bit = 0; bit < bit_count(); ++bit) {
     assign_bitmap(state_.topo_gres_bitmap[bit], bit_count(), {bit});
   }
 }
 
-bool NodeBooks::has_free(const std::string &type) const {
+bool NodeGres::has_free(const std::string &type) const {
   const std::uint32_t id = gres_id(type);
   for (std::size_t record = 0; record < state_.topo_cnt; ++record) {
     if (state_.topo_type_id[record] == id &&
@@ -116,8 +117,8 @@ bool NodeBooks::has_free(const std::string &type) const {
   return false;
 }
 
-std::vector<std::uint64_t> NodeBooks::counts() const {
-  const Bits bits = held();
+std::vector<std::uint64_t> NodeGres::counts() const {
+  const Bits bits = allocated();
   std::vector<std::uint64_t> numbers(bits.begin(), bits.end());
   if (state_.topo_gres_cnt_alloc != nullptr) {
     numbers.insert(numbers.end(), state_.topo_gres_cnt_alloc,
@@ -128,7 +129,7 @@ std::vector<std::uint64_t> NodeBooks::counts() const {
   return numbers;
 }
 
-void NodeBooks::hold(const Bits &bits, const Bits &out) {
+void NodeGres::set_allocated(const Bits &bits, const Bits &out) {
   assign_bitmap(state_.gres_bit_alloc, bit_count(), bits);
   state_.gres_cnt_alloc = static_cast<std::uint64_t>(bit_set_count(state_.gres_bit_alloc));
   xfree(state_.gres_used);  // A cache of the counts, as text.
@@ -145,7 +146,7 @@ void NodeBooks::hold(const Bits &bits, const Bits &out) {
   }
 }
 
-bool NodeBooks::keeps_out(const Bits &out) const {
+bool NodeGres::keeps_out(const Bits &out) const {
   if (out.empty()) return true;
   if (state_.topo_cnt != bit_count() || state_.gres_bit_alloc == nullptr) return false;
   // A unit's own record is enough, as they all lapse together.
@@ -157,7 +158,7 @@ bool NodeBooks::keeps_out(const Bits &out) const {
   });
 }
 
-bool NodeBooks::overlaps_any(std::size_t record, const Bits &bits) const {
+bool NodeGres::overlaps_any(std::size_t record, const Bits &bits) const {
   bitstr_t *overlaps = state_.topo_gres_bitmap[record];
   return std::ranges::any_of(bits, [overlaps](std::size_t bit) {
     const auto offset = static_cast<bitoff_t>(bit);
@@ -165,7 +166,7 @@ bool NodeBooks::overlaps_any(std::size_t record, const Bits &bits) const {
   });
 }
 
-bool NodeBooks::is_taken_over(const Layout &layout) const {
+bool NodeGres::is_taken_over(const Layout &layout) const {
   if (state_.topo_cnt != bit_count() || state_.topo_gres_bitmap == nullptr) return false;
   for (std::size_t bit = 0; bit < bit_count(); ++bit) {
     bitstr_t *overlaps = state_.topo_gres_bitmap[bit];
@@ -179,7 +180,7 @@ bool NodeBooks::is_taken_over(const Layout &layout) const {
   return true;
 }
 
-void NodeBooks::resize_topology(std::size_t count) {
+void NodeGres::resize_topology(std::size_t count) {
   for (std::size_t i = 0; state_.topo_type_name != nullptr && i < state_.topo_cnt; ++i) {
     xfree(state_.topo_type_name[i]);
   }

@@ -17,10 +17,10 @@
 namespace sfpga::slurm {
 
 // The caller holds slurmctld's node write lock, or the read lock if it only sets Overrides.
-class NodeBooks {
+class NodeGres {
  public:
   // Nothing for a node whose Gres= has no fpga.
-  static std::optional<NodeBooks> of(const node_record_t &node);
+  static std::optional<NodeGres> of(const node_record_t &node);
 
   std::size_t bit_count() const { return state_.gres_cnt_config; }
   // Those of Gres= in slurm.conf. Units without one count as boards.
@@ -42,7 +42,7 @@ class NodeBooks {
   // overlapping records are not. Call hold() next.
   void hand_back();
 
-  Bits held() const { return bits_of(state_.gres_bit_alloc); }
+  Bits allocated() const { return bits_of(state_.gres_bit_alloc); }
   bool has_free(const std::string &type) const;
   bool is_idle() const { return state_.gres_cnt_alloc == 0; }
   // Every number from which Slurm tells what is free, for comparing.
@@ -50,7 +50,7 @@ class NodeBooks {
   // Sets the held bits, and derives every count from them. What overlaps a bit that is `out` of
   // service counts once more, as if a job that never ends had it. So to Slurm the node still has
   // all its units, and a job that needs them waits rather than being refused.
-  void hold(const Bits &bits, const Bits &out);
+  void set_allocated(const Bits &bits, const Bits &out);
   // Slurm drops those counts whenever it replays its jobs, as at `scontrol update partition`.
   bool keeps_out(const Bits &out) const;
 
@@ -61,14 +61,14 @@ class NodeBooks {
   void count_blocked(const Layout &layout, Overrides &overrides);
 
  private:
-  explicit NodeBooks(gres_state_t &gres)
-      : gres_(gres), state_(*static_cast<gres_node_state_t *>(gres.gres_data)) {}
+  explicit NodeGres(gres_state_t &gres_state)
+      : gres_state_(gres_state), state_(*static_cast<gres_node_state_t *>(gres_state.gres_data)) {}
 
   bool is_taken_over(const Layout &layout) const;
   bool overlaps_any(std::size_t record, const Bits &bits) const;
   void resize_topology(std::size_t count);
 
-  gres_state_t &gres_;
+  gres_state_t &gres_state_;
   gres_node_state_t &state_;
 };
 

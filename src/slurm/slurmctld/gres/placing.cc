@@ -12,29 +12,29 @@ namespace {
 
 struct Choice {
   std::size_t offset;
-  NodeBooks node;
+  NodeGres node;
   const Layout *layout;
   Picks picks;
 };
 
 class Placer {
  public:
-  Placer(const Site &site, const Service &service, const History &history, job_record_t &job,
-         JobBooks &books, Allocation &allocation)
-      : site_(site),
-        service_(service),
+  Placer(const ControllerConfig &config, const NodeExtraCache &extras, const History &history,
+         job_record_t &job, JobGres &gres, Allocation &allocation)
+      : config_(config),
+        extras_(extras),
         history_(history),
         job_(job),
-        books_(books),
+        gres_(gres),
         allocation_(allocation) {}
 
   Status place(const Selection &selection, const CountsByNode &counts) {
-    const std::vector<node_record_t *> nodes = books_.nodes();
+    const std::vector<node_record_t *> nodes = gres_.nodes();
     Demand demand = TRY(read_demand(nodes.size()));
     std::vector<Choice> choices;
     for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
       const std::string name = nodes[offset]->name;
-      if (site_.config.is_plain(name)) {
+      if (config_.is_plain(name)) {
         if (demand.needs_agent()) return fail("{}", demand.plain_misfit(name));
       } else if (selection.takes_all && counts.at(offset).at(0) == 0) {
         allocation_.has_bare_nodes = true;
@@ -43,40 +43,38 @@ class Placer {
         choices.push_back(TRY(choose(*nodes[offset], offset, demand, counts.at(offset), closed)));
       }
     }
-    if (site_.config.fabric.connects_ports())
+    if (config_.fabric.connects_ports())
       allocation_.network = TRY(network_of(choices, links_of(job_)));
-    allocation_.channel_devices = site_.config.fabric.device;
+    allocation_.channel_devices = config_.fabric.device;
     for (Choice &choice : choices) charge(choice, nodes[choice.offset]->name, demand.requests());
     allocation_.is_self_loaded =
         demand.designs().empty() &&
         !std::ranges::all_of(demand.requests(), [this](auto &one) { return is_of_regions(one); });
     // At a restart Slurm ends a job that holds a type which slurm.conf does not give its node.
-    if (std::ranges::any_of(nodes, has_untyped_fpgas)) books_.run_without_type();
+    if (std::ranges::any_of(nodes, has_untyped_fpgas)) gres_.run_without_type();
     return {};
   }
 
  private:
-  bool is_of_regions(const Request &request) const {
-    return site_.config.is_region_type(request.type);
-  }
+  bool is_of_regions(const Request &request) const { return config_.is_region_type(request.type); }
 
   Result<Demand> read_demand(std::size_t node_count) {
     // Such a job is held once it is back in the queue.
-    if (!site_.problem.empty() || !books_.requests())
+    if (!config_.problem.empty() || !gres_.requests())
       allocation_.is_put_back = may_be_requeued(job_);
-    if (!site_.problem.empty()) return fail("{}", site_.problem);
-    const Requests requests = TRY(books_.requests());
+    if (!config_.problem.empty()) return fail("{}", config_.problem);
+    const Requests requests = TRY(gres_.requests());
     Strings types;
     for (const Request &request : requests) types.push_back(request.type);
     allocation_.type = join(types);
     allocation_.may_bring_designs =
         std::ranges::any_of(requests, [this](auto &one) { return is_of_regions(one); }) &&
-        JobTerms::of_job(job_).may_bring_designs(site_);
+        JobConstraints::of_job(job_).may_bring_designs(config_);
     allocation_.designs = TRY(next_designs_of(job_, designs_variable));
     allocation_.always_loads = note_on(job_, reload_variable).has_value();
-    TRY(check_designs(site_.config, requests, allocation_.designs, allocation_.may_bring_designs));
-    Demand demand(site_.config, requests, allocation_.designs, constraint_in_use(job_),
-                  TRY(ports_for_links(site_.config, requests, links_of(job_), node_count)));
+    TRY(check_designs(config_, requests, allocation_.designs, allocation_.may_bring_designs));
+    Demand demand(config_, requests, allocation_.designs, constraint_in_use(job_),
+                  TRY(ports_for_links(config_, requests, links_of(job_), node_count)));
     allocation_.designs = demand.designs();
     return demand;
   }
@@ -85,67 +83,67 @@ class Placer {
   // would have, can Slurm have chosen a node that will not do.
   Result<Choice> choose(const node_record_t &node, std::size_t offset, Demand &demand,
                         Counts counts, const Bits &closed) {
-    auto books = NodeBooks::of(node);
-    if (!books) return fail("slurm.conf gives {} no FPGAs", node.name);
-    const Layout *layout = TRY(agreed_layout(site_, node, *books));
+    auto gres = NodeGres::of(node);
+    if (!gres) return fail("slurm.conf gives {} no FPGAs", node.name);
+    const Layout *layout = TRY(agreed_layout(config_, node, *gres));
     // Slurm can rebuild an idle node's records when it registers.
-    books->take_over(*layout);
-    Bits held = books->held();
-    const Bits &out = service_.out_of(node.name);
-    books->hold(held, out);
+    gres->take_over(*layout);
+    Bits held = gres->allocated();
+    const Bits &out = extras_.out_of(node.name);
+    gres->set_allocated(held, out);
     for (std::size_t nth = 0; nth < counts.size(); ++nth)
       counts[nth] = std::max<std::size_t>(counts[nth], demand.requests().at(nth).count);
 
-    Demand any_units(site_.config, demand.requests(), {}, "");
+    Demand any_units(config_, demand.requests(), {}, "");
     const bool had_enough = out.empty() || any_units.place(*layout, held, counts);
     append(held, out);
     append(held, closed);
     if (auto picks = pick(*layout, node.name, offset, held, demand, counts))
-      return Choice{offset, *books, layout, std::move(*picks)};
+      return Choice{offset, *gres, layout, std::move(*picks)};
     if (!any_units.place(*layout, held, counts) && demand.requests().size() == 1) {
       // Slurm chose the node just before it heard of that.
       if (had_enough && !out.empty()) {
         allocation_.is_put_back = allocation_.met_fault = may_be_requeued(job_);
-        return fail("{} has units out of service: {}", node.name, service_.describe(node.name));
+        return fail("{} has units out of service: {}", node.name, extras_.describe(node.name));
       }
       return fail("Slurm started the job on {}, which has fewer than {} free units of type {}",
                   node.name, counts[0], allocation_.type);
     }
-    allocation_.is_put_back =
-        may_be_requeued(job_) && (demand.fit(*layout).is_possible || !site_.lack_of_select.empty());
+    allocation_.is_put_back = may_be_requeued(job_) &&
+                              (demand.fit(*layout).is_possible || !config_.lack_of_select.empty());
     return fail("no free unit of {} will do: {}", node.name, demand.misfit(*layout, held));
   }
 
   std::optional<Picks> pick(const Layout &layout, const std::string &node, std::size_t offset,
                             const Bits &held, Demand &demand, const Counts &counts) {
     const Preference preference(
-        site_.parameters.placement,
-        history_.merits(layout, job_, node, offset,
+        config_.parameters.placement,
+        history_.scores(layout, job_, node, offset,
                         allocation_.always_loads ? Designs{} : allocation_.designs));
     const auto holds_design = [&](std::size_t bit) { return preference.of(bit).holds_design; };
     const bool has_met_fault = faults_met_by(job_) > 0;
-    Bits avoided = service_.cleaning_of(node);
+    Bits avoided = extras_.cleaning_of(node);
     // What has made one region fail it may well be wrong with the whole board.
-    if (has_met_fault) append(avoided, service_.out_of(node));
+    if (has_met_fault) append(avoided, extras_.out_of(node));
     // Only a requeue can end the wait for a cleaning, and a job waits in vain only once.
     const bool may_wait =
         preference.placement == Placement::delay && !has_met_fault && may_be_requeued(job_);
     if (may_wait) std::erase_if(avoided, holds_design);
     std::optional<Picks> picks = demand.place(layout, held, counts, preference, avoided);
-    const auto has_stand_in = [&](std::size_t bit) {
+    const auto has_alternative = [&](std::size_t bit) {
       Bits without = held;
       without.push_back(bit);
       return holds_design(bit) && demand.place(layout, without, counts);
     };
-    if (may_wait && picks && std::ranges::any_of(all_bits(*picks), has_stand_in))
-      allocation_.cleaning_wait_s[node] = site_.parameters.delay_s;
+    if (may_wait && picks && std::ranges::any_of(all_bits(*picks), has_alternative))
+      allocation_.cleaning_wait_s[node] = config_.parameters.delay_s;
     return picks;
   }
 
   // Empty if its units have no ports.
   Result<Network> network_of(const std::vector<Choice> &choices, const std::string &spec) const {
     Network network{{}, spec, allocation_.is_component, 0};
-    const std::vector<node_record_t *> nodes = books_.nodes();
+    const std::vector<node_record_t *> nodes = gres_.nodes();
     for (const Choice &choice : choices) {
       network.members.push_back(member_of(nodes[choice.offset]->name, *choice.layout,
                                           units_of(*choice.layout, choice.picks)));
@@ -153,7 +151,7 @@ class Placer {
     if (network.ports().empty()) return Network{};
     for (const job_record_t *component : components_of(job_)) {
       const Network &other = allocation_of(*component)->network;
-      const BridgeSettings &bridge = site_.config.fabric.bridge;
+      const BridgeSettings &bridge = config_.fabric.bridge;
       const auto is_elsewhere = [&](const Member &member) {
         return member.node != network.members[0].node;
       };
@@ -167,29 +165,30 @@ class Placer {
   }
 
   void charge(Choice &choice, const std::string &node, const Requests &requests) {
-    Bits held = choice.node.held();
+    Bits held = choice.node.allocated();
     append(held, all_bits(choice.picks));
-    choice.node.hold(held, service_.out_of(node));
+    choice.node.set_allocated(held, extras_.out_of(node));
     for (std::size_t nth = 0; nth < requests.size(); ++nth)
-      books_.hold(choice.offset, choice.node.bit_count(), requests[nth].type, choice.picks[nth]);
+      gres_.set_allocated(choice.offset, choice.node.bit_count(), requests[nth].type,
+                          choice.picks[nth]);
     allocation_.units[node] = units_of(*choice.layout, choice.picks);
     allocation_.layouts[node] = choice.layout->fingerprint();
   }
 
-  const Site &site_;
-  const Service &service_;
+  const ControllerConfig &config_;
+  const NodeExtraCache &extras_;
   const History &history_;
   job_record_t &job_;
-  JobBooks &books_;
+  JobGres &gres_;
   Allocation &allocation_;
 };
 
 // If no node has to wait for another job's load.
-unsigned time_to_prepare_s(const Site &site, const Allocation &allocation) {
+unsigned time_to_prepare_s(const ControllerConfig &config, const Allocation &allocation) {
   unsigned longest = 10;
   for (const auto &[node, units] : allocation.units) {
-    const Layout &layout = *site.config.layout_of(node);
-    unsigned seconds = allocation.network.members.empty() ? 0 : 2 * site.config.fabric.timeout_s;
+    const Layout &layout = *config.layout_of(node);
+    unsigned seconds = allocation.network.members.empty() ? 0 : 2 * config.fabric.timeout_s;
     for (const std::string &name : units) {
       const Model &model = layout.boards()[layout.find_unit(name)->board].model;
       seconds += model.clean_timeout_s + model.load_timeout_s;
@@ -201,36 +200,37 @@ unsigned time_to_prepare_s(const Site &site, const Allocation &allocation) {
 
 }  // namespace
 
-CountsByNode undo_slurms_pick(const Config &config, const Service &service, JobBooks &job) {
+CountsByNode undo_slurms_pick(const Config &config, const NodeExtraCache &extras, JobGres &job) {
   const std::vector<node_record_t *> nodes = job.nodes();
   const Requests requests = job.requests().value_or(Requests{});
   CountsByNode counts(nodes.size());
   for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
     for (const Request &request : requests)
-      counts[offset].push_back(job.count_held(offset, request.type));
-    auto node = NodeBooks::of(*nodes[offset]);
+      counts[offset].push_back(job.count_allocated(offset, request.type));
+    auto node = NodeGres::of(*nodes[offset]);
     if (!node || config.is_plain(nodes[offset]->name)) continue;
-    const Bits picked = job.held(offset);
-    Bits held = node->held();
+    const Bits picked = job.allocated(offset);
+    Bits held = node->allocated();
     std::erase_if(held, [&picked](std::size_t bit) { return contains(picked, bit); });
-    node->hold(held, service.out_of(nodes[offset]->name));
-    job.hold_nothing(offset, node->bit_count());
+    node->set_allocated(held, extras.out_of(nodes[offset]->name));
+    job.clear_allocated(offset, node->bit_count());
   }
   return counts;
 }
 
-void place_job(const Site &site, const Service &service, const History &history, job_record_t &job,
-               const Selection &selection, const CountsByNode &counts, Allocation &allocation) {
-  JobBooks books = JobBooks::of(job).value();
+void place_job(const ControllerConfig &config, const NodeExtraCache &extras, const History &history,
+               job_record_t &job, const Selection &selection, const CountsByNode &counts,
+               Allocation &allocation) {
+  JobGres gres = JobGres::of(job).value();
   allocation.is_component = job.het_job_id != 0;
   if (allocation.error.empty()) {
     const Status placed =
-        Placer(site, service, history, job, books, allocation).place(selection, counts);
+        Placer(config, extras, history, job, gres, allocation).place(selection, counts);
     if (!placed) allocation.error = placed.error().message;
   }
-  if (is_sallocs(job)) allocation.client_wait_s = time_to_prepare_s(site, allocation);
-  books.hide_type(site.config);
-  books.refresh_details();
+  if (is_salloc_job(job)) allocation.client_wait_s = time_to_prepare_s(config, allocation);
+  gres.hide_type(config);
+  gres.refresh_details();
 }
 
 Strings units_of(const Layout &layout, const Picks &picks) {
@@ -250,15 +250,15 @@ Member member_of(const std::string &node, const Layout &layout, const Strings &u
   return member;
 }
 
-Result<const Layout *> agreed_layout(const Site &site, const node_record_t &node,
-                                     const NodeBooks &books) {
-  const Layout *layout = site.config.layout_of(node.name);
+Result<const Layout *> agreed_layout(const ControllerConfig &config, const node_record_t &node,
+                                     const NodeGres &gres) {
+  const Layout *layout = config.layout_of(node.name);
   if (layout == nullptr) {
     return fail(
         "slurm.conf gives {} FPGAs, and fpga.yaml does not list it, in nodes or plain_nodes",
         node.name);
   }
-  if (!books.matches(*layout)) {
+  if (!gres.matches(*layout)) {
     return fail("slurm.conf and fpga.yaml differ on {}; set Gres={}", node.name, layout->gres());
   }
   return layout;

@@ -22,16 +22,17 @@ using CountsByNode = std::vector<Counts>;
 
 // Slurm has chosen the nodes and counted right, but its bits may be of the wrong type, and it has
 // charged only that type. On a plain node its pick stands.
-CountsByNode undo_slurms_pick(const Config &config, const Service &service, JobBooks &job);
+CountsByNode undo_slurms_pick(const Config &config, const NodeExtraCache &extras, JobGres &job);
 
 // Then picks units, charges all that they overlap, and fills in `allocation`. If the job cannot
 // have its units, or `allocation` holds an error already, it gets none on any node.
-void place_job(const Site &site, const Service &service, const History &history, job_record_t &job,
-               const Selection &selection, const CountsByNode &counts, Allocation &allocation);
+void place_job(const ControllerConfig &config, const NodeExtraCache &extras, const History &history,
+               job_record_t &job, const Selection &selection, const CountsByNode &counts,
+               Allocation &allocation);
 
 // The node's layout, if slurm.conf and fpga.yaml agree on it.
-Result<const Layout *> agreed_layout(const Site &site, const node_record_t &node,
-                                     const NodeBooks &books);
+Result<const Layout *> agreed_layout(const ControllerConfig &config, const node_record_t &node,
+                                     const NodeGres &gres);
 
 // In the order of the job's requests, and within each by name.
 Strings units_of(const Layout &layout, const Picks &picks);

@@ -41,7 +41,7 @@ Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_re
   Bits bits;
   for (gres_job_state_t *entry : entries) {
     // A reservation's arrays go by the node's index.
-    for (const std::size_t bit : bits_held({entry}, static_cast<std::size_t>(node.index))) {
+    for (const std::size_t bit : allocated_bits({entry}, static_cast<std::size_t>(node.index))) {
       if (bit >= layout.offers().size()) continue;
       // One that was made without the select plugin has a region's bit for that region's board.
       const Bits &overlapping = layout.overlapping(bit);
@@ -74,7 +74,7 @@ void follow_node_indexes() {
   }
 }
 
-void publish_reservations(const Site &site, Service &service) {
+void publish_reservations(const ControllerConfig &config, NodeExtraCache &extras) {
   std::map<std::string, std::vector<ReservedUnit>> by_node;
   for (const slurmctld_resv_t *reservation : reservations_of_units()) {
     // Such a one moves ahead of the clock, and never begins.
@@ -82,17 +82,17 @@ void publish_reservations(const Site &site, Service &service) {
     const auto entries = fpga_entries(reservation->gres_list_alloc);
     for (int i = 0; const node_record_t *node = next_node_bitmap(reservation->node_bitmap, &i);
          ++i) {
-      const Layout *layout = site.config.layout_of(node->name);
+      const Layout *layout = config.layout_of(node->name);
       if (layout == nullptr) continue;
       for (const std::string &unit : layout->unit_names(reserved_bits(entries, *node, *layout)))
         by_node[node->name].push_back({unit, reservation->start_time, reservation->end_time});
     }
   }
-  for (const NodeGroup &group : site.config.groups) {
+  for (const NodeGroup &group : config.groups) {
     for (const std::string &node : group.nodes) {
       const std::vector<ReservedUnit> &units = by_node[node];
-      if (service.health_of(node).reserved != units)
-        service.amend(site, node, [&units](NodeHealth &health) { health.reserved = units; });
+      if (extras.extra_of(node).reserved != units)
+        extras.amend(config, node, [&units](NodeExtra &extra) { extra.reserved = units; });
     }
   }
 }

@@ -16,6 +16,6 @@ std::vector<const slurmctld_resv_t *> reservations_of_units();
 // Before 26.05 Slurm leaves reserved units at the indexes that their nodes had when it saved them.
 void follow_node_indexes();
 // Into each node's Extra, since Slurm shows only their counts.
-void publish_reservations(const Site &site, Service &service);
+void publish_reservations(const ControllerConfig &config, NodeExtraCache &extras);
 
 }  // namespace sfpga::slurm

@@ -11,18 +11,18 @@ void drop_allocation(job_record_t &job) {
   job.switch_jobinfo = nullptr;
 }
 
-bool Holdings::adopt(job_record_t &job) {
+bool ActiveAllocations::adopt(job_record_t &job) {
   const Allocation *allocation = allocation_of(job);
   if (allocation == nullptr || !channel_of_job_.emplace(job.job_id, allocation->channel).second) {
     return false;
   }
-  if (allocation->channel != no_channel) channels_.hold(allocation->channel);
+  if (allocation->channel != no_channel) channels_.mark_used(allocation->channel);
   watch_.on_adoption(job, *allocation);
   if (!is_under_way(job)) note_ending(job);
   return true;
 }
 
-Allocation &Holdings::open(job_record_t &job) {
+Allocation &ActiveAllocations::open(job_record_t &job) {
   close(job.job_id);  // Of its last run, if it was requeued.
   reap();
   auto fresh = std::make_unique<Allocation>();
@@ -38,36 +38,36 @@ Allocation &Holdings::open(job_record_t &job) {
   return *allocation_of(job);
 }
 
-void Holdings::note_ending(const job_record_t &job) {
+void ActiveAllocations::note_ending(const job_record_t &job) {
   if (channel_of_job_.contains(job.job_id)) ending_.insert(job.job_id);
 }
 
-void Holdings::reap() {
+void ActiveAllocations::reap() {
   for (const std::uint32_t job_id : std::vector(ending_.begin(), ending_.end()))
     close_if_over(job_id);
 }
 
-std::vector<std::uint32_t> Holdings::job_ids() const {
+std::vector<std::uint32_t> ActiveAllocations::job_ids() const {
   std::vector<std::uint32_t> ids;
   ids.reserve(channel_of_job_.size());
   for (const auto &entry : channel_of_job_) ids.push_back(entry.first);
   return ids;
 }
 
-std::vector<std::uint32_t> Holdings::reap_unannounced() {
+std::vector<std::uint32_t> ActiveAllocations::reap_unannounced() {
   reap();
   std::vector<std::uint32_t> ended = job_ids();
   std::erase_if(ended, [this](std::uint32_t job_id) { return !close_if_over(job_id); });
   return ended;
 }
 
-std::optional<Channel> Holdings::find_channel(const job_record_t &job) {
+std::optional<Channel> ActiveAllocations::find_channel(const job_record_t &job) {
   if (const job_record_t *leader =
           job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr) {
     for (const job_record_t *component : items_of<job_record_t>(leader->het_job_list)) {
       const Allocation *shared = allocation_of(*component);
       if (shared == nullptr || shared->channel == no_channel) continue;
-      channels_.hold(shared->channel);
+      channels_.mark_used(shared->channel);
       return shared->channel;
     }
   }
@@ -82,14 +82,14 @@ std::optional<Channel> Holdings::find_channel(const job_record_t &job) {
   return channels_.acquire_spare(watch_.is_withheld);
 }
 
-bool Holdings::close_if_over(std::uint32_t job_id) {
+bool ActiveAllocations::close_if_over(std::uint32_t job_id) {
   const job_record_t *job = find_job_record(job_id);
   if (job != nullptr && is_active(*job)) return false;
   close(job_id);
   return true;
 }
 
-void Holdings::close(std::uint32_t job_id) {
+void ActiveAllocations::close(std::uint32_t job_id) {
   ending_.erase(job_id);
   if (const auto closed = channel_of_job_.extract(job_id)) channels_.release(closed.mapped());
   job_record_t *job = find_job_record(job_id);

@@ -28,7 +28,7 @@ inline std::optional<JobRecord> record_in(const job_record_t &job) {
 void drop_allocation(job_record_t &job);
 
 // The caller holds slurmctld's job write lock.
-class Holdings {
+class ActiveAllocations {
  public:
   struct Watch {
     std::function<void(const job_record_t &, const Allocation &)> on_adoption;
@@ -37,8 +37,8 @@ class Holdings {
     ChannelPool::IsWithheld is_withheld;
   };
 
-  Holdings() = default;
-  Holdings(ChannelPool channels, Watch watch)
+  ActiveAllocations() = default;
+  ActiveAllocations(ChannelPool channels, Watch watch)
       : channels_(std::move(channels)), watch_(std::move(watch)) {}
 
   // Takes note of a job's allocation, such as one that was unpacked at start-up. True if it was

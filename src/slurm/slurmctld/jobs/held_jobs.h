@@ -16,26 +16,26 @@
 namespace sfpga::slurm {
 
 // For one pass over the jobs, under slurmctld's job and node write locks.
-class Holds {
+class HeldJobs {
  public:
-  Holds(const Site &site, const Service &service, const Slots &slots)
-      : site_(site), service_(service), slots_(slots), demands_(site.config) {}
+  HeldJobs(const ControllerConfig &config, const NodeExtraCache &extras, const Slots &slots)
+      : config_(config), extras_(extras), slots_(slots), demands_(config) {}
 
   // `books` are those of a job that asks for units.
-  void review(job_record_t &job, const std::optional<JobBooks> &books);
+  void review(job_record_t &job, const std::optional<JobGres> &gres);
   // Of all pending jobs that were submitted or requeued since then.
   void review_since(time_t since);
 
  private:
-  std::string problem_of(const job_record_t &job, const std::optional<JobBooks> &books);
+  std::string problem_of(const job_record_t &job, const std::optional<JobGres> &gres);
   std::string problem_of(const SlotRequest &request);
   std::string lack_of_select(const job_record_t &job, Demand *demand);
   std::string shortage_of(const job_record_t &job, Demand &demand);
   std::string shortage_of(const SlotRequest &request) const;
-  std::string find_shortage(const JobTerms &terms, Demand &demand);
+  std::string find_shortage(const JobConstraints &constraints, Demand &demand);
 
-  const Site &site_;
-  const Service &service_;
+  const ControllerConfig &config_;
+  const NodeExtraCache &extras_;
   const Slots &slots_;
   // Most jobs ask what another has.
   Demands demands_;
@@ -45,6 +45,7 @@ class Holds {
 };
 
 // Before Slurm applies an update to a pending job, which must then be reviewed.
-Status make_way_for_update(const Site &site, job_record_t &job, const job_desc_msg_t &update);
+Status make_way_for_update(const ControllerConfig &config, job_record_t &job,
+                           const job_desc_msg_t &update);
 
 }  // namespace sfpga::slurm

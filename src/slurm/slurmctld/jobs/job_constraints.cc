@@ -68,45 +68,45 @@ const std::set<std::string> *reach_of(const Config &config, const std::string &p
 }
 
 TypeCounts types_of(const node_record_t &node) {
-  const auto books = NodeBooks::of(node);
-  return books ? books->types() : TypeCounts{};
+  const auto gres = NodeGres::of(node);
+  return gres ? gres->types() : TypeCounts{};
 }
 
 }  // namespace
 
-JobTerms JobTerms::of_submission(const job_desc_msg_t &desc) {
-  JobTerms terms;
-  terms.uid = desc.user_id;
-  terms.gid = desc.group_id;
-  terms.identity = static_cast<const identity_t *>(desc.id);
-  terms.node_count = std::max<std::size_t>(1, nodes_in(text_of(desc.req_nodes)).size());
-  terms.apply(desc);
-  terms.partitions = split(partition_of(desc));
-  terms.pool =
+JobConstraints JobConstraints::of_submission(const job_desc_msg_t &desc) {
+  JobConstraints constraints;
+  constraints.uid = desc.user_id;
+  constraints.gid = desc.group_id;
+  constraints.identity = static_cast<const identity_t *>(desc.id);
+  constraints.node_count = std::max<std::size_t>(1, nodes_in(text_of(desc.req_nodes)).size());
+  constraints.apply(desc);
+  constraints.partitions = split(partition_of(desc));
+  constraints.pool =
       slot_request_in(desc.spank_job_env, desc.spank_job_env_size).value_or(SlotRequest{}).pool;
-  return terms;
+  return constraints;
 }
 
-JobTerms JobTerms::of_job(const job_record_t &job) {
-  JobTerms terms;
-  terms.uid = job.user_id;
-  terms.gid = job.group_id;
-  terms.identity = job.id;
-  terms.partitions = split(text_of(job.partition));
-  terms.account = text_of(job.account);
-  terms.reservation = text_of(job.resv_name);
-  terms.kills_on_node_failure = job.kill_on_node_fail != 0;
-  terms.pool = slot_request_of(job).value_or(SlotRequest{}).pool;
-  if (job.details == nullptr) return terms;
-  terms.constraint = text_of(job.details->features);
-  terms.required_nodes = text_of(job.details->req_nodes);
-  terms.excluded_nodes = text_of(job.details->exc_nodes);
-  terms.node_count = std::max<std::size_t>(1, job.details->min_nodes);
-  if (is_set(job.details->min_cpus)) terms.cpus = job.details->min_cpus;
-  return terms;
+JobConstraints JobConstraints::of_job(const job_record_t &job) {
+  JobConstraints constraints;
+  constraints.uid = job.user_id;
+  constraints.gid = job.group_id;
+  constraints.identity = job.id;
+  constraints.partitions = split(text_of(job.partition));
+  constraints.account = text_of(job.account);
+  constraints.reservation = text_of(job.resv_name);
+  constraints.kills_on_node_failure = job.kill_on_node_fail != 0;
+  constraints.pool = slot_request_of(job).value_or(SlotRequest{}).pool;
+  if (job.details == nullptr) return constraints;
+  constraints.constraint = text_of(job.details->features);
+  constraints.required_nodes = text_of(job.details->req_nodes);
+  constraints.excluded_nodes = text_of(job.details->exc_nodes);
+  constraints.node_count = std::max<std::size_t>(1, job.details->min_nodes);
+  if (is_set(job.details->min_cpus)) constraints.cpus = job.details->min_cpus;
+  return constraints;
 }
 
-bool JobTerms::apply(const job_desc_msg_t &update) {
+bool JobConstraints::apply(const job_desc_msg_t &update) {
   bool is_touched = update.partition != nullptr;
   if (update.partition != nullptr) partitions = split(update.partition);
   const std::initializer_list<std::pair<std::string *, const char *>> texts = {
@@ -125,7 +125,7 @@ bool JobTerms::apply(const job_desc_msg_t &update) {
   return is_touched || is_set(update.min_nodes) || !kills_on_node_failure;
 }
 
-Hosts JobTerms::hosts(const Config &config, bool and_all_others) const {
+Hosts JobConstraints::hosts(const Config &config, bool and_all_others) const {
   std::vector<bitstr_t *> open_to_it;
   for (std::string name : partitions) {
     const part_record_t *partition = find_part_record(name.data());
@@ -160,24 +160,25 @@ Hosts JobTerms::hosts(const Config &config, bool and_all_others) const {
   return hosts;
 }
 
-std::size_t JobTerms::nodes_needed(const Hosts &hosts) const {
+std::size_t JobConstraints::nodes_needed(const Hosts &hosts) const {
   std::size_t largest = 0;
   for (const Host &host : hosts) largest = std::max(largest, host.is_allowed ? host.cpus : 0);
   return largest == 0 ? node_count : std::max(node_count, (cpus + largest - 1) / largest);
 }
 
-Result<unsigned> JobTerms::ports_for(const Config &config, const Requests &requests,
-                                     const std::string &spec) const {
+Result<unsigned> JobConstraints::ports_for(const Config &config, const Requests &requests,
+                                           const std::string &spec) const {
   return spec.empty() ? 0 : ports_for_links(config, requests, spec, nodes_needed(hosts(config)));
 }
 
-bool JobTerms::may_bring_designs(const Site &site) const {
-  const Audience &audience = site.config.user_designs_on_regions;
+bool JobConstraints::may_bring_designs(const ControllerConfig &config) const {
+  const Audience &audience = config.user_designs_on_regions;
   Applicant applicant{partitions, "", [&](const std::string &name) {
                         if (identity != nullptr && identity->gr_names != nullptr)
                           return names_group(*identity, name);
-                        const auto group = site.group_ids.find(name);
-                        return group != site.group_ids.end() && has_group(uid, gid, group->second);
+                        const auto group = config.group_ids.find(name);
+                        return group != config.group_ids.end() &&
+                               has_group(uid, gid, group->second);
                       }};
   // Otherwise anyone can name any account.
   if (!audience.accounts.empty() && (accounting_enforce & ACCOUNTING_ENFORCE_ASSOCS) != 0)

@@ -12,7 +12,7 @@
 namespace sfpga::slurm {
 
 // The caller holds slurmctld's node and partition locks, at least for reading.
-struct JobTerms {
+struct JobConstraints {
   uid_t uid = 0;
   gid_t gid = 0;
   Strings partitions;
@@ -27,8 +27,8 @@ struct JobTerms {
   bool kills_on_node_failure = true;
   const identity_t *identity = nullptr;  // As the client has sent it, under auth/slurm.
 
-  static JobTerms of_submission(const job_desc_msg_t &desc);
-  static JobTerms of_job(const job_record_t &job);
+  static JobConstraints of_submission(const job_desc_msg_t &desc);
+  static JobConstraints of_job(const job_record_t &job);
 
   // False if the update changes none of them.
   bool apply(const job_desc_msg_t &update);
@@ -43,7 +43,7 @@ struct JobTerms {
   Result<unsigned> ports_for(const Config &config, const Requests &requests,
                              const std::string &spec) const;
 
-  bool may_bring_designs(const Site &site) const;
+  bool may_bring_designs(const ControllerConfig &config) const;
 };
 
 // The types of each plain node.

@@ -64,7 +64,7 @@ inline std::string links_of(const job_record_t &job) {
   return note_on(job, links_variable).value_or("");
 }
 
-inline bool is_sallocs(const job_record_t &job) {
+inline bool is_salloc_job(const job_record_t &job) {
   return job.batch_flag == 0 && note_on(job, allocator_variable);
 }
 

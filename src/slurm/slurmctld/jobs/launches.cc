@@ -35,7 +35,7 @@ std::size_t nodes_preparing(job_record_t &job) {
   return count;
 }
 
-void hold_client(job_record_t &job, Allocation &allocation) {
+void begin_prolog(job_record_t &job, Allocation &allocation) {
   if (job.details == nullptr || job.details->prolog_running != 0) return;
   job.details->prolog_running = 1;
   allocation.client_held_until = time(nullptr) + allocation.client_wait_s;
@@ -92,7 +92,7 @@ void share_refusal(job_record_t &job) {
   }
 }
 
-void put_back(job_record_t &job) {
+void requeue_job(job_record_t &job) {
   const Allocation &allocation = *allocation_of(job);
   log_info(fmt::format("job {} is requeued: {}", job.job_id,
                        record_in(job).value_or(JobRecord{}).error));
@@ -134,7 +134,9 @@ std::uint64_t faults_met_by(job_record_t &job) {
   return parse_unsigned(note_on(leader_of(job), faults_met_variable).value_or("")).value_or(0);
 }
 
-bool was_put_back(job_record_t &job) { return faults_met_by(job) > 0 || has_been_refused(job); }
+bool was_requeued_by_us(job_record_t &job) {
+  return faults_met_by(job) > 0 || has_been_refused(job);
+}
 
 void Launches::take_report(job_record_t &job, const NodeReport &report,
                            const std::function<bool()> &tries_elsewhere) {
@@ -144,13 +146,13 @@ void Launches::take_report(job_record_t &job, const NodeReport &report,
   if (report.event == node_event::begun) {
     // A report that timed out on its node can come after the next one.
     if (allocation->client_wait_s > 0 && !allocation->ready_nodes.contains(report.node))
-      hold_client(job, *allocation);
+      begin_prolog(job, *allocation);
     if (allocation->client_held_until != 0)
       deadlines_.emplace(allocation->client_held_until, job.job_id);
   } else if (report.event == node_event::no_script) {
     // Otherwise Slurm still has the launch, and a second one would fail the job.
     if (std::exchange(allocation->launch_may_be_lost, false)) {
-      errands_[job.job_id] = {report.job, Errand::launch_script};
+      errands_[job.job_id] = {report.job, DeferredAction::launch_script};
     }
   } else if (report.event == node_event::prepared) {
     take_outcome(job, report, tries_elsewhere);
@@ -158,7 +160,7 @@ void Launches::take_report(job_record_t &job, const NodeReport &report,
     // A report that timed out on its node can come after the last one.
     if (allocation->ready_nodes.contains(report.node)) return;
     give_time_back(job);
-    hold_warning(job);
+    defer_warning(job);
   } else if (auto record = record_in(job)) {
     if (report.event == node_event::changed) apply_report(report, *record);
     if (report.event == node_event::rewired) {
@@ -186,9 +188,9 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report,
       (report.is_nodes_fault ? take_another_try(job, report)
                              : report.is_refusal && may_be_requeued(job) && tries_elsewhere())) {
     allocation.is_put_back = allocation.met_fault = true;
-    errands_[job.job_id] = {report.job, Errand::requeue};
+    errands_[job.job_id] = {report.job, DeferredAction::requeue};
     // A node that cannot serve slots has no unit that would leave service.
-    if (report.lacks_pool) note_node_has_failed(*current_site(), job, report.node);
+    if (report.lacks_pool) note_node_has_failed(*current_config(), job, report.node);
   }
   change_records(job, [&](JobRecord &record) {
     apply_report(report, record);
@@ -197,7 +199,7 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report,
   });
   if (!failed && preparing == 0) {
     for (job_record_t *component : components_of(job)) {
-      stop_holding_client(*component);
+      end_prolog(*component);
       // The other nodes take some seconds to hear of this, and to start their tasks.
       if (allocation_of(*component)->holds_warning)
         deadlines_.emplace(time(nullptr) + 4, component->job_id);
@@ -208,7 +210,7 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report,
   const Allocation *first = allocation_of(leader_of(job));
   if (failed && (allocation.client_wait_s > 0 || first == nullptr ||
                  (first->type.empty() && first->remote.empty()))) {
-    errands_.try_emplace(job.job_id, report.job, Errand::tell_client);
+    errands_.try_emplace(job.job_id, report.job, DeferredAction::tell_client);
   }
 }
 
@@ -216,7 +218,7 @@ void Launches::review(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
   // One that a fault requeued just before slurmctld was restarted.
   if (IS_JOB_PENDING((&job)) && job.details != nullptr && job.details->begin_time > time(nullptr) &&
-      job.details->begin_time <= time(nullptr) + longest_requeue_delay_s && was_put_back(job))
+      job.details->begin_time <= time(nullptr) + longest_requeue_delay_s && was_requeued_by_us(job))
     deadlines_.emplace(job.details->begin_time + 1, job.job_id);
   if (allocation == nullptr) return;
   if (std::exchange(allocation->is_just_unpacked, false)) {
@@ -225,16 +227,15 @@ void Launches::review(job_record_t &job) {
     if (IS_JOB_COMPLETING((&job))) count_licenses_again(job);
   }
   if (allocation->is_put_back && is_under_way(job))
-    errands_[job.job_id] = {allocation->job, Errand::requeue};
-  if (allocation->holds_warning && nodes_preparing(job) == 0) release_warning(job);
+    errands_[job.job_id] = {allocation->job, DeferredAction::requeue};
+  if (allocation->holds_warning && nodes_preparing(job) == 0) allow_warning(job);
   if (allocation->client_held_until == 0) return;
   // The node's extern step may have died. The tasks are safe in any case: they wait on their node.
-  if (!is_under_way(job) || time(nullptr) >= allocation->client_held_until)
-    return stop_holding_client(job);
+  if (!is_under_way(job) || time(nullptr) >= allocation->client_held_until) return end_prolog(job);
   deadlines_.emplace(allocation->client_held_until, job.job_id);
   if (job.details != nullptr) job.details->prolog_running = 1;  // Slurm clears it when it starts.
   if (!record_in(job).value_or(JobRecord{}).error.empty()) {
-    errands_.try_emplace(job.job_id, allocation->job, Errand::tell_client);
+    errands_.try_emplace(job.job_id, allocation->job, DeferredAction::tell_client);
   }
 }
 
@@ -261,22 +262,22 @@ void Launches::run_errands() {
     const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
     if (allocation == nullptr || allocation->job != run || !is_under_way(*job)) continue;
     switch (errand) {
-      case Errand::tell_client:
+      case DeferredAction::tell_client:
         tell_client(*job);
-        errands_[job_id] = {run,
-                            Errand::end_job};  // In the next round, when salloc has printed it.
+        errands_[job_id] = {
+            run, DeferredAction::end_job};  // In the next round, when salloc has printed it.
         break;
-      case Errand::end_job: end_as_failed(leader_of(*job).job_id); break;
-      case Errand::launch_script: launch_script_again(*job); break;
-      case Errand::requeue:
+      case DeferredAction::end_job: end_as_failed(leader_of(*job).job_id); break;
+      case DeferredAction::launch_script: launch_script_again(*job); break;
+      case DeferredAction::requeue:
         deadlines_.emplace(time(nullptr) + requeue_delay_of(leader_of(*job)) + 2, job_id);
-        put_back(*job);
+        requeue_job(*job);
         break;
     }
   }
 }
 
-void stop_holding_client(job_record_t &job) {
+void end_prolog(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
   if (allocation == nullptr || std::exchange(allocation->client_held_until, 0) == 0) return;
   if (job.details != nullptr) job.details->prolog_running = 0;

@@ -38,9 +38,9 @@ class Launches {
   void take_outcome(job_record_t &job, const NodeReport &report,
                     const std::function<bool()> &tries_elsewhere);
 
-  enum class Errand { tell_client, end_job, launch_script, requeue };
+  enum class DeferredAction { tell_client, end_job, launch_script, requeue };
 
-  std::map<std::uint32_t, std::pair<JobRun, Errand>> errands_;
+  std::map<std::uint32_t, std::pair<JobRun, DeferredAction>> errands_;
   // For each of these jobs a client's hold or a warning's runs out, or a begin time passes, which
   // wakes no scheduler.
   std::set<std::pair<time_t, std::uint32_t>> deadlines_;
@@ -57,12 +57,12 @@ bool may_be_requeued(job_record_t &job);
 std::uint64_t faults_met_by(job_record_t &job);
 
 // For a fault, or for a refusal.
-bool was_put_back(job_record_t &job);
+bool was_requeued_by_us(job_record_t &job);
 
 // Shows srun or salloc the error in the job's record.
 void tell_client(job_record_t &job);
 
 // Must be called when a job ends. Slurm sends no kill to a job that it takes to be in its prolog.
-void stop_holding_client(job_record_t &job);
+void end_prolog(job_record_t &job);
 
 }  // namespace sfpga::slurm

@@ -22,14 +22,14 @@ std::string asked_type(const std::string &note, const std::string &awaited) {
 }
 
 void widen_type(job_record_t &job, const std::string &note) {
-  auto books = JobBooks::of(job);
+  auto gres = JobGres::of(job);
   const std::vector<GresItem> items = fpga_items(job);
-  if (!books || items.size() != 1) return;
+  if (!gres || items.size() != 1) return;
   const std::string awaited = note_on(job, awaited_type_variable).value_or(items[0].type);
   const std::string asked = asked_type(note, awaited);
   if (is_under_way(job)) return set_note(job, awaited_type_variable, asked);
   set_note(job, awaited_type_variable, std::nullopt);
-  books->await_type(asked);
+  gres->await_type(asked);
 }
 
 }  // namespace

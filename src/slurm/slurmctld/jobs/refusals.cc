@@ -35,9 +35,9 @@ bool takes_jobs(std::string name) {
 
 // Whether enough of its nodes take jobs and are `able`, the required ones among them.
 template <typename Able>
-bool has_enough_nodes(const Site &site, const job_record_t &job, Able is_able) {
-  const JobTerms terms = JobTerms::of_job(job);
-  const Hosts hosts = terms.hosts(site.config);
+bool has_enough_nodes(const ControllerConfig &config, const job_record_t &job, Able is_able) {
+  const JobConstraints constraints = JobConstraints::of_job(job);
+  const Hosts hosts = constraints.hosts(config);
   std::size_t able = 0;
   for (const Host &host : hosts) {
     if (host.is_allowed && takes_jobs(host.name) && is_able(host)) {
@@ -46,49 +46,50 @@ bool has_enough_nodes(const Site &site, const job_record_t &job, Able is_able) {
       return false;
     }
   }
-  return able >= terms.nodes_needed(hosts);
+  return able >= constraints.nodes_needed(hosts);
 }
 
-bool has_other_units(const Site &site, const Service &service, job_record_t &job) {
-  const auto books = JobBooks::of(job);
-  Demands demands(site.config);
-  Demand *demand = books ? demands.of(job, *books).value_or(nullptr) : nullptr;
-  return demand != nullptr && site.lack_of_select.empty() &&
-         has_enough_nodes(site, job, [&](const Host &host) {
+bool has_other_units(const ControllerConfig &config, const NodeExtraCache &extras,
+                     job_record_t &job) {
+  const auto gres = JobGres::of(job);
+  Demands demands(config);
+  Demand *demand = gres ? demands.of(job, *gres).value_or(nullptr) : nullptr;
+  return demand != nullptr && config.lack_of_select.empty() &&
+         has_enough_nodes(config, job, [&](const Host &host) {
            if (host.layout == nullptr) return false;
-           Bits closed = service.out_of(host.name);
+           Bits closed = extras.out_of(host.name);
            append(closed, bits_that_refused(job, host.name, *host.layout));
            return demand->can_be_placed(*host.layout, closed);
          });
 }
 
-bool has_other_nodes(const Site &site, job_record_t &job, const std::string &failed) {
-  const auto books = JobBooks::of(job);
-  Demands demands(site.config);
-  Demand *demand = books ? demands.of(job, *books).value_or(nullptr) : nullptr;
-  return has_enough_nodes(site, job, [&](const Host &host) {
+bool has_other_nodes(const ControllerConfig &config, job_record_t &job, const std::string &failed) {
+  const auto gres = JobGres::of(job);
+  Demands demands(config);
+  Demand *demand = gres ? demands.of(job, *gres).value_or(nullptr) : nullptr;
+  return has_enough_nodes(config, job, [&](const Host &host) {
     return host.name != failed && (demand == nullptr || host.suits(*demand));
   });
 }
 
-bool seek_other_units(const Site &site, const Service &service, job_record_t &job,
-                      const NodeReport &report) {
-  const Layout *layout = site.config.layout_of(report.node);
+bool seek_other_units(const ControllerConfig &config, const NodeExtraCache &extras,
+                      job_record_t &job, const NodeReport &report) {
+  const Layout *layout = config.layout_of(report.node);
   const Unit *unit = layout != nullptr ? layout->find_unit(report.failed_unit) : nullptr;
   if (unit == nullptr) return false;
   // What is wrong with one region may well be wrong with its whole board.
   for (const std::string &name : {layout->boards()[unit->board].name, unit->name}) {
     set_note(job, refused_by_variable, report.node + "/" + name);
-    if (has_other_units(site, service, job)) return true;
+    if (has_other_units(config, extras, job)) return true;
   }
   return false;
 }
 
-bool seek_other_slots(const Site &site, job_record_t &job, const std::string &slot_name) {
+bool seek_other_slots(const ControllerConfig &config, job_record_t &job,
+                      const std::string &slot_name) {
   const SlotGrant &grant = allocation_of(job)->remote;
-  const auto pool = site.config.pools.find(grant.pool);
-  const PoolBoard *board =
-      pool != site.config.pools.end() ? pool->second.board_of(slot_name) : nullptr;
+  const auto pool = config.pools.find(grant.pool);
+  const PoolBoard *board = pool != config.pools.end() ? pool->second.board_of(slot_name) : nullptr;
   if (board == nullptr) return false;
   const std::size_t spare =
       pool->second.slot_count() - std::min(pool->second.slot_count(), grant.slots.size());
@@ -100,15 +101,15 @@ bool seek_other_slots(const Site &site, job_record_t &job, const std::string &sl
 
 }  // namespace
 
-bool Witnesses::hear(const Site &site, Service &service, const Allocation &allocation,
-                     const NodeReport &report) {
-  const Layout *layout = site.config.layout_of(report.node);
+bool Witnesses::hear(const ControllerConfig &config, NodeExtraCache &extras,
+                     const Allocation &allocation, const NodeReport &report) {
+  const Layout *layout = config.layout_of(report.node);
   const Strings units = allocation.units_on(report.node);
   const Designs &designs = allocation.designs;
   if (layout == nullptr || (designs.size() != 1 && designs.size() != units.size())) return false;
   const auto drain = [&](const LoadWitnesses::Place &unit, const LoadWitnesses::Place &witness) {
-    service.drain(site, unit.node, unit.unit,
-                  fmt::format("it refused a design that {} {} loads", witness.node, witness.unit));
+    extras.drain(config, unit.node, unit.unit,
+                 fmt::format("it refused a design that {} {} loads", witness.node, witness.unit));
   };
 
   for (std::size_t index = 0; index < units.size(); ++index) {
@@ -129,11 +130,11 @@ bool Witnesses::hear(const Site &site, Service &service, const Allocation &alloc
   return false;
 }
 
-bool seek_other_hardware(const Site &site, const Service &service, job_record_t &job,
-                         const NodeReport &report) {
+bool seek_other_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
+                         job_record_t &job, const NodeReport &report) {
   if (has_been_refused(job)) return false;
-  const bool is_found = report.is_of_slot ? seek_other_slots(site, job, report.failed_unit)
-                                          : seek_other_units(site, service, job, report);
+  const bool is_found = report.is_of_slot ? seek_other_slots(config, job, report.failed_unit)
+                                          : seek_other_units(config, extras, job, report);
   if (!is_found) set_note(job, refused_by_variable, std::nullopt);
   return is_found;
 }
@@ -156,23 +157,25 @@ Strings slots_that_refused(const job_record_t &job) {
   return refuser ? Strings{*refuser} : Strings{};
 }
 
-void note_node_has_failed(const Site &site, job_record_t &job, const std::string &node) {
-  if (has_other_nodes(site, job, node)) set_note(job, failed_on_variable, node);
+void note_node_has_failed(const ControllerConfig &config, job_record_t &job,
+                          const std::string &node) {
+  if (has_other_nodes(config, job, node)) set_note(job, failed_on_variable, node);
 }
 
 std::string node_that_failed(const job_record_t &job) {
   return note_on(job, failed_on_variable).value_or("");
 }
 
-void review_detours(const Site &site, const Service &service, job_record_t &job) {
+void review_avoided_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
+                             job_record_t &job) {
   const std::string refuser = note_on(job, refused_by_variable).value_or("");
   const bool is_a_unit = !refuser.empty() && !refuser.starts_with('/');
-  if (is_a_unit && !has_other_units(site, service, job)) {
+  if (is_a_unit && !has_other_units(config, extras, job)) {
     set_note(job, refused_by_variable, "");
     wake_schedulers();
   }
   const std::string failed = node_that_failed(job);
-  if (!failed.empty() && !has_other_nodes(site, job, failed)) {
+  if (!failed.empty() && !has_other_nodes(config, job, failed)) {
     set_note(job, failed_on_variable, std::nullopt);
     wake_schedulers();
   }

@@ -16,7 +16,7 @@ namespace sfpga::slurm {
 class Witnesses {
  public:
   // Drains each unit that the report shows to be at fault. True if that is the job's own.
-  bool hear(const Site &site, Service &service, const Allocation &allocation,
+  bool hear(const ControllerConfig &config, NodeExtraCache &extras, const Allocation &allocation,
             const NodeReport &report);
 
  private:
@@ -25,8 +25,8 @@ class Witnesses {
 
 // Notes on the job what it is to keep away from. False if it has had its second try, or there is no
 // other hardware for it.
-bool seek_other_hardware(const Site &site, const Service &service, job_record_t &job,
-                         const NodeReport &report);
+bool seek_other_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
+                         job_record_t &job, const NodeReport &report);
 
 bool has_been_refused(const job_record_t &job);
 // The bits of a node that it keeps away from.
@@ -35,11 +35,13 @@ Bits bits_that_refused(const job_record_t &job, const std::string &node, const L
 Strings slots_that_refused(const job_record_t &job);
 
 // For a job that is requeued because a node could serve no slots. It keeps away from that node.
-void note_node_has_failed(const Site &site, job_record_t &job, const std::string &node);
+void note_node_has_failed(const ControllerConfig &config, job_record_t &job,
+                          const std::string &node);
 // Empty for most.
 std::string node_that_failed(const job_record_t &job);
 
 // For a pending job: lets it go back to either, once nothing else is left to it.
-void review_detours(const Site &site, const Service &service, job_record_t &job);
+void review_avoided_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
+                             job_record_t &job);
 
 }  // namespace sfpga::slurm

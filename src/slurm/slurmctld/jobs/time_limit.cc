@@ -24,7 +24,7 @@ void give_time_back(job_record_t &job) {
   last_job_update = now;
 }
 
-void hold_warning(job_record_t &job) {
+void defer_warning(job_record_t &job) {
   // Slurm takes no update of a job of scrontab, so no report would release it.
   if ((job.bit_flags & CRON_JOB) != 0 || job.warn_signal == 0 || (job.warn_flags & WARN_SENT) != 0)
     return;
@@ -32,7 +32,7 @@ void hold_warning(job_record_t &job) {
   allocation_of(job)->holds_warning = true;
 }
 
-void release_warning(job_record_t &job) {
+void allow_warning(job_record_t &job) {
   if (std::exchange(allocation_of(job)->holds_warning, false))
     job.warn_flags &= static_cast<std::uint16_t>(~WARN_SENT);
 }

@@ -13,7 +13,7 @@ namespace sfpga::slurm {
 void give_time_back(job_record_t &job);
 
 // The signal of --signal would find a job that cannot have set its handler yet.
-void hold_warning(job_record_t &job);
-void release_warning(job_record_t &job);
+void defer_warning(job_record_t &job);
+void allow_warning(job_record_t &job);
 
 }  // namespace sfpga::slurm

@@ -9,25 +9,25 @@ namespace {
 
 using Costs = std::vector<std::pair<LoadCost, node_record_t *>>;
 
-bool can_save_a_load(const JobTest &test, const Demand &demand, const Site &site) {
+bool can_save_a_load(const JobTest &test, const Demand &demand, const ControllerConfig &config) {
   const auto is_reusable = [](const Design &design) { return design.may_skip_load(true); };
-  return Preference(site.parameters.placement).seeks_designs() &&
+  return Preference(config.parameters.placement).seeks_designs() &&
          std::ranges::any_of(demand.designs(), is_reusable) && !note_on(test.job, reload_variable);
 }
 
 // Of the nodes that have units for it now, the cheapest first.
-Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand, const Site &site,
-               const History &history) {
+Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand,
+               const ControllerConfig &config, const History &history) {
   Costs costs;
   for (const Candidate &one : candidates) {
-    const NodeBooks books = one.books();
-    if (!books.has_free(demand.requests()[0].type)) continue;
-    const Bits held = books.held();
+    const NodeGres gres = one.gres();
+    if (!gres.has_free(demand.requests()[0].type)) continue;
+    const Bits held = gres.allocated();
     Bits taken = held;
     append(taken, one.closed);
     const Preference preference(
-        site.parameters.placement,
-        history.merits(*one.layout, one.node->name, demand.designs(), test.job.user_id));
+        config.parameters.placement,
+        history.scores(*one.layout, one.node->name, demand.designs(), test.job.user_id));
     if (const auto picks = demand.place(*one.layout, taken, demand.counts(), preference))
       costs.emplace_back(load_cost(*one.layout, held, all_bits(*picks), preference), one.node);
   }
@@ -56,13 +56,13 @@ int forward_with_ranks(JobTest test, const Costs &costs) {
 }  // namespace
 
 int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
-                       const Site &site, const History &history) {
+                       const ControllerConfig &config, const History &history) {
   // A weight would count for more than the distance between the job's nodes.
   const bool minds_distance =
-      test.req_nodes > 1 && (site.has_topology || test.job.details->contiguous != 0);
-  if (candidates.size() < 2 || minds_distance || !can_save_a_load(test, demand, site))
+      test.req_nodes > 1 && (config.has_topology || test.job.details->contiguous != 0);
+  if (candidates.size() < 2 || minds_distance || !can_save_a_load(test, demand, config))
     return test.forward();
-  const Costs costs = costs_of(test, candidates, demand, site, history);
+  const Costs costs = costs_of(test, candidates, demand, config, history);
   if (costs.empty() || costs.front().first == costs.back().first) return test.forward();
 
   const Bitmap all(bit_copy(test.nodes));

@@ -10,6 +10,6 @@ namespace sfpga::slurm {
 
 // The job starts whenever it would have otherwise, on as few nodes, and preempts no more.
 int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
-                       const Site &site, const History &history);
+                       const ControllerConfig &config, const History &history);
 
 }  // namespace sfpga::slurm

@@ -34,13 +34,13 @@ struct JobTest {
   bool is_for_now() const { return mode == SELECT_MODE_RUN_NOW; }
   // Whether it could ever run, on idle nodes.
   bool is_for_ever() const { return mode == SELECT_MODE_TEST_ONLY; }
-  bool is_backfills() const {
+  bool is_for_backfill() const {
     return mode == SELECT_MODE_WILL_RUN && (job.bit_flags & BACKFILL_TEST) != 0;
   }
   // Slurm finds a reservation's resources by testing a stand-in.
-  bool is_reservations() const { return job.job_id == 0; }
+  bool is_for_reservation() const { return job.job_id == 0; }
   // sched/builtin makes its estimates under the read lock of the nodes.
-  bool may_write_nodes() const { return is_for_now() || is_backfills() || is_reservations(); }
+  bool may_write_nodes() const { return is_for_now() || is_for_backfill() || is_for_reservation(); }
   bool may_preempt() const { return preemptable != nullptr && list_count(preemptable) > 0; }
 };
 
@@ -50,7 +50,7 @@ struct Candidate {
   Bits closed = {};  // What overlaps these is not for the job, even when it is free.
 
   auto index() const { return static_cast<std::size_t>(node->index); }
-  NodeBooks books() const { return NodeBooks::of(*node).value(); }
+  NodeGres gres() const { return NodeGres::of(*node).value(); }
 };
 
 using Candidates = std::vector<Candidate>;

@@ -39,7 +39,7 @@ Bits pick(const Candidate &candidate, const Bits &taken, const std::string &type
 
 }  // namespace
 
-void prepare_stand_in(job_record_t &job, const std::string &default_type) {
+void prepare_reservation_test(job_record_t &job, const std::string &default_type) {
   // Units have no cores of their own, so binding to them would reserve a core on every socket.
   if (std::ssize(fpga_entries(job.gres_list_req)) == list_count(job.gres_list_req))
     job.bit_flags &= ~std::uint64_t{GRES_ENFORCE_BIND};
@@ -47,14 +47,14 @@ void prepare_stand_in(job_record_t &job, const std::string &default_type) {
   for (gres_job_state_t *entry : fpga_entries(job.gres_list_req)) set_type(*entry, default_type);
 }
 
-Requests requests_of_stand_in(const job_record_t &job) {
+Requests requests_of_reservation(const job_record_t &job) {
   Requests requests;
   for (const gres_job_state_t *entry : typed_entries(job))
     requests.push_back({entry->type_name, std::max<std::uint64_t>(entry->gres_per_node, 1)});
   return requests;
 }
 
-bool pick_for_stand_in(job_record_t &job, const Candidates &chosen, Occupancy &occupancy) {
+bool pick_for_reservation(job_record_t &job, const Candidates &chosen, Occupancy &occupancy) {
   if (chosen.empty()) return true;
   occupancy.update();
   std::vector<gres_job_state_t *> entries = typed_entries(job);

@@ -9,10 +9,10 @@ namespace sfpga::slurm {
 
 // Before the test: a request without a type gets the site's default, as a job's does, and
 // units claim no cores.
-void prepare_stand_in(job_record_t &job, const std::string &default_type);
-Requests requests_of_stand_in(const job_record_t &job);
+void prepare_reservation_test(job_record_t &job, const std::string &default_type);
+Requests requests_of_reservation(const job_record_t &job);
 
 // After it, with the chosen nodes. False if they do not have that much beside other reservations.
-bool pick_for_stand_in(job_record_t &job, const Candidates &chosen, Occupancy &occupancy);
+bool pick_for_reservation(job_record_t &job, const Candidates &chosen, Occupancy &occupancy);
 
 }  // namespace sfpga::slurm

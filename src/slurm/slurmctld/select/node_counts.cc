@@ -5,12 +5,12 @@
 
 namespace sfpga::slurm {
 
-void count_blocked_units(const Site &site, Overrides &counts) {
+void count_blocked_units(const ControllerConfig &config, Overrides &counts) {
   for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
-    auto books = NodeBooks::of(*node);
-    if (!books || books->is_idle()) continue;
-    const Layout *layout = site.config.layout_of(node->name);
-    if (layout != nullptr && books->has_records_of(*layout)) books->count_blocked(*layout, counts);
+    auto gres = NodeGres::of(*node);
+    if (!gres || gres->is_idle()) continue;
+    const Layout *layout = config.layout_of(node->name);
+    if (layout != nullptr && gres->has_records_of(*layout)) gres->count_blocked(*layout, counts);
   }
 }
 

@@ -9,6 +9,6 @@ namespace sfpga::slurm {
 
 // Counts each unit that a job has or blocks, under each of its types, as CfgTRES does. Slurm's own
 // bookkeeping would run below zero if that lasted.
-void count_blocked_units(const Site &site, Overrides &counts);
+void count_blocked_units(const ControllerConfig &config, Overrides &counts);
 
 }  // namespace sfpga::slurm

@@ -9,14 +9,14 @@ void Occupancy::update() {
   const time_t now = time(nullptr);
   if (taken_at_ == now) return;
   nodes_.assign(static_cast<std::size_t>(node_record_count), {});
-  for (const std::uint32_t id : holdings_.job_ids()) {
+  for (const std::uint32_t id : allocations_.job_ids()) {
     const job_record_t *job = find_job_record(id);
     if (job == nullptr || !is_under_way(*job)) continue;
     const auto entries = fpga_entries(job->gres_list_alloc);
     const std::vector<node_record_t *> nodes = nodes_of(*job);
     for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
       nodes_.at(nodes[offset]->index)
-          .tenancies.push_back({id, bits_held(entries, offset), job->end_time});
+          .tenancies.push_back({id, allocated_bits(entries, offset), job->end_time});
     }
   }
   taken_at_ = now;

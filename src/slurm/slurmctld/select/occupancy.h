@@ -12,7 +12,7 @@ namespace sfpga::slurm {
 // second at most, since a time limit can change unseen.
 class Occupancy {
  public:
-  explicit Occupancy(const Holdings &holdings) : holdings_(holdings) {}
+  explicit Occupancy(const ActiveAllocations &allocations) : allocations_(allocations) {}
 
   void forget() { taken_at_ = 0; }
   void update();
@@ -30,7 +30,7 @@ class Occupancy {
 
   Node &node_of(const Candidate &candidate);
 
-  const Holdings &holdings_;
+  const ActiveAllocations &allocations_;
   std::vector<Node> nodes_;  // By index.
   time_t taken_at_ = 0;
 };

@@ -47,32 +47,32 @@ std::size_t all_that_are_free(const Candidate &candidate, Demand &demand, const 
 bool needs_no_fpgas(const Config &config, const JobTest &test) {
   return test.job.details == nullptr ||
          (fpga_entries(test.job.gres_list_req).empty() && !slot_request_of(test.job) &&
-          (test.is_reservations() || !takes_boards(config, test.job)));
+          (test.is_for_reservation() || !takes_boards(config, test.job)));
 }
 
-Selector::Selector(std::shared_ptr<const Site> site, Service &service, const History &history,
-                   const Holdings &holdings)
-    : site_(std::move(site)),
-      service_(service),
+Selector::Selector(std::shared_ptr<const ControllerConfig> config, NodeExtraCache &extras,
+                   const History &history, const ActiveAllocations &allocations)
+    : config_(std::move(config)),
+      extras_(extras),
       history_(history),
-      holdings_(holdings),
-      demands_(site_->config),
-      occupancy_(holdings) {}
+      allocations_(allocations),
+      demands_(*config_),
+      occupancy_(allocations) {}
 
 int Selector::test(const JobTest &asked) {
-  if (asked.is_reservations()) return test_stand_in(asked);
+  if (asked.is_for_reservation()) return test_reservation(asked);
   job_record_t &job = asked.job;
   if (asked.is_for_now()) selected_ = nullptr;
   if (IS_JOB_PENDING((&job))) forget_whole_node_fpgas(job);
-  const auto books = JobBooks::of(job);
-  keep_to_pool(site_->config, asked);
-  if (!books && !slot_request_of(job)) return test_without_units(asked);
+  const auto gres = JobGres::of(job);
+  keep_to_pool(*config_, asked);
+  if (!gres && !slot_request_of(job)) return test_without_units(asked);
 
   // Such a job is about to be held, with the cause.
   const auto wait = [&] { return asked.is_for_ever() ? asked.forward() : SLURM_ERROR; };
-  if (!site_->problem.empty() || (asked.is_for_now() && job.priority == 0)) return wait();
-  if (!books) return test_without_units(asked);
-  const Result<Demand *> demand = demands_.of(job, *books);
+  if (!config_->problem.empty() || (asked.is_for_now() && job.priority == 0)) return wait();
+  if (!gres) return test_without_units(asked);
+  const Result<Demand *> demand = demands_.of(job, *gres);
   return demand ? test_units(asked, **demand) : wait();
 }
 
@@ -96,8 +96,8 @@ int Selector::test_units(const JobTest &asked, Demand &demand) {
       return true;
     });
     if (test.is_for_now()) {
-      code = test_with_affinity(test, candidates, demand, *site_, history_);
-    } else if (test.is_backfills() && (test.req_nodes == 1 || !site_->has_topology)) {
+      code = test_with_affinity(test, candidates, demand, *config_, history_);
+    } else if (test.is_for_backfill() && (test.req_nodes == 1 || !config_->has_topology)) {
       code = test_by_shortlist(test, candidates, demand, occupancy_);
     } else {
       code = test.forward();
@@ -111,53 +111,53 @@ int Selector::test_units(const JobTest &asked, Demand &demand) {
 int Selector::test_without_units(const JobTest &test) {
   const int code = test.forward();
   if (code != SLURM_SUCCESS || !test.is_for_now() || awaits_preemption(test) ||
-      !site_->problem.empty() || !takes_boards(site_->config, test.job))
+      !config_->problem.empty() || !takes_boards(*config_, test.job))
     return code;
   // On a plain node Slurm takes the FPGAs by itself, and would mistake our entry for its own.
-  const auto is_plain = [this](const auto *node) { return site_->config.is_plain(node->name); };
+  const auto is_plain = [this](const auto *node) { return config_->is_plain(node->name); };
   if (std::ranges::any_of(nodes_of(test.job), is_plain)) return code;
   // Its nodes are settled, so none may be dropped.
   const Bitmap nodes(bit_copy(test.nodes));
   JobTest chosen = test;
   chosen.nodes = nodes.get();
   ReservedUnits reserved(chosen);
-  Demand boards(site_->config, {{board_type, 1}}, {}, "");
+  Demand boards(*config_, {{board_type, 1}}, {}, "");
   Candidates candidates = find_candidates(chosen, reserved, boards.requests(), &boards);
   std::erase_if(candidates, [&](Candidate &one) {
-    service_.follow(*site_, *one.node);
-    Bits taken = one.books().held();
+    extras_.follow(*config_, *one.node);
+    Bits taken = one.gres().allocated();
     append(taken, one.closed);
-    append(taken, service_.out_of(one.node->name));
+    append(taken, extras_.out_of(one.node->name));
     return !boards.can_be_placed(*one.layout, taken);
   });
   if (candidates.empty()) return code;
-  if (!holdings_.has_spare_channel()) return take_back(test);
+  if (!allocations_.has_spare_channel()) return take_back(test);
   add_fpga_entry(test.job.gres_list_req, board_type);
   return settle(test, candidates, boards) ? code : take_back(test);
 }
 
-int Selector::test_stand_in(const JobTest &asked) {
-  if (!site_->problem.empty()) return SLURM_ERROR;
-  if (site_->config.groups.empty()) return asked.forward();
-  prepare_stand_in(asked.job, site_->config.default_type);
+int Selector::test_reservation(const JobTest &asked) {
+  if (!config_->problem.empty()) return SLURM_ERROR;
+  if (config_->groups.empty()) return asked.forward();
+  prepare_reservation_test(asked.job, config_->default_type);
   ReservedUnits reserved(asked);
   JobTest test = asked;
   test.reserved = reserved.for_cons_tres();
-  Candidates candidates = find_candidates(test, reserved, requests_of_stand_in(test.job));
+  Candidates candidates = find_candidates(test, reserved, requests_of_reservation(test.job));
   int code = SLURM_ERROR;
   {
     Overrides masks;
     for (const Candidate &one : candidates) {
       const std::vector<bool> shut = one.layout->blocked_by(one.closed);
       for (std::size_t bit = 0; bit < shut.size(); ++bit) {
-        if (shut[bit]) one.books().hide(bit, masks);
+        if (shut[bit]) one.gres().hide(bit, masks);
       }
     }
     code = test.forward();
   }
   if (code != SLURM_SUCCESS) return code;
   keep_chosen(candidates, test);
-  return pick_for_stand_in(test.job, candidates, occupancy_) ? code : take_back(test);
+  return pick_for_reservation(test.job, candidates, occupancy_) ? code : take_back(test);
 }
 
 // Also takes the nodes that will never do from the test.
@@ -172,23 +172,23 @@ Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserve
   for (int i = 0; node_record_t *node = next_node_bitmap(test.nodes, &i); ++i) {
     const Layout *layout = layout_of(*node);
     if (layout == nullptr) {
-      if (needs_agent || !site_->config.is_plain(node->name)) bit_clear(test.nodes, i);
+      if (needs_agent || !config_->is_plain(node->name)) bit_clear(test.nodes, i);
       continue;
     }
-    auto books = NodeBooks::of(*node);
-    if (!books || !can_fit(*layout)) {
+    auto gres = NodeGres::of(*node);
+    if (!gres || !can_fit(*layout)) {
       bit_clear(test.nodes, i);
       continue;
     }
     // Slurm gives an idle node records of its own when it registers.
-    if (!books->has_records_of(*layout)) {
+    if (!gres->has_records_of(*layout)) {
       if (!test.may_write_nodes()) continue;
-      if (!books->matches(*layout)) {
+      if (!gres->matches(*layout)) {
         bit_clear(test.nodes, i);
         continue;
       }
-      books->take_over(*layout);
-      books->hold(books->held(), service_.out_of(node->name));
+      gres->take_over(*layout);
+      gres->set_allocated(gres->allocated(), extras_.out_of(node->name));
     }
     candidates.push_back({node, layout});
   }
@@ -200,10 +200,10 @@ Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserve
 // Those that are out of service, and those that have refused the job's design.
 void Selector::close_units(const JobTest &test, Candidates &candidates) const {
   if (test.is_for_ever()) return;
-  const bool has_outages = service_.has_outages();
+  const bool has_outages = extras_.has_outages();
   const bool was_refused = has_been_refused(test.job);
   for (Candidate &one : candidates) {
-    if (has_outages) one.closed = service_.out_of(one.node->name);
+    if (has_outages) one.closed = extras_.out_of(one.node->name);
     if (was_refused) append(one.closed, bits_that_refused(test.job, one.node->name, *one.layout));
   }
 }
@@ -214,7 +214,7 @@ bool Selector::mask(const JobTest &test, const Candidate &candidate, Demand &dem
   const Layout &layout = *candidate.layout;
   const Demand::Fit &fit = demand.fit(layout);
   if (fit.goes_by_count && fit.unfit.empty() && candidate.closed.empty()) return true;
-  NodeBooks books = candidate.books();
+  NodeGres gres = candidate.gres();
   std::vector<bool> hidden = layout.blocked_by(candidate.closed);
   for (const std::size_t bit : fit.unfit) hidden[bit] = true;
   // Where only certain sets of units will do, cons_tres is shown the one that is free first.
@@ -224,13 +224,13 @@ bool Selector::mask(const JobTest &test, const Candidate &candidate, Demand &dem
       occupancy_.update();
       leaving = occupancy_.leaving(candidate, preemptable);
     }
-    const auto picks = soonest_picks(demand, layout, books.held(), candidate.closed, leaving);
+    const auto picks = soonest_picks(demand, layout, gres.allocated(), candidate.closed, leaving);
     if (!picks) return false;
     hidden.assign(hidden.size(), true);
     for (const std::size_t bit : all_bits(*picks)) hidden[bit] = false;
   }
   for (std::size_t bit = 0; bit < hidden.size(); ++bit) {
-    if (hidden[bit]) books.hide(bit, masks);
+    if (hidden[bit]) gres.hide(bit, masks);
   }
   return true;
 }
@@ -238,13 +238,13 @@ bool Selector::mask(const JobTest &test, const Candidate &candidate, Demand &dem
 // Replaces cons_tres's pick, whose bits may be of any type, by one that Slurm can charge. False if
 // a node's latest word on its units leaves too few.
 bool Selector::settle(const JobTest &test, const Candidates &chosen, Demand &demand) {
-  selection_ = {{}, takes_boards(site_->config, test.job) && demand.designs().size() <= 1};
+  selection_ = {{}, takes_boards(*config_, test.job) && demand.designs().size() <= 1};
   const auto entries = fpga_entries(test.job.gres_list_req);
   for (const Candidate &one : chosen) {
-    service_.follow(*site_, *one.node);
-    Bits taken = one.books().held();
+    extras_.follow(*config_, *one.node);
+    Bits taken = one.gres().allocated();
     append(taken, one.closed);
-    append(taken, service_.out_of(one.node->name));
+    append(taken, extras_.out_of(one.node->name));
     std::vector<gres_job_state_t *> own;
     Counts counts;
     for (const Request &request : demand.requests()) {
@@ -270,7 +270,7 @@ const Layout *Selector::layout_of(const node_record_t &node) {
   auto &[name, layout] = layouts_[node.index];
   if (name != node.name) {
     name = node.name;
-    layout = site_->config.layout_of(name);
+    layout = config_->layout_of(name);
   }
   return layout;
 }

@@ -17,10 +17,10 @@ bool needs_no_fpgas(const Config &config, const JobTest &test);
 // For one Site. slurmctld's locks let only one test run at a time.
 class Selector {
  public:
-  Selector(std::shared_ptr<const Site> site, Service &service, const History &history,
-           const Holdings &holdings);
+  Selector(std::shared_ptr<const ControllerConfig> config, NodeExtraCache &extras,
+           const History &history, const ActiveAllocations &allocations);
 
-  bool is_for(const Site &site) const { return site_.get() == &site; }
+  bool is_for(const ControllerConfig &config) const { return config_.get() == &config; }
   int test(const JobTest &asked);
 
   // For a job that starts: what its last test has settled.
@@ -30,7 +30,7 @@ class Selector {
  private:
   int test_units(const JobTest &asked, Demand &demand);
   int test_without_units(const JobTest &test);
-  int test_stand_in(const JobTest &asked);
+  int test_reservation(const JobTest &asked);
 
   Candidates find_candidates(const JobTest &test, ReservedUnits &reserved, const Requests &requests,
                              Demand *demand = nullptr);
@@ -40,10 +40,10 @@ class Selector {
   bool settle(const JobTest &test, const Candidates &chosen, Demand &demand);
   const Layout *layout_of(const node_record_t &node);
 
-  const std::shared_ptr<const Site> site_;
-  Service &service_;
+  const std::shared_ptr<const ControllerConfig> config_;
+  NodeExtraCache &extras_;
   const History &history_;
-  const Holdings &holdings_;
+  const ActiveAllocations &allocations_;
   Demands demands_;
   Occupancy occupancy_;
   std::vector<std::pair<std::string, const Layout *>> layouts_;  // By index, with the node's name.

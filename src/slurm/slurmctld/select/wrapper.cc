@@ -71,7 +71,7 @@ int job_test(job_record_t *job, bitstr_t *nodes, std::uint32_t min_nodes, std::u
 int count_nodes() noexcept {
   const std::scoped_lock lock(counts_mutex);
   Overrides counts;
-  guarded([&] { count_blocked_units(*current_site(), counts); });
+  guarded([&] { count_blocked_units(*current_config(), counts); });
   return cons_tres_count_nodes();
 }
 

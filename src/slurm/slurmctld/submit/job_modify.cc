@@ -17,7 +17,7 @@ bool changes_gres(const job_desc_msg_t &desc) {
   return desc.tres_per_node != nullptr || desc.tres_per_task != nullptr;
 }
 
-Status vet_admin_comment(job_desc_msg_t &desc, job_record_t &job, uid_t caller) {
+Status validate_admin_comment(job_desc_msg_t &desc, job_record_t &job, uid_t caller) {
   const std::string incoming = text_of(desc.admin_comment);
   if (!is_report(incoming)) {
     // An administrator's text replaces the site's part, and leaves ours.
@@ -42,7 +42,7 @@ Status keep_license(job_desc_msg_t &desc, const job_record_t &job) {
   return set_licenses(desc, text_of(desc.licenses), true);
 }
 
-Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool holds_license) {
+Status validate_active_update(job_desc_msg_t &desc, const job_record_t &job, bool holds_license) {
   if (is_set(desc.min_nodes) || desc.req_nodes != nullptr) {
     return fail("job {} holds FPGAs and cannot be resized; submit a job of the new size",
                 job.job_id);
@@ -53,16 +53,17 @@ Status vet_active_update(job_desc_msg_t &desc, const job_record_t &job, bool hol
   return holds_license ? keep_license(desc, job) : Status{};
 }
 
-Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job,
-                          const std::vector<GresItem> &items) {
+Status validate_pending_update(job_desc_msg_t &desc, job_record_t &job,
+                               const std::vector<GresItem> &items) {
   if (job.details != nullptr) note_job_is_waiting(job.details->submit_time);
   if (desc.clusters != nullptr || desc.cluster_features != nullptr)
     return fail("an FPGA job runs on the cluster where it was submitted; submit a new job");
-  TRY(make_way_for_update(*current_site(), job, desc));
-  JobTerms terms = JobTerms::of_job(job);
-  if (!terms.apply(desc) && !changes_gres(desc)) return {};
+  TRY(make_way_for_update(*current_config(), job, desc));
+  JobConstraints constraints = JobConstraints::of_job(job);
+  if (!constraints.apply(desc) && !changes_gres(desc)) return {};
   const SpankEnvironment notes{job.spank_job_env, job.spank_job_env_size};
-  if (const auto slots = slot_request_of(job)) TRY(vet_slot_request(*slots, terms, notes));
+  if (const auto slots = slot_request_of(job))
+    TRY(validate_slot_request(*slots, constraints, notes));
   if (!names_fpga(items)) return {};
   const bool is_per_task = std::ranges::any_of(
       items, [](const GresItem &item) { return item.name == gres_name && item.is_per_task; });
@@ -70,16 +71,16 @@ Status vet_pending_update(job_desc_msg_t &desc, job_record_t &job,
   const std::string as_it_is = text_of(is_per_task ? job.tres_per_task : job.tres_per_node);
   const bool is_named = field != nullptr;
   if (!is_named) assign_string(field, as_it_is);
-  TRY(vet_request(desc, items, terms, notes));
+  TRY(validate_request(desc, items, constraints, notes));
   if (!is_named && text_of(field) == as_it_is) xfree(field);
   return {};
 }
 
 // For a job that has slots and no units.
-Status vet_slots_update(job_desc_msg_t &desc, job_record_t &job,
-                        const std::vector<GresItem> &items) {
-  if (is_active(job)) return vet_active_update(desc, job, true);
-  TRY(vet_pending_update(desc, job, items));
+Status validate_slots_update(job_desc_msg_t &desc, job_record_t &job,
+                             const std::vector<GresItem> &items) {
+  if (is_active(job)) return validate_active_update(desc, job, true);
+  TRY(validate_pending_update(desc, job, items));
   return keep_license(desc, job);
 }
 
@@ -103,14 +104,14 @@ void undo_our_changes(job_desc_msg_t &desc) {
   }
 }
 
-Status vet_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
+Status validate_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
   const bool had_fpgas =
       names_fpga(parse_gres(job.tres_per_node, job.tres_per_task)) || has_taken_all(job);
   const auto items = parse_gres(updated(desc.tres_per_node, job.tres_per_node),
                                 updated(desc.tres_per_task, job.tres_per_task));
 
   const bool has_fpgas = names_fpga(items);
-  const bool wants_own_channel = has_slots || wants_channel(current_site()->config, desc);
+  const bool wants_own_channel = has_slots || wants_channel(*current_config(), desc);
   const bool carries_license = job.het_job_id == 0 || job.het_job_offset == 0;
   const std::string licenses = text_of(updated(desc.licenses, job.lic_req));
   // It leads components that have FPGAs, or has the site's other GRES.
@@ -123,9 +124,9 @@ Status vet_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
   // A client can send these flags, with which Slurm would drop the licence unasked.
   desc.bitflags &= ~(RESET_LIC_JOB | RESET_LIC_TASK);
   if (!had_fpgas && !has_fpgas)
-    return has_slots ? vet_slots_update(desc, job, items) : keep_license(desc, job);
+    return has_slots ? validate_slots_update(desc, job, items) : keep_license(desc, job);
   if (is_active(job)) {
-    if (had_fpgas) return vet_active_update(desc, job, carries_license && has_license);
+    if (had_fpgas) return validate_active_update(desc, job, carries_license && has_license);
     return fail("job {} has started, and cannot be given FPGAs; submit a new job", job.job_id);
   }
   // Slurm would show the new request and go on scheduling the old one.
@@ -134,19 +135,19 @@ Status vet_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
     return fail("a component of a heterogeneous job cannot gain or lose FPGAs; submit a new job");
   }
 
-  if (has_fpgas || has_slots) TRY(vet_pending_update(desc, job, items));
+  if (has_fpgas || has_slots) TRY(validate_pending_update(desc, job, items));
   if (desc.licenses == nullptr && !changes_gres(desc)) return {};
   return set_licenses(desc, licenses, (has_fpgas || wants_own_channel) && carries_license);
 }
 
 }  // namespace
 
-Status vet_update(job_desc_msg_t &desc, job_record &job, uid_t caller) {
+Status validate_update(job_desc_msg_t &desc, job_record &job, uid_t caller) {
   if (job.array_job_id != 0 || job.het_job_id != 0) undo_our_changes(desc);
-  if (desc.admin_comment != nullptr) TRY(vet_admin_comment(desc, job, caller));
+  if (desc.admin_comment != nullptr) TRY(validate_admin_comment(desc, job, caller));
   TRY(refuse_unsupported_forms(desc));
   const auto slots = slot_request_of(job);
-  TRY(vet_needs(desc, job, slots.has_value()));
+  TRY(validate_needs(desc, job, slots.has_value()));
   return set_pool_license(desc, slots);
 }
 

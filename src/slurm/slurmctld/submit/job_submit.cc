@@ -11,19 +11,19 @@ namespace {
 
 // `all` is all that the job's design, links and constraint mean.
 std::uint64_t all_that_suit(const Config &config, const Request &all, const job_desc_msg_t &desc,
-                            const JobTerms &terms, const Hosts &hosts) {
+                            const JobConstraints &constraints, const Hosts &hosts) {
   const Designs designs =
       designs_in(desc.spank_job_env, desc.spank_job_env_size).value_or(Designs{});
   const std::string links =
       spank_variable(desc.spank_job_env, desc.spank_job_env_size, links_variable).value_or("");
-  const std::size_t node_count = terms.nodes_needed(hosts);
+  const std::size_t node_count = constraints.nodes_needed(hosts);
   const std::vector<Designs> lists = lists_by_task(designs);
   for (std::uint64_t count = all.count; count > 1; --count) {
     const Requests requests{{all.type, count}};
     const unsigned ports = ports_for_links(config, requests, links, node_count).value_or(0);
     const auto fits = [&](const Designs &list) {
       if (!check_list_length(requests, list.size())) return false;
-      Demand demand(config, requests, list, terms.constraint, ports);
+      Demand demand(config, requests, list, constraints.constraint, ports);
       return !demand.accepts_other_shells() && check_fits(demand, hosts, node_count).has_value();
     };
     if (std::ranges::all_of(lists, fits)) return count;
@@ -33,26 +33,27 @@ std::uint64_t all_that_suit(const Config &config, const Request &all, const job_
 
 // A script that was written before FPGAs were scheduled asks for none.
 void add_default_request(job_desc_msg_t &desc, std::vector<GresItem> &items, char **message) {
-  const auto site = current_site();
-  const DefaultRequests &defaults = site->config.default_requests;
+  const auto config = current_config();
+  const DefaultRequests &defaults = config->default_requests;
   if (defaults.empty()) return;
-  const JobTerms terms = JobTerms::of_submission(desc);
+  const JobConstraints constraints = JobConstraints::of_submission(desc);
   const auto has_default = [&defaults](const std::string &name) { return defaults.contains(name); };
-  if (std::ranges::none_of(terms.partitions, has_default)) return;
-  const Hosts hosts = terms.hosts(site->config);
-  auto request = default_request(defaults, terms.partitions, hosts, terms.nodes_needed(hosts));
+  if (std::ranges::none_of(constraints.partitions, has_default)) return;
+  const Hosts hosts = constraints.hosts(*config);
+  auto request =
+      default_request(defaults, constraints.partitions, hosts, constraints.nodes_needed(hosts));
   if (!request) {
-    if (terms.partitions.size() > 1)
+    if (constraints.partitions.size() > 1)
       tell_user(message,
                 "warning: the job gets no FPGAs by default in these partitions together; ask with "
                 "--gres");
     return;
   }
-  if (defaults.at(terms.partitions[0]).count == 0) {
-    request->count = all_that_suit(site->config, *request, desc, terms, hosts);
+  if (defaults.at(constraints.partitions[0]).count == 0) {
+    request->count = all_that_suit(*config, *request, desc, constraints, hosts);
   }
   items.push_back({gres_name, request->type, request->count});
-  if (terms.kills_on_node_failure) return;
+  if (constraints.kills_on_node_failure) return;
   desc.kill_on_node_fail = 1;
   tell_user(message, "warning: --no-kill is ignored, since the job gets FPGAs by default");
 }
@@ -69,7 +70,7 @@ Status move_designs_to_slots(const SpankEnvironment &notes) {
 }
 
 // scrontab and programs on Slurm's API send a script without our SPANK plugin's notes.
-Status vet_script(job_desc_msg_t &desc) {
+Status validate_script(job_desc_msg_t &desc) {
   const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
   if (desc.script == nullptr || notes.get(allocator_variable)) return {};
   if (desc.crontab_entry != nullptr && cron_script_declines_gres(desc.script))
@@ -82,7 +83,7 @@ Status keep_cron_job_on_one_node(job_desc_msg_t &desc) {
   if (desc.crontab_entry == nullptr ||
       !names_fpga(parse_gres(desc.tres_per_node, desc.tres_per_task)))
     return {};
-  if (JobTerms::of_submission(desc).node_count > 1)
+  if (JobConstraints::of_submission(desc).node_count > 1)
     return fail("an FPGA job of scrontab has one node; let the entry's command be 'sbatch ...'");
   desc.min_nodes = desc.max_nodes = 1;
   return {};
@@ -102,11 +103,11 @@ Status keep_at_origin(job_desc_msg_t &desc) {
   return {};
 }
 
-Status vet_units(job_desc_msg_t &desc, const std::vector<GresItem> &items, const JobTerms &terms,
-                 char **message) {
+Status validate_units(job_desc_msg_t &desc, const std::vector<GresItem> &items,
+                      const JobConstraints &constraints, char **message) {
   const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
   if (names_fpga(items)) {
-    const std::string warning = TRY(vet_request(desc, items, terms, notes));
+    const std::string warning = TRY(validate_request(desc, items, constraints, notes));
     note_job_is_waiting(time(nullptr));
     if (!warning.empty()) tell_user(message, "warning: " + warning);
   } else if (!TRY(designs_in(notes.entries, notes.size)).empty()) {
@@ -120,7 +121,8 @@ Status vet_units(job_desc_msg_t &desc, const std::vector<GresItem> &items, const
   return {};
 }
 
-Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, char **message) {
+Status validate_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots,
+                      char **message) {
   // The components of a heterogeneous job come one after another, in one thread. Slurm allows
   // licences only on the first, and all share its channel.
   thread_local bool first_component_has_channel = false;
@@ -136,26 +138,27 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
     notes.set(no_gres_variable, "1");
   const bool declines = !names_fpga(items) && notes.get(no_gres_variable);
   if (!names_fpga(items) && !declines && !slots) add_default_request(desc, items, message);
-  if (desc.shared == JOB_SHARED_NONE && !declines && !current_site()->lack_of_select.empty())
-    TRY(check_whole_nodes_can_do_without(*current_site(), JobTerms::of_submission(desc)));
+  if (desc.shared == JOB_SHARED_NONE && !declines && !current_config()->lack_of_select.empty())
+    TRY(check_whole_nodes_can_do_without(*current_config(), JobConstraints::of_submission(desc)));
   // A later component with only the site's other GRES takes a spare channel if it must.
   const bool needs_channel =
-      names_fpga(items) || (is_first && wants_channel(current_site()->config, desc)) ||
+      names_fpga(items) || (is_first && wants_channel(*current_config(), desc)) ||
       (is_component && is_first && names_channel_license(text_of(desc.licenses)));
   if (is_first) first_component_has_channel = needs_channel;
 
   TRY(refuse_unsupported_forms(desc));
   if (slots || names_fpga(items)) TRY(keep_at_origin(desc));
 
-  const JobTerms terms = slots || names_fpga(items) ? JobTerms::of_submission(desc) : JobTerms{};
+  const JobConstraints constraints =
+      slots || names_fpga(items) ? JobConstraints::of_submission(desc) : JobConstraints{};
   if (slots) {
     if (!is_first)
       return fail("Slurm gives licences only to a first component, so --fpga-remote goes there");
     if (!names_fpga(items)) TRY(move_designs_to_slots(notes));
-    TRY(vet_slot_request(*slots, terms, notes));
+    TRY(validate_slot_request(*slots, constraints, notes));
     note_job_is_waiting(time(nullptr));
   }
-  TRY(vet_units(desc, items, terms, message));
+  TRY(validate_units(desc, items, constraints, message));
 
   if (!needs_channel) return refuse_stray_license(desc);
   if (is_first) return set_licenses(desc, text_of(desc.licenses), true);
@@ -167,11 +170,11 @@ Status vet_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots, 
 
 }  // namespace
 
-Status vet_submission(job_desc_msg_t &desc, char **message) {
+Status validate_submission(job_desc_msg_t &desc, char **message) {
   const auto text = spank_variable(desc.spank_job_env, desc.spank_job_env_size, remote_variable);
   const auto slots = text ? std::optional(TRY(parse_slot_request(*text))) : std::nullopt;
-  TRY(vet_script(desc));
-  TRY(vet_needs(desc, slots, message));
+  TRY(validate_script(desc));
+  TRY(validate_needs(desc, slots, message));
   TRY(keep_cron_job_on_one_node(desc));
   return set_pool_license(desc, slots);
 }

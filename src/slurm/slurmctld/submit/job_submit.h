@@ -12,9 +12,9 @@
 namespace sfpga::slurm {
 
 // Checks an FPGA request, gives it a type, and adds the channel licence. `message` is for warnings.
-Status vet_submission(job_desc_msg_t &desc, char **message);
+Status validate_submission(job_desc_msg_t &desc, char **message);
 // The same for `scontrol update`. Also merges the reports of nodes into the job's record.
-Status vet_update(job_desc_msg_t &desc, job_record &job, uid_t caller);
+Status validate_update(job_desc_msg_t &desc, job_record &job, uid_t caller);
 
 // Adds a line to the message that the client shows.
 void tell_user(char **message, const std::string &line);

@@ -7,12 +7,12 @@
 namespace sfpga::slurm {
 namespace {
 
-Status check_can_be_taken(const Site &site, const JobTerms &terms) {
-  if (!site.problem.empty())
-    return fail("FPGA jobs cannot be taken until an administrator mends this: {}", site.problem);
+Status check_can_be_taken(const ControllerConfig &config, const JobConstraints &constraints) {
+  if (!config.problem.empty())
+    return fail("FPGA jobs cannot be taken until an administrator mends this: {}", config.problem);
   // Slurm shrinks only one of a job's two lists of units when the job loses a node. And a node that
   // is lost to a job can go on using its slots.
-  if (!terms.kills_on_node_failure)
+  if (!constraints.kills_on_node_failure)
     return fail("an FPGA job cannot outlive a node; leave out --no-kill");
   return {};
 }
@@ -53,40 +53,41 @@ Status refuse_unsupported_forms(const job_desc_msg_t &desc) {
   return {};
 }
 
-Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
-                                const JobTerms &terms, const SpankEnvironment &notes) {
-  const auto site = current_site();
-  TRY(check_can_be_taken(*site, terms));
-  const Config &config = site->config;
+Result<std::string> validate_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
+                                     const JobConstraints &constraints,
+                                     const SpankEnvironment &notes) {
+  const auto config = current_config();
+  TRY(check_can_be_taken(*config, constraints));
   const Requests requests =
-      TRY(read_requests(config, items, terms.node_count, plain_types(config)));
+      TRY(read_requests(*config, items, constraints.node_count, plain_types(*config)));
   const Designs designs = TRY(designs_in(notes.entries, notes.size));
-  TRY(check_designs(config, requests, designs, !designs.empty() && terms.may_bring_designs(*site)));
+  TRY(check_designs(*config, requests, designs,
+                    !designs.empty() && constraints.may_bring_designs(*config)));
   const unsigned ports =
-      TRY(terms.ports_for(config, requests, notes.get(links_variable).value_or("")));
+      TRY(constraints.ports_for(*config, requests, notes.get(links_variable).value_or("")));
   Hosts hosts;
   std::string warning;
   // Each task of an array goes where its own designs fit.
   for (const Designs &list : lists_by_task(designs)) {
-    Demand demand(config, requests, list, terms.constraint, ports);
-    if (demand.is_choosy() && hosts.empty()) hosts = terms.hosts(config);
-    const std::string doubt = TRY(check_fits(demand, hosts, terms.nodes_needed(hosts)));
+    Demand demand(*config, requests, list, constraints.constraint, ports);
+    if (demand.needs_certain_units() && hosts.empty()) hosts = constraints.hosts(*config);
+    const std::string doubt = TRY(check_fits(demand, hosts, constraints.nodes_needed(hosts)));
     if (warning.empty()) warning = doubt;
-    TRY(check_units_can_do_without(*site, demand, terms));
+    TRY(check_units_can_do_without(*config, demand, constraints));
   }
   write_requests(desc.tres_per_node, desc.tres_per_task, requests);
   return warning;
 }
 
-Status vet_slot_request(const SlotRequest &request, const JobTerms &terms,
-                        const SpankEnvironment &notes) {
-  const auto site = current_site();
-  TRY(check_can_be_taken(*site, terms));
+Status validate_slot_request(const SlotRequest &request, const JobConstraints &constraints,
+                             const SpankEnvironment &notes) {
+  const auto config = current_config();
+  TRY(check_can_be_taken(*config, constraints));
   const Designs designs = TRY(designs_in(notes.entries, notes.size, remote_designs_variable));
-  const Pool &pool = *TRY(check_slots(*site, request, designs, terms));
-  const Hosts hosts = terms.hosts(site->config);
-  TRY(check_reach(pool, hosts, terms.nodes_needed(hosts)));
-  return check_slots_can_do_without(*site, terms);
+  const Pool &pool = *TRY(check_slots(*config, request, designs, constraints));
+  const Hosts hosts = constraints.hosts(*config);
+  TRY(check_reach(pool, hosts, constraints.nodes_needed(hosts)));
+  return check_slots_can_do_without(*config, constraints);
 }
 
 Status set_pool_license(job_desc_msg_t &desc, const std::optional<SlotRequest> &request) {

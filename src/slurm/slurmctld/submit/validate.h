@@ -27,11 +27,12 @@ Status refuse_unsupported_forms(const job_desc_msg_t &desc);
 
 // Checks the FPGAs among `items`, and writes them into `desc` with their types. Gives a warning, or
 // nothing.
-Result<std::string> vet_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
-                                const JobTerms &terms, const SpankEnvironment &notes);
+Result<std::string> validate_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
+                                     const JobConstraints &constraints,
+                                     const SpankEnvironment &notes);
 
-Status vet_slot_request(const SlotRequest &request, const JobTerms &terms,
-                        const SpankEnvironment &notes);
+Status validate_slot_request(const SlotRequest &request, const JobConstraints &constraints,
+                             const SpankEnvironment &notes);
 // Unless `desc` leaves the licences as they are.
 Status set_pool_license(job_desc_msg_t &desc, const std::optional<SlotRequest> &request);
 

@@ -6,8 +6,8 @@
 namespace sfpga::slurm {
 namespace {
 
-Failure needs_select(const Site &site, std::string_view why) {
-  return fail("{}, so an administrator must mend this: {}", why, site.lack_of_select);
+Failure needs_select(const ControllerConfig &config, std::string_view why) {
+  return fail("{}, so an administrator must mend this: {}", why, config.lack_of_select);
 }
 
 bool may_use_boards(const Host &host) { return host.is_allowed && host.layout != nullptr; }
@@ -24,38 +24,40 @@ bool has_reserved_units(const Host &host) {
 
 }  // namespace
 
-Status check_units_can_do_without(const Site &site, Demand &demand, const JobTerms &terms) {
-  if (site.lack_of_select.empty()) return {};
-  if (demand.requests()[0].is_per_task) return needs_select(site, "it asks for FPGAs per task");
+Status check_units_can_do_without(const ControllerConfig &config, Demand &demand,
+                                  const JobConstraints &constraints) {
+  if (config.lack_of_select.empty()) return {};
+  if (demand.requests()[0].is_per_task) return needs_select(config, "it asks for FPGAs per task");
   const bool has_reservations = !reservations_of_units().empty();
-  if (!demand.is_choosy() && !has_reservations) return {};
-  const Hosts hosts = terms.hosts(site.config);
-  if (!counts_suffice(demand, hosts)) return needs_select(site, "only some units will do for it");
+  if (!demand.needs_certain_units() && !has_reservations) return {};
+  const Hosts hosts = constraints.hosts(config);
+  if (!counts_suffice(demand, hosts)) return needs_select(config, "only some units will do for it");
   for (const Host &host : hosts) {
     if (has_reservations && may_use_boards(host) && has_reserved_units(host))
-      return needs_select(site, host.name + " has reserved units");
+      return needs_select(config, host.name + " has reserved units");
   }
   return {};
 }
 
-Status check_slots_can_do_without(const Site &site, const JobTerms &terms) {
-  if (site.lack_of_select.empty()) return {};
-  JobTerms anywhere = terms;
+Status check_slots_can_do_without(const ControllerConfig &config,
+                                  const JobConstraints &constraints) {
+  if (config.lack_of_select.empty()) return {};
+  JobConstraints anywhere = constraints;
   anywhere.pool.clear();
-  const auto pool = site.config.pools.find(terms.pool);
-  for (const Host &host : anywhere.hosts(site.config, true)) {
-    if (host.is_allowed && pool != site.config.pools.end() &&
-        !pool->second.nodes.contains(host.name))
-      return needs_select(site, fmt::format("{} does not reach its pool", host.name));
+  const auto pool = config.pools.find(constraints.pool);
+  for (const Host &host : anywhere.hosts(config, true)) {
+    if (host.is_allowed && pool != config.pools.end() && !pool->second.nodes.contains(host.name))
+      return needs_select(config, fmt::format("{} does not reach its pool", host.name));
   }
   return {};
 }
 
-Status check_whole_nodes_can_do_without(const Site &site, const JobTerms &terms) {
-  if (site.lack_of_select.empty() || !site.config.exclusive_takes_boards ||
-      std::ranges::none_of(terms.hosts(site.config), may_use_boards))
+Status check_whole_nodes_can_do_without(const ControllerConfig &config,
+                                        const JobConstraints &constraints) {
+  if (config.lack_of_select.empty() || !config.exclusive_takes_boards ||
+      std::ranges::none_of(constraints.hosts(config), may_use_boards))
     return {};
-  return needs_select(site, "--exclusive takes a node's boards here");
+  return needs_select(config, "--exclusive takes a node's boards here");
 }
 
 }  // namespace sfpga::slurm

@@ -8,9 +8,12 @@
 namespace sfpga::slurm {
 
 // Each of these passes if the plugin is loaded.
-Status check_units_can_do_without(const Site &site, Demand &demand, const JobTerms &terms);
-Status check_slots_can_do_without(const Site &site, const JobTerms &terms);
+Status check_units_can_do_without(const ControllerConfig &config, Demand &demand,
+                                  const JobConstraints &constraints);
+Status check_slots_can_do_without(const ControllerConfig &config,
+                                  const JobConstraints &constraints);
 // For an --exclusive job.
-Status check_whole_nodes_can_do_without(const Site &site, const JobTerms &terms);
+Status check_whole_nodes_can_do_without(const ControllerConfig &config,
+                                        const JobConstraints &constraints);
 
 }  // namespace sfpga::slurm

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "records/node_extra.h"
+
+#include "fixtures.h"
+#include "records/shared_text.h"
+#include "sfpgad/board/board_health.h"
+#include "util/document.h"
+
+namespace sfpga::test {
+namespace {
+
+NodeExtra ordered(NodeExtra extra, const Strings &units, const std::string &reason) {
+  extra.order = {units, reason};
+  return extra;
+}
+
+Board board_of_two_regions() {
+  Board board{"b0", "0000:3b:00.0", {}};
+  board.model.region_types.resize(2);
+  return board;
+}
+
+BoardState at(double temperature) {
+  BoardState state;
+  state.sensors[sensor::temperature] = temperature;
+  return state;
+}
+
+}  // namespace
+
+TEST(our_key_leaves_what_the_site_has_in_extra) {
+  const NodeExtra extra{{{{"b0", as_reason("a \"b\", $(c) | }\n\xff"), 7, 2, true}}, {"b1r0"}},
+                        {{"b1", R"("fpga":{"version":1})", 8}},
+                        std::nullopt};
+  for (const char *site : {"", "rack 4", R"({"rack": 4})", "{ unbalanced"}) {
+    const std::string text = with_extra(with_extra(site, {}), extra);
+    expect(value_of(parse_extra(text)) == extra);
+    expect_eq(without_our_key(text), site);
+    expect(!contains(text, '\n') && !contains(text, '|'));
+  }
+}
+
+TEST(a_writer_with_an_old_copy_undoes_no_drain) {
+  const NodeExtra drained = take_write({}, ordered({}, {"b0"}, "fan"), 9);
+  expect(drained == NodeExtra{{}, {{"b0", "fan", 9}}, std::nullopt});
+  const NodeExtra faulty{{{{"b1", "hot", 5}}, {}}, {}, std::nullopt};
+  expect(take_write(drained, faulty, 10) == NodeExtra{faulty.local, drained.drains, std::nullopt});
+}
+
+TEST(a_channel_is_withheld_until_its_node_names_it_as_freed) {
+  NodeExtra known;
+  known.local.channels = {7, 8};
+  NodeExtra stale;
+  stale.local.channels = {9};
+  stale.freed = {8};
+  expect(value_of(parse_extra(with_extra("", stale))) == stale);
+  const NodeExtra after = take_write(known, stale, 1);
+  expect(after.local.channels == std::set<Channel>{7, 9} && !after.freed);
+  expect(take_write(known, ordered({}, {"b0"}, "fan"), 1).local == known.local);
+  expect(take_write(known, {}, 1) == NodeExtra{});
+}
+
+TEST(resuming_a_board_covers_its_regions_and_no_other_board) {
+  const NodeExtra known{{{{"b1r0", "hung", 1}, {"b10", "hung", 1}}, {}},
+                        {{"b1r1", "x", 1}, {"b10", "x", 1}},
+                        std::nullopt};
+  const NodeExtra after = take_write(known, ordered(known, {"b1"}, ""), 2);
+  expect(after.drains == Outages{{"b10", "x", 1}});
+  expect(after.local.faults[0].is_retry_asked && !after.local.faults[1].is_retry_asked);
+}
+
+TEST(a_hot_board_returns_only_once_it_is_well_below_its_limit) {
+  const Board board = board_of_two_regions();
+  BoardMetrics metrics;
+  BoardHealth extra(board, metrics, std::filesystem::absolute("faults"));
+  const std::initializer_list<std::pair<double, bool>> readings = {
+      {95, false}, {96, true}, {91, true}, {90, false}, {94, false}};
+  for (const auto &[temperature, is_out] : readings) {
+    extra.note_probe(at(temperature), false);
+    expect_eq(!extra.faults().empty(), is_out);
+  }
+}
+
+TEST(a_cleaning_that_fails_for_a_lost_board_needs_no_help_when_that_is_back) {
+  const Board board = board_of_two_regions();
+  BoardMetrics metrics;
+  BoardHealth extra(board, metrics, std::filesystem::absolute("faults"));
+  extra.note_cleaning(0, fail("no such file"), fail("it is gone"));
+  expect_eq(extra.faults().at(0).unit, "b0");
+  expect(extra.note_probe(at(40), false) && extra.faults().empty());
+
+  extra.note_cleaning(0, fail("its memory does not answer"), at(40));
+  extra.note_probe(at(40), false);
+  expect_eq(extra.faults().at(0).unit, "b0r0");
+  value_of(extra.check(1, {FaultKind::cleaning}));
+  expect_error(extra.check(whole_board, {FaultKind::cleaning}), "b0r0 is unhealthy: its memory");
+}
+
+TEST(only_nodes_that_are_one_parts_alone_get_their_holders_killed) {
+  const auto node = [](std::uint32_t minor) {
+    return DeviceNode{std::to_string(minor), 240, minor};
+  };
+  const Inventory inventory{{"a", {node(0)}, {{node(1), node(3)}, {node(2), node(3)}}, {}, ""},
+                            {"b", {node(4)}, {}, {}, "it is gone"}};
+  expect_eq(paths_of(exclusive_devices(inventory, 0, 0)), {"1"});
+  expect_eq(paths_of(exclusive_devices(inventory, 0, whole_board)), {"0", "1", "3", "2", "3"});
+  expect_eq(paths_of(exclusive_devices(inventory, 1, whole_board)), {});
+}
+
+TEST(a_document_has_no_fractions_and_no_depth_but_may_be_long) {
+  const auto with = [](const std::string &value) {
+    return decode_document<unsigned>("it", 1, R"({"version":1,"data":7,"x":)" + value + "}");
+  };
+  expect(!with("[1e300]"));
+  expect(!with(std::string(100000, '[') + std::string(100000, ']')));
+  expect_eq(value_of(with("[" + join(Strings(200000, "{}")) + "]")), 7);
+}
+
+}  // namespace sfpga::test
