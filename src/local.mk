@@ -27,8 +27,7 @@ libutil_la_SOURCES = \
 	src/util/yaml.cc
 
 libprocess_la_SOURCES = \
-	src/process/child.cc src/process/json_program.cc src/process/message.cc \
-	src/process/process.cc src/process/program.cc
+	src/process/child.cc src/process/message.cc src/process/process.cc src/process/program.cc
 
 libmodel_la_SOURCES = \
 	src/model/abilities.cc src/model/design.cc src/model/fit.cc src/model/image.cc \
@@ -36,16 +35,16 @@ libmodel_la_SOURCES = \
 	src/model/pool.cc src/model/topologies.cc src/model/type_names.cc
 
 libconfig_la_SOURCES = \
-	src/config/config.cc src/config/policy.cc src/config/read_backend.cc \
-	src/config/read_extras.cc src/config/read_fabric.cc src/config/read_models.cc \
-	src/config/read_policy.cc src/config/read_pools.cc src/config/share_addresses.cc
+	src/config/config.cc src/config/read_backend.cc src/config/read_extras.cc \
+	src/config/read_fabric.cc src/config/read_models.cc src/config/read_policy.cc \
+	src/config/read_pools.cc src/config/share_addresses.cc
 
 librecords_la_SOURCES = \
 	src/records/allocation.cc src/records/job_record.cc src/records/job_state.cc \
-	src/records/node_extra.cc src/records/shared_text.cc src/records/slot_lease.cc
+	src/records/node_extra.cc src/records/shared_text.cc
 
 libslurm_text_la_SOURCES = \
-	src/slurm_text/array_tasks.cc src/slurm_text/gres_text.cc src/slurm_text/slurm_file.cc \
+	src/slurm_text/gres_text.cc src/slurm_text/job_options.cc src/slurm_text/slurm_file.cc \
 	src/slurm_text/slurm_settings.cc
 
 libsched_la_SOURCES = \
@@ -82,12 +81,11 @@ libfabric_device_la_SOURCES = src/fabric/device/device.cc
 libbackend_la_LIBADD = -ldl
 libbackend_la_SOURCES = \
 	src/backend/backend.cc src/backend/discovery.cc src/backend/extra_devices.cc \
-	src/backend/hwmon.cc src/backend/operations.cc src/backend/payload.cc \
-	src/backend/restore.cc src/backend/sysfs.cc \
+	src/backend/hwmon.cc src/backend/operations.cc src/backend/restore.cc src/backend/sysfs.cc \
 	src/backend/command/command.cc \
 	src/backend/coyote/coyote.cc src/backend/coyote/reconfiguration.cc \
 	src/backend/dfl/binding.cc src/backend/dfl/card.cc src/backend/dfl/dfl.cc \
-	src/backend/dfl/health.cc src/backend/dfl/missed_resets.cc src/backend/dfl/record.cc \
+	src/backend/dfl/faults.cc src/backend/dfl/missed_resets.cc src/backend/dfl/record.cc \
 	src/backend/emulator/emulator.cc \
 	src/backend/fpga_manager/fpga_manager.cc src/backend/fpga_manager/overlay.cc \
 	src/backend/xrt/card.cc src/backend/xrt/driver.cc src/backend/xrt/library.cc \
@@ -112,9 +110,9 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/board/device_node.cc src/sfpgad/board/kept_designs.cc \
 	src/sfpgad/board/ledger.cc src/sfpgad/board/local_board.cc src/sfpgad/board/node_boards.cc \
 	src/sfpgad/channel/channel_records.cc src/sfpgad/channel/node_channels.cc \
-	src/sfpgad/hardware/acl.cc src/sfpgad/hardware/board_metrics.cc \
-	src/sfpgad/hardware/known_designs.cc src/sfpgad/hardware/leftovers.cc \
-	src/sfpgad/hardware/staging.cc src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
+	src/sfpgad/hardware/board_metrics.cc src/sfpgad/hardware/known_designs.cc \
+	src/sfpgad/hardware/leftovers.cc src/sfpgad/hardware/staging.cc \
+	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
 	src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc src/sfpgad/job/job_work.cc \
 	src/sfpgad/job/node_agent.cc src/sfpgad/job/recovery.cc src/sfpgad/job/rewiring.cc \
 	src/sfpgad/job/running_jobs.cc \
@@ -158,14 +156,14 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/guard.cc src/slurm/packing.cc \
 	src/slurm/client/options.cc src/slurm/client/spank_options.cc \
 	src/slurm/slurmctld/audit.cc src/slurm/slurmctld/config.cc \
-	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/node_extra_cache.cc \
-	src/slurm/slurmctld/slots.cc \
+	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/migration.cc \
+	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/slots.cc \
 	src/slurm/slurmd/node_setup.cc src/slurm/slurmd/slurmd.cc \
 	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/epilog.cc \
-	src/slurm/slurmstepd/opened_designs.cc src/slurm/slurmstepd/preparation.cc \
-	src/slurm/slurmstepd/readiness.cc src/slurm/slurmstepd/spank_step.cc \
-	src/slurm/slurmstepd/step.cc src/slurm/slurmstepd/task_notes.cc \
-	src/slurm/slurmstepd/user_file.cc src/slurm/slurmstepd/wait_reports.cc \
+	src/slurm/slurmstepd/preparation.cc src/slurm/slurmstepd/readiness.cc \
+	src/slurm/slurmstepd/spank_step.cc src/slurm/slurmstepd/step.cc \
+	src/slurm/slurmstepd/task_notes.cc src/slurm/slurmstepd/user_file.cc \
+	src/slurm/slurmstepd/wait_reports.cc \
 	src/slurm/slurmctld/gres/demands.cc src/slurm/slurmctld/gres/exclusive.cc \
 	src/slurm/slurmctld/gres/gres_entries.cc src/slurm/slurmctld/gres/history.cc \
 	src/slurm/slurmctld/gres/job_gres.cc src/slurm/slurmctld/gres/node_gres.cc \
@@ -173,12 +171,11 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/jobs/allocations.cc src/slurm/slurmctld/jobs/finished_jobs.cc \
 	src/slurm/slurmctld/jobs/held_jobs.cc src/slurm/slurmctld/jobs/job_constraints.cc \
 	src/slurm/slurmctld/jobs/job_notes.cc src/slurm/slurmctld/jobs/launches.cc \
-	src/slurm/slurmctld/jobs/migration.cc src/slurm/slurmctld/jobs/refusals.cc \
-	src/slurm/slurmctld/jobs/time_limit.cc \
+	src/slurm/slurmctld/jobs/refusals.cc src/slurm/slurmctld/jobs/time_limit.cc \
 	src/slurm/slurmctld/select/affinity.cc src/slurm/slurmctld/select/new_reservation.cc \
-	src/slurm/slurmctld/select/node_counts.cc src/slurm/slurmctld/select/occupancy.cc \
-	src/slurm/slurmctld/select/reserved_units.cc src/slurm/slurmctld/select/selector.cc \
-	src/slurm/slurmctld/select/shortlist.cc src/slurm/slurmctld/select/wrapper.cc \
+	src/slurm/slurmctld/select/occupancy.cc src/slurm/slurmctld/select/reserved_units.cc \
+	src/slurm/slurmctld/select/selector.cc src/slurm/slurmctld/select/shortlist.cc \
+	src/slurm/slurmctld/select/wrapper.cc \
 	src/slurm/slurmctld/submit/job_modify.cc src/slurm/slurmctld/submit/job_submit.cc \
 	src/slurm/slurmctld/submit/validate.cc src/slurm/slurmctld/submit/without_select.cc
 

@@ -13,6 +13,7 @@
 #include "backend/fpga_manager/fpga_manager.h"
 #include "backend/sysfs.h"
 #include "backend/xrt/xrt.h"
+#include "bitstream/formats/byte_range.h"
 #include "config/read_backend.h"
 
 namespace sfpga {
@@ -61,6 +62,24 @@ std::unique_ptr<Backend> make_backend(BoardContext context) {
   if (kind == backend_name::command) return make_command(std::move(context));
   if (kind == backend_name::emulator) return make_emulator(std::move(context));
   throw std::logic_error("the back end " + quote(kind) + " is not built in");
+}
+
+Status read_payload(const OpenImage &image, WordOrder order,
+                    const std::function<Status(std::string_view)> &take) {
+  const bool must_swap = order == WordOrder::swapped && !image.identity.is_word_swapped;
+  if (must_swap && image.identity.payload_size % 4 != 0)
+    return fail("its data is not of whole words");
+  const auto source = file_source(image.file.get());
+  const ByteRange file(*source, image.identity.payload_offset + image.identity.payload_size);
+  for (std::uint64_t at = image.identity.payload_offset; at < file.size();) {
+    std::string block = TRY(file.read_some(at, std::size_t{1} << 20));
+    for (auto word = block.begin(); must_swap && word != block.end(); word += 4) {
+      std::reverse(word, word + 4);
+    }
+    TRY(take(block));
+    at += block.size();
+  }
+  return {};
 }
 
 }  // namespace sfpga

@@ -3,6 +3,7 @@
 // under a timeout, so it may block and may call vendor code. It keeps nothing between calls.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -109,5 +110,12 @@ class Backend {
 };
 
 std::unique_ptr<Backend> make_backend(BoardContext context);
+
+// AMD's ports take the sync word as AA995566 in a native word, and so as 66 55 99 AA in memory.
+enum class WordOrder { as_in_file, swapped };
+
+// Hands the part of an image that goes to the device to `take`, block by block.
+Status read_payload(const OpenImage &image, WordOrder order,
+                    const std::function<Status(std::string_view)> &take);
 
 }  // namespace sfpga

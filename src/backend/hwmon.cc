@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/hwmon.h"
+// The kernel's sensors. Their numbers mean something else on each card, so they go by their labels.
+#include "backend/sysfs.h"
 
 #include <charconv>
 #include <cmath>
-
-#include "backend/sysfs.h"
 
 namespace sfpga::hwmon {
 namespace {

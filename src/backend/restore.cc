@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/restore.h"
+// Brings back a board whose owner has replaced more than a design: by JTAG, or by a site's action.
+#include "backend/operations.h"
 
 #include <chrono>
 #include <thread>

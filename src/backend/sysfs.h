@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "model/inventory.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace sfpga::sysfs {
 
@@ -41,3 +43,14 @@ std::vector<Path> related_functions(const HostDirs &host, const Path &function);
 std::string pci_id(const Path &function);
 
 }  // namespace sfpga::sysfs
+
+namespace sfpga::hwmon {
+
+// The highest `kind` ("temp" or "power") in the folder `device` whose label starts with one of
+// `labels`, in degrees Celsius or watts. A sensor that reads 0 is not connected.
+std::optional<double> highest(const Path &device, const std::string &kind, const Strings &labels);
+
+// The same for the first of that kind, on a device that has no other.
+std::optional<double> first(const Path &device, const std::string &kind);
+
+}  // namespace sfpga::hwmon

@@ -3,7 +3,6 @@
 
 #include "bitstream/digest.h"
 #include "bitstream/identify.h"
-#include "bitstream/vendor_folders.h"
 #include "model/design.h"
 #include "util/nearest.h"
 #include "util/yaml.h"

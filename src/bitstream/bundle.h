@@ -31,4 +31,9 @@ Status hash_overlay(Image &image);
 // Of a single file, its own; of a bundle, one over its files' digests and places.
 Result<std::string> digest_of_design(const Images &images);
 
+// A build folder, its `bitstreams`, or one `config_N` of those. The first two mean config_0.
+Result<Images> list_coyote_build(const Path &folder);
+// A flat design or a base, one accelerator of a base, or one slot of an accelerator.
+Result<Images> list_dfx_package(const Path &folder);
+
 }  // namespace sfpga

@@ -10,7 +10,7 @@
 
 #include "bitstream/bundle.h"
 #include "bitstream/digest.h"
-#include "model/design_json.h"
+#include "model/json.h"
 #include "util/document.h"
 #include "util/nearest.h"
 

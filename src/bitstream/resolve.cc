@@ -10,7 +10,7 @@
 #include "bitstream/bundle.h"
 #include "bitstream/catalog.h"
 #include "model/fit.h"
-#include "slurm_text/array_tasks.h"
+#include "slurm_text/job_options.h"
 #include "util/nearest.h"
 
 namespace sfpga {

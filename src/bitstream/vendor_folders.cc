@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "bitstream/vendor_folders.h"
+// The folders that others' tools make, read as bundles. Each gives no images for another kind.
+#include "bitstream/bundle.h"
 
 namespace sfpga {
 namespace {

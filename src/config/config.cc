@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "config/config.h"
 
+#include <algorithm>
 #include <set>
 
 #include "config/read_backend.h"
-#include "config/read_extras.h"
-#include "config/read_fabric.h"
-#include "config/read_models.h"
-#include "config/read_policy.h"
-#include "config/read_pools.h"
+#include "config/sections.h"
 #include "util/nearest.h"
 #include "util/yaml.h"
 
@@ -272,6 +269,14 @@ bool Config::is_region_type(std::string_view type) const {
     if (offer != group.layout.offers().end()) return offer->unit.part != whole_board;
   }
   return false;
+}
+
+bool Audience::admits(const Applicant &applicant) const {
+  const auto is_listed = [this](const std::string &name) { return contains(partitions, name); };
+  // Groups come last, since they may take a question to the directory service.
+  return is_everyone || contains(accounts, to_lower(applicant.account)) ||
+         (!applicant.partitions.empty() && std::ranges::all_of(applicant.partitions, is_listed)) ||
+         std::ranges::any_of(groups, applicant.is_in_group);
 }
 
 }  // namespace sfpga

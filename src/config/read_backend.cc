@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "config/read_backend.h"
 
-#include "config/read_extras.h"
+#include "config/sections.h"
 #include "model/abilities.h"
 #include "model/design.h"
 #include "util/nearest.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "config/read_extras.h"
+// The keys of fpga.yaml for what a board's owner gets beside the board: cables and actions.
+#include "config/sections.h"
 
 #include "model/design.h"
 #include "util/nearest.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "config/read_fabric.h"
+// The `fabric` key of fpga.yaml.
+#include "config/sections.h"
 
 #include <arpa/inet.h>
 
-#include "config/read_extras.h"
 #include "model/design.h"
 #include "util/file.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "config/read_models.h"
+// The `models` section of fpga.yaml.
+#include "config/sections.h"
 
 #include <cstdint>
 
 #include "config/read_backend.h"
-#include "config/read_extras.h"
 #include "model/abilities.h"
 #include "model/fit.h"
 #include "model/image.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "config/read_policy.h"
+// The keys of fpga.yaml that are about users and partitions, and not about hardware.
+#include "config/sections.h"
 
 #include "util/nearest.h"
 

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "config/read_pools.h"
-
-#include "config/share_addresses.h"
-
-#include "config/read_extras.h"
+// The `pools` section of fpga.yaml.
+#include "config/sections.h"
 
 namespace sfpga {
 namespace {

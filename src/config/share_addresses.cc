@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "config/share_addresses.h"
+// Which address and which ports are each slot's own.
+#include "config/sections.h"
 
 namespace sfpga {
 namespace {

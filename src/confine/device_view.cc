@@ -13,8 +13,8 @@
 #include <set>
 
 #include "protocol/request.h"
-#include "records/allocation_json.h"
 #include "records/job_state.h"
+#include "records/json.h"
 
 namespace sfpga {
 

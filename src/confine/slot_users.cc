@@ -9,10 +9,9 @@
 #include "confine/device_filter.h"
 #include "confine/pool_addresses.h"
 #include "confine/slot_view.h"
-#include "model/pool_json.h"
+#include "model/json.h"
 #include "process/child.h"
-#include "protocol/request_json.h"
-#include "records/allocation_json.h"
+#include "records/json.h"
 
 namespace sfpga {
 

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fabric/fabric.h"
 
-#include "fabric/bridge/bridge.h"
-#include "fabric/command/command.h"
-
 namespace sfpga {
 
 std::unique_ptr<Fabric> make_port_fabric(const FabricSettings &settings, const std::string &node) {

@@ -10,14 +10,6 @@
 
 namespace sfpga {
 
-// One job's use of its channel.
-struct Attachment {
-  JobRun job;
-  std::uint32_t uid = 0;
-  Channel channel = no_channel;
-  Network network;  // Without members if its record was damaged.
-};
-
 // One node's share of the fabric.
 class Fabric {
  public:
@@ -33,5 +25,10 @@ class Fabric {
 
 // The one that connects the ports, which `settings` must have. It is for a child of sfpgad.
 std::unique_ptr<Fabric> make_port_fabric(const FabricSettings &settings, const std::string &node);
+
+// Its calls leave the process in another network namespace.
+std::unique_ptr<Fabric> make_bridge_fabric(const BridgeSettings &settings, const std::string &node);
+
+std::unique_ptr<Fabric> make_command_fabric(const SwitchProgram &program, const std::string &node);
 
 }  // namespace sfpga

@@ -3,7 +3,7 @@
 
 #include <climits>
 
-#include "model/design_json.h"
+#include "model/json.h"
 #include "util/document.h"
 #include "util/text.h"
 

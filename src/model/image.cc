@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "util/yaml.h"
+
 namespace sfpga {
 namespace {
 
@@ -74,6 +76,12 @@ std::string part_of_idcode(std::string_view idcode) {
     if (canonical_idcode(known) == idcode) return name;
   }
   return "";
+}
+
+Result<std::string> read_shell_name(const YamlNode &node) {
+  const std::string name = canonical_id(TRY(node.text()));
+  const bool is_c_number = name.starts_with("0x") && name.size() <= 10 && is_hex(name.substr(2));
+  return is_c_number ? fmt::format("{:0>8}", name.substr(2)) : name;
 }
 
 }  // namespace sfpga

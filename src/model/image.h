@@ -7,6 +7,7 @@
 #include <string>
 
 #include "model/board.h"
+#include "util/result.h"
 
 namespace sfpga {
 
@@ -85,5 +86,10 @@ bool is_same_part(std::string_view left, std::string_view right);
 // Empty for a part that we do not know.
 std::string idcode_of_part(std::string_view part);
 std::string part_of_idcode(std::string_view idcode);
+
+class YamlNode;
+
+// A shell's name or id, in the spelling in which those are compared.
+Result<std::string> read_shell_name(const YamlNode &node);
 
 }  // namespace sfpga

@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "model/inventory_json.h"
+#include "model/json.h"
 
 namespace sfpga {
 namespace {

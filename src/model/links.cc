@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "model/topologies.h"
 #include "util/nearest.h"
 
 namespace sfpga {

@@ -61,4 +61,14 @@ struct Drawing {
 // than `shape` has.
 Result<Drawing> draw_links(std::string_view spec, const JobShape &shape);
 
+inline const std::string topology_names =
+    "pair, ring, clique, torus:XxY, ringO, ringN, ringZ and torus2 to torus6";
+
+// The topology whose name is nearest, with the size that was typed. Empty if none is near.
+std::string nearest_topology(std::string_view typed);
+
+// These take a name in lower case.
+bool is_topology(std::string_view name);
+Result<Links> draw_topology(std::string_view name, const JobShape &shape);
+
 }  // namespace sfpga

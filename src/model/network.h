@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A job's ports on all its nodes, and the links that it has asked for between them.
+// Channels: a job's ports on all its nodes, the links that it has asked for between them, and the
+// fabric that carries those.
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "model/links.h"
+#include "util/text.h"
 
 namespace sfpga {
+
+using Channel = std::uint32_t;
+inline constexpr Channel no_channel = 0;
 
 struct MemberUnit {
   std::string name;
@@ -48,6 +56,39 @@ struct Network {
   Strings link_names() const;
 
   bool operator==(const Network &) const = default;
+};
+
+// Its texts may have {node}, and `port_interface` also {unit} and {port}.
+struct BridgeSettings {
+  std::string port_namespace;  // Empty unless this is the fabric.
+  std::string port_interface = "{unit}p{port}";
+  std::string trunk_namespace;  // Empty if no link can leave its node.
+  std::string trunk_interface;
+  std::string group = "239.192.70.80";
+};
+
+struct SwitchProgram {
+  Strings program;  // With its arguments. Empty unless this is the fabric.
+  std::map<std::string, std::string> settings;
+};
+
+struct ChannelDevices {
+  std::string driver;  // As /proc/devices names it. Empty if channels have no devices.
+  std::string directory;
+
+  bool operator==(const ChannelDevices &) const = default;
+};
+
+// The `fabric` key of fpga.yaml says what a channel is at this site.
+struct FabricSettings {
+  BridgeSettings bridge;
+  SwitchProgram command;
+  ChannelDevices device;
+  Strings channel_gres;  // A job with one of these gets a channel too.
+  unsigned timeout_s = 60;
+
+  // Then a channel is something on each node, which has to be taken down after its job.
+  bool connects_ports() const { return !bridge.port_namespace.empty() || !command.program.empty(); }
 };
 
 }  // namespace sfpga

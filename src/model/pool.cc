@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "model/pool.h"
 
-#include "sched/slot_request.h"
-
 namespace sfpga {
 
 std::vector<Slot> Pool::slots() const {

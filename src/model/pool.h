@@ -12,6 +12,9 @@
 
 namespace sfpga {
 
+// A pool has a licence of this name and its own, with one for each slot.
+inline const std::string pool_license_prefix = "fpga_remote_";
+
 using Properties = std::map<std::string, std::string>;
 
 // How many of the catalogue's designs are tried in hardware that has refused one.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/topologies.h"
+// The topologies that have a name. doc/networks.md draws them.
+#include "model/links.h"
 
 #include <array>
 

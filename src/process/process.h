@@ -3,13 +3,26 @@
 // in.
 #pragma once
 
+#include <grp.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <string>
+#include <vector>
 
-#include "records/job_state.h"
+#include "util/file.h"
+#include "util/text.h"
 
 namespace sfpga {
+
+// A process id alone is reused, within a boot and by the next.
+struct ProcessIdentity {
+  pid_t pid = 0;
+  std::string start_time;
+  std::string boot_id;
+
+  bool operator==(const ProcessIdentity &) const = default;
+};
 
 // Fails for a process that has ended, even if nobody has reaped it yet.
 Result<ProcessIdentity> identify_process(pid_t pid);
@@ -58,5 +71,20 @@ bool has_job_older_than(Ticks moment, uid_t user, const ProcessIdentity &extern_
 
 // Whether `pid` is in the cgroup of the job whose extern step that is. Only root can move it.
 bool is_in_job_of(pid_t pid, const ProcessIdentity &extern_step);
+
+// Whose rights a process has.
+struct Credentials {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::vector<gid_t> groups;
+};
+
+inline constexpr uid_t nobody = 65534;
+
+// For good. It allocates nothing, so a forked child may call it. Sets errno on failure.
+inline bool become(const Credentials &user) noexcept {
+  return setgroups(user.groups.size(), user.groups.data()) == 0 && setgid(user.gid) == 0 &&
+         setuid(user.uid) == 0;
+}
 
 }  // namespace sfpga

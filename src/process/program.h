@@ -4,7 +4,10 @@
 
 #include <functional>
 
+#include <nlohmann/json.hpp>
+
 #include "util/file.h"
+#include "util/result.h"
 #include "util/text.h"
 
 namespace sfpga {
@@ -31,5 +34,10 @@ Result<FileDescriptor> memory_file(std::string_view contents = "");
 Result<std::string> written_to(const FileDescriptor &file);
 // The last that is not empty.
 std::string last_line(const std::string &text);
+
+// Asks a site's program that speaks JSON. It adds the contract's version and the operation to
+// `request`. The reply is an object with no error.
+Result<nlohmann::json> ask_json_program(const Strings &program, const std::string &operation,
+                                        nlohmann::json request);
 
 }  // namespace sfpga

@@ -5,7 +5,7 @@
 
 #include "bitstream/bundle.h"
 #include "bitstream/resolve.h"
-#include "model/design_json.h"
+#include "model/json.h"
 #include "process/child.h"
 #include "util/document.h"
 

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "model/design.h"
-#include "process/credentials.h"
+#include "process/process.h"
 #include "util/file.h"
 
 namespace sfpga::lister {

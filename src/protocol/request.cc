@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "protocol/request.h"
 
-#include "protocol/request_json.h"
-#include "records/job_record_json.h"
+#include "records/json.h"
 
 namespace sfpga {
 

@@ -11,6 +11,7 @@
 #include "model/inventory.h"
 #include "records/allocation.h"
 #include "records/job_record.h"
+#include "records/job_state.h"
 #include "records/node_extra.h"
 
 namespace sfpga {
@@ -76,15 +77,6 @@ struct AgentRequest {
   bool always_loads = false;
   bool yields_to_cleaning = false;  // For a claim: it is busy until the units are clean.
   SlotGrant grant = {};             // Its designs are in `designs`.
-};
-
-struct PreparedUnit {
-  std::string name;
-  std::string address;
-  Strings devices;
-  std::string design;  // What it is known to hold, or empty.
-  Strings bitstreams;  // The copies that were loaded.
-  Strings extra_devices;
 };
 
 namespace step_outcome {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "records/allocation.h"
 
-#include "records/allocation_json.h"
+#include "records/json.h"
 
 namespace sfpga {
 

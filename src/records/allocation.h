@@ -9,10 +9,8 @@
 #include <string_view>
 
 #include "model/design.h"
-#include "model/fabric_settings.h"
 #include "model/network.h"
 #include "model/pool.h"
-#include "sched/channel_pool.h"
 #include "util/result.h"
 #include "util/text.h"
 
@@ -70,6 +68,14 @@ struct Allocation {
     return !designs.empty() || has_several_nodes() || client_wait_s > 0 || !remote.empty();
   }
   bool operator==(const Allocation &) const = default;
+};
+
+// One job's use of its channel.
+struct Attachment {
+  JobRun job;
+  std::uint32_t uid = 0;
+  Channel channel = no_channel;
+  Network network;  // Without members if its record was damaged.
 };
 
 std::string encode_allocation(const Allocation &allocation);

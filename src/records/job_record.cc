@@ -2,7 +2,7 @@
 #include "records/job_record.h"
 
 #include "config/config.h"
-#include "records/job_record_json.h"
+#include "records/json.h"
 
 namespace sfpga {
 

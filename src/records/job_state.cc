@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "records/job_state.h"
 
-#include "model/fit_json.h"
-#include "protocol/request_json.h"
-#include "records/job_record_json.h"
+#include "model/json.h"
+#include "records/json.h"
 
 namespace sfpga {
 

@@ -3,19 +3,11 @@
 #pragma once
 
 #include "model/fit.h"
+#include "process/process.h"
 #include "records/job_record.h"
 #include "util/file.h"
 
 namespace sfpga {
-
-// A process id alone is reused, within a boot and by the next.
-struct ProcessIdentity {
-  pid_t pid = 0;
-  std::string start_time;
-  std::string boot_id;
-
-  bool operator==(const ProcessIdentity &) const = default;
-};
 
 // What we loaded into one part, while we have no reason to doubt that it is still there.
 struct Content {
@@ -40,6 +32,16 @@ struct HeldUnit {
   // Those of one region, or of the whole unit. Several designs are named as a+b.
   RecordedDesign design(Part part = whole_board) const;
   Strings bitstreams(Part part = whole_board) const;
+};
+
+// What a task is told of one of its units.
+struct PreparedUnit {
+  std::string name;
+  std::string address;
+  Strings devices;
+  std::string design;  // What it is known to hold, or empty.
+  Strings bitstreams;  // The copies that were loaded.
+  Strings extra_devices;
 };
 
 struct JobState {

@@ -2,6 +2,9 @@
 #include "records/node_extra.h"
 
 #include <array>
+#include <system_error>
+
+#include <sys/random.h>
 
 #include "model/board.h"
 #include "records/shared_text.h"
@@ -225,6 +228,15 @@ NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now
   if (!written.order) return known;
   for (const std::string &unit : written.order->units) carry_out(*written.order, unit, now, known);
   return known;
+}
+
+std::uint64_t fresh_number() {
+  // JSON readers that have only doubles keep 53 bits.
+  constexpr std::uint64_t bits = (std::uint64_t{1} << 53U) - 1;
+  std::uint64_t number = 0;
+  if (getentropy(&number, sizeof number) != 0)
+    throw std::system_error(errno, std::generic_category());
+  return (number & bits) | 1U;
 }
 
 }  // namespace sfpga

@@ -8,10 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
-namespace sfpga {
+#include "model/network.h"
 
-using Channel = std::uint32_t;
-inline constexpr Channel no_channel = 0;
+namespace sfpga {
 
 class ChannelPool {
  public:

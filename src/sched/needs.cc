@@ -5,22 +5,6 @@
 
 namespace sfpga {
 
-Strings features_in(std::string_view constraint) {
-  Strings names = split(constraint, "&,|()[] ");
-  for (std::string &name : names) name.resize(std::min(name.size(), name.find('*')));
-  std::erase(names, "");
-  return names;
-}
-
-bool may_satisfy(std::string_view constraint, const Strings &node_features) {
-  const Strings names = features_in(constraint);
-  const auto has = [&](const std::string &name) { return contains(node_features, name); };
-  // A count asks nothing of the job's other nodes.
-  if (contains(constraint, '*')) return true;
-  return contains(constraint, '|') ? std::ranges::any_of(names, has)
-                                   : std::ranges::all_of(names, has);
-}
-
 Needs::Needs(Request asked, Designs designs, std::string_view constraint, unsigned ports)
     : asked_(std::move(asked)),
       designs_(std::move(designs)),

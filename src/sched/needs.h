@@ -12,12 +12,6 @@
 
 namespace sfpga {
 
-// The feature names in a --constraint, whatever joins them.
-Strings features_in(std::string_view constraint);
-
-// False only if a node with these features cannot satisfy it.
-bool may_satisfy(std::string_view constraint, const Strings &node_features);
-
 class Needs {
  public:
   // `designs` are none, one for all units, or one for each.

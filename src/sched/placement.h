@@ -7,16 +7,9 @@
 
 #include "model/fit.h"
 #include "model/layout.h"
+#include "slurm_text/slurm_settings.h"
 
 namespace sfpga {
-
-enum class Placement {
-  first_fit,    // The lowest-numbered free units.
-  round_robin,  // The board, and there the units, that were given out longest ago.
-  pack,         // Keep a job's regions on one board, leave whole boards whole, stay near its cores.
-  hybrid,  // As pack, but among equals take what holds the design, or else what is missed least.
-  delay,   // What holds the design before all else, and otherwise as hybrid.
-};
 
 // What speaks for or against one unit, for one job.
 struct UnitScore {

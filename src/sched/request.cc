@@ -307,10 +307,6 @@ bool names_channel_gres(const Config &config, const std::vector<GresItem> &items
   });
 }
 
-std::string license_name(std::string_view item) {
-  return std::string(item.substr(0, item.find_first_of(":=")));
-}
-
 Result<std::string> with_license(std::string_view licenses, const std::string &name,
                                  std::size_t count) {
   // From 25.05 Slurm takes a|b, but not together with the comma in front of ours.

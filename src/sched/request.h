@@ -10,20 +10,10 @@
 
 #include "config/config.h"
 #include "model/design.h"
+#include "slurm_text/gres_text.h"
+#include "slurm_text/job_options.h"
 
 namespace sfpga {
-
-inline const std::string gres_name = "fpga";
-inline const std::string management_gres_name = "fpga_mgmt";
-inline const std::string channel_license = "fpga_channel";
-
-// One item of --gres or --tres-per-task, as Slurm parses it.
-struct GresItem {
-  std::string name;
-  std::string type;
-  std::uint64_t count = 0;
-  bool is_per_task = false;
-};
 
 // So many units of one type on each node, or for each task.
 struct Request {
@@ -86,8 +76,6 @@ Result<unsigned> ports_for_links(const Config &config, const Requests &requests,
 // Whether the site gives a channel to a job with these items, for their own sake.
 bool names_channel_gres(const Config &config, const std::vector<GresItem> &items);
 
-// Of one item of a list such as Licenses.
-std::string license_name(std::string_view item);
 // `licenses` with exactly `count` of that one.
 Result<std::string> with_license(std::string_view licenses, const std::string &name,
                                  std::size_t count);

@@ -11,6 +11,7 @@
 
 #include "model/pool.h"
 #include "records/node_extra.h"
+#include "sched/channel_pool.h"
 
 namespace sfpga {
 

@@ -10,9 +10,6 @@
 
 namespace sfpga {
 
-// A pool has a licence of this name and its own, with one for each slot.
-inline const std::string pool_license_prefix = "fpga_remote_";
-
 // POOL or POOL:N.
 Result<SlotRequest> parse_slot_request(std::string_view text);
 

@@ -5,7 +5,7 @@
 #include "process/message.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
-#include "sfpga/view/unit_state.h"
+#include "sfpga/view/cluster_map.h"
 #include "slurm/api/cluster.h"
 #include "slurm/api/node_rpc.h"
 #include "util/progress.h"

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "sfpga/commands.h"
-#include "sfpga/view/unit_state.h"
+#include "sfpga/view/cluster_map.h"
 #include "slurm/api/site_files.h"
 #include "util/nearest.h"
 

@@ -16,7 +16,7 @@
 #include "sfpgad/hardware/worker.h"
 #include "sfpgad/log.h"
 #include "sfpgad/meter_reader.h"
-#include "sfpgad/pool/slot_release.h"
+#include "sfpgad/pool/pool_agent.h"
 #include "sfpgad/server.h"
 #include "slurm/api/reporter.h"
 #include "slurm/api/site_files.h"

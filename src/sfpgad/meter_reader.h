@@ -5,7 +5,7 @@
 #include <functional>
 #include <thread>
 
-#include "records/readings.h"
+#include "records/node_extra.h"
 #include "util/result.h"
 
 namespace sfpga {

@@ -1,11 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads what Slurm prints as a node's Gres and GresUsed, and as a job's TresPerNode.
+// The names of our GRES, and a reader for what Slurm prints as a node's Gres and GresUsed and as a
+// job's TresPerNode.
 #pragma once
 
 #include "model/layout.h"
-#include "sched/request.h"
 
 namespace sfpga {
+
+inline const std::string gres_name = "fpga";
+inline const std::string management_gres_name = "fpga_mgmt";
+inline const std::string channel_license = "fpga_channel";
+
+// One item of --gres or --tres-per-task, as Slurm parses it.
+struct GresItem {
+  std::string name;
+  std::string type;
+  std::uint64_t count = 0;
+  bool is_per_task = false;
+};
 
 struct ShownGres {
   GresItem item;

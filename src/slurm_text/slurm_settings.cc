@@ -3,7 +3,8 @@
 
 #include <set>
 
-#include "sched/request.h"
+#include "slurm_text/gres_text.h"
+#include "slurm_text/job_options.h"
 #include "util/nearest.h"
 
 namespace sfpga {

@@ -8,13 +8,21 @@
 #include <string_view>
 
 #include "config/config.h"
-#include "sched/channel_pool.h"
-#include "sched/placement.h"
+#include "model/network.h"
 
 namespace sfpga {
 
 // Starts the reason of each job that we hold and each node that we drain.
 inline const std::string reason_prefix = "fpga: ";
+
+// The values of fpga_placement.
+enum class Placement {
+  first_fit,    // The lowest-numbered free units.
+  round_robin,  // The board, and there the units, that were given out longest ago.
+  pack,         // Keep a job's regions on one board, leave whole boards whole, stay near its cores.
+  hybrid,  // As pack, but among equals take what holds the design, or else what is missed least.
+  delay,   // What holds the design before all else, and otherwise as hybrid.
+};
 
 struct SwitchParameters {
   Placement placement = Placement::hybrid;

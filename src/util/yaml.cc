@@ -5,7 +5,6 @@
 
 #include <set>
 
-#include "model/image.h"
 #include "util/nearest.h"
 
 namespace sfpga {
@@ -177,12 +176,6 @@ Status YamlNode::check_version(unsigned version) const {
   const auto node = YamlMap(*this, TRY(entries())).find("version");
   if (!node || TRY(node->number(1, 1000)) == version) return {};
   return node->mistake(fmt::format("this release of slurm-fpga reads version {}", version));
-}
-
-Result<std::string> read_shell_name(const YamlNode &node) {
-  const std::string name = canonical_id(TRY(node.text()));
-  const bool is_c_number = name.starts_with("0x") && name.size() <= 10 && is_hex(name.substr(2));
-  return is_c_number ? fmt::format("{:0>8}", name.substr(2)) : name;
 }
 
 Result<std::vector<YamlNode>> YamlNode::entries() const {

@@ -78,7 +78,4 @@ class YamlMap {
   std::vector<YamlNode> entries_;
 };
 
-// A shell's name or id, in the spelling in which those are compared.
-Result<std::string> read_shell_name(const YamlNode &node);
-
 }  // namespace sfpga

@@ -2,7 +2,7 @@
 #include "fixtures.h"
 #include "sched/hosts.h"
 #include "sched/outlook.h"
-#include "slurm_text/array_tasks.h"
+#include "slurm_text/job_options.h"
 
 namespace sfpga::test {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "fixtures.h"
 #include "records/job_record.h"
+#include "sched/channel_pool.h"
 #include "sched/placement.h"
 
 namespace sfpga::test {

@@ -3,7 +3,6 @@
 
 #include "config/read_backend.h"
 #include "model/abilities.h"
-#include "process/json_program.h"
 #include "process/program.h"
 
 namespace sfpga {

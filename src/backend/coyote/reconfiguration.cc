@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "backend/payload.h"
+#include "backend/backend.h"
 
 namespace sfpga::coyote {
 namespace {

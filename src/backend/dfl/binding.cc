@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/dfl/binding.h"
+// Taking a card from dfl-pci, and giving it back. If a port is open when its card goes, the kernel
+// crashes at that port's close.
+#include "backend/dfl/card.h"
 
 #include <fcntl.h>
 #include <linux/fpga-dfl.h>
@@ -8,8 +10,7 @@
 #include <set>
 #include <thread>
 
-#include "backend/dfl/card.h"
-#include "backend/dfl/missed_resets.h"
+#include "backend/dfl/faults.h"
 #include "backend/dfl/record.h"
 #include "backend/sysfs.h"
 #include "util/document.h"

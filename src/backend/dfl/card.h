@@ -36,4 +36,14 @@ Result<std::vector<Path>> memory_clear_files(const Card &card);
 // What the engine says of its last load.
 std::string load_status(const Card &card);
 
+// Opens it with O_EXCL, which fails while any process has it open or mapped, root's too.
+Result<FileDescriptor> hold(const Path &node);
+
+// After this none of the card's ports is open, and its function must be removed or unbound.
+Status vacate(const BoardContext &board);
+
+// Unbinds and binds dfl-pci, and puts back the card's released ports and virtual functions. If it
+// breaks off, the next call goes on from its record.
+Status bind_again(const BoardContext &board, InUse in_use);
+
 }  // namespace sfpga::dfl

@@ -5,10 +5,10 @@
 #include <linux/fpga-dfl.h>
 #include <sys/ioctl.h>
 
-#include "backend/dfl/binding.h"
-#include "backend/dfl/health.h"
+#include "backend/backend.h"
+#include "backend/dfl/card.h"
+#include "backend/dfl/faults.h"
 #include "backend/dfl/record.h"
-#include "backend/payload.h"
 #include "backend/sysfs.h"
 #include "process/program.h"
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/dfl/missed_resets.h"
+// The driver resets a port at its last close and when it is bound, and tells nobody but the
+// kernel's log if the port does not answer. On a card without afu_id that is the only sign of it.
+#include "backend/dfl/faults.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include "backend/backend.h"
 #include "backend/fpga_manager/overlay.h"
-#include "backend/payload.h"
 #include "backend/sysfs.h"
 
 namespace sfpga {

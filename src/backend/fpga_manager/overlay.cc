@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "backend/sysfs.h"
-#include "bitstream/formats/device_tree.h"
+#include "bitstream/formats/formats.h"
 
 extern "C" {
 #include <libfdt.h>

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/xrt/card.h"
 
-#include "backend/hwmon.h"
 #include "backend/sysfs.h"
 
 namespace sfpga::xrt {

@@ -28,4 +28,13 @@ std::uint64_t memory_size(const Card &card);
 
 Result<BoardState> read_state(const Card &card, const Model &model);
 
+// Whether the site has switched the user function's reset off.
+bool reset_is_masked(const Card &card);
+
+// Waits for a reset that is under way, and runs `work`. It does so again if another broke into it.
+Status between_resets(const Card &card, const Model &model, const std::function<Status()> &work);
+
+// Returns once the card is back, and fails unless it is seen to have been reset.
+Status hot_reset(const Card &card, const BoardContext &board);
+
 }  // namespace sfpga::xrt

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/xrt/reset.h"
+// An Alveo's hot reset. xocl takes the render node and most attributes away for it, and makes them
+// anew. A job can ask for one too, and the driver does after a trip of the firewall.
+#include "backend/xrt/card.h"
 
 #include <sys/stat.h>
 

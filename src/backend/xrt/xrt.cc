@@ -2,9 +2,9 @@
 #include "backend/xrt/xrt.h"
 
 #include "backend/sysfs.h"
+#include "backend/xrt/card.h"
 #include "backend/xrt/driver.h"
 #include "backend/xrt/library.h"
-#include "backend/xrt/reset.h"
 #include "process/program.h"
 
 namespace sfpga {

@@ -2,7 +2,7 @@
 // fdt_check_full is not enough for a user's file. In libfdt 1.6 it crashes on a tree of an obsolete
 // version, loops on a negative property length, and passes a tree that has no root or is
 // misaligned.
-#include "bitstream/formats/device_tree.h"
+#include "bitstream/formats/formats.h"
 
 #include <cstdint>
 

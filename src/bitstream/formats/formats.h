@@ -2,6 +2,8 @@
 // For each format, a test of a file's first bytes, and a parser for a file that passed it.
 #pragma once
 
+#include <string>
+
 #include "bitstream/formats/byte_range.h"
 #include "bitstream/identify.h"
 
@@ -29,3 +31,10 @@ bool is_aocx(std::string_view head);
 Status parse_aocx(const ByteRange &file, Identity &identity);
 
 }  // namespace sfpga::formats
+
+namespace sfpga {
+
+// Whether libfdt can safely be given these bytes: a whole tree, with its root node at offset 0.
+bool is_sound_device_tree(const std::string &blob);
+
+}  // namespace sfpga

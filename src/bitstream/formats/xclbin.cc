@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "bitstream/formats/device_tree.h"
 #include "bitstream/formats/formats.h"
 
 extern "C" {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "fabric/bridge/bridge.h"
+// For ports that are network interfaces of their node. Each link is a Linux bridge, and so is a
+// channel's shared network. VXLAN carries those that span nodes.
+#include "fabric/fabric.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "fabric/command/command.h"
+// Leaves the switch to a program of the site's. doc/site-commands.md has the contract.
+#include "fabric/fabric.h"
 
-#include "process/json_program.h"
+#include "process/program.h"
 
 namespace sfpga {
 namespace {

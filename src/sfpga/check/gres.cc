@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpga/check/gres.h"
+// The part of `sfpga check` that compares Slurm's nodes with those of fpga.yaml.
+#include "sfpga/check/check.h"
 
 #include "slurm/api/site_files.h"
 #include "slurm_text/gres_text.h"

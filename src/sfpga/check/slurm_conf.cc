@@ -7,7 +7,6 @@
 
 #include "configured.h"
 #include "sfpga/check/check.h"
-#include "sfpga/check/gres.h"
 #include "slurm/api/cluster.h"
 #include "slurm/api/site_files.h"
 #include "slurm_text/slurm_file.h"

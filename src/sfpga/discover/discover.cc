@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga discover: this node's boards, and how they differ from those in fpga.yaml.
+#include "sfpga/discover/discover.h"
 #include "backend/command/command.h"
 #include "backend/extra_devices.h"
 #include "model/abilities.h"
 #include "sfpga/commands.h"
-#include "sfpga/discover/discovered_yaml.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpga/discover/discovered_yaml.h"
+// Writes an fpga.yaml for the boards that were found. One that cannot be used is a comment.
+#include "sfpga/discover/discover.h"
 
 #include "model/abilities.h"
 

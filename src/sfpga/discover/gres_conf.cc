@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpga/discover/gres_conf.h"
+// A site's existing gres.conf, from which `sfpga discover` takes names and order.
+#include "sfpga/discover/discover.h"
 
 #include "slurm/api/site_files.h"
 #include "slurm_text/slurm_file.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpga/discover/takeover.h"
+// Gives the boards that were found the names and the order that scripts know from gres.conf.
+#include "sfpga/discover/discover.h"
 
 #include <algorithm>
 #include <set>

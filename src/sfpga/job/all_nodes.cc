@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpga/job/all_nodes.h"
+// Runs sfpga on each node of a job, as a step of it. So Slurm decides who may.
+#include "sfpga/job/local_agent.h"
 
 #include <spawn.h>
 #include <sys/wait.h>
@@ -7,7 +8,6 @@
 
 #include "process/program.h"
 #include "records/job_record.h"
-#include "sfpga/job/local_agent.h"
 #include "slurm/api/cluster.h"
 #include "util/progress.h"
 

@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "bitstream/resolve.h"
-#include "sfpga/job/all_nodes.h"
 #include "sfpga/job/local_agent.h"
 #include "util/nearest.h"
 #include "util/progress.h"

@@ -2,7 +2,6 @@
 // sfpga links set: rewires a running job, on all its nodes or on none.
 #include <random>
 
-#include "sfpga/job/all_nodes.h"
 #include "sfpga/job/local_agent.h"
 
 namespace sfpga::cli {

@@ -6,6 +6,8 @@
 
 #include "protocol/request.h"
 #include "sfpga/commands.h"
+#include "sfpga/output.h"
+#include "util/result.h"
 
 namespace sfpga::cli {
 
@@ -33,5 +35,10 @@ std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units);
 Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &action,
                                    const Strings &units, const Designs &designs,
                                    const Strings &words = {});
+
+// Gives the `units` of all their JSON reports. A node that fails says why on standard error.
+// `only` is a component of a heterogeneous job.
+Result<Json> run_on_all_nodes(const std::string &doing, const Strings &arguments,
+                              std::optional<std::size_t> only = std::nullopt);
 
 }  // namespace sfpga::cli

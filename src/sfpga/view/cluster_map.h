@@ -2,11 +2,44 @@
 // Every unit and slot of the cluster with its state, as far as the caller may know it.
 #pragma once
 
+#include "model/layout.h"
 #include "records/job_record.h"
-#include "sfpga/view/unit_state.h"
+#include "records/node_extra.h"
+#include "sched/request.h"
+#include "sched/slot_request.h"
 #include "slurm/api/cluster.h"
 
 namespace sfpga::cli {
+
+namespace unit_state {
+inline const std::string free = "free";
+inline const std::string used = "used";
+inline const std::string blocked = "blocked";
+inline const std::string reserved = "reserved";
+inline const std::string cleaning = "cleaning";
+inline const std::string unhealthy = "unhealthy";
+inline const std::string offline = "offline";
+inline const Strings all{free, used, blocked, reserved, cleaning, unhealthy, offline};
+}  // namespace unit_state
+
+struct Unavailability {
+  std::string state;  // unhealthy, offline, or blocked for a board by one of its regions.
+  std::string reason;
+  std::int64_t since = 0;
+};
+
+inline std::optional<Unavailability> unavailability(const NodeExtra &extra,
+                                                    const std::string &unit) {
+  if (const Outage *fault = find_outage(extra.local.faults, unit))
+    return Unavailability{unit_state::unhealthy, fault->reason, fault->since};
+  if (const Outage *drain = find_outage(extra.drains, unit))
+    return Unavailability{unit_state::offline, drain->reason, drain->since};
+  for (const Outage &outage : extra.outages()) {
+    if (unit_is_within(outage.unit, unit))
+      return Unavailability{unit_state::blocked, outage.unit + " is out of service", outage.since};
+  }
+  return std::nullopt;
+}
 
 // All but `is_releasing` is empty for a job that the caller cannot see.
 struct Holder {
@@ -46,5 +79,18 @@ struct ClusterMap {
 
 // With a host list, only those nodes and the pools that they reach. Warns of what it cannot show.
 Result<ClusterMap> map_cluster(const Config &config, const std::string &host_list = "");
+
+struct Wait {
+  std::string subject;  // board, regions, channel, slots or administrator.
+  std::string text;     // Follows "It waits for".
+};
+
+// For a job, or all components of a heterogeneous one. Empty if FPGAs are not what keeps it.
+Result<std::vector<Wait>> waits_of(const Path &config_file,
+                                   const std::vector<slurm::JobStatus> &components);
+
+std::optional<SlotRequest> slots_asked_by(const slurm::JobStatus &job);
+
+Requests units_asked_by(const slurm::JobStatus &job);
 
 }  // namespace sfpga::cli

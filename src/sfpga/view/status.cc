@@ -4,9 +4,9 @@
 #include "sfpga/commands.h"
 #include "sfpga/job/local_agent.h"
 #include "sfpga/output.h"
-#include "sfpga/view/waits.h"
-#include "slurm_text/array_tasks.h"
+#include "sfpga/view/cluster_map.h"
 #include "slurm_text/gres_text.h"
+#include "slurm_text/job_options.h"
 #include "util/progress.h"
 
 namespace sfpga::cli {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpga/view/waits.h"
+// What a pending job waits for.
+#include "sfpga/view/cluster_map.h"
 
 #include "sched/needs.h"
-#include "sfpga/view/cluster_map.h"
 #include "slurm/api/site_files.h"
 #include "slurm_text/gres_text.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/board/board_health.h"
 
-#include "protocol/request_json.h"
+#include "records/json.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {

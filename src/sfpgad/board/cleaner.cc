@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // How a LocalBoard cleans what jobs have left, and the thread that does it between jobs.
-#include "backend/restore.h"
+#include "backend/operations.h"
 #include "model/abilities.h"
 #include "sfpgad/board/local_board.h"
 #include "sfpgad/hardware/worker.h"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "protocol/request_json.h"
+#include "records/json.h"
 
 namespace sfpga {
 namespace {

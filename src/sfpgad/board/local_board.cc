@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/board/local_board.h"
 
-#include "backend/restore.h"
+#include "backend/operations.h"
 #include "process/message.h"
 #include "sfpgad/hardware/store.h"
 #include "sfpgad/hardware/worker.h"

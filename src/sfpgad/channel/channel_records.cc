@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/channel/channel_records.h"
 
-#include "fabric/fabric_json.h"
+#include "records/json.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {

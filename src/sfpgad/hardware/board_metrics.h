@@ -6,7 +6,7 @@
 
 #include "backend/backend.h"
 #include "process/message.h"
-#include "records/readings.h"
+#include "records/node_extra.h"
 
 namespace sfpga {
 

@@ -6,13 +6,11 @@
 
 #include "backend/extra_devices.h"
 #include "backend/operations.h"
-#include "backend/restore.h"
 #include "confine/device_view.h"
-#include "fabric/fabric_json.h"
-#include "model/fit_json.h"
-#include "model/inventory_json.h"
+#include "model/json.h"
 #include "process/child.h"
 #include "process/program.h"
+#include "records/json.h"
 #include "sfpgad/hardware/leftovers.h"
 
 namespace sfpga {

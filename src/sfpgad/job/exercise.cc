@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpgad/job/exercise.h"
+// The cycle of `sfpga check --hardware`, by the same code that serves jobs.
+#include "sfpgad/job/job_work.h"
 
 #include "model/abilities.h"
 #include "process/message.h"

@@ -69,4 +69,9 @@ class JobWork {
   std::mutex mutex_;  // For `state_`, while several boards are being loaded.
 };
 
+// `work` is that of a stand-in job that has claimed `unit`. Whatever fails, the unit is cleaned
+// last.
+std::vector<ExerciseStep> exercise(JobWork &work, LocalBoard &board, const Unit &unit,
+                                   const Designs &staged);
+
 }  // namespace sfpga

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/job/node_agent.h"
 
-#include "sfpgad/job/exercise.h"
+#include "sfpgad/job/job_work.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {

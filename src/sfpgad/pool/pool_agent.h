@@ -76,4 +76,6 @@ class PoolAgent {
   std::jthread user_watch_;
 };
 
+int serve_slot_release();
+
 }  // namespace sfpga

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpgad/pool/slot_release.h"
+// `sfpgad --releaser`: the child's side of release_slot_user().
+#include "sfpgad/pool/pool_agent.h"
 
 #include <unistd.h>
 
@@ -7,7 +8,7 @@
 #include "confine/slot_users.h"
 #include "confine/slot_view.h"
 #include "process/child.h"
-#include "records/allocation_json.h"
+#include "records/json.h"
 #include "sfpgad/hardware/leftovers.h"
 
 namespace sfpga {

@@ -9,7 +9,6 @@
 #include "slurm/slurmctld/jobs/held_jobs.h"
 #include "slurm/slurmctld/jobs/job_constraints.h"
 #include "slurm/slurmctld/jobs/launches.h"
-#include "slurm/slurmctld/jobs/migration.h"
 #include "slurm/slurmctld/jobs/refusals.h"
 
 namespace sfpga::slurm {

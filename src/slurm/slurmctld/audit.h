@@ -2,6 +2,7 @@
 // Derives the FPGA books from the job list, which is the only state that we keep.
 #pragma once
 
+#include "slurm/slurmctld/gres/job_gres.h"
 #include "slurm/slurmctld/jobs/allocations.h"
 #include "slurm/slurmctld/node_extra_cache.h"
 #include "slurm/slurmctld/slots.h"
@@ -15,5 +16,8 @@ Strings rebuild(const ControllerConfig &config, const NodeExtraCache &extras, co
 
 // Once after fpga.yaml has been read, and before the first rebuild.
 void review_saved_jobs();
+
+// Gives both back. Also for a job that runs or has ended, since it may be requeued.
+void undo_steering(job_record_t &job);
 
 }  // namespace sfpga::slurm

@@ -16,7 +16,6 @@
 #include "slurm/slurmctld/jobs/held_jobs.h"
 #include "slurm/slurmctld/jobs/launches.h"
 #include "slurm/slurmctld/jobs/refusals.h"
-#include "slurm/slurmctld/jobs/time_limit.h"
 #include "slurm/slurmctld/select/selector.h"
 #include "slurm/slurmctld/slots.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmd/node_setup.h"
 
-#include "model/inventory_json.h"
+#include "model/json.h"
 
 namespace sfpga {
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmstepd/epilog.h"
+// Gives back what a job had on this node. Slurm gives it to no other job until these return.
+#include "slurm/slurmstepd/readiness.h"
 
 #include "configured.h"
 #include "confine/closed_devices.h"

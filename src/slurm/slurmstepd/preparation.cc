@@ -14,7 +14,6 @@
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"
 #include "slurm/guard.h"
-#include "slurm/slurmstepd/wait_reports.h"
 
 namespace sfpga::slurm {
 namespace {

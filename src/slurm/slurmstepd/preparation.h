@@ -5,18 +5,32 @@
 // or reconfigured meanwhile forgets the job, and one that has to kill it holds up the whole node.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 
 #include "confine/slot_users.h"
 #include "protocol/client.h"
+#include "records/allocation.h"
 #include "records/job_record.h"
 #include "slurm/slurmd/node_setup.h"
-#include "slurm/slurmstepd/opened_designs.h"
 #include "slurm/slurmstepd/readiness.h"
+#include "slurm/slurmstepd/user_file.h"
 
 namespace sfpga::slurm {
+
+class WaitReports {
+ public:
+  WaitReports(const JobRun &job, const std::string &node);
+
+  // No report follows this. True if there was one.
+  bool end();
+
+ private:
+  std::atomic<bool> has_reported_ = false;
+  std::jthread thread_;
+};
 
 class Preparation {
  public:

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/request_json.h"
+#include "records/json.h"
 #include "util/document.h"
 
 namespace sfpga::slurm {

@@ -55,4 +55,7 @@ struct ReadinessSoFar {
 // Waits only if it is being settled just now.
 ReadinessSoFar readiness_so_far(int file);
 
+Status release_slots(std::uint32_t job_id, const std::string &node, const Readiness &readiness);
+Status release_units(std::uint32_t job_id, const std::string &node, const Readiness &readiness);
+
 }  // namespace sfpga::slurm

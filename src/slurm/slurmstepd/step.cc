@@ -11,8 +11,8 @@
 #include "fabric/device/device.h"
 #include "slurm/slurmd/slurmd.h"
 #include "slurm/slurmstepd/devices.h"
-#include "slurm/slurmstepd/epilog.h"
 #include "slurm/slurmstepd/preparation.h"
+#include "slurm/slurmstepd/readiness.h"
 #include "slurm/slurmstepd/task_notes.h"
 
 #include "slurm/compat/internals.h"

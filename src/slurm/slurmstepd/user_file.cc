@@ -12,7 +12,9 @@
 #include <csignal>
 #include <cstring>
 
+#include "configured.h"
 #include "process/message.h"
+#include "protocol/lister.h"
 #include "util/text.h"
 
 namespace sfpga::slurm {
@@ -74,6 +76,29 @@ Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &
   kill(child, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(child, nullptr, answered ? 0 : WNOHANG));
   return within("cannot open " + quote(path), std::move(file));
+}
+
+std::vector<int> OpenedDesigns::descriptors() const {
+  std::vector<int> numbers;
+  numbers.reserve(files.size());
+  for (const FileDescriptor &file : files) numbers.push_back(file.get());
+  return numbers;
+}
+
+Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user,
+                                   const std::stop_token &stop) {
+  OpenedDesigns opened{designs, {}};
+  if (opened.bind_at_start()) opened.designs = TRY(lister::list(SFPGAD_PATH, designs, user, stop));
+  for (const std::string &path : user_files(opened.designs)) {
+    // A login node's folder may not be here. The original will do if it still has its hash.
+    const std::string snapshot = snapshot_of(opened.designs, path);
+    Result<FileDescriptor> file = open_as_user(snapshot.empty() ? path : snapshot, user, stop);
+    if (!file && !snapshot.empty())
+      file = within("its snapshot is not to be had (" + file.error().message + ")",
+                    open_as_user(path, user, stop));
+    opened.files.push_back(TRY(std::move(file)));
+  }
+  return opened;
 }
 
 }  // namespace sfpga::slurm

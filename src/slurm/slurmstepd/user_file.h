@@ -7,7 +7,8 @@
 
 #include <vector>
 
-#include "process/credentials.h"
+#include "model/design.h"
+#include "process/process.h"
 #include "util/file.h"
 
 namespace sfpga::slurm {
@@ -16,5 +17,18 @@ namespace sfpga::slurm {
 // own ids would change theirs.
 Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user,
                                     const std::stop_token &stop);
+
+// A job's designs, with the user's files among them opened with that user's rights.
+
+struct OpenedDesigns {
+  Designs designs;  // With the files of those that are read at the start.
+  std::vector<FileDescriptor> files;
+
+  std::vector<int> descriptors() const;
+  bool bind_at_start() const { return std::ranges::any_of(designs, &Design::binds_at_start); }
+};
+
+Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user,
+                                   const std::stop_token &stop);
 
 }  // namespace sfpga::slurm

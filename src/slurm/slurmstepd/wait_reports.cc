@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmstepd/wait_reports.h"
+// Tells slurmctld every so often that a job still waits for its hardware on this node.
+#include "slurm/slurmstepd/preparation.h"
 
 #include "protocol/client.h"
 #include "slurm/api/job_rpc.h"

@@ -7,14 +7,35 @@
 // taken out in a what-if. So scheduling, backfill and preemption are exact without more help.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "model/layout.h"
-#include "slurm/slurmctld/gres/overrides.h"
 
 #include "slurm/compat/internals.h"
 
 namespace sfpga::slurm {
+
+// Changes numbers in Slurm's records for one call of cons_tres, and puts them back afterwards.
+class Overrides {
+ public:
+  Overrides() = default;
+  Overrides(const Overrides &) = delete;
+  Overrides &operator=(const Overrides &) = delete;
+  ~Overrides() {
+    for (; !saved_.empty(); saved_.pop_back()) *saved_.back().first = saved_.back().second;
+  }
+
+  void set(std::uint64_t &field, std::uint64_t value) {
+    saved_.emplace_back(&field, field);
+    field = value;
+  }
+
+ private:
+  std::vector<std::pair<std::uint64_t *, std::uint64_t>> saved_;
+};
 
 // The caller holds slurmctld's node write lock, or the read lock if it only sets Overrides.
 class NodeGres {

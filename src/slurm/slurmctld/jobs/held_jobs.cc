@@ -3,7 +3,7 @@
 
 #include "slurm/slurmctld/controller.h"
 #include "slurm/slurmctld/gres/exclusive.h"
-#include "slurm/slurmctld/submit/without_select.h"
+#include "slurm/slurmctld/submit/validate.h"
 
 namespace sfpga::slurm {
 namespace {

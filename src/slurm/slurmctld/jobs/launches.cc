@@ -4,7 +4,6 @@
 #include "slurm/guard.h"
 #include "slurm/slurmctld/jobs/allocations.h"
 #include "slurm/slurmctld/jobs/refusals.h"
-#include "slurm/slurmctld/jobs/time_limit.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "records/job_record.h"
+#include "slurm/slurmctld/gres/job_gres.h"
 
 #include "slurm/compat/internals.h"
 
@@ -64,5 +65,14 @@ void tell_client(job_record_t &job);
 
 // Must be called when a job ends. Slurm sends no kill to a job that it takes to be in its prolog.
 void end_prolog(job_record_t &job);
+
+// The caller of these holds slurmctld's job write lock.
+
+// Moves the job's end by the time since its start, or since the last call.
+void give_time_back(job_record_t &job);
+
+// The signal of --signal would find a job that cannot have set its handler yet.
+void defer_warning(job_record_t &job);
+void allow_warning(job_record_t &job);
 
 }  // namespace sfpga::slurm

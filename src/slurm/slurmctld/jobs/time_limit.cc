@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/jobs/time_limit.h"
+// Keeps the wait for a job's hardware from counting against its time limit, as Slurm does for a
+// node's boot.
+#include "slurm/slurmctld/jobs/launches.h"
 
 #include "slurm/slurmctld/jobs/allocations.h"
-#include "slurm/slurmctld/jobs/launches.h"
 
 namespace sfpga::slurm {
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/select/affinity.h"
+// Leads a job that can start now to the node where it costs the fewest loads.
+#include "slurm/slurmctld/select/selector.h"
 
 #include "sched/outlook.h"
 #include "slurm/slurmctld/gres/job_gres.h"

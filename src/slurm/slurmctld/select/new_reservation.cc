@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/select/new_reservation.h"
+// Chooses the units of a new reservation. Slurm tests a job that stands in for it, and keeps that
+// job's pick, which is the lowest free regions even for a board.
+#include "slurm/slurmctld/select/selector.h"
 
 #include "slurm/slurmctld/gres/job_gres.h"
 

@@ -3,9 +3,6 @@
 
 #include "slurm/slurmctld/gres/exclusive.h"
 #include "slurm/slurmctld/jobs/refusals.h"
-#include "slurm/slurmctld/select/affinity.h"
-#include "slurm/slurmctld/select/new_reservation.h"
-#include "slurm/slurmctld/select/shortlist.h"
 
 namespace sfpga::slurm {
 namespace {

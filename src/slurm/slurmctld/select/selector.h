@@ -2,10 +2,12 @@
 // Tells cons_tres what it cannot count: which nodes and units will do for one job.
 #pragma once
 
+#include "sched/demand.h"
 #include "slurm/slurmctld/gres/demands.h"
 #include "slurm/slurmctld/gres/history.h"
 #include "slurm/slurmctld/gres/placing.h"
 #include "slurm/slurmctld/node_extra_cache.h"
+#include "slurm/slurmctld/select/job_test.h"
 #include "slurm/slurmctld/select/occupancy.h"
 #include "slurm/slurmctld/select/reserved_units.h"
 
@@ -50,5 +52,20 @@ class Selector {
   const job_record_t *selected_ = nullptr;
   Selection selection_;
 };
+
+// The job starts whenever it would have otherwise, on as few nodes, and preempts no more.
+int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
+                       const ControllerConfig &config, const History &history);
+
+int test_by_shortlist(const JobTest &test, const Candidates &candidates, Demand &demand,
+                      Occupancy &occupancy);
+
+// Before the test: a request without a type gets the site's default, as a job's does, and
+// units claim no cores.
+void prepare_reservation_test(job_record_t &job, const std::string &default_type);
+Requests requests_of_reservation(const job_record_t &job);
+
+// After it, with the chosen nodes. False if they do not have that much beside other reservations.
+bool pick_for_reservation(job_record_t &job, const Candidates &chosen, Occupancy &occupancy);
 
 }  // namespace sfpga::slurm

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/select/shortlist.h"
+// Backfill's test of when a job can start.
+//
+// For that cons_tres copies the records of each node on offer, and ours have one for each unit. So
+// it first gets only the nodes whose units are free soonest.
+#include "slurm/slurmctld/select/selector.h"
 
 namespace sfpga::slurm {
 namespace {

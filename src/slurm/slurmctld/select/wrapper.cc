@@ -8,7 +8,6 @@
 #include "slurm/slurmctld/config.h"
 #include "slurm/slurmctld/controller.h"
 #include "slurm/slurmctld/select/job_test.h"
-#include "slurm/slurmctld/select/node_counts.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -66,6 +65,17 @@ int job_test(job_record_t *job, bitstr_t *nodes, std::uint32_t min_nodes, std::u
   int code = SLURM_ERROR;
   guarded([&] { code = test_job(test); });
   return code;
+}
+
+// For a node's AllocTRES, this counts each unit that a job has or blocks under each of its types,
+// as CfgTRES does. Slurm's own counts would run below zero if that lasted.
+void count_blocked_units(const ControllerConfig &config, Overrides &counts) {
+  for (int index = 0; const node_record_t *node = next_node(&index); ++index) {
+    auto gres = NodeGres::of(*node);
+    if (!gres || gres->is_idle()) continue;
+    const Layout *layout = config.layout_of(node->name);
+    if (layout != nullptr && gres->has_records_of(*layout)) gres->count_blocked(*layout, counts);
+  }
 }
 
 int count_nodes() noexcept {

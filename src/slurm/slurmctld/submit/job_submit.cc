@@ -4,7 +4,6 @@
 #include "slurm/client/options.h"
 #include "slurm/slurmctld/controller.h"
 #include "slurm/slurmctld/submit/validate.h"
-#include "slurm/slurmctld/submit/without_select.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -2,7 +2,6 @@
 #include "slurm/slurmctld/submit/validate.h"
 
 #include "slurm/slurmctld/slots.h"
-#include "slurm/slurmctld/submit/without_select.h"
 
 namespace sfpga::slurm {
 namespace {

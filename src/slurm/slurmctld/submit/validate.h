@@ -39,4 +39,13 @@ Status set_pool_license(job_desc_msg_t &desc, const std::optional<SlotRequest> &
 Status refuse_stray_license(const job_desc_msg_t &desc);
 Status set_licenses(job_desc_msg_t &desc, std::string_view licenses, bool with_channel);
 
+// Each of these passes if the plugin is loaded.
+Status check_units_can_do_without(const ControllerConfig &config, Demand &demand,
+                                  const JobConstraints &constraints);
+Status check_slots_can_do_without(const ControllerConfig &config,
+                                  const JobConstraints &constraints);
+// For an --exclusive job.
+Status check_whole_nodes_can_do_without(const ControllerConfig &config,
+                                        const JobConstraints &constraints);
+
 }  // namespace sfpga::slurm

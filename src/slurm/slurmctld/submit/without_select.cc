@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/submit/without_select.h"
+// Which jobs cons_tres can schedule exactly by itself. Without the select plugin the others are
+// refused or held.
+#include "slurm/slurmctld/submit/validate.h"
 
 #include "slurm/slurmctld/gres/reservations.h"
 

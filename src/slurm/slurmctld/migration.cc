@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/jobs/migration.h"
+// Jobs that a slurmctld of release 0.1 has saved.
+//
+// It kept a job from nodes by adding to its --exclude, and from units by narrowing its type. The
+// user's own list and type are in two notes.
+#include "slurm/slurmctld/audit.h"
 
 namespace sfpga::slurm {
 namespace {

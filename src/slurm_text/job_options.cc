@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm_text/array_tasks.h"
+#include "slurm_text/job_options.h"
 
+#include <algorithm>
 #include <set>
 
 #include "util/text.h"
@@ -47,6 +48,26 @@ std::string for_task(std::string_view pattern, std::uint64_t task) {
     }
   }
   return name;
+}
+
+Strings features_in(std::string_view constraint) {
+  Strings names = split(constraint, "&,|()[] ");
+  for (std::string &name : names) name.resize(std::min(name.size(), name.find('*')));
+  std::erase(names, "");
+  return names;
+}
+
+bool may_satisfy(std::string_view constraint, const Strings &node_features) {
+  const Strings names = features_in(constraint);
+  const auto has = [&](const std::string &name) { return contains(node_features, name); };
+  // A count asks nothing of the job's other nodes.
+  if (contains(constraint, '*')) return true;
+  return contains(constraint, '|') ? std::ranges::any_of(names, has)
+                                   : std::ranges::all_of(names, has);
+}
+
+std::string license_name(std::string_view item) {
+  return std::string(item.substr(0, item.find_first_of(":=")));
 }
 
 }  // namespace sfpga

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The driver resets a port at its last close and when it is bound, and tells nobody but the
-// kernel's log if the port does not answer. On a card without afu_id that is the only sign of it.
+// What a DFL card's ports hold, what is wrong with it, and its sensors.
 #pragma once
 
 #include "backend/dfl/card.h"
+#include "backend/dfl/record.h"
 
 namespace sfpga::dfl {
+
+Result<BoardState> read_state(const BoardContext &board);
+
+// Why the port is in reset for good, or empty.
+std::string why_held_in_reset(const BoardContext &board, Part id, const Port &port, Record &record);
+// Likewise, why its clock is stopped.
+std::string why_stopped(Part id, const Port &port);
 
 // Whether the log tells of one for this port since the last forget_missed_resets().
 bool has_missed_reset(const BoardContext &board, const Port &port);

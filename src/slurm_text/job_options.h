@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A job array's task ids, and the names that are made from them.
+// Slurm's grammar for a job's --array, --constraint and --licenses. Its own parsers for these are
+// not in its public library.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "util/result.h"
+#include "util/text.h"
 
 namespace sfpga {
 
@@ -18,5 +20,14 @@ bool names_task(std::string_view pattern);
 
 // %% becomes a percent sign, and any other one stays.
 std::string for_task(std::string_view pattern, std::uint64_t task);
+
+// The feature names in a --constraint, whatever joins them.
+Strings features_in(std::string_view constraint);
+
+// False only if a node with these features cannot satisfy it.
+bool may_satisfy(std::string_view constraint, const Strings &node_features);
+
+// Gives the name in one item of a list such as Licenses.
+std::string license_name(std::string_view item);
 
 }  // namespace sfpga

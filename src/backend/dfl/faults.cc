@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/dfl/health.h"
+#include "backend/dfl/faults.h"
 
-#include "backend/dfl/missed_resets.h"
 #include "backend/dfl/record.h"
-#include "backend/hwmon.h"
 #include "backend/sysfs.h"
 
 namespace sfpga::dfl {

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The readers of the sections of fpga.yaml. Each has a source file of its own in this folder.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "config/config.h"
+#include "model/board.h"
+#include "model/network.h"
+#include "model/pool.h"
+#include "model/type_names.h"
+#include "util/result.h"
+#include "util/yaml.h"
+
+namespace sfpga {
+
+using Models = std::map<std::string, Model>;
+
+Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames &names);
+// `node` is where `name` stands.
+Result<const Model *> find_model(const Models &models, const std::string &name,
+                                 const YamlNode &node);
+
+// Adds the `extra_devices` of the last of `boards`, which are those of `nodes`.
+Status read_extra_devices(const YamlNode &node, const Strings &nodes, std::vector<Board> &boards);
+
+Result<SiteActions> read_actions(const YamlNode &node, const Models &models);
+
+// A program's path, or a list of that and its arguments, in which only `fields` may stand in
+// braces.
+Result<Strings> read_program(const YamlNode &node, const Strings &fields);
+// The texts under `settings`, which a site's program is given.
+Result<Fields> read_program_settings(const YamlMap &map);
+// Fails if `text`, which is that of `node`, has a {field} that is not among these.
+Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields);
+
+Result<FabricSettings> read_fabric(const YamlNode &node);
+
+// `map` is the top level. `config` has its nodes and its default type already.
+Status read_policy(const YamlMap &map, Config &config);
+
+// Fails unless a job could ask for it.
+Status check_type_exists(const YamlNode &node, const std::string &type, const Config &config);
+
+using NodeListReader = std::function<Result<Strings>(const YamlNode &)>;
+
+Result<Pools> read_pools(const YamlNode &node, const Models &models,
+                         const NodeListReader &read_nodes);
+
+// Fills in each slot's share, or the `refusal` of a pool whose slots cannot be kept apart.
+void share_out_addresses(Pools &pools);
+
+}  // namespace sfpga
