@@ -46,7 +46,7 @@ tidy_flags = -std=gnu++20 $(DEFS) -iquote tidy -iquote $(srcdir) $(AM_CPPFLAGS) 
 tidy_targets = $(tidy_folders:%/=tidy-%) $(tidy_programs:%=tidy-%)
 .PHONY: tidy $(tidy_targets)
 tidy: $(tidy_targets)
-$(tidy_targets): tidy-%: tidy/configured.h
+$(tidy_targets): tidy-%: tidy/configured.h src/backend_list.h
 	@$(MKDIR_P) tidy/$*
 	@(cd $(srcdir) && printf '#include "%s"  // NOLINT\n' $(if $(suffix $*),$*,$*/*.cc)) >tidy/$*/UnifiedSource.cc
 	@CXX=$(lastword $(filter-out -%,$(CXX))) \

@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-BUILT_SOURCES = src/configured.h
+BUILT_SOURCES = src/configured.h src/backend_list.h
 EXTRA_DIST += src/configured.h.in
-CLEANFILES += src/configured.h
+CLEANFILES += $(BUILT_SOURCES)
 src/configured.h: src/configured.h.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) src && $(substitute) $< >$@
+src/backend_list.h: Makefile
+	$(AM_V_GEN)$(MKDIR_P) src && echo '#define FOR_EACH_BACKEND(X) $(foreach name,$(backends),X($(name)))' >$@
 
 headers := $(shell cd $(srcdir) && find src -mindepth 2 -name '*.h' | LC_ALL=C sort)
 EXTRA_DIST += $(headers)
 
 # Each folder is a library, and uses only those that stand above it here. libcommon gathers those
 # that every program and the plugins share. None of them knows Slurm.
-common_libs = libutil.la libprocess.la libmodel.la libconfig.la librecords.la libslurm_text.la \
-	libsched.la libformats.la libbitstream.la libprotocol.la libconfine.la libfabric_device.la
+common_libs = libutil.la libprocess.la libmodel.la libdescriptions.la libconfig.la librecords.la \
+	libslurm_text.la libsched.la libformats.la libbitstream.la libprotocol.la libconfine.la \
+	libfabric_device.la
 noinst_LTLIBRARIES = $(common_libs) libcommon.la libbackend.la libfabric.la libslurmapi.la libsfpgad.la
 slurm_public_ldflags = $(SLURM_LDFLAGS)
 
@@ -30,14 +33,16 @@ libprocess_la_SOURCES = \
 	src/process/child.cc src/process/message.cc src/process/process.cc src/process/program.cc
 
 libmodel_la_SOURCES = \
-	src/model/abilities.cc src/model/design.cc src/model/fit.cc src/model/image.cc \
+	src/model/board.cc src/model/design.cc src/model/fit.cc src/model/image.cc \
 	src/model/inventory.cc src/model/layout.cc src/model/links.cc src/model/network.cc \
 	src/model/pool.cc src/model/topologies.cc src/model/type_names.cc
 
+libdescriptions_la_SOURCES = src/backend/description.cc
+
 libconfig_la_SOURCES = \
-	src/config/config.cc src/config/read_backend.cc src/config/read_extras.cc \
-	src/config/read_fabric.cc src/config/read_models.cc src/config/read_policy.cc \
-	src/config/read_pools.cc src/config/share_addresses.cc
+	src/config/config.cc src/config/read_extras.cc src/config/read_fabric.cc \
+	src/config/read_models.cc src/config/read_policy.cc src/config/read_pools.cc \
+	src/config/share_addresses.cc
 
 librecords_la_SOURCES = \
 	src/records/allocation.cc src/records/job_record.cc src/records/job_state.cc \
@@ -81,15 +86,16 @@ libfabric_device_la_SOURCES = src/fabric/device/device.cc
 libbackend_la_LIBADD = -ldl
 libbackend_la_SOURCES = \
 	src/backend/backend.cc src/backend/discovery.cc src/backend/extra_devices.cc \
-	src/backend/hwmon.cc src/backend/operations.cc src/backend/restore.cc src/backend/sysfs.cc \
-	src/backend/command/command.cc \
-	src/backend/coyote/coyote.cc src/backend/coyote/reconfiguration.cc \
-	src/backend/dfl/binding.cc src/backend/dfl/card.cc src/backend/dfl/dfl.cc \
-	src/backend/dfl/faults.cc src/backend/dfl/missed_resets.cc src/backend/dfl/record.cc \
-	src/backend/emulator/emulator.cc \
-	src/backend/fpga_manager/fpga_manager.cc src/backend/fpga_manager/overlay.cc \
-	src/backend/xrt/card.cc src/backend/xrt/driver.cc src/backend/xrt/library.cc \
-	src/backend/xrt/reset.cc src/backend/xrt/xrt.cc
+	src/backend/hwmon.cc src/backend/operations.cc src/backend/restore.cc src/backend/sysfs.cc
+
+# A back end is a folder and one of these lines.
+backends =
+include src/backend/dfl/local.mk
+include src/backend/xrt/local.mk
+include src/backend/fpga_manager/local.mk
+include src/backend/coyote/local.mk
+include src/backend/command/local.mk
+include src/backend/emulator/local.mk
 
 libfabric_la_LIBADD = $(MNL_LIBS)
 libfabric_la_SOURCES = \

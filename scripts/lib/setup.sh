@@ -35,7 +35,7 @@ logged() {
 # make regenerates these files too, but cannot add a helper script that they have come to need.
 build_system_is_current() {
   [[ -x $CHECKOUT/configure && -e $CHECKOUT/Makefile.in ]] &&
-    [[ -z $(find "$CHECKOUT"/{Makefile.am,*/local.mk} -newer "$CHECKOUT/Makefile.in") ]]
+    [[ -z $(find "$CHECKOUT"/{Makefile.am,*/local.mk,src/backend/*/local.mk} -newer "$CHECKOUT/Makefile.in") ]]
 }
 
 # Sets BUILD and PREFIX, which are private to this checkout, this Slurm and these compiler flags. The

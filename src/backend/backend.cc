@@ -6,15 +6,8 @@
 
 #include <thread>
 
-#include "backend/command/command.h"
-#include "backend/coyote/coyote.h"
-#include "backend/dfl/dfl.h"
-#include "backend/emulator/emulator.h"
-#include "backend/fpga_manager/fpga_manager.h"
 #include "backend/sysfs.h"
-#include "backend/xrt/xrt.h"
 #include "bitstream/formats/byte_range.h"
-#include "config/read_backend.h"
 
 namespace sfpga {
 
@@ -51,17 +44,6 @@ DeviceNodes Backend::devices_unprobed(const Strings & /*former*/) const {
   for (const Path &one : functions)
     append(nodes, sysfs::device_nodes_under(one, host.dev).value_or(DeviceNodes{}));
   return nodes;
-}
-
-std::unique_ptr<Backend> make_backend(BoardContext context) {
-  const std::string kind = context.board.model.backend;
-  if (kind == backend_name::dfl) return make_dfl(std::move(context));
-  if (kind == backend_name::xrt) return make_xrt(std::move(context));
-  if (kind == backend_name::fpga_manager) return make_fpga_manager(std::move(context));
-  if (kind == backend_name::coyote) return make_coyote(std::move(context));
-  if (kind == backend_name::command) return make_command(std::move(context));
-  if (kind == backend_name::emulator) return make_emulator(std::move(context));
-  throw std::logic_error("the back end " + quote(kind) + " is not built in");
 }
 
 Status read_payload(const OpenImage &image, WordOrder order,

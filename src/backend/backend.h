@@ -51,7 +51,10 @@ struct OpenImage {
 struct BoardContext {
   std::string node;
   Board board;
-  Path work_dir;  // For this board alone, and for root alone.
+  Path work_dir;  // It is this board's alone, and only root can enter it.
+  // These two are set for a board of a pool, while one of its slots is worked on.
+  std::string pool = {};
+  Fields slot_properties = {};
 };
 
 // For the arguments of a site's program.
@@ -67,7 +70,8 @@ Result<FileDescriptor> await_turn_to_remake_devices(const BoardContext &board);
 // Whether a job that runs may open the board's devices at any moment.
 enum class InUse { no, yes };
 
-// abilities_of() says which of these a model has. For the whole board they cover its regions too.
+// Model::can says which of these operations a model has. For the whole board they cover its regions
+// too.
 class Backend {
  public:
   explicit Backend(BoardContext context) : context_(std::move(context)) {}
@@ -98,6 +102,9 @@ class Backend {
   virtual Status load_stuck(Part part, const OpenImage &image) { return load(part, image); }
   // Before the board is taken off the bus: fails if its driver would not survive that now.
   virtual Status vacate() { return {}; }
+  // Fails for a design through which scrub_with_loaded() would not reach all memory. It asks no
+  // hardware.
+  virtual Status check_scrub_design(const Identity & /*design*/) const { return {}; }
   // These two overwrite the card memory that the part can reach.
   virtual Status scrub(Part /*part*/) { return fail("this hardware cannot scrub by itself"); }
   virtual Status scrub_with_loaded(const OpenImage & /*image*/) { return {}; }

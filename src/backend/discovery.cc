@@ -1,12 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/discovery.h"
 
-#include "backend/coyote/coyote.h"
-#include "backend/dfl/dfl.h"
-#include "backend/fpga_manager/fpga_manager.h"
-#include "backend/xrt/xrt.h"
+#include "backend/description.h"
 
 namespace sfpga {
+namespace {
+
+Implementation implementation_of(const std::string &backend) {
+#define FIND(name) \
+  if (backend == #name) return name::implementation();
+  FOR_EACH_BACKEND(FIND)
+#undef FIND
+  throw std::logic_error("the back end " + quote(backend) + " is not built in");
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(BoardContext context) {
+  const Implementation implementation = implementation_of(context.board.model.backend);
+  return implementation.make(std::move(context));
+}
+
+Result<FoundBoards> list_boards(const std::string &node, const Model &model) {
+  return implementation_of(model.backend).list_boards(node, model);
+}
 
 FoundBoard found_board(const std::string &backend, const std::string &model_name,
                        const std::string &address, const HostDirs &host) {
@@ -15,6 +32,7 @@ FoundBoard found_board(const std::string &backend, const std::string &model_name
   found.board.model.backend = backend;
   found.board.model.name = to_lower(plain_base_name(model_name));
   found.board.model.host = host;
+  note_abilities(found.board.model);
   return found;
 }
 
@@ -27,8 +45,8 @@ void complete_by_probe(FoundBoard &found, const std::string &node) {
 
 FoundBoards discover_boards(const HostDirs &host) {
   FoundBoards boards;
-  for (const auto discover : {discover_dfl, discover_xrt, discover_coyote, discover_fpga_manager}) {
-    append(boards, discover(host));
+  for (const std::string &backend : backend_names()) {
+    if (const auto find = implementation_of(backend).find_in_sysfs) append(boards, find(host));
   }
   std::ranges::stable_sort(boards, {}, [](const FoundBoard &found) { return found.board.address; });
   return boards;

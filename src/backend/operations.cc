@@ -3,10 +3,8 @@
 
 #include <thread>
 
-#include "backend/xrt/xrt.h"
 #include "bitstream/bundle.h"
 #include "bitstream/digest.h"
-#include "model/abilities.h"
 
 namespace sfpga {
 namespace {
@@ -24,9 +22,9 @@ std::string name_of(Purpose purpose) { return purpose == Purpose::blank ? "blank
 
 Status check_suits(const Model &model, Purpose purpose, const Load &load) {
   const Identity identity = TRY(open_image(load.image, "")).identity;
-  const Abilities can = abilities_of(model);
-  if (purpose == Purpose::scrub && can.writes_through_scrub_design)
-    return check_uses_every_bank(identity, model.xrt);
+  const Abilities &can = model.can;
+  if (purpose == Purpose::scrub)
+    return make_backend({"", {"", "", model}, {}})->check_scrub_design(identity);
   // On Versal every image that Linux can load counts as partial.
   if (purpose == Purpose::blank && can.has_loadable_shell && !can.shell_is_partial &&
       load.part == whole_board && identity.facts.extent == image_extent::partial &&
@@ -48,7 +46,7 @@ Result<Loads> plan_covering(const Model &model, Purpose purpose, Part part,
   };
   for (const Load &load : loads) TRY(check_suits(model, purpose, load));
   if (has(part)) return loads;
-  if (purpose == Purpose::blank && abilities_of(model).has_loadable_shell) {
+  if (purpose == Purpose::blank && model.can.has_loadable_shell) {
     return fail("it has no image for the whole board");
   }
   for (Part region = 0; region < region_count(model); ++region) {
@@ -90,7 +88,7 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
     TRY(backend.load(part, opened));
     // The emulator reads back the design's name.
     const std::string &expected = opened.identity.facts.uuid;
-    if (expected.empty() || abilities_of(backend.model()).is_emulated) continue;
+    if (expected.empty() || backend.model().can.is_emulated) continue;
     const BoardState state = TRY(backend.probe());
     for (const Fault &fault : state.faults) {
       if (fault.needs_rebinding && parts_overlap(fault.part, part)) return fail("{}", fault.text);
@@ -108,7 +106,7 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
 Status clean_part(Backend &backend, Part part) {
   const Model &model = backend.model();
   if (model.cleaning == Cleaning::reset_only) return backend.reset(part);
-  const Abilities can = abilities_of(model);
+  const Abilities &can = model.can;
   if (!can.needs_reset_to_load) TRY(blank_part(backend, part));
   // A load does all that the reset would, unless the board is too wedged to take it.
   const bool spares_reset = backend.reset_is_switched_off() && replaces_design(model);

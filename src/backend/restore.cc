@@ -6,15 +6,13 @@
 #include <thread>
 
 #include "backend/sysfs.h"
-#include "config/read_backend.h"
-#include "model/abilities.h"
 #include "process/program.h"
 
 namespace sfpga {
 namespace {
 
 bool is_on_pci_bus(const Board &board) {
-  return !abilities_of(board.model).is_emulated && pci_address(board.address);
+  return !board.model.can.is_emulated && pci_address(board.address);
 }
 
 Path function_of(const Board &board) {

@@ -6,7 +6,6 @@
 
 #include <charconv>
 
-#include "config/read_backend.h"
 #include "model/image.h"
 
 namespace sfpga::sysfs {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <set>
 
-#include "config/read_backend.h"
 #include "config/sections.h"
 #include "util/nearest.h"
 #include "util/yaml.h"

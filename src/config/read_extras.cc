@@ -79,36 +79,4 @@ Result<SiteActions> read_actions(const YamlNode &node, const Models &models) {
   return actions;
 }
 
-Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields) {
-  Fields blanks;
-  for (const std::string &field : fields) blanks[field] = "";
-  const std::string rest = fill_in(text, blanks);
-  const std::size_t brace = rest.find('{');
-  if (brace == std::string::npos) return {};
-  const std::string typed = rest.substr(brace + 1, rest.find('}', brace) - brace - 1);
-  return node.mistake(fmt::format("{} has a field other than {{{}}}{}", quote(text),
-                                  join(fields, "}, {"), did_you_mean(typed, fields)));
-}
-
-Result<Fields> read_program_settings(const YamlMap &map) {
-  Fields settings;
-  if (const auto node = map.find("settings")) {
-    for (const YamlNode &entry : TRY(node->entries())) settings[entry.key()] = TRY(entry.text());
-  }
-  return settings;
-}
-
-Result<Strings> read_program(const YamlNode &node, const Strings &fields) {
-  Strings words;
-  for (const YamlNode &word : TRY(node.one_or_list())) {
-    if (word.is_map()) return word.mistake("put quotes around a word that has braces");
-    words.push_back(words.empty() ? TRY(word.absolute_path()) : TRY(word.text()));
-    if (!fields.empty()) TRY(check_fields(word, words.back(), fields));
-  }
-  if (words.empty()) return node.mistake("the value is missing");
-  if (!node.is_list() && words[0].find(" -") != std::string::npos)
-    return node.mistake("no shell reads this; write a list such as [/bin/program, --option]");
-  return words;
-}
-
 }  // namespace sfpga

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The `models` section of fpga.yaml.
+#include "backend/description.h"
 #include "config/sections.h"
 
 #include <cstdint>
 
-#include "config/read_backend.h"
-#include "model/abilities.h"
 #include "model/fit.h"
 #include "model/image.h"
 #include "model/links.h"
@@ -98,10 +97,10 @@ Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
     return node.mistake(quote(text) + " is not driver, none or a design's absolute path" +
                         did_you_mean(text, {scrub_by_driver, no_scrub}));
   }
-  if (!abilities_of(model).scrubs) {
+  if (!model.can.scrubs) {
     return node.mistake("this back end cannot scrub by itself; name a design, or write none");
   }
-  if (!abilities_of(model).scrubs_regions_apart && region_count(model) > 1) {
+  if (!model.can.scrubs_regions_apart && region_count(model) > 1) {
     return node.mistake("the driver would clear the other regions' memory too; name a design");
   }
   return text;
@@ -114,13 +113,13 @@ Result<Cleaning> read_cleaning_choice(const YamlNode &node, const Model &model) 
   if (text != "reset_only")
     return node.mistake(quote(text) + " is not always, between_users or reset_only" +
                         did_you_mean(text, {"always", "between_users", "reset_only"}));
-  if (!abilities_of(model).resets)
+  if (!model.can.resets)
     return node.mistake("this back end has no reset; give a 'blank' design and 'scrub: none'");
   return Cleaning::reset_only;
 }
 
 Status read_cleaning(const YamlMap &map, Model &model) {
-  const Abilities can = abilities_of(model);
+  const Abilities &can = model.can;
   if (auto value = map.find("clean")) model.cleaning = TRY(read_cleaning_choice(*value, model));
   if (auto value = map.find("restore"))
     model.restore = TRY(read_program(*value, {"address", "unit", "node"}));
@@ -148,7 +147,7 @@ Status read_keeping(const YamlMap &map, Model &model) {
     model.keep_design_s = TRY(value->number(0, longest_timeout_s));
     if (model.keep_design_s > 0 && !problem.empty())
       return value->mistake("no design can be kept, as " + problem);
-  } else if (problem.empty() && abilities_of(model).keeps_by_default) {
+  } else if (problem.empty() && model.can.keeps_by_default) {
     model.keep_design_s = usual_keep_design_s;
   }
   if (auto value = map.find("keep_design_for")) {
@@ -175,13 +174,15 @@ Status read_limits(const YamlMap &map, Model &model) {
 }
 
 Result<Model> read_model(const YamlNode &node, TypeNames &names) {
-  const YamlMap map = TRY(node.map(
-      {"backend",         "gres_type",    "own_type",      "regions",       "part",
-       "idcode",          "shell",        "features",      "region_frames", "clean",
-       "restore",         "blank",        "scrub",         "scrub_seconds", "keep_design",
-       "keep_design_for", "load_timeout", "clean_timeout", "dfl",           "xrt",
-       "coyote",          "fpga_manager", "command",       "emulator",      "probe_interval",
-       "max_temperature", "ports",        "region_ports"}));
+  Strings keys{"backend",       "gres_type",     "own_type",       "regions",
+               "part",          "idcode",        "shell",          "features",
+               "region_frames", "clean",         "restore",        "blank",
+               "scrub",         "scrub_seconds", "keep_design",    "keep_design_for",
+               "load_timeout",  "clean_timeout", "probe_interval", "max_temperature",
+               "ports",         "region_ports"};
+  // Another back end's section is allowed, since it may have come with an anchor.
+  append(keys, backend_names());
+  const YamlMap map = TRY(node.map(keys));
   Model model;
   model.name = node.key();
   const YamlNode backend = TRY(map.require("backend"));
@@ -194,17 +195,16 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   if (auto value = map.find("gres_type"))
     model.gres_type = TRY(read_type(*value, board_type, names));
   if (auto value = map.find("own_type")) model.always_has_own_types = TRY(value->boolean());
-  if (auto value = map.find("regions")) {
-    model.region_types = TRY(read_regions(*value, names));
-    if (!model.region_types.empty() && !abilities_of(model).has_regions) {
-      return value->mistake(
-          "whoever can open an Alveo can load and read all of it, so it has none");
-    }
+  const auto regions = map.find("regions");
+  if (regions) model.region_types = TRY(read_regions(*regions, names));
+  TRY(read_backend_section(map, model));
+  if (regions && !model.region_types.empty() && !model.can.has_regions) {
+    return regions->mistake(fmt::format(
+        "whoever can open {} can load and read all of it, so it has none", model.can.hardware));
   }
   if (auto value = map.find("ports")) model.ports = TRY(value->number(0, most_ports));
   if (auto value = map.find("region_ports")) model.region_ports = TRY(value->number(0, most_ports));
   TRY(read_limits(map, model));
-  TRY(read_backend_section(map, model));
   TRY(read_target(map, model));
   TRY(read_features(map, model));
   TRY(read_cleaning(map, model));
@@ -229,6 +229,22 @@ Result<const Model *> find_model(const Models &models, const std::string &name,
   if (found != models.end()) return &found->second;
   return node.mistake(quote(name) + " is not defined under 'models'" +
                       did_you_mean(name, keys_of(models)));
+}
+
+Result<std::string> read_address(const YamlNode &node, const Model &model) {
+  const std::string written = TRY(node.text());
+  const AddressKind kind = model.can.address;
+  if (kind == AddressKind::device_tree) {
+    if (written.starts_with('/')) return node.absolute_path();
+    return node.mistake(quote(written) +
+                        " is not a device-tree path such as /firmware/zynqmp-firmware/pcap");
+  }
+  if (auto address = pci_address(written)) return *address;
+  if (kind == AddressKind::pci) {
+    return node.mistake(quote(written) + " is not a PCI address such as 0000:3b:00.1");
+  }
+  if (is_plain_name(written)) return written;
+  return node.mistake(quote(written) + " is neither a PCI address nor a plain name such as acl0");
 }
 
 }  // namespace sfpga

@@ -113,8 +113,7 @@ class PoolReader {
  private:
   Result<Model> read_model(const YamlNode &node) const {
     const Model &model = *TRY(find_model(models_, TRY(node.text()), node));
-    if (model.backend != backend_name::command)
-      return node.mistake("a pool's model needs 'backend: command'");
+    if (!model.can.serves_pools) return node.mistake("a pool's model needs 'backend: command'");
     if (!model.withheld.empty()) return node.mistake(model.withheld);
     return model;
   }

@@ -28,14 +28,6 @@ Status read_extra_devices(const YamlNode &node, const Strings &nodes, std::vecto
 
 Result<SiteActions> read_actions(const YamlNode &node, const Models &models);
 
-// A program's path, or a list of that and its arguments, in which only `fields` may stand in
-// braces.
-Result<Strings> read_program(const YamlNode &node, const Strings &fields);
-// The texts under `settings`, which a site's program is given.
-Result<Fields> read_program_settings(const YamlMap &map);
-// Fails if `text`, which is that of `node`, has a {field} that is not among these.
-Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields);
-
 Result<FabricSettings> read_fabric(const YamlNode &node);
 
 // `map` is the top level. `config` has its nodes and its default type already.
@@ -51,5 +43,7 @@ Result<Pools> read_pools(const YamlNode &node, const Models &models,
 
 // Fills in each slot's share, or the `refusal` of a pool whose slots cannot be kept apart.
 void share_out_addresses(Pools &pools);
+
+Result<std::string> read_address(const YamlNode &node, const Model &model);
 
 }  // namespace sfpga

@@ -7,21 +7,12 @@
 #include <optional>
 #include <string>
 
-#include "util/text.h"
+#include "model/abilities.h"
 
 namespace sfpga {
 
 inline const std::string board_type = "board";
 inline const std::string tenant_type = "tenant";
-
-namespace backend_name {
-inline const std::string command = "command";
-inline const std::string coyote = "coyote";
-inline const std::string dfl = "dfl";
-inline const std::string emulator = "emulator";
-inline const std::string fpga_manager = "fpga_manager";
-inline const std::string xrt = "xrt";
-}  // namespace backend_name
 
 // The values of `scrub` that are not a design's path.
 inline const std::string scrub_by_driver = "driver";
@@ -37,44 +28,6 @@ inline const std::string usb_by_port = "usb-port:";
 struct HostDirs {
   std::string sysfs = "/sys";
   std::string dev = "/dev";
-};
-
-struct EmulatorSettings {
-  std::string hardware_dir;  // The emulated counterpart of sysfs.
-  std::string device_dir;    // Where the device nodes belong.
-  std::string port_dir;      // And those of the ports, or empty.
-  unsigned load_ms = 0;
-};
-
-struct DflSettings {
-  std::string userclk = "/usr/bin/userclk";  // Empty to leave the user clock as it is.
-};
-
-struct XrtSettings {
-  std::string root;  // Empty for the usual places.
-  bool noop = false;
-  unsigned memory_gib = 0;  // Of all the card's banks, or 0 if the site does not say.
-};
-
-struct CoyoteSettings {
-  bool fixed_shell = false;
-};
-
-struct ManagerSettings {
-  std::string firmware_dir = "/lib/firmware";
-  Strings devices;  // Each a path, or uio:NAME.
-  std::vector<Strings> region_devices;
-  bool user_overlays = false;
-};
-
-struct CommandSettings {
-  Strings program;     // With its arguments.
-  Strings operations;  // Those beside probe and load.
-  Strings formats;
-  std::map<std::string, std::string> settings;
-  // These two are for a board of a pool, while one of its slots is worked on.
-  std::string pool;
-  std::map<std::string, std::string> properties;
 };
 
 struct Model {
@@ -110,12 +63,10 @@ struct Model {
   std::string withheld;  // Why its boards are offered to no job, or empty.
 
   HostDirs host;
-  EmulatorSettings emulator;
-  DflSettings dfl;
-  XrtSettings xrt;
-  CoyoteSettings coyote;
-  ManagerSettings fpga_manager;
-  CommandSettings command;
+  // This is the back end's own section, as JSON that only the back end reads. It is empty if
+  // fpga.yaml has no such section.
+  std::string settings;
+  Abilities can;
 
   bool scrubs_by_design() const { return scrub.starts_with('/'); }
 };
@@ -182,5 +133,22 @@ inline bool unit_is_within(const std::string &unit, const std::string &outer) {
 inline bool unit_names_overlap(const std::string &left, const std::string &right) {
   return unit_is_within(left, right) || unit_is_within(right, left);
 }
+
+// Gives the kernel's spelling, 0000:3b:00.1, also for that of lspci, which leaves the domain out.
+std::optional<std::string> pci_address(std::string_view written);
+
+// Whether only a `blank` design would take the last job's design out of a board that is scrubbed.
+bool needs_blank_design(const Model &model);
+// Whether a cleaning takes it out, as the model is configured.
+bool replaces_design(const Model &model);
+
+// Why the model's boards cannot be cleaned between jobs as it is configured, or empty.
+std::string cleaning_problem(const Model &model);
+
+// What a site may wrongly expect of the cleaning that it has chosen, or empty.
+std::string cleaning_gap(const Model &model);
+
+// Why no design can stay in the model's units from one job to the next, or empty.
+std::string keeping_problem(const Model &model);
 
 }  // namespace sfpga

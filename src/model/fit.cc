@@ -3,8 +3,6 @@
 
 #include <functional>
 
-#include "model/abilities.h"
-
 namespace sfpga {
 namespace {
 
@@ -44,7 +42,7 @@ Status check_shell(const std::string &needed, const Model &model, const ShellFac
 }
 
 bool is_for_real_alveo(const Image &image, const Model &model) {
-  return image.facts.format == image_format::xclbin && abilities_of(model).needs_true_xclbin;
+  return image.facts.format == image_format::xclbin && model.can.needs_true_xclbin;
 }
 
 Status check_shells(const Image &image, const Model &model, const ShellFacts &found) {
@@ -72,7 +70,7 @@ Status check_device(const Design &design, const Image &image, const Model &model
     return fail("it is for the model {}, and the board is a {}", quote(image.model),
                 quote(model.name));
   }
-  const Abilities can = abilities_of(model);
+  const Abilities &can = model.can;
   if (!facts.format.empty() && !contains(can.formats, facts.format)) {
     return fail("it is of the format {}, and the board takes {}", quote(facts.format),
                 quote_all(can.formats));
@@ -93,7 +91,7 @@ Status check_device(const Design &design, const Image &image, const Model &model
   }
   // An overlay can describe any device to the kernel.
   if (!image.overlay.empty() && !design.is_approved() && can.applies_overlays &&
-      !model.fpga_manager.user_overlays) {
+      !can.takes_users_overlays) {
     return fail(
         "it has a device-tree overlay, which this site takes only from root's part of its "
         "catalogue");
@@ -128,14 +126,14 @@ Status check_region(const Image &image, const Model &model, Part region) {
                 quote(facts.first_frame), region, quote(model.region_frames[index]));
   }
   const bool is_in_doubt = !image.region() && is_tied_to_a_slot(facts) && region_count(model) > 1;
-  if (is_in_doubt && abilities_of(model).partials_fit_one_region) return slot_is_unknown();
+  if (is_in_doubt && model.can.partials_fit_one_region) return slot_is_unknown();
   return {};
 }
 
 // Where an image that names no region goes, when the whole board is the job's.
 Result<Part> place_on_board(const Image &image, const Model &model) {
   const ImageFacts &facts = image.facts;
-  const Abilities can = abilities_of(model);
+  const Abilities &can = model.can;
   if (can.shell_is_partial && facts.extent == image_extent::full) {
     return fail("it is a 'full' image, and Coyote loads a 'partial' one such as shell_top.bin");
   }

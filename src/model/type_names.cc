@@ -6,7 +6,6 @@
 
 #include <tuple>
 
-#include "model/abilities.h"
 #include "model/design.h"
 
 namespace sfpga {
@@ -14,7 +13,7 @@ namespace {
 
 bool suit_the_same_jobs(const Model &left, const Model &right) {
   const auto target = [](const Model &model) {
-    return std::tuple(abilities_of(model).formats, model.part, model.idcode, model.shells,
+    return std::tuple(model.can.formats, model.part, model.idcode, model.shells,
                       model.region_frames, model.features, model.ports, model.region_ports);
   };
   return target(left) == target(right);

@@ -78,4 +78,12 @@ class YamlMap {
   std::vector<YamlNode> entries_;
 };
 
+// A program's path, or a list of that and its arguments, in which only `fields` may stand in
+// braces.
+Result<Strings> read_program(const YamlNode &node, const Strings &fields);
+// The texts under `settings`, which a site's program is given.
+Result<Fields> read_program_settings(const YamlMap &map);
+// Fails if `text`, which is that of `node`, has a {field} that is not among these.
+Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields);
+
 }  // namespace sfpga

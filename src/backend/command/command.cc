@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/command/command.h"
 
-#include "config/read_backend.h"
-#include "model/abilities.h"
+#include "backend/discovery.h"
 #include "process/program.h"
 
 namespace sfpga {
 namespace {
+
+namespace operation = command::operation;
 
 using Json = nlohmann::json;
 
@@ -20,12 +21,14 @@ T member(const Json &object, const char *key) {
 
 // Runs the program, and has `read` take its reply apart.
 template <typename Read>
-auto ask_program(const std::string &node, const Model &model, const std::string &name, Json request,
-                 Read read) -> decltype(read(request)) {
-  request.update({{"node", node}, {"model", model.name}, {"settings", model.command.settings}});
-  if (!model.command.pool.empty())
-    request.update({{"pool", model.command.pool}, {"properties", model.command.properties}});
-  const Strings &program = model.command.program;
+auto ask_program(const BoardContext &board, const std::string &name, Json request, Read read)
+    -> decltype(read(request)) {
+  const Model &model = board.board.model;
+  const auto settings = backend_settings<command::Settings>(model);
+  request.update({{"node", board.node}, {"model", model.name}, {"settings", settings.settings}});
+  if (!board.pool.empty())
+    request.update({{"pool", board.pool}, {"properties", board.slot_properties}});
+  const Strings &program = settings.program;
   const Json reply = TRY(ask_json_program(program, name, std::move(request)));
   try {
     return read(reply);
@@ -55,14 +58,14 @@ Result<DeviceNodes> read_part(const Json &object, Part part, BoardState &state) 
   return listed_nodes(object, "devices");
 }
 
-Result<BoardState> read_probe(const Json &reply, const Model &model) {
-  const std::size_t region_count = model.region_types.size();
+Result<BoardState> read_probe(const Json &reply, const BoardContext &board) {
+  const std::size_t region_count = board.board.model.region_types.size();
   BoardState state;
   state.devices.whole = TRY(read_part(reply, whole_board, state));
   state.devices.management = TRY(listed_nodes(reply, "management"));
   const auto regions = member<std::vector<Json>>(reply, "regions");
   // Nobody needs the devices of a pool's slots from here.
-  if (regions.size() != region_count && (model.command.pool.empty() || !regions.empty())) {
+  if (regions.size() != region_count && (board.pool.empty() || !regions.empty())) {
     return fail("its program lists {}, and its model has {}", counted(regions.size(), "region"),
                 region_count);
   }
@@ -83,8 +86,8 @@ class Command : public Backend {
   using Backend::Backend;
 
   Result<BoardState> probe() override {
-    return ask_program(context().node, model(), "probe", about(whole_board),
-                       [this](const Json &reply) { return read_probe(reply, model()); });
+    return ask_program(context(), "probe", about(whole_board),
+                       [this](const Json &reply) { return read_probe(reply, context()); });
   }
 
   // Only the site's program knows the others.
@@ -109,13 +112,13 @@ class Command : public Backend {
   Status scrub(Part part) override { return run(operation::scrub, about(part)); }
 
  private:
-  bool offers(const std::string &name) const { return contains(model().command.operations, name); }
+  bool offers(const std::string &name) const { return contains(settings_.operations, name); }
 
   Json about(Part part) const {
     Json request{{"address", board().address},
                  {"unit", unit_name(board(), part)},
                  {"region", part == whole_board ? Json() : Json(part)}};
-    if (!model().command.pool.empty()) request["board"] = board().name;
+    if (!context().pool.empty()) request["board"] = board().name;
     return request;
   }
 
@@ -131,16 +134,11 @@ class Command : public Backend {
   }
 
   Status run(const std::string &name, const Json &request) const {
-    return ask_program(context().node, model(), name, request,
-                       [](const Json &) { return Status{}; });
+    return ask_program(context(), name, request, [](const Json &) { return Status{}; });
   }
+
+  const command::Settings settings_ = backend_settings<command::Settings>(model());
 };
-
-}  // namespace
-
-std::unique_ptr<Backend> make_command(BoardContext context) {
-  return std::make_unique<Command>(std::move(context));
-}
 
 Result<FoundBoards> discover_command(const std::string &node, const Model &model) {
   const auto read = [&](const Json &reply) -> Result<FoundBoards> {
@@ -154,7 +152,11 @@ Result<FoundBoards> discover_command(const std::string &node, const Model &model
     }
     return boards;
   };
-  return ask_program(node, model, operation::discover, Json::object(), read);
+  return ask_program({node, {"", "", model}, {}}, operation::discover, Json::object(), read);
 }
+
+}  // namespace
+
+Implementation command::implementation() { return {make_as<Command>, nullptr, discover_command}; }
 
 }  // namespace sfpga

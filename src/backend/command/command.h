@@ -2,12 +2,25 @@
 // Boards that a site's own program drives. doc/site-commands.md is the contract.
 #pragma once
 
-#include "backend/discovery.h"
+#include "backend/description.h"
 
-namespace sfpga {
+namespace sfpga::command {
 
-std::unique_ptr<Backend> make_command(BoardContext context);
-// The boards of this model that its program finds.
-Result<FoundBoards> discover_command(const std::string &node, const Model &model);
+// A site's program can offer these beside probe and load.
+namespace operation {
+inline const std::string discover = "discover";
+inline const std::string check = "check";
+inline const std::string reset = "reset";
+inline const std::string blank = "blank";
+inline const std::string scrub = "scrub";
+}  // namespace operation
 
-}  // namespace sfpga
+struct Settings {
+  Strings program;  // Its arguments follow its path.
+  Strings operations;
+  Strings formats;
+  Fields settings;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, program, operations, formats, settings)
+
+}  // namespace sfpga::command

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/coyote/coyote.h"
+// Cards that run the Coyote shell. A vFPGA is a region.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,6 +8,7 @@
 #include <set>
 
 #include "backend/coyote/reconfiguration.h"
+#include "backend/discovery.h"
 #include "backend/sysfs.h"
 
 namespace sfpga {
@@ -151,17 +152,11 @@ class Coyote : public Backend {
   }
 };
 
-}  // namespace
-
-std::unique_ptr<Backend> make_coyote(BoardContext context) {
-  return std::make_unique<Coyote>(std::move(context));
-}
-
 FoundBoards discover_coyote(const HostDirs &host) {
   FoundBoards boards;
   for (const Path &function : coyote_functions(host)) {
     FoundBoard &found =
-        boards.emplace_back(found_board(backend_name::coyote, "coyote", function.filename(), host));
+        boards.emplace_back(found_board("coyote", "coyote", function.filename(), host));
     found.description = "Coyote card " + sysfs::pci_id(function);
     if (const auto shell = read_shell(host, function.filename())) {
       const Part regions = shell->can_load_regions ? shell->regions : 0;
@@ -172,5 +167,9 @@ FoundBoards discover_coyote(const HostDirs &host) {
   }
   return boards;
 }
+
+}  // namespace
+
+Implementation coyote::implementation() { return {make_as<Coyote>, discover_coyote}; }
 
 }  // namespace sfpga

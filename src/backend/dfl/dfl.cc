@@ -9,6 +9,7 @@
 #include "backend/dfl/card.h"
 #include "backend/dfl/faults.h"
 #include "backend/dfl/record.h"
+#include "backend/discovery.h"
 #include "backend/sysfs.h"
 #include "process/program.h"
 
@@ -40,10 +41,10 @@ class Dfl : public Backend {
   Status check(Part part, const OpenImage &image) override {
     if (image.identity.payload_size > UINT32_MAX)
       return fail("its payload is too large for the driver");
-    if (!wants_clock(image.identity) || model().dfl.userclk.empty()) return {};
+    if (!wants_clock(image.identity) || settings_.userclk.empty()) return {};
     const std::string remedy = "; an administrator can install OPAE, or set 'userclk: none'";
-    if (!path_exists(model().dfl.userclk)) {
-      return fail("it asks for a user clock, and there is no {}{}", model().dfl.userclk, remedy);
+    if (!path_exists(settings_.userclk)) {
+      return fail("it asks for a user clock, and there is no {}{}", settings_.userclk, remedy);
     }
     // userclk takes a PCI address, and sets the first port there.
     const dfl::Card found = TRY(card());
@@ -159,12 +160,12 @@ class Dfl : public Backend {
 
   // A load leaves the last design's clock in place. Setting it needs tables that only OPAE has.
   Status set_clock(const dfl::Port &port, const Identity &identity) const {
-    if (!wants_clock(identity) || model().dfl.userclk.empty()) return {};
+    if (!wants_clock(identity) || settings_.userclk.empty()) return {};
     TRY(dfl::hold(port.node.path));  // Only to see that it is free, since userclk opens it too.
     // The fast clock is always twice the slow one, and userclk refuses a pair that is not.
     const bool has_low = identity.clock_low_mhz > 0;
     const ProgramOutput result = TRY(
-        run_program({model().dfl.userclk, port.function, has_low ? "-L" : "-H",
+        run_program({settings_.userclk, port.function, has_low ? "-L" : "-H",
                      std::to_string(has_low ? identity.clock_low_mhz : identity.clock_high_mhz)}));
     if (!result.succeeded) return fail("cannot set its user clock: {}", result.complaint);
     return {};
@@ -181,6 +182,8 @@ class Dfl : public Backend {
     if (errno != EIO) return driver_failure(fmt::format("the driver did not load port {}", port));
     return fail("the card rejected it: {}", dfl::load_status(card));
   }
+
+  const dfl::Settings settings_ = backend_settings<dfl::Settings>(model());
 };
 
 // Empty for a function that is not known to be a DFL card.
@@ -227,17 +230,10 @@ void describe_old_card(const Path &device, FoundBoard &found) {
       "it is under the old intel-fpga driver, whose ioctls differ; use the kernel's dfl-pci";
 }
 
-}  // namespace
-
-std::unique_ptr<Backend> make_dfl(BoardContext context) {
-  return std::make_unique<Dfl>(std::move(context));
-}
-
 FoundBoards discover_dfl(const HostDirs &host) {
   FoundBoards boards;
   for (const Path &function : sysfs::pci_functions(host)) {
-    FoundBoard found =
-        found_board(backend_name::dfl, model_of(function), function.filename(), host);
+    FoundBoard found = found_board("dfl", model_of(function), function.filename(), host);
     found.description = "DFL card " + sysfs::pci_id(function);
     const Path old_device = sysfs::first_match(function, "fpga/intel-fpga-dev.*");
     if (!dfl::engine_folder(function).empty()) {
@@ -259,5 +255,9 @@ FoundBoards discover_dfl(const HostDirs &host) {
   }
   return boards;
 }
+
+}  // namespace
+
+Implementation dfl::implementation() { return {make_as<Dfl>, discover_dfl}; }
 
 }  // namespace sfpga

@@ -2,11 +2,13 @@
 // Intel and Altera cards under the kernel's DFL drivers. A port is a region.
 #pragma once
 
-#include "backend/discovery.h"
+#include "backend/description.h"
 
-namespace sfpga {
+namespace sfpga::dfl {
 
-std::unique_ptr<Backend> make_dfl(BoardContext context);
-FoundBoards discover_dfl(const HostDirs &host);
+struct Settings {
+  std::string userclk = "/usr/bin/userclk";  // If it is empty, the user clock stays as it is.
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, userclk)
 
-}  // namespace sfpga
+}  // namespace sfpga::dfl

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <thread>
 
+#include "backend/discovery.h"
 #include "backend/sysfs.h"
 
 namespace sfpga {
@@ -49,7 +50,7 @@ class Emulator : public Backend {
     TRY(erase(part));
     TRY(replace_file(part_dir(part) / "design", image.label + "\n", 0644,
                      Durability::until_reboot));
-    std::this_thread::sleep_for(std::chrono::milliseconds(model().emulator.load_ms));
+    std::this_thread::sleep_for(std::chrono::milliseconds(settings_.load_ms));
     hang_while(part, "hang");
     if (fault(part) == "load-error" || is_corrupt(image))
       return fail("the emulated board reported a CRC error");
@@ -82,7 +83,7 @@ class Emulator : public Backend {
 
  private:
   Path function_dir(const std::string &function) const {
-    return Path(model().emulator.hardware_dir) / context().node / board().address / function;
+    return Path(settings_.hardware_dir) / context().node / board().address / function;
   }
 
   Path part_dir(Part part) const {
@@ -103,7 +104,7 @@ class Emulator : public Backend {
 
   // A unit's own device is its port 0.
   Status find_ports(Part part, BoardDevices &devices) const {
-    const std::string &folder = model().emulator.port_dir;
+    const std::string &folder = settings_.port_dir;
     for (const Path &dir :
          folder.empty() ? std::vector<Path>{} : expand_glob(part_dir(part), "p[0-9]*"))
       devices.ports[part].push_back(
@@ -112,7 +113,7 @@ class Emulator : public Backend {
   }
 
   Result<DeviceNode> device(const Path &dir, const std::string &name) const {
-    return device_in(model().emulator.device_dir, dir, name);
+    return device_in(settings_.device_dir, dir, name);
   }
 
   Result<DeviceNode> device_in(const Path &folder, const Path &dir, const std::string &name) const {
@@ -147,18 +148,18 @@ class Emulator : public Backend {
   }
 
   Status log_event(Part part, const std::string &event) const {
-    const Path path = Path(model().emulator.hardware_dir) / "events.log";
+    const Path path = Path(settings_.hardware_dir) / "events.log";
     const FileDescriptor log = TRY(open_file(path, O_WRONLY | O_APPEND | O_CREAT, 0644));
     const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
     return write_all(log.get(), fmt::format("{:.6f} {} {} {}\n", now.count(), context().node,
                                             unit_name(board(), part), event));
   }
+
+  const emulator::Settings settings_ = backend_settings<emulator::Settings>(model());
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_emulator(BoardContext context) {
-  return std::make_unique<Emulator>(std::move(context));
-}
+Implementation emulator::implementation() { return {make_as<Emulator>}; }
 
 }  // namespace sfpga

@@ -2,10 +2,16 @@
 // Drives the sandbox's emulated boards, which run no logic. doc/sandbox.md describes their files.
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/description.h"
 
-namespace sfpga {
+namespace sfpga::emulator {
 
-std::unique_ptr<Backend> make_emulator(BoardContext context);
+struct Settings {
+  std::string hardware_dir;  // This is the emulated counterpart of sysfs.
+  std::string device_dir;
+  std::string port_dir;  // If it is empty, ports have no device nodes.
+  unsigned load_ms = 0;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, hardware_dir, device_dir, port_dir, load_ms)
 
-}  // namespace sfpga
+}  // namespace sfpga::emulator

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "backend/backend.h"
+#include "backend/discovery.h"
 #include "backend/fpga_manager/overlay.h"
 #include "backend/sysfs.h"
 
@@ -67,8 +68,8 @@ class FpgaManager : public Backend {
   using Backend::Backend;
 
   DeviceNodes devices_unprobed(const Strings & /*former*/) const override {
-    Strings entries = settings().devices;
-    for (const Strings &of_region : settings().region_devices) append(entries, of_region);
+    Strings entries = settings_.devices;
+    for (const Strings &of_region : settings_.region_devices) append(entries, of_region);
     return present_nodes(model().host, entries).value_or(DeviceNodes{});
   }
 
@@ -77,9 +78,9 @@ class FpgaManager : public Backend {
     const HostDirs &host = model().host;
     BoardState state;
     BoardDevices &devices = state.devices = unprobed(board());
-    devices.whole = TRY(present_nodes(host, settings().devices));
-    for (std::size_t region = 0; region < settings().region_devices.size(); ++region) {
-      devices.regions.at(region) = TRY(present_nodes(host, settings().region_devices[region]));
+    devices.whole = TRY(present_nodes(host, settings_.devices));
+    for (std::size_t region = 0; region < settings_.region_devices.size(); ++region) {
+      devices.regions.at(region) = TRY(present_nodes(host, settings_.region_devices[region]));
     }
     if (const Path misc = Path(host.sysfs) / "class/misc" / found.dir.filename(); is_folder(misc)) {
       devices.management = {TRY(sysfs::device_node(misc, host.dev, misc.filename()))};
@@ -110,7 +111,7 @@ class FpgaManager : public Backend {
   Status load(Part part, const OpenImage &image) override {
     const Manager found = TRY(manager());
     TRY(blank(part));
-    const Path folder = Path(settings().firmware_dir) / staging_folder / board().name;
+    const Path folder = Path(settings_.firmware_dir) / staging_folder / board().name;
     TRY(remove_tree(folder));
     TRY(make_directories(folder, 0700));
     const Status loaded = stage_and_load(found, part, image, Path(staging_folder) / board().name);
@@ -130,7 +131,6 @@ class FpgaManager : public Backend {
   }
 
  private:
-  const ManagerSettings &settings() const { return model().fpga_manager; }
   std::string overlay_name(Part part) const { return "slurm-fpga-" + unit_name(board(), part); }
 
   Result<Manager> manager() const {
@@ -145,7 +145,7 @@ class FpgaManager : public Backend {
     const ImageFacts &facts = image.identity.facts;
     const bool is_pdi = facts.format == image_format::pdi;
     const std::string name = folder / (is_pdi ? "image.pdi" : "image.bin");
-    const Path firmware_dir = settings().firmware_dir;
+    const Path firmware_dir = settings_.firmware_dir;
     const FileDescriptor staged = TRY(create_readable_file(firmware_dir / name));
     TRY(read_payload(image, is_pdi ? WordOrder::as_in_file : WordOrder::swapped,
                      [&staged](std::string_view block) { return write_all(staged.get(), block); }));
@@ -162,6 +162,8 @@ class FpgaManager : public Backend {
     TRY(replace_file(firmware_dir / overlay_file, overlay.blob, 0600, Durability::until_reboot));
     return apply_overlay(model().host, overlay_name(part), overlay_file);
   }
+
+  const fpga_manager::Settings settings_ = backend_settings<fpga_manager::Settings>(model());
 };
 
 // From the `vendor` and `board` that some sites put at the root, or else from `compatible`.
@@ -172,22 +174,22 @@ std::pair<std::string, std::string> vendor_and_board(const HostDirs &host) {
           sysfs::find(device_tree(host) / "board").value_or(has_both ? compatible[1] : "soc")};
 }
 
-}  // namespace
-
-std::unique_ptr<Backend> make_fpga_manager(BoardContext context) {
-  return std::make_unique<FpgaManager>(std::move(context));
-}
-
 FoundBoards discover_fpga_manager(const HostDirs &host) {
   FoundBoards boards;
   for (const Manager &manager : find_managers(host)) {
     const auto [vendor, name] = vendor_and_board(host);
     FoundBoard &found =
-        boards.emplace_back(found_board(backend_name::fpga_manager, name, manager.address, host));
+        boards.emplace_back(found_board("fpga_manager", name, manager.address, host));
     found.description = fmt::format("{} {}, {}", vendor, name, manager.name);
     complete_by_probe(found);
   }
   return boards;
+}
+
+}  // namespace
+
+Implementation fpga_manager::implementation() {
+  return {make_as<FpgaManager>, discover_fpga_manager};
 }
 
 }  // namespace sfpga

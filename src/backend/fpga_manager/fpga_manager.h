@@ -3,11 +3,16 @@
 // manager's path in the device tree.
 #pragma once
 
-#include "backend/discovery.h"
+#include "backend/description.h"
 
-namespace sfpga {
+namespace sfpga::fpga_manager {
 
-std::unique_ptr<Backend> make_fpga_manager(BoardContext context);
-FoundBoards discover_fpga_manager(const HostDirs &host);
+struct Settings {
+  std::string firmware_dir = "/lib/firmware";
+  Strings devices;  // Each is a path, or uio:NAME.
+  std::vector<Strings> region_devices;
+  bool user_overlays = false;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, firmware_dir, devices, region_devices, user_overlays)
 
-}  // namespace sfpga
+}  // namespace sfpga::fpga_manager

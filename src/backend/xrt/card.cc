@@ -2,6 +2,7 @@
 #include "backend/xrt/card.h"
 
 #include "backend/sysfs.h"
+#include "backend/xrt/xrt.h"
 
 namespace sfpga::xrt {
 namespace {
@@ -115,7 +116,8 @@ Status read_identity(const Card &card, const Model &model, BoardState &state) {
   TRY(render_node(card));
   TRY(sysfs::read_number(card.user / "ready"));
   TRY(read_shell(card.user, state.shell));
-  if (const auto text = sysfs::find(card.user / "xclbinuuid"); text && !model.xrt.noop)
+  if (const auto text = sysfs::find(card.user / "xclbinuuid");
+      text && !backend_settings<Settings>(model).noop)
     state.loaded[whole_board] = loaded_xclbins(*text);
   if (model.scrubs_by_design() && model.cleaning != Cleaning::reset_only &&
       sysfs::find_number(card.user / "nodma") == 1U) {

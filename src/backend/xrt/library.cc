@@ -11,6 +11,7 @@
 
 #include "backend/sysfs.h"
 #include "backend/xrt/driver.h"
+#include "backend/xrt/xrt.h"
 #include "process/program.h"
 
 namespace sfpga::xrt {
@@ -47,7 +48,7 @@ Status link_parts(const Path &folder, const Path &root) {
   return {};
 }
 
-Result<void *> load_api(const XrtSettings &settings, const Path &work_dir) {
+Result<void *> load_api(const Settings &settings, const Path &work_dir) {
   const Path root = !settings.root.empty()  ? settings.root
                     : is_folder(usual_root) ? usual_root
                                             : "";
@@ -78,7 +79,7 @@ Status check_suits_driver(void *library, unsigned driver) {
               *minor, driver);
 }
 
-Status set_environment(const XrtSettings &settings, const Path &work_dir) {
+Status set_environment(const Settings &settings, const Path &work_dir) {
   // XRT would skip an image whose uuid is loaded already, and anyone can set a uuid.
   const Path ini = work_dir / "xrt.ini";
   TRY(make_directories(work_dir, 0700));
@@ -100,7 +101,7 @@ Result<Function *> Device::function(const char *name) const {
 
 Result<std::unique_ptr<Device>> Device::open(const BoardContext &context,
                                              std::optional<unsigned> driver) {
-  const XrtSettings &settings = context.board.model.xrt;
+  const auto settings = backend_settings<Settings>(context.board.model);
   TRY(set_environment(settings, context.work_dir));
   std::unique_ptr<Device> device(new Device);
   // It gives its reasons only by printing them.

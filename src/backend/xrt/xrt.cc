@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/xrt/xrt.h"
 
+#include "backend/discovery.h"
 #include "backend/sysfs.h"
 #include "backend/xrt/card.h"
 #include "backend/xrt/driver.h"
@@ -34,6 +35,34 @@ Status check_reaches(const Identity &xclbin, std::uint64_t size) {
               size > 0 ? fmt::format("{} MiB", size >> 20U) : "more");
 }
 
+// An xclbin lists all its platform's banks, and only those that it uses can be written.
+Status check_uses_every_bank(const Identity &xclbin, const xrt::Settings &settings) {
+  Strings missed;
+  Strings sizeless;
+  for (const MemoryBank &bank : xclbin.banks) {
+    const auto covers = [&bank](const MemoryBank &used) {
+      return used.is_used && used.base <= bank.base &&
+             bank.base + bank.size <= used.base + used.size;
+    };
+    // PLRAM is part of the design's own fabric, and goes with it.
+    if (bank.tag.starts_with("PLRAM")) continue;
+    if (bank.size == 0) {
+      sizeless.push_back(bank.tag);
+    } else if (std::ranges::none_of(xclbin.banks, covers)) {
+      missed.push_back(bank.tag);
+    }
+  }
+  if (!missed.empty())
+    return fail("it does not use the banks {}; build it to use every bank", join(missed, ", "));
+  if (!sizeless.empty() && settings.memory_gib == 0) {
+    return fail(
+        "it lists the banks {} without a size; build it to use every bank, or if the card has no "
+        "such banks, state its memory in 'xrt: {{memory_gib: N}}'",
+        join(sizeless, ", "));
+  }
+  return check_reaches(xclbin, std::uint64_t{settings.memory_gib} << 30U);
+}
+
 class Xrt : public Backend {
  public:
   using Backend::Backend;
@@ -43,7 +72,7 @@ class Xrt : public Backend {
   // Each load has a fresh process, since the library remembers the nodes that a card had before a
   // reset.
   Status load(Part /*part*/, const OpenImage &image) override {
-    if (model().xrt.noop) return run_in_child([&] { return pretend_to_load(image); });
+    if (settings_.noop) return run_in_child([&] { return pretend_to_load(image); });
     const xrt::Card found = TRY(card());
     return xrt::between_resets(found, model(), [&] {
       return run_in_child([&]() -> Status {
@@ -55,15 +84,19 @@ class Xrt : public Backend {
 
   // The driver forgets the design's uuid, but the design stays in the fabric.
   Status reset(Part /*part*/) override {
-    return model().xrt.noop ? Status{} : xrt::hot_reset(TRY(card()), context());
+    return settings_.noop ? Status{} : xrt::hot_reset(TRY(card()), context());
   }
 
   bool reset_is_switched_off() const override {
     return card().map(xrt::reset_is_masked).value_or(false);
   }
 
+  Status check_scrub_design(const Identity &design) const override {
+    return check_uses_every_bank(design, settings_);
+  }
+
   Status scrub_with_loaded(const OpenImage &image) override {
-    if (model().xrt.noop) return {};
+    if (settings_.noop) return {};
     const xrt::Card found = TRY(card());
     TRY(within("the scrub design", check_reaches(image.identity, xrt::memory_size(found))));
     const xrt::Driver driver = TRY(xrt::Driver::open(TRY(xrt::render_node(found))));
@@ -91,6 +124,8 @@ class Xrt : public Backend {
     return fail("XRT reads back {}, and the file has {}", quote(uuid),
                 quote(image.identity.facts.uuid));
   }
+
+  const xrt::Settings settings_ = backend_settings<xrt::Settings>(model());
 };
 
 // The second word of a shell's name.
@@ -98,39 +133,6 @@ std::string alveo_model(const Path &function) {
   const Strings words = split(xrt::shell_name(function), "_");
   return words.size() > 1 && !words[1].empty() ? words[1]
                                                : "alveo-" + sysfs::pci_id(function).substr(5);
-}
-
-}  // namespace
-
-std::unique_ptr<Backend> make_xrt(BoardContext context) {
-  return std::make_unique<Xrt>(std::move(context));
-}
-
-Status check_uses_every_bank(const Identity &xclbin, const XrtSettings &settings) {
-  Strings missed;
-  Strings sizeless;
-  for (const MemoryBank &bank : xclbin.banks) {
-    const auto covers = [&bank](const MemoryBank &used) {
-      return used.is_used && used.base <= bank.base &&
-             bank.base + bank.size <= used.base + used.size;
-    };
-    // PLRAM is part of the design's own fabric, and goes with it.
-    if (bank.tag.starts_with("PLRAM")) continue;
-    if (bank.size == 0) {
-      sizeless.push_back(bank.tag);
-    } else if (std::ranges::none_of(xclbin.banks, covers)) {
-      missed.push_back(bank.tag);
-    }
-  }
-  if (!missed.empty())
-    return fail("it does not use the banks {}; build it to use every bank", join(missed, ", "));
-  if (!sizeless.empty() && settings.memory_gib == 0) {
-    return fail(
-        "it lists the banks {} without a size; build it to use every bank, or if the card has no "
-        "such banks, state its memory in 'xrt: {{memory_gib: N}}'",
-        join(sizeless, ", "));
-  }
-  return check_reaches(xclbin, std::uint64_t{settings.memory_gib} << 30U);
 }
 
 FoundBoards discover_xrt(const HostDirs &host) {
@@ -142,8 +144,8 @@ FoundBoards discover_xrt(const HostDirs &host) {
     if (!is_user(function) && !xrt::is_management_function(host, function)) continue;
     const std::vector<Path> others = sysfs::related_functions(host, function);
     if (!is_user(function) && std::ranges::any_of(others, is_user)) continue;
-    FoundBoard &found = boards.emplace_back(
-        found_board(backend_name::xrt, alveo_model(function), function.filename(), host));
+    FoundBoard &found =
+        boards.emplace_back(found_board("xrt", alveo_model(function), function.filename(), host));
     found.description = "Alveo " + sysfs::pci_id(function);
     for (const Path &other : others) found.functions.push_back(other.filename());
     if (is_user(function)) {
@@ -154,5 +156,9 @@ FoundBoards discover_xrt(const HostDirs &host) {
   }
   return boards;
 }
+
+}  // namespace
+
+Implementation xrt::implementation() { return {make_as<Xrt>, discover_xrt}; }
 
 }  // namespace sfpga

@@ -2,14 +2,15 @@
 // AMD Alveo cards under XRT, as whole boards. The address is that of the user function.
 #pragma once
 
-#include "backend/discovery.h"
+#include "backend/description.h"
 
-namespace sfpga {
+namespace sfpga::xrt {
 
-std::unique_ptr<Backend> make_xrt(BoardContext context);
-FoundBoards discover_xrt(const HostDirs &host);
+struct Settings {
+  std::string root;  // If it is empty, XRT is looked for in its usual places.
+  bool noop = false;
+  unsigned memory_gib = 0;  // This is the size of all the card's banks, or 0 if it is not known.
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, root, noop, memory_gib)
 
-// An xclbin lists all its platform's banks, and only those that it uses can be written.
-Status check_uses_every_bank(const Identity &xclbin, const XrtSettings &settings);
-
-}  // namespace sfpga
+}  // namespace sfpga::xrt

@@ -6,7 +6,6 @@
 
 #include "backend/operations.h"
 #include "bitstream/catalog.h"
-#include "model/abilities.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "util/progress.h"

@@ -71,7 +71,7 @@ Strings reach_problems(const Config &config, const std::string &node) {
   for (const auto &entry : config.pools) {
     const Pool &pool = entry.second;
     if (!pool.nodes.contains(node)) continue;
-    note(pool, check_trusted(pool.model().command.program[0]));
+    note(pool, check_trusted(pool.model().can.site_program));
     for (const PoolBoard &board : pool.boards) {
       if (!board.probe.empty()) note(pool, check_trusted(board.probe[0]));
     }

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga discover: this node's boards, and how they differ from those in fpga.yaml.
 #include "sfpga/discover/discover.h"
-#include "backend/command/command.h"
 #include "backend/extra_devices.h"
-#include "model/abilities.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
@@ -32,14 +30,14 @@ Result<FoundBoards> find_by_config(const std::string &node, const std::vector<Bo
   Strings asked;
   for (const Board &board : listed) {
     const Model &model = board.model;
-    if (abilities_of(model).is_in_sysfs) continue;
-    if (!contains(model.command.operations, operation::discover)) {
+    if (model.can.is_in_sysfs) continue;
+    if (!model.can.lists_its_boards) {
       FoundBoard found{board, "", {}, {}};
       complete_by_probe(found, node);
       if (found.state.devices.error.empty()) boards.push_back(found);
     } else if (!contains(asked, model.name)) {
       asked.push_back(model.name);
-      append(boards, TRY(within("model " + model.name, discover_command(node, model))));
+      append(boards, TRY(within("model " + model.name, list_boards(node, model))));
     }
   }
   return boards;
@@ -54,7 +52,7 @@ Strings differences(const Model &listed, const FoundBoard &found) {
   if (!found.state.devices.error.empty()) return {found.state.devices.error};
   Strings texts;
   // Any board can be given out whole.
-  if (abilities_of(model).shows_its_regions && region_count(listed) > 0 &&
+  if (model.can.shows_its_regions && region_count(listed) > 0 &&
       region_count(listed) != region_count(model)) {
     texts.push_back(fmt::format("it has {}, and fpga.yaml says {}",
                                 counted(model.region_types.size(), "region"),

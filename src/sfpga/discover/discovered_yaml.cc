@@ -2,8 +2,6 @@
 // Writes an fpga.yaml for the boards that were found. One that cannot be used is a comment.
 #include "sfpga/discover/discover.h"
 
-#include "model/abilities.h"
-
 namespace sfpga::cli {
 namespace {
 
@@ -41,7 +39,7 @@ std::string cleaning_lines(const Model &model) {
   const std::string indent = "    ";
   std::string lines = model.scrub.empty() ? "" : fmt::format("{}scrub: {}\n", indent, model.scrub);
   if (cleaning_problem(model).empty()) return lines;
-  const Abilities can = abilities_of(model);
+  const Abilities &can = model.can;
   lines += yaml_comment(
       "No job gets these boards until they can be cleaned; see hardware.md. Fill in:", indent);
   if (needs_blank_design(model)) lines += yaml_comment("blank: /path/to/design", indent);

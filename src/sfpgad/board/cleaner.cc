@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // How a LocalBoard cleans what jobs have left, and the thread that does it between jobs.
 #include "backend/operations.h"
-#include "model/abilities.h"
 #include "sfpgad/board/local_board.h"
 #include "sfpgad/hardware/worker.h"
 #include "sfpgad/log.h"
@@ -70,7 +69,7 @@ bool LocalBoard::is_as_cleaned(Part part, const BoardState &state) {
   const bool may_differ = may_restore(part) || board().model.cleaning == Cleaning::between_users;
   if (may_differ && !check_is_itself(state, board().model, shell_to_restore())) return false;
   // An Alveo reads back nothing after a reset, and still has the design that it had before.
-  if (abilities_of(board().model).needs_reset_to_load && replaces_design(board().model) &&
+  if (board().model.can.needs_reset_to_load && replaces_design(board().model) &&
       state.loaded.contains(part) && state.loaded.at(part).empty())
     return false;
   const std::scoped_lock lock(books_mutex_);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "backend/description.h"
 #include "backend/extra_devices.h"
 #include "backend/operations.h"
 #include "confine/device_view.h"
@@ -16,20 +17,15 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostDirs, sysfs, dev)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EmulatorSettings, hardware_dir, device_dir, port_dir, load_ms)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DflSettings, userclk)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(XrtSettings, root, noop, memory_gib)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CoyoteSettings, fixed_shell)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerSettings, firmware_dir, devices, region_devices,
-                                   user_overlays)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandSettings, program, operations, formats, settings, pool,
-                                   properties)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, region_types, part, idcode, shells,
-                                   region_frames, blank, scrub, scrub_seconds, cleaning, restore,
-                                   clean_timeout_s, host, emulator, dfl, xrt, coyote, fpga_manager,
-                                   command)
+// This has every member but the abilities, which the worker derives again.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, gres_type, region_types, own_board_type,
+                                   own_region_type, always_has_own_types, features, ports,
+                                   region_ports, load_timeout_s, clean_timeout_s, probe_interval_s,
+                                   max_temperature_c, part, idcode, shells, region_frames, blank,
+                                   scrub, scrub_seconds, cleaning, keep_design_s,
+                                   shares_kept_designs, restore, withheld, host, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Board, name, address, model)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir, pool, slot_properties)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellFacts, names, rom_timestamp)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, part, text, needs_rebinding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardState, devices, shell, loaded, faults, sensors)
@@ -115,7 +111,8 @@ Status run_on_fabric(Operation operation, const FabricContext &fabric, Json task
 }
 
 Result<Json> perform_on_board(Operation operation, const Json &task) {
-  const auto board = task.at("board").get<BoardContext>();
+  auto board = task.at("board").get<BoardContext>();
+  note_abilities(board.board.model);
   if (operation == Operation::find_extra)
     return Json(
         sfpga::find_extra_devices(board.board.model.host, task.at("entries").get<Strings>()));

@@ -2,7 +2,6 @@
 // The cycle of `sfpga check --hardware`, by the same code that serves jobs.
 #include "sfpgad/job/job_work.h"
 
-#include "model/abilities.h"
 #include "process/message.h"
 
 namespace sfpga {
@@ -71,13 +70,13 @@ class Exercise {
 
   Result<Finding> reset() {
     TRY(work_.reset(unit_));
-    return Finding{abilities_of(model()).resets ? "" : "it has no reset, and was loaded again"};
+    return Finding{model().can.resets ? "" : "it has no reset, and was loaded again"};
   }
 
   Result<Finding> clean() {
     const bool was_prepared = steps_.front().outcome == step_outcome::passed;
     state_ = TRY(board_.clean(unit_.part, job_));
-    const Abilities can = abilities_of(model());
+    const Abilities &can = model().can;
     const bool only_resets = model().cleaning == Cleaning::reset_only;
     const bool is_blanked = replaces_design(model());
     const std::string now = state_.loaded_in(unit_.part);

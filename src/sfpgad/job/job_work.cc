@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/job/job_work.h"
 
-#include "model/abilities.h"
 #include "process/message.h"
 #include "protocol/variables.h"
 #include "sfpgad/hardware/worker.h"
@@ -114,7 +113,7 @@ Trial JobWork::try_known_designs(const Unit &unit, const BoardState &state, cons
 
 Status JobWork::reset(const Unit &unit) {
   LocalBoard &board = boards_.of(unit);
-  if (!abilities_of(board.board().model).resets) return reload(unit);
+  if (!board.board().model.can.resets) return reload(unit);
   const BoardState state = TRY(disturb(unit, [&] { return board.reset(unit.part, state_.job); }));
   log_line("job {}: reset {}", state_.job.id, unit.name);
   const Strings faults = state.faults_of(unit.part);

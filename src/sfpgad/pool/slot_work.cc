@@ -38,10 +38,11 @@ SlotWork::SlotWork(std::string node, const Config &config)
 
 BoardContext SlotWork::context_of(const Pool &pool, const PoolBoard &board,
                                   const Slot &slot) const {
-  BoardContext context{node_, {board.name, slot.address(), board.model}, work_dir_ / slot.name};
-  context.board.model.command.pool = pool.name;
-  context.board.model.command.properties = slot.properties;
-  return context;
+  return {node_,
+          {board.name, slot.address(), board.model},
+          work_dir_ / slot.name,
+          pool.name,
+          slot.properties};
 }
 
 Result<BoardState> SlotWork::probe(const Pool &pool, const PoolBoard &board) const {
