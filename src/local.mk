@@ -110,15 +110,14 @@ libslurmapi_la_SOURCES = \
 libsfpgad_la_LIBADD = libbackend.la libfabric.la $(ACL_LIBS)
 libsfpgad_la_SOURCES = \
 	src/sfpgad/extra_writer.cc src/sfpgad/meter_reader.cc src/sfpgad/server.cc \
-	src/sfpgad/board/board_health.cc src/sfpgad/board/board_rebinding.cc \
-	src/sfpgad/board/board_reuse.cc src/sfpgad/board/cleaner.cc \
+	src/sfpgad/board/board_health.cc src/sfpgad/board/cleaner.cc \
 	src/sfpgad/board/device_access.cc src/sfpgad/board/device_files.cc \
-	src/sfpgad/board/device_node.cc src/sfpgad/board/kept_designs.cc \
-	src/sfpgad/board/ledger.cc src/sfpgad/board/local_board.cc src/sfpgad/board/node_boards.cc \
+	src/sfpgad/board/device_node.cc src/sfpgad/board/ledger.cc src/sfpgad/board/local_board.cc \
+	src/sfpgad/board/node_boards.cc src/sfpgad/board/prober.cc src/sfpgad/board/unit_states.cc \
 	src/sfpgad/channel/channel_records.cc src/sfpgad/channel/node_channels.cc \
-	src/sfpgad/hardware/board_metrics.cc src/sfpgad/hardware/known_designs.cc \
-	src/sfpgad/hardware/leftovers.cc src/sfpgad/hardware/staging.cc \
-	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
+	src/sfpgad/hardware/board_driver.cc src/sfpgad/hardware/board_metrics.cc \
+	src/sfpgad/hardware/known_designs.cc src/sfpgad/hardware/leftovers.cc \
+	src/sfpgad/hardware/staging.cc src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
 	src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc src/sfpgad/job/job_work.cc \
 	src/sfpgad/job/node_agent.cc src/sfpgad/job/recovery.cc src/sfpgad/job/rewiring.cc \
 	src/sfpgad/job/running_jobs.cc \

@@ -77,6 +77,7 @@ class Backend {
   explicit Backend(BoardContext context) : context_(std::move(context)) {}
   virtual ~Backend() = default;
 
+  const BoardContext &context() const { return context_; }
   const Board &board() const { return context_.board; }
   const Model &model() const { return context_.board.model; }
 
@@ -108,9 +109,6 @@ class Backend {
   // These two overwrite the card memory that the part can reach.
   virtual Status scrub(Part /*part*/) { return fail("this hardware cannot scrub by itself"); }
   virtual Status scrub_with_loaded(const OpenImage & /*image*/) { return {}; }
-
- protected:
-  const BoardContext &context() const { return context_; }
 
  private:
   BoardContext context_;

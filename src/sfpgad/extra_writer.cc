@@ -58,12 +58,12 @@ LocalStatus ExtraWriter::gather() {
   LocalStatus status{faults(), {}, channels_.left_up()};
   const auto now = Clock::now();
   for (LocalBoard &board : boards_) {
-    for (const auto &[unit, since] : board.cleanings_seen_since(now)) {
+    for (const auto &[unit, since] : board.states().cleanings_seen_since(now)) {
       if (now - since >= slow_cleaning) status.cleaning.push_back(unit);
     }
     // A slow cleaning is listed already.
-    if (board.is_working_since(now - slow_work) && board.units_cleaning().empty() &&
-        region_count(board.board()) > 0)
+    if (board.driver().is_working_since(now - slow_work) &&
+        board.states().units_cleaning().empty() && region_count(board.board()) > 0)
       status.working.push_back(board.board().name);
   }
   return status;

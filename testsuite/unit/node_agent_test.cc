@@ -236,17 +236,17 @@ TEST(two_cleanings_of_a_unit_do_not_pass_for_one_slow_one) {
   value_of(boards.start());
   LocalBoard &board = *boards.begin();
   const auto run_job = [&board](std::uint32_t id) {
-    value_of(board.claim(0, {{id, 1}, value_of(identify_process(getpid()))}));
+    value_of(board.states().claim(0, {{id, 1}, value_of(identify_process(getpid()))}));
     value_of(board.make_ready(0, {id, 1}));
-    board.release(id);
+    board.states().release(id, !board.driver().is_working());
   };
   const auto first_look = Clock::now();
   const auto later = first_look + std::chrono::seconds(5);
   run_job(1);
-  expect(board.cleanings_seen_since(first_look).at("b0r0") == first_look);
-  expect(board.cleanings_seen_since(later).at("b0r0") == first_look);
+  expect(board.states().cleanings_seen_since(first_look).at("b0r0") == first_look);
+  expect(board.states().cleanings_seen_since(later).at("b0r0") == first_look);
   run_job(2);
-  expect(board.cleanings_seen_since(later).at("b0r0") == later);
+  expect(board.states().cleanings_seen_since(later).at("b0r0") == later);
 }
 
 }  // namespace sfpga::test

@@ -2,6 +2,7 @@
 #include "sfpgad/board/board_health.h"
 
 #include "records/json.h"
+#include "sfpgad/hardware/board_driver.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
@@ -25,15 +26,15 @@ constexpr unsigned faults_version = 1;
 
 struct StoredFault {
   Part region = whole_board;
-  FaultKind ailment = FaultKind::loading;
+  FaultKind ailment = FaultKind::loading;  // The name is the stored key.
   std::string reason;
   std::int64_t since = 0;
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFault, region, ailment, reason, since)
 
-bool ends_service(FaultKind ailment) {
-  return ailment != FaultKind::load_refused && ailment != FaultKind::stuck;
+bool ends_service(FaultKind kind) {
+  return kind != FaultKind::load_refused && kind != FaultKind::stuck;
 }
 
 }  // namespace
@@ -43,22 +44,22 @@ BoardHealth::BoardHealth(const Board &board, BoardMetrics &metrics, Path file)
   log_if_failed(within("the faults of " + board_.name + " must be found anew", load()));
 }
 
-void BoardHealth::set(Part part, FaultKind ailment, const std::string &reason) {
+void BoardHealth::set(Part part, FaultKind kind, const std::string &reason) {
   const std::scoped_lock lock(mutex_);
   const Outage fresh{unit_name(board_, part), as_reason(reason), time(nullptr)};
-  const auto [entry, is_new] = entries_.try_emplace({part, ailment}, fresh);
+  const auto [entry, is_new] = entries_.try_emplace({part, kind}, fresh);
   if (!is_new && entry->second.reason == fresh.reason) return;
   entry->second.reason = fresh.reason;
-  if (is_new && ends_service(ailment)) metrics_.note_fault();
-  if (ends_service(ailment)) log_line("error: {} is unhealthy: {}", fresh.unit, fresh.reason);
+  if (is_new && ends_service(kind)) metrics_.note_fault();
+  if (ends_service(kind)) log_line("error: {} is unhealthy: {}", fresh.unit, fresh.reason);
   save();
 }
 
-bool BoardHealth::clear(Part part, FaultKind ailment) {
+bool BoardHealth::clear(Part part, FaultKind kind) {
   const std::scoped_lock lock(mutex_);
-  const auto entry = entries_.extract({part, ailment});
+  const auto entry = entries_.extract({part, kind});
   if (!entry) return false;
-  if (ends_service(ailment))
+  if (ends_service(kind))
     log_line("{} has got over this: {}", entry.mapped().unit, entry.mapped().reason);
   save();
   return true;
@@ -72,7 +73,8 @@ bool BoardHealth::note_probe(const Result<BoardState> &state, bool may_be_away) 
   note_heat(*state);
   bool is_better = clear(whole_board, FaultKind::unreachable);
   for (const Part part : covered_parts(whole_board, region_count(board_))) {
-    if (complaint(*state, part).empty() && clear(part, FaultKind::reported)) is_better = true;
+    if (complaint_about(board_.model, *state, part).empty() && clear(part, FaultKind::reported))
+      is_better = true;
   }
   return note_stuck_parts(*state, may_be_away) || is_better;
 }
@@ -85,7 +87,7 @@ bool BoardHealth::note_stuck_parts(const BoardState &state, bool may_be_away) {
       return fault.needs_rebinding && fault.part == part;
     };
     if (std::ranges::any_of(state.faults, sticks)) {
-      set(part, FaultKind::reported, complaint(state, part));
+      set(part, FaultKind::reported, complaint_about(board_.model, state, part));
       set(part, FaultKind::stuck, "its driver must be bound again");
     } else if (!may_be_away && clear(part, FaultKind::stuck)) {
       for (const Part unit : {part, whole_board}) {
@@ -99,14 +101,15 @@ bool BoardHealth::note_stuck_parts(const BoardState &state, bool may_be_away) {
 }
 
 void BoardHealth::note_heat(const BoardState &state) {
-  const double limit = board_.model.max_temperature_c;
-  const auto reading = state.sensors.find(sensor::temperature);
-  if (limit == 0 || reading == state.sensors.end() || reading->second <= limit - cooling_c) {
+  std::unique_lock lock(mutex_);
+  const auto last = entries_.find({whole_board, FaultKind::heat});
+  const std::string heat =
+      heat_complaint(board_.model, state, last != entries_.end() ? last->second.reason : "");
+  lock.unlock();
+  if (heat.empty()) {
     clear(whole_board, FaultKind::heat);
-  } else if (reading->second > limit && !has(whole_board, FaultKind::heat)) {
-    set(whole_board, FaultKind::heat,
-        fmt::format("it overheated: {:.0f} C, and max_temperature is {:.0f}", reading->second,
-                    limit));
+  } else {
+    set(whole_board, FaultKind::heat, heat);
   }
 }
 
@@ -116,7 +119,7 @@ void BoardHealth::note_cleaning(Part part, const Status &cleaned, const Result<B
   bool is_explained = !state;
   for (const Part other : covered_parts(whole_board, region_count(board_))) {
     if (!parts_overlap(other, part)) continue;
-    const std::string said = state ? complaint(*state, other) : "";
+    const std::string said = state ? complaint_about(board_.model, *state, other) : "";
     if (!said.empty()) set(other, FaultKind::reported, said);
     is_explained = is_explained || (!said.empty() && (other == part || other == whole_board));
   }
@@ -155,16 +158,16 @@ Status BoardHealth::check(Part part, FaultKinds kinds) const {
   return {};
 }
 
-bool BoardHealth::has(Part part, FaultKind ailment) const {
+bool BoardHealth::has(Part part, FaultKind kind) const {
   const std::scoped_lock lock(mutex_);
-  return entries_.contains({part, ailment});
+  return entries_.contains({part, kind});
 }
 
 bool BoardHealth::is_worth_trying(Part part) const {
   return std::ranges::any_of(
       FaultKinds{FaultKind::unreachable, FaultKind::reported, FaultKind::cleaning,
                  FaultKind::loading, FaultKind::load_refused},
-      [&](FaultKind ailment) { return has(part, ailment); });
+      [&](FaultKind kind) { return has(part, kind); });
 }
 
 Outages BoardHealth::faults() const {
@@ -175,18 +178,6 @@ Outages BoardHealth::faults() const {
       outages.push_back(outage);
   }
   return outages;
-}
-
-std::string BoardHealth::complaint(const BoardState &state, Part part) const {
-  Strings texts;
-  for (const Fault &fault : state.faults) {
-    if (fault.part == part) texts.push_back(fault.text);
-  }
-  if (part == whole_board) {
-    const Status shell = check_declared_shell(board_.model, state.shell);
-    if (!shell) texts.push_back(shell.error().message);
-  }
-  return join(texts, "; ");
 }
 
 Status BoardHealth::load() {

@@ -10,9 +10,6 @@
 
 namespace sfpga {
 
-// So that a board near its limit does not come and go with each probe.
-inline constexpr double cooling_c = 5;
-
 enum class FaultKind {
   // A probe shows these, so they go by themselves.
   unreachable,
@@ -58,9 +55,6 @@ class BoardHealth {
   bool is_worth_trying(Part part) const;
   // One for each unit that is unhealthy.
   Outages faults() const;
-
-  // What a probe shows against `part` itself, or empty.
-  std::string complaint(const BoardState &state, Part part) const;
 
  private:
   bool note_stuck_parts(const BoardState &state, bool may_be_away);

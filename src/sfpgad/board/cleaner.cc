@@ -1,222 +1,181 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How a LocalBoard cleans what jobs have left, and the thread that does it between jobs.
+#include "sfpgad/board/cleaner.h"
+
 #include "backend/operations.h"
-#include "sfpgad/board/local_board.h"
-#include "sfpgad/hardware/worker.h"
-#include "sfpgad/log.h"
 
 namespace sfpga {
 
-void LocalBoard::start_upkeep(std::function<bool(const std::string &)> await_off_channel) {
+void Cleaner::start(std::function<bool(const std::string &)> await_off_channel) {
   await_off_channel_ = std::move(await_off_channel);
-  upkeep_ = std::jthread([this](const std::stop_token &stop) {
-    while (!stop.stop_requested()) log_if_thrown([&] { keep_up(stop); });
+  thread_ = std::jthread([this](const std::stop_token &stop) {
+    while (!stop.stop_requested()) log_if_thrown([&] { clean_until_next_probe(stop); });
   });
 }
 
-Strings LocalBoard::units_cleaning() {
-  const std::scoped_lock lock(books_mutex_);
-  Strings names;
-  for (const Part part : parts_cleaning()) names.push_back(unit_name(board(), part));
-  return names;
-}
-
-std::map<std::string, Clock::time_point> LocalBoard::cleanings_seen_since(Clock::time_point now) {
-  const std::scoped_lock lock(books_mutex_);
-  const std::vector<Part> parts = parts_cleaning();
-  std::erase_if(cleaning_since_, [&](const auto &seen) { return !contains(parts, seen.first); });
-  std::map<std::string, Clock::time_point> since;
-  for (const Part part : parts)
-    since[unit_name(board(), part)] = cleaning_since_.try_emplace(part, now).first->second;
-  return since;
-}
-
-// The caller of these two holds `books_mutex_`.
-std::vector<Part> LocalBoard::parts_cleaning() {
-  std::vector<Part> parts = cleanable_parts();
-  for (const Part part : covered_parts(whole_board, region_count(board()))) {
-    const auto owner = ledger_.owner_of(part);
-    const bool is_ours = part == being_cleaned_ || (owner && is_internal_job(owner->job));
-    if (is_ours && !contains(parts, part)) parts.push_back(part);
-  }
-  return parts;
-}
-
-// Short jobs can leave a part dirty at every look, though each cleaning is quick.
-void LocalBoard::note_cleaned(Part part) {
-  for (const Part covered : covered_parts(part, region_count(board())))
-    cleaning_since_.erase(covered);
-}
-
-Result<BoardState> LocalBoard::clean(Part part, const JobRun &job) {
-  const HardwareTurn turn(*this);
-  TRY(check_held(part, job));
-  {
-    const std::scoped_lock lock(books_mutex_);
-    ledger_.mark_dirty(part);
-    TRY(close(part));
-  }
+Result<BoardState> Cleaner::clean(Part part, const JobRun &job) {
+  const BoardDriver::Turn turn(driver_);
+  TRY(states_.check_held(part, job));
+  TRY(states_.close_for_cleaning(part));
   return clean_now(part);
 }
 
-std::optional<Part> LocalBoard::cleaning_before(Part part) {
-  const std::scoped_lock lock(books_mutex_);
-  return ledger_.cleaning_before(part);
-}
-
-// Root can load or reset a board behind our back. And a reset may mend a fault.
-bool LocalBoard::is_as_cleaned(Part part, const BoardState &state) {
-  const bool may_differ = may_restore(part) || board().model.cleaning == Cleaning::between_users;
-  if (may_differ && !check_is_itself(state, board().model, shell_to_restore())) return false;
-  // An Alveo reads back nothing after a reset, and still has the design that it had before.
-  if (board().model.can.needs_reset_to_load && replaces_design(board().model) &&
-      state.loaded.contains(part) && state.loaded.at(part).empty())
+bool Cleaner::is_as_cleaned(Part part, const BoardState &state) {
+  const Model &model = driver_.model();
+  const bool may_differ = may_restore(part) || model.cleaning == Cleaning::between_users;
+  if (may_differ && !check_is_itself(state, model, states_.shell_to_restore())) return false;
+  // Such a card reads back nothing after a reset, and still has the design that it had before.
+  if (model.can.needs_reset_to_load && replaces_design(model) && state.loaded.contains(part) &&
+      state.loaded.at(part).empty())
     return false;
-  const std::scoped_lock lock(books_mutex_);
-  return state.faults_of(part).empty() && ledger_.was_cleaned_to(part, state.loaded);
+  // The reset of another cleaning may mend a fault.
+  return state.faults_of(part).empty() && states_.was_cleaned_to(part, state.loaded);
 }
 
-// The caller holds `hardware_mutex_`.
-Result<BoardState> LocalBoard::clean_now(Part part) {
-  std::unique_lock lock(books_mutex_);
-  being_cleaned_ = part;
-  ledger_.kept_designs().forget(part);
-  lock.unlock();
+bool Cleaner::may_restore(Part part) const {
+  return part == whole_board && may_need_restoring(driver_.context());
+}
+
+Result<BoardState> Cleaner::clean_now(Part part) {
+  states_.begin_cleaning(part);
   Result<BoardState> state = clean_or_restore(part);
-  health_.note_cleaning(part, state.map([](const BoardState &) {}), state ? state : observe());
-  // This keeps it out of service during the next try too, when the driver reports nothing.
-  if (!state && is_stuck(part)) health_.set(part, FaultKind::cleaning, state.error().message);
-  lock.lock();
-  being_cleaned_.reset();
-  if (!state) return state;
-  log_line("cleaned {}", unit_name(board(), part));
-  note_cleaned(part);
-  log_if_failed(ledger_.mark_clean(part, state->loaded));
-  TRY(reopen(part));
+  health_.note_cleaning(part, state.map([](const BoardState &) {}),
+                        state ? state : prober_.observe());
+  // This keeps the part out of service during the next try too, when the driver reports nothing.
+  if (!state && states_.is_stuck(part))
+    health_.set(part, FaultKind::cleaning, state.error().message);
+  TRY(states_.end_cleaning(part, state));
   return state;
 }
 
-// A part can have got stuck since the last probe, which only the cleaning then shows.
-Result<BoardState> LocalBoard::clean_or_rebind(Part part) {
-  const std::string what = "cannot clean " + unit_name(board(), part);
-  const auto clean = [&] {
-    return observe_after(what, worker::clean(context_, part, node_.exclusive_devices(part)));
-  };
-  if (!is_stuck(part)) {
-    Result<BoardState> state = clean();
-    if (!is_stuck(part) || (!state && state.error().cause == Cause::timeout)) return state;
+// The design may be the cause of a failure, so the part is not at fault until a whole cleaning
+// fails too. After a timeout, though, that would hold up its neighbours for a second one.
+Status Cleaner::wipe_around_design(Part part, bool scrubs) {
+  const std::optional<std::string> read_back = states_.begin_wiping(part);
+  if (!read_back) return fail("no design is left");
+  Result<BoardState> state =
+      prober_.observe_after("cannot clean " + name_of(part) + " around its design",
+                            driver_.clean_around_design(part, scrubs, exclusive_devices_(part)));
+  if (state && (state->loaded_in(part) != read_back || !state->faults_of(part).empty()))
+    state = fail("{} is not as it was left, so its design does not stay", name_of(part));
+  if (!state) {
+    if (state.error().cause == Cause::timeout)
+      health_.set(part, FaultKind::cleaning, state.error().message);
+    log_line("{}", state.error().message);
+    driver_.metrics().note_failed_cleaning();
   }
-  TRY(within(what, rebind_if_stuck(part, InUse::no)));
-  return clean();
+  const bool stays = states_.end_wiping(part, state.has_value());
+  TRY(state);
+  return stays ? Status{} : fail("its design was given up");
 }
 
-Result<BoardState> LocalBoard::clean_or_restore(Part part) {
-  const Strings shell = shell_to_restore();
+Status Cleaner::rebind_if_stuck(Part part, InUse in_use) {
+  if (!states_.is_stuck(part)) return {};
+  const Board &board = driver_.board();
+  std::vector<Part> stuck = covered_parts(whole_board, region_count(board));
+  std::erase_if(stuck, [this](Part other) { return !states_.is_stuck(other); });
+  const std::string what = "it is held in reset until its driver is bound again";
+  if (!states_.begin_rebinding(part))
+    return fail("{}, which must wait for the other jobs on {}", what, board.name);
+  log_line("binding the driver of {} again", board.name);
+  const Status bound =
+      driver_.rebind(in_use, in_use == InUse::no ? exclusive_devices_(part) : DeviceNodes{});
+  states_.end_rebinding();
+  TRY(prober_.observe_after(what, bound));
+  for (const Part mended : stuck) {
+    if (!states_.is_stuck(mended)) health_.clear(mended, FaultKind::stuck);
+    health_.clear(mended, FaultKind::loading);
+    // The cleaning that follows tells this of its own part.
+    if (in_use == InUse::yes || !parts_overlap(mended, part))
+      health_.clear(mended, FaultKind::cleaning);
+  }
+  return {};
+}
+
+void Cleaner::clean_until_next_probe(const std::stop_token &stop) {
+  const auto next_probe = Clock::now() + std::chrono::seconds(driver_.model().probe_interval_s);
+  while (states_.await_work(stop, next_probe)) {
+    mend_stuck_parts();
+    states_.check_kept_shell([this](const Strings &shell) {
+      return check_is_itself(prober_.observe(), driver_.model(), shell).has_value();
+    });
+    for (const Part part : states_.cleanable_parts()) clean_released_part(part);
+  }
+  if (!stop.stop_requested()) prober_.look_for_faults();
+}
+
+void Cleaner::clean_released_part(Part part) {
+  const std::optional<JobRun> last_job = await_quiet_design(part);
+  const BoardDriver::Turn turn(driver_);
+  // A job may have claimed the part since, and may even have left it again.
+  if (!states_.is_cleanable_after(part, last_job)) return;
+  const Status wiped = wipe_around_design(part, true);
+  if (!wiped && wiped.error().cause != Cause::timeout)
+    log_if_failed(clean_now(part).map([](const BoardState &) {}));
+}
+
+// While its ports are on a channel, a design can be sent data that would outlast the scrub. This
+// gives the job whose channel the design has left.
+std::optional<JobRun> Cleaner::await_quiet_design(Part part) {
+  const std::optional<KeptDesign> design = states_.design_in(part);
+  if (!design || design->stage != KeptDesign::Stage::left) return std::nullopt;
+  if (await_off_channel_(name_of(part))) return design->job;
+  states_.forget_design(part);
+  return std::nullopt;
+}
+
+void Cleaner::mend_stuck_parts() {
+  states_.hold_back_idle_regions();
+  if (states_.stuck_parts().empty() || !states_.owners_overlapping(whole_board).empty() ||
+      Clock::now() < next_mending_)
+    return;
+  const BoardDriver::Turn turn(driver_);
+  const auto began = Clock::now();
+  for (const Part stuck : states_.stuck_parts()) {
+    const std::optional<Part> part = states_.spoil_if_board_is_idle(stuck);
+    if (!part) break;
+    static_cast<void>(clean_now(*part));  // The part's health tells how that went.
+  }
+  // A card that stays broken must not take up all the time of its other regions.
+  constexpr int rest_per_try = 5;
+  if (!states_.stuck_parts().empty())
+    next_mending_ = Clock::now() + (Clock::now() - began) * rest_per_try;
+}
+
+Result<BoardState> Cleaner::clean_or_restore(Part part) {
+  const Strings shell = states_.shell_to_restore();
   const auto clean = [&]() -> Result<BoardState> {
-    const std::string what = "cannot clean " + unit_name(board(), part);
     BoardState state = TRY(clean_or_rebind(part));
-    if (!shell.empty()) TRY(within(what, check_is_itself(state, board().model, shell)));
+    if (!shell.empty())
+      TRY(within("cannot clean " + name_of(part), check_is_itself(state, driver_.model(), shell)));
     return state;
   };
   if (!may_restore(part)) return clean();
+
   // A card that was loaded by JTAG may have gone, or may only seem to be there.
-  Status is_sound = check_is_itself(observe(), board().model, shell);
+  Status is_sound = check_is_itself(prober_.observe(), driver_.model(), shell);
   if (is_sound) {
     Result<BoardState> state = clean();
     if (state && state->faults_of(part).empty()) return state;
     is_sound = fail("{}", state ? join(state->faults_of(part), "; ") : state.error().message);
   }
-  log_line("restoring {}: {}", board().name, is_sound.error().message);
-  TRY(observe_after("cannot restore " + board().name,
-                    worker::restore(context_, shell, node_.exclusive_devices(part))));
+  log_line("restoring {}: {}", name_of(part), is_sound.error().message);
+  TRY(prober_.observe_after("cannot restore " + name_of(part),
+                            driver_.restore(shell, exclusive_devices_(part))));
   return clean();
 }
 
-Strings LocalBoard::shell_to_restore() {
-  const std::scoped_lock lock(books_mutex_);
-  return ledger_.shell_to_restore();
-}
-
-bool LocalBoard::may_restore(Part part) const {
-  return part == whole_board && may_need_restoring(context_);
-}
-
-// `books` is held before and after. A job may come, and even go, in between.
-void LocalBoard::check_kept_shell(std::unique_lock<std::mutex> &books) {
-  const Strings shell = ledger_.shell_to_restore();
-  const std::uint64_t releases = releases_;
-  books.unlock();
-  const bool is_the_same = check_is_itself(observe(), board().model, shell).has_value();
-  books.lock();
-  if (releases == releases_ && ledger_.awaits_shell_check())
-    log_if_failed(ledger_.settle_shell(is_the_same));
-}
-
-// The caller holds `books_mutex_`. A part that cannot be cleaned stays dirty until it recovers:
-// each further try could hold up its neighbours for a whole timeout.
-std::vector<Part> LocalBoard::cleanable_parts() {
-  std::vector<Part> parts = ledger_.awaiting_cleaning();
-  std::erase_if(parts, [this](Part part) {
-    return std::ranges::any_of(
-        FaultKinds{FaultKind::unreachable, FaultKind::reported, FaultKind::cleaning},
-        [&](FaultKind kind) { return health_.has(part, kind) || health_.has(whole_board, kind); });
-  });
-  return parts;
-}
-
-// `books` is held before and after.
-void LocalBoard::clean_released_parts(std::unique_lock<std::mutex> &books) {
-  mend_stuck_parts(books);
-  if (ledger_.awaits_shell_check()) check_kept_shell(books);
-  for (const Part part : cleanable_parts()) {
-    books.unlock();
-    const std::optional<JobRun> is_quiet_after = await_quiet_design(part);
-    const HardwareTurn turn(*this);
-    books.lock();
-    if (!contains(cleanable_parts(), part)) continue;  // A job has claimed it since.
-    const KeptDesign *kept = ledger_.kept_designs().find(part);
-    if (kept != nullptr && kept->job != is_quiet_after) continue;  // And has left again.
-    books.unlock();
-    const Status wiped = wipe_around_design(part, true);
-    if (!wiped && wiped.error().cause != Cause::timeout)
-      log_if_failed(clean_now(part).map([](const BoardState &) {}));
-    books.lock();
+// A part can have got stuck since the last probe, which only the cleaning then shows.
+Result<BoardState> Cleaner::clean_or_rebind(Part part) {
+  const std::string what = "cannot clean " + name_of(part);
+  const auto clean = [&] {
+    return prober_.observe_after(what, driver_.clean(part, exclusive_devices_(part)));
+  };
+  if (!states_.is_stuck(part)) {
+    Result<BoardState> state = clean();
+    if (!states_.is_stuck(part) || (!state && state.error().cause == Cause::timeout)) return state;
   }
-}
-
-// What the driver reports of an idle part counts only once a cleaning has not mended it.
-void LocalBoard::look_for_faults() {
-  const Result<BoardState> state = observe();
-  const std::scoped_lock lock(books_mutex_);
-  if (health_.has(whole_board, FaultKind::disk)) note_state_of_disk();
-  if (!state || is_working_) return;
-  for (const Part part : covered_parts(whole_board, region_count(board()))) {
-    if (health_.has(part, FaultKind::reported) || health_.complaint(*state, part).empty()) continue;
-    if (ledger_.mark_dirty_if_idle(part)) {
-      log_line("{} is to be cleaned: {}", unit_name(board(), part),
-               health_.complaint(*state, part));
-      cleaning_due_ = true;
-    } else if (ledger_.owners_overlapping(part).empty()) {
-      // It has never been ours to clean.
-      health_.set(part, FaultKind::reported, health_.complaint(*state, part));
-    }
-  }
-  cleaning_due_changed_.notify_one();
-}
-
-void LocalBoard::keep_up(const std::stop_token &stop) {
-  const auto next_probe = Clock::now() + std::chrono::seconds(board().model.probe_interval_s);
-  std::unique_lock lock(books_mutex_);
-  for (;;) {
-    cleaning_due_changed_.wait_until(lock, stop, std::min(next_probe, ledger_.next_expiry()),
-                                     [this] { return cleaning_due_; });
-    if (stop.stop_requested() || Clock::now() >= next_probe) break;
-    give_up_idle_designs();
-    cleaning_due_ = false;
-    clean_released_parts(lock);
-  }
-  lock.unlock();
-  if (!stop.stop_requested()) look_for_faults();
+  TRY(within(what, rebind_if_stuck(part, InUse::no)));
+  return clean();
 }
 
 }  // namespace sfpga

@@ -2,6 +2,7 @@
 #include "sfpgad/board/ledger.h"
 
 #include <algorithm>
+#include <array>
 
 #include "records/json.h"
 
@@ -32,6 +33,49 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredUnit, region, state, owner
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units, boot_id, when_clean,
                                                 shell_to_restore)
 }  // namespace
+
+void Ledger::apply(Part part, Event event) {
+  using enum Condition;
+  enum class Design { stays, is_left, is_wiped, is_forgotten };
+  struct Transition {
+    std::array<Condition, 4> next;  // The index is the present condition.
+    Design design;
+  };
+  // clang-format off
+  static const std::map<Event, Transition> transitions{
+    // From:                    unknown  clean    dirty    kept
+    // The part's job has ended.
+    {Event::released,         {{dirty,   dirty,   dirty,   dirty},   Design::is_left}},
+    // The same has happened on a model that is cleaned only between users.
+    {Event::released_to_keep, {{dirty,   kept,    dirty,   kept},    Design::is_left}},
+    // The part has been reset and scrubbed around its design.
+    {Event::wiped,            {{unknown, clean,   dirty,   kept},    Design::is_wiped}},
+    // It has been blanked, reset and scrubbed, or its new owner has taken its wiped design over.
+    {Event::cleaned,          {{clean,   clean,   clean,   clean},   Design::is_forgotten}},
+    // It reports a fault, has been away, is not as it was left, or has been kept for long enough.
+    {Event::spoiled,          {{dirty,   dirty,   dirty,   dirty},   Design::is_forgotten}},
+    // A job runs on it of which the file did not tell, so all that was believed of it is too old.
+    {Event::readmitted,       {{unknown, unknown, unknown, unknown}, Design::is_forgotten}},
+    // fpga.yaml no longer lets anything be kept for a user.
+    {Event::keeping_stopped,  {{unknown, clean,   dirty,   dirty},   Design::stays}}};
+  // clang-format on
+
+  const auto &[next, design] = transitions.at(event);
+  const Condition after = next.at(static_cast<std::size_t>(condition(part)));
+  conditions_.erase(part);
+  if (after != unknown) conditions_[part] = after;
+
+  // Only a design that the ending job itself has had in this very part can stay.
+  if (design == Design::is_left && has_design_at(part, KeptDesign::Stage::in_use) &&
+      designs_.at(part).job == owners_.at(part).job) {
+    designs_.at(part).stage = KeptDesign::Stage::left;
+    designs_.at(part).idle_until = kept_for_.at(part).until;
+  } else if (design == Design::is_left || design == Design::is_forgotten) {
+    forget_design(part);
+  } else if (design == Design::is_wiped && has_design_at(part, KeptDesign::Stage::left)) {
+    designs_.at(part).stage = KeptDesign::Stage::wiped;
+  }
+}
 
 Status Ledger::load(Clock::time_point keep_until) {
   if (!path_exists(file_)) return {};
@@ -88,10 +132,9 @@ Status Ledger::claim(Part part, const Owner &owner) {
 void Ledger::readmit(Part part, const Owner &owner) {
   std::erase_if(owners_, [part](const auto &entry) { return parts_overlap(entry.first, part); });
   owners_[part] = owner;
-  kept_designs_.forget(part);
-  // Whatever is believed of these is older than the job.
-  std::erase_if(conditions_,
-                [part](const auto &entry) { return parts_overlap(entry.first, part); });
+  for (const Part other : covered_parts(whole_board, regions_)) {
+    if (parts_overlap(other, part)) apply(other, Event::readmitted);
+  }
 }
 
 Status Ledger::release(std::uint32_t job_id, bool keep, Clock::time_point keep_until) {
@@ -100,9 +143,8 @@ Status Ledger::release(std::uint32_t job_id, bool keep, Clock::time_point keep_u
     if (owner.job.id != job_id) continue;
     // A job that ended before its unit was cleaned leaves another user's traces, not its own.
     const bool is_kept = keep && !cleaning_before(part);
-    conditions_[part] = is_kept ? Condition::kept : Condition::dirty;
     kept_for_[part] = {owner.uid, keep_until};
-    kept_designs_.note_left(part, owner.job, keep_until);
+    apply(part, is_kept ? Event::released_to_keep : Event::released);
     for (const Part covered : covered_parts(part, regions_)) {
       when_clean_.erase(covered);
       kept_for_[covered].until = keep_until;
@@ -117,20 +159,18 @@ Status Ledger::withdraw(Part part) {
 }
 
 Status Ledger::mark_clean(Part part, const ReadBack &loaded) {
-  kept_designs_.forget(part);
   if (part == whole_board) shell_to_restore_.clear();
   for (const Part covered : covered_parts(part, regions_)) {
-    conditions_[covered] = Condition::clean;
+    apply(covered, Event::cleaned);
     when_clean_.erase(covered);
     if (loaded.contains(covered)) when_clean_[covered] = loaded.at(covered);
   }
   return save();
 }
 
-void Ledger::mark_dirty(Part part) {
-  conditions_[part] = Condition::dirty;
-  kept_designs_.forget(part);
-}
+void Ledger::mark_dirty(Part part) { apply(part, Event::spoiled); }
+
+void Ledger::mark_wiped(Part part) { apply(part, Event::wiped); }
 
 bool Ledger::mark_dirty_if_idle(Part part) {
   if (condition(part) == Condition::unknown || !owners_overlapping(part).empty()) return false;
@@ -161,10 +201,26 @@ Status Ledger::settle_shell(bool is_the_same) {
   return save();
 }
 
+std::optional<KeptDesign> Ledger::design_in(Part part) const {
+  const auto found = designs_.find(part);
+  return found != designs_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool Ledger::has_design_at(Part part, KeptDesign::Stage stage) const {
+  return designs_.contains(part) && designs_.at(part).stage == stage;
+}
+
+void Ledger::keep_design(Part part, KeptDesign design) {
+  forget_design(part);
+  designs_[part] = std::move(design);
+}
+
+void Ledger::forget_design(Part part) {
+  std::erase_if(designs_, [part](const auto &entry) { return parts_overlap(entry.first, part); });
+}
+
 void Ledger::stop_keeping() {
-  for (auto &entry : conditions_) {
-    if (entry.second == Condition::kept) entry.second = Condition::dirty;
-  }
+  for (const Part part : covered_parts(whole_board, regions_)) apply(part, Event::keeping_stopped);
 }
 
 Clock::time_point Ledger::next_expiry() const {
@@ -182,7 +238,7 @@ std::vector<Part> Ledger::expired(Clock::time_point now) const {
 }
 
 Clock::time_point Ledger::expiry_of(Part part) const {
-  if (const KeptDesign *kept = kept_designs_.find(part)) return kept->idle_until;
+  if (designs_.contains(part)) return designs_.at(part).idle_until;
   const bool is_idle = condition(part) == Condition::kept && owners_overlapping(part).empty();
   return is_idle ? kept_for_.at(part).until : Clock::time_point::max();
 }
@@ -207,7 +263,7 @@ std::vector<Part> Ledger::awaiting_cleaning() const {
   std::vector<Part> parts;
   for (Part part = whole_board; part < regions_; ++part) {
     if (condition(part) == Condition::dirty && owners_overlapping(part).empty() &&
-        !kept_designs_.is_at(part, KeptDesign::Stage::wiped)) {
+        !has_design_at(part, KeptDesign::Stage::wiped)) {
       parts.push_back(part);
     }
   }
@@ -235,9 +291,8 @@ Status Ledger::save() const {
     if (state == Condition::kept)
       stored.units.back() = {part, "kept", {{}, {}, kept_for_.at(part).uid}};
     const bool is_at_rest =
-        state == Condition::kept || kept_designs_.is_at(part, KeptDesign::Stage::wiped);
-    if (is_at_rest && kept_designs_.find(part) != nullptr)
-      stored.units.back() = {part, "loaded", {}};
+        state == Condition::kept || has_design_at(part, KeptDesign::Stage::wiped);
+    if (is_at_rest && designs_.contains(part)) stored.units.back() = {part, "loaded", {}};
   }
   return replace_file(file_, encode_document(ledger_version, stored), 0600, Durability::on_disk);
 }

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Who holds each unit of one board, and which units are clean.
+// Who holds each unit of one board, and how far each is on its way from used to clean.
 //
-// Slurm's books should make every check here pass. The ledger is a second guard, kept apart from
-// them, against two jobs on one unit and against a job finding what the last one left.
+// Slurm's own GRES accounting should make every check here pass. The ledger is a second guard, kept
+// apart from that, against two jobs on one unit and against a job finding what the last one left.
+//
+// Each part of the board is in one Condition, and may have a KeptDesign. Both change only by the
+// table of transitions at the top of ledger.cc. A claim changes neither, but on disk it counts as
+// not clean. So does a kept design, which only memory has. Whatever sfpgad forgets is cleaned.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +16,9 @@
 #include <vector>
 
 #include "model/board.h"
+#include "process/message.h"
 #include "process/process.h"
 #include "records/allocation.h"
-#include "sfpgad/board/kept_designs.h"
 #include "util/file.h"
 
 namespace sfpga {
@@ -32,6 +36,26 @@ inline JobRun internal_job_for(pid_t doer) {
   return {first_internal_job + static_cast<std::uint32_t>(doer), time(nullptr)};
 }
 inline bool is_internal_job(const JobRun &job) { return job.id >= first_internal_job; }
+
+// A design that may stay in a unit from one job to the next.
+struct KeptDesign {
+  enum class Stage {
+    in_use,
+    left,   // Its last job's state and memory are still there.
+    wiped,  // The unit has been reset and scrubbed around it since.
+  };
+
+  // This names the bytes in each part. It is empty if the job must load over them in any case.
+  std::string contents;
+  std::string read_back;
+  JobRun job;  // This is the last job that had it.
+  std::uint32_t uid = 0;
+  bool is_for_any_user = false;
+  Stage stage = Stage::in_use;
+  Clock::time_point idle_until = Clock::time_point::max();
+
+  bool is_for(std::uint32_t user) const { return is_for_any_user || user == uid; }
+};
 
 // A board's units share one file, so that one rename changes a board and its regions together.
 // The caller serialises calls.
@@ -76,10 +100,13 @@ class Ledger {
   bool awaits_shell_check() const;
   Status settle_shell(bool is_the_same);
 
-  // Whatever makes a part dirty or clean, but for a release, also forgets its design.
-  KeptDesigns &kept_designs() { return kept_designs_; }
-  const KeptDesigns &kept_designs() const { return kept_designs_; }
-
+  // Gives the design that is kept in `part` itself, if there is one.
+  std::optional<KeptDesign> design_in(Part part) const;
+  bool has_design_at(Part part, KeptDesign::Stage stage) const;
+  void keep_design(Part part, KeptDesign design);
+  // Forgets the designs in `part` and in all that overlaps it.
+  void forget_design(Part part);
+  void mark_wiped(Part part);
   // Makes all that was kept for a user dirty.
   void stop_keeping();
   // Of designs, and of idle parts that are kept for a user.
@@ -97,15 +124,29 @@ class Ledger {
   std::vector<Part> awaiting_cleaning() const;
 
  private:
-  // An unknown unit is cleaned before its next use and no sooner: with the ledger lost, a job may
-  // still be running on it.
-  enum class Condition { unknown, clean, dirty, kept };
-
+  enum class Condition {
+    // Such a part is cleaned before its next use and no sooner: with the ledger lost, a job may
+    // still be running on it.
+    unknown,
+    clean,
+    dirty,
+    kept,  // It is as its last job left it, which is good enough for the same user's next job.
+  };
+  enum class Event {
+    released,
+    released_to_keep,
+    wiped,
+    cleaned,
+    spoiled,
+    readmitted,
+    keeping_stopped
+  };
   struct Keeping {
     std::uint32_t uid = 0;
     Clock::time_point until;
   };
 
+  void apply(Part part, Event event);
   Condition condition(Part part) const;
   Clock::time_point expiry_of(Part part) const;
   bool is_fit_for_owner(Part covered, Part held) const;
@@ -118,7 +159,7 @@ class Ledger {
   ReadBack when_clean_;
   Strings shell_to_restore_;
   std::map<Part, Owner> owners_;
-  KeptDesigns kept_designs_;
+  std::map<Part, KeptDesign> designs_;
 };
 
 }  // namespace sfpga

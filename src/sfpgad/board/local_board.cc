@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/board/local_board.h"
 
+#include <algorithm>
+
 #include "backend/operations.h"
-#include "process/message.h"
-#include "sfpgad/hardware/store.h"
-#include "sfpgad/hardware/worker.h"
-#include "sfpgad/log.h"
 
 namespace sfpga {
 namespace {
-
-Failure job_has_ended(const Board &board, Part part) {
-  return fail("the job ended before {} was ready", unit_name(board, part));
-}
 
 // A device-tree path has slashes.
 std::string file_name(std::string address) {
@@ -20,201 +14,158 @@ std::string file_name(std::string address) {
   return address;
 }
 
+// Two lists give the same text only if they put the same bytes into the same parts.
+std::string contents_of(const Loads &loads) {
+  std::string text;
+  for (const auto &[part, image] : loads)
+    text += fmt::format("{}:{}:{};", part, image.sha256, image.overlay_sha256);
+  return text;
+}
+
+bool replaces_all_of(Part part, const Loads &loads) {
+  return std::ranges::find(loads, part, &Load::part) != loads.end();
+}
+
 }  // namespace
 
-LocalBoard::LocalBoard(BoardContext context, const Path &state_dir, Neighbourhood node)
-    : context_(std::move(context)),
-      node_(std::move(node)),
-      state_dir_(state_dir),
-      health_(board(), metrics_, state_dir / "faults" / file_name(board().address)),
-      ledger_(state_dir / "ledger" / file_name(board().address), region_count(board()),
-              current_boot().value_or("")),
-      devices_(unprobed(board())) {
-  if (const Status loaded = ledger_.load(end_of_keeping()); !loaded) {
-    log_line("error: {}; each unit of {} will be cleaned before its next job",
-             loaded.error().message, board().name);
+LocalBoard::LocalBoard(BoardContext context, const Node &node)
+    : driver_(std::move(context), metrics_),
+      health_(board(), metrics_, node.state_dir / "faults" / file_name(board().address)),
+      files_(driver_.context(), node.access, node.index),
+      states_(board(), node.state_dir, node.state_dir / "ledger" / file_name(board().address),
+              files_, health_),
+      prober_(driver_, files_, states_, health_, node.publish_inventory),
+      cleaner_(driver_, states_, prober_, health_, node.exclusive_devices) {}
+
+void LocalBoard::take_over_design(Part part, const Owner &owner, const Design &design) {
+  const std::optional<KeptDesign> found = states_.design_in(part);
+  if (!found || found->stage == KeptDesign::Stage::in_use || !found->is_for(owner.uid)) return;
+  const Result<BoardState> state = prober_.observe();
+  if (!state || state->loaded_in(part) != found->read_back) return;
+  const Result<Loads> loads = plan_loads(design, board().model, part, state->shell);
+  if (!loads) return;
+  const bool stays =
+      contents_of(*loads) == found->contents && design.may_skip_load(found->uid == owner.uid);
+  if (!stays && !replaces_all_of(part, *loads)) return;
+
+  if (found->stage == KeptDesign::Stage::left) {
+    const BoardDriver::Turn turn(driver_);
+    if (!states_.check_held(part, owner.job)) return;
+    // A part that was kept for this user only needs its design to start afresh. The cleaner may
+    // have wiped it meanwhile, so the design's stage tells the outcome.
+    static_cast<void>(cleaner_.wipe_around_design(part, states_.cleaning_before(part).has_value()));
   }
-  if (board().model.cleaning != Cleaning::between_users) ledger_.stop_keeping();
+  // make_ready() cleans the part after all if it no longer reads back like this.
+  states_.hand_over_design(part, found->job, state->loaded,
+                           {stays ? found->contents : "", found->read_back, owner.job, owner.uid});
 }
 
-std::vector<Owner> LocalBoard::owners_overlapping(Part part) {
-  const std::scoped_lock lock(books_mutex_);
-  return ledger_.owners_overlapping(part);
+bool LocalBoard::has_design(Part part, const JobRun &job, const Loads &loads) {
+  const std::optional<KeptDesign> found = states_.design_in(part);
+  return found && found->stage == KeptDesign::Stage::in_use && found->job == job &&
+         found->contents == contents_of(loads);
 }
 
-Status LocalBoard::claim(Part part, const Owner &owner) {
-  const std::scoped_lock lock(books_mutex_);
-  if (ledger_.is_held_by(part, owner.job)) return {};
-  const Status claimed = ledger_.claim(part, owner);
-  if (!claimed && ledger_.owners_overlapping(part).empty()) note_state_of_disk();
-  TRY(within("cannot claim " + unit_name(board(), part), claimed));
-  const bool has_traces = ledger_.was_left_dirty(part) || ledger_.cleaning_before(part);
-  return has_traces ? close(part) : Status{};
-}
-
-void LocalBoard::readmit(Part part, const Owner &owner) {
-  const std::scoped_lock lock(books_mutex_);
-  if (ledger_.is_held_by(part, owner.job)) return;
-  log_line("job {}: the ledger had lost its claim on {}", owner.job.id, unit_name(board(), part));
-  ledger_.readmit(part, owner);
-  follow_owners();
-  log_if_failed(ledger_.save());
-}
-
-// The caller holds `books_mutex_`.
-void LocalBoard::note_state_of_disk() {
-  Status is_usable = within("its ledger cannot be written", ledger_.save());
-  if (is_usable) is_usable = within("no design can be stored", check_room(state_dir_, 0));
-  if (is_usable) {
-    health_.clear(whole_board, FaultKind::disk);
-  } else {
-    health_.set(whole_board, FaultKind::disk, is_usable.error().message);
-  }
-}
-
-void LocalBoard::check_disk() {
-  const std::scoped_lock lock(books_mutex_);
-  note_state_of_disk();
-}
-
-void LocalBoard::distrust(Part part) {
-  const std::scoped_lock lock(books_mutex_);
-  if (!ledger_.mark_dirty_if_idle(part)) return;
-  log_if_failed(ledger_.save());
-  cleaning_due_ = true;
-  cleaning_due_changed_.notify_one();
-}
-
-void LocalBoard::release(std::uint32_t job_id) {
-  // A load that is still under way, or a board that has gone, is nothing to leave to the next job.
-  const bool idle = !is_working_;
-  const std::scoped_lock lock(books_mutex_);
-  log_if_failed(ledger_.release(
-      job_id, board().model.cleaning == Cleaning::between_users && idle && devices_.error.empty(),
-      end_of_keeping()));
-  follow_owners();
-  // Without the kernel's filter, a login session could use an idle design.
-  for (const Part part : covered_parts(whole_board, region_count(board()))) {
-    if (ledger_.kept_designs().is_at(part, KeptDesign::Stage::left) &&
-        ledger_.owners_overlapping(part).empty())
-      log_if_failed(close(part));
-  }
-  cleaning_due_ = true;
-  ++releases_;
-  cleaning_due_changed_.notify_one();
-}
-
-void LocalBoard::withdraw(Part part, const JobRun &job) {
-  const std::scoped_lock lock(books_mutex_);
-  if (ledger_.is_held_by(part, job)) log_if_failed(ledger_.withdraw(part));
+void LocalBoard::keep_design(Part part, const Owner &owner, const Design &design,
+                             const Loads &loads, const BoardState &state) {
+  // Without reading the design back, nothing would show that root has loaded another.
+  if (!keeps_designs(board(), part) || state.loaded_in(part).empty() || is_internal_job(owner.job))
+    return;
+  // A board that was not cleaned after its user's last job may hold that job's design beside a
+  // bundle.
+  const bool is_alone =
+      replaces_all_of(part, loads) || board().model.cleaning != Cleaning::between_users;
+  const bool is_for_any_user =
+      is_alone && design.is_approved() && board().model.shares_kept_designs;
+  states_.keep_design(
+      part, {contents_of(loads), state.loaded_in(part), owner.job, owner.uid, is_for_any_user});
 }
 
 Result<BoardState> LocalBoard::make_ready(Part part, const JobRun &job) {
-  if (is_rebinding_) const HardwareTurn after_that(*this);
+  if (states_.is_rebinding()) const BoardDriver::Turn after_that(driver_);
   // A cleaning waits for a board that is offline, and mends one that is stuck.
-  const auto cleaning_may_help = [&] { return devices().is_offline || is_stuck(part); };
-  if (!devices().error.empty() && !may_need_restoring(context_)) {
-    Result<BoardState> seen = observe();  // It may be back.
+  const auto cleaning_may_help = [&] {
+    return files_.devices().is_offline || states_.is_stuck(part);
+  };
+  if (!files_.devices().error.empty() && !may_need_restoring(driver_.context())) {
+    Result<BoardState> seen = prober_.observe();  // The board may be back.
     if (!seen && !cleaning_may_help()) return seen;
   }
+
   std::optional<BoardState> state;
-  if (cleaning_before(part)) {
-    const HardwareTurn turn(*this);
-    TRY(check_held(part, job));
-    // The cleaning that it has waited for may have failed.
+  if (states_.cleaning_before(part)) {
+    const BoardDriver::Turn turn(driver_);
+    TRY(states_.check_held(part, job));
+    // The cleaning that the job has waited for may have failed.
     TRY(health_.check(part, {FaultKind::cleaning}));
-    if (const auto due = cleaning_before(part)) state = TRY(clean_now(*due));
+    if (const auto due = states_.cleaning_before(part)) state = TRY(cleaner_.clean_now(*due));
   }
   if (!state) {
-    Result<BoardState> seen = observe();
-    if (!seen && !may_restore(part) && !cleaning_may_help()) return seen;
+    Result<BoardState> seen = prober_.observe();
+    if (!seen && !cleaner_.may_restore(part) && !cleaning_may_help()) return seen;
     if (seen) state = *seen;
   }
-  if (!state || !is_as_cleaned(part, *state)) {
+  if (!state || !cleaner_.is_as_cleaned(part, *state)) {
     log_line("{} is not as it was left, so it is cleaned again", unit_name(board(), part));
-    state = TRY(clean(part, job));
+    state = TRY(cleaner_.clean(part, job));
   }
-  const std::string unfit = unit_name(board(), part) + " is not fit for a job";
-  if (const Strings faults = state->faults_of(part); !faults.empty()) {
-    return fail("{}: {}", unfit, join(faults, "; "));
-  }
-  TRY(within(unfit, check_declared_shell(board().model, state->shell)));
-  const std::scoped_lock lock(books_mutex_);
-  if (!ledger_.is_held_by(part, job)) return job_has_ended(board(), part);
-  if (may_restore(part)) TRY(ledger_.remember_shell(state->shell.names));
-  TRY(reopen(part));
+
+  TRY(within(unit_name(board(), part) + " is not fit for a job",
+             check_is_fit(board().model, *state, part)));
+  TRY(states_.open(part, job, cleaner_.may_restore(part) ? state->shell.names : Strings{}));
   return *state;
 }
 
 Status LocalBoard::check_after_failure(Part part, const JobRun &job) {
   TRY(health_.check(part, {FaultKind::loading}));
-  const Result<BoardState> state = observe();
+  const Result<BoardState> state = prober_.observe();
   if (state && state->faults_of(part).empty()) return {};
   const auto is_other_fault = [part](const Fault &fault) {
     return parts_overlap(fault.part, part) && !fault.needs_rebinding;
   };
-  // The card has answered, so it has refused the design. Its mending must wait for those jobs.
-  if (state && std::ranges::none_of(state->faults, is_other_fault)) {
-    const std::scoped_lock lock(books_mutex_);
-    if (has_other_jobs(part)) return {};
-  }
-  static_cast<void>(clean(part, job));
+  // The card has answered, so it has refused the design. Its mending must wait for the other jobs.
+  if (state && std::ranges::none_of(state->faults, is_other_fault) && states_.has_other_jobs(part))
+    return {};
+  static_cast<void>(cleaner_.clean(part, job));
   return health_.check(part, {FaultKind::unreachable, FaultKind::reported, FaultKind::cleaning});
-}
-
-Status LocalBoard::check(const Loads &loads, const std::string &label) const {
-  return worker::check(context_, loads, label);
 }
 
 Result<BoardState> LocalBoard::load(Part part, const JobRun &job, const Loads &loads,
                                     const std::string &label) {
-  const HardwareTurn turn(*this);
-  TRY(check_held(part, job));
+  const BoardDriver::Turn turn(driver_);
+  TRY(states_.check_held(part, job));
   const std::string what = fmt::format("cannot load {} into {}", label, unit_name(board(), part));
-  TRY(within(what, rebind_if_stuck(part, InUse::yes)));
-  forget_design(part);
-  const auto began = Clock::now();
-  Status loaded = worker::load(context_, loads, label);
-  if (!loaded) loaded.error().unit = unit_name(board(), part);
-  metrics_.note_load(loaded, began);
+  TRY(within(what, cleaner_.rebind_if_stuck(part, InUse::yes)));
+  states_.forget_design(part);
+  const Status loaded = driver_.load(part, loads, label);
   health_.note_load(part, loaded);
-  return observe_after(what, loaded);
+  return prober_.observe_after(what, loaded);
 }
 
 Result<BoardState> LocalBoard::reset(Part part, const JobRun &job) {
-  const HardwareTurn turn(*this);
-  TRY(check_held(part, job));
+  const BoardDriver::Turn turn(driver_);
+  TRY(states_.check_held(part, job));
   const std::string what = "cannot reset " + unit_name(board(), part);
-  TRY(within(what, rebind_if_stuck(part, InUse::yes)));
-  const Status done = worker::reset(context_, part);
+  TRY(within(what, cleaner_.rebind_if_stuck(part, InUse::yes)));
+  const Status done = driver_.reset(part);
   if (!done && done.error().cause == Cause::timeout)
     health_.set(part, FaultKind::cleaning, "a reset hung: " + done.error().message);
-  return observe_after(what, done);
+  return prober_.observe_after(what, done);
 }
 
 Result<BoardState> LocalBoard::run(const SiteAction &action, const JobRun &job, Fields fields,
                                    std::string &output) {
-  const HardwareTurn turn(*this);
-  TRY(check_held(whole_board, job));
-  forget_design(whole_board);
-  if (const auto before = observe()) {
-    const std::scoped_lock lock(books_mutex_);
-    TRY(ledger_.remember_shell(before->shell.names));
-  }
-  fields.merge(board_fields(context_));
+  const BoardDriver::Turn turn(driver_);
+  TRY(states_.check_held(whole_board, job));
+  states_.forget_design(whole_board);
+  if (const auto before = prober_.observe()) TRY(states_.remember_shell(before->shell.names));
+  fields.merge(board_fields(driver_.context()));
   const Result<std::string> printed = worker::run_action(action, fields);
   output += printed.value_or("");
-  // It may have been meant to take the board away.
-  const Result<BoardState> state = observe();
+  // The action may have been meant to take the board away.
+  const Result<BoardState> state = prober_.observe();
   TRY(printed);
   return state.value_or(BoardState{});
-}
-
-// A job can be cancelled, and its units given away, while it waits for the hardware.
-Status LocalBoard::check_held(Part part, const JobRun &job) {
-  const std::scoped_lock lock(books_mutex_);
-  if (ledger_.is_held_by(part, job) || ledger_.is_held_by(whole_board, job)) return {};
-  return job_has_ended(board(), part);
 }
 
 }  // namespace sfpga

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "protocol/request.h"
+#include "sfpgad/board/device_node.h"
 #include "sfpgad/hardware/worker.h"
 #include "sfpgad/log.h"
 #include "util/document.h"
@@ -92,17 +93,15 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
   for (const Board &board : layout_.boards()) {
     const std::size_t index = boards_.size();
     boards_.emplace_back(
-        BoardContext{node, board, agent_dir_ / "work" / board.name}, state_dir_,
-        LocalBoard::Neighbourhood{
-            [this] { log_if_failed(publish_inventory()); },
-            [this, index](Part part) { return devices_to_clear(index, part); },
-            [this, index](BoardAccess access) { return access_.set(index, std::move(access)); }});
+        BoardContext{node, board, agent_dir_ / "work" / board.name},
+        LocalBoard::Node{state_dir_, access_, index, [this] { log_if_failed(publish_inventory()); },
+                         [this, index](Part part) { return devices_to_clear(index, part); }});
   }
 }
 
 // A board's thread can reach the other boards, so all end before any board does.
 NodeBoards::~NodeBoards() {
-  for (LocalBoard &board : boards_) board.stop_upkeep();
+  for (LocalBoard &board : boards_) board.cleaner().stop();
 }
 
 Status NodeBoards::start() {
@@ -110,15 +109,17 @@ Status NodeBoards::start() {
   // A board that does not answer now must keep the devices by which jobs are kept from it.
   const auto last = read_inventory(inventory_file(agent_dir_), published_);
   viewed_ = published_ = last.value_or(published_);
-  for (std::size_t board = 0; board < boards_.size(); ++board)
-    boards_[board].recall(published_[board]);
   recall_paths();
+  for (std::size_t index = 0; index < boards_.size(); ++index) {
+    LocalBoard &board = boards_[index];
+    board.files().recall(published_[index], paths_[board.board().address]);
+  }
   if (last) original_devices_ = all_devices(*last);
   TRY(publish_inventory());
   // Our udev rules look for this file, and then leave a new node to root from its first moment.
   const Path sign = agent_dir_.parent_path() / "seals-new-nodes";
   if (!hides_devices_) return remove_tree(sign);
-  for (LocalBoard &board : boards_) board.seal_new_devices();
+  for (LocalBoard &board : boards_) board.files().seal_new_devices();
   TRY(open_file(sign, O_WRONLY | O_CREAT, 0600));
   return {};
 }
@@ -128,11 +129,11 @@ Status NodeBoards::publish_inventory() {
   access_.forget_rules();  // slurmd asks for an inventory whenever it starts.
   std::vector<std::future<Result<BoardState>>> probes;
   for (LocalBoard &board : boards_) {
-    probes.push_back(std::async(std::launch::async, [&board] { return board.probe(); }));
+    probes.push_back(std::async(std::launch::async, [&board] { return board.prober().probe(); }));
   }
   probes.clear();
   Inventory inventory;
-  for (LocalBoard &board : boards_) inventory.push_back(board.devices());
+  for (LocalBoard &board : boards_) inventory.push_back(board.files().devices());
   const Inventory found = inventory;
   drop_reused_devices(inventory);
   close_contested_extras(inventory);
@@ -142,7 +143,7 @@ Status NodeBoards::publish_inventory() {
   remember_paths();
   follow_changes();
   for (std::size_t board = 0; board < boards_.size(); ++board)
-    boards_[board].note_published(found[board]);
+    boards_[board].files().note_published(found[board]);
   return {};
 }
 
@@ -160,7 +161,6 @@ void NodeBoards::recall_paths() {
   const Path file = state_dir_ / "device-paths";
   paths_ = decode_document<Paths>(file.native(), paths_version, read_file(file).value_or(""))
                .value_or(Paths{});
-  for (LocalBoard &board : boards_) board.recall_paths(paths_[board.board().address]);
 }
 
 void NodeBoards::remember_paths() {
@@ -180,7 +180,7 @@ bool NodeBoards::seal_unlisted_devices() {
   const Strings listed = paths_of(all_devices(published_));
   bool has_any = false;
   for (LocalBoard &board : boards_) {
-    for (const DeviceNode &node : board.unlisted_devices()) {
+    for (const DeviceNode &node : board.files().unlisted_devices()) {
       has_any = true;
       if (hides_devices_ && !contains(listed, node.path)) log_if_failed(seal_device_node(node));
     }

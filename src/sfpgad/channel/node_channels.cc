@@ -46,8 +46,8 @@ void NodeChannels::start(const std::vector<JobRun> &running, const std::vector<J
   if (fabric_.settings.connects_ports())
     log_if_failed(within("cannot look for stale channels", worker::sweep(fabric_, known)));
   note_health();
-  upkeep_ = std::jthread([this](const std::stop_token &stop) {
-    while (!stop.stop_requested()) log_if_thrown([&] { keep_up(stop); });
+  thread_ = std::jthread([this](const std::stop_token &stop) {
+    while (!stop.stop_requested()) log_if_thrown([&] { take_down_ended(stop); });
   });
 }
 
@@ -87,7 +87,7 @@ Status NodeChannels::connect(const JobRun &job, const std::string &spec) {
     if (!fabric_.settings.connects_ports())
       return fail("the fpga.yaml that sfpgad has read has no fabric; restart sfpgad");
     return within(fmt::format("cannot connect channel {}", attachment.channel),
-                  worker::connect(fabric_, attachment));
+                  worker::run_on_fabric(worker::Operation::connect, fabric_, attachment));
   });
 }
 
@@ -95,7 +95,7 @@ Status NodeChannels::disconnect(const JobRun &job) {
   return work_on(job, [&](Attachment &attachment) -> Status {
     if (!fabric_.settings.connects_ports()) return {};
     TRY(within(fmt::format("cannot disconnect channel {}", attachment.channel),
-               worker::disconnect(fabric_, attachment)));
+               worker::run_on_fabric(worker::Operation::disconnect, fabric_, attachment)));
     attachment.network.spec = no_links;
     return records_.save(attachment);
   });
@@ -149,7 +149,9 @@ void NodeChannels::check_ports(const Strings &suspects) {
       Attachment alone;
       alone.network.members = {{fabric_.node, {unit}}};
       const Status found =
-          fabric_.settings.connects_ports() ? worker::check(fabric_, alone) : Status{};
+          fabric_.settings.connects_ports()
+              ? worker::run_on_fabric(worker::Operation::check_ports, fabric_, alone)
+              : Status{};
       if (found) {
         local.health().clear(part, FaultKind::unwired);
       } else {
@@ -186,7 +188,7 @@ bool NodeChannels::is_on(const Entry &entry, const std::string &unit) const {
 }
 
 // Each has a thread, so that one that hangs holds up no other.
-void NodeChannels::keep_up(const std::stop_token &stop) {
+void NodeChannels::take_down_ended(const std::stop_token &stop) {
   std::list<std::future<void>> threads;  // Joined after the lock is given up.
   Lock lock(mutex_);
   const auto is_due = [](const Entry &entry) {
@@ -210,7 +212,9 @@ void NodeChannels::take_down(std::list<Entry>::iterator entry) {
   Status done = fail("it broke off");
   log_if_thrown([&] {
     // A site that has removed its fabric has taken the switch back.
-    done = fabric_.settings.connects_ports() ? worker::disconnect(fabric_, attachment) : Status{};
+    done = fabric_.settings.connects_ports()
+               ? worker::run_on_fabric(worker::Operation::disconnect, fabric_, attachment)
+               : Status{};
     if (done) log_if_failed(records_.remove(attachment));
   });
   const std::scoped_lock lock(mutex_);

@@ -59,7 +59,7 @@ class NodeChannels {
 
   Status work_on(const JobRun &job, const Work &work);
   bool is_on(const Entry &entry, const std::string &unit) const;
-  void keep_up(const std::stop_token &stop);
+  void take_down_ended(const std::stop_token &stop);
   void take_down(std::list<Entry>::iterator entry);
   void note_health();
 
@@ -69,7 +69,7 @@ class NodeChannels {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::list<Entry> entries_;
-  std::jthread upkeep_;
+  std::jthread thread_;
 };
 
 }  // namespace sfpga

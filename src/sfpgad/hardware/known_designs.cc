@@ -21,4 +21,11 @@ Trial try_known_designs(const Config &config, const Model &model, Part part,
   return {Trial::Verdict::refuses, "it refuses the catalogue's designs: " + refusals.front()};
 }
 
+Cause cause_of_refusal(const Trial &trial, const Model &model, const std::function<bool()> &clean) {
+  if (trial.blames_hardware()) return Cause::node;
+  if (trial.verdict != Trial::Verdict::loads && !is_cleaned_by_a_load(model)) return Cause::refused;
+  // A part that loads another design has refused this one for the design's own sake.
+  return clean() ? Cause::unspecified : Cause::node;
+}
+
 }  // namespace sfpga

@@ -31,4 +31,8 @@ inline bool is_cleaned_by_a_load(const Model &model) {
 Trial try_known_designs(const Config &config, const Model &model, Part part,
                         const std::function<Status(const Design &)> &load);
 
+// Tells whose fault it is that a part refused a job's design, once the catalogue's have been tried
+// in it. `clean` cleans the part, and tells whether that worked.
+Cause cause_of_refusal(const Trial &trial, const Model &model, const std::function<bool()> &clean);
+
 }  // namespace sfpga

@@ -8,6 +8,7 @@
 #include "bitstream/digest.h"
 #include "bitstream/formats/gzip.h"
 #include "bitstream/identify.h"
+#include "sfpgad/hardware/worker.h"
 
 namespace sfpga {
 namespace {
@@ -173,13 +174,6 @@ class Stager {
   const Store store_;
 };
 
-}  // namespace
-
-StagingOrder staging_order(const Design &design, const Path &folder, const Config &config,
-                           const Store &store, std::uint32_t job_id, std::uint32_t uid) {
-  return {design, {}, folder, config.catalog_dir, config.catalog, store.settings(), job_id, uid};
-}
-
 Status check_sent(const Designs &designs, const std::vector<FileDescriptor> &sent,
                   std::size_t count) {
   TRY(check_well_formed(designs));
@@ -190,6 +184,7 @@ Status check_sent(const Designs &designs, const std::vector<FileDescriptor> &sen
               counted(designs.size(), "design"), counted(count, "unit"));
 }
 
+// Gives those of `sent` that belong to one of the designs.
 std::vector<int> files_of(const Design &design, const Designs &designs,
                           const std::vector<FileDescriptor> &sent) {
   const Strings paths = user_files(designs);
@@ -199,6 +194,29 @@ std::vector<int> files_of(const Design &design, const Designs &designs,
         sent[static_cast<std::size_t>(std::ranges::find(paths, path) - paths.begin())].get());
   }
   return own;
+}
+
+}  // namespace
+
+Result<Designs> stage_designs(const Staging &staging, const Designs &designs,
+                              const std::vector<FileDescriptor> &sent,
+                              const StagingTargets &targets) {
+  TRY(check_sent(designs, sent, targets.size()));
+  Designs staged;
+  for (std::size_t index = 0; index < designs.size(); ++index) {
+    const StagingOrder order{designs[index],
+                             designs.size() == 1 ? targets : StagingTargets{targets[index]},
+                             staging.store.folder_of(staging.job_id) / staging.next_folder(),
+                             staging.config.catalog_dir,
+                             staging.config.catalog,
+                             staging.store.settings(),
+                             staging.job_id,
+                             staging.uid};
+    TRY(remove_tree(order.folder));  // sfpgad may have been killed during the same request.
+    staged.insert(staged.end(), order.targets.size(),
+                  TRY(worker::stage(order, files_of(designs[index], designs, sent))));
+  }
+  return staged;
 }
 
 Result<Design> stage_design(const StagingOrder &order, const std::vector<FileDescriptor> &files) {

@@ -2,6 +2,7 @@
 // Copies a design into the store. From then on only the copies are hashed, identified and loaded.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "config/config.h"
@@ -11,10 +12,13 @@
 
 namespace sfpga {
 
+// Each is the name of a model, and a part of it.
+using StagingTargets = std::vector<std::pair<std::string, Part>>;
+
 struct StagingOrder {
   Design design;
-  std::vector<std::pair<std::string, Part>> targets;  // Each a model's name, and a part of it.
-  std::string folder;                                 // Which does not exist yet.
+  StagingTargets targets;
+  std::string folder;  // Which does not exist yet.
   std::string catalog_dir;
   ListedDesigns listed_designs;
   StoreSettings store;
@@ -22,18 +26,22 @@ struct StagingOrder {
   std::uint32_t uid = 0;
 };
 
-// With no targets yet, and the catalogue of `config`.
-StagingOrder staging_order(const Design &design, const Path &folder, const Config &config,
-                           const Store &store, std::uint32_t job_id, std::uint32_t uid);
+// This says for whom designs are copied, and where to.
+struct Staging {
+  const Store &store;
+  const Config &config;  // Its catalogue is used.
+  std::uint32_t job_id = 0;
+  std::uint32_t uid = 0;
+  std::function<std::string()> next_folder;  // It names a folder within the job's.
+};
 
-// Fails unless `sent` are the user_files() of sound designs: one for all `count` units, or one
-// each.
-Status check_sent(const Designs &designs, const std::vector<FileDescriptor> &sent,
-                  std::size_t count);
-// Those of `sent` that belong to one of the designs.
-std::vector<int> files_of(const Design &design, const Designs &designs,
-                          const std::vector<FileDescriptor> &sent);
+// Has a worker copy each design, and gives one for each of `targets`. There must be one design for
+// all of them, or one for each. `sent` are the user_files() of the designs.
+Result<Designs> stage_designs(const Staging &staging, const Designs &designs,
+                              const std::vector<FileDescriptor> &sent,
+                              const StagingTargets &targets);
 
+// This is the worker's side.
 // Gives the design with the copies' paths and facts, unpacked. Images for other targets stay
 // behind. `files` are the design's user_files(), open.
 Result<Design> stage_design(const StagingOrder &order, const std::vector<FileDescriptor> &files);

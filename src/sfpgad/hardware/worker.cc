@@ -40,6 +40,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FabricSettings, bridge, command)
 namespace worker {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FabricContext, node, settings, work_dir)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardTask, part, devices, loads, label, in_use, shell,
+                                   extra_devices)
 
 namespace {
 
@@ -47,25 +49,6 @@ using Json = nlohmann::json;
 
 constexpr unsigned task_version = 1;
 constexpr unsigned copy_timeout_s = 300;
-
-enum class Operation {
-  probe,
-  check,
-  load,
-  reset,
-  clean,
-  begin_restore,
-  end_restore,
-  find_extra,
-  action,
-  stage,
-  refresh_views,
-  connect,
-  disconnect,
-  sweep,
-  clean_around_design,
-  rebind
-};
 
 Result<Json> run(Operation operation, Json task, unsigned timeout_s,
                  const std::vector<int> &files = {}) {
@@ -83,7 +66,7 @@ Status without_value(const Result<Json> &outcome) {
   return outcome.map([](const Json &) {});
 }
 
-// One that is stuck in a driver outlives its timeout, and the agent that started it.
+// A worker that is stuck in a driver outlives its timeout, and the agent that started it.
 Result<FileDescriptor> await_earlier_workers(const Path &subject) {
   TRY(make_directories(subject.parent_path(), 0700));
   FileDescriptor lock = TRY(open_file(subject.native() + ".lock", O_RDWR | O_CREAT, 0600));
@@ -92,72 +75,129 @@ Result<FileDescriptor> await_earlier_workers(const Path &subject) {
   return lock;
 }
 
-Status perform_on_fabric(Operation operation, const Json &task) {
-  const auto context = task.at("fabric").get<FabricContext>();
-  const auto fabric = make_port_fabric(context.settings, context.node);
-  if (operation == Operation::sweep)
-    return fabric->sweep(task.at("in_use").get<std::set<Channel>>());
-  const auto attachment = task.at("attachment").get<Attachment>();
-  if (operation == Operation::check) return fabric->check(attachment);
-  const FileDescriptor turn =
-      TRY(await_earlier_workers(context.work_dir / fmt::format("channel{}", attachment.channel)));
-  return operation == Operation::connect ? fabric->connect(attachment)
-                                         : fabric->disconnect(attachment);
-}
+// This is one request as the child has received it.
+struct Task {
+  const Json &fields;
+  const std::vector<FileDescriptor> &files;
 
-Status run_on_fabric(Operation operation, const FabricContext &fabric, Json task) {
-  task["fabric"] = fabric;
-  return without_value(run(operation, std::move(task), fabric.settings.timeout_s));
-}
-
-Result<Json> perform_on_board(Operation operation, const Json &task) {
-  auto board = task.at("board").get<BoardContext>();
-  note_abilities(board.board.model);
-  if (operation == Operation::find_extra)
-    return Json(
-        sfpga::find_extra_devices(board.board.model.host, task.at("entries").get<Strings>()));
-  const bool only_reads = operation == Operation::probe || operation == Operation::check;
-  const FileDescriptor turn =
-      only_reads ? FileDescriptor() : TRY(await_earlier_workers(board.work_dir));
-  if (task.contains("nodes"))
-    TRY(end_holders(task["nodes"].get<DeviceNodes>(), board.board.model.clean_timeout_s / 2));
-  if (operation == Operation::begin_restore) TRY(begin_restoring(board));
-  if (operation == Operation::end_restore)
-    TRY(end_restoring(board, task.at("shell").get<Strings>()));
-  const auto backend = make_backend(board);
-  if (operation == Operation::probe) return Json(TRY(backend->probe()));
-  if (operation == Operation::reset) TRY(backend->reset(task.at("part").get<Part>()));
-  if (operation == Operation::rebind) TRY(rebind_board(*backend, task.at("in_use").get<InUse>()));
-  if (operation == Operation::clean) TRY(clean_part(*backend, task.at("part").get<Part>()));
-  if (operation == Operation::clean_around_design)
-    TRY(sfpga::clean_around_design(*backend, task.at("part").get<Part>()));
-  if (operation == Operation::check || operation == Operation::load) {
-    const auto loads = task.at("loads").get<Loads>();
-    const auto label = task.at("label").get<std::string>();
-    TRY(check_loads(*backend, loads, label));
-    Status loaded = operation == Operation::load ? run_loads(*backend, loads, label) : Status{};
-    if (!loaded && loaded.error().cause == Cause::unspecified)
-      loaded.error().cause = Cause::refused;
-    TRY(loaded);
+  template <typename T>
+  T get(const char *key) const {
+    return fields.at(key).get<T>();
   }
+};
+
+template <typename T>
+Result<Json> as_json(const Result<T> &outcome) {
+  if constexpr (std::is_void_v<T>) {
+    return outcome.map([] { return Json(); });
+  } else {
+    return outcome.map([](const T &value) { return Json(value); });
+  }
+}
+
+// Work that only reads may run beside any other.
+enum class Access { reads, writes };
+
+template <Access access, auto work>
+Result<Json> on_board(const Task &task) {
+  auto board = task.get<BoardContext>("board");
+  note_abilities(board.board.model);
+  const auto details = task.get<BoardTask>("task");
+  const FileDescriptor turn =
+      access == Access::reads ? FileDescriptor() : TRY(await_earlier_workers(board.work_dir));
+  TRY(end_holders(details.devices, board.board.model.clean_timeout_s / 2));
+  return as_json(work(*make_backend(board), details));
+}
+
+template <Access access, auto work>
+Result<Json> on_fabric(const Task &task) {
+  const auto context = task.get<FabricContext>("fabric");
+  const auto attachment = task.get<Attachment>("attachment");
+  const Path subject = context.work_dir / fmt::format("channel{}", attachment.channel);
+  const FileDescriptor turn =
+      access == Access::reads ? FileDescriptor() : TRY(await_earlier_workers(subject));
+  return as_json(std::invoke(work, *make_port_fabric(context.settings, context.node), attachment));
+}
+
+namespace child {
+
+Result<BoardState> probe(Backend &board, const BoardTask & /*task*/) { return board.probe(); }
+
+Result<ExtraDevices> find_extra_devices(Backend &board, const BoardTask &task) {
+  return sfpga::find_extra_devices(board.model().host, task.extra_devices);
+}
+
+Status check(Backend &board, const BoardTask &task) {
+  return check_loads(board, task.loads, task.label);
+}
+
+Status load(Backend &board, const BoardTask &task) {
+  TRY(check(board, task));
+  Status loaded = run_loads(board, task.loads, task.label);
+  if (!loaded && loaded.error().cause == Cause::unspecified) loaded.error().cause = Cause::refused;
+  return loaded;
+}
+
+Status reset(Backend &board, const BoardTask &task) { return board.reset(task.part); }
+
+Status clean(Backend &board, const BoardTask &task) { return clean_part(board, task.part); }
+
+Status wipe(Backend &board, const BoardTask &task) { return clean_around_design(board, task.part); }
+
+Status rebind(Backend &board, const BoardTask &task) { return rebind_board(board, task.in_use); }
+
+Status begin_restore(Backend &board, const BoardTask & /*task*/) {
+  return begin_restoring(board.context());
+}
+
+Status end_restore(Backend &board, const BoardTask &task) {
+  return end_restoring(board.context(), task.shell);
+}
+
+Result<Json> sweep(const Task &task) {
+  const auto context = task.get<FabricContext>("fabric");
+  return as_json(make_port_fabric(context.settings, context.node)
+                     ->sweep(task.get<std::set<Channel>>("in_use")));
+}
+
+Result<Json> run_action(const Task &task) {
+  return as_json(run_site_program(task.get<Strings>("program"), task.get<Fields>("fields")));
+}
+
+Result<Json> stage(const Task &task) {
+  return as_json(stage_design(task.get<StagingOrder>("order"), task.files));
+}
+
+Result<Json> refresh_views(const Task &task) {
+  refresh_device_views(task.get<Path>("agent_dir"), task.get<Inventory>("before"),
+                       task.get<Inventory>("now"));
   return Json();
 }
+
+}  // namespace child
 
 Result<Json> perform(const Message &message) try {
-  const Json task = TRY(decode_document<Json>("the task", task_version, message.text));
-  const auto operation = task.at("operation").get<Operation>();
-  if (operation == Operation::stage) {
-    return Json(TRY(stage_design(task.at("order").get<StagingOrder>(), message.files)));
-  }
-  if (operation == Operation::action) {
-    return Json(
-        TRY(run_site_program(task.at("program").get<Strings>(), task.at("fields").get<Fields>())));
-  }
-  if (task.contains("fabric")) return perform_on_fabric(operation, task).map([] { return Json(); });
-  if (operation != Operation::refresh_views) return perform_on_board(operation, task);
-  refresh_device_views(task.at("agent_dir").get<Path>(), task.at("before").get<Inventory>(),
-                       task.at("now").get<Inventory>());
-  return Json();
+  const std::map<Operation, Result<Json> (*)(const Task &)> operations{
+      {Operation::probe, on_board<Access::reads, child::probe>},
+      {Operation::find_extra_devices, on_board<Access::reads, child::find_extra_devices>},
+      {Operation::check, on_board<Access::reads, child::check>},
+      {Operation::load, on_board<Access::writes, child::load>},
+      {Operation::reset, on_board<Access::writes, child::reset>},
+      {Operation::clean, on_board<Access::writes, child::clean>},
+      {Operation::clean_around_design, on_board<Access::writes, child::wipe>},
+      {Operation::rebind, on_board<Access::writes, child::rebind>},
+      {Operation::begin_restore, on_board<Access::writes, child::begin_restore>},
+      {Operation::end_restore, on_board<Access::writes, child::end_restore>},
+      {Operation::connect, on_fabric<Access::writes, &Fabric::connect>},
+      {Operation::disconnect, on_fabric<Access::writes, &Fabric::disconnect>},
+      {Operation::check_ports, on_fabric<Access::reads, &Fabric::check>},
+      {Operation::sweep, child::sweep},
+      {Operation::run_action, child::run_action},
+      {Operation::stage, child::stage},
+      {Operation::refresh_views, child::refresh_views}};
+  const Json fields = TRY(decode_document<Json>("the task", task_version, message.text));
+  const Task task{fields, message.files};
+  return operations.at(task.get<Operation>("operation"))(task);
 } catch (const std::exception &problem) {
   return fail("{}", quote(problem.what()));
 }
@@ -165,79 +205,38 @@ Result<Json> perform(const Message &message) try {
 }  // namespace
 
 Result<BoardState> probe(const BoardContext &board) {
-  return TRY(run(Operation::probe, {{"board", board}}, probe_timeout_s)).get<BoardState>();
+  return TRY(run(Operation::probe, {{"board", board}, {"task", BoardTask{}}}, probe_timeout_s))
+      .get<BoardState>();
 }
 
 Result<ExtraDevices> find_extra_devices(const BoardContext &board) {
-  const Strings entries = board.board.extra_devices_on(board.node);
-  if (entries.empty()) return ExtraDevices{};
-  return TRY(run(Operation::find_extra, {{"board", board}, {"entries", entries}}, probe_timeout_s))
+  const BoardTask task{.extra_devices = board.board.extra_devices_on(board.node)};
+  if (task.extra_devices.empty()) return ExtraDevices{};
+  return TRY(run(Operation::find_extra_devices, {{"board", board}, {"task", task}},
+                 probe_timeout_s))
       .get<ExtraDevices>();
 }
 
-Status check(const BoardContext &board, const Loads &loads, const std::string &label) {
-  return without_value(run(Operation::check, {{"board", board}, {"loads", loads}, {"label", label}},
-                           board.board.model.load_timeout_s));
+Status run_on_board(Operation operation, const BoardContext &board, const BoardTask &task,
+                    unsigned timeout_s) {
+  return without_value(run(operation, {{"board", board}, {"task", task}}, timeout_s));
 }
 
-Status load(const BoardContext &board, const Loads &loads, const std::string &label) {
-  return without_value(run(Operation::load, {{"board", board}, {"loads", loads}, {"label", label}},
-                           board.board.model.load_timeout_s));
-}
-
-Status reset(const BoardContext &board, Part part) {
+Status run_on_fabric(Operation operation, const FabricContext &fabric,
+                     const Attachment &attachment) {
   return without_value(
-      run(Operation::reset, {{"board", board}, {"part", part}}, board.board.model.clean_timeout_s));
-}
-
-Status clean(const BoardContext &board, Part part, const DeviceNodes &nodes) {
-  return without_value(run(Operation::clean, {{"board", board}, {"part", part}, {"nodes", nodes}},
-                           board.board.model.clean_timeout_s));
-}
-
-Status clean_around_design(const BoardContext &board, Part part, const DeviceNodes &nodes) {
-  return without_value(run(Operation::clean_around_design,
-                           {{"board", board}, {"part", part}, {"nodes", nodes}},
-                           board.board.model.clean_timeout_s));
-}
-
-Status rebind(const BoardContext &board, InUse in_use, const DeviceNodes &nodes) {
-  return without_value(run(Operation::rebind,
-                           {{"board", board}, {"in_use", in_use}, {"nodes", nodes}},
-                           board.board.model.clean_timeout_s));
-}
-
-Status restore(const BoardContext &board, const Strings &shell, const DeviceNodes &nodes) {
-  const unsigned timeout_s = board.board.model.clean_timeout_s;
-  const Status begun =
-      without_value(run(Operation::begin_restore, {{"board", board}, {"nodes", nodes}}, timeout_s));
-  // Also after a failure or a hang, so that the card is no worse off than it was.
-  Status ended =
-      without_value(run(Operation::end_restore, {{"board", board}, {"shell", shell}}, timeout_s));
-  TRY(begun);
-  return ended;
-}
-
-Result<std::string> run_action(const SiteAction &action, const Fields &fields) {
-  return TRY(run(Operation::action, {{"program", action.program}, {"fields", fields}},
-                 action.timeout_s))
-      .get<std::string>();
-}
-
-Status connect(const FabricContext &fabric, const Attachment &attachment) {
-  return run_on_fabric(Operation::connect, fabric, {{"attachment", attachment}});
-}
-
-Status disconnect(const FabricContext &fabric, const Attachment &attachment) {
-  return run_on_fabric(Operation::disconnect, fabric, {{"attachment", attachment}});
-}
-
-Status check(const FabricContext &fabric, const Attachment &attachment) {
-  return run_on_fabric(Operation::check, fabric, {{"attachment", attachment}});
+      run(operation, {{"fabric", fabric}, {"attachment", attachment}}, fabric.settings.timeout_s));
 }
 
 Status sweep(const FabricContext &fabric, const std::set<Channel> &in_use) {
-  return run_on_fabric(Operation::sweep, fabric, {{"in_use", in_use}});
+  return without_value(
+      run(Operation::sweep, {{"fabric", fabric}, {"in_use", in_use}}, fabric.settings.timeout_s));
+}
+
+Result<std::string> run_action(const SiteAction &action, const Fields &fields) {
+  return TRY(run(Operation::run_action, {{"program", action.program}, {"fields", fields}},
+                 action.timeout_s))
+      .get<std::string>();
 }
 
 Result<Design> stage(const StagingOrder &order, const std::vector<int> &files) {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Everything that touches hardware or a user's file. Each call runs in a fresh process
-// (`sfpgad --worker`) under a timeout, so a hang or a crash there costs one operation.
+// Runs everything that touches hardware, a fabric or a user's file. Each call has a fresh process
+// (`sfpgad --worker`) and a timeout, so a hang or a crash there costs one operation.
 #pragma once
 
-#include <string>
+#include <set>
 
 #include "backend/backend.h"
 #include "config/config.h"
@@ -15,38 +15,61 @@ namespace sfpga::worker {
 inline constexpr std::string_view option = "--worker";
 inline constexpr unsigned probe_timeout_s = 20;
 
+// Each of these is a row of the table in worker.cc.
+enum class Operation {
+  probe,
+  find_extra_devices,
+  check,
+  load,
+  reset,
+  clean,
+  clean_around_design,
+  rebind,
+  begin_restore,
+  end_restore,
+  connect,
+  disconnect,
+  check_ports,
+  sweep,
+  run_action,
+  stage,
+  refresh_views,
+};
+
+// An operation on a board reads those of these that it needs.
+struct BoardTask {
+  Part part = whole_board;
+  DeviceNodes devices = {};  // Users' processes that have one of these open are killed first.
+  Loads loads = {};
+  std::string label = {};
+  InUse in_use = InUse::no;
+  Strings shell = {};
+  Strings extra_devices = {};
+};
+
 Result<BoardState> probe(const BoardContext &board);
 Result<ExtraDevices> find_extra_devices(const BoardContext &board);
-Status check(const BoardContext &board, const Loads &loads, const std::string &label);
-// This checks them first too.
-Status load(const BoardContext &board, const Loads &loads, const std::string &label);
-Status reset(const BoardContext &board, Part part);
-// Blanks, resets and scrubs, once no user's process has one of `nodes` open.
-Status clean(const BoardContext &board, Part part, const DeviceNodes &nodes);
-// Likewise, but it does not blank.
-Status clean_around_design(const BoardContext &board, Part part, const DeviceNodes &nodes);
-// Binds its driver again, once no user's process has one of `nodes` open.
-Status rebind(const BoardContext &board, InUse in_use, const DeviceNodes &nodes);
-// `shell` is what it must have again, or empty.
-Status restore(const BoardContext &board, const Strings &shell, const DeviceNodes &nodes);
-// Gives what it printed.
-Result<std::string> run_action(const SiteAction &action, const Fields &fields);
+Status run_on_board(Operation operation, const BoardContext &board, const BoardTask &task,
+                    unsigned timeout_s);
 
 struct FabricContext {
   std::string node;
   FabricSettings settings;
-  Path work_dir;  // For root alone.
+  Path work_dir;  // Only root can enter it.
 };
-
-Status connect(const FabricContext &fabric, const Attachment &attachment);
-Status disconnect(const FabricContext &fabric, const Attachment &attachment);
-Status check(const FabricContext &fabric, const Attachment &attachment);
+Status run_on_fabric(Operation operation, const FabricContext &fabric,
+                     const Attachment &attachment);
+// Removes what the fabric has of any channel but those `in_use`.
 Status sweep(const FabricContext &fabric, const std::set<Channel> &in_use);
 
+// Gives what the action printed.
+Result<std::string> run_action(const SiteAction &action, const Fields &fields);
+
 Result<Design> stage(const StagingOrder &order, const std::vector<int> &files);
+
 Status refresh_views(const Path &agent_dir, const Inventory &before, const Inventory &now);
 
-// The child's side: serves the one request on standard input.
+// This is the child's side. It serves the one request on its standard input.
 int serve();
 
 }  // namespace sfpga::worker

@@ -23,7 +23,7 @@ class Exercise {
       step("reset", &Exercise::reset);
     }
     if (step("clean", &Exercise::clean)) {
-      board_.withdraw(unit_.part, job_);
+      board_.states().withdraw(unit_.part, job_);
       step("health", &Exercise::health);
     }
     return steps_;
@@ -46,7 +46,7 @@ class Exercise {
 
   Result<Finding> prepare() {
     if (!board_.health().check(unit_.part, {FaultKind::cleaning}))
-      TRY(board_.clean(unit_.part, job_));
+      TRY(board_.cleaner().clean(unit_.part, job_));
     state_ = TRY(board_.make_ready(unit_.part, job_));
     when_clean_ = state_.loaded_in(unit_.part);
     return Finding{state_.shell.names.empty() ? "" : "shell " + join(state_.shell.names, ", ")};
@@ -59,7 +59,7 @@ class Exercise {
 
   // The load has compared it with the file's id, if the file has one.
   Result<Finding> read_back() {
-    state_ = TRY(board_.observe());
+    state_ = TRY(board_.prober().observe());
     if (!state_.loaded.contains(unit_.part)) return Finding{"this unit cannot be read back", true};
     if (state_.loaded_in(unit_.part).empty()) return fail("it reads back as empty");
     if (state_.loaded_in(unit_.part) == when_clean_) {
@@ -75,7 +75,7 @@ class Exercise {
 
   Result<Finding> clean() {
     const bool was_prepared = steps_.front().outcome == step_outcome::passed;
-    state_ = TRY(board_.clean(unit_.part, job_));
+    state_ = TRY(board_.cleaner().clean(unit_.part, job_));
     const Abilities &can = model().can;
     const bool only_resets = model().cleaning == Cleaning::reset_only;
     const bool is_blanked = replaces_design(model());

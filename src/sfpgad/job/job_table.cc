@@ -29,7 +29,7 @@ void JobTable::readmit(const JobState &state) {
   if (state.extern_step.boot_id != current_boot()) return;
   for (const HeldUnit &held : state.units) {
     for (const Unit &unit : boards_.find_units({held.name}).value_or(std::vector<Unit>{}))
-      boards_.of(unit).readmit(unit.part, {state.job, state.extern_step, state.uid});
+      boards_.of(unit).states().readmit(unit.part, {state.job, state.extern_step, state.uid});
   }
 }
 
@@ -42,11 +42,11 @@ Result<bool> JobTable::try_claim(const std::vector<Unit> &units, const Owner &ow
   make_way(units, owner);
   const std::scoped_lock lock(mutex_);
   for (const Unit &unit : units) {
-    for (const Owner &other : boards_.of(unit).owners_overlapping(unit.part)) {
+    for (const Owner &other : boards_.of(unit).states().owners_overlapping(unit.part)) {
       if (other.job != owner.job) return false;
     }
   }
-  for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+  for (const Unit &unit : units) TRY(boards_.of(unit).states().claim(unit.part, owner));
   return true;
 }
 
@@ -55,7 +55,7 @@ Status JobTable::claim(const std::vector<Unit> &units, const Owner &owner) {
   const Handover handover(*this, owner.job.id);
   {
     const std::scoped_lock lock(mutex_);
-    for (const Unit &unit : units) TRY(boards_.of(unit).claim(unit.part, owner));
+    for (const Unit &unit : units) TRY(boards_.of(unit).states().claim(unit.part, owner));
   }
   // The request may be a repeat after we were restarted.
   TRY(remove_tree(job_state_file(agent_dir_, owner.job.id)));
@@ -63,7 +63,7 @@ Status JobTable::claim(const std::vector<Unit> &units, const Owner &owner) {
 }
 
 void JobTable::release(std::uint32_t job_id, const std::vector<Unit> &given) {
-  for (const Unit &unit : given) boards_.of(unit).distrust(unit.part);
+  for (const Unit &unit : given) boards_.of(unit).states().distrust(unit.part);
   const Handover handover(*this, job_id);
   take_back(job_id);
 }
@@ -136,7 +136,7 @@ Result<Path> JobTable::store_folder(const JobState &state) {
 
 std::vector<Owner> JobTable::owners() {
   std::vector<Owner> all;
-  for (LocalBoard &board : boards_) append(all, board.owners_overlapping(whole_board));
+  for (LocalBoard &board : boards_) append(all, board.states().owners_overlapping(whole_board));
   return all;
 }
 
@@ -152,7 +152,8 @@ void JobTable::make_way(const std::vector<Unit> &units, const Owner &owner) {
     // An earlier run has lost its epilog.
     if (other.job.id == owner.job.id && other.job != owner.job) take_back_run(other.job);
   }
-  for (const Unit &unit : units) release_if_gone(boards_.of(unit).owners_overlapping(unit.part));
+  for (const Unit &unit : units)
+    release_if_gone(boards_.of(unit).states().owners_overlapping(unit.part));
 }
 
 void JobTable::release_if_gone(const std::vector<Owner> &owners) {
@@ -183,7 +184,7 @@ void JobTable::take_back(std::uint32_t job_id) {
     channels_.end(job_id);
     turns_.erase(job_id);
   }
-  for (LocalBoard &board : boards_) board.release(job_id);
+  for (LocalBoard &board : boards_) board.states().release(job_id, !board.driver().is_working());
   log_if_failed(store_.remove(job_id));
 }
 

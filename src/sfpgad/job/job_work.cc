@@ -31,27 +31,21 @@ Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &de
                                std::vector<FileDescriptor> files, const Config &config) {
   // A parameter could live on until the end of the caller's statement.
   const std::vector<FileDescriptor> sent = std::move(files);
-  TRY(check_sent(designs, sent, units.size()));
-  const Path job_folder = TRY(as_node_fault(jobs_.store_folder(state_)));
+  TRY(as_node_fault(jobs_.store_folder(state_)));
   const bool is_later = state_.is_ready;
-  Designs staged;
-  for (std::size_t index = 0; index < designs.size(); ++index) {
-    const std::vector<Unit> targets = designs.size() == 1 ? units : std::vector{units[index]};
-    const Path folder =
-        job_folder / fmt::format("{}{}", is_later ? later_copies : "", state_.stagings++);
-    StagingOrder order =
-        staging_order(designs[index], folder, config, jobs_.store(), state_.job.id, state_.uid);
-    for (const Unit &unit : targets)
-      order.targets.emplace_back(boards_.of(unit).board().model.name, unit.part);
-    TRY(remove_tree(order.folder));  // Of a request that we were killed in.
-    const Design design = TRY(worker::stage(order, files_of(designs[index], designs, sent)));
-    for (const Unit &unit : targets) {
-      // A board's owner may have changed its shell, so then only the hardware can tell.
-      Model model = boards_.of(unit).board().model;
-      if (is_later) model.shells.clear();
-      TRY(plan_for_unit(design, unit.name, model, unit.part));
-      staged.push_back(design);
-    }
+  const auto next_folder = [&] {
+    return fmt::format("{}{}", is_later ? later_copies : "", state_.stagings++);
+  };
+  StagingTargets targets;
+  for (const Unit &unit : units)
+    targets.emplace_back(boards_.of(unit).board().model.name, unit.part);
+  Designs staged = TRY(stage_designs(
+      {jobs_.store(), config, state_.job.id, state_.uid, next_folder}, designs, sent, targets));
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    // A board's owner may have changed its shell, so then only the hardware can tell.
+    Model model = boards_.of(units[i]).board().model;
+    if (is_later) model.shells.clear();
+    TRY(plan_for_unit(staged[i], units[i].name, model, units[i].part));
   }
   return staged;
 }
@@ -72,7 +66,7 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
     }
     // A load starts with this check. But by then the job has forgotten what the unit holds.
     if (i == 0 && is_one_board && !state_.is_ready) continue;
-    if (const Status fits = board.check(plans[i], staged[i].label()); !fits) {
+    if (const Status fits = board.driver().check(plans[i], staged[i].label()); !fits) {
       return fail("{}",
                   misfit_message(staged[i], units[i].name, board.board().model, fits.error()));
     }
@@ -165,7 +159,7 @@ Status JobWork::follow_hardware(Doer doer) {
   for (HeldUnit &holder : state_.units) {
     const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
     if (!holder.is_watched && std::ranges::none_of(holder.contents, can_be_checked)) continue;
-    const auto state = boards_.of(TRY(boards_.find_units({holder.name})).at(0)).observe();
+    const auto state = boards_.of(TRY(boards_.find_units({holder.name})).at(0)).prober().observe();
     if (!state) continue;  // It has been logged, and the other boards may answer.
     const auto has_changed = [&](const Content &content) {
       return can_be_checked(content) && state->loaded.contains(content.part) &&
@@ -217,7 +211,7 @@ std::vector<PreparedUnit> JobWork::describe(const std::vector<Unit> &units) {
   std::vector<PreparedUnit> described;
   described.reserve(units.size());
   for (const Unit &unit : units)
-    described.push_back(describe_unit(unit, boards_.of(unit).devices(), *holder_of(unit)));
+    described.push_back(describe_unit(unit, boards_.of(unit).files().devices(), *holder_of(unit)));
   return described;
 }
 

@@ -49,14 +49,14 @@ NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_confi
 
 // Those threads use the channels, which go first.
 NodeAgent::~NodeAgent() {
-  for (LocalBoard &board : boards_) board.stop_upkeep();
+  for (LocalBoard &board : boards_) board.cleaner().stop();
 }
 
 Status NodeAgent::start() {
   TRY(boards_.start());
   jobs_.start();
   for (LocalBoard &board : boards_) {
-    board.start_upkeep(
+    board.cleaner().start(
         [this](const std::string &unit) { return channels_.await_clear({unit}).has_value(); });
   }
   running_.start_watching();
@@ -128,7 +128,7 @@ Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
     const auto is_in_the_way = [&unit](const std::string &name) {
       return unit_names_overlap(name, unit.name);
     };
-    if (std::ranges::any_of(boards_.of(unit).units_cleaning(), is_in_the_way))
+    if (std::ranges::any_of(boards_.of(unit).states().units_cleaning(), is_in_the_way))
       reply.cleaning.push_back(unit.name);
   }
   reply.busy = reply.is_own_work = !reply.cleaning.empty();
@@ -138,10 +138,10 @@ Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
   const auto is_ours = [&request](const Owner &owner) {
     return is_internal_job(owner.job) || owner.job == request.job;
   };
-  reply.is_own_work =
-      reply.busy && std::ranges::all_of(units, [&](const Unit &unit) {
-        return std::ranges::all_of(boards_.of(unit).owners_overlapping(unit.part), is_ours);
-      });
+  reply.is_own_work = reply.busy && std::ranges::all_of(units, [&](const Unit &unit) {
+                        return std::ranges::all_of(
+                            boards_.of(unit).states().owners_overlapping(unit.part), is_ours);
+                      });
   return reply;
 }
 
@@ -180,7 +180,7 @@ Result<Designs> NodeAgent::stage_at_start(JobWork &work, const std::vector<Unit>
   if (designs.empty()) return Designs{};
   Result<Designs> staged = work.stage(units, designs, std::move(files), current_config_());
   if (!staged && staged.error().cause == Cause::node) {
-    for (LocalBoard &board : boards_) board.check_disk();
+    for (LocalBoard &board : boards_) board.states().check_disk();
   }
   return staged;
 }
@@ -218,16 +218,14 @@ Result<JobWork::Loaded> NodeAgent::load_at_start(JobWork &work, const std::vecto
   return loaded;
 }
 
-// A unit that loads another design has refused this one for the design's own sake.
 Cause NodeAgent::cause_of_refusal(JobWork &work, const Unit &unit) {
   LocalBoard &board = boards_.of(unit);
-  const Result<BoardState> state = board.observe();
+  const Result<BoardState> state = board.prober().observe();
   if (!state || !state->faults_of(unit.part).empty()) return Cause::refused;
   const Trial trial = work.try_known_designs(unit, *state, current_config_());
-  if (trial.blames_hardware()) return Cause::node;
-  const bool has_loaded = trial.verdict == Trial::Verdict::loads;
-  if (!has_loaded && !is_cleaned_by_a_load(board.board().model)) return Cause::refused;
-  return board.clean(unit.part, work.state().job) ? Cause::unspecified : Cause::node;
+  return sfpga::cause_of_refusal(trial, board.board().model, [&] {
+    return board.cleaner().clean(unit.part, work.state().job).has_value();
+  });
 }
 
 // Last, so that nothing but the job's own design is ever on its channel.
@@ -269,7 +267,7 @@ Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, Files f
   const auto staged = work.stage(units, request.designs, std::move(files), current_config_());
   AgentReply reply;
   if (staged) reply.steps = exercise(work, board, units[0], *staged);
-  if (!staged) board.withdraw(units[0].part, internal_job);
+  if (!staged) board.states().withdraw(units[0].part, internal_job);
   jobs_.release(internal_job.id);
   TRY(staged);
   return reply;

@@ -47,10 +47,10 @@ void Recovery::recover_board(std::size_t index, const Order &order) {
   static_cast<void>(
       channels_.await_clear({board.board().name}));  // Its health tells how that went.
   channels_.check_ports();
-  board.look_for_faults();
-  const Result<BoardState> state = board.observe();
+  board.prober().look_for_faults();
+  const Result<BoardState> state = board.prober().observe();
   for (const Part part : covered_parts(whole_board, region_count(board.board()))) {
-    const bool has_complaint = state && !board.health().complaint(*state, part).empty();
+    const bool has_complaint = state && !complaint_about(board.board().model, *state, part).empty();
     if (!has_complaint && !board.health().is_worth_trying(part)) continue;
     const Unit unit{unit_name(board.board(), part), index, part};
     if (!order.units.empty() && !contains(order.units, unit.name)) continue;
@@ -83,7 +83,7 @@ Status Recovery::recover_unit(const Unit &unit, bool is_routine) {
   JobWork work(boards_, jobs_, state);
   Status cleaned = fail("it broke off");
   log_if_thrown([&] { cleaned = clean_and_try(unit, work, is_routine); });
-  if (cleaned) boards_.of(unit).withdraw(unit.part, state.job);
+  if (cleaned) boards_.of(unit).states().withdraw(unit.part, state.job);
   jobs_.release(state.job.id);
   return cleaned;
 }
@@ -92,7 +92,7 @@ Status Recovery::recover_unit(const Unit &unit, bool is_routine) {
 Status Recovery::clean_and_try(const Unit &unit, JobWork &work, bool is_routine) {
   LocalBoard &board = boards_.of(unit);
   BoardHealth &health = board.health();
-  const BoardState state = TRY(board.clean(unit.part, work.state().job));
+  const BoardState state = TRY(board.cleaner().clean(unit.part, work.state().job));
   if (!health.has(unit.part, FaultKind::loading) && !health.has(unit.part, FaultKind::load_refused))
     return {};
 
@@ -102,7 +102,7 @@ Status Recovery::clean_and_try(const Unit &unit, JobWork &work, bool is_routine)
   if (!trial.blames_hardware() && (!is_routine || is_cleaned_by_a_load(board.board().model)))
     health.clear(unit.part, FaultKind::loading);
   health.clear(unit.part, FaultKind::load_refused);
-  TRY(board.clean(unit.part, work.state().job));
+  TRY(board.cleaner().clean(unit.part, work.state().job));
   return {};
 }
 

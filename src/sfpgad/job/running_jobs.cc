@@ -129,7 +129,7 @@ Status RunningJobs::change_units(const AgentRequest &request, const Designs &sta
   }
   std::vector<BoardState> states;
   states.reserve(units.size());
-  for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).observe()));
+  for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).prober().observe()));
   TRY(work.load(units, staged, states));
   return {};
 }
@@ -138,11 +138,11 @@ void RunningJobs::start_watching() {
   device_watch_ =
       repeat(std::chrono::seconds(1), [this] { log_if_failed(boards_.keep_inventory_true()); });
   mode_watch_ = repeat(std::chrono::seconds(1), [this] {
-    for (LocalBoard &board : boards_) board.keep_modes();
+    for (LocalBoard &board : boards_) board.states().keep_modes();
   });
   end_watch_ = repeat(std::chrono::seconds(5), [this] { jobs_.release_ended_jobs(); });
   job_watch_ = repeat(std::chrono::seconds(5), [this] {
-    for (LocalBoard &board : boards_) board.observe_extra_devices();
+    for (LocalBoard &board : boards_) board.prober().observe_extra_devices();
     channels_.check_ports();
     for (const JobRun &job : jobs_.running_jobs()) review(job, false);
   });

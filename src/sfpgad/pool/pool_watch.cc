@@ -43,12 +43,12 @@ void PoolWatch::watch(const Pool &pool, const PoolBoard &board, const std::stop_
         return note(pool, board, board.name, "it fails its probe: " + state.error().message,
                     pool.grace_s);
       // The grace is for a network that drops out. What the board itself reports counts at once.
-      heat = SlotWork::heat_complaint(board.model, *state, !heat.empty());
-      const std::string faults = SlotWork::complaint(board, *state, whole_board);
+      heat = heat_complaint(board.model, *state, heat);
+      const std::string faults = complaint_about(board.model, *state, whole_board);
       note(pool, board, board.name, faults.empty() ? heat : faults, 0);
       if (!faults.empty() || !pool.shares_boards()) return;
       for (const Slot &slot : board.slots)
-        note(pool, board, slot.name, SlotWork::complaint(board, *state, slot.part()), 0);
+        note(pool, board, slot.name, complaint_about(board.model, *state, slot.part()), 0);
     });
   } while (pause_for(std::chrono::seconds(board.model.probe_interval_s), stop));
 }

@@ -18,63 +18,33 @@ Failure job_has_ended() { return fail("the job ended before its slots were ready
 
 SlotWork::SlotWork(std::string node, const Config &config)
     : node_(std::move(node)),
-      work_dir_(agent_dir(config, node_) / "slots"),
       store_({config.state_dir / node_ / "slot-store", config.state_dir / node_ / "slot-cache",
               config.store_mib}) {
   for (const auto &entry : config.pools) {
     const Pool &pool = entry.second;
     if (!pool.nodes.contains(node_)) continue;
     for (const PoolBoard &board : pool.boards) {
-      metrics_.try_emplace(board.name);
       for (const Slot &slot : board.slots) {
-        Target &target = targets_[slot.name];
-        target.pool = &pool;
-        target.board = &board;
-        target.slot = &slot;
+        const BoardContext context{node_,
+                                   {board.name, slot.address(), board.model},
+                                   agent_dir(config, node_) / "slots" / slot.name,
+                                   pool.name,
+                                   slot.properties};
+        targets_.try_emplace(slot.name, pool, board, slot, context, metrics_[board.name]);
       }
     }
   }
 }
 
-BoardContext SlotWork::context_of(const Pool &pool, const PoolBoard &board,
-                                  const Slot &slot) const {
-  return {node_,
-          {board.name, slot.address(), board.model},
-          work_dir_ / slot.name,
-          pool.name,
-          slot.properties};
-}
-
 Result<BoardState> SlotWork::probe(const Pool &pool, const PoolBoard &board) const {
   if (!board.probe.empty()) {
     TRY(worker::run_action({board.probe, "", {}, {}, worker::probe_timeout_s}, {}));
-    return BoardState{};
+    return BoardState{};  // A site's own probe tells nothing but that the board answers.
   }
-  Result<BoardState> state = worker::probe(context_of(pool, board, board.slots.front()));
+  Result<BoardState> state = targets_.at(board.slots.front().name).driver.probe();
   // Another node probes it too seldom for its readings to stay true.
   if (contains(pool.watchers, node_)) metrics_of(board).note_probe(state);
   return state;
-}
-
-// A site's own probe tells nothing but that the board answers.
-std::string SlotWork::complaint(const PoolBoard &board, const BoardState &state, Part part) {
-  Strings texts;
-  for (const Fault &fault : state.faults) {
-    if (fault.part == part || fault.part == whole_board) texts.push_back(fault.text);
-  }
-  const Status shell =
-      board.probe.empty() ? check_declared_shell(board.model, state.shell) : Status{};
-  if (!shell) texts.push_back(shell.error().message);
-  return join(texts, "; ");
-}
-
-std::string SlotWork::heat_complaint(const Model &model, const BoardState &state, bool was_hot) {
-  const auto heat = state.sensors.find(sensor::temperature);
-  if (model.max_temperature_c == 0 || heat == state.sensors.end() ||
-      heat->second <= model.max_temperature_c - (was_hot ? cooling_c : 0))
-    return "";
-  return fmt::format("it has been hotter than its max_temperature of {} C",
-                     model.max_temperature_c);
 }
 
 ReadingsByBoard SlotWork::readings() const {
@@ -92,7 +62,9 @@ Result<AgentReply> SlotWork::prepare(const AgentRequest &request, std::vector<Fi
   log_line("job {}: has {} of the pool {}", request.job.id, join(request.grant.names()),
            request.grant.pool);
   const std::uint32_t folder_id = ++folders_;
-  const Status staged = stage(request, files, current, folder_id, steps);
+  const Result<Designs> staged =
+      stage(request.designs, files, steps, current, folder_id, request.uid);
+  for (std::size_t i = 0; staged && i < staged->size(); ++i) steps[i].design = (*staged)[i];
   files.clear();  // That waits for their file system, so it is done before a slot is locked.
   const Result<std::uint64_t> load_ms =
       staged ? carry_out(steps, request.job, caller, current) : Failure(staged.error());
@@ -120,35 +92,26 @@ Result<std::vector<SlotWork::Step>> SlotWork::find_steps(const SlotGrant &grant)
   return steps;
 }
 
-Status SlotWork::stage(const AgentRequest &request, const std::vector<FileDescriptor> &files,
-                       const Config &current, std::uint32_t folder_id,
-                       std::vector<Step> &steps) const {
-  const Designs &designs = request.designs;
-  if (designs.empty()) return {};
-  TRY(check_sent(designs, files, steps.size()));
+Result<Designs> SlotWork::stage(const Designs &designs, const std::vector<FileDescriptor> &files,
+                                const std::vector<Step> &steps, const Config &current,
+                                std::uint32_t folder_id, std::uint32_t uid) const {
+  if (designs.empty()) return Designs{};
   TRY(as_node_fault(make_directories(store_.folder_of(folder_id), 0700)));
-  for (std::size_t index = 0; index < designs.size(); ++index) {
-    const std::span<Step> own =
-        designs.size() == 1 ? std::span(steps) : std::span(steps).subspan(index, 1);
-    StagingOrder order =
-        staging_order(designs[index], store_.folder_of(folder_id) / std::to_string(index), current,
-                      store_, folder_id, request.uid);
-    for (const Step &step : own)
-      order.targets.emplace_back(step.target->board->model.name, step.target->slot->part());
-    const Design staged = TRY(worker::stage(order, files_of(designs[index], designs, files)));
-    for (Step &step : own) step.design = staged;
-  }
-  return {};
+  StagingTargets targets;
+  for (const Step &step : steps)
+    targets.emplace_back(step.target->board->model.name, step.target->slot->part());
+  const auto next_folder = [count = 0]() mutable { return std::to_string(count++); };
+  return stage_designs({store_, current, folder_id, uid, next_folder}, designs, files, targets);
 }
 
 // Gives how long the loads took.
 Result<std::uint64_t> SlotWork::carry_out(std::vector<Step> &steps, const JobRun &job,
                                           const ProcessIdentity &caller,
                                           const Config &current) const {
-  std::deque<Turn> turns;
+  std::deque<BoardDriver::Turn> turns;
   std::set<Target *> in_order;
   for (const Step &step : steps) in_order.insert(step.target);
-  for (Target *target : in_order) turns.emplace_back(*target);
+  for (Target *target : in_order) turns.emplace_back(target->driver);
 
   std::vector<Unit> units;
   for (const Step &step : steps) {
@@ -171,9 +134,14 @@ Result<std::uint64_t> SlotWork::carry_out(std::vector<Step> &steps, const JobRun
     if (!is_alive(caller)) return job_has_ended();
     Status loaded = load(steps[i], job);
     if (loaded) return {};
-    loaded.error().unit = steps[i].target->slot->name;
-    if (loaded.error().cause == Cause::refused)
-      loaded.error().cause = cause_of_refusal(*steps[i].target, current, caller);
+    Target &target = *steps[i].target;
+    loaded.error().unit = target.slot->name;
+    if (loaded.error().cause != Cause::refused) return loaded;
+    const Trial trial = try_known_designs(target, current, [&caller] { return is_alive(caller); });
+    // The job is about to fail, and the slot's lease then has it cleaned in any case.
+    loaded.error().cause = cause_of_refusal(trial, target.board->model, [&] {
+      return trial.verdict == Trial::Verdict::loads || clean(target);
+    });
     return loaded;
   }));
   return ms_since(began);
@@ -196,9 +164,9 @@ Result<BoardState> SlotWork::await_board(const Target &target,
 Status SlotWork::make_ready(Step &step, BoardState state) const {
   const Target &target = *step.target;
   const std::string &name = target.slot->name;
-  if (const std::string heat = heat_complaint(target.board->model, state, false); !heat.empty())
+  if (const std::string heat = heat_complaint(target.board->model, state, ""); !heat.empty())
     return due_to(Cause::node, fail("{} is not fit for a job: {}", name, heat));
-  if (step.must_clean || !complaint(*target.board, state, target.slot->part()).empty())
+  if (step.must_clean || !check_is_fit(target.board->model, state, target.slot->part()))
     state = TRY(as_node_fault(within(name + " cannot be cleaned", clean(target))));
   if (!step.design) return {};
   step.loads =
@@ -210,10 +178,8 @@ Status SlotWork::load(const Step &step, const JobRun &job) const {
   if (!step.design) return {};
   const Target &target = *step.target;
   const std::string label = step.design->label();
-  const auto began = Clock::now();
   Status loaded = within(fmt::format("loading {} into {}", label, target.slot->name),
-                         worker::load(context_of(target), step.loads, label));
-  metrics_of(*target.board).note_load(loaded, began);
+                         target.driver.load(target.slot->part(), step.loads, label));
   if (!loaded && loaded.error().cause == Cause::timeout)
     return due_to(Cause::hung_load, Failure(loaded.error()));
   if (loaded) log_line("job {}: loaded {} into {}", job.id, label, target.slot->name);
@@ -224,24 +190,15 @@ Status SlotWork::load(const Step &step, const JobRun &job) const {
     return due_to(Cause::node,
                   fail("{} fails its probe: {}", target.slot->name, state.error().message));
   }
-  const std::string faults = complaint(*target.board, *state, target.slot->part());
-  if (faults.empty()) return loaded;
-  if (loaded) loaded = fail("{} is not sound with {} in it: {}", target.slot->name, label, faults);
+  const Status is_fit = check_is_fit(target.board->model, *state, target.slot->part());
+  if (is_fit) return loaded;
+  if (loaded)
+    loaded = within(fmt::format("{} is not sound with {} in it", target.slot->name, label), is_fit);
   // If a cleaning mends it, the design may be the cause.
   return clean(target) ? loaded : as_node_fault(loaded);
 }
 
-// A slot that loads another design has refused this one for the design's own sake.
-Cause SlotWork::cause_of_refusal(const Target &target, const Config &current,
-                                 const ProcessIdentity &caller) const {
-  const Trial trial = try_known_designs(target, current, [&caller] { return is_alive(caller); });
-  if (trial.blames_hardware()) return Cause::node;
-  if (trial.verdict == Trial::Verdict::loads) return Cause::unspecified;
-  if (!is_cleaned_by_a_load(target.board->model)) return Cause::refused;
-  return clean(target) ? Cause::unspecified : Cause::node;
-}
-
-Trial SlotWork::try_known_designs(const Target &target, const Config &current,
+Trial SlotWork::try_known_designs(Target &target, const Config &current,
                                   const std::function<bool()> &is_wanted) const {
   const Model &model = target.board->model;
   const Part part = target.slot->part();
@@ -250,13 +207,10 @@ Trial SlotWork::try_known_designs(const Target &target, const Config &current,
   const auto try_one = [&](const Design &design) -> Status {
     if (!is_wanted()) return job_has_ended();
     TRY(store_.remove(folder_id));
-    TRY(make_directories(store_.folder_of(folder_id), 0700));
-    StagingOrder order =
-        staging_order(design, store_.folder_of(folder_id) / "0", current, store_, folder_id, 0);
-    order.targets.emplace_back(model.name, part);
-    const Design staged = TRY(as_node_fault(worker::stage(order, {})));
+    const Design staged =
+        TRY(as_node_fault(stage({design}, {}, {{&target}}, current, folder_id, 0))).at(0);
     const Loads loads = TRY(plan_for_unit(staged, target.slot->name, model, part, shell));
-    return worker::load(context_of(target), loads, staged.label());
+    return target.driver.load(part, loads, staged.label());
   };
   Trial trial = sfpga::try_known_designs(current, model, part, try_one);
   log_if_failed(store_.remove(folder_id));
@@ -266,7 +220,7 @@ Trial SlotWork::try_known_designs(const Target &target, const Config &current,
 Strings SlotWork::busy_slots() {
   Strings busy;
   for (const auto &[name, target] : targets_) {
-    if (target.workers > 0) busy.push_back(name);
+    if (target.driver.is_wanted()) busy.push_back(name);
   }
   return busy;
 }
@@ -277,8 +231,8 @@ std::optional<Status> SlotWork::clean(const SlotLease &lease,
   if (known == targets_.end())
     return fail("sfpgad has not read the fpga.yaml that has this slot; restart it");
   Target &target = known->second;
-  if (target.workers > 0) return std::nullopt;
-  const Turn turn(target);
+  if (target.driver.is_wanted()) return std::nullopt;
+  const BoardDriver::Turn turn(target.driver);
   const Trial trial =
       lease.must_load ? try_known_designs(target, current(), [] { return true; }) : Trial{};
   TRY(clean(target));
@@ -288,11 +242,11 @@ std::optional<Status> SlotWork::clean(const SlotLease &lease,
 
 Result<BoardState> SlotWork::clean(const Target &target) const {
   const Part part = target.slot->part();
-  Result<BoardState> state = worker::clean(context_of(target), part, {}).and_then([&] {
-    return probe(*target.pool, *target.board);
-  });
-  if (const std::string left = state ? complaint(*target.board, *state, part) : ""; !left.empty())
-    state = fail("it is still not fit for a job: {}", left);
+  Result<BoardState> state =
+      target.driver.clean(part, {}).and_then([&] { return probe(*target.pool, *target.board); });
+  if (const Status is_fit = state ? check_is_fit(target.board->model, *state, part) : Status{};
+      !is_fit)
+    state = fail("it is still not fit for a job: {}", is_fit.error().message);
   if (!state) metrics_of(*target.board).note_failed_cleaning();
   if (state) log_line("cleaned {} of the pool {}", target.slot->name, target.pool->name);
   return state;

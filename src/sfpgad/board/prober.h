@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Probes one board, and tells its device nodes, its health and its units' states what it has found.
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "sfpgad/board/unit_states.h"
+#include "sfpgad/hardware/board_driver.h"
+
+namespace sfpga {
+
+// It is safe to call from many threads, and never waits for another operation on the hardware.
+class Prober {
+ public:
+  // `publish` has the node publish a new inventory.
+  Prober(BoardDriver &driver, DeviceFiles &files, UnitStates &states, BoardHealth &health,
+         std::function<void()> publish)
+      : driver_(driver),
+        files_(files),
+        states_(states),
+        health_(health),
+        publish_(std::move(publish)) {}
+
+  // This is for the node's inventory, which its caller then publishes.
+  Result<BoardState> probe();
+  // Probes, and has a new inventory published if the devices have changed.
+  Result<BoardState> observe();
+  // Observes the board after some work, which can have changed its devices even if it failed.
+  Result<BoardState> observe_after(const std::string &what, const Status &done);
+  // Looks only for the cables, which come and go without a job.
+  void observe_extra_devices();
+  // Observes the board, and has the idle parts cleaned of which its driver complains.
+  void look_for_faults();
+
+ private:
+  void find_extra_devices();
+  bool is_being_reset();
+  bool may_be_away();
+
+  BoardDriver &driver_;
+  DeviceFiles &files_;
+  UnitStates &states_;
+  BoardHealth &health_;
+  const std::function<void()> publish_;
+
+  std::mutex mutex_;  // It keeps an older probe from overwriting a newer one.
+  Strings last_shell_;
+};
+
+}  // namespace sfpga

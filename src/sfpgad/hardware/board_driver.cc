@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sfpgad/hardware/board_driver.h"
+
+namespace sfpga {
+
+using worker::Operation;
+
+std::string complaint_about(const Model &model, const BoardState &state, Part part) {
+  Strings texts;
+  for (const Fault &fault : state.faults) {
+    if (fault.part == part) texts.push_back(fault.text);
+  }
+  const Status shell = part == whole_board ? check_declared_shell(model, state.shell) : Status{};
+  if (!shell) texts.push_back(shell.error().message);
+  return join(texts, "; ");
+}
+
+Status check_is_fit(const Model &model, const BoardState &state, Part part) {
+  const Strings faults = state.faults_of(part);
+  return faults.empty() ? check_declared_shell(model, state.shell) : fail("{}", join(faults, "; "));
+}
+
+std::string heat_complaint(const Model &model, const BoardState &state, const std::string &last) {
+  // Without this margin, a board near its limit would come and go with each probe.
+  constexpr double cooling_c = 5;
+  const double limit = model.max_temperature_c;
+  const auto heat = state.sensors.find(sensor::temperature);
+  if (limit == 0 || heat == state.sensors.end() || heat->second <= limit - cooling_c) return "";
+  if (!last.empty() || heat->second <= limit) return last;
+  return fmt::format("it overheated: {:.0f} C, and max_temperature is {:.0f}", heat->second, limit);
+}
+
+BoardDriver::Turn::Turn(BoardDriver &driver) : driver_(driver) {
+  ++driver_.contenders_;
+  driver_.turn_.lock();
+  driver_.working_since_ = Clock::now();
+  driver_.is_working_ = true;
+}
+
+BoardDriver::Turn::~Turn() {
+  driver_.is_working_ = false;
+  driver_.turn_.unlock();
+  --driver_.contenders_;
+}
+
+Status BoardDriver::check(const Loads &loads, const std::string &label) const {
+  return run(Operation::check, {.loads = loads, .label = label});
+}
+
+Status BoardDriver::load(Part part, const Loads &loads, const std::string &label) const {
+  const auto began = Clock::now();
+  Status loaded = run(Operation::load, {.loads = loads, .label = label});
+  if (!loaded) loaded.error().unit = unit_name(board(), part);
+  metrics_.note_load(loaded, began);
+  return loaded;
+}
+
+Status BoardDriver::reset(Part part) const { return run(Operation::reset, {part}); }
+
+Status BoardDriver::clean(Part part, const DeviceNodes &devices) const {
+  return run(Operation::clean, {part, devices});
+}
+
+Status BoardDriver::clean_around_design(Part part, bool scrubs, const DeviceNodes &devices) const {
+  BoardContext context = context_;
+  if (!scrubs) context.board.model.cleaning = Cleaning::reset_only;
+  return worker::run_on_board(Operation::clean_around_design, context, {part, devices},
+                              model().clean_timeout_s);
+}
+
+Status BoardDriver::rebind(InUse in_use, const DeviceNodes &devices) const {
+  return run(Operation::rebind, {.devices = devices, .in_use = in_use});
+}
+
+Status BoardDriver::restore(const Strings &shell, const DeviceNodes &devices) const {
+  const Status begun = run(Operation::begin_restore, {.devices = devices});
+  // The second half runs also after a failure or a hang, so that the card is no worse off than it
+  // was.
+  Status ended = run(Operation::end_restore, {.shell = shell});
+  TRY(begun);
+  return ended;
+}
+
+Status BoardDriver::run(Operation operation, const worker::BoardTask &task) const {
+  const bool is_load = operation == Operation::check || operation == Operation::load;
+  return worker::run_on_board(operation, context_, task,
+                              is_load ? model().load_timeout_s : model().clean_timeout_s);
+}
+
+}  // namespace sfpga
