@@ -212,6 +212,26 @@ Result<std::optional<NodeExtra>> parse_extra(std::string_view node_text) try {
   return fail("the FPGA key in its Extra is damaged (JSON error {})", problem.id);
 }
 
+void apply_update(const ExtraUpdate &update, NodeExtra &extra) {
+  extra.readings = update.readings;
+  if (update.pools) extra.pools = *update.pools;
+  if (!update.local) return;
+  const LocalStatus before = std::exchange(extra.local, *update.local);
+  for (const Channel channel : before.channels) {
+    if (update.channels_in_use.contains(channel)) extra.local.channels.insert(channel);
+  }
+}
+
+void add_withheld(const NodeExtra &more, NodeExtra &extra) {
+  for (const Outage &fault : more.local.faults) {
+    if (find_outage(extra.local.faults, fault.unit) == nullptr) extra.local.faults.push_back(fault);
+  }
+  extra.local.channels.insert(more.local.channels.begin(), more.local.channels.end());
+  for (const std::string &slot : more.pools.stuck) {
+    if (!contains(extra.pools.stuck, slot)) extra.pools.stuck.push_back(slot);
+  }
+}
+
 NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now) {
   known.order.reset();
   known.freed.reset();

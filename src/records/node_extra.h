@@ -1,11 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Which of a node's units are out of service, and how its boards do. It is kept in the node's
-// Extra, which Slurm saves and everyone can read, so it names no user and no file. doc/formats.md
-// specifies it.
+// Our key in a node's Extra: the one way by which a node and slurmctld tell each other about units,
+// channels and slots. Slurm saves it and everyone can read it, so it names no user and no file.
 //
-// Slurm can only replace the whole of Extra, so a write can carry an old copy of what others have
-// written. A node's writers therefore take turns, and slurmctld is the referee: it takes from each
-// write only what is that writer's to say, by take_write(), and puts the result back.
+// Who writes what:
+//
+//   Member                       Writer            Meaning
+//   local, pools, readings       sfpgad            The node's present state. Each write replaces
+//   it. local.faults, .channels,     the epilog, the   They only add, while sfpgad is away or too
+//   late.
+//     pools.stuck                extern step and   sfpgad takes back what is over.
+//                                `sfpga health`
+//   order                        `sfpga drain`     It is carried out once, and removed.
+//   drains, leases, held_slots,  slurmctld         It also withholds the channels of a node that is
+//     reserved                                     down, and drops the losses of a silent watcher.
+//
+// Slurm can only replace the whole text, so any write can carry an old copy of the rest. The
+// writers on a node therefore take turns by one lock (slurm/api/node_rpc.h), and in sfpgad there is
+// only one (sfpgad/extra_writer.h). slurmctld is the referee. The text is in one of three states:
+//
+//   settled   It is as slurmctld left it.
+//   written   A node has written, and marked that with `freed`.
+//   ordered   An administrator has added an `order`.
+//
+// slurmctld looks four times a second. By take_write() it takes from a text only what is that
+// writer's to say, and puts back the settled result.
+//
+// What a failure causes:
+// - A write from another host can undo a node's before slurmctld has seen it. A write that takes
+//   something out of service is therefore repeated until it is settled, and fails after 5 s.
+//   sfpgad mends any other at its next look, which is between 0.2 s and 5 minutes later.
+// - While slurmctld is away, sfpgad tries again at least every 10 s, and an epilog each second for
+//   30 minutes. Nothing is given out meanwhile, since only slurmctld does that.
+// - If the site overwrites our key, slurmctld puts it back from memory.
 #pragma once
 
 #include <cstdint>
@@ -122,10 +148,25 @@ struct NodeExtra {
   bool operator==(const NodeExtra &) const = default;
 };
 
-struct NodeStatus {
-  NodeExtra extra;
-  bool is_down = false;  // So Slurm has given up its jobs.
+// This is a node's record in slurmctld, as far as a node needs it.
+struct NodeRecord {
+  NodeExtra extra;        // It is empty also if our key is damaged, which the next write mends.
+  bool is_down = false;   // Slurm has given up the jobs of such a node.
+  std::string text = {};  // This is the whole of Extra.
 };
+
+// This is all that sfpgad says in one write. What it leaves out stays as it is.
+struct ExtraUpdate {
+  std::optional<LocalStatus> local;
+  // One of these that is withheld stays so, since Slurm has given up a job that still lives.
+  std::set<Channel> channels_in_use;
+  std::optional<PoolStatus> pools;
+  Readings readings;
+};
+void apply_update(const ExtraUpdate &update, NodeExtra &extra);
+
+// For a writer that stands in for sfpgad, this adds the faults, channels and stuck slots of `more`.
+void add_withheld(const NodeExtra &more, NodeExtra &extra);
 
 // As it is published: on one line, and cut to a length.
 std::string as_reason(std::string_view text);

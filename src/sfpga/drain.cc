@@ -39,7 +39,7 @@ class NodeOrder {
   bool is_done() const { return is_taken_ && !awaits_recovery(); }
 
   Status advance() {
-    slurm::NodeRecord record = TRY(slurm::read_extra(node_));
+    NodeRecord record = TRY(slurm::read_extra(node_));
     extra_ = record.extra;
     // What slurmctld has not taken yet would be carried along, and could be old by then.
     if (extra_.order || extra_.freed) return {};

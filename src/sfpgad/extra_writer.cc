@@ -1,92 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/extra_writer.h"
 
-#include "sfpgad/log.h"
+#include <algorithm>
 
 namespace sfpga {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A quicker cleaning is over before slurmctld could act on it, and would cost two updates a job.
-constexpr Clock::duration slow_cleaning = 2s;
-// Longer than a region's load takes, unless it hangs.
-constexpr Clock::duration slow_work = 5s;
-// Another writer can undo ours, so we look again: soon, and then ever more seldom.
-constexpr Clock::duration first_check = 2s;
-constexpr Clock::duration last_check = 5min;
-// This is how `sfpga resume` reaches the node.
-constexpr Clock::duration last_check_with_faults = 4s;
+// At boot slurmctld, or the configuration that slurmd fetches, may not be there yet.
+constexpr Clock::duration pause_after_failure = 10s;
+// Each update has slurmctld save its nodes and run its scheduler. So readings that stand still are
+// sent only to show that they are still true.
+constexpr Clock::duration longest_silence = 5min;
+
+// An update of any node makes backfill give up its cycle, unless the site has bf_continue. So all
+// nodes send theirs in the same thirtieth of the interval, by the wall clock.
+std::chrono::milliseconds until_next_turn(std::chrono::milliseconds interval) {
+  static const std::uint64_t place = fresh_number();
+  const auto window = static_cast<std::uint64_t>(interval.count() / 30);
+  const std::chrono::milliseconds offset(place % window);
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return interval - (std::chrono::floor<std::chrono::milliseconds>(now) - offset) % interval;
+}
 
 }  // namespace
 
-void ExtraWriter::start() {
-  thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
+std::jthread ExtraWriter::start(std::vector<ExtraSource *> sources) {
+  return std::jthread(
+      [this, sources = std::move(sources)](const std::stop_token &stop) { run(sources, stop); });
+}
+
+void ExtraWriter::look_now(Clock::duration pause) {
+  const std::scoped_lock lock(mutex_);
+  pause_ = std::min(pause_, pause);
+  ++looks_asked_;
+  changed_.notify_all();
 }
 
 bool ExtraWriter::flush() {
+  look_now();
   std::unique_lock lock(mutex_);
-  const std::uint64_t ours = ++flushes_asked_;
-  changed_.notify_all();
-  return changed_.wait_for(lock, 5s, [&] { return flushes_done_ >= ours; }) && is_heard_;
+  const std::uint64_t ours = looks_asked_;
+  return changed_.wait_for(lock, 5s, [&] { return looks_done_ >= ours; }) && is_heard_;
 }
 
-Outages ExtraWriter::faults() {
-  Outages all;
-  for (LocalBoard &board : boards_) append(all, board.health().faults());
-  return all;
-}
-
-void ExtraWriter::run(const std::stop_token &stop) {
+void ExtraWriter::run(const std::vector<ExtraSource *> &sources, const std::stop_token &stop) {
+  Clock::time_point next_look;
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    const std::uint64_t asked = flushes_asked_;
-    const bool is_asked = asked > flushes_done_;
+    const std::uint64_t asked = looks_asked_;
+    const bool is_due = Clock::now() >= next_look;
+    // This is the one back-off. Each source can only cut it short.
+    if (is_due) pause_ = pause_ * 3 / 2;
+    bool must_look = is_due || asked > looks_done_;
     lock.unlock();
+
+    Clock::duration longest = pause_after_failure;
     log_if_thrown([&] {
-      const LocalStatus status = gather();
-      if (is_asked || status != sent_ || Clock::now() >= next_check_) publish(status);
+      for (ExtraSource *source : sources) must_look = source->has_news() || must_look;
+      if (must_look) longest = exchange(sources);
     });
+
     lock.lock();
-    flushes_done_ = asked;
-    changed_.notify_all();
-    changed_.wait_for(lock, stop, 500ms, [this] { return flushes_asked_ > flushes_done_; });
-  }
-}
-
-LocalStatus ExtraWriter::gather() {
-  LocalStatus status{faults(), {}, channels_.left_up()};
-  const auto now = Clock::now();
-  for (LocalBoard &board : boards_) {
-    for (const auto &[unit, since] : board.states().cleanings_seen_since(now)) {
-      if (now - since >= slow_cleaning) status.cleaning.push_back(unit);
+    if (must_look) {
+      pause_ = std::min(pause_, longest);
+      next_look = Clock::now() + pause_;
     }
-    // A slow cleaning is listed already.
-    if (board.driver().is_working_since(now - slow_work) &&
-        board.states().units_cleaning().empty() && region_count(board.board()) > 0)
-      status.working.push_back(board.board().name);
+    looks_done_ = asked;
+    changed_.notify_all();
+    Clock::duration sleep = next_look - Clock::now();
+    for (const ExtraSource *source : sources) sleep = std::min(sleep, source->until_next_news());
+    changed_.wait_for(lock, stop, sleep, [this] { return looks_asked_ > looks_done_; });
   }
-  return status;
 }
 
-void ExtraWriter::publish(const LocalStatus &status) {
-  const Result<LocalStatus> found = exchange_(status, channels_.in_use());
+// Gives how long the next look may be put off at most.
+Clock::duration ExtraWriter::exchange(const std::vector<ExtraSource *> &sources) {
+  ExtraUpdate update;
+  for (ExtraSource *source : sources) source->add_to(update);
+  const Result<NodeRecord> found = exchange_(update);
   errors_.note(found);
   is_heard_ = found.has_value();
-  sent_ = status;
-  const Clock::duration longest = !found                  ? 10s
-                                  : status.faults.empty() ? last_check
-                                                          : last_check_with_faults;
-  check_interval_ = found && *found != status
-                        ? first_check
-                        : std::clamp(check_interval_ * 2, first_check, longest);
-  next_check_ = Clock::now() + check_interval_;
-  if (!found) return;
-  Strings resumed;
-  for (const Outage &fault : found->faults) {
-    if (fault.is_retry_asked) resumed.push_back(fault.unit);
-  }
-  if (!resumed.empty()) on_retry_(resumed);
+  Clock::duration longest = found ? ExtraSource::longest_pause : pause_after_failure;
+  for (ExtraSource *source : sources) longest = std::min(longest, source->take(found));
+  return longest;
+}
+
+bool ReadingsSource::has_news() {
+  if (interval_ == 0s || Clock::now() < next_turn_) return false;
+  next_turn_ = Clock::now() + until_next_turn(interval_);
+  Readings now = read_();
+  // Most nodes that only reach a pool have no readings.
+  if (now == Readings{}) return std::exchange(readings_, {}) != Readings{};
+  now.time = readings_.time;
+  if (now == readings_ && Clock::now() < refresh_at_) return false;
+  now.time = time(nullptr);
+  readings_ = std::move(now);
+  refresh_at_ = Clock::now() + longest_silence;
+  return true;
+}
+
+Clock::duration ReadingsSource::until_next_news() const {
+  return interval_ == 0s ? longest_pause : next_turn_ - Clock::now();
 }
 
 }  // namespace sfpga

@@ -1,61 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Keeps slurmctld told which units are unhealthy or slow to be cleaned, and which channels are left
-// up.
+// The one thread of sfpgad that reads and writes the node's Extra. records/node_extra.h has the
+// protocol.
+//
+// slurmctld cannot call a node, and another writer can undo a write. So the thread keeps looking at
+// the node's record, soon after a change and then ever more seldom, and writes only if that
+// differs.
 #pragma once
 
 #include <condition_variable>
 #include <functional>
+#include <mutex>
 #include <thread>
 
 #include "process/message.h"
-#include "sfpgad/channel/node_channels.h"
+#include "records/node_extra.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
 
+// A part of sfpgad that has something to say. Only the writer's thread calls it.
+class ExtraSource {
+ public:
+  static constexpr Clock::duration longest_pause = std::chrono::minutes(5);
+
+  virtual ~ExtraSource() = default;
+
+  // Tells whether there is something new to say. It is asked again after until_next_news().
+  virtual bool has_news() { return false; }
+  virtual Clock::duration until_next_news() const { return longest_pause; }
+
+  // These two are called around each look, for all sources. The second gets the record as it was
+  // before the write, and gives how long the next look may be put off at most.
+  virtual void add_to(ExtraUpdate &update) = 0;
+  virtual Clock::duration take(const Result<NodeRecord> & /*found*/) { return longest_pause; }
+};
+
+// It is safe to call from many threads.
 class ExtraWriter {
  public:
-  // Writes findings to the node's record, and gives those that were there. See
-  // reporter::publish().
-  using Exchange =
-      std::function<Result<LocalStatus>(const LocalStatus &, const std::set<Channel> &in_use)>;
+  using Exchange = std::function<Result<NodeRecord>(const ExtraUpdate &)>;
 
-  // Gets the unhealthy units that an administrator has resumed.
-  using Retry = std::function<void(const Strings &)>;
+  explicit ExtraWriter(Exchange exchange) : exchange_(std::move(exchange)) {}
 
-  ExtraWriter(NodeBoards &boards, NodeChannels &channels, Exchange exchange, Retry on_retry)
-      : boards_(boards),
-        channels_(channels),
-        exchange_(std::move(exchange)),
-        on_retry_(std::move(on_retry)) {}
+  // The sources must outlive the thread.
+  std::jthread start(std::vector<ExtraSource *> sources);
 
-  void start();
-  // Publishes at once, and waits a few seconds for that. False if slurmctld has not got it by then.
+  // Looks at once, and again within `pause`.
+  void look_now(Clock::duration pause = ExtraSource::longest_pause);
+  // Looks at once, and waits a few seconds for that. It gives false unless slurmctld has the news.
   bool flush();
-  Outages faults();
 
  private:
-  void run(const std::stop_token &stop);
-  LocalStatus gather();
-  void publish(const LocalStatus &status);
+  void run(const std::vector<ExtraSource *> &sources, const std::stop_token &stop);
+  Clock::duration exchange(const std::vector<ExtraSource *> &sources);
 
-  NodeBoards &boards_;
-  NodeChannels &channels_;
   const Exchange exchange_;
-  const Retry on_retry_;
-
-  // For the thread alone.
-  LocalStatus sent_;
-  Clock::duration check_interval_{};
-  Clock::time_point next_check_;
-  ErrorLog errors_{"cannot tell slurmctld of the units' health"};
-
+  ErrorLog errors_{"cannot tell slurmctld of this node's FPGAs"};
   std::atomic<bool> is_heard_ = false;
+
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::uint64_t flushes_asked_ = 0;
-  std::uint64_t flushes_done_ = 0;
-  std::jthread thread_;
+  Clock::duration pause_ = std::chrono::seconds(2);
+  std::uint64_t looks_asked_ = 0;
+  std::uint64_t looks_done_ = 0;
+};
+
+// Says what the boards have measured and counted.
+class ReadingsSource : public ExtraSource {
+ public:
+  // With an interval of 0 it only takes back what an earlier sfpgad has said.
+  ReadingsSource(std::chrono::seconds interval, std::function<Readings()> read)
+      : interval_(interval), read_(std::move(read)) {}
+
+  bool has_news() override;
+  Clock::duration until_next_news() const override;
+  void add_to(ExtraUpdate &update) override { update.readings = readings_; }
+
+ private:
+  const std::chrono::seconds interval_;
+  const std::function<Readings()> read_;
+  Readings readings_;
+  Clock::time_point next_turn_;
+  Clock::time_point refresh_at_;
 };
 
 }  // namespace sfpga

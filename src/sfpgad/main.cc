@@ -15,7 +15,6 @@
 #include "protocol/lister.h"
 #include "sfpgad/hardware/worker.h"
 #include "sfpgad/log.h"
-#include "sfpgad/meter_reader.h"
 #include "sfpgad/pool/pool_agent.h"
 #include "sfpgad/server.h"
 #include "slurm/api/reporter.h"
@@ -55,23 +54,22 @@ Status run(const Path &config_file, const std::string &node) {
     if (!current) log_line("error: {}; using the catalogue read at start", current.error().message);
     return current.value_or(config);
   };
-  const reporter::Node own{node, dir};
+  ExtraWriter extra_writer(std::bind_front(reporter::update_extra, reporter::Node{node, dir}));
   Agents agents;
+  ReadingsSource readings(std::chrono::seconds(config.metrics_interval_s),
+                          [&agents] { return readings_of(agents); });
+  std::vector<ExtraSource *> sources{&readings};
   if (config.layout_of(node) != nullptr) {
-    TRY(agents.boards
-            .emplace(node, config, reread, reporter::report,
-                     std::bind_front(reporter::publish, own))
-            .start());
+    TRY(agents.boards.emplace(node, config, reread, reporter::report, extra_writer).start());
+    sources.push_back(&agents.boards->extra_source());
   }
   if (config.reaches_a_pool(node)) {
-    TRY(agents.pools
-            .emplace(node, config, reread, std::bind_front(reporter::exchange_for_pools, own))
-            .start());
+    TRY(agents.pools.emplace(node, config, reread, extra_writer).start());
+    sources.push_back(&*agents.pools);
   }
+  [[maybe_unused]] const std::jthread extra_thread = extra_writer.start(sources);
+
   const FileDescriptor listener = TRY(listen_at(agent_socket(dir)));
-  [[maybe_unused]] const std::jthread meter_reader = keep_publishing(
-      std::chrono::seconds(config.metrics_interval_s), [&agents] { return readings_of(agents); },
-      std::bind_front(reporter::publish_readings, own));
   log_line("sfpgad {} serves {}", SFPGA_VERSION, node);
   serve_forever(listener.get(), agents);
 }

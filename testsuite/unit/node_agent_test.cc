@@ -45,10 +45,12 @@ class TestNode {
   TestNode() { restart(); }
 
   void restart() {
+    extra_thread_ = {};
     agent_.emplace(
         "n1", config_, [this] { return config_; }, [](const NodeReport &) { return Status{}; },
-        [](const LocalStatus &findings, const std::set<Channel> &) { return findings; });
+        extra_writer_);
     value_of(agent_->start());
+    extra_thread_ = extra_writer_.start({&agent_->extra_source()});
   }
 
   Designs resolve(std::string_view option) const {
@@ -83,7 +85,9 @@ class TestNode {
 
  private:
   Config config_ = emulated_node();
+  ExtraWriter extra_writer_{[](const ExtraUpdate &) { return NodeRecord{}; }};
   std::optional<NodeAgent> agent_;
+  std::jthread extra_thread_;
 };
 
 // What the emulated hardware logged, without the times and the node.
@@ -186,7 +190,7 @@ TEST(a_load_that_hangs_times_out_and_frees_the_board) {
   value_of(node.prepare(2, {"b0r1"}));
 }
 
-TEST(only_a_failure_of_the_hardware_is_on_the_nodes_account) {
+TEST(only_a_failure_of_the_hardware_is_the_nodes_fault) {
   const std::initializer_list<std::pair<const char *, Cause>> cases = {
       {"load-error", Cause::refused},
       {"overheat", Cause::node},
@@ -229,7 +233,7 @@ TEST(a_board_that_is_not_found_fails_its_jobs_by_name) {
   expect_error(node.prepare(2, {"b7"}), "no unit 'b7'");
 }
 
-// Without its upkeep, the board is cleaned only as a job starts.
+// Without its cleaner's thread, the board is cleaned only as a job starts.
 TEST(two_cleanings_of_a_unit_do_not_pass_for_one_slow_one) {
   const Config config = emulated_node();
   NodeBoards boards("n1", config);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "records/node_extra.h"
+#include "sfpgad/extra_writer.h"
 
 #include "fixtures.h"
 #include "records/shared_text.h"
@@ -114,6 +115,38 @@ TEST(a_document_has_no_fractions_and_no_depth_but_may_be_long) {
   expect(!with("[1e300]"));
   expect(!with(std::string(100000, '[') + std::string(100000, ']')));
   expect_eq(value_of(with("[" + join(Strings(200000, "{}")) + "]")), 7);
+}
+
+TEST(an_update_keeps_what_it_leaves_out_and_a_withheld_channel_that_is_in_use) {
+  NodeExtra extra{{{{"b0", "sfpgad is not running", 1}}, {}, {7, 8}}, {{"b1", "fan", 2}}, {}};
+  extra.pools.stuck = {"ar0"};
+  apply_update({LocalStatus{}, {8, 9}, std::nullopt, {}}, extra);
+  expect(extra.local == LocalStatus{{}, {}, {8}});
+  expect(extra.drains.size() == 1 && extra.pools.stuck == Strings{"ar0"});
+}
+
+TEST(a_writer_that_stands_in_for_sfpgad_takes_nothing_back) {
+  NodeExtra extra{{{{"b0", "hot", 1}}, {"b1"}, {7}}, {}, {}};
+  add_withheld({{{{"b0", "away", 2}, {"b1", "away", 2}}, {}, {8}}, {}, {}}, extra);
+  expect(extra.local == LocalStatus{{{"b0", "hot", 1}, {"b1", "away", 2}}, {"b1"}, {7, 8}});
+}
+
+TEST(all_sources_share_one_write_and_a_flush_tells_whether_it_was_heard) {
+  struct Boards : ExtraSource {
+    void add_to(ExtraUpdate &update) override { update.local = LocalStatus{{}, {"b0"}}; }
+  } boards;
+  ReadingsSource readings(std::chrono::hours(1), [] { return Readings{0, {{"b0", {}}}}; });
+  std::atomic<bool> is_away = true;
+  std::atomic<bool> has_had_both = false;
+  ExtraWriter writer([&](const ExtraUpdate &update) -> Result<NodeRecord> {
+    if (is_away) return fail("slurmctld is away");
+    has_had_both = update.local && update.readings.time != 0;
+    return NodeRecord{};
+  });
+  const std::jthread thread = writer.start({&boards, &readings});
+  expect(!writer.flush());
+  is_away = false;
+  expect(writer.flush() && has_had_both);
 }
 
 }  // namespace sfpga::test

@@ -218,6 +218,18 @@ DeviceNodes NodeBoards::devices_to_clear(std::size_t board, Part part) {
   return is_current({inventory[board]}) ? exclusive_devices(inventory, board, part) : DeviceNodes{};
 }
 
+Outages NodeBoards::faults() {
+  Outages all;
+  for (LocalBoard &board : boards_) append(all, board.health().faults());
+  return all;
+}
+
+ReadingsByBoard NodeBoards::readings() {
+  ReadingsByBoard readings;
+  for (LocalBoard &board : boards_) readings[board.board().name] = board.metrics().read();
+  return readings;
+}
+
 Result<std::vector<Unit>> NodeBoards::find_units(const Strings &names) const {
   std::vector<Unit> units;
   for (const std::string &name : names) {

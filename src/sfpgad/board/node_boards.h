@@ -30,6 +30,10 @@ class NodeBoards {
   // To be called every so often: drivers renumber nodes, and udev opens them, without telling us.
   Status keep_inventory_true();
 
+  // Gives one for each unit that is unhealthy.
+  Outages faults();
+  ReadingsByBoard readings();
+
   Result<std::vector<Unit>> find_units(const Strings &names) const;
   LocalBoard &of(const Unit &unit) { return boards_.at(unit.board); }
   LocalBoard &at(std::size_t board) { return boards_.at(board); }

@@ -32,7 +32,7 @@ std::string await_cgroup(const ProcessIdentity &extern_step) {
 }  // namespace
 
 NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,
-                     ExtraWriter::Exchange publish)
+                     ExtraWriter &extra_writer)
     : node_(std::move(node)),
       config_(std::move(config)),
       current_config_(std::move(current_config)),
@@ -43,9 +43,8 @@ NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_confi
              config_.store_mib}),
       running_(node_, boards_, jobs_, channels_, current_config_, std::move(report)),
       recovery_(boards_, jobs_, channels_, current_config_),
-      extra_writer_(boards_, channels_, std::move(publish), [this](const Strings &units) {
-        recovery_.start({false, units});
-      }) {}
+      status_(boards_, channels_, recovery_),
+      extra_writer_(extra_writer) {}
 
 // Those threads use the channels, which go first.
 NodeAgent::~NodeAgent() {
@@ -60,7 +59,6 @@ Status NodeAgent::start() {
         [this](const std::string &unit) { return channels_.await_clear({unit}).has_value(); });
   }
   running_.start_watching();
-  extra_writer_.start();
   return {};
 }
 
@@ -83,12 +81,6 @@ Result<AgentReply> NodeAgent::handle(const AgentRequest &request, Files files,
   return reply;
 }
 
-ReadingsByBoard NodeAgent::readings() {
-  ReadingsByBoard readings;
-  for (LocalBoard &board : boards_) readings[board.board().name] = board.metrics().read();
-  return readings;
-}
-
 Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files files,
                                               pid_t caller) {
   if (request.action == action::health || request.action == action::routine_health)
@@ -99,7 +91,7 @@ Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files
                                                  : prepare(request, std::move(files), caller);
     if (!reply) log_line("job {}: failed to start", request.job.id);
     // Before the job ends, or the next would be given the same unit.
-    if (!reply && (reply.error().cause != Cause::unspecified || !extra_writer_.faults().empty()))
+    if (!reply && (reply.error().cause != Cause::unspecified || !boards_.faults().empty()))
       extra_writer_.flush();
     return reply;
   }
@@ -251,7 +243,7 @@ Result<AgentReply> NodeAgent::check_health(bool is_routine) {
   // slurmd ends its HealthCheckProgram after a minute. The recovery goes on without it.
   reply.busy = !recovery_.await(Clock::now() + std::chrono::seconds(30));
   extra_writer_.flush();
-  reply.faults = extra_writer_.faults();
+  reply.faults = boards_.faults();
   return reply;
 }
 

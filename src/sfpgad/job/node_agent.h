@@ -5,8 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "sfpgad/extra_writer.h"
-#include "sfpgad/job/recovery.h"
+#include "sfpgad/job/local_status.h"
 #include "sfpgad/job/running_jobs.h"
 
 namespace sfpga {
@@ -21,7 +20,7 @@ class NodeAgent {
 
   // `node` must have boards in `config`.
   NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,
-            ExtraWriter::Exchange publish);
+            ExtraWriter &extra_writer);
   NodeAgent(const NodeAgent &) = delete;
   NodeAgent &operator=(const NodeAgent &) = delete;
   ~NodeAgent();
@@ -31,7 +30,8 @@ class NodeAgent {
   // Whether the caller may ask for anything at all.
   Status admit(const Caller &caller);
   Result<AgentReply> handle(const AgentRequest &request, Files files, const Caller &caller);
-  ReadingsByBoard readings();
+  ReadingsByBoard readings() { return boards_.readings(); }
+  ExtraSource &extra_source() { return status_; }
 
  private:
   Result<AgentReply> handle_for_root(const AgentRequest &request, Files files, pid_t caller);
@@ -58,7 +58,8 @@ class NodeAgent {
   JobTable jobs_;
   RunningJobs running_;
   Recovery recovery_;
-  ExtraWriter extra_writer_;
+  LocalStatusSource status_;
+  ExtraWriter &extra_writer_;
 };
 
 }  // namespace sfpga

@@ -11,32 +11,30 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// slurmctld cannot call us, so we look at the node's record: soon after a job or a chore, and then
-// ever more seldom. A watcher stands in for other nodes, and so keeps looking. So does a node
-// whose jobs have slots, in case it is set down.
+// The node's record is looked at this soon after a job or a lease.
 constexpr Clock::duration soonest = 200ms;
+// The pause then grows up to one of these. A watcher stands in for other nodes, and so keeps
+// looking. So does a node whose jobs have slots, in case it is set down.
 constexpr Clock::duration when_busy = 1s;
 constexpr Clock::duration as_watcher = 2s;
 constexpr Clock::duration latest = 60s;
-
 constexpr Clock::duration beat_interval = 10s;
-// These take longer than the five seconds within which Slurm saves a job's start.
-constexpr unsigned enough_tellings = 15;
+// This is well over the five seconds within which Slurm saves a job's start.
+constexpr Clock::duration time_to_save = 12s;
 
 }  // namespace
 
 PoolAgent::PoolAgent(const std::string &node, Config config, std::function<Config()> current_config,
-                     Exchange exchange)
+                     ExtraWriter &extra_writer)
     : config_(std::move(config)),
       agent_dir_(agent_dir(config_, node)),
       current_config_(std::move(current_config)),
-      exchange_(std::move(exchange)),
+      extra_writer_(extra_writer),
       work_(node, config_),
       watch_(node, config_, work_) {}
 
 Status PoolAgent::start() {
   TRY(work_.start());
-  thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
   user_watch_ = std::jthread([this](const std::stop_token &stop) { watch_users(stop); });
   return {};
 }
@@ -48,7 +46,7 @@ bool PoolAgent::serves(const AgentRequest &request) {
 Result<AgentReply> PoolAgent::handle(const AgentRequest &request, std::vector<FileDescriptor> files,
                                      pid_t caller) {
   if (request.action == action::expect_leases) {
-    nudge();
+    extra_writer_.look_now(soonest);
     return AgentReply{};
   }
   const ProcessIdentity extern_step = TRY(identify_process(caller));
@@ -56,15 +54,9 @@ Result<AgentReply> PoolAgent::handle(const AgentRequest &request, std::vector<Fi
     const std::scoped_lock lock(mutex_);
     for (const Slot &slot : request.grant.slots) uses_[slot.name] = {extern_step};
   }
-  nudge();
+  extra_writer_.look_now(soonest);
   return work_.prepare(request, std::move(files), extern_step,
                        request.designs.empty() ? config_ : current_config_());
-}
-
-void PoolAgent::nudge() {
-  const std::scoped_lock lock(mutex_);
-  is_nudged_ = true;
-  nudged_.notify_all();
 }
 
 // For the jobs whose epilog does not come, or has failed.
@@ -73,7 +65,8 @@ void PoolAgent::watch_users(const std::stop_token &stop) {
   do {
     log_if_thrown([&] {
       const std::vector<SlotUser> users = slot_users(agent_dir_);
-      if (std::exchange(had_users, !users.empty()) != !users.empty()) nudge();
+      if (std::exchange(had_users, !users.empty()) != !users.empty())
+        extra_writer_.look_now(soonest);
       for (const SlotUser &user : users) {
         if (user.is_stuck || (!is_alive(user.extern_step) && !has_living_step(user.cgroup)))
           release(user);
@@ -87,9 +80,11 @@ void PoolAgent::release(const SlotUser &user) {
   if (!user.is_stuck) log_if_failed(released);
 }
 
-PoolStatus PoolAgent::gather(const std::vector<SlotUser> &users) {
+void PoolAgent::add_to(ExtraUpdate &update) {
+  collect_outcomes();
+  users_ = slot_users(agent_dir_);
   PoolStatus status{watch_.lost(), {}};
-  for (const SlotUser &user : users) {
+  for (const SlotUser &user : users_) {
     for (const Slot &slot : user.is_stuck ? user.slots : std::vector<Slot>{})
       status.stuck.push_back(slot.name);
   }
@@ -100,10 +95,12 @@ PoolStatus PoolAgent::gather(const std::vector<SlotUser> &users) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(uses_, [](const auto &entry) { return !is_alive(entry.second.extern_step); });
   for (const auto &[slot, use] : uses_) {
-    if (use.tellings < enough_tellings && !contains(status.busy, slot)) status.busy.push_back(slot);
+    if (!use.is_known && !contains(status.busy, slot)) status.busy.push_back(slot);
   }
   std::ranges::sort(status.busy);
-  return status;
+  said_busy_ = status.busy;
+  // The first look only finds what an earlier sfpgad had lost.
+  if (has_recalled_) update.pools = std::move(status);
 }
 
 // Also by a job that slurmctld has given up or forgotten.
@@ -115,49 +112,41 @@ bool PoolAgent::is_in_use(const std::string &slot) {
   return uses_.contains(slot) || contains(work_.busy_slots(), slot);
 }
 
-void PoolAgent::run(const std::stop_token &stop) {
-  Clock::duration pause = soonest;
-  while (!stop.stop_requested()) {
-    bool has_changed = false;
-    log_if_thrown([&] { has_changed = exchange(); });
-    const Clock::duration longest = is_busy_ || !attempts_.empty()       ? when_busy
-                                    : watch_.watches_any() || has_users_ ? as_watcher
-                                                                         : latest;
-    pause = has_changed ? soonest : std::min(pause * 3 / 2, longest);
-    std::unique_lock lock(mutex_);
-    nudged_.wait_for(lock, stop, pause, [this] { return is_nudged_; });
-    if (std::exchange(is_nudged_, false)) pause = soonest;
+Clock::duration PoolAgent::take(const Result<NodeRecord> &found) {
+  // Slurm sends a node that is down no order to end its jobs, and their slots go to others.
+  if (found && found->is_down && !users_.empty() &&
+      (!releasing_.valid() || releasing_.wait_for(0s) == std::future_status::ready)) {
+    releasing_ = std::async(std::launch::async, [this, users = users_] {
+      for (const SlotUser &user : users) log_if_thrown([&] { release(user); });
+    });
+  }
+  if (found && !std::exchange(has_recalled_, true)) {
+    watch_.start(found->extra.pools.lost);
+    return soonest;
+  }
+  if (found) note_uses_are_told();
+  if (found && follow_leases(found->extra.leases)) return soonest;
+  if (!said_busy_.empty() || !attempts_.empty()) return when_busy;
+  return watch_.watches_any() || !users_.empty() ? as_watcher : latest;
+}
+
+void PoolAgent::note_uses_are_told() {
+  const std::scoped_lock lock(mutex_);
+  for (auto &[slot, use] : uses_) {
+    if (!contains(said_busy_, slot)) continue;
+    use.first_told = use.first_told.value_or(Clock::now());
+    use.is_known = Clock::now() >= *use.first_told + time_to_save;
   }
 }
 
-// True if there will soon be more to say.
-bool PoolAgent::exchange() {
-  collect_outcomes();
-  const std::vector<SlotUser> users = slot_users(agent_dir_);
-  has_users_ = !users.empty();
-  const PoolStatus status = gather(users);
-  is_busy_ = !status.busy.empty();
-  const Result<NodeStatus> found = exchange_(has_recalled_ ? std::optional(status) : std::nullopt);
-  errors_.note(found);
-  if (!found) return false;
-  // Slurm sends a node that is down no order to end its jobs, and their slots go to others.
-  for (const SlotUser &user : found->is_down ? users : std::vector<SlotUser>{}) release(user);
-  if (!std::exchange(has_recalled_, true)) {
-    watch_.start(found->extra.pools.lost);
-    return true;
-  }
-  {
-    const std::scoped_lock lock(mutex_);
-    for (auto &entry : uses_) entry.second.tellings += is_busy_ ? 1 : 0;
-  }
-
-  const SlotLeases &leases = found->extra.leases;
+// Gives true if there will soon be more to say.
+bool PoolAgent::follow_leases(const SlotLeases &leases) {
   bool has_changed =
       std::erase_if(attempts_, [&leases](const auto &entry) {
         return !entry.second.cleaning.valid() &&
                std::ranges::find(leases, entry.first, &SlotLease::id) == leases.end();
       }) > 0;
-  for (const SlotLease &lease : leases) has_changed = take(lease) || has_changed;
+  for (const SlotLease &lease : leases) has_changed = follow(lease) || has_changed;
   return has_changed;
 }
 
@@ -173,8 +162,8 @@ void PoolAgent::collect_outcomes() {
   }
 }
 
-// True if it has asked or begun.
-bool PoolAgent::take(const SlotLease &lease) {
+// Gives true if it has asked for the lease, or has begun to clean.
+bool PoolAgent::follow(const SlotLease &lease) {
   const auto known = attempts_.find(lease.id);
   if (known != attempts_.end()) {
     Attempt &attempt = known->second;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <functional>
 #include <thread>
 
 #include "slurm/api/reply.h"
@@ -17,8 +18,8 @@ Result<NodeRecord> read_extra(const std::string &node) {
   }));
   if (reply->record_count == 0) return fail("slurmctld knows no node {}", node);
   const std::string text = text_of(reply->node_array->extra);
-  return NodeRecord{text, parse_extra(text).value_or(std::nullopt).value_or(NodeExtra{}),
-                    (reply->node_array->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN};
+  return NodeRecord{parse_extra(text).value_or(std::nullopt).value_or(NodeExtra{}),
+                    (reply->node_array->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN, text};
 }
 
 Status write_extra(const std::string &node, const NodeRecord &record) {
@@ -51,7 +52,7 @@ Result<NodeRecord> change_in_turn(const std::string &node, const Path &agent_dir
   freed.insert(before.extra.local.channels.begin(), before.extra.local.channels.end());
   for (const Channel channel : after.local.channels) freed.erase(channel);
   after.freed = freed;
-  TRY(write_extra(node, {before.text, after}));
+  TRY(write_extra(node, {after, before.is_down, before.text}));
   return before;
 }
 
@@ -63,8 +64,6 @@ bool withholds_more(const NodeExtra &before, const NodeExtra &after) {
          std::ranges::any_of(after.local.faults, is_new) ||
          after.pools.stuck.size() > before.pools.stuck.size();
 }
-
-}  // namespace
 
 Result<NodeRecord> change_extra(const std::string &node, const Path &agent_dir,
                                 const std::function<void(NodeExtra &)> &change) {
@@ -80,15 +79,24 @@ Result<NodeRecord> change_extra(const std::string &node, const Path &agent_dir,
   return before;
 }
 
+}  // namespace
+
+Result<NodeRecord> update_extra(const std::string &node, const Path &agent_dir,
+                                const ExtraUpdate &update) {
+  return change_extra(node, agent_dir, std::bind_front(apply_update, update));
+}
+
+Status add_to_extra(const std::string &node, const Path &agent_dir, const NodeExtra &more) {
+  TRY(change_extra(node, agent_dir, std::bind_front(add_withheld, more)));
+  return {};
+}
+
 Status publish_agent_is_away(const std::string &node, const Path &agent_dir,
                              const Strings &boards) {
-  TRY(change_extra(node, agent_dir, [&boards](NodeExtra &extra) {
-    for (const std::string &board : boards) {
-      if (find_outage(extra.local.faults, board) == nullptr)
-        extra.local.faults.push_back({board, "sfpgad is not running", time(nullptr)});
-    }
-  }));
-  return {};
+  NodeExtra more;
+  for (const std::string &board : boards)
+    more.local.faults.push_back({board, "sfpgad is not running", time(nullptr)});
+  return add_to_extra(node, agent_dir, more);
 }
 
 }  // namespace sfpga::slurm

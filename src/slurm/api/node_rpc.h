@@ -9,25 +9,19 @@
 
 namespace sfpga::slurm {
 
-struct NodeRecord {
-  std::string text;
-  NodeExtra extra;  // Empty also if our key is damaged, which the next write mends.
-  bool is_down = false;
-};
-
 Result<NodeRecord> read_extra(const std::string &node);
-// Puts `extra.health` into `extra.text`. Only an administrator may.
+// Puts `record.extra` into `record.text`, and writes that. It is for an administrator's order.
 Status write_extra(const std::string &node, const NodeRecord &record);
 
-// For the node's own processes, which take turns by a lock in `agent_dir`. Gives the record as it
-// was. Nothing is written if `change` changes nothing.
-//
-// A write from another host can undo this one before slurmctld has seen it. So if it withholds a
-// channel, a unit or a slot, it is repeated until slurmctld has taken it.
-Result<NodeRecord> change_extra(const std::string &node, const Path &agent_dir,
-                                const std::function<void(NodeExtra &)> &change);
+// The rest are for the node's own processes, which take turns by a lock in `agent_dir`. They write
+// nothing if nothing changes.
 
-// For a node whose sfpgad is not running. It takes this back when it starts.
+// This is sfpgad's write. It gives the record as it was before.
+Result<NodeRecord> update_extra(const std::string &node, const Path &agent_dir,
+                                const ExtraUpdate &update);
+// This is the write of any other process. See add_withheld().
+Status add_to_extra(const std::string &node, const Path &agent_dir, const NodeExtra &more);
+// Takes these boards out of service until the node's sfpgad starts.
 Status publish_agent_is_away(const std::string &node, const Path &agent_dir, const Strings &boards);
 
 }  // namespace sfpga::slurm

@@ -19,19 +19,9 @@ struct Node {
   Path agent_dir;
 };
 
-// Gives the findings that the node's record had before. A channel that is listed there stays so
-// while it is `in_use`: Slurm has given up a job that lives.
-Result<LocalStatus> publish(const Node &node, const LocalStatus &local,
-                            const std::set<Channel> &in_use);
-
-// Gives what was there. With no findings, it only reads.
-Result<NodeStatus> exchange_for_pools(const Node &node, const std::optional<PoolStatus> &local);
-
-Status publish_readings(const Node &node, const Readings &readings);
-
-// For an epilog, where sfpgad is away or may be too late: adds these channels and stuck
-// slots. sfpgad takes them back once they are over.
-Status publish_more(const Path &sfpgad, const Node &node, const NodeExtra &more);
+// These two are those of node_rpc.h. The second is for an epilog, which names sfpgad's program.
+Result<NodeRecord> update_extra(const Node &node, const ExtraUpdate &update);
+Status add_to_extra(const Path &sfpgad, const Node &node, const NodeExtra &more);
 
 // The child's side.
 int serve();

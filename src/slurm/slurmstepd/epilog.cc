@@ -19,13 +19,13 @@ using namespace std::chrono_literals;
 // A slurmctld that is away gives nothing out, so waiting for it holds up no job.
 Status withhold(std::uint32_t job_id, const reporter::Node &node, const NodeExtra &more) {
   const auto give_up = Clock::now() + 30min;
-  Status published = reporter::publish_more(SFPGAD_PATH, node, more);
+  Status published = reporter::add_to_extra(SFPGAD_PATH, node, more);
   if (!published) {
     log_error(fmt::format("job {}: cannot tell slurmctld what it has left, and tries again: {}",
                           job_id, published.error().message));
   }
   while (!published && Clock::now() < give_up && pause_for(1s, {}))
-    published = reporter::publish_more(SFPGAD_PATH, node, more);
+    published = reporter::add_to_extra(SFPGAD_PATH, node, more);
   return published;
 }
 
