@@ -109,7 +109,7 @@ libslurmapi_la_SOURCES = \
 
 libsfpgad_la_LIBADD = libbackend.la libfabric.la $(ACL_LIBS)
 libsfpgad_la_SOURCES = \
-	src/sfpgad/extra_writer.cc src/sfpgad/server.cc \
+	src/sfpgad/extra_writer.cc src/sfpgad/handlers.cc src/sfpgad/server.cc \
 	src/sfpgad/board/board_health.cc src/sfpgad/board/cleaner.cc \
 	src/sfpgad/board/device_access.cc src/sfpgad/board/device_files.cc \
 	src/sfpgad/board/device_node.cc src/sfpgad/board/ledger.cc src/sfpgad/board/local_board.cc \
@@ -120,7 +120,7 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/hardware/staging.cc src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
 	src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc src/sfpgad/job/job_work.cc \
 	src/sfpgad/job/local_status.cc src/sfpgad/job/node_agent.cc src/sfpgad/job/recovery.cc \
-	src/sfpgad/job/rewiring.cc src/sfpgad/job/running_jobs.cc \
+	src/sfpgad/job/running_jobs.cc \
 	src/sfpgad/pool/pool_agent.cc src/sfpgad/pool/pool_watch.cc \
 	src/sfpgad/pool/slot_release.cc src/sfpgad/pool/slot_work.cc
 

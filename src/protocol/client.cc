@@ -69,11 +69,9 @@ Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request
 Inventory newest_inventory(const Path &agent_dir, const Inventory &known) {
   if (Inventory inventory = published_inventory(agent_dir, known); is_current(inventory))
     return inventory;
-  AgentRequest request;
-  request.action = action::inventory;
   // slurmd gives up on a step that takes long to start.
-  static_cast<void>(
-      call_agent(agent_dir, request, {std::chrono::seconds(0), std::chrono::seconds(4), {}}));
+  static_cast<void>(call_agent(agent_dir, AgentRequest::inventory(),
+                               {std::chrono::seconds(0), std::chrono::seconds(4), {}}));
   return published_inventory(agent_dir, known);
 }
 

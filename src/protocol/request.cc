@@ -20,6 +20,79 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentReply, error, units, load_m
 
 constexpr unsigned protocol_version = 1;
 
+AgentRequest AgentRequest::health(bool is_routine) {
+  return {is_routine ? action::routine_health : action::health};
+}
+
+AgentRequest AgentRequest::exercise(const std::string &unit, const Designs &designs) {
+  return {.action = action::exercise, .units = {unit}, .designs = designs};
+}
+
+AgentRequest AgentRequest::claim(const Allocation &allocation, const std::string &node,
+                                 std::uint32_t uid) {
+  return {.action = action::claim,
+          .job = allocation.job,
+          .uid = uid,
+          .units = allocation.units.at(node),
+          .yields_to_cleaning = allocation.cleaning_wait_s.contains(node)};
+}
+
+AgentRequest AgentRequest::prepare(const Allocation &allocation, const std::string &node,
+                                   std::uint32_t uid, const Designs &designs) {
+  return {.action = action::prepare,
+          .job = allocation.job,
+          .uid = uid,
+          .units = allocation.units.at(node),
+          .designs = designs,
+          .may_bring_designs = allocation.may_bring_designs,
+          .channel = allocation.channel,
+          .network = allocation.network,
+          .always_loads = allocation.always_loads};
+}
+
+AgentRequest AgentRequest::review(std::uint32_t job_id) { return {action::review, {job_id}}; }
+
+AgentRequest AgentRequest::release(std::uint32_t job_id, const Strings &given) {
+  return {.action = action::release, .job = {job_id}, .units = given};
+}
+
+AgentRequest AgentRequest::prepare_slots(const Allocation &allocation, std::uint32_t uid,
+                                         const Designs &designs) {
+  SlotGrant grant = allocation.remote;
+  grant.designs.clear();
+  grant.nodes.clear();
+  return {.action = action::prepare_slots,
+          .job = allocation.job,
+          .uid = uid,
+          .designs = designs,
+          .grant = grant};
+}
+
+AgentRequest AgentRequest::load(const Strings &units, const Designs &designs) {
+  return {.action = action::load, .units = units, .designs = designs};
+}
+
+AgentRequest AgentRequest::reset(const Strings &units) {
+  return {.action = action::reset, .units = units};
+}
+
+AgentRequest AgentRequest::run(const Strings &units, const Strings &words) {
+  return {.action = action::run, .units = units, .words = words};
+}
+
+AgentRequest AgentRequest::rewire(const RewiringPhase &phase) {
+  return {.action = action::rewire,
+          .words = {phase.phase, std::to_string(phase.token), phase.spec}};
+}
+
+Result<RewiringPhase> AgentRequest::rewiring_phase() const {
+  const auto token = words.size() == 3 ? parse_unsigned(words[1]) : std::nullopt;
+  if (!token ||
+      !contains(Strings{rewiring::check, rewiring::disconnect, rewiring::connect}, words[0]))
+    return fail("the request is damaged");
+  return RewiringPhase{words[0], *token, words[2]};
+}
+
 std::string encode_request(const AgentRequest &request) {
   return encode_document(protocol_version, request);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What is asked of sfpgad: one request and one reply on each connection.
+// What is asked of sfpgad: one request and one reply on each connection. sfpgad/handlers.cc says
+// who may ask for what.
 #pragma once
 
 #include <cstdint>
@@ -16,67 +17,95 @@
 
 namespace sfpga {
 
-// With a request's designs come their user_files(), as open files.
+// These are the requests' names as they are sent.
 namespace action {
-// Look for the boards, create missing device nodes, and publish the inventory.
-inline const std::string inventory = "inventory";
-// Reserve a job's units, and close those that are not clean. It does not wait for the hardware.
-inline const std::string claim = "claim";
-// Claim, clean and load a job's units.
-inline const std::string prepare = "prepare";
-// Take back the units of a job, named by its id. They are cleaned after the reply, and so are
-// `units`, which it may never have claimed.
-inline const std::string release = "release";
-// Load, read back, reset and clean one unit that no job has.
-inline const std::string exercise = "exercise";
-// Read back the units of a job, named by its id alone, and tell slurmctld of what it has loaded.
-inline const std::string review = "review";
-// Probe every board, try to recover the units that are unhealthy, and tell those that still are.
-inline const std::string health = "health";
-// The same, when no person has asked for it.
-inline const std::string routine_health = "routine_health";
-// Clean and load the slots of `grant`, for all the job's nodes.
-inline const std::string prepare_slots = "prepare_slots";
-// A job that had those prepared here has ended, so a chore is to be expected.
-inline const std::string expect_leases = "expect_chores";
-// Only answer.
 inline const std::string ping = "ping";
-
-// All the above are for root. The rest are for a process of a job, which is known from the kernel
-// and not from the request. No units means all that the job has here.
+inline const std::string inventory = "inventory";
+inline const std::string health = "health";
+inline const std::string routine_health = "routine_health";
+inline const std::string exercise = "exercise";
+inline const std::string claim = "claim";
+inline const std::string prepare = "prepare";
+inline const std::string review = "review";
+inline const std::string release = "release";
+inline const std::string prepare_slots = "prepare_slots";
+inline const std::string expect_leases = "expect_chores";
+inline const std::string describe = "describe";
 inline const std::string load = "load";
 inline const std::string reset = "reset";
-// Run one of the site's actions.
 inline const std::string run = "run";
-// One of the phases of `sfpga links set`.
 inline const std::string rewire = "rewire";
-// Only tell the units and the channel.
-inline const std::string describe = "describe";
 }  // namespace action
 
-// Each is done on all of a job's nodes before the next, as a switch may refuse a new link whose
-// other end still has its old one. Of two rewirings at once, that with the higher token goes on.
+// Each phase is done on all of a job's nodes before the next, as a switch may refuse a new link
+// whose other end still has its old one.
 namespace rewiring {
 inline const std::string check = "check";
 inline const std::string disconnect = "disconnect";
 inline const std::string connect = "connect";
 }  // namespace rewiring
 
+struct RewiringPhase {
+  std::string phase;
+  // The phases of one rewiring share this. Of two rewirings at once, that with the higher goes on.
+  std::uint64_t token = 0;
+  std::string spec;
+};
+
+// All requests have this one form on the wire, and are made by the functions here. With a request's
+// designs come their user_files(), as open files.
 struct AgentRequest {
   std::string action;
-  JobRun job;
+  JobRun job = {};
   std::uint32_t uid = 0;
-  Strings units;
-  Designs designs;
+  Strings units = {};
+  Designs designs = {};
   bool may_bring_designs = false;
   Channel channel = no_channel;
-  // For `run`: the action's name, and its argument if it has one. For `rewire`: the phase, a token
-  // that the phases of one rewiring share, and the spec.
   Strings words = {};
   Network network = {};
   bool always_loads = false;
-  bool yields_to_cleaning = false;  // For a claim: it is busy until the units are clean.
-  SlotGrant grant = {};             // Its designs are in `designs`.
+  bool yields_to_cleaning = false;
+  SlotGrant grant = {};
+
+  static AgentRequest ping() { return {action::ping}; }
+  // Looks for the boards, creates missing device nodes, and publishes the inventory.
+  static AgentRequest inventory() { return {action::inventory}; }
+  // Probes every board, tries to recover the units that are unhealthy, and tells those that still
+  // are. It `is_routine` when no person has asked for it.
+  static AgentRequest health(bool is_routine);
+  // Loads, reads back, resets and cleans one unit that no job has.
+  static AgentRequest exercise(const std::string &unit, const Designs &designs);
+
+  // Reserves a job's units, and closes those that are not clean. It does not wait for the hardware.
+  static AgentRequest claim(const Allocation &allocation, const std::string &node,
+                            std::uint32_t uid);
+  // Claims, cleans, loads and connects a job's units.
+  static AgentRequest prepare(const Allocation &allocation, const std::string &node,
+                              std::uint32_t uid, const Designs &designs);
+  // Reads a job's units back, and tells slurmctld what the job has loaded.
+  static AgentRequest review(std::uint32_t job_id);
+  // Takes a job's units back. They are cleaned after the reply, and so are those that it was
+  // `given` and may never have claimed.
+  static AgentRequest release(std::uint32_t job_id, const Strings &given = {});
+
+  // Cleans and loads a job's slots, for all its nodes.
+  static AgentRequest prepare_slots(const Allocation &allocation, std::uint32_t uid,
+                                    const Designs &designs);
+  // Says that a job with slots has ended here, so that slurmctld will soon offer leases.
+  static AgentRequest expect_leases() { return {action::expect_leases}; }
+
+  // The rest are for a process of a job, which sfpgad knows from the kernel and not from the
+  // request. No units stand for all that the job has on the node.
+
+  // Tells the job's units and its channel.
+  static AgentRequest describe() { return {action::describe}; }
+  static AgentRequest load(const Strings &units, const Designs &designs);
+  static AgentRequest reset(const Strings &units);
+  // Runs a site's action. `words` are its name, and its argument if it has one.
+  static AgentRequest run(const Strings &units, const Strings &words);
+  static AgentRequest rewire(const RewiringPhase &phase);
+  Result<RewiringPhase> rewiring_phase() const;
 };
 
 namespace step_outcome {
@@ -94,25 +123,36 @@ struct ExerciseStep {
 
 struct AgentReply {
   std::string error;
+  Cause cause = Cause::unspecified;
+  std::string failed_unit;
+
+  // For `claim`, a job that is still alive holds some of the units. For `health`, the recovery goes
+  // on. For `rewire`, another rewiring has overtaken this one. For `release`, slurmctld has yet to
+  // hear that the channel is left up.
+  bool busy = false;
+  // These two are for a claim that is busy.
+  bool is_own_work = false;  // Only sfpgad itself is in the way.
+  Strings cleaning;          // The claim has yielded to the cleaning of these units.
+
   std::vector<PreparedUnit> units;
   std::uint64_t load_ms = 0;
-  // For a claim: a job that is still alive holds some of the units. For health: recovery goes on.
-  // For `rewire`: another has overtaken it. For `release`: slurmctld has yet to hear that the
-  // channel is left up.
-  bool busy = false;
-  std::vector<ExerciseStep> steps;
-  std::vector<RecordedDesign> holds;  // For each unit that was prepared.
+  std::vector<RecordedDesign> holds;  // There is one for each unit that was prepared.
+  Strings reused;                     // These units held their design already.
   Channel channel = no_channel;
-  std::string output;                // Of an action.
-  Cause cause = Cause::unspecified;  // Of the error.
-  bool is_own_work = false;  // For a claim that is busy: only the agent itself is in the way.
-  Outages faults;
   // For `rewire`, these two are as they were before it.
   Network network;
   std::uint64_t rewiring = 0;
-  Strings reused;           // The units that held their design already.
-  Strings cleaning;         // For a claim that has yielded.
-  std::string failed_unit;  // Of the error.
+
+  std::string output;  // A site's action has printed this.
+  std::vector<ExerciseStep> steps;
+  Outages faults;
+};
+
+// This is one request as sfpgad has received it.
+struct Call {
+  AgentRequest request;
+  std::vector<FileDescriptor> files;
+  Caller caller;
 };
 
 std::string encode_request(const AgentRequest &request);

@@ -30,12 +30,11 @@ Result<Strings> nodes_here(const Options &options, const Config &config) {
 
 Result<AgentReply> check_node(const Config &config, const std::string &node, bool is_routine) {
   const Progress progress("probing the boards of " + node);
-  AgentRequest request;
-  request.action = action::ping;
   // Together within the minute that slurmd gives.
-  Result<AgentReply> reply = call_agent(agent_dir(config, node), request, {5s, 10s, {}});
-  request.action = is_routine ? action::routine_health : action::health;
-  if (reply) reply = call_agent(agent_dir(config, node), request, {0s, 40s, {}});
+  Result<AgentReply> reply =
+      call_agent(agent_dir(config, node), AgentRequest::ping(), {5s, 10s, {}});
+  if (reply)
+    reply = call_agent(agent_dir(config, node), AgentRequest::health(is_routine), {0s, 40s, {}});
   if (reply || reply.error().cause != Cause::no_agent) return reply;
   // A name that was given by hand may be another host's.
   if (!is_folder(agent_dir(config, node))) return reply;

@@ -23,7 +23,7 @@ class ConnectionQuota {
  public:
   explicit ConnectionQuota(uid_t user) : user_(user) {
     const std::scoped_lock lock(mutex);
-    is_granted_ = ++taken[user_] <= most_seats || user_ == 0;
+    is_granted_ = ++taken[user_] <= most_connections || user_ == 0;
   }
   ConnectionQuota(const ConnectionQuota &) = delete;
   ConnectionQuota &operator=(const ConnectionQuota &) = delete;
@@ -34,11 +34,11 @@ class ConnectionQuota {
 
   Status check() const {
     if (is_granted_) return {};
-    return fail("you have {} requests under way on this node already", most_seats);
+    return fail("you have {} requests under way on this node already", most_connections);
   }
 
  private:
-  static constexpr unsigned most_seats = 64;
+  static constexpr unsigned most_connections = 64;
   static inline std::mutex mutex;
   static inline std::map<uid_t, unsigned> taken;
 
@@ -47,22 +47,14 @@ class ConnectionQuota {
 };
 
 Result<AgentReply> answer(int connection, const Caller &caller, Agents &agents) {
-  const ConnectionQuota seat(caller.uid);
-  TRY(seat.check());
-  if (agents.boards) TRY(agents.boards->admit(caller));
-  if (!agents.boards && caller.uid != 0) return fail("this node has no boards of its own");
+  const ConnectionQuota quota(caller.uid);
+  TRY(quota.check());
+  TRY(admit(caller, agents));
   if (!wait_readable(connection, Clock::now() + std::chrono::seconds(30))) {
     return fail("process {} sent no request", caller.pid);
   }
   Message message = TRY(receive_message(connection));
-  const AgentRequest request = TRY(decode_request(message.text));
-  if (PoolAgent::serves(request) && caller.uid == 0) {
-    if (agents.pools) return agents.pools->handle(request, std::move(message.files), caller.pid);
-    return due_to(Cause::node, fail("sfpgad knows of no pool that this node reaches; restart it"));
-  }
-  if (agents.boards) return agents.boards->handle(request, std::move(message.files), caller);
-  if (request.action == action::ping) return AgentReply{};
-  return due_to(Cause::node, fail("sfpgad knows of no boards in this node; restart it"));
+  return handle({TRY(decode_request(message.text)), std::move(message.files), caller}, agents);
 }
 
 void serve_connection(const FileDescriptor &connection, Agents &agents) try {

@@ -2,17 +2,10 @@
 // The agent's socket.
 #pragma once
 
-#include "sfpgad/job/node_agent.h"
-#include "sfpgad/pool/pool_agent.h"
+#include "sfpgad/handlers.h"
 #include "util/file.h"
 
 namespace sfpga {
-
-// A node has either, or both.
-struct Agents {
-  std::optional<NodeAgent> boards;
-  std::optional<PoolAgent> pools;
-};
 
 // Fails if another agent serves this folder. The lock lasts as long as the descriptor.
 Result<FileDescriptor> lock_agent_dir(const Path &dir);

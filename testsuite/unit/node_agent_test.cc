@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The agent with its real workers, on an emulated board of two regions. So that this needs no root,
 // each device node is a link to /dev/null, which no test here denies to anything.
-#include "sfpgad/job/node_agent.h"
-
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +9,7 @@
 #include "bitstream/digest.h"
 #include "bitstream/resolve.h"
 #include "fixtures.h"
+#include "sfpgad/handlers.h"
 
 namespace sfpga::test {
 namespace {
@@ -40,17 +39,25 @@ Config emulated_node() {
                                     std::filesystem::current_path().native())));
 }
 
+Allocation allocation_of(std::uint32_t job, const Strings &units) {
+  return {.job = {job, 1}, .units = {{"n1", units}}};
+}
+
 class TestNode {
  public:
   TestNode() { restart(); }
 
   void restart() {
     extra_thread_ = {};
-    agent_.emplace(
+    agents_.boards.emplace(
         "n1", config_, [this] { return config_; }, [](const NodeReport &) { return Status{}; },
         extra_writer_);
-    value_of(agent_->start());
-    extra_thread_ = extra_writer_.start({&agent_->extra_source()});
+    value_of(agents_.boards->start());
+    extra_thread_ = extra_writer_.start({&agents_.boards->extra_source()});
+  }
+
+  Result<AgentReply> ask(const AgentRequest &request, uid_t caller = 0) {
+    return handle({request, {}, {getpid(), caller}}, agents_);
   }
 
   Designs resolve(std::string_view option) const {
@@ -62,31 +69,30 @@ class TestNode {
     std::vector<FileDescriptor> files;
     for (const std::string &path : user_files(designs))
       files.push_back(value_of(open_regular_file(path)));
-    return agent_->handle({action::prepare, {job, 1}, getuid(), units, designs}, std::move(files),
-                          {extern_step, 0});
+    return handle({AgentRequest::prepare(allocation_of(job, units), "n1", getuid(), designs),
+                   std::move(files),
+                   {extern_step, 0}},
+                  agents_);
   }
 
   bool is_busy_for(std::uint32_t job, const Strings &units) {
-    return value_of(agent_->handle({action::claim, {job, 1}, 0, units, {}}, {}, {getpid(), 0}))
-        .busy;
+    return value_of(ask(AgentRequest::claim(allocation_of(job, units), "n1", 0))).busy;
   }
 
   // Tries to recover, and gives the units that stay unhealthy.
   Strings unhealthy() {
     Strings units;
-    const auto reply = agent_->handle({action::health, {}, 0, {}, {}}, {}, {getpid(), 0});
+    const auto reply = ask(AgentRequest::health(false));
     for (const Outage &fault : value_of(reply).faults) units.push_back(fault.unit);
     return units;
   }
 
-  void release(std::uint32_t job) {
-    value_of(agent_->handle({action::release, {job, 0}, 0, {}, {}}, {}, {getpid(), 0}));
-  }
+  void release(std::uint32_t job) { value_of(ask(AgentRequest::release(job))); }
 
  private:
   Config config_ = emulated_node();
   ExtraWriter extra_writer_{[](const ExtraUpdate &) { return NodeRecord{}; }};
-  std::optional<NodeAgent> agent_;
+  Agents agents_;
   std::jthread extra_thread_;
 };
 
@@ -231,6 +237,23 @@ TEST(a_board_that_is_not_found_fails_its_jobs_by_name) {
   node.restart();
   expect_error(node.prepare(1, {"b0r0"}), "board b0 at 0000:3b:00.0");
   expect_error(node.prepare(2, {"b7"}), "no unit 'b7'");
+}
+
+TEST(a_user_can_ask_for_nothing_that_is_roots) {
+  TestNode node;
+  const Allocation job = allocation_of(1, {"b0"});
+  for (const AgentRequest &request :
+       {AgentRequest::ping(), AgentRequest::inventory(), AgentRequest::health(false),
+        AgentRequest::health(true), AgentRequest::exercise("b0", {}),
+        AgentRequest::claim(job, "n1", 0), AgentRequest::prepare(job, "n1", 0, {}),
+        AgentRequest::review(1), AgentRequest::release(1), AgentRequest::prepare_slots(job, 0, {}),
+        AgentRequest::expect_leases(), AgentRequest{"unheard of"}})
+    expect_error(node.ask(request, 1000), "only root may ask");
+  for (const AgentRequest &request :
+       {AgentRequest::describe(), AgentRequest::load({}, {}), AgentRequest::reset({}),
+        AgentRequest::run({}, {}), AgentRequest::rewire({})})
+    expect_error(node.ask(request, 1000), "this process is in no job");
+  expect_eq(events(), "");
 }
 
 // Without its cleaner's thread, the board is cleaned only as a job starts.

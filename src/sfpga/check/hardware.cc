@@ -47,7 +47,7 @@ Result<int> check_hardware(const Options &options, const std::string &unit_name,
   if (!offline) TRY(check_is_drained(node.name, unit_name));
   const Designs designs = TRY(choose_design(node, *unit, design));
   const AgentReply reply = TRY(with_progress("loading, resetting and cleaning " + unit_name, [&] {
-    return ask_local_agent(node, action::exercise, {unit_name}, designs);
+    return ask_local_agent(node, AgentRequest::exercise(unit_name, designs));
   }));
 
   bool ok = true;

@@ -13,11 +13,7 @@ namespace {
 
 Result<Strings> agent_problems(const Config &config, const std::string &node, Strings &warnings) {
   const Path dir = agent_dir(config, node);
-  if (geteuid() == 0) {
-    AgentRequest ping;
-    ping.action = action::ping;
-    TRY(call_agent(dir, ping, {}));
-  }
+  if (geteuid() == 0) TRY(call_agent(dir, AgentRequest::ping(), {}));
   if (config.layout_of(node) == nullptr) return Strings{};
   const Inventory inventory = TRY(
       read_inventory(inventory_file(dir), unprobed_inventory(config.layout_of(node)->boards())));

@@ -58,7 +58,7 @@ void print_binds(const Strings &ours, const Path &state_dir) {
 
 Result<int> env(const Options &options, const Container &container) {
   const LocalNode node = TRY(node_of_job(options));
-  const AgentReply reply = TRY(ask_local_agent(node, action::describe, {}, {}));
+  const AgentReply reply = TRY(ask_local_agent(node, AgentRequest::describe()));
   const std::vector<PreparedUnit> units = own_units(reply.units);
   Variables variables = variables_for(units, reply.channel, local_rank());
   add_links(reply.network, node.name, units, variables);

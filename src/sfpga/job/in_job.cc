@@ -16,7 +16,7 @@ Result<Strings> chosen_units(const LocalNode &node, const UnitChoice &choice) {
   if (choice.all || !choice.units.empty()) return choice.units;
   Strings open;
   for (const PreparedUnit &unit :
-       own_units(TRY(ask_local_agent(node, action::describe, {}, {})).units)) {
+       own_units(TRY(ask_local_agent(node, AgentRequest::describe())).units)) {
     if (!unit.devices.empty()) open.push_back(unit.name);
   }
   if (!open.empty()) return open;
@@ -50,8 +50,9 @@ Result<Json> change_here(const Options &options, const std::string &action,
   const Strings chosen = TRY(chosen_units(node, choice));
   const AgentReply reply = TRY(with_progress(doing(action, designs), [&]() -> Result<AgentReply> {
     return ask_local_agent(
-        node, action, chosen,
-        action == action::load ? TRY(resolve_designs(designs, node.config)) : Designs{});
+        node, action == action::load
+                  ? AgentRequest::load(chosen, TRY(resolve_designs(designs, node.config)))
+                  : AgentRequest::reset(chosen));
   }));
   Json units = Json::array();
   for (const PreparedUnit &unit : reply.units) {
@@ -127,7 +128,7 @@ Result<int> run_action(const Options &options, const Strings &words, const UnitC
   TRY(check_action_spelling(node.config.actions, words));
   const Strings chosen = TRY(chosen_units(node, choice));
   const AgentReply reply = TRY(with_progress("running " + join(words, " "), [&] {
-    return ask_local_agent(node, action::run, chosen, {}, words);
+    return ask_local_agent(node, AgentRequest::run(chosen, words));
   }));
   Strings units;
   for (const PreparedUnit &unit : reply.units) {

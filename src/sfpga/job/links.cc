@@ -80,11 +80,11 @@ Result<int> set_links(const Options &options, const Strings &specs, std::size_t 
 
 // The spec comes after a '=', since it can be empty. Errors are printed once, by set_links().
 Result<int> rewire_here(const Options &options, const Strings &words) {
-  if (words.size() != 3 || !words[2].starts_with('=')) return fail("use 'sfpga links set'");
+  const auto token = words.size() == 3 ? parse_unsigned(words[1]) : std::nullopt;
+  if (!token || !words[2].starts_with('=')) return fail("use 'sfpga links set'");
   const LocalNode node = TRY(node_of_job(options));
   const std::string spec = words[2].substr(1);
-  Result<AgentReply> reply =
-      ask_local_agent(node, action::rewire, {}, {}, {words[0], words[1], spec});
+  Result<AgentReply> reply = ask_local_agent(node, AgentRequest::rewire({words[0], *token, spec}));
   Json answer{{"node", node.name}};
   if (reply) answer.update({{"token", reply->rewiring}, {"overtaken", reply->busy}});
   if (!reply) {

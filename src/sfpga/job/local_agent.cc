@@ -26,7 +26,7 @@ Result<LocalNode> node_of_job(const Options &options) {
   for (const Path &dir : list_folder(node.config.run_dir)) {
     LocalNode other{node.config, dir.filename()};
     if (node.config.layout_of(other.name) != nullptr &&
-        call_agent(dir, {action::describe, {}, 0, {}, {}}, {}))
+        call_agent(dir, AgentRequest::describe(), {}))
       return other;
   }
   return fail(
@@ -50,22 +50,19 @@ std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units) {
   return units;
 }
 
-Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &action,
-                                   const Strings &units, const Designs &designs,
-                                   const Strings &words) {
-  TRY(encode_designs(designs));  // For its limits.
+Result<AgentReply> ask_local_agent(const LocalNode &node, const AgentRequest &request) {
+  TRY(encode_designs(request.designs));  // For its limits.
   std::vector<FileDescriptor> files;
   std::vector<int> numbers;
-  for (const std::string &path : user_files(designs)) {
+  for (const std::string &path : user_files(request.designs)) {
     numbers.push_back(files.emplace_back(TRY(open_regular_file(path))).get());
   }
   // A check loads once and cleans up to three times.
   const std::chrono::seconds longest(3 * longest_wait_s(node.config, node.layout()));
   // An action is not asked for twice, since it may not be safe to repeat.
-  const bool is_repeated = action != action::exercise && action != action::run;
+  const bool is_repeated = request.action != action::exercise && request.action != action::run;
   const Timeouts timeouts{std::chrono::seconds(is_repeated ? 30 : 0), longest, {}};
-  return call_agent(agent_dir(node.config, node.name),
-                    {action, {}, 0, units, designs, false, no_channel, words}, timeouts, numbers);
+  return call_agent(agent_dir(node.config, node.name), request, timeouts, numbers);
 }
 
 }  // namespace sfpga::cli

@@ -32,9 +32,7 @@ std::optional<std::string> variable(const char *name);
 std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units);
 
 // Opens the designs' files with our own rights, sends them along, and waits for the hardware.
-Result<AgentReply> ask_local_agent(const LocalNode &node, const std::string &action,
-                                   const Strings &units, const Designs &designs,
-                                   const Strings &words = {});
+Result<AgentReply> ask_local_agent(const LocalNode &node, const AgentRequest &request);
 
 // Gives the `units` of all their JSON reports. A node that fails says why on standard error.
 // `only` is a component of a heterogeneous job.

@@ -62,58 +62,50 @@ Status NodeAgent::start() {
   return {};
 }
 
-Status NodeAgent::admit(const Caller &caller) {
-  if (caller.uid != 0) TRY(jobs_.job_of(caller));
+Status NodeAgent::check_is_in_a_job(const Caller &caller) {
+  TRY(jobs_.job_of(caller));
   return {};
 }
 
-Result<AgentReply> NodeAgent::handle(const AgentRequest &request, Files files,
-                                     const Caller &caller) {
-  const bool is_for_job =
-      contains(Strings{action::load, action::reset, action::run, action::rewire, action::describe},
-               request.action);
-  if (!is_for_job && caller.uid != 0)
-    return fail("only root may ask for {}", quote(request.action));
-  auto reply = is_for_job ? running_.serve(request, std::move(files), caller)
-                          : handle_for_root(request, std::move(files), caller.pid);
-  // A job's units stay its own until its epilog. If that has run already, files may be left.
-  if (!reply && !request.designs.empty()) jobs_.remove_unowned_files();
-  return reply;
-}
-
-Result<AgentReply> NodeAgent::handle_for_root(const AgentRequest &request, Files files,
-                                              pid_t caller) {
-  if (request.action == action::health || request.action == action::routine_health)
-    return check_health(request.action == action::routine_health);
-  if (request.action == action::exercise) return exercise_unit(request, std::move(files), caller);
-  if (request.action == action::claim || request.action == action::prepare) {
-    auto reply = request.action == action::claim ? as_node_fault(claim(request, caller))
-                                                 : prepare(request, std::move(files), caller);
-    if (!reply) log_line("job {}: failed to start", request.job.id);
-    // Before the job ends, or the next would be given the same unit.
-    if (!reply && (reply.error().cause != Cause::unspecified || !boards_.faults().empty()))
-      extra_writer_.flush();
-    return reply;
-  }
-  if (request.action == action::release) {
-    log_line("job {}: ended", request.job.id);
-    jobs_.release(request.job.id, boards_.find_units(request.units).value_or(std::vector<Unit>{}));
-    // Before the epilog ends, or the next job could be given the channel.
-    AgentReply reply;
-    reply.busy = !channels_.await_end(request.job.id) && !extra_writer_.flush();
-    return reply;
-  }
-  if (request.action == action::review) {
-    running_.review(request.job.id);
-  } else if (request.action == action::inventory) {
-    TRY(boards_.publish_inventory());
-  } else if (request.action != action::ping) {
-    return fail("sfpgad does not know the request {}", quote(request.action));
-  }
+Result<AgentReply> NodeAgent::inventory(Call & /*call*/) {
+  TRY(boards_.publish_inventory());
   return AgentReply{};
 }
 
-Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
+Result<AgentReply> NodeAgent::claim(Call &call) {
+  return note_start(call.request.job, as_node_fault(try_claim(call.request, call.caller.pid)));
+}
+
+Result<AgentReply> NodeAgent::prepare(Call &call) {
+  return note_start(call.request.job,
+                    try_prepare(call.request, std::move(call.files), call.caller.pid));
+}
+
+Result<AgentReply> NodeAgent::note_start(const JobRun &job, Result<AgentReply> reply) {
+  if (reply) return reply;
+  log_line("job {}: failed to start", job.id);
+  // slurmctld must hear of a fault before the job ends, or the next would be given the same unit.
+  if (reply.error().cause != Cause::unspecified || !boards_.faults().empty()) extra_writer_.flush();
+  return reply;
+}
+
+Result<AgentReply> NodeAgent::review(Call &call) {
+  running_.review(call.request.job.id);
+  return AgentReply{};
+}
+
+Result<AgentReply> NodeAgent::release(Call &call) {
+  const std::uint32_t job_id = call.request.job.id;
+  log_line("job {}: ended", job_id);
+  jobs_.release(job_id, boards_.find_units(call.request.units).value_or(std::vector<Unit>{}));
+  // slurmctld must hear of a channel that is left up before the epilog ends, or the next job could
+  // be given it.
+  AgentReply reply;
+  reply.busy = !channels_.await_end(job_id) && !extra_writer_.flush();
+  return reply;
+}
+
+Result<AgentReply> NodeAgent::try_claim(const AgentRequest &request, pid_t caller) {
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
   AgentReply reply;
   for (const Unit &unit : request.yields_to_cleaning ? units : std::vector<Unit>{}) {
@@ -137,7 +129,7 @@ Result<AgentReply> NodeAgent::claim(const AgentRequest &request, pid_t caller) {
   return reply;
 }
 
-Result<AgentReply> NodeAgent::prepare(const AgentRequest &request, Files files, pid_t caller) {
+Result<AgentReply> NodeAgent::try_prepare(const AgentRequest &request, Files files, pid_t caller) {
   const std::vector<Unit> units = TRY(as_node_fault(boards_.find_units(request.units)));
   const ProcessIdentity extern_step = TRY(identify_process(caller));
   TRY(as_node_fault(jobs_.claim(units, {request.job, extern_step, request.uid})));
@@ -236,9 +228,9 @@ Status NodeAgent::connect(const JobState &state) {
   return connected;
 }
 
-Result<AgentReply> NodeAgent::check_health(bool is_routine) {
+Result<AgentReply> NodeAgent::health(Call &call) {
   jobs_.release_ended_jobs();
-  recovery_.start({is_routine, {}});
+  recovery_.start({call.request.action == action::routine_health, {}});
   AgentReply reply;
   // slurmd ends its HealthCheckProgram after a minute. The recovery goes on without it.
   reply.busy = !recovery_.await(Clock::now() + std::chrono::seconds(30));
@@ -247,8 +239,9 @@ Result<AgentReply> NodeAgent::check_health(bool is_routine) {
   return reply;
 }
 
-Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, Files files,
-                                            pid_t caller) {
+Result<AgentReply> NodeAgent::exercise(Call &call) {
+  const AgentRequest &request = call.request;
+  const pid_t caller = call.caller.pid;
   if (request.units.size() != 1) return fail("name one unit");
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
   const JobRun internal_job = internal_job_for(caller);
@@ -256,9 +249,9 @@ Result<AgentReply> NodeAgent::exercise_unit(const AgentRequest &request, Files f
   log_line("job {}: stands for a check of {}", internal_job.id, units[0].name);
   LocalBoard &board = boards_.of(units[0]);
   JobWork work(boards_, jobs_, fresh_state(internal_job, request));
-  const auto staged = work.stage(units, request.designs, std::move(files), current_config_());
+  const auto staged = work.stage(units, request.designs, std::move(call.files), current_config_());
   AgentReply reply;
-  if (staged) reply.steps = exercise(work, board, units[0], *staged);
+  if (staged) reply.steps = sfpga::exercise(work, board, units[0], *staged);
   if (!staged) board.states().withdraw(units[0].part, internal_job);
   jobs_.release(internal_job.id);
   TRY(staged);

@@ -27,16 +27,28 @@ class NodeAgent {
 
   // Publishes the inventory, and takes back the units of jobs that ended while no agent ran.
   Status start();
-  // Whether the caller may ask for anything at all.
-  Status admit(const Caller &caller);
-  Result<AgentReply> handle(const AgentRequest &request, Files files, const Caller &caller);
+  Status check_is_in_a_job(const Caller &caller);
+  RunningJobs &running_jobs() { return running_; }
+  // A job's units stay its own until its epilog. If that has run already, a request that has failed
+  // may have left files.
+  void remove_unowned_files() { jobs_.remove_unowned_files(); }
+
+  // These serve the requests of the same names.
+  Result<AgentReply> inventory(Call &call);
+  Result<AgentReply> health(Call &call);
+  Result<AgentReply> exercise(Call &call);
+  Result<AgentReply> claim(Call &call);
+  Result<AgentReply> prepare(Call &call);
+  Result<AgentReply> review(Call &call);
+  Result<AgentReply> release(Call &call);
+
   ReadingsByBoard readings() { return boards_.readings(); }
   ExtraSource &extra_source() { return status_; }
 
  private:
-  Result<AgentReply> handle_for_root(const AgentRequest &request, Files files, pid_t caller);
-  Result<AgentReply> claim(const AgentRequest &request, pid_t caller);
-  Result<AgentReply> prepare(const AgentRequest &request, Files files, pid_t caller);
+  Result<AgentReply> try_claim(const AgentRequest &request, pid_t caller);
+  Result<AgentReply> try_prepare(const AgentRequest &request, Files files, pid_t caller);
+  Result<AgentReply> note_start(const JobRun &job, Result<AgentReply> reply);
   Result<Designs> stage_at_start(JobWork &work, const std::vector<Unit> &units,
                                  const Designs &designs, Files files);
   Result<std::vector<BoardState>> make_ready(const std::vector<Unit> &units, const Designs &staged,
@@ -47,8 +59,6 @@ class NodeAgent {
                                         JobWork::Reuse reuse);
   Cause cause_of_refusal(JobWork &work, const Unit &unit);
   Status connect(const JobState &state);
-  Result<AgentReply> exercise_unit(const AgentRequest &request, Files files, pid_t caller);
-  Result<AgentReply> check_health(bool is_routine);
 
   const std::string node_;
   const Config config_;

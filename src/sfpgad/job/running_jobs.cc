@@ -3,7 +3,6 @@
 
 #include "protocol/client.h"
 #include "sched/request.h"
-#include "sfpgad/job/rewiring.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
@@ -16,49 +15,86 @@ std::jthread repeat(std::chrono::seconds interval, Task task) {
   });
 }
 
-}  // namespace
-
-Result<AgentReply> RunningJobs::serve(const AgentRequest &request, Files files,
-                                      const Caller &caller) {
-  if (request.action != action::load && !files.empty()) return fail("only a load takes files");
-  const JobRun job = TRY(jobs_.job_of(caller));
-  const auto turn = jobs_.turn_of(job);
-  std::unique_lock lock(*turn, std::defer_lock);
-  if (request.action != action::describe) lock.lock();
-  if (request.action == action::rewire) return serve_rewiring(request.words, job);
-  JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
-  Strings names = request.units;
-  for (const HeldUnit &unit :
-       request.units.empty() ? work.state().units : std::vector<HeldUnit>{}) {
-    names.push_back(unit.name);
-  }
-  const std::vector<Unit> units = TRY(boards_.find_units(names));
-  TRY(work.check_holds(units));
-
+AgentReply reply_about(JobWork &work, const std::vector<Unit> &units) {
   AgentReply reply;
-  if (request.action != action::describe) {
-    const Result<Designs> staged = request.action == action::load
-                                       ? stage(request.designs, std::move(files), units, work)
-                                       : Designs{};
-    TRY(work.follow_hardware(JobWork::Doer::the_job));
-    const Status changed =
-        staged ? change_units(request, *staged, units, work, reply) : Failure(staged.error());
-    static_cast<void>(work.follow_hardware(JobWork::Doer::we));
-    work.remove_unused_copies();
-    log_if_failed(within(fmt::format("job {}: its record is not up to date yet", job.id),
-                         update_record(work)));
-    if (!changed) log_line("job {}: error: {}", job.id, changed.error().message);
-    TRY(changed);
-  }
   reply.units = work.describe(units);
   reply.channel = work.state().channel;
   reply.network = work.state().network;
   return reply;
 }
 
-Result<AgentReply> RunningJobs::serve_rewiring(const Strings &words, const JobRun &job) {
+}  // namespace
+
+Result<AgentReply> RunningJobs::describe(Call &call) {
+  JobWork work(boards_, jobs_, TRY(jobs_.state_of(TRY(jobs_.job_of(call.caller)))));
+  return reply_about(work, TRY(units_named(call.request, work)));
+}
+
+Result<AgentReply> RunningJobs::load(Call &call) {
+  return change_units(call,
+                      [this](JobWork &work, const auto &units, const Designs &staged) -> Status {
+                        std::vector<BoardState> states;
+                        states.reserve(units.size());
+                        for (const Unit &unit : units)
+                          states.push_back(TRY(boards_.of(unit).prober().observe()));
+                        TRY(work.load(units, staged, states));
+                        return {};
+                      });
+}
+
+Result<AgentReply> RunningJobs::reset(Call &call) {
+  return change_units(call, [](JobWork &work, const auto &units, const Designs &) -> Status {
+    for (const Unit &unit : units) TRY(work.reset(unit));
+    return {};
+  });
+}
+
+Result<AgentReply> RunningJobs::run(Call &call) {
+  std::string output;
+  AgentReply reply = TRY(change_units(call, [&](JobWork &work, const auto &units, const Designs &) {
+    return run_action(call.request.words, units, work, output);
+  }));
+  reply.output = output;
+  return reply;
+}
+
+Result<AgentReply> RunningJobs::change_units(Call &call, const Change &change) {
+  const JobRun job = TRY(jobs_.job_of(call.caller));
+  const auto turn = jobs_.turn_of(job);
+  const std::scoped_lock lock(*turn);
+  JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
+  const std::vector<Unit> units = TRY(units_named(call.request, work));
+
+  const Result<Designs> staged =
+      call.request.action == action::load
+          ? stage(call.request.designs, std::move(call.files), units, work)
+          : Designs{};
+  TRY(work.follow_hardware(JobWork::Doer::the_job));
+  const Status changed = staged ? change(work, units, *staged) : Failure(staged.error());
+  static_cast<void>(work.follow_hardware(JobWork::Doer::we));
+  work.remove_unused_copies();
+  log_if_failed(
+      within(fmt::format("job {}: its record is not up to date yet", job.id), update_record(work)));
+  if (!changed) log_line("job {}: error: {}", job.id, changed.error().message);
+  TRY(changed);
+  return reply_about(work, units);
+}
+
+Result<std::vector<Unit>> RunningJobs::units_named(const AgentRequest &request, JobWork &work) {
+  Strings all;
+  for (const HeldUnit &unit : work.state().units) all.push_back(unit.name);
+  std::vector<Unit> units = TRY(boards_.find_units(request.units.empty() ? all : request.units));
+  TRY(work.check_holds(units));
+  return units;
+}
+
+Result<AgentReply> RunningJobs::rewire(Call &call) {
+  const JobRun job = TRY(jobs_.job_of(call.caller));
+  const RewiringPhase step = TRY(call.request.rewiring_phase());
+  const auto turn = jobs_.turn_of(job);
+  const std::scoped_lock lock(*turn);
   const JobState before = TRY(jobs_.state_of(job));
-  const Result<bool> done = rewire(words, before, jobs_, channels_);
+  const Result<bool> done = do_rewiring(step, before);
   log_if_failed(within(fmt::format("job {}: its record is not up to date yet", job.id),
                        update_links_on_record(job)));
   if (!done) log_line("job {}: error: {}", job.id, done.error().message);
@@ -67,6 +103,31 @@ Result<AgentReply> RunningJobs::serve_rewiring(const Strings &words, const JobRu
   reply.rewiring = before.rewiring;
   reply.network = before.network;
   return reply;
+}
+
+// Gives false, and does nothing, if another rewiring has overtaken this one.
+Result<bool> RunningJobs::do_rewiring(const RewiringPhase &step, JobState state) {
+  if (state.network.members.empty()) return fail("the job has no ports that a fabric can link");
+  Network wanted = state.network;
+  wanted.spec = step.spec;
+  TRY(wanted.links());
+  if (step.phase == rewiring::check) return true;
+  // Otherwise two could each succeed, and leave some nodes wired one way and some the other.
+  if (step.token < state.rewiring) return false;
+  state.rewiring = step.token;
+
+  if (step.phase == rewiring::disconnect) {
+    TRY(channels_.disconnect(state.job));
+    wanted.spec = no_links;
+  }
+  // The links are saved before they are made, so that a restarted sfpgad knows what may be half
+  // made.
+  state.network = wanted;
+  TRY(jobs_.save(state));
+  if (step.phase == rewiring::disconnect) return true;
+  TRY(channels_.connect(state.job, wanted.spec));
+  log_line("job {}: rewired to {}", state.job.id, quote(wanted.spec));
+  return true;
 }
 
 // The job's first node speaks for all.
@@ -118,20 +179,6 @@ Result<Designs> RunningJobs::stage(const Designs &designs, Files files,
       TRY(check_is_approved(design));
   }
   return work.stage(units, designs, std::move(sent), current_config_());
-}
-
-Status RunningJobs::change_units(const AgentRequest &request, const Designs &staged,
-                                 const std::vector<Unit> &units, JobWork &work, AgentReply &reply) {
-  if (request.action == action::run) return run_action(request.words, units, work, reply.output);
-  if (request.action == action::reset) {
-    for (const Unit &unit : units) TRY(work.reset(unit));
-    return {};
-  }
-  std::vector<BoardState> states;
-  states.reserve(units.size());
-  for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).prober().observe()));
-  TRY(work.load(units, staged, states));
-  return {};
 }
 
 void RunningJobs::start_watching() {

@@ -24,8 +24,13 @@ class RunningJobs {
         current_config_(std::move(current_config)),
         report_(std::move(report)) {}
 
-  // Any request of a job's own.
-  Result<AgentReply> serve(const AgentRequest &request, Files files, const Caller &caller);
+  // These serve the requests of the same names, for the job that the caller is in.
+  Result<AgentReply> describe(Call &call);
+  Result<AgentReply> load(Call &call);
+  Result<AgentReply> reset(Call &call);
+  Result<AgentReply> run(Call &call);
+  Result<AgentReply> rewire(Call &call);
+
   // Reads its units back, and brings its record up to date.
   void review(std::uint32_t job_id);
 
@@ -33,13 +38,17 @@ class RunningJobs {
   void start_watching();
 
  private:
-  Status change_units(const AgentRequest &request, const Designs &staged,
-                      const std::vector<Unit> &units, JobWork &work, AgentReply &reply);
+  // `staged` are the request's designs, one for each unit.
+  using Change =
+      std::function<Status(JobWork &work, const std::vector<Unit> &units, const Designs &staged)>;
+
+  Result<AgentReply> change_units(Call &call, const Change &change);
+  Result<std::vector<Unit>> units_named(const AgentRequest &request, JobWork &work);
   Result<Designs> stage(const Designs &designs, Files files, const std::vector<Unit> &units,
                         JobWork &work);
   Status run_action(const Strings &words, const std::vector<Unit> &units, JobWork &work,
                     std::string &output);
-  Result<AgentReply> serve_rewiring(const Strings &words, const JobRun &job);
+  Result<bool> do_rewiring(const RewiringPhase &step, JobState state);
   Status update_links_on_record(const JobRun &job);
   Status update_record(JobWork &work);
   void review(const JobRun &job, bool waits_its_turn);

@@ -39,23 +39,20 @@ Status PoolAgent::start() {
   return {};
 }
 
-bool PoolAgent::serves(const AgentRequest &request) {
-  return request.action == action::prepare_slots || request.action == action::expect_leases;
+Result<AgentReply> PoolAgent::expect_leases(Call & /*call*/) {
+  extra_writer_.look_now(soonest);
+  return AgentReply{};
 }
 
-Result<AgentReply> PoolAgent::handle(const AgentRequest &request, std::vector<FileDescriptor> files,
-                                     pid_t caller) {
-  if (request.action == action::expect_leases) {
-    extra_writer_.look_now(soonest);
-    return AgentReply{};
-  }
-  const ProcessIdentity extern_step = TRY(identify_process(caller));
+Result<AgentReply> PoolAgent::prepare_slots(Call &call) {
+  const AgentRequest &request = call.request;
+  const ProcessIdentity extern_step = TRY(identify_process(call.caller.pid));
   {
     const std::scoped_lock lock(mutex_);
     for (const Slot &slot : request.grant.slots) uses_[slot.name] = {extern_step};
   }
   extra_writer_.look_now(soonest);
-  return work_.prepare(request, std::move(files), extern_step,
+  return work_.prepare(request, std::move(call.files), extern_step,
                        request.designs.empty() ? config_ : current_config_());
 }
 

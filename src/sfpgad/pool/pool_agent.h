@@ -22,10 +22,10 @@ class PoolAgent : public ExtraSource {
             ExtraWriter &extra_writer);
 
   Status start();
-  static bool serves(const AgentRequest &request);
-  // For root alone.
-  Result<AgentReply> handle(const AgentRequest &request, std::vector<FileDescriptor> files,
-                            pid_t caller);
+  // These serve the requests of the same names.
+  Result<AgentReply> prepare_slots(Call &call);
+  Result<AgentReply> expect_leases(Call &call);
+
   ReadingsByBoard readings() const { return work_.readings(); }
 
   void add_to(ExtraUpdate &update) override;
@@ -72,6 +72,7 @@ class PoolAgent : public ExtraSource {
   std::jthread user_watch_;
 };
 
+// This is `sfpgad --releaser`, the child's side of release_slot_user().
 int serve_slot_release();
 
 }  // namespace sfpga

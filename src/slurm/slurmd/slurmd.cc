@@ -47,9 +47,8 @@ Result<NodeSetup> set_up_node(const Config &config, const Layout &layout) {
 
   // At boot the agent may still be starting. Later, what it last published is enough to confine.
   const bool published = path_exists(inventory_file(setup.agent_dir));
-  AgentRequest request;
-  request.action = action::inventory;
-  const auto reply = call_agent(setup.agent_dir, request, {published ? 2s : 30s, 60s, {}});
+  const auto reply =
+      call_agent(setup.agent_dir, AgentRequest::inventory(), {published ? 2s : 30s, 60s, {}});
   if (!reply && !published) return Failure(reply.error());
   if (!reply) log_error(reply.error().message);
   setup.inventory =

@@ -47,7 +47,7 @@ Status release_slots(std::uint32_t job_id, const std::string &node, const Readin
   // They are still closed if the job never got them.
   if (released) released = reopen_devices(devices_of(readiness.remote.slots));
   // Without it a chore only takes longer to be found.
-  static_cast<void>(call_agent(agent, {action::expect_leases, {}, 0, {}, {}}, {0s, 2s, {}}));
+  static_cast<void>(call_agent(agent, AgentRequest::expect_leases(), {0s, 2s, {}}));
   return released;
 }
 
@@ -55,10 +55,8 @@ Status release_slots(std::uint32_t job_id, const std::string &node, const Readin
 Status release_units(std::uint32_t job_id, const std::string &node, const Readiness &readiness) {
   const Path agent = readiness.agent_dir;
   if (agent.empty()) return {};
-  AgentRequest request;
-  request.action = action::release;
-  request.job.id = job_id;
-  if (!readiness.error.empty()) request.units = readiness.given;
+  const auto request =
+      AgentRequest::release(job_id, readiness.error.empty() ? Strings{} : readiness.given);
   const auto reply =
       within(fmt::format("job {}", job_id), call_agent(agent, request, {0s, 30s, {}}));
   if ((!reply || reply->busy) && readiness.has_ports) {

@@ -78,7 +78,7 @@ Status Preparation::begin() {
   if (setup_.unit_of_bit.empty()) return fail("slurmd knows of no FPGAs here");
   // This closes units that are not yet clean, before any process of the user's can join the job.
   // The thread asks again, and minds the answer.
-  const auto claimed = ask_agent(action::claim, {0s, 2s, {}});
+  const auto claimed = claim({0s, 2s, {}});
   if (!claimed || claimed->busy) TRY(as_node_fault(close_units()));
   return {};
 }
@@ -175,10 +175,7 @@ Status Preparation::become_slot_user() {
 }
 
 Status Preparation::have_slots_prepared(const std::stop_token &stop) {
-  AgentRequest request{action::prepare_slots, allocation_.job, user_.uid, {}, for_slots_.designs};
-  request.grant = allocation_.remote;
-  request.grant.designs.clear();
-  request.grant.nodes.clear();
+  const auto request = AgentRequest::prepare_slots(allocation_, user_.uid, for_slots_.designs);
   const Timeouts timeouts{wait_for_agent, std::chrono::seconds(request.grant.prepare_s), stop};
   const auto began = Clock::now();
   const auto answer =
@@ -194,8 +191,7 @@ Result<AgentReply> Preparation::have_units_prepared(const std::stop_token &stop)
   const Timeouts timeouts{wait_for_agent, std::chrono::seconds(setup_.prepare_timeout_s), stop};
   const auto began = Clock::now();
   for (;;) {
-    const AgentReply claimed =
-        TRY(ask_agent(action::claim, {wait_for_agent, wait_for_claim, stop}));
+    const AgentReply claimed = TRY(claim({wait_for_agent, wait_for_claim, stop}));
     if (!claimed.cleaning.empty() &&
         Clock::now() - began >= std::chrono::seconds(allocation_.cleaning_wait_s.at(node_))) {
       return due_to(Cause::node,
@@ -205,24 +201,13 @@ Result<AgentReply> Preparation::have_units_prepared(const std::stop_token &stop)
     const auto longest = claimed.is_own_work ? timeouts.for_reply : wait_for_last_holder;
     if (!claimed.busy || Clock::now() - began >= longest || !pause_for(200ms, stop)) break;
   }
-  return ask_agent(action::prepare, timeouts, for_units_.descriptors());
+  return call_agent(setup_.agent_dir,
+                    AgentRequest::prepare(allocation_, node_, user_.uid, for_units_.designs),
+                    timeouts, for_units_.descriptors());
 }
 
-Result<AgentReply> Preparation::ask_agent(const std::string &action, const Timeouts &timeouts,
-                                          const std::vector<int> &files) {
-  return call_agent(setup_.agent_dir,
-                    {action,
-                     allocation_.job,
-                     user_.uid,
-                     allocation_.units.at(node_),
-                     for_units_.designs,
-                     allocation_.may_bring_designs,
-                     allocation_.channel,
-                     {},
-                     action == action::prepare ? allocation_.network : Network{},
-                     allocation_.always_loads,
-                     allocation_.cleaning_wait_s.contains(node_)},
-                    timeouts, files);
+Result<AgentReply> Preparation::claim(const Timeouts &timeouts) {
+  return call_agent(setup_.agent_dir, AgentRequest::claim(allocation_, node_, user_.uid), timeouts);
 }
 
 // Otherwise every job that came here would wait for the agent in vain.

@@ -49,8 +49,7 @@ class Preparation {
   Status become_slot_user();
   Status have_slots_prepared(const std::stop_token &stop);
   Result<AgentReply> have_units_prepared(const std::stop_token &stop);
-  Result<AgentReply> ask_agent(const std::string &action, const Timeouts &timeouts,
-                               const std::vector<int> &files = {});
+  Result<AgentReply> claim(const Timeouts &timeouts);
   Status take_boards_out();
   void note_failure(const Error &error);
   void await_requeue(const std::stop_token &stop);

@@ -266,10 +266,7 @@ void note_task_has_ended() {
       (!step.is_batch && path_exists(batch_mark(step.job_id)))) {
     return;
   }
-  AgentRequest request;
-  request.action = action::review;
-  request.job.id = step.job_id;
-  static_cast<void>(call_agent(node_setup().agent_dir, request,
+  static_cast<void>(call_agent(node_setup().agent_dir, AgentRequest::review(step.job_id),
                                {std::chrono::seconds(0), std::chrono::seconds(3), {}}));
 }
 
