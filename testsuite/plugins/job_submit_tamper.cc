@@ -22,7 +22,9 @@ extern "C" int job_modify(job_desc_msg_t *desc, job_record *job, std::uint32_t /
   if (name == "throw")
     return sfpga::slurm::guarded_status([] { throw std::runtime_error("thrown in a hook"); });
   for (const std::string &note : sfpga::split(name.starts_with("note ") ? name.substr(5) : "", " "))
-    sfpga::slurm::set_note(*job, note.substr(0, note.find('=')), note.substr(note.find('=') + 1));
+    sfpga::slurm::set_spank_variable(job->spank_job_env, job->spank_job_env_size,
+                                     note.substr(0, note.find('=')),
+                                     note.substr(note.find('=') + 1));
   if (!name.starts_with("tamper-")) return SLURM_SUCCESS;
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {
     auto gres = sfpga::slurm::NodeGres::of(*node);

@@ -29,23 +29,23 @@ void widen_type(job_record_t &job, const std::string &note) {
   auto gres = JobGres::of(job);
   const std::vector<GresItem> items = fpga_items(job);
   if (!gres || items.size() != 1) return;
-  const std::string awaited = note_on(job, awaited_type_variable).value_or(items[0].type);
+  const std::string awaited = JobNotes::of(job).awaited_type.value_or(items[0].type);
   const std::string asked = asked_type(note, awaited);
-  if (is_under_way(job)) return set_note(job, awaited_type_variable, asked);
-  set_note(job, awaited_type_variable, std::nullopt);
+  if (is_under_way(job)) return set_note(job, &JobNotes::awaited_type, asked);
+  set_note(job, &JobNotes::awaited_type, std::nullopt);
   gres->await_type(asked);
 }
 
 }  // namespace
 
 void undo_steering(job_record_t &job) {
-  const auto excluded = note_on(job, own_excludes_variable);
-  const auto types = note_on(job, asked_types_variable);
+  const auto excluded = JobNotes::of(job).own_excludes;
+  const auto types = JobNotes::of(job).asked_types;
   if (!excluded && !types) return;
   if (excluded && job.details != nullptr) set_excluded_nodes(*job.details, *excluded);
   if (types) widen_type(job, *types);
-  set_note(job, own_excludes_variable, std::nullopt);
-  set_note(job, asked_types_variable, std::nullopt);
+  set_note(job, &JobNotes::own_excludes, std::nullopt);
+  set_note(job, &JobNotes::asked_types, std::nullopt);
   last_job_update = time(nullptr);
 }
 

@@ -8,8 +8,9 @@ namespace sfpga::slurm {
 Result<Demand *> Demands::of(const job_record_t &job, const JobGres &gres) {
   constexpr std::size_t most_known = 512;
   const Requests requests = TRY(gres.requests());
-  const std::string designs = note_on(job, designs_variable).value_or("");
-  const std::string links = links_of(job);
+  const JobNotes notes = JobNotes::of(job);
+  const std::string designs = notes.designs.value_or("");
+  const std::string links = notes.links.value_or("");
   const std::string constraint = constraint_in_use(job);
   const unsigned ports =
       links.empty() ? 0
@@ -18,7 +19,7 @@ Result<Demand *> Demands::of(const job_record_t &job, const JobGres &gres) {
               designs.empty() ? "" : next_task_of(job)};
   if (const auto found = known_.find(key); found != known_.end()) return found->second.get();
 
-  const Designs own = TRY(next_designs_of(job, designs_variable));
+  const Designs own = TRY(next_designs_of(job, notes.designs));
   TRY(check_list_length(requests, own.size()));
   if (known_.size() >= most_known) known_.clear();
   auto demand = std::make_unique<Demand>(config_, requests, own, constraint, ports);

@@ -25,8 +25,8 @@ bool has_untyped_fpgas(const node_record_t *node) {
 bool takes_boards(const Config &config, const job_record_t &job) {
   if (!config.exclusive_takes_boards || !takes_whole_nodes(job)) return false;
   const std::vector<GresItem> items = fpga_items(job);
-  if (items.empty()) return !note_on(job, no_gres_variable) && could_be_an_fpga_job(job);
-  return items.size() == 1 && !items[0].is_per_task && !note_on(job, links_variable);
+  if (items.empty()) return !JobNotes::of(job).no_gres && could_be_an_fpga_job(job);
+  return items.size() == 1 && !items[0].is_per_task && !JobNotes::of(job).links;
 }
 
 // A step has one count for all its nodes, so it gets the lowest.
@@ -36,16 +36,16 @@ void note_all_are_taken(job_record_t &job) {
   for (std::size_t offset = 0; offset < job.node_cnt; ++offset)
     least.count =
         std::min(least.count, covers(entry, offset) ? entry.gres_cnt_node_alloc[offset] : 0);
-  set_note(job, own_gres_variable, text_of(job.tres_per_node));
+  set_note(job, &JobNotes::own_gres, text_of(job.tres_per_node));
   if (least.count > 0) write_requests(job.tres_per_node, job.tres_per_task, {least});
 }
 
 void restore_own_gres(job_record_t &job) {
-  const auto own = note_on(job, own_gres_variable);
+  const auto own = JobNotes::of(job).own_gres;
   if (!own) return;
   assign_string(job.tres_per_node, *own);
   if (own->empty()) xfree(job.tres_per_node);
-  set_note(job, own_gres_variable, std::nullopt);
+  set_note(job, &JobNotes::own_gres, std::nullopt);
 }
 
 void settle_whole_plain_nodes(const Config &config, job_record_t &job) {

@@ -81,7 +81,7 @@ void write_requests(char *&per_node, char *&per_task, const Requests &requests) 
 // --ntasks-per-gpu asks for GPUs without naming them.
 template <typename Job>
 static bool wants_channel(const Config &config, const Job &job, std::uint16_t tasks_per_gpu) {
-  if (slot_request_in(job.spank_job_env, job.spank_job_env_size)) return true;
+  if (JobNotes::of(job).slot_request()) return true;
   if (config.fabric.channel_gres.empty()) return false;
   std::vector<GresItem> items{{"gpu", "", tasks_per_gpu != NO_VAL16 ? tasks_per_gpu : 0U}};
   for (const char *tres :
@@ -173,7 +173,7 @@ void JobGres::clear_allocated(std::size_t offset, std::size_t bit_count) {
 
 void JobGres::run_without_type() {
   Requests requests = requests_as_written(job_);
-  set_note(job_, awaited_type_variable, std::exchange(requests.at(0).type, ""));
+  set_note(job_, &JobNotes::awaited_type, std::exchange(requests.at(0).type, ""));
   write_requests(job_.tres_per_node, job_.tres_per_task, requests);
   for (gres_job_state_t *entry : allocated_) set_type(*entry, "");
 }
@@ -211,11 +211,11 @@ void JobGres::hide_type(const Config &config) {
 
 void JobGres::restore_type(const std::string &default_type) {
   Requests requests = requests_as_written(job_);
-  if (const auto awaited = note_on(job_, awaited_type_variable); awaited && !requests.empty()) {
+  if (const auto awaited = JobNotes::of(job_).awaited_type; awaited && !requests.empty()) {
     requests[0].type = *awaited;
     write_requests(job_.tres_per_node, job_.tres_per_task, requests);
   }
-  set_note(job_, awaited_type_variable, std::nullopt);
+  set_note(job_, &JobNotes::awaited_type, std::nullopt);
   // Slurm keeps the entries in the order of the request.
   for (std::size_t nth = 0; nth < requested_.size(); ++nth) {
     if (requested_[nth]->type_name != nullptr) continue;

@@ -34,7 +34,7 @@ std::vector<node_record_t *> nodes_of(const job_record_t &job);
 bool takes_whole_nodes(const job_record_t &job);
 // Whether it runs with all that its nodes had, as --exclusive can.
 inline bool has_taken_all(const job_record_t &job) {
-  return note_on(job, own_gres_variable).has_value();
+  return JobNotes::of(job).own_gres.has_value();
 }
 // Per job or per socket.
 bool asks_in_another_form(const job_record_t &job);

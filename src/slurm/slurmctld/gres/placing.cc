@@ -44,7 +44,7 @@ class Placer {
       }
     }
     if (config_.fabric.connects_ports())
-      allocation_.network = TRY(network_of(choices, links_of(job_)));
+      allocation_.network = TRY(network_of(choices, notes_.links.value_or("")));
     allocation_.channel_devices = config_.fabric.device;
     for (Choice &choice : choices) charge(choice, nodes[choice.offset]->name, demand.requests());
     allocation_.is_self_loaded =
@@ -70,11 +70,11 @@ class Placer {
     allocation_.may_bring_designs =
         std::ranges::any_of(requests, [this](auto &one) { return is_of_regions(one); }) &&
         JobConstraints::of_job(job_).may_bring_designs(config_);
-    allocation_.designs = TRY(next_designs_of(job_, designs_variable));
-    allocation_.always_loads = note_on(job_, reload_variable).has_value();
+    allocation_.designs = TRY(next_designs_of(job_, notes_.designs));
+    allocation_.always_loads = notes_.reload.has_value();
     TRY(check_designs(config_, requests, allocation_.designs, allocation_.may_bring_designs));
     Demand demand(config_, requests, allocation_.designs, constraint_in_use(job_),
-                  TRY(ports_for_links(config_, requests, links_of(job_), node_count)));
+                  TRY(ports_for_links(config_, requests, notes_.links.value_or(""), node_count)));
     allocation_.designs = demand.designs();
     return demand;
   }
@@ -181,6 +181,7 @@ class Placer {
   job_record_t &job_;
   JobGres &gres_;
   Allocation &allocation_;
+  const JobNotes notes_ = JobNotes::of(job_);
 };
 
 // If no node has to wait for another job's load.

@@ -37,6 +37,7 @@ Status check_can_start(const ControllerConfig &config, job_record_t &job,
 
 // Jobs with the same may use the same nodes, and need the same of them.
 Strings likeness_of(const job_record_t &job, const JobConstraints &constraints) {
+  const JobNotes notes = JobNotes::of(job);
   Strings key{
       join(constraints.partitions),
       constraints.constraint,
@@ -46,10 +47,9 @@ Strings likeness_of(const job_record_t &job, const JobConstraints &constraints) 
       constraints.pool,
       text_of(job.tres_per_node),
       text_of(job.tres_per_task),
-      links_of(job),
+      notes.links.value_or(""),
       fmt::format("{} {} {}", constraints.node_count, constraints.cpus, takes_whole_nodes(job))};
-  if (const auto designs = note_on(job, designs_variable))
-    append(key, {*designs, next_task_of(job)});
+  if (notes.designs) append(key, {*notes.designs, next_task_of(job)});
   return key;
 }
 

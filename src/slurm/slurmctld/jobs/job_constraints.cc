@@ -3,7 +3,6 @@
 
 #include <span>
 
-#include "slurm/client/options.h"
 #include "slurm/slurmctld/gres/node_gres.h"
 
 namespace sfpga::slurm {
@@ -82,8 +81,7 @@ JobConstraints JobConstraints::of_submission(const job_desc_msg_t &desc) {
   constraints.node_count = std::max<std::size_t>(1, nodes_in(text_of(desc.req_nodes)).size());
   constraints.apply(desc);
   constraints.partitions = split(partition_of(desc));
-  constraints.pool =
-      slot_request_in(desc.spank_job_env, desc.spank_job_env_size).value_or(SlotRequest{}).pool;
+  constraints.pool = JobNotes::of(desc).slot_request().value_or(SlotRequest{}).pool;
   return constraints;
 }
 

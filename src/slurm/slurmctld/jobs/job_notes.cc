@@ -3,7 +3,78 @@
 
 #include <span>
 
+#include "slurm/client/options.h"
+
 namespace sfpga::slurm {
+namespace {
+
+struct Variable {
+  std::string name;
+  JobNotes::Note JobNotes::*note;
+  bool is_clients = false;
+};
+
+// Pending jobs keep these names across an upgrade.
+const std::vector<Variable> &variables() {
+  // It is never destroyed, since slurmctld exits with threads still running.
+  static const auto *const all =
+      new std::vector<Variable>{{designs_variable, &JobNotes::designs, true},
+                                {links_variable, &JobNotes::links, true},
+                                {reload_variable, &JobNotes::reload, true},
+                                {remote_variable, &JobNotes::remote, true},
+                                {remote_designs_variable, &JobNotes::remote_designs, true},
+                                {allocator_variable, &JobNotes::allocator, true},
+                                {no_gres_variable, &JobNotes::no_gres, true},
+                                {"SFPGA_AWAITED_TYPE", &JobNotes::awaited_type},
+                                {"SFPGA_OWN_GRES", &JobNotes::own_gres},
+                                {"SFPGA_FAULTS_MET", &JobNotes::faults_met},
+                                {"SFPGA_REFUSED_BY", &JobNotes::refused_by},
+                                {"SFPGA_FAILED_ON", &JobNotes::failed_on},
+                                {"SFPGA_ASKED_TYPES", &JobNotes::asked_types},
+                                {"SFPGA_OWN_EXCLUDES", &JobNotes::own_excludes}};
+  return *all;
+}
+
+// The scheduler asks for a job's notes at each test, so this goes through the environment once.
+JobNotes notes_in(char **environment, std::uint32_t size, bool only_clients) {
+  JobNotes notes;
+  for (const char *entry : std::span(environment, environment != nullptr ? size : 0)) {
+    const std::string_view text = entry != nullptr ? entry : "";
+    const std::size_t equals = text.find('=');
+    const auto known = std::ranges::find(variables(), text.substr(0, equals), &Variable::name);
+    if (equals == text.npos || known == variables().end() || (only_clients && !known->is_clients))
+      continue;
+    if (JobNotes::Note &note = notes.*known->note; !note) note = text.substr(equals + 1);
+  }
+  return notes;
+}
+
+}  // namespace
+
+JobNotes JobNotes::of(const job_record_t &job) {
+  return notes_in(job.spank_job_env, job.spank_job_env_size, false);
+}
+
+JobNotes JobNotes::of(const job_desc_msg_t &submission) {
+  return notes_in(submission.spank_job_env, submission.spank_job_env_size, true);
+}
+
+void JobNotes::write_to(job_desc_msg_t &submission) const {
+  for (const Variable &variable : variables())
+    set_spank_variable(submission.spank_job_env, submission.spank_job_env_size, variable.name,
+                       this->*variable.note);
+}
+
+std::optional<SlotRequest> JobNotes::slot_request() const {
+  if (!remote) return std::nullopt;
+  const Result<SlotRequest> request = parse_slot_request(*remote);
+  return request ? std::optional(*request) : std::nullopt;
+}
+
+void set_note(job_record_t &job, JobNotes::Note JobNotes::*note, const JobNotes::Note &value) {
+  set_spank_variable(job.spank_job_env, job.spank_job_env_size,
+                     std::ranges::find(variables(), note, &Variable::note)->name, value);
+}
 
 std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
                                           const std::string &name) {
@@ -33,10 +104,8 @@ void set_spank_variable(char **&environment, std::uint32_t &size, const std::str
   size = count;
 }
 
-Result<Designs> designs_in(char **spank_environment, std::uint32_t size,
-                           const std::string &variable) {
-  const auto text = spank_variable(spank_environment, size, variable);
-  return text ? decode_designs(*text) : Designs{};
+Result<Designs> designs_in(const JobNotes::Note &note) {
+  return note ? decode_designs(*note) : Designs{};
 }
 
 std::string next_task_of(const job_record_t &job) {
@@ -45,16 +114,8 @@ std::string next_task_of(const job_record_t &job) {
   return std::to_string(bit_ffs(job.array_recs->task_id_bitmap));
 }
 
-Result<Designs> next_designs_of(const job_record_t &job, const std::string &variable) {
-  return designs_of_task(TRY(designs_in(job.spank_job_env, job.spank_job_env_size, variable)),
-                         next_task_of(job));
-}
-
-std::optional<SlotRequest> slot_request_in(char **spank_environment, std::uint32_t size) {
-  const auto text = spank_variable(spank_environment, size, remote_variable);
-  if (!text) return std::nullopt;
-  const Result<SlotRequest> request = parse_slot_request(*text);
-  return request ? std::optional(*request) : std::nullopt;
+Result<Designs> next_designs_of(const job_record_t &job, const JobNotes::Note &note) {
+  return designs_of_task(TRY(designs_in(note)), next_task_of(job));
 }
 
 }  // namespace sfpga::slurm

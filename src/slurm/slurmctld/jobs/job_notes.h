@@ -1,71 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a job's client has sent, and our notes beside that. Both are in the job's SPANK environment,
-// which Slurm saves and no update reaches.
+// What a job's client has sent, and slurmctld's notes beside that. Both are in the job's SPANK
+// environment, which Slurm saves and no update reaches.
+//
+// Slurm may still refuse an update after job_submit/fpga has passed it, so nothing is written then.
+// A submission gets its notes once it has passed every check, and a job only by set_note(), for
+// something that has happened to it.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 
 #include "model/design.h"
 #include "sched/slot_request.h"
-#include "slurm/client/options.h"
 
 #include "slurm/compat/internals.h"
 
 namespace sfpga::slurm {
 
-// The type that it waited for, while it runs without one.
-inline const std::string awaited_type_variable = "SFPGA_AWAITED_TYPE";
-// Its own --gres, while it runs with all that --exclusive has brought it.
-inline const std::string own_gres_variable = "SFPGA_OWN_GRES";
-// See faults_met_by().
-inline const std::string faults_met_variable = "SFPGA_FAULTS_MET";
-// See refusals.h for these two.
-inline const std::string refused_by_variable = "SFPGA_REFUSED_BY";
-inline const std::string failed_on_variable = "SFPGA_FAILED_ON";
-// See migration.h for these two.
-inline const std::string asked_types_variable = "SFPGA_ASKED_TYPES";
-inline const std::string own_excludes_variable = "SFPGA_OWN_EXCLUDES";
+struct JobNotes {
+  using Note = std::optional<std::string>;
 
-// Each submission is cleared of them.
-inline const std::array all_notes{
-    &awaited_type_variable, &own_gres_variable,    &faults_met_variable,  &refused_by_variable,
-    &failed_on_variable,    &asked_types_variable, &own_excludes_variable};
+  // The client sends these. slurm/client/options.h describes them.
+  Note designs;
+  Note links;
+  Note reload;
+  Note remote;
+  Note remote_designs;
+  Note allocator;
+  Note no_gres;
 
-std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
-                                          const std::string &name);
-// Nothing for `value` removes it.
-void set_spank_variable(char **&environment, std::uint32_t &size, const std::string &name,
-                        const std::optional<std::string> &value);
+  // Only slurmctld writes these.
+  Note awaited_type;  // The job waited for this type, and runs without one.
+  Note own_gres;      // This was its --gres, and it runs with all that --exclusive has brought it.
+  Note faults_met;    // It has been requeued for so many faults.
+  Note refused_by;    // This hardware has refused its design. See refusals.h.
+  Note failed_on;     // This node could serve it no slots.
+  // Release 0.1 wrote these two. See migration.cc.
+  Note asked_types;
+  Note own_excludes;
 
-inline std::optional<std::string> note_on(const job_record_t &job, const std::string &name) {
-  return spank_variable(job.spank_job_env, job.spank_job_env_size, name);
-}
-inline void set_note(job_record_t &job, const std::string &name,
-                     const std::optional<std::string> &value) {
-  set_spank_variable(job.spank_job_env, job.spank_job_env_size, name, value);
-}
+  static JobNotes of(const job_record_t &job);
+  // This leaves out whatever a client has sent in the place of slurmctld's own notes.
+  static JobNotes of(const job_desc_msg_t &submission);
+  void write_to(job_desc_msg_t &submission) const;
 
-Result<Designs> designs_in(char **spank_environment, std::uint32_t size,
-                           const std::string &variable = designs_variable);
-// The task that a record of an array starts, or will start next. Empty for any other job.
+  // It gives nothing also for a text that job_submit/fpga would have refused.
+  std::optional<SlotRequest> slot_request() const;
+};
+
+void set_note(job_record_t &job, JobNotes::Note JobNotes::*note, const JobNotes::Note &value);
+
+Result<Designs> designs_in(const JobNotes::Note &note);
+
+// Gives the task that a record of an array starts, or will start next. It is empty for any other
+// job.
 std::string next_task_of(const job_record_t &job);
-Result<Designs> next_designs_of(const job_record_t &job, const std::string &variable);
+Result<Designs> next_designs_of(const job_record_t &job, const JobNotes::Note &note);
 
-// Nothing also for a text that job_submit/fpga would have refused.
-std::optional<SlotRequest> slot_request_in(char **spank_environment, std::uint32_t size);
 inline std::optional<SlotRequest> slot_request_of(const job_record_t &job) {
-  return slot_request_in(job.spank_job_env, job.spank_job_env_size);
-}
-
-// The spec of its --fpga-links, or empty.
-inline std::string links_of(const job_record_t &job) {
-  return note_on(job, links_variable).value_or("");
+  return JobNotes::of(job).slot_request();
 }
 
 inline bool is_salloc_job(const job_record_t &job) {
-  return job.batch_flag == 0 && note_on(job, allocator_variable);
+  return job.batch_flag == 0 && JobNotes::of(job).allocator;
 }
+
+// These two are for any variable of a SPANK environment. Setting one to nothing removes it.
+std::optional<std::string> spank_variable(char **environment, std::uint32_t size,
+                                          const std::string &name);
+void set_spank_variable(char **&environment, std::uint32_t &size, const std::string &name,
+                        const std::optional<std::string> &value);
 
 }  // namespace sfpga::slurm

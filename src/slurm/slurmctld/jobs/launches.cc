@@ -62,7 +62,7 @@ bool take_another_try(job_record_t &job, const NodeReport &report) {
   append(designs, allocation_of(job)->remote.designs);
   const bool is_suspect =
       report.has_load_hung && std::ranges::any_of(designs, &Design::is_users_own);
-  set_note(leader, faults_met_variable, std::to_string(is_suspect ? most_requeues : met + 1));
+  set_note(leader, &JobNotes::faults_met, std::to_string(is_suspect ? most_requeues : met + 1));
   return true;
 }
 
@@ -130,7 +130,7 @@ void tell_client(job_record_t &job) {
 }
 
 std::uint64_t faults_met_by(job_record_t &job) {
-  return parse_unsigned(note_on(leader_of(job), faults_met_variable).value_or("")).value_or(0);
+  return parse_unsigned(JobNotes::of(leader_of(job)).faults_met.value_or("")).value_or(0);
 }
 
 bool was_requeued_by_us(job_record_t &job) {

@@ -11,7 +11,7 @@ namespace {
 // The note is NODE/NAME, with a board's name or a unit's. NODE is empty for a pool. An empty note
 // says only that the job has had its second try.
 std::optional<std::string> refuser_on(const job_record_t &job, const std::string &node) {
-  const auto note = note_on(job, refused_by_variable);
+  const auto note = JobNotes::of(job).refused_by;
   if (!note || !note->starts_with(node + "/")) return std::nullopt;
   return note->substr(node.size() + 1);
 }
@@ -79,7 +79,7 @@ bool seek_other_units(const ControllerConfig &config, const NodeExtraCache &extr
   if (unit == nullptr) return false;
   // What is wrong with one region may well be wrong with its whole board.
   for (const std::string &name : {layout->boards()[unit->board].name, unit->name}) {
-    set_note(job, refused_by_variable, report.node + "/" + name);
+    set_note(job, &JobNotes::refused_by, report.node + "/" + name);
     if (has_other_units(config, extras, job)) return true;
   }
   return false;
@@ -94,7 +94,7 @@ bool seek_other_slots(const ControllerConfig &config, job_record_t &job,
   const std::size_t spare =
       pool->second.slot_count() - std::min(pool->second.slot_count(), grant.slots.size());
   if (spare == 0) return false;
-  set_note(job, refused_by_variable,
+  set_note(job, &JobNotes::refused_by,
            "/" + (spare >= board->slots.size() ? board->name : slot_name));
   return true;
 }
@@ -135,13 +135,11 @@ bool seek_other_hardware(const ControllerConfig &config, const NodeExtraCache &e
   if (has_been_refused(job)) return false;
   const bool is_found = report.is_of_slot ? seek_other_slots(config, job, report.failed_unit)
                                           : seek_other_units(config, extras, job, report);
-  if (!is_found) set_note(job, refused_by_variable, std::nullopt);
+  if (!is_found) set_note(job, &JobNotes::refused_by, std::nullopt);
   return is_found;
 }
 
-bool has_been_refused(const job_record_t &job) {
-  return note_on(job, refused_by_variable).has_value();
-}
+bool has_been_refused(const job_record_t &job) { return JobNotes::of(job).refused_by.has_value(); }
 
 Bits bits_that_refused(const job_record_t &job, const std::string &node, const Layout &layout) {
   const auto refuser = refuser_on(job, node);
@@ -159,24 +157,24 @@ Strings slots_that_refused(const job_record_t &job) {
 
 void note_node_has_failed(const ControllerConfig &config, job_record_t &job,
                           const std::string &node) {
-  if (has_other_nodes(config, job, node)) set_note(job, failed_on_variable, node);
+  if (has_other_nodes(config, job, node)) set_note(job, &JobNotes::failed_on, node);
 }
 
 std::string node_that_failed(const job_record_t &job) {
-  return note_on(job, failed_on_variable).value_or("");
+  return JobNotes::of(job).failed_on.value_or("");
 }
 
 void review_avoided_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
                              job_record_t &job) {
-  const std::string refuser = note_on(job, refused_by_variable).value_or("");
+  const std::string refuser = JobNotes::of(job).refused_by.value_or("");
   const bool is_a_unit = !refuser.empty() && !refuser.starts_with('/');
   if (is_a_unit && !has_other_units(config, extras, job)) {
-    set_note(job, refused_by_variable, "");
+    set_note(job, &JobNotes::refused_by, "");
     wake_schedulers();
   }
   const std::string failed = node_that_failed(job);
   if (!failed.empty() && !has_other_nodes(config, job, failed)) {
-    set_note(job, failed_on_variable, std::nullopt);
+    set_note(job, &JobNotes::failed_on, std::nullopt);
     wake_schedulers();
   }
 }

@@ -13,7 +13,7 @@ using Costs = std::vector<std::pair<LoadCost, node_record_t *>>;
 bool can_save_a_load(const JobTest &test, const Demand &demand, const ControllerConfig &config) {
   const auto is_reusable = [](const Design &design) { return design.may_skip_load(true); };
   return Preference(config.parameters.placement).seeks_designs() &&
-         std::ranges::any_of(demand.designs(), is_reusable) && !note_on(test.job, reload_variable);
+         std::ranges::any_of(demand.designs(), is_reusable) && !JobNotes::of(test.job).reload;
 }
 
 // Of the nodes that have units for it now, the cheapest first.

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The half of submit.h that is about `scontrol update`.
+#include <functional>
+
 #include "records/job_record.h"
 #include "slurm/slurmctld/controller.h"
 #include "slurm/slurmctld/jobs/allocations.h"
@@ -61,7 +63,7 @@ Status validate_pending_update(job_desc_msg_t &desc, job_record_t &job,
   TRY(make_way_for_update(*current_config(), job, desc));
   JobConstraints constraints = JobConstraints::of_job(job);
   if (!constraints.apply(desc) && !changes_gres(desc)) return {};
-  const SpankEnvironment notes{job.spank_job_env, job.spank_job_env_size};
+  const JobNotes notes = JobNotes::of(job);
   if (const auto slots = slot_request_of(job))
     TRY(validate_slot_request(*slots, constraints, notes));
   if (!names_fpga(items)) return {};
@@ -87,19 +89,22 @@ Status validate_slots_update(job_desc_msg_t &desc, job_record_t &job,
 // Slurm hands one update to each part of an array or a heterogeneous job in turn, with what we
 // wrote into it for the last. So what was typed is kept in a field that updates do not use.
 void undo_our_changes(job_desc_msg_t &desc) {
-  const SpankEnvironment typed{desc.spank_job_env, desc.spank_job_env_size};
-  const bool is_first = !typed.get("SFPGA_TYPED");
-  typed.set("SFPGA_TYPED", "1");
+  const auto get = std::bind_front(spank_variable, std::ref(desc.spank_job_env),
+                                   std::ref(desc.spank_job_env_size));
+  const auto set = std::bind_front(set_spank_variable, std::ref(desc.spank_job_env),
+                                   std::ref(desc.spank_job_env_size));
+  const bool is_first = !get("SFPGA_TYPED");
+  set("SFPGA_TYPED", "1");
   const std::initializer_list<std::pair<const char *, char **>> fields = {
       {"SFPGA_TYPED_GRES", &desc.tres_per_node},
       {"SFPGA_TYPED_TRES_PER_TASK", &desc.tres_per_task},
       {"SFPGA_TYPED_LICENSES", &desc.licenses}};
   for (const auto &[name, field] : fields) {
     if (is_first) {
-      typed.set(name, *field != nullptr ? std::optional<std::string>(*field) : std::nullopt);
+      set(name, *field != nullptr ? std::optional<std::string>(*field) : std::nullopt);
     } else {
       xfree(*field);
-      if (const auto value = typed.get(name)) assign_string(*field, *value);
+      if (const auto value = get(name)) assign_string(*field, *value);
     }
   }
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmctld/submit/job_submit.h"
 
-#include "slurm/client/options.h"
 #include "slurm/slurmctld/controller.h"
 #include "slurm/slurmctld/submit/validate.h"
 
@@ -11,10 +10,9 @@ namespace {
 // `all` is all that the job's design, links and constraint mean.
 std::uint64_t all_that_suit(const Config &config, const Request &all, const job_desc_msg_t &desc,
                             const JobConstraints &constraints, const Hosts &hosts) {
-  const Designs designs =
-      designs_in(desc.spank_job_env, desc.spank_job_env_size).value_or(Designs{});
-  const std::string links =
-      spank_variable(desc.spank_job_env, desc.spank_job_env_size, links_variable).value_or("");
+  const JobNotes notes = JobNotes::of(desc);
+  const Designs designs = designs_in(notes.designs).value_or(Designs{});
+  const std::string links = notes.links.value_or("");
   const std::size_t node_count = constraints.nodes_needed(hosts);
   const std::vector<Designs> lists = lists_by_task(designs);
   for (std::uint64_t count = all.count; count > 1; --count) {
@@ -58,22 +56,18 @@ void add_default_request(job_desc_msg_t &desc, std::vector<GresItem> &items, cha
 }
 
 // --fpga-bitstream is for the slots of a job that has no units.
-Status move_designs_to_slots(const SpankEnvironment &notes) {
-  const auto designs = notes.get(designs_variable);
-  if (!designs) return {};
-  if (notes.get(remote_designs_variable))
+Status move_designs_to_slots(JobNotes &notes) {
+  if (!notes.designs) return {};
+  if (notes.remote_designs)
     return fail("the job has only slots; give either --fpga-bitstream or --fpga-remote-bitstream");
-  notes.set(remote_designs_variable, designs);
-  notes.set(designs_variable, std::nullopt);
+  std::swap(notes.designs, notes.remote_designs);
   return {};
 }
 
 // scrontab and programs on Slurm's API send a script without our SPANK plugin's notes.
-Status validate_script(job_desc_msg_t &desc) {
-  const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
-  if (desc.script == nullptr || notes.get(allocator_variable)) return {};
-  if (desc.crontab_entry != nullptr && cron_script_declines_gres(desc.script))
-    notes.set(no_gres_variable, "1");
+Status validate_script(const job_desc_msg_t &desc, JobNotes &notes) {
+  if (desc.script == nullptr || notes.allocator) return {};
+  if (desc.crontab_entry != nullptr && cron_script_declines_gres(desc.script)) notes.no_gres = "1";
   return check_needs_no_plugin(desc.script);
 }
 
@@ -103,39 +97,36 @@ Status keep_at_origin(job_desc_msg_t &desc) {
 }
 
 Status validate_units(job_desc_msg_t &desc, const std::vector<GresItem> &items,
-                      const JobConstraints &constraints, char **message) {
-  const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
+                      const JobConstraints &constraints, const JobNotes &notes, char **message) {
   if (names_fpga(items)) {
     const std::string warning = TRY(validate_request(desc, items, constraints, notes));
     note_job_is_waiting(time(nullptr));
     if (!warning.empty()) tell_user(message, "warning: " + warning);
-  } else if (!TRY(designs_in(notes.entries, notes.size)).empty()) {
+  } else if (!TRY(designs_in(notes.designs)).empty()) {
     return fail(
         "--fpga-bitstream needs FPGAs to load; add --gres=fpga:board:1 or "
         "--gres=fpga:tenant:N");
-  } else if (notes.get(links_variable)) {
+  } else if (notes.links) {
     return fail(
         "--fpga-links needs FPGAs to link; add --gres=fpga:board:N or --gres=fpga:tenant:N");
   }
   return {};
 }
 
-Status validate_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &slots,
-                      char **message) {
+Status validate_needs(job_desc_msg_t &desc, JobNotes &notes,
+                      const std::optional<SlotRequest> &slots, char **message) {
   // The components of a heterogeneous job come one after another, in one thread. Slurm allows
   // licences only on the first, and all share its channel.
   thread_local bool first_component_has_channel = false;
   const bool is_component = is_set(desc.het_job_offset);
   const bool is_first = !is_component || desc.het_job_offset == 0;
-  const SpankEnvironment notes{desc.spank_job_env, desc.spank_job_env_size};
-  for (const std::string *name : all_notes) notes.set(*name, std::nullopt);
 
   std::vector<GresItem> items = parse_gres(desc.tres_per_node, desc.tres_per_task);
   // Slurm's parser drops fpga:0, by which a job declines.
   if (!names_fpga(items) &&
       text_of(desc.tres_per_node).find("gres/" + gres_name) != std::string::npos)
-    notes.set(no_gres_variable, "1");
-  const bool declines = !names_fpga(items) && notes.get(no_gres_variable);
+    notes.no_gres = "1";
+  const bool declines = !names_fpga(items) && notes.no_gres;
   if (!names_fpga(items) && !declines && !slots) add_default_request(desc, items, message);
   if (desc.shared == JOB_SHARED_NONE && !declines && !current_config()->lack_of_select.empty())
     TRY(check_whole_nodes_can_do_without(*current_config(), JobConstraints::of_submission(desc)));
@@ -157,7 +148,7 @@ Status validate_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &sl
     TRY(validate_slot_request(*slots, constraints, notes));
     note_job_is_waiting(time(nullptr));
   }
-  TRY(validate_units(desc, items, constraints, message));
+  TRY(validate_units(desc, items, constraints, notes, message));
 
   if (!needs_channel) return refuse_stray_license(desc);
   if (is_first) return set_licenses(desc, text_of(desc.licenses), true);
@@ -170,12 +161,15 @@ Status validate_needs(job_desc_msg_t &desc, const std::optional<SlotRequest> &sl
 }  // namespace
 
 Status validate_submission(job_desc_msg_t &desc, char **message) {
-  const auto text = spank_variable(desc.spank_job_env, desc.spank_job_env_size, remote_variable);
-  const auto slots = text ? std::optional(TRY(parse_slot_request(*text))) : std::nullopt;
-  TRY(validate_script(desc));
-  TRY(validate_needs(desc, slots, message));
+  JobNotes notes = JobNotes::of(desc);
+  const auto slots =
+      notes.remote ? std::optional(TRY(parse_slot_request(*notes.remote))) : std::nullopt;
+  TRY(validate_script(desc, notes));
+  TRY(validate_needs(desc, notes, slots, message));
   TRY(keep_cron_job_on_one_node(desc));
-  return set_pool_license(desc, slots);
+  TRY(set_pool_license(desc, slots));
+  notes.write_to(desc);
+  return {};
 }
 
 void tell_user(char **message, const std::string &line) {

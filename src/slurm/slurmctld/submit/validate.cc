@@ -53,17 +53,15 @@ Status refuse_unsupported_forms(const job_desc_msg_t &desc) {
 }
 
 Result<std::string> validate_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
-                                     const JobConstraints &constraints,
-                                     const SpankEnvironment &notes) {
+                                     const JobConstraints &constraints, const JobNotes &notes) {
   const auto config = current_config();
   TRY(check_can_be_taken(*config, constraints));
   const Requests requests =
       TRY(read_requests(*config, items, constraints.node_count, plain_types(*config)));
-  const Designs designs = TRY(designs_in(notes.entries, notes.size));
+  const Designs designs = TRY(designs_in(notes.designs));
   TRY(check_designs(*config, requests, designs,
                     !designs.empty() && constraints.may_bring_designs(*config)));
-  const unsigned ports =
-      TRY(constraints.ports_for(*config, requests, notes.get(links_variable).value_or("")));
+  const unsigned ports = TRY(constraints.ports_for(*config, requests, notes.links.value_or("")));
   Hosts hosts;
   std::string warning;
   // Each task of an array goes where its own designs fit.
@@ -79,10 +77,10 @@ Result<std::string> validate_request(job_desc_msg_t &desc, const std::vector<Gre
 }
 
 Status validate_slot_request(const SlotRequest &request, const JobConstraints &constraints,
-                             const SpankEnvironment &notes) {
+                             const JobNotes &notes) {
   const auto config = current_config();
   TRY(check_can_be_taken(*config, constraints));
-  const Designs designs = TRY(designs_in(notes.entries, notes.size, remote_designs_variable));
+  const Designs designs = TRY(designs_in(notes.remote_designs));
   const Pool &pool = *TRY(check_slots(*config, request, designs, constraints));
   const Hosts hosts = constraints.hosts(*config);
   TRY(check_reach(pool, hosts, constraints.nodes_needed(hosts)));

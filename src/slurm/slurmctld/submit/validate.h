@@ -10,29 +10,15 @@
 
 namespace sfpga::slurm {
 
-// Where a job keeps what its client sent, and our notes beside that.
-struct SpankEnvironment {
-  char **&entries;
-  std::uint32_t &size;
-
-  std::optional<std::string> get(const std::string &name) const {
-    return spank_variable(entries, size, name);
-  }
-  void set(const std::string &name, const std::optional<std::string> &value) const {
-    set_spank_variable(entries, size, name, value);
-  }
-};
-
 Status refuse_unsupported_forms(const job_desc_msg_t &desc);
 
 // Checks the FPGAs among `items`, and writes them into `desc` with their types. Gives a warning, or
 // nothing.
 Result<std::string> validate_request(job_desc_msg_t &desc, const std::vector<GresItem> &items,
-                                     const JobConstraints &constraints,
-                                     const SpankEnvironment &notes);
+                                     const JobConstraints &constraints, const JobNotes &notes);
 
 Status validate_slot_request(const SlotRequest &request, const JobConstraints &constraints,
-                             const SpankEnvironment &notes);
+                             const JobNotes &notes);
 // Unless `desc` leaves the licences as they are.
 Status set_pool_license(job_desc_msg_t &desc, const std::optional<SlotRequest> &request);
 
