@@ -46,14 +46,14 @@ libconfig_la_SOURCES = \
 
 librecords_la_SOURCES = \
 	src/records/allocation.cc src/records/job_record.cc src/records/job_state.cc \
-	src/records/node_extra.cc src/records/shared_text.cc
+	src/records/node_extra.cc src/records/node_report.cc src/records/shared_text.cc
 
 libslurm_text_la_SOURCES = \
 	src/slurm_text/gres_text.cc src/slurm_text/job_options.cc src/slurm_text/slurm_file.cc \
 	src/slurm_text/slurm_settings.cc
 
 libsched_la_SOURCES = \
-	src/sched/channel_pool.cc src/sched/demand.cc src/sched/hosts.cc \
+	src/sched/channel_pool.cc src/sched/demand.cc src/sched/hosts.cc src/sched/launch.cc \
 	src/sched/load_witnesses.cc src/sched/needs.cc src/sched/outlook.cc src/sched/placement.cc \
 	src/sched/request.cc src/sched/slot_allocator.cc src/sched/slot_request.cc \
 	src/sched/unit_history.cc
@@ -163,6 +163,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/audit.cc src/slurm/slurmctld/config.cc \
 	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/migration.cc \
 	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/slots.cc \
+	src/slurm/slurmctld/thread.cc \
 	src/slurm/slurmd/node_setup.cc src/slurm/slurmd/slurmd.cc \
 	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/epilog.cc \
 	src/slurm/slurmstepd/preparation.cc src/slurm/slurmstepd/readiness.cc \

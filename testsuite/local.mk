@@ -32,6 +32,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/fit_test.cc \
 	testsuite/unit/gres_text_test.cc \
 	testsuite/unit/node_extra_test.cc \
+	testsuite/unit/launch_test.cc \
 	testsuite/unit/layout_test.cc \
 	testsuite/unit/ledger_test.cc \
 	testsuite/unit/links_test.cc \

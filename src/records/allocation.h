@@ -24,6 +24,21 @@ struct JobRun {
   bool operator==(const JobRun &) const = default;
 };
 
+// This says what slurmctld has yet to do about a job's start. sched/launch.h has the transitions.
+enum class LaunchState {
+  started,
+  script_in_doubt,
+  script_lost,
+  requeuing,
+  requeuing_after_fault,
+  failing,
+  ending,
+};
+
+inline bool is_requeuing(LaunchState state) {
+  return state == LaunchState::requeuing || state == LaunchState::requeuing_after_fault;
+}
+
 struct Allocation {
   JobRun job;
   std::string type;  // Or two, with a comma. Empty for a job that has no units.
@@ -40,8 +55,7 @@ struct Allocation {
   std::int64_t client_held_until = 0;  // 0 unless it is being held.
   bool is_self_loaded = false;         // It has whole boards, and names no design.
   bool may_bring_designs = false;      // Into regions.
-  bool is_put_back = false;   // With an error, for which slurmctld is about to requeue the job.
-  bool met_fault = false;     // That error was a fault, so the job need not wait long.
+  LaunchState launch = LaunchState::started;
   bool always_loads = false;  // Also into a unit that holds its design.
   Network network;
   ChannelDevices channel_devices;
@@ -53,9 +67,8 @@ struct Allocation {
   bool holds_warning = false;   // That of --signal.
   bool has_bare_nodes = false;  // It took what its nodes had, and some had no unit.
 
-  // These two are about one slurmctld process, and are not stored.
+  // This is not stored. It is set until this slurmctld has looked at a job that another has saved.
   bool is_just_unpacked = false;
-  bool launch_may_be_lost = false;
 
   Strings units_on(const std::string &node) const {
     return units.contains(node) ? units.at(node) : Strings{};

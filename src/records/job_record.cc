@@ -11,8 +11,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr unsigned record_version = 1;
-constexpr unsigned report_version = 1;
-constexpr std::string_view report_start = "fpga-report:";
 constexpr std::size_t longest_error = 400;
 
 Json designs_to_json(const std::vector<RecordedDesign> &designs) {
@@ -158,7 +156,7 @@ JobRecord record_of(const Allocation &allocation) {
   record.error = allocation.error;
   record.designs = recorded(allocation.designs);
   record.is_self_loaded = allocation.is_self_loaded;
-  record.is_requeued = allocation.is_put_back;
+  record.is_requeued = is_requeuing(allocation.launch);
   record.links = allocation.network.link_names();
   if (allocation.has_several_nodes()) record.preparing = allocation.node_count();
   if (const SlotGrant &grant = allocation.remote; !grant.empty()) {
@@ -188,45 +186,6 @@ Result<std::optional<JobRecord>> find_record(std::string_view comment) {
   const std::string_view value = find_our_key(comment);
   if (value.empty()) return std::nullopt;
   return std::optional(TRY(decode(value)));
-}
-
-std::string encode_report(const NodeReport &report) {
-  return std::string(report_start) + encode_document(report_version, report);
-}
-
-bool is_report(std::string_view comment) { return comment.starts_with(report_start); }
-
-Result<NodeReport> decode_report(std::string_view comment) {
-  if (!is_report(comment)) return fail("not a node's report");
-  return decode_document<NodeReport>("a node's report", report_version,
-                                     comment.substr(report_start.size()));
-}
-
-void apply_report(const NodeReport &report, JobRecord &record) {
-  if (!report.error.empty() && record.error.empty()) {
-    record.error = fmt::format("{}: {}", report.node, report.error);
-  }
-  for (const RecordedDesign &design : report.holds)
-    record.is_self_loaded = record.is_self_loaded || !design.id.empty();
-  if (!report.slots_hold.empty() && report.node == record.remote.node) {
-    record.remote.designs = report.slots_hold;
-    record.remote.load_ms = report.slots_load_ms;
-  }
-  const auto node = std::ranges::find(record.nodes, report.node, &RecordedNode::name);
-  if (node == record.nodes.end()) return;
-  if (report.event == node_event::changed || !report.holds.empty()) {
-    node->holds = report.holds;
-    if (std::ranges::adjacent_find(node->holds, std::not_equal_to()) == node->holds.end()) {
-      node->holds.resize(std::min<std::size_t>(node->holds.size(), 1));
-    }
-  }
-  if (report.event == node_event::changed) {
-    node->later = report.later;
-    return;
-  }
-  node->error = report.error;
-  node->reused = report.reused;
-  if (report.error.empty() && !record.designs.empty()) node->load_ms = report.load_ms;
 }
 
 }  // namespace sfpga

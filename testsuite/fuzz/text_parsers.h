@@ -5,6 +5,7 @@
 
 #include "protocol/request.h"
 #include "records/node_extra.h"
+#include "records/node_report.h"
 #include "sched/needs.h"
 #include "slurm_text/slurm_settings.h"
 

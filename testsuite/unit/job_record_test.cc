@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "records/job_record.h"
+#include "records/node_report.h"
 
 #include "harness.h"
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <thread>
 
+#include "records/node_report.h"
 #include "sfpgad/job/job_work.h"
 
 namespace sfpga {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bitstream/snapshots.h"
-#include "records/job_record.h"
+#include "records/node_report.h"
 
 namespace sfpga::slurm {
 

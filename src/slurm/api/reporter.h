@@ -3,8 +3,8 @@
 // (`sfpgad --reporter`).
 #pragma once
 
-#include "records/job_record.h"
 #include "records/node_extra.h"
+#include "records/node_report.h"
 #include "util/file.h"
 
 namespace sfpga::reporter {

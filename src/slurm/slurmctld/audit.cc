@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/audit.h"
+// Derives our state, and Slurm's GRES counts, from the job list.
+#include "slurm/slurmctld/state.h"
+#include "slurm/slurmctld/thread.h"
 
 #include "records/job_record.h"
 #include "slurm/guard.h"
@@ -161,19 +163,24 @@ bool rebuild_node(const ControllerConfig &config, node_record_t &node, const Nod
          (use.held.empty() && std::ranges::all_of(counts_before, is_zero));
 }
 
-}  // namespace
+// Gives where the state disagreed with the job list.
+Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *starting) {
+  ControllerState &ours = state();
+  const NodeExtraCache &extras = ours.extras;
+  ours.hold_reviews.begin();
+  ours.next_audit = Clock::now() + config.parameters.audit_interval;
+  ours.finished.rebuild();
+  for (job_record_t *job : items_of<job_record_t>(job_list)) ours.launches.review(*job);
 
-Strings rebuild(const ControllerConfig &config, const NodeExtraCache &extras, const Slots &slots,
-                ActiveAllocations &allocations, const job_record_t *starting) {
   Strings findings;
   NodeUses uses;
-  HeldJobs held_jobs(config, extras, slots);
+  HeldJobs held_jobs(config, extras, ours.slots);
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
     const bool is_holding = is_under_way(*job);
     if (is_holding) note_plain_units(config, *job, uses);
     if (job == starting) continue;
     if (is_holding && allocation_of(*job) == nullptr) recover_allocation(config, *job);
-    if (allocations.adopt(*job)) {
+    if (ours.allocations.adopt(*job)) {
       findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
 
@@ -186,7 +193,7 @@ Strings rebuild(const ControllerConfig &config, const NodeExtraCache &extras, co
     if (rebuild_node(config, *node, uses[node], extras.out_of(node->name))) continue;
     findings.push_back(fmt::format("the counts of {} disagreed with its jobs", node->name));
   }
-  for (const std::uint32_t job_id : allocations.reap_unannounced()) {
+  for (const std::uint32_t job_id : ours.allocations.reap_unannounced()) {
     findings.push_back(fmt::format("job {} had ended and still held its channel", job_id));
   }
   return findings;
@@ -202,6 +209,39 @@ void review_saved_jobs() {
     job->state_reason = WAIT_NO_REASON;
     set_job_prio(job);
   }
+}
+
+}  // namespace
+
+void rebuild_once(const job_record_t *starting) {
+  ControllerState &ours = state();
+  if (ours.is_rebuilt) return;
+  const auto began = Clock::now();
+  const auto config = current_config();
+  ours.allocations.start_afresh({config->parameters.first_channel, config->channel_count});
+  ours.extras = {};
+  ours.reservations = {};
+  if (!config->groups.empty()) register_gres_flags(gres_flags);
+  ours.is_rebuilt = true;
+  ours.extras.follow(*config);
+  ours.slots = Slots(*config, ours.extras);
+  review_saved_jobs();
+  follow_node_indexes();
+  rebuild_from_jobs(*config, starting);
+  ours.slots.reconcile(*config, ours.extras);
+  ours.history.rebuild(*config, starting);
+  log_info(fmt::format("took stock of {} jobs in {:.3f} ms", list_count(job_list),
+                       std::chrono::duration<double, std::milli>(Clock::now() - began).count()));
+}
+
+void audit() {
+  for (const std::string &finding : rebuild_from_jobs(*current_config(), nullptr))
+    log_error(fmt::format("audit: {}; rebuilt from the job list", finding));
+}
+
+void ask_for_audit() {
+  state().next_audit = {};
+  wake_thread();
 }
 
 }  // namespace sfpga::slurm

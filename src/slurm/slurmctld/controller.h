@@ -5,7 +5,7 @@
 #include <ctime>
 #include <memory>
 
-#include "records/job_record.h"
+#include "records/node_report.h"
 #include "slurm/opaque.h"
 
 namespace sfpga::slurm {
@@ -20,11 +20,6 @@ void retire_controller();
 // Under no lock: runs the audit, whether or not it is due.
 void audit_now();
 
-// Under any locks: an FPGA job has been submitted or changed. Its submit time is not before this.
-void note_job_is_waiting(time_t submitted);
-// The same, for one that we hold.
-void note_held_job_changes(time_t submitted);
-
 // From the select plugin, under the job or the node write lock.
 int test_job(const JobTest &test);
 
@@ -33,7 +28,7 @@ int test_job(const JobTest &test);
 bool may_start_job(job_record &job);
 void start_job(job_record &job);
 void complete_job(job_record &job);
-void take_report(job_record &job, const NodeReport &report);
+void take_report(job_record &job, NodeReport report);
 
 // The extern step prepares the node, so it gets the whole allocation. Other steps get only what
 // identifies the job and its channel. Null for a job without FPGAs.

@@ -3,7 +3,7 @@
 //
 // It kept a job from nodes by adding to its --exclude, and from units by narrowing its type. The
 // user's own list and type are in two notes.
-#include "slurm/slurmctld/audit.h"
+#include "slurm/slurmctld/state.h"
 
 namespace sfpga::slurm {
 namespace {

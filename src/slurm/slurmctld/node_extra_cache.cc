@@ -152,12 +152,21 @@ void NodeExtraCache::write_extra(node_record_t &node, Entry &entry) {
   schedule_node_save();
 }
 
-void NodeExtraCache::withhold(const ControllerConfig &config, node_record_t &node,
-                              Channel channel) {
-  if (config.layout_of(node.name) == nullptr) return;
-  amend(config, node.name, [&](NodeExtra &extra) {
-    if (extra.local.channels.insert(channel).second) note_withheld(node.name, channel);
-  });
+// A node has taken the channel down by the end of its epilog, or has said that it has not. One that
+// is down has done neither, and its sfpgad takes our word back once the channel is down.
+void NodeExtraCache::follow_teardown(const ControllerConfig &config, const Allocation &allocation) {
+  for (const Member &member : allocation.network.members) {
+    std::string name = member.node;
+    node_record_t *node = find_node_record2(name.data());
+    if (node == nullptr) continue;
+    follow(config, *node);
+    if ((!IS_NODE_DOWN(node) && !IS_NODE_NO_RESPOND(node)) || config.layout_of(name) == nullptr)
+      continue;
+    amend(config, name, [&](NodeExtra &extra) {
+      if (extra.local.channels.insert(allocation.channel).second)
+        note_withheld(name, allocation.channel);
+    });
+  }
 }
 
 void NodeExtraCache::drain(const ControllerConfig &config, std::string node_name,

@@ -6,6 +6,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "records/allocation.h"
 #include "records/node_extra.h"
 #include "slurm/slurmctld/config.h"
 
@@ -31,8 +32,8 @@ class NodeExtraCache {
 
   // Whether some node may still have the channel up.
   bool withholds(Channel channel) const { return withheld_.contains(channel); }
-  // For a node that cannot say so itself. Its sfpgad takes it back once that is not so.
-  void withhold(const ControllerConfig &config, node_record_t &node, Channel channel);
+  // For a job that has ended, this withholds its channel if one of its nodes may still have it up.
+  void follow_teardown(const ControllerConfig &config, const Allocation &allocation);
 
   // As `sfpga drain` does, unless it is out of service already.
   void drain(const ControllerConfig &config, std::string node_name, const std::string &unit,

@@ -4,6 +4,8 @@
 #include "slurm/guard.h"
 #include "slurm/slurmctld/jobs/launches.h"
 #include "slurm/slurmctld/jobs/refusals.h"
+#include "slurm/slurmctld/state.h"
+#include "slurm/slurmctld/thread.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -92,7 +94,7 @@ Status Slots::try_to_give(const ControllerConfig &config, job_record_t &job,
                                 : allocator_.acquire(job.job_id, request, nodes, avoided);
   if (!grant && !avoided.empty())
     grant = fail("only {} is free, which has refused its design", avoided[0]);
-  if (!grant) allocation.is_put_back = allocation.met_fault = may_be_requeued(job);
+  if (!grant) ask_for_requeue(job, LaunchEvent::fault);
   allocation.remote = TRY(std::move(grant));
   allocation.remote.designs = designs;
   return {};
@@ -166,12 +168,17 @@ void Slots::tell_nodes(const ControllerConfig &config, NodeExtraCache &extras) {
 
 void Slots::reconcile(const ControllerConfig &config, NodeExtraCache &extras) {
   if (config.pools.empty()) return;
+  const bool was_waiting = is_waiting();
   if (is_settling_) settle(config, extras);
   if (is_settling_) return;
   drop_stale_losses(config, extras);
   const auto view = [&](const std::string &node) { return view_of(config, extras, node); };
   for (const std::string &line : allocator_.reconcile(view, time(nullptr))) log_info(line);
-  out_of_service_ = allocator_.out_of_service();
+  // The audit holds or releases the jobs that need those slots.
+  if (const auto before = std::exchange(out_of_service_, allocator_.out_of_service());
+      before != out_of_service_)
+    ask_for_audit();
+  if (is_waiting() && !was_waiting) wake_thread();
   tell_nodes(config, extras);
   for (const auto &[name, pool] : config.pools) {
     if (limit_license(pool.license(), allocator_.usable(name))) wake_schedulers();

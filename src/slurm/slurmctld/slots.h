@@ -7,8 +7,9 @@
 
 #include <chrono>
 
+#include "process/message.h"
 #include "records/allocation.h"
-#include "records/job_record.h"
+#include "records/node_report.h"
 #include "sched/slot_allocator.h"
 #include "slurm/slurmctld/jobs/job_constraints.h"
 #include "slurm/slurmctld/node_extra_cache.h"
@@ -48,8 +49,6 @@ class Slots {
   void settle(const ControllerConfig &config, const NodeExtraCache &extras);
   void tell_nodes(const ControllerConfig &config, NodeExtraCache &extras);
   void drop_stale_losses(const ControllerConfig &config, NodeExtraCache &extras);
-
-  using Clock = std::chrono::steady_clock;
 
   SlotAllocator allocator_;
   std::map<std::string, std::size_t> out_of_service_;

@@ -97,7 +97,7 @@ void Preparation::run(const std::stop_token &stop) {
     std::unique_lock lock(mutex_);
     may_go_changed_.wait(lock, stop, [this] { return may_go_; });
   }
-  if (allocation_.is_put_back) pause_for(wait_for_requeue, stop);
+  if (is_requeuing(allocation_.launch)) pause_for(wait_for_requeue, stop);
   WaitReports wait_reports(allocation_.job, node_);
   const auto reply = begun_ ? have_all_prepared(stop) : Failure(begun_.error());
   const bool has_waited = wait_reports.end();

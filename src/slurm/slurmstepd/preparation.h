@@ -13,7 +13,7 @@
 #include "confine/slot_users.h"
 #include "protocol/client.h"
 #include "records/allocation.h"
-#include "records/job_record.h"
+#include "records/node_report.h"
 #include "slurm/slurmd/node_setup.h"
 #include "slurm/slurmstepd/readiness.h"
 #include "slurm/slurmstepd/user_file.h"

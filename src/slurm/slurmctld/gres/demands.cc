@@ -26,6 +26,11 @@ Result<Demand *> Demands::of(const job_record_t &job, const JobGres &gres) {
   return known_.emplace(std::move(key), std::move(demand)).first->second.get();
 }
 
+Demand *Demands::find(job_record_t &job) {
+  const auto gres = JobGres::of(job);
+  return gres ? of(job, *gres).value_or(nullptr) : nullptr;
+}
+
 std::string constraint_in_use(const job_record_t &job) {
   if (job.details == nullptr) return "";
   return text_of(job.details->features_use != nullptr ? job.details->features_use

@@ -18,6 +18,8 @@ class Demands {
 
   // For an array, that of its next task. It lasts until the next call.
   Result<Demand *> of(const job_record_t &job, const JobGres &gres);
+  // This gives null for a job that asks for no units, or whose request is not sound.
+  Demand *find(job_record_t &job);
 
  private:
   const Config &config_;

@@ -60,8 +60,7 @@ class Placer {
 
   Result<Demand> read_demand(std::size_t node_count) {
     // Such a job is held once it is back in the queue.
-    if (!config_.problem.empty() || !gres_.requests())
-      allocation_.is_put_back = may_be_requeued(job_);
+    if (!config_.problem.empty() || !gres_.requests()) ask_for_requeue(job_, LaunchEvent::misfit);
     if (!config_.problem.empty()) return fail("{}", config_.problem);
     const Requests requests = TRY(gres_.requests());
     Strings types;
@@ -103,14 +102,14 @@ class Placer {
     if (!any_units.place(*layout, held, counts) && demand.requests().size() == 1) {
       // Slurm chose the node just before it heard of that.
       if (had_enough && !out.empty()) {
-        allocation_.is_put_back = allocation_.met_fault = may_be_requeued(job_);
+        ask_for_requeue(job_, LaunchEvent::fault);
         return fail("{} has units out of service: {}", node.name, extras_.describe(node.name));
       }
       return fail("Slurm started the job on {}, which has fewer than {} free units of type {}",
                   node.name, counts[0], allocation_.type);
     }
-    allocation_.is_put_back = may_be_requeued(job_) &&
-                              (demand.fit(*layout).is_possible || !config_.lack_of_select.empty());
+    if (demand.fit(*layout).is_possible || !config_.lack_of_select.empty())
+      ask_for_requeue(job_, LaunchEvent::misfit);
     return fail("no free unit of {} will do: {}", node.name, demand.misfit(*layout, held));
   }
 

@@ -74,7 +74,15 @@ void follow_node_indexes() {
   }
 }
 
-void publish_reservations(const ControllerConfig &config, NodeExtraCache &extras) {
+// Slurm stamps a change to the second, so one may follow our look within the same second.
+bool PublishedReservations::have_changed() const {
+  return last_resv_update != last_update_ ||
+         (published_at_ <= last_resv_update && time(nullptr) > published_at_);
+}
+
+void PublishedReservations::publish(const ControllerConfig &config, NodeExtraCache &extras) {
+  last_update_ = last_resv_update;
+  published_at_ = time(nullptr);
   std::map<std::string, std::vector<ReservedUnit>> by_node;
   for (const slurmctld_resv_t *reservation : reservations_of_units()) {
     // Such a one moves ahead of the clock, and never begins.

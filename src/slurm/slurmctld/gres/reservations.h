@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The units that Slurm's reservations keep. A reservation's GRES bits are saved with it, so nothing
-// here has any state.
+// The units that Slurm's reservations keep. Slurm saves a reservation's GRES bits with it.
 #pragma once
 
 #include "slurm/slurmctld/node_extra_cache.h"
@@ -15,7 +14,16 @@ Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_re
 std::vector<const slurmctld_resv_t *> reservations_of_units();
 // Before 26.05 Slurm leaves reserved units at the indexes that their nodes had when it saved them.
 void follow_node_indexes();
-// Into each node's Extra, since Slurm shows only their counts.
-void publish_reservations(const ControllerConfig &config, NodeExtraCache &extras);
+
+// Copies the reserved units into each node's Extra, since Slurm shows only their counts.
+class PublishedReservations {
+ public:
+  bool have_changed() const;
+  void publish(const ControllerConfig &config, NodeExtraCache &extras);
+
+ private:
+  std::optional<time_t> last_update_;
+  time_t published_at_ = 0;
+};
 
 }  // namespace sfpga::slurm

@@ -11,13 +11,19 @@ void drop_allocation(job_record_t &job) {
   job.switch_jobinfo = nullptr;
 }
 
+void ActiveAllocations::start_afresh(ChannelPool channels) {
+  channels_ = std::move(channels);
+  channel_of_job_.clear();
+  ending_.clear();
+}
+
 bool ActiveAllocations::adopt(job_record_t &job) {
   const Allocation *allocation = allocation_of(job);
   if (allocation == nullptr || !channel_of_job_.emplace(job.job_id, allocation->channel).second) {
     return false;
   }
   if (allocation->channel != no_channel) channels_.mark_used(allocation->channel);
-  watch_.on_adoption(job, *allocation);
+  slots_.adopt(job, *allocation);
   if (!is_under_way(job)) note_ending(job);
   return true;
 }
@@ -73,13 +79,13 @@ std::optional<Channel> ActiveAllocations::find_channel(const job_record_t &job) 
   }
   // The pool's own are for the jobs that have a licence.
   if (has_taken_all(job) && !names_channel_license(text_of(job.licenses)) && has_spare_channel())
-    return channels_.acquire_spare(watch_.is_withheld);
-  if (const auto channel = channels_.acquire(watch_.is_withheld)) return channel;
+    return channels_.acquire_spare(is_withheld());
+  if (const auto channel = channels_.acquire(is_withheld())) return channel;
   // The licence says that one is free. But it may be withheld, a job may have ended without Slurm
   // calling us, or a heterogeneous job may have returned the licence with its first component.
   reap_unannounced();
-  if (const auto channel = channels_.acquire(watch_.is_withheld)) return channel;
-  return channels_.acquire_spare(watch_.is_withheld);
+  if (const auto channel = channels_.acquire(is_withheld())) return channel;
+  return channels_.acquire_spare(is_withheld());
 }
 
 bool ActiveAllocations::close_if_over(std::uint32_t job_id) {
@@ -93,7 +99,12 @@ void ActiveAllocations::close(std::uint32_t job_id) {
   ending_.erase(job_id);
   if (const auto closed = channel_of_job_.extract(job_id)) channels_.release(closed.mapped());
   job_record_t *job = find_job_record(job_id);
-  watch_.before_release(job_id, job != nullptr ? allocation_of(*job) : nullptr);
+  const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
+  if (allocation != nullptr) extras_.follow_teardown(*current_config(), *allocation);
+  // The last word of the job's nodes on its slots may not have been read yet.
+  if (allocation != nullptr && !allocation->remote.empty())
+    slots_.reconcile(*current_config(), extras_);
+  slots_.release(job_id, allocation);
   if (job == nullptr) return;
   drop_allocation(*job);
   if (IS_JOB_PENDING(job)) forget_last_run(*job);

@@ -11,6 +11,7 @@
 #include "records/allocation.h"
 #include "records/job_record.h"
 #include "sched/channel_pool.h"
+#include "slurm/slurmctld/slots.h"
 
 #include "slurm/compat/internals.h"
 
@@ -30,16 +31,10 @@ void drop_allocation(job_record_t &job);
 // The caller holds slurmctld's job write lock.
 class ActiveAllocations {
  public:
-  struct Watch {
-    std::function<void(const job_record_t &, const Allocation &)> on_adoption;
-    // With null for a job that Slurm has purged.
-    std::function<void(std::uint32_t, const Allocation *)> before_release;
-    ChannelPool::IsWithheld is_withheld;
-  };
+  ActiveAllocations(NodeExtraCache &extras, Slots &slots) : extras_(extras), slots_(slots) {}
 
-  ActiveAllocations() = default;
-  ActiveAllocations(ChannelPool channels, Watch watch)
-      : channels_(std::move(channels)), watch_(std::move(watch)) {}
+  // Forgets every job, as before a rebuild.
+  void start_afresh(ChannelPool channels);
 
   // Takes note of a job's allocation, such as one that was unpacked at start-up. True if it was
   // new.
@@ -51,18 +46,22 @@ class ActiveAllocations {
   void note_ending(const job_record_t &job);
   void reap();
   bool has_ending() const { return !ending_.empty(); }
-  bool has_spare_channel() const { return channels_.find_spare(watch_.is_withheld).has_value(); }
+  bool has_spare_channel() const { return channels_.find_spare(is_withheld()).has_value(); }
   std::vector<std::uint32_t> job_ids() const;
   // Lets go of the jobs that have ended without Slurm calling us, and returns their ids.
   std::vector<std::uint32_t> reap_unannounced();
 
  private:
   std::optional<Channel> find_channel(const job_record_t &job);
+  ChannelPool::IsWithheld is_withheld() const {
+    return [this](Channel channel) { return extras_.withholds(channel); };
+  }
   bool close_if_over(std::uint32_t job_id);
   void close(std::uint32_t job_id);
 
+  NodeExtraCache &extras_;
+  Slots &slots_;
   ChannelPool channels_;
-  Watch watch_;
   std::unordered_map<std::uint32_t, Channel> channel_of_job_;
   std::unordered_set<std::uint32_t> ending_;
 };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmctld/jobs/held_jobs.h"
 
-#include "slurm/slurmctld/controller.h"
 #include "slurm/slurmctld/gres/exclusive.h"
+#include "slurm/slurmctld/state.h"
 #include "slurm/slurmctld/submit/validate.h"
 
 namespace sfpga::slurm {
@@ -31,8 +31,7 @@ Status check_can_start(const ControllerConfig &config, job_record_t &job,
   Demands demands(config);
   JobConstraints constraints = JobConstraints::of_job(job);
   constraints.apply(update);
-  return check_can_do_without_select(config, job, constraints,
-                                     gres ? demands.of(job, *gres).value_or(nullptr) : nullptr);
+  return check_can_do_without_select(config, job, constraints, demands.find(job));
 }
 
 // Jobs with the same may use the same nodes, and need the same of them.
@@ -61,7 +60,53 @@ void release(job_record_t &job) {
   wake_schedulers();
 }
 
+// Slurm does not say when a node's features change, so they are compared by this.
+std::size_t hash_of_all_features() {
+  std::size_t hash = 0;
+  for (int index = 0; const node_record_t *node = next_node(&index); ++index)
+    hash =
+        hash * 31 + std::hash<std::string_view>()(node->features != nullptr ? node->features : "");
+  return hash;
+}
+
 }  // namespace
+
+void HoldReviews::note_waiting(time_t submitted) {
+  time_t oldest = oldest_unreviewed_;
+  while (submitted < oldest && !oldest_unreviewed_.compare_exchange_weak(oldest, submitted)) {
+  }
+}
+
+void HoldReviews::note_held_job_changes(time_t submitted) {
+  note_waiting(submitted);
+  is_hold_in_doubt_ = true;
+}
+
+bool HoldReviews::is_due(const ControllerConfig &config, const NodeExtraCache &extras,
+                         const Slots &slots) const {
+  // A busy queue is not gone through for each new job.
+  if (std::chrono::steady_clock::now() < last_review_ + std::chrono::seconds(5)) return false;
+  const bool is_impaired =
+      extras.has_outages() || !slots.out_of_service().empty() || !config.lack_of_select.empty();
+  return is_hold_in_doubt_ ||
+         (is_impaired && (oldest_unreviewed_ != never || has_new_constraints()));
+}
+
+time_t HoldReviews::begin() {
+  const time_t oldest = oldest_unreviewed_.exchange(never);
+  const bool is_for_all = has_new_constraints();
+  last_review_ = std::chrono::steady_clock::now();
+  constraints_read_at_ = time(nullptr);
+  features_ = hash_of_all_features();
+  is_hold_in_doubt_ = false;
+  return is_for_all ? 0 : oldest;
+}
+
+// Partitions, reservations and the nodes' features decide which nodes a job can have.
+bool HoldReviews::has_new_constraints() const {
+  return std::max(last_part_update, last_resv_update) >= constraints_read_at_ ||
+         hash_of_all_features() != features_;
+}
 
 void HeldJobs::review(job_record_t &job, const std::optional<JobGres> &gres) {
   const bool is_ours = is_held_by_us(job);
@@ -159,7 +204,8 @@ std::string HeldJobs::find_shortage(const JobConstraints &constraints, Demand &d
 Status make_way_for_update(const ControllerConfig &config, job_record_t &job,
                            const job_desc_msg_t &update) {
   const bool is_ours = is_held_by_us(job);
-  if (is_ours && job.details != nullptr) note_held_job_changes(job.details->submit_time);
+  if (is_ours && job.details != nullptr)
+    state().hold_reviews.note_held_job_changes(job.details->submit_time);
   if (update.priority == 0 && is_ours) {
     // Slurm ignores `scontrol hold` for a job that is held, and we would release it later.
     job.state_reason = WAIT_HELD_USER;  // Slurm changes this if an administrator asks.

@@ -6,6 +6,9 @@
 // waits for resources.
 #pragma once
 
+#include <atomic>
+#include <chrono>
+#include <limits>
 #include <map>
 
 #include "slurm/slurmctld/gres/demands.h"
@@ -42,6 +45,32 @@ class HeldJobs {
   std::map<Strings, std::string> lacks_;
   std::map<Strings, std::string> shortages_;
   std::map<std::string, std::string> pool_problems_;
+};
+
+// Knows when the waiting jobs are to be reviewed again, between two audits.
+class HoldReviews {
+ public:
+  // These two may be called under any locks, for an FPGA job that has been submitted or changed.
+  // The second is for one that we hold. The job's submit time is not before `submitted`.
+  void note_waiting(time_t submitted);
+  void note_held_job_changes(time_t submitted);
+
+  // The caller of these holds slurmctld's node lock, for writing in the second.
+  bool is_due(const ControllerConfig &config, const NodeExtraCache &extras,
+              const Slots &slots) const;
+  // Gives the submit time of the oldest job that needs the review.
+  time_t begin();
+
+ private:
+  static constexpr time_t never = std::numeric_limits<time_t>::max();
+
+  bool has_new_constraints() const;
+
+  std::atomic<time_t> oldest_unreviewed_ = never;
+  std::atomic<bool> is_hold_in_doubt_ = false;
+  std::chrono::steady_clock::time_point last_review_;
+  time_t constraints_read_at_ = 0;
+  std::size_t features_ = 0;
 };
 
 // Before Slurm applies an update to a pending job, which must then be reviewed.

@@ -8,17 +8,6 @@
 namespace sfpga::slurm {
 namespace {
 
-// After a fault, in place of Slurm's two minutes. It is enough for slurmd to tell the runs apart.
-constexpr time_t requeue_delay_s = 10;
-constexpr time_t longest_requeue_delay_s = 300;
-
-// One that keeps meeting only the unit that has refused it asks ever more seldom.
-time_t requeue_delay_of(const job_record_t &job) {
-  constexpr time_t quick_tries = 6;
-  return std::clamp((job.restart_cnt - quick_tries) * requeue_delay_s, requeue_delay_s,
-                    longest_requeue_delay_s);
-}
-
 job_record_t &leader_of(job_record_t &job) {
   job_record_t *leader = job.het_job_id != 0 ? find_job_record(job.het_job_id) : nullptr;
   return leader != nullptr ? *leader : job;
@@ -51,18 +40,14 @@ void launch_script_again(job_record_t &job) {
   launch_job(&job);
 }
 
-// A design that hangs boards would otherwise go from one to the next until none is left. One
-// that no administrator has approved gets one more try.
 bool take_another_try(job_record_t &job, const NodeReport &report) {
-  constexpr std::uint64_t most_requeues = 3;
-  job_record_t &leader = leader_of(job);
-  const std::uint64_t met = faults_met_by(job);
-  if (!may_be_requeued(job) || met >= most_requeues) return false;
   Designs designs = allocation_of(job)->designs;
   append(designs, allocation_of(job)->remote.designs);
   const bool is_suspect =
       report.has_load_hung && std::ranges::any_of(designs, &Design::is_users_own);
-  set_note(leader, &JobNotes::faults_met, std::to_string(is_suspect ? most_requeues : met + 1));
+  const auto faults = faults_after_requeue(faults_met_by(job), is_suspect);
+  if (!faults || !may_be_requeued(job)) return false;
+  set_note(leader_of(job), &JobNotes::faults_met, std::to_string(*faults));
   return true;
 }
 
@@ -86,23 +71,24 @@ void share_refusal(job_record_t &job) {
     if (refused.error.empty()) continue;
     change_records(job, [&refused](JobRecord &record) {
       if (record.error.empty()) record.error = refused.error;
-      record.is_requeued = record.is_requeued || refused.is_put_back;
+      record.is_requeued = record.is_requeued || is_requeuing(refused.launch);
     });
   }
 }
 
-void requeue_job(job_record_t &job) {
+// Gives false if the job goes on, because its user has forbidden a requeue just now.
+bool requeue_job(job_record_t &job) {
   const Allocation &allocation = *allocation_of(job);
   log_info(fmt::format("job {} is requeued: {}", job.job_id,
                        record_in(job).value_or(JobRecord{}).error));
   for (job_record_t *component : all_components_of(job)) {
-    if (allocation.met_fault && component->details != nullptr)
-      component->details->begin_time = time(nullptr) + requeue_delay_of(leader_of(job));
+    if (allocation.launch == LaunchState::requeuing_after_fault && component->details != nullptr)
+      component->details->begin_time = time(nullptr) + requeue_delay_s(leader_of(job).restart_cnt);
   }
-  if (requeue(leader_of(job)) || allocation_of(job) == nullptr) return;
-  // Its user has forbidden it just now. Its nodes read this, and fail it.
-  allocation_of(job)->is_put_back = false;
+  if (requeue(leader_of(job)) || allocation_of(job) == nullptr) return true;
+  // The job's nodes read this, and fail it.
   change_records(job, [](JobRecord &record) { record.is_requeued = false; });
+  return false;
 }
 
 }  // namespace
@@ -122,6 +108,11 @@ std::vector<job_record_t *> components_of(job_record_t &job) {
 bool may_be_requeued(job_record_t &job) {
   const job_record_t &leader = leader_of(job);
   return leader.batch_flag != 0 && leader.details != nullptr && leader.details->requeue != 0;
+}
+
+void ask_for_requeue(job_record_t &job, LaunchEvent why) {
+  LaunchState &state = allocation_of(job)->launch;
+  if (may_be_requeued(job)) state = next_state(state, why);
 }
 
 void tell_client(job_record_t &job) {
@@ -149,10 +140,7 @@ void Launches::take_report(job_record_t &job, const NodeReport &report,
     if (allocation->client_held_until != 0)
       deadlines_.emplace(allocation->client_held_until, job.job_id);
   } else if (report.event == node_event::no_script) {
-    // Otherwise Slurm still has the launch, and a second one would fail the job.
-    if (std::exchange(allocation->launch_may_be_lost, false)) {
-      errands_[job.job_id] = {report.job, DeferredAction::launch_script};
-    }
+    advance(job, LaunchEvent::no_script);
   } else if (report.event == node_event::prepared) {
     take_outcome(job, report, tries_elsewhere);
   } else if (report.event == node_event::waiting) {
@@ -186,15 +174,14 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report,
   if (is_first_error &&
       (report.is_nodes_fault ? take_another_try(job, report)
                              : report.is_refusal && may_be_requeued(job) && tries_elsewhere())) {
-    allocation.is_put_back = allocation.met_fault = true;
-    errands_[job.job_id] = {report.job, DeferredAction::requeue};
+    advance(job, LaunchEvent::fault);
     // A node that cannot serve slots has no unit that would leave service.
     if (report.lacks_pool) note_node_has_failed(*current_config(), job, report.node);
   }
   change_records(job, [&](JobRecord &record) {
     apply_report(report, record);
     if (record.preparing > 0) record.preparing = preparing;
-    record.is_requeued = record.is_requeued || allocation.is_put_back;
+    record.is_requeued = record.is_requeued || is_requeuing(allocation.launch);
   });
   if (!failed && preparing == 0) {
     for (job_record_t *component : components_of(job)) {
@@ -209,7 +196,7 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report,
   const Allocation *first = allocation_of(leader_of(job));
   if (failed && (allocation.client_wait_s > 0 || first == nullptr ||
                  (first->type.empty() && first->remote.empty()))) {
-    errands_.try_emplace(job.job_id, report.job, DeferredAction::tell_client);
+    advance(job, LaunchEvent::unseen_error);
   }
 }
 
@@ -222,20 +209,23 @@ void Launches::review(job_record_t &job) {
   if (allocation == nullptr) return;
   if (std::exchange(allocation->is_just_unpacked, false)) {
     // A job that is still configuring will be launched by this slurmctld.
-    allocation->launch_may_be_lost = !IS_JOB_CONFIGURING((&job));
+    if (!IS_JOB_CONFIGURING((&job))) advance(job, LaunchEvent::restart);
     if (IS_JOB_COMPLETING((&job))) count_licenses_again(job);
   }
-  if (allocation->is_put_back && is_under_way(job))
-    errands_[job.job_id] = {allocation->job, DeferredAction::requeue};
+  if (sfpga::has_work(allocation->launch) && is_under_way(job)) due_.insert(job.job_id);
   if (allocation->holds_warning && nodes_preparing(job) == 0) allow_warning(job);
   if (allocation->client_held_until == 0) return;
   // The node's extern step may have died. The tasks are safe in any case: they wait on their node.
   if (!is_under_way(job) || time(nullptr) >= allocation->client_held_until) return end_prolog(job);
   deadlines_.emplace(allocation->client_held_until, job.job_id);
   if (job.details != nullptr) job.details->prolog_running = 1;  // Slurm clears it when it starts.
-  if (!record_in(job).value_or(JobRecord{}).error.empty()) {
-    errands_.try_emplace(job.job_id, allocation->job, DeferredAction::tell_client);
-  }
+  if (!record_in(job).value_or(JobRecord{}).error.empty()) advance(job, LaunchEvent::unseen_error);
+}
+
+void Launches::advance(job_record_t &job, LaunchEvent event) {
+  LaunchState &state = allocation_of(job)->launch;
+  const LaunchState before = std::exchange(state, next_state(state, event));
+  if (state != before && sfpga::has_work(state)) due_.insert(job.job_id);
 }
 
 std::optional<time_t> Launches::next_deadline() const {
@@ -254,24 +244,30 @@ bool Launches::meet_deadlines() {
   return is_any_due;
 }
 
-void Launches::run_errands() {
-  for (const auto &[job_id, entry] : std::exchange(errands_, {})) {
-    const auto &[run, errand] = entry;
+void Launches::do_work() {
+  for (const std::uint32_t job_id : std::exchange(due_, {})) {
     job_record_t *job = find_job_record(job_id);
-    const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
-    if (allocation == nullptr || allocation->job != run || !is_under_way(*job)) continue;
-    switch (errand) {
-      case DeferredAction::tell_client:
+    if (job == nullptr || allocation_of(*job) == nullptr || !is_under_way(*job)) continue;
+    switch (allocation_of(*job)->launch) {
+      case LaunchState::started:
+      case LaunchState::script_in_doubt: break;
+      case LaunchState::script_lost:
+        advance(*job, LaunchEvent::script_launched);
+        launch_script_again(*job);
+        break;
+      case LaunchState::requeuing:
+      case LaunchState::requeuing_after_fault:
+        deadlines_.emplace(time(nullptr) + requeue_delay_s(leader_of(*job).restart_cnt) + 2,
+                           job_id);
+        if (requeue_job(*job)) break;
+        advance(*job, LaunchEvent::requeue_refused);
+        if (job->start_time < slurmctld_config.boot_time) advance(*job, LaunchEvent::restart);
+        break;
+      case LaunchState::failing:
         tell_client(*job);
-        errands_[job_id] = {
-            run, DeferredAction::end_job};  // In the next round, when salloc has printed it.
+        advance(*job, LaunchEvent::client_told);
         break;
-      case DeferredAction::end_job: end_as_failed(leader_of(*job).job_id); break;
-      case DeferredAction::launch_script: launch_script_again(*job); break;
-      case DeferredAction::requeue:
-        deadlines_.emplace(time(nullptr) + requeue_delay_of(leader_of(*job)) + 2, job_id);
-        requeue_job(*job);
-        break;
+      case LaunchState::ending: end_as_failed(leader_of(*job).job_id); break;
     }
   }
 }

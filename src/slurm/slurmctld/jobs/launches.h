@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The time from a job's start until its units are ready, as its nodes report it.
-//
-// Tasks wait on their node. But salloc runs its command on the login node, so for it the job
-// counts as having a prolog running until every node is ready, or until that is overdue.
+// Carries out the launch of each job as its nodes report on it: the requeue after a fault, salloc's
+// prolog, and a batch script that was lost. sched/launch.h has the states and the protocol.
 #pragma once
 
 #include <functional>
@@ -10,7 +8,8 @@
 #include <optional>
 #include <set>
 
-#include "records/job_record.h"
+#include "records/node_report.h"
+#include "sched/launch.h"
 #include "slurm/slurmctld/gres/job_gres.h"
 
 #include "slurm/compat/internals.h"
@@ -24,12 +23,12 @@ class Launches {
   // whose design was refused is requeued.
   void take_report(job_record_t &job, const NodeReport &report,
                    const std::function<bool()> &tries_elsewhere);
-  // For each job after a restart and at each audit, and for one that is to be put back.
+  // This is for each job after a restart and at each audit, and for one that is to be requeued.
   void review(job_record_t &job);
 
-  // What a report calls for, but cannot be done inside the update that brought it.
-  bool has_errands() const { return !errands_.empty(); }
-  void run_errands();
+  // The thread does what the jobs' states call for.
+  bool has_work() const { return !due_.empty(); }
+  void do_work();
 
   std::optional<time_t> next_deadline() const;
   // True if a job that a fault has requeued may now start.
@@ -39,9 +38,9 @@ class Launches {
   void take_outcome(job_record_t &job, const NodeReport &report,
                     const std::function<bool()> &tries_elsewhere);
 
-  enum class DeferredAction { tell_client, end_job, launch_script, requeue };
+  void advance(job_record_t &job, LaunchEvent event);
 
-  std::map<std::uint32_t, std::pair<JobRun, DeferredAction>> errands_;
+  std::set<std::uint32_t> due_;  // These jobs are in a state that has work.
   // For each of these jobs a client's hold or a warning's runs out, or a begin time passes, which
   // wakes no scheduler.
   std::set<std::pair<time_t, std::uint32_t>> deadlines_;
@@ -54,6 +53,8 @@ std::vector<job_record_t *> components_of(job_record_t &job);
 
 // By its own choice and its kind. A heterogeneous job goes by its first component.
 bool may_be_requeued(job_record_t &job);
+// For a job that is starting, this has it requeued if it may be. `why` is a fault or a misfit.
+void ask_for_requeue(job_record_t &job, LaunchEvent why);
 // How many of its requeues for faults it has used up.
 std::uint64_t faults_met_by(job_record_t &job);
 

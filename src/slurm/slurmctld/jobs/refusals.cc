@@ -51,9 +51,8 @@ bool has_enough_nodes(const ControllerConfig &config, const job_record_t &job, A
 
 bool has_other_units(const ControllerConfig &config, const NodeExtraCache &extras,
                      job_record_t &job) {
-  const auto gres = JobGres::of(job);
   Demands demands(config);
-  Demand *demand = gres ? demands.of(job, *gres).value_or(nullptr) : nullptr;
+  Demand *demand = demands.find(job);
   return demand != nullptr && config.lack_of_select.empty() &&
          has_enough_nodes(config, job, [&](const Host &host) {
            if (host.layout == nullptr) return false;
@@ -64,9 +63,8 @@ bool has_other_units(const ControllerConfig &config, const NodeExtraCache &extra
 }
 
 bool has_other_nodes(const ControllerConfig &config, job_record_t &job, const std::string &failed) {
-  const auto gres = JobGres::of(job);
   Demands demands(config);
-  Demand *demand = gres ? demands.of(job, *gres).value_or(nullptr) : nullptr;
+  Demand *demand = demands.find(job);
   return has_enough_nodes(config, job, [&](const Host &host) {
     return host.name != failed && (demand == nullptr || host.suits(*demand));
   });

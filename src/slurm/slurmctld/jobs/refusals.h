@@ -5,7 +5,7 @@
 // the design, the first unit leaves service.
 #pragma once
 
-#include "records/job_record.h"
+#include "records/node_report.h"
 #include "sched/load_witnesses.h"
 #include "slurm/slurmctld/gres/job_gres.h"
 #include "slurm/slurmctld/node_extra_cache.h"

@@ -2,10 +2,11 @@
 // The half of submit.h that is about `scontrol update`.
 #include <functional>
 
-#include "records/job_record.h"
+#include "records/node_report.h"
 #include "slurm/slurmctld/controller.h"
 #include "slurm/slurmctld/jobs/allocations.h"
 #include "slurm/slurmctld/jobs/held_jobs.h"
+#include "slurm/slurmctld/state.h"
 #include "slurm/slurmctld/submit/job_submit.h"
 #include "slurm/slurmctld/submit/validate.h"
 
@@ -57,7 +58,7 @@ Status validate_active_update(job_desc_msg_t &desc, const job_record_t &job, boo
 
 Status validate_pending_update(job_desc_msg_t &desc, job_record_t &job,
                                const std::vector<GresItem> &items) {
-  if (job.details != nullptr) note_job_is_waiting(job.details->submit_time);
+  if (job.details != nullptr) state().hold_reviews.note_waiting(job.details->submit_time);
   if (desc.clusters != nullptr || desc.cluster_features != nullptr)
     return fail("an FPGA job runs on the cluster where it was submitted; submit a new job");
   TRY(make_way_for_update(*current_config(), job, desc));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmctld/submit/job_submit.h"
 
-#include "slurm/slurmctld/controller.h"
+#include "slurm/slurmctld/state.h"
 #include "slurm/slurmctld/submit/validate.h"
 
 namespace sfpga::slurm {
@@ -100,7 +100,7 @@ Status validate_units(job_desc_msg_t &desc, const std::vector<GresItem> &items,
                       const JobConstraints &constraints, const JobNotes &notes, char **message) {
   if (names_fpga(items)) {
     const std::string warning = TRY(validate_request(desc, items, constraints, notes));
-    note_job_is_waiting(time(nullptr));
+    state().hold_reviews.note_waiting(time(nullptr));
     if (!warning.empty()) tell_user(message, "warning: " + warning);
   } else if (!TRY(designs_in(notes.designs)).empty()) {
     return fail(
@@ -146,7 +146,7 @@ Status validate_needs(job_desc_msg_t &desc, JobNotes &notes,
       return fail("Slurm gives licences only to a first component, so --fpga-remote goes there");
     if (!names_fpga(items)) TRY(move_designs_to_slots(notes));
     TRY(validate_slot_request(*slots, constraints, notes));
-    note_job_is_waiting(time(nullptr));
+    state().hold_reviews.note_waiting(time(nullptr));
   }
   TRY(validate_units(desc, items, constraints, notes, message));
 

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A job's launch: the time from its start until its units are ready on all its nodes.
+//
+// Who writes what:
+// - slurmctld gives the job an Allocation, which Slurm saves and sends to each node.
+// - Each node's extern step has sfpgad prepare the units, and sends NodeReports: `begun` for
+// salloc,
+//   `waiting` after 2 s and then every 15 s, and `prepared` with the outcome.
+// - slurmctld alone writes the JobRecord in the job's AdminComment. The nodes poll that, and start
+//   their tasks once no node is `preparing`. Its `is_requeued` mirrors the state here.
+//
+// What slurmctld's thread does in each state, since it cannot be done inside the update that
+// brought the report:
+//
+//   started                 Nothing.
+//   script_in_doubt         Nothing. slurmctld has restarted, and kept the batch script's launch
+//   only
+//                           in memory. A node that misses the script for 15 s says so.
+//   script_lost             It launches the script again.
+//   requeuing               It requeues the job, whose nodes or request will not do.
+//   requeuing_after_fault   It does the same, but spares the job Slurm's delay of two minutes.
+//   failing                 It shows the error to srun or salloc, for which no task of ours fails.
+//   ending                  It ends the job as failed, a round later, when that has been printed.
+//
+// salloc runs its command on the login node, where no task can wait. So its job counts as being in
+// a prolog until every node is ready, or until Allocation::client_held_until.
+//
+// What a failure causes:
+// - A mistake of the job's fails its tasks, with the cause in their output.
+// - A fault of a node requeues a batch job, at most three times. Meanwhile its nodes keep the tasks
+//   waiting for up to 120 s, because a task that failed would end the job for good.
+// - A report that is lost, as when slurmctld is killed, is sent again within 15 s.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "records/allocation.h"
+
+namespace sfpga {
+
+enum class LaunchEvent {
+  restart,    // This slurmctld has taken the job over from another.
+  no_script,  // A node has missed the batch script.
+  script_launched,
+  misfit,  // The job cannot run where Slurm has started it, and may be requeued.
+  fault,   // Hardware has failed it, and it may be requeued.
+  requeue_refused,
+  unseen_error,  // It has failed, and no task will say why.
+  client_told,
+};
+
+// An event that does not apply leaves the state as it is.
+LaunchState next_state(LaunchState state, LaunchEvent event);
+
+// Tells whether slurmctld's thread has something to do.
+inline bool has_work(LaunchState state) {
+  return state != LaunchState::started && state != LaunchState::script_in_doubt;
+}
+
+// Gives how many requeues for faults a job has used up if it gets another, or nothing if it has
+// none left. It `is_suspect` if a design that no administrator has approved has hung a board.
+std::optional<std::uint64_t> faults_after_requeue(std::uint64_t faults_met, bool is_suspect);
+
+inline constexpr std::int64_t longest_requeue_delay_s = 300;
+// Gives how long a job waits after a fault, when it has been restarted so often.
+std::int64_t requeue_delay_s(unsigned restarts);
+
+}  // namespace sfpga

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// All that we keep in slurmctld. None of it is saved: it is derived from the job list and from the
+// nodes' Extra after each restart, and the audit does that again each minute.
+#pragma once
+
+#include <atomic>
+
+#include "process/message.h"
+#include "slurm/slurmctld/gres/reservations.h"
+#include "slurm/slurmctld/jobs/allocations.h"
+#include "slurm/slurmctld/jobs/finished_jobs.h"
+#include "slurm/slurmctld/jobs/held_jobs.h"
+#include "slurm/slurmctld/jobs/launches.h"
+#include "slurm/slurmctld/jobs/refusals.h"
+#include "slurm/slurmctld/select/selector.h"
+
+namespace sfpga::slurm {
+
+struct ControllerState {
+  // slurmctld's node lock guards these.
+  NodeExtraCache extras;
+  Slots slots;
+  HoldReviews hold_reviews;
+  PublishedReservations reservations;
+
+  // Its job lock guards these.
+  ActiveAllocations allocations{extras, slots};
+  Launches launches;
+  FinishedJobs finished;
+  History history;
+  Witnesses witnesses;
+  std::optional<Selector> selector;
+  Clock::time_point next_audit;
+
+  std::atomic<bool> is_in_control = false;
+  std::atomic<bool> is_rebuilt = false;
+};
+
+// It is never destroyed, since slurmctld exits with threads still running.
+inline ControllerState &state() {
+  static auto *const instance = new ControllerState;
+  return *instance;
+}
+
+// The caller of these holds slurmctld's job and node write locks.
+
+// Derives the state, unless that has been done since the last start or reconfigure. `starting` is a
+// job that Slurm has started and that we have yet to place.
+void rebuild_once(const job_record_t *starting = nullptr);
+// Derives the state again, and logs where it was wrong.
+void audit();
+// Has the thread run the audit soon.
+void ask_for_audit();
+
+// Gives a job of release 0.1 back its own --exclude and its own type. This is also for a job that
+// runs or has ended, since it may be requeued.
+void undo_steering(job_record_t &job);
+
+}  // namespace sfpga::slurm
