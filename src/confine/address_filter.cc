@@ -17,19 +17,13 @@ Result<CgroupFilter> find_address_filter() {
 }  // namespace
 
 Status close_addresses(const std::string &node, const ClosedAddresses &addresses) {
-  // An empty cgroup stands for each node that has the filter, and lasts exactly as long.
-  const Result<Path> top = unified_cgroup_root();
-  const Path sign = top.value_or("") / own_cgroup_name / ("filter-of-" + node);
-  if (addresses.empty() && (!top || !path_exists(sign))) return {};
-
+  const FilterSign sign("filter-of-", node);
+  if (addresses.empty() && !sign.exists()) return {};
   const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_address_filter());
-  if (addresses.empty()) {
-    rmdir(sign.c_str());
-    if (expand_glob(sign.parent_path(), "filter-of-*").empty()) filter.detach_old_programs();
-    return {};
-  }
-  TRY(make_directories(sign, 0700));
+  if (addresses.empty()) return sign.take_down(filter);
+
+  TRY(sign.put_up());
   if (!filter.exists()) TRY(filter.create_map(sizeof(AddressKey)));
   for (const auto &[key, closed] : addresses)
     TRY(filter.put(&key, static_cast<CgroupFilter::Value>(closed)));

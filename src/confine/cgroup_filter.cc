@@ -197,4 +197,11 @@ int CgroupFilter::change(bpf_cmd command, const FileDescriptor &program,
   return bpf(command, request);
 }
 
+Status FilterSign::take_down(CgroupFilter &filter) const {
+  const Path sign = TRY(path());
+  rmdir(sign.c_str());
+  if (expand_glob(sign.parent_path(), prefix_ + "*").empty()) filter.detach_old_programs();
+  return {};
+}
+
 }  // namespace sfpga

@@ -80,4 +80,23 @@ class CgroupFilter {
   std::vector<std::pair<bpf_attach_type, FileDescriptor>> old_programs_;
 };
 
+// Several slurmd on one host share a filter. An empty cgroup stands for each node that has it, and
+// lasts exactly as long as the filter does.
+class FilterSign {
+ public:
+  FilterSign(std::string prefix, const std::string &node)
+      : prefix_(std::move(prefix)), name_(prefix_ + node) {}
+
+  bool exists() const { return path().map(path_exists).value_or(false); }
+  Status put_up() const { return make_directories(TRY(path()), 0700); }
+  // The filter's programs are detached with the last sign.
+  Status take_down(CgroupFilter &filter) const;
+
+ private:
+  Result<Path> path() const { return TRY(unified_cgroup_root()) / own_cgroup_name / name_; }
+
+  std::string prefix_;
+  std::string name_;
+};
+
 }  // namespace sfpga

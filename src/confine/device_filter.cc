@@ -59,12 +59,7 @@ Result<CgroupFilter> find_device_filter() {
   return CgroupFilter::find("sfpga_devices", std::array{BPF_CGROUP_DEVICE});
 }
 
-// An empty cgroup stands for each node that has the filter, and lasts exactly as long.
-Result<Path> sign_of(const std::string &node) {
-  return TRY(unified_cgroup_root()) / own_cgroup_name / ("devices-of-" + node);
-}
-
-bool has_filter(const std::string &node) { return sign_of(node).map(path_exists).value_or(false); }
+FilterSign sign_of(const std::string &node) { return {"devices-of-", node}; }
 
 Status replace_rules(CgroupFilter &filter, DeviceKey own, const DeviceRules &rules) {
   DeviceRules wanted = rules;
@@ -105,29 +100,26 @@ Status install_device_filter(const std::string &node) {
   if (!filter.exists()) TRY(filter.create_map(sizeof(DeviceKey)));
   TRY(filter.attach_new_programs({on_access(filter.map())}));
   filter.detach_old_programs();
-  return make_directories(TRY(sign_of(node)), 0700);
+  return sign_of(node).put_up();
 }
 
 Status remove_device_filter(const std::string &node) {
-  if (!has_filter(node)) return {};
+  if (!sign_of(node).exists()) return {};
   const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_device_filter());
   for (const RuleSource source :
        {RuleSource::boards, RuleSource::declared_slots, RuleSource::slot_users}) {
     if (filter.exists()) TRY(replace_rules(filter, key_of(node, source), {}));
   }
-  const Path sign = TRY(sign_of(node));
-  rmdir(sign.c_str());
-  if (expand_glob(sign.parent_path(), "devices-of-*").empty()) filter.detach_old_programs();
-  return {};
+  return sign_of(node).take_down(filter);
 }
 
 Status set_device_rules(const std::string &node, RuleSource source, const DeviceRules &rules) {
-  if (!has_filter(node)) return {};
+  if (!sign_of(node).exists()) return {};
   const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_device_filter());
   // slurmd may have removed it during the wait.
-  if (!filter.exists() || !has_filter(node)) return {};
+  if (!filter.exists() || !sign_of(node).exists()) return {};
   return replace_rules(filter, key_of(node, source), rules);
 }
 

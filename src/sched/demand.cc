@@ -14,17 +14,6 @@ Designs designs_by_unit(const Requests &requests, const Designs &designs) {
   return each;
 }
 
-Bits free_bits(const Layout &layout, const Bits &held, Needs &needs) {
-  const std::vector<bool> blocked = layout.blocked_by(held);
-  const Bits unfit = needs.unfit(layout);
-  Bits bits;
-  for (std::size_t bit = 0; bit < blocked.size(); ++bit) {
-    if (layout.offers()[bit].type == needs.asked().type && !blocked[bit] && !contains(unfit, bit))
-      bits.push_back(bit);
-  }
-  return bits;
-}
-
 }  // namespace
 
 Bits all_bits(const Picks &picks) {
@@ -78,11 +67,11 @@ const Demand::Fit &Demand::fit(const Layout &layout) {
   fit.is_possible = can_be_placed(layout, {});
   for (Needs &needs : needs_) {
     append(fit.unfit, needs.unfit(layout));
+    fit.usable.push_back(needs.usable(layout));
     fit.goes_by_count = fit.goes_by_count && needs.fits_evenly(layout);
   }
   if (needs_.size() == 2) {
-    const Bits second = free_bits(layout, {}, needs_[1]);
-    const bool is_apart = free_bits(layout, free_bits(layout, {}, needs_[0]), needs_[1]) == second;
+    const bool is_apart = needs_[1].usable(layout, fit.usable[0]) == fit.usable[1];
     fit.goes_by_count = fit.goes_by_count && is_apart;
   }
   return fit;
@@ -121,8 +110,8 @@ std::optional<Picks> Demand::place(const Layout &layout, const Bits &held, const
 // The free units of the request `first`, but for the `count` that block the fewest of the other's.
 Bits Demand::dearest_to(const Layout &layout, const Bits &held, std::size_t first,
                         std::size_t count) {
-  const Bits others = free_bits(layout, held, needs_[1 - first]);
-  Bits bits = free_bits(layout, held, needs_[first]);
+  const Bits others = needs_[1 - first].usable(layout, held);
+  Bits bits = needs_[first].usable(layout, held);
   std::ranges::stable_sort(bits, {}, [&](std::size_t bit) {
     return std::ranges::count_if(layout.overlapping(bit),
                                  [&others](std::size_t other) { return contains(others, other); });

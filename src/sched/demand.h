@@ -21,6 +21,7 @@ class Demand {
   struct Fit {
     bool is_possible = false;  // When the node is idle.
     Bits unfit;                // The bits of its types that it can never use.
+    Picks usable;              // For each request, these are the other bits of its type.
     // Any free units but those will do. Otherwise only certain sets of them will.
     bool goes_by_count = true;
   };

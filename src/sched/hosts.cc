@@ -12,11 +12,9 @@ bool has_several_shells(Demand &demand, const Hosts &hosts) {
   std::set<const Layout *> seen{nullptr};
   for (const Host &host : hosts) {
     if (!host.is_allowed || !seen.insert(host.layout).second || !host.suits(demand)) continue;
-    for (std::size_t bit = 0; bit < host.layout->offers().size(); ++bit) {
-      const auto &[unit, type] = host.layout->offers()[bit];
-      const Model &model = host.layout->boards()[unit.board].model;
-      if (type == demand.requests()[0].type && !contains(demand.fit(*host.layout).unfit, bit))
-        targets.emplace(model.shells, model.part);
+    for (const std::size_t bit : demand.fit(*host.layout).usable[0]) {
+      const Model &model = host.layout->boards()[host.layout->offers()[bit].unit.board].model;
+      targets.emplace(model.shells, model.part);
     }
   }
   return targets.size() > 1;

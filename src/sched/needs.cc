@@ -28,15 +28,22 @@ Bits Needs::unfit(const Layout &layout) {
   return bits;
 }
 
-bool Needs::fits_evenly(const Layout &layout) {
+Bits Needs::usable(const Layout &layout, const Bits &held) {
+  const std::vector<bool> blocked = layout.blocked_by(held);
   const Bits never = unfit(layout);
-  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-    const auto &[unit, type] = layout.offers()[bit];
-    if (type == asked_.type && !contains(never, bit) &&
-        !fit_.all_fit(layout.boards()[unit.board].model, unit.part))
-      return false;
+  Bits bits;
+  for (std::size_t bit = 0; bit < blocked.size(); ++bit) {
+    if (layout.offers()[bit].type == asked_.type && !blocked[bit] && !contains(never, bit))
+      bits.push_back(bit);
   }
-  return true;
+  return bits;
+}
+
+bool Needs::fits_evenly(const Layout &layout) {
+  return std::ranges::all_of(usable(layout), [&](std::size_t bit) {
+    const Unit &unit = layout.offers()[bit].unit;
+    return fit_.all_fit(layout.boards()[unit.board].model, unit.part);
+  });
 }
 
 std::string Needs::misfit(const Layout &layout, const Bits &held) {

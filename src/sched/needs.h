@@ -26,6 +26,8 @@ class Needs {
 
   // The bits of its type that it can never use.
   Bits unfit(const Layout &layout);
+  // Gives the other bits of its type that `held` leaves free.
+  Bits usable(const Layout &layout, const Bits &held = {});
   // Whether each of the others takes any of its designs.
   bool fits_evenly(const Layout &layout);
 

@@ -43,15 +43,15 @@ std::vector<std::int64_t> free_times(const Layout &layout, const Tenancies &tena
 
 std::int64_t earliest_start(Demand &demand, const Layout &layout,
                             const std::vector<std::int64_t> &free_times, const Bits &closed) {
-  const Bits &unfit = demand.fit(layout).unfit;
+  const Picks &usable = demand.fit(layout).usable;
   const std::vector<bool> shut = closed.empty() ? std::vector<bool>{} : layout.blocked_by(closed);
   std::int64_t start = 0;
   std::vector<std::int64_t> times;
   times.reserve(layout.offers().size());
-  for (const Request &request : demand.requests()) {
+  for (std::size_t nth = 0; nth < usable.size(); ++nth) {
+    const Request &request = demand.requests()[nth];
     times.clear();
-    for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-      if (layout.offers()[bit].type != request.type || contains(unfit, bit)) continue;
+    for (const std::size_t bit : usable[nth]) {
       if (shut.empty() || !shut[bit]) times.push_back(free_times.empty() ? 0 : free_times[bit]);
     }
     if (times.size() < request.count) return never_free;
