@@ -32,6 +32,11 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
   [AC_MSG_WARN([Check is missing, so 'make check' will not work (Debian: check)])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+AC_CHECK_PROGS([MD2MAN], [go-md2man])
+AS_IF([test -z "$MD2MAN"],
+  [AC_MSG_WARN([go-md2man is missing, so the manual page fpga.yaml(5) will not be made])])
+AM_CONDITIONAL([HAVE_MD2MAN], [test -n "$MD2MAN"])
+
 AC_ARG_WITH([systemd-unit-dir],
   [AS_HELP_STRING([--with-systemd-unit-dir=DIR],
     [where to install sfpgad.service @<:@PREFIX/lib/systemd/system@:>@])],

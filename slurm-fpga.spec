@@ -1,6 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # For a Slurm that was installed from SchedMD's slurm.spec. See doc/install.md.
 #   rpmbuild -tb slurm-fpga-VERSION.tar.gz --define 'slurm_source /usr/src/slurm-24.11.5'
+# The other options are:
+#   --define 'slurm_build DIR'          where Slurm's configure was run, if not in its source tree
+#   --define 'slurm_prefix DIR'         the prefix of the installed Slurm, by default /usr
+#   --define '_slurm_sysconfdir DIR'    the folder of slurm.conf, by default /etc/slurm
+#   --without check                     leaves out the unit tests
 
 %{!?slurm_source:%{error:give the configured source tree of the installed Slurm with --define 'slurm_source DIR'}}
 %{!?slurm_build:%global slurm_build %{slurm_source}}
@@ -26,7 +31,7 @@ Summary:        FPGAs as a scheduled resource in Slurm
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc-c++ make
+BuildRequires:  gcc-c++ make /usr/bin/go-md2man
 BuildRequires:  slurm-devel = %{slurm_version}
 BuildRequires:  pkgconfig(CLI11) pkgconfig(fmt) pkgconfig(libacl) pkgconfig(libcrypto)
 BuildRequires:  pkgconfig(libmnl) pkgconfig(nlohmann_json) pkgconfig(yaml-0.1) pkgconfig(zlib)

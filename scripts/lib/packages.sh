@@ -3,7 +3,7 @@
 # Installs the Debian packages that a checkout needs, and starts no service.
 
 BUILD_PACKAGES=(
-  g++ ccache make autoconf automake libtool pkgconf dpkg-dev debian-archive-keyring
+  g++ ccache make autoconf automake libtool pkgconf go-md2man dpkg-dev debian-archive-keyring
   check libacl1-dev libcli11-dev libexpected-dev libfmt-dev libssl-dev libyaml-dev nlohmann-json3-dev
   libfdt-dev libmnl-dev zlib1g-dev
   libmunge-dev libmariadb-dev libjson-c-dev libdbus-1-dev liblua5.4-dev iproute2 procps util-linux
