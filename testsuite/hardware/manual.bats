@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The installed manual pages and the completion, against the programs themselves.
+# The manual, the installed manual pages and the completion, against the programs themselves.
 
 load lib/hardware
 
@@ -27,7 +27,7 @@ offered() {
 }
 
 @test "each page is installed, has this installation's paths, and gives no warning" {
-  for name in man1/sfpga.1 man5/fpga.yaml.5 man7/slurm-fpga.7 man8/sfpgad.8; do
+  for name in man1/sfpga{,-sandbox}.1 man5/{fpga.yaml,slurm-fpga-formats}.5 man7/slurm-fpga{,-programs}.7 man8/sfpgad.8; do
     run -0 groff -man -ww -z "$PREFIX/share/man/$name"
     assert_output ''
     run -1 grep -E '@[a-zA-Z_]+@' "$PREFIX/share/man/$name"
@@ -45,12 +45,49 @@ offered() {
   done
   mapfile -t options < <("$PREFIX/sbin/sfpgad" --help | grep -oE -- '--[a-z-]+')
   assert_mentions "$(page sfpgad.8)" "${options[@]}"
+  mapfile -t options < <(sfpga-sandbox --help 2>&1 | grep -oE -- '--[a-z-]+')
+  assert_mentions "$(page sfpga-sandbox.1)" "${options[@]}"
 }
 
-@test "the page and the guides have every key that fpga.yaml takes" {
-  mapfile -t keys < <(grep -hzoP '\.map\(\s*\{[^}]*\}' "$CHECKOUT"/src/config/*.cc | grep -aoP '"\K[a-z_]+(?=")' | sort -u)
+# keys_read_by GREP-OPTION: those of the YAML maps in the sources that do, or do not, read a bundle's images.
+keys_read_by() {
+  grep -r --include '*.cc' --null "$1" -F '"images"' "$CHECKOUT/src" |
+    xargs --null grep -hzoP '\.map\(\s*\{[^}]*\}' | grep -aoP '"\K[a-z_]+(?=")' | sort -u
+}
+
+@test "the manual has every key of fpga.yaml and of a bundle, and fpga.yaml(5) is made from it" {
+  mapfile -t keys < <(keys_read_by --files-without-match)
+  # shellcheck disable=SC2016 # the backquotes are Markdown's
+  assert_mentions "$(grep -oE '`[A-Za-z_.]+`' "$CHECKOUT/doc/fpga-yaml.md")" "${keys[@]}"
   assert_mentions "$(page fpga.yaml.5)" "${keys[@]}"
-  assert_mentions "$(cat "$CHECKOUT"/doc/{fpga-yaml,fabrics,hardware,pools,site-commands,teaching}.md)" "${keys[@]}"
+  mapfile -t keys < <(keys_read_by --files-with-matches)
+  assert_mentions "$(page slurm-fpga-formats.5)" "${keys[@]}"
+}
+
+# anchors PAGE: as a forge makes them of its headings.
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+anchors() { sed -E '/^```/,/^```/d; /^#+ /!d; s/^#+ //; s/[^[:alnum:]_ -]//g; s/ /-/g; s/.*/\L&/' "$1"; }
+
+@test "each link of the manual leads to a page and a heading that exist" {
+  local page link target broken=() count=0
+  for page in "$CHECKOUT"/*.md "$CHECKOUT"/doc/*.md; do
+    while read -r link; do
+      target=${page%/*}/${link%%#*} count=$((count + 1))
+      [[ $link != '#'* ]] || target=$page
+      [[ -f $target && ($link != *'#'* || $'\n'$(anchors "$target")$'\n' == *$'\n'"${link#*#}"$'\n'*) ]] ||
+        broken+=("${page##*/}:$link")
+    done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
+  done
+  assert_equal "${broken[*]}" ''
+  assert [ "$count" -gt 50 ]
+}
+
+@test "each page that the code, the examples or the manual pages name exists" {
+  local name missing=()
+  while read -r name; do
+    [[ -f $CHECKOUT/doc/$name || -f $CHECKOUT/$name ]] || missing+=("$name")
+  done < <(cd "$CHECKOUT" && grep -rhIoE '[A-Za-z][A-Za-z\\-]*\.md\b' debian etc man scripts src testsuite ./*.spec | sed 's/\\//g' | sort -u)
+  assert_equal "${missing[*]}" ''
 }
 
 @test "Tab completes subcommands, options and their values" {
