@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The topologies that have a name. doc/networks.md draws them.
+// The topologies that have a name. slurm-fpga(7) describes them.
 #include "model/links.h"
 
 #include <array>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The record in a job's AdminComment, which sacct keeps. doc/formats.md specifies it.
+// The record in a job's AdminComment, which sacct keeps. slurm-fpga-formats(5) specifies it.
 #pragma once
 
 #include <cstdint>

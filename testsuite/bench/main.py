@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs each benchmark beside its baseline. doc/performance.md has the methods."""
+"""Runs each benchmark beside its baseline. doc/development.md has the methods."""
 
 import argparse
 import signal

@@ -96,7 +96,7 @@ all_keys() {
   # A new key belongs in this file, and none may ever leave it.
   diff <(sort "$BATS_TEST_DIRNAME/data/json-keys") keys.sorted
   while read -r command path; do
-    [[ $path == version ]] || grep -E "^\| [^|]*\`$command" "$CHECKOUT/doc/formats.md" | grep -qF -e "\`${path##*.}\`" -e "\`$path\`" ||
+    [[ $path == version ]] || sed -nE "/^\.SH JSON/,/^\.SH P/{/^\.BR? (.* )?$command\b/,/^\.(TP|SH)/p}" "$CHECKOUT/man/sfpga.1.in" | grep -qwF "${path##*.}" ||
       undocumented+=("$command:$path")
   done <keys.sorted
   assert_equal "${undocumented[*]}" ''

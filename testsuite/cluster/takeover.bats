@@ -124,7 +124,7 @@ setup_file() {
   probe_again "$untyped"
   assert_equal "$(seen "$(start_holder -w node3 --gres=fpga:1)" denied)" b0
   await_pending "$waiting" 'fpga: the job was not checked*'
-  # As doc/switching.md has it.
+  # As doc/install.md has it.
   squeue -h -t PD -o '%A %b %r' | awk '/ fpga: the job was not/ {print "update job=" $1 " gres=" $2}' | scontrol
   finish "$running"
   await_holder "$waiting"

@@ -52,7 +52,7 @@ offered() {
 # keys_read_by GREP-OPTION: those of the YAML maps in the sources that do, or do not, read a bundle's images.
 keys_read_by() {
   grep -r --include '*.cc' --null "$1" -F '"images"' "$CHECKOUT/src" |
-    xargs --null grep -hzoP '\.map\(\s*\{[^}]*\}' | grep -aoP '"\K[a-z_]+(?=")' | sort -u
+    xargs --null grep -hzoP '(\.map\(|Strings keys)\s*\{[^}]*\}' | grep -aoP '"\K[a-z_]+(?=")' | sort -u
 }
 
 @test "the manual has every key of fpga.yaml and of a bundle, and fpga.yaml(5) is made from it" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A rolling upgrade from an older Slurm: first slurmctld, then each slurmd, under running jobs.
-# It needs two builds, so scripts/check runs it only by name. See doc/testing.md.
+# It needs two builds, so scripts/check runs it only by name. See doc/development.md.
 
 load ../cluster/lib/cluster
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Boards that a site's own program drives. doc/site-commands.md is the contract.
+// Boards that a site's own program drives. slurm-fpga-programs(7) is the contract.
 #pragma once
 
 #include "backend/description.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Drives the sandbox's emulated boards, which run no logic. doc/sandbox.md describes their files.
+// Drives the sandbox's emulated boards, which run no logic. sfpga-sandbox(1) describes their files.
 #pragma once
 
 #include "backend/description.h"

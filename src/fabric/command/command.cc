@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Leaves the switch to a program of the site's. doc/site-commands.md has the contract.
+// Leaves the switch to a program of the site's. slurm-fpga-programs(7) has the contract.
 #include "fabric/fabric.h"
 
 #include "process/program.h"
