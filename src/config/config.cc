@@ -210,10 +210,8 @@ Result<const Unit *> unit_of(const Config &config, const std::string &node,
   const Layout *layout = config.layout_of(node);
   if (layout == nullptr) return no_boards_on(config, node);
   if (const Unit *found = layout->find_unit(unit)) return found;
-  Strings names;
-  for (const Unit &other : layout->units()) names.push_back(other.name);
   return fail("{} has no unit {}{}; 'sfpga list' names them", node, quote(unit),
-              did_you_mean(unit, names));
+              did_you_mean(unit, transformed(layout->units(), &Unit::name)));
 }
 
 const Layout *Config::layout_of(const std::string &node) const {

@@ -20,9 +20,8 @@ Result<Strings> read_entries(const YamlNode &node) {
         (text.starts_with(usb_by_serial) || text.starts_with(usb_by_port)) && !text.ends_with(':');
     if (!is_usb && !text.starts_with('/')) {
       const std::string kind = text.substr(0, text.find(':') + 1);
-      return item.mistake(
-          quote(text) + " is not usb:SERIAL, usb-port:PORT or an absolute path" +
-          did_you_mean(kind, {std::string(usb_by_serial), std::string(usb_by_port)}));
+      return item.mistake(quote(text) + " is not usb:SERIAL, usb-port:PORT or an absolute path" +
+                          did_you_mean(kind, {usb_by_serial, usb_by_port}));
     }
     entries.push_back(is_usb ? text : TRY(item.absolute_path()));
   }

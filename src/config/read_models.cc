@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The `models` section of fpga.yaml.
-#include "backend/description.h"
 #include "config/sections.h"
 
-#include <cstdint>
-
+#include "backend/description.h"
 #include "model/fit.h"
 #include "model/image.h"
 #include "model/links.h"
@@ -134,8 +132,8 @@ Status read_cleaning(const YamlMap &map, Model &model) {
     const YamlNode seconds = TRY(map.require("scrub_seconds"));
     model.scrub_seconds = TRY(seconds.number(0, model.clean_timeout_s - 1));
   } else if (auto value = map.find("scrub_seconds")) {
-    TRY(value->number(
-        0, longest_timeout_s));  // It may have come with an anchor, so it is only checked.
+    // The key may have come with an anchor, so it is only checked.
+    TRY(value->number(0, longest_timeout_s));
   }
   model.withheld = cleaning_problem(model);
   return {};

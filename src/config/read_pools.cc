@@ -2,6 +2,8 @@
 // The `pools` section of fpga.yaml.
 #include "config/sections.h"
 
+#include "util/nearest.h"
+
 namespace sfpga {
 namespace {
 
@@ -168,9 +170,7 @@ class PoolReader {
     if (declared.probe) {
       Fields fields = board.slots.front().properties;
       fields.insert({{"pool", pool_.name}, {"board", board.name}});
-      Strings keys;
-      for (const auto &entry : fields) keys.push_back(entry.first);
-      for (const std::string &word : TRY(read_program(*declared.probe, keys)))
+      for (const std::string &word : TRY(read_program(*declared.probe, keys_of(fields))))
         board.probe.push_back(fill_in(word, fields));
     }
     const std::set<std::string> nodes(board.nodes.begin(), board.nodes.end());

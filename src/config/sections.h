@@ -22,6 +22,7 @@ Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames
 // `node` is where `name` stands.
 Result<const Model *> find_model(const Models &models, const std::string &name,
                                  const YamlNode &node);
+Result<std::string> read_address(const YamlNode &node, const Model &model);
 
 // Adds the `extra_devices` of the last of `boards`, which are those of `nodes`.
 Status read_extra_devices(const YamlNode &node, const Strings &nodes, std::vector<Board> &boards);
@@ -43,7 +44,5 @@ Result<Pools> read_pools(const YamlNode &node, const Models &models,
 
 // Fills in each slot's share, or the `refusal` of a pool whose slots cannot be kept apart.
 void share_out_addresses(Pools &pools);
-
-Result<std::string> read_address(const YamlNode &node, const Model &model);
 
 }  // namespace sfpga

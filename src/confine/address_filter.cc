@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "confine/address_filter.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 namespace sfpga {

@@ -31,10 +31,7 @@ constexpr int header = key - static_cast<int>(sizeof(ip6_hdr));
 
 enum class Label { allow, deny, ipv6, address_is_known, port_is_known, port_is_closed };
 
-class Assembler : public BpfAssembler<Label> {
- public:
-  explicit Assembler(int map) : BpfAssembler(map, key, header) {}
-};
+using Assembler = BpfAssembler<Label>;
 
 // Copies so many words of an address to the end of the key's.
 void take_address(Assembler &code, std::uint8_t base, int offset, int words) {
@@ -77,7 +74,7 @@ std::vector<bpf_insn> decide_by_cgroup(Assembler &code, FindAncestor find_ancest
 }
 
 CgroupProgram on_connect(int map, bpf_attach_type hook) {
-  Assembler code(map);
+  Assembler code(map, key, header);
   if (hook == BPF_CGROUP_INET4_CONNECT) {
     take_address(code, context, offsetof(bpf_sock_addr, user_ip4), 1);
   } else {
@@ -108,7 +105,7 @@ CgroupProgram on_packet(int map, bpf_attach_type hook) {
   const bool is_sent = hook == BPF_CGROUP_INET_EGRESS;
   const auto in_header = [](std::size_t offset) { return header + static_cast<int>(offset); };
   constexpr std::uint8_t protocol = BPF_REG_9;
-  Assembler code(map);
+  Assembler code(map, key, header);
   code.set(BPF_REG_2, 0);
   read_packet(code, sizeof(iphdr));
   code.load(BPF_B, port, stack, header);

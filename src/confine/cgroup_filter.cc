@@ -2,7 +2,6 @@
 #include "confine/cgroup_filter.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -72,10 +71,7 @@ Result<std::uint64_t> cgroup_id(const Path &folder) {
 Result<FileDescriptor> await_filter_turn() {
   const Path folder = TRY(unified_cgroup_root()) / own_cgroup_name;
   TRY(make_directories(folder, 0711));
-  FileDescriptor turn = TRY(open_file(folder, O_RDONLY | O_DIRECTORY));
-  if (TEMP_FAILURE_RETRY(flock(turn.get(), LOCK_EX)) != 0)
-    return fail_errno("cannot lock {}", folder.native());
-  return turn;
+  return lock_folder(folder);
 }
 
 Result<CgroupFilter> CgroupFilter::find(std::string_view name,

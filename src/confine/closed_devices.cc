@@ -18,28 +18,28 @@ std::optional<mode_t> mode_of_device(const std::string &path) {
   return status.st_mode & ACCESSPERMS;
 }
 
-bool is_common_device(const DeviceNode &node) {
-  return node.major_number == MEM_MAJOR || node.major_number == TTYAUX_MAJOR;
+bool is_common_device(const DeviceNode &device) {
+  return device.major_number == MEM_MAJOR || device.major_number == TTYAUX_MAJOR;
 }
 
-Status close_devices(const DeviceNodes &nodes) {
-  for (const DeviceNode &node : nodes) {
-    const mode_t mode = mode_of_device(node.path).value_or(0);
+Status close_devices(const DeviceNodes &devices) {
+  for (const DeviceNode &device : devices) {
+    const mode_t mode = mode_of_device(device.path).value_or(0);
     if (mode == 0) continue;
-    lsetxattr(node.path.c_str(), mode_attribute, &mode, sizeof mode, 0);
-    if (chmod(node.path.c_str(), 0) != 0) return fail_errno("cannot close {}", node.path);
+    lsetxattr(device.path.c_str(), mode_attribute, &mode, sizeof mode, 0);
+    if (chmod(device.path.c_str(), 0) != 0) return fail_errno("cannot close {}", device.path);
   }
   return {};
 }
 
-Status reopen_devices(const DeviceNodes &nodes) {
-  for (const DeviceNode &node : nodes) {
-    if (mode_of_device(node.path) != mode_t{0}) continue;
+Status reopen_devices(const DeviceNodes &devices) {
+  for (const DeviceNode &device : devices) {
+    if (mode_of_device(device.path) != mode_t{0}) continue;
     mode_t mode = 0;
-    if (lgetxattr(node.path.c_str(), mode_attribute, &mode, sizeof mode) != sizeof mode)
-      mode = node.mode;
-    if (chmod(node.path.c_str(), mode) != 0) return fail_errno("cannot reopen {}", node.path);
-    lremovexattr(node.path.c_str(), mode_attribute);
+    if (lgetxattr(device.path.c_str(), mode_attribute, &mode, sizeof mode) != sizeof mode)
+      mode = device.mode;
+    if (chmod(device.path.c_str(), mode) != 0) return fail_errno("cannot reopen {}", device.path);
+    lremovexattr(device.path.c_str(), mode_attribute);
   }
   return {};
 }

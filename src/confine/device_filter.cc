@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "confine/device_filter.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <cstddef>
 
@@ -23,11 +21,8 @@ struct DeviceKey {
 
 static_assert(std::has_unique_object_representations_v<DeviceKey>, "The kernel compares bytes.");
 
-// With the FNV-1a hash of the node's name, which is the same in every program and release.
 DeviceKey key_of(const std::string &node, RuleSource source) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : node) hash = (hash ^ static_cast<std::uint8_t>(letter)) * 0x100000001b3;
-  return {{}, static_cast<std::uint32_t>(source) + 1, hash};
+  return {{}, static_cast<std::uint32_t>(source) + 1, fnv1a_hash(node)};
 }
 
 CgroupProgram on_access(int map) {
@@ -86,10 +81,10 @@ Status replace_rules(CgroupFilter &filter, DeviceKey own, const DeviceRules &rul
 
 }  // namespace
 
-DeviceRules rules_for(const DeviceNodes &nodes, std::uint32_t uid) {
+DeviceRules rules_for(const DeviceNodes &devices, std::uint32_t uid) {
   DeviceRules rules;
-  for (const DeviceNode &node : nodes) {
-    if (!is_common_device(node)) rules.insert({node.major_number, node.minor_number, uid});
+  for (const DeviceNode &device : devices) {
+    if (!is_common_device(device)) rules.insert({device.major_number, device.minor_number, uid});
   }
   return rules;
 }

@@ -24,7 +24,7 @@ struct DeviceRule {
 using DeviceRules = std::set<DeviceRule>;
 
 // Without the devices that every process needs.
-DeviceRules rules_for(const DeviceNodes &nodes, std::uint32_t uid = 0);
+DeviceRules rules_for(const DeviceNodes &devices, std::uint32_t uid = 0);
 
 // Each of these has its own rules for each node, and the filter applies them all.
 enum class RuleSource { boards, declared_slots, slot_users };

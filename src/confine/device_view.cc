@@ -26,25 +26,25 @@ namespace {
 constexpr const char *view_attribute = "trusted.slurm-fpga.view";
 constexpr unsigned view_version = 1;
 
-DeviceNodes own_nodes(const DeviceView &view, const Inventory &inventory) {
-  DeviceNodes nodes;
+DeviceNodes own_devices(const DeviceView &view, const Inventory &inventory) {
+  DeviceNodes devices;
   for (const auto &[board, part] : view.parts) {
     if (board >= inventory.size()) continue;
-    const BoardDevices &devices = inventory[board];
+    const BoardDevices &of_board = inventory[board];
     // The job's cgroup goes on admitting these numbers, which another board may be about to get.
-    if (!devices.is_offline) {
-      append(nodes, devices.of_part(part));
+    if (!of_board.is_offline) {
+      append(devices, of_board.of_part(part));
     } else if (part == whole_board) {
-      append(nodes, devices.extra.nodes);
+      append(devices, of_board.extra.nodes);
     }
   }
-  return nodes;
+  return devices;
 }
 
 // A folder comes before those inside it.
-std::set<Path> folders_of(const DeviceNodes &nodes) {
+std::set<Path> folders_of(const DeviceNodes &devices) {
   std::set<Path> folders;
-  for (const DeviceNode &node : nodes) folders.insert(Path(node.path).parent_path());
+  for (const DeviceNode &device : devices) folders.insert(Path(device.path).parent_path());
   return folders;
 }
 
@@ -60,7 +60,7 @@ Status bind_entry(const Path &source, const Path &copy, bool is_folder) {
   return {};
 }
 
-Status make_node(const Path &path, mode_t mode, dev_t number, uid_t owner, gid_t group) {
+Status make_device(const Path &path, mode_t mode, dev_t number, uid_t owner, gid_t group) {
   if (mknod(path.c_str(), mode & S_IFMT, number) != 0 || chown(path.c_str(), owner, group) != 0 ||
       chmod(path.c_str(), mode & ACCESSPERMS) != 0) {
     return fail_errno("cannot create {}{}", path.native(),
@@ -81,7 +81,7 @@ Status copy_entry(const Path &source, const Path &copy) {
   // node would lack the ACL or the security label.
   const bool is_device = S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode);
   if (is_device && listxattr(source.c_str(), nullptr, 0) <= 0 &&
-      make_node(copy, status.st_mode, status.st_rdev, status.st_uid, status.st_gid)) {
+      make_device(copy, status.st_mode, status.st_rdev, status.st_uid, status.st_gid)) {
     return {};
   }
   return bind_entry(source, copy, S_ISDIR(status.st_mode));
@@ -108,10 +108,10 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
     if (std::ranges::find(listed, copy.native(), &DeviceNode::path) != listed.end()) continue;
     TRY(copy_entry(source, copy));
   }
-  for (const DeviceNode &node : own_nodes(view, inventory)) {
-    const Path copy = node.path;
+  for (const DeviceNode &device : own_devices(view, inventory)) {
+    const Path copy = device.path;
     if (copy.parent_path() != folder || path_exists(copy)) continue;
-    if (make_own_node(copy, node, view.uid)) continue;
+    if (make_own_node(copy, device, view.uid)) continue;
     TRY(bind_entry(path_through(original) / copy.filename(), copy, false));
   }
   return {};
@@ -119,27 +119,27 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
 
 // Its user may have kept a descriptor of the path, through which it could be opened again. One that
 // is a mount of the node's own cannot be unlinked, and is left as it is.
-void withdraw_node(const Path &entry) {
-  const auto node = open_file(entry, O_PATH | O_NOFOLLOW);
+void withdraw_device(const Path &entry) {
+  const auto device = open_file(entry, O_PATH | O_NOFOLLOW);
   struct stat status {};
-  if (!node || unlink(entry.c_str()) != 0 || fstat(node->get(), &status) != 0) return;
-  if (S_ISCHR(status.st_mode) && fchownat(node->get(), "", 0, 0, AT_EMPTY_PATH) == 0)
-    chmod(path_through(*node).c_str(), 0);
+  if (!device || unlink(entry.c_str()) != 0 || fstat(device->get(), &status) != 0) return;
+  if (S_ISCHR(status.st_mode) && fchownat(device->get(), "", 0, 0, AT_EMPTY_PATH) == 0)
+    chmod(path_through(*device).c_str(), 0);
 }
 
 // `copy` leads to a task's copy of `folder`.
 void update_copy(const Path &copy, const Path &folder, const DeviceNodes &ever_listed,
                  const DeviceNodes &own, uid_t owner) {
-  for (const DeviceNode &node : ever_listed) {
-    if (Path(node.path).parent_path() != folder) continue;
-    const Path entry = copy / Path(node.path).filename();
-    const auto wanted = std::ranges::find(own, node.path, &DeviceNode::path);
+  for (const DeviceNode &device : ever_listed) {
+    if (Path(device.path).parent_path() != folder) continue;
+    const Path entry = copy / Path(device.path).filename();
+    const auto wanted = std::ranges::find(own, device.path, &DeviceNode::path);
     struct stat status {};
     if (wanted != own.end() && lstat(entry.c_str(), &status) == 0 &&
         status.st_rdev == makedev(wanted->major_number, wanted->minor_number)) {
       continue;
     }
-    withdraw_node(entry);
+    withdraw_device(entry);
     if (wanted != own.end()) static_cast<void>(make_own_node(entry, *wanted, owner));
   }
 }
@@ -164,14 +164,15 @@ void refresh_process(const Path &process, const Path &agent_dir, const Inventory
     const auto state = read_job_state(agent_dir, view->job.id);
     const bool is_running = state && state->job == view->job;
     update_copy(path_through(*copy), folder, ever_listed,
-                is_running ? own_nodes(*view, now) : DeviceNodes{}, view->uid);
+                is_running ? own_devices(*view, now) : DeviceNodes{}, view->uid);
   }
 }
 
 }  // namespace
 
-Status make_own_node(const Path &copy, const DeviceNode &node, uid_t owner) {
-  return make_node(copy, S_IFCHR | 0600, makedev(node.major_number, node.minor_number), owner, 0);
+Status make_own_node(const Path &copy, const DeviceNode &device, uid_t owner) {
+  return make_device(copy, S_IFCHR | 0600, makedev(device.major_number, device.minor_number), owner,
+                     0);
 }
 
 Status enter_own_mounts() {

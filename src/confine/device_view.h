@@ -21,7 +21,7 @@ struct DeviceView {
 Status enter_own_mounts();
 
 // A step's own nodes are its user's, whatever mode udev gave those outside.
-Status make_own_node(const Path &copy, const DeviceNode &node, uid_t owner);
+Status make_own_node(const Path &copy, const DeviceNode &device, uid_t owner);
 
 // For a task that is still root and has one thread. Returns the inventory that it went by, which is
 // the agent's newest, or else `known`.

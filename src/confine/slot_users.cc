@@ -2,14 +2,12 @@
 #include "confine/slot_users.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "confine/closed_devices.h"
 #include "confine/device_filter.h"
 #include "confine/pool_addresses.h"
 #include "confine/slot_view.h"
-#include "model/json.h"
 #include "process/child.h"
 #include "records/json.h"
 
@@ -64,10 +62,7 @@ Status forget_slot_user(const Path &agent_dir, const JobRun &job) {
 Result<FileDescriptor> lock_slot_users(const Path &agent_dir) {
   TRY(make_directories(agent_dir, 0755));
   TRY(make_directories(folder_in(agent_dir), 0700));
-  FileDescriptor lock = TRY(open_file(folder_in(agent_dir), O_RDONLY | O_DIRECTORY));
-  if (TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)) != 0)
-    return fail_errno("cannot lock {}", folder_in(agent_dir).native());
-  return lock;
+  return lock_folder(folder_in(agent_dir));
 }
 
 Result<SlotUser> add_slot_user(const Path &agent_dir, const JobRun &job,
@@ -98,10 +93,11 @@ Status open_slots(const Path &agent_dir, SlotUser &user, uid_t uid) {
 Status filter_slot_devices(const Path &agent_dir, const std::vector<SlotUser> &users) {
   DeviceRules rules;
   for (const SlotUser &user : users) {
-    const DeviceNodes nodes = devices_of(user.slots);
+    const DeviceNodes devices = devices_of(user.slots);
     // slurmd has closed only those that were there when it started.
-    rules.merge(rules_for(nodes));
-    if (user.extern_step.boot_id == current_boot()) rules.merge(rules_for(nodes, user.opened_for));
+    rules.merge(rules_for(devices));
+    if (user.extern_step.boot_id == current_boot())
+      rules.merge(rules_for(devices, user.opened_for));
   }
   return set_device_rules(agent_dir.filename(), RuleSource::slot_users, rules);
 }

@@ -67,9 +67,9 @@ Status add_devices(const std::set<std::string> &paths, uid_t user, const Path &s
   std::size_t count = 0;
   for (const std::string &path : paths) {
     TRY(check_only_root_chooses(path));
-    const DeviceNode node = TRY(existing_device_node(path));
+    const DeviceNode device = TRY(existing_device_node(path));
     const Path own = scratch / std::to_string(count++);
-    TRY(within(path, make_own_node(own, node, user)));
+    TRY(within(path, make_own_node(own, device, user)));
     TRY(bind_over(own, path));
   }
   if (umount2(scratch.c_str(), MNT_DETACH) == 0) return {};
@@ -93,15 +93,15 @@ Status check_is_present(const Slot &slot) {
 }
 
 DeviceNodes devices_of(const std::vector<Slot> &slots) {
-  DeviceNodes nodes;
+  DeviceNodes devices;
   for (const Slot &slot : slots) {
     for (const std::string &path : slot.devices) {
       if (!check_only_root_chooses(path)) continue;
-      const auto node = existing_device_node(path);
-      if (node && !is_common_device(*node)) nodes.push_back(*node);
+      const auto device = existing_device_node(path);
+      if (device && !is_common_device(*device)) devices.push_back(*device);
     }
   }
-  return nodes;
+  return devices;
 }
 
 Status enter_slot_view(const SlotGrant &grant, uid_t user, const Path &scratch) {

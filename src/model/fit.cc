@@ -22,10 +22,7 @@ Strings names_of_kind(const Strings &names, NameKind kind) {
   return found;
 }
 
-std::string quote_all(Strings texts) {
-  for (std::string &text : texts) text = quote(text);
-  return join(texts, ", ");
-}
+std::string quote_all(const Strings &texts) { return join(transformed(texts, quote), ", "); }
 
 // An id that the board itself gives overrules the site's. A name may be the site's own word.
 Status check_shell(const std::string &needed, const Model &model, const ShellFacts &found) {
@@ -100,14 +97,8 @@ Status check_device(const Design &design, const Image &image, const Model &model
 }
 
 // AMD's partial images hold the addresses of one slot. A .gbs goes into any port.
-bool is_tied_to_a_slot(const ImageFacts &facts) {
+bool is_tied_to_a_region(const ImageFacts &facts) {
   return contains(Strings{image_format::bit, image_format::bin, image_format::pdi}, facts.format);
-}
-
-Failure slot_is_unknown() {
-  return fail(
-      "it is a partial image, which fits one slot only and does not say which; "
-      "put it in a bundle that names its region");
 }
 
 Status check_region(const Image &image, const Model &model, Part region) {
@@ -125,9 +116,11 @@ Status check_region(const Image &image, const Model &model, Part region) {
     return fail("it is built for the slot at frame {}, and region {} is at frame {}",
                 quote(facts.first_frame), region, quote(model.region_frames[index]));
   }
-  const bool is_in_doubt = !image.region() && is_tied_to_a_slot(facts) && region_count(model) > 1;
-  if (is_in_doubt && model.can.partials_fit_one_region) return slot_is_unknown();
-  return {};
+  const bool is_in_doubt = !image.region() && is_tied_to_a_region(facts) && region_count(model) > 1;
+  if (!is_in_doubt || !model.can.partials_fit_one_region) return {};
+  return fail(
+      "it is a partial image, which fits one slot only and does not say which; "
+      "put it in a bundle that names its region");
 }
 
 // Where an image that names no region goes, when the whole board is the job's.
@@ -142,7 +135,7 @@ Result<Part> place_on_board(const Image &image, const Model &model) {
   if (can.shell_is_partial && !can.has_loadable_shell && is_shell)
     return fail("it is a shell, and this board's shell is fixed");
   if (image.is_for_whole_board() || facts.extent != image_extent::partial ||
-      !is_tied_to_a_slot(facts)) {
+      !is_tied_to_a_region(facts)) {
     return whole_board;
   }
   const auto frame = std::ranges::find(model.region_frames, facts.first_frame);

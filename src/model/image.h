@@ -11,6 +11,8 @@
 
 namespace sfpga {
 
+class YamlNode;
+
 namespace image_format {
 inline const std::string xclbin = "xclbin";
 inline const std::string gbs = "gbs";
@@ -86,8 +88,6 @@ bool is_same_part(std::string_view left, std::string_view right);
 // Empty for a part that we do not know.
 std::string idcode_of_part(std::string_view part);
 std::string part_of_idcode(std::string_view idcode);
-
-class YamlNode;
 
 // A shell's name or id, in the spelling in which those are compared.
 Result<std::string> read_shell_name(const YamlNode &node);

@@ -22,58 +22,55 @@ std::string first_value_in(const std::string &attribute) {
 }  // namespace
 
 DeviceNodes BoardDevices::of_part(Part part) const {
-  DeviceNodes nodes = on_card(part);
-  if (part == whole_board) append(nodes, extra.nodes);
+  DeviceNodes devices = on_card(part);
+  if (part == whole_board) append(devices, extra.nodes);
   for (const auto &[owner, of_ports] : ports) {
-    if (part == whole_board || part == owner) append(nodes, of_ports);
+    if (part == whole_board || part == owner) append(devices, of_ports);
   }
-  return nodes;
+  return devices;
 }
 
 DeviceNodes BoardDevices::on_card(Part part) const {
-  DeviceNodes nodes = part == whole_board ? whole : DeviceNodes{};
+  DeviceNodes devices = part == whole_board ? whole : DeviceNodes{};
   for (std::size_t region = 0; region < regions.size(); ++region) {
-    if (!parts_overlap(part, static_cast<Part>(region))) continue;
-    nodes.insert(nodes.end(), regions[region].begin(), regions[region].end());
+    if (parts_overlap(part, static_cast<Part>(region))) append(devices, regions[region]);
   }
-  return nodes;
+  return devices;
 }
 
 DeviceNodes BoardDevices::all() const {
-  DeviceNodes nodes = of_part(whole_board);
-  append(nodes, management);
-  return nodes;
+  DeviceNodes devices = of_part(whole_board);
+  append(devices, management);
+  return devices;
 }
 
 DeviceNodes BoardDevices::still_of_part(Part part) const {
-  DeviceNodes nodes = of_part(part);
-  if (is_offline) std::erase_if(nodes, std::not_fn(has_its_numbers));
-  return nodes;
+  DeviceNodes devices = of_part(part);
+  if (is_offline) std::erase_if(devices, std::not_fn(has_its_numbers));
+  return devices;
 }
 
-bool has_its_numbers(const DeviceNode &node) {
-  if (node.source.empty()) {
-    const auto now = existing_device_node(node.path);
-    return now && has_same_numbers(*now, node);
+bool has_its_numbers(const DeviceNode &device) {
+  if (device.source.empty()) {
+    const auto now = existing_device_node(device.path);
+    return now && has_same_numbers(*now, device);
   }
-  return first_value_in(node.source) == fmt::format("{}:{}", node.major_number, node.minor_number);
+  return first_value_in(device.source) ==
+         fmt::format("{}:{}", device.major_number, device.minor_number);
 }
 
-bool leads_to_any(const Path &link, const DeviceNodes &nodes) {
+bool leads_to_any(const Path &link, const DeviceNodes &devices) {
   struct statx status {};
   if (statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
       !S_ISCHR(status.stx_mode))
     return false;
-  return std::ranges::any_of(nodes, [&status](const DeviceNode &node) {
-    return node.major_number == status.stx_rdev_major && node.minor_number == status.stx_rdev_minor;
+  return std::ranges::any_of(devices, [&status](const DeviceNode &device) {
+    return device.major_number == status.stx_rdev_major &&
+           device.minor_number == status.stx_rdev_minor;
   });
 }
 
-Strings paths_of(const DeviceNodes &nodes) {
-  Strings paths(nodes.size());
-  std::ranges::transform(nodes, paths.begin(), &DeviceNode::path);
-  return paths;
-}
+Strings paths_of(const DeviceNodes &devices) { return transformed(devices, &DeviceNode::path); }
 
 Result<DeviceNode> existing_device_node(const Path &path) {
   std::error_code missing;
@@ -90,9 +87,9 @@ bool has_same_numbers(const DeviceNode &left, const DeviceNode &right) {
 }
 
 DeviceNodes all_devices(const Inventory &inventory) {
-  DeviceNodes nodes;
-  for (const BoardDevices &board : inventory) append(nodes, board.all());
-  return nodes;
+  DeviceNodes devices;
+  for (const BoardDevices &board : inventory) append(devices, board.all());
+  return devices;
 }
 
 DeviceNodes exclusive_devices(const Inventory &inventory, std::size_t board, Part part) {
@@ -106,11 +103,11 @@ DeviceNodes exclusive_devices(const Inventory &inventory, std::size_t board, Par
   for (Part region = 0; region < static_cast<Part>(own.regions.size()); ++region) {
     if (!parts_overlap(region, part)) append(others, own.on_card(region));
   }
-  DeviceNodes nodes = own.still_of_part(part);
+  DeviceNodes devices = own.still_of_part(part);
   for (const DeviceNode &other : others)
-    std::erase_if(nodes,
-                  [&other](const DeviceNode &node) { return has_same_numbers(node, other); });
-  return nodes;
+    std::erase_if(devices,
+                  [&other](const DeviceNode &device) { return has_same_numbers(device, other); });
+  return devices;
 }
 
 bool is_current(const Inventory &inventory) {
@@ -125,8 +122,8 @@ bool is_current(const Inventory &inventory) {
 BoardDevices with_last_known(const BoardDevices &found, const BoardDevices &known) {
   if (found.error.empty() || known.on_card(whole_board).empty()) return found;
   BoardDevices devices = known;
-  for (const DeviceNode &node : found.all()) {
-    if (!contains(devices.all(), node)) devices.management.push_back(node);
+  for (const DeviceNode &device : found.all()) {
+    if (!contains(devices.all(), device)) devices.management.push_back(device);
   }
   devices.error = found.error;
   devices.offline_source = found.offline_source;
@@ -146,9 +143,7 @@ BoardDevices unprobed(const Board &board) {
 }
 
 Inventory unprobed_inventory(const std::vector<Board> &boards) {
-  Inventory inventory(boards.size());
-  std::ranges::transform(boards, inventory.begin(), unprobed);
-  return inventory;
+  return transformed(boards, unprobed);
 }
 
 Result<Inventory> read_inventory(const Path &file, const Inventory &expected) {

@@ -27,10 +27,10 @@ using DeviceNodes = std::vector<DeviceNode>;
 
 bool has_same_numbers(const DeviceNode &left, const DeviceNode &right);
 // For a link in /proc. It asks no file system, which may be a server that is down, or a user's own.
-bool leads_to_any(const Path &link, const DeviceNodes &nodes);
+bool leads_to_any(const Path &link, const DeviceNodes &devices);
 // Whether its source still gives these numbers.
-bool has_its_numbers(const DeviceNode &node);
-Strings paths_of(const DeviceNodes &nodes);
+bool has_its_numbers(const DeviceNode &device);
+Strings paths_of(const DeviceNodes &devices);
 // The node at `path`, or that a link there leads to.
 Result<DeviceNode> existing_device_node(const Path &path);
 

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdint>
 
 namespace sfpga {
 
@@ -31,15 +30,11 @@ Layout::Layout(std::vector<Board> boards) : boards_(std::move(boards)) {
     }
   }
 
-  // FNV-1a. Running jobs keep the result, so it must be the same in every release.
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const auto &[unit, type] : offers_) {
-    for (const char letter :
-         fmt::format("{} {} {};", boards_[unit.board].address, unit.name, type)) {
-      hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-    }
-  }
-  fingerprint_ = fmt::format("{:016x}", hash);
+  std::string described;
+  for (const auto &[unit, type] : offers_)
+    described += fmt::format("{} {} {};", boards_[unit.board].address, unit.name, type);
+  // Running jobs keep the result, so it must be the same in every release.
+  fingerprint_ = fmt::format("{:016x}", fnv1a_hash(described));
 }
 
 // The order keeps slurmctld alive. Before our hook runs, Slurm picks the lowest free bits among
@@ -113,9 +108,7 @@ Strings Layout::unit_names(const Bits &bits) const {
   std::vector<const Unit *> units;
   for (const std::size_t bit : bits) units.push_back(&offers_.at(bit).unit);
   std::ranges::sort(units, {}, [](const Unit *unit) { return std::pair(unit->board, unit->part); });
-  Strings names;
-  for (const Unit *unit : units) names.push_back(unit->name);
-  return names;
+  return transformed(units, &Unit::name);
 }
 
 std::string Layout::gres() const {

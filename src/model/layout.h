@@ -16,6 +16,8 @@ struct Unit {
   Part part = whole_board;
 };
 
+bool units_overlap(const Unit &left, const Unit &right);
+
 // A unit under one of its type names. Its place in Layout::offers() is its GRES bit.
 struct Offer {
   Unit unit;
@@ -77,7 +79,5 @@ class Layout {
   std::vector<Bits> overlapping_;
   std::string fingerprint_;
 };
-
-bool units_overlap(const Unit &left, const Unit &right);
 
 }  // namespace sfpga

@@ -18,11 +18,8 @@ std::vector<Port> Network::ports() const {
 }
 
 Strings Network::units_on(const std::string &node) const {
-  Strings names;
   const auto member = std::ranges::find(members, node, &Member::node);
-  if (member == members.end()) return names;
-  for (const MemberUnit &unit : member->units) names.push_back(unit.name);
-  return names;
+  return member != members.end() ? transformed(member->units, &MemberUnit::name) : Strings{};
 }
 
 Result<Links> Network::links() const {
@@ -55,9 +52,7 @@ std::string Network::name_of(const Link &link, Naming naming) const {
 }
 
 Strings Network::link_names() const {
-  Strings names;
-  for (const Link &link : named_links()) names.push_back(name_of(link));
-  return names;
+  return transformed(named_links(), [this](const Link &link) { return name_of(link); });
 }
 
 }  // namespace sfpga

@@ -33,10 +33,6 @@ unsigned Pool::prepare_s(std::size_t count) const {
          static_cast<unsigned>(in_turn) * (model().clean_timeout_s + model().load_timeout_s);
 }
 
-Strings SlotGrant::names() const {
-  Strings all;
-  for (const Slot &slot : slots) all.push_back(slot.name);
-  return all;
-}
+Strings SlotGrant::names() const { return transformed(slots, &Slot::name); }
 
 }  // namespace sfpga

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cctype>
-
 #include <tuple>
 
 #include "model/design.h"

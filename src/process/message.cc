@@ -49,25 +49,15 @@ Status send_message(int socket, std::string_view text, const std::vector<int> &f
   return {};
 }
 
-bool wait_readable(int fd, Clock::time_point deadline) {
-  constexpr std::int64_t longest_poll_ms = 3600000;
+bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &stop) {
+  const std::int64_t longest_poll_ms = stop.stop_possible() ? 100 : 3600000;
   for (;;) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    const auto timeout_ms = static_cast<int>(std::clamp<std::int64_t>(left, 0, longest_poll_ms));
     pollfd watched{fd, POLLIN, 0};
-    if (poll(&watched, 1, static_cast<int>(std::clamp<std::int64_t>(left, 0, longest_poll_ms))) >
-        0) {
-      return true;
-    }
-    if (left <= 0) return false;
+    if (poll(&watched, 1, timeout_ms) > 0) return true;
+    if (left <= 0 || stop.stop_requested()) return false;
   }
-}
-
-bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &stop) {
-  if (!stop.stop_possible()) return wait_readable(fd, deadline);
-  while (!wait_readable(fd, std::min(deadline, Clock::now() + std::chrono::milliseconds(100)))) {
-    if (Clock::now() >= deadline || stop.stop_requested()) return false;
-  }
-  return true;
 }
 
 Result<Message> receive_message(int socket) {

@@ -29,10 +29,8 @@ struct Message {
 bool send_raw(int socket, std::string_view text, const int *files, std::size_t file_count) noexcept;
 Status send_message(int socket, std::string_view text, const std::vector<int> &files = {});
 
-// False if `deadline` passed first.
-bool wait_readable(int fd, Clock::time_point deadline);
-// The same, and it gives up too once a stop is requested.
-bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &stop);
+// Gives false if `deadline` passes first, or a stop is requested.
+bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &stop = {});
 // Blocks, so call wait_readable() first. Fails if the other end has closed.
 Result<Message> receive_message(int socket);
 

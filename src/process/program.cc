@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "process/program.h"
 
-#include <grp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -18,7 +17,7 @@ namespace {
 
 constexpr int cannot_execute = 127;
 
-[[noreturn]] void become(char *const *argv, const std::array<int, 3> &streams) {
+[[noreturn]] void execute(char *const *argv, const std::array<int, 3> &streams) {
   // Nothing of ours reaches it, so it behaves the same whoever started sfpgad.
   const std::array<const char *, 3> environment{
       "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C", nullptr};
@@ -53,11 +52,6 @@ Result<std::string> written_to(const FileDescriptor &file) {
   return read_all(file.get(), "its output");
 }
 
-std::string last_line(const std::string &text) {
-  const std::string lines = trimmed(text);
-  return lines.substr(lines.rfind('\n') + 1);
-}
-
 Result<ProgramOutput> run_program(const Strings &command, std::string_view input) {
   TRY(check_trusted(command.at(0)));
   Strings words = command;
@@ -67,15 +61,16 @@ Result<ProgramOutput> run_program(const Strings &command, std::string_view input
   const FileDescriptor errors = TRY(memory_file());
 
   const pid_t child = fork();
-  if (child == 0) become(argv.data(), {in.get(), out.get(), errors.get()});
+  if (child == 0) execute(argv.data(), {in.get(), out.get(), errors.get()});
   int status = 0;
   if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
     return fail_errno("cannot run {}", command[0]);
   }
-  const std::string said = last_line(written_to(errors).value_or(""));
+  const std::string lines = trimmed(written_to(errors).value_or(""));
+  const std::string last_line = lines.substr(lines.rfind('\n') + 1);
   return ProgramOutput{
       status == 0, TRY(within(command[0], written_to(out))),
-      command[0] + " " + ending_of(status) + (said.empty() ? "" : ": " + quote(said))};
+      command[0] + " " + ending_of(status) + (last_line.empty() ? "" : ": " + quote(last_line))};
 }
 
 Result<std::string> run_site_program(Strings command, const Fields &fields) {
@@ -114,9 +109,7 @@ Status run_in_child(const std::function<Status()> &body) {
 }
 
 Status give_up_root() {
-  if (!become({nobody, nobody, {}})) {
-    return fail_errno("cannot give up root");
-  }
+  if (!become({nobody, nobody, {}})) return fail_errno("cannot give up root");
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // The change has cleared it.
   return {};
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <functional>
-
 #include <nlohmann/json.hpp>
 
 #include "util/file.h"
@@ -32,8 +31,6 @@ Status give_up_root();
 // A file in memory, and what has been written to one.
 Result<FileDescriptor> memory_file(std::string_view contents = "");
 Result<std::string> written_to(const FileDescriptor &file);
-// The last that is not empty.
-std::string last_line(const std::string &text);
 
 // Asks a site's program that speaks JSON. It adds the contract's version and the operation to
 // `request`. The reply is an object with no error.

@@ -37,24 +37,20 @@ PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const He
 
 Variables variables_for(const std::vector<PreparedUnit> &units, Channel channel,
                         std::size_t local_rank) {
-  Strings names;
   Strings devices;
   Strings extra_devices;
-  Strings addresses;
   Strings bitstreams;
   for (const PreparedUnit &unit : units) {
-    names.push_back(unit.name);
     append(devices, unit.devices);
     append(extra_devices, unit.extra_devices);
-    addresses.push_back(unit.address);
     for (const std::string &path : unit.bitstreams) {
       if (!contains(bitstreams, path)) bitstreams.push_back(path);
     }
   }
 
-  Variables variables{{"SLURM_FPGA_UNITS", join(names)},
+  Variables variables{{"SLURM_FPGA_UNITS", join(transformed(units, &PreparedUnit::name))},
                       {"SLURM_FPGA_DEVICES", join(devices)},
-                      {"SLURM_FPGA_ADDRESSES", join(addresses)},
+                      {"SLURM_FPGA_ADDRESSES", join(transformed(units, &PreparedUnit::address))},
                       {channel_variable, std::to_string(channel)}};
   if (!bitstreams.empty()) variables["SLURM_FPGA_BITSTREAM"] = join(bitstreams);
   if (!extra_devices.empty()) variables["SLURM_FPGA_EXTRA_DEVICES"] = join(extra_devices);

@@ -5,7 +5,6 @@
 #include "records/json.h"
 
 namespace sfpga {
-
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -143,10 +142,7 @@ Result<JobRecord> decode(std::string_view text) try {
 }  // namespace
 
 std::vector<RecordedDesign> recorded(const Designs &designs) {
-  std::vector<RecordedDesign> entries;
-  entries.reserve(designs.size());
-  for (const Design &design : designs) entries.push_back(recorded(design));
-  return entries;
+  return transformed(designs, [](const Design &design) { return recorded(design); });
 }
 
 JobRecord record_of(const Allocation &allocation) {

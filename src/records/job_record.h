@@ -31,6 +31,12 @@ struct RecordedDesign {
   bool operator==(const RecordedDesign &) const = default;
 };
 
+// `designs` has one for all units or slots, or one for each. Gives "" if the nth has none.
+inline std::string label_for(const std::vector<RecordedDesign> &designs, std::size_t nth) {
+  const std::size_t index = designs.size() == 1 ? 0 : nth;
+  return index < designs.size() ? designs[index].label() : "";
+}
+
 // The loads that a job has asked for while it ran.
 struct LoadTally {
   std::uint64_t loads = 0;
@@ -60,11 +66,7 @@ struct RecordedSlots {
   std::string node;  // That prepared them.
   std::optional<std::uint64_t> load_ms;
 
-  // The design in the nth, or empty.
-  std::string design_of(std::size_t slot) const {
-    const std::size_t index = designs.size() == 1 ? 0 : slot;
-    return index < designs.size() ? designs[index].label() : "";
-  }
+  std::string design_of(std::size_t slot) const { return label_for(designs, slot); }
   bool operator==(const RecordedSlots &) const = default;
 };
 
@@ -85,9 +87,7 @@ struct JobRecord {
 
   // The design in a node's nth unit, or empty.
   std::string design_of(const RecordedNode &node, std::size_t unit) const {
-    const std::vector<RecordedDesign> &held = node.holds.empty() ? designs : node.holds;
-    const std::size_t index = held.size() == 1 ? 0 : unit;
-    return index < held.size() ? held[index].label() : "";
+    return label_for(node.holds.empty() ? designs : node.holds, unit);
   }
 
   bool operator==(const JobRecord &) const = default;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "records/job_state.h"
 
-#include "model/json.h"
 #include "records/json.h"
 
 namespace sfpga {
@@ -39,11 +38,9 @@ Strings HeldUnit::bitstreams(Part part) const {
 }
 
 std::vector<RecordedDesign> JobState::designs() const {
-  std::vector<RecordedDesign> held(units.size());
-  std::ranges::transform(units, held.begin(), [](const HeldUnit &unit) {
+  return transformed(units, [](const HeldUnit &unit) {
     return unit.self_loaded.empty() ? unit.design() : RecordedDesign::self_loaded(unit.self_loaded);
   });
-  return held;
 }
 
 Result<JobState> read_job_state(const Path &agent_dir, std::uint32_t job_id) {

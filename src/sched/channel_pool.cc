@@ -4,10 +4,10 @@
 namespace sfpga {
 
 std::optional<Channel> ChannelPool::acquire(const IsWithheld &is_withheld) {
-  for (std::size_t tried = 0; tried < in_use_.size(); ++tried) {
-    const std::size_t index = (next_ + tried) % in_use_.size();
-    const Channel channel = first_ + static_cast<Channel>(index);
-    if (in_use_[index] || (is_withheld && is_withheld(channel))) continue;
+  for (std::uint32_t tried = 0; tried < count_; ++tried) {
+    const std::uint32_t index = (next_ + tried) % count_;
+    const Channel channel = first_ + index;
+    if (is_held(channel) || (is_withheld && is_withheld(channel))) continue;
     mark_used(channel);
     next_ = index + 1;
     return channel;
@@ -16,8 +16,7 @@ std::optional<Channel> ChannelPool::acquire(const IsWithheld &is_withheld) {
 }
 
 std::optional<Channel> ChannelPool::find_spare(const IsWithheld &is_withheld) const {
-  const auto count = static_cast<Channel>(in_use_.size());
-  for (Channel channel = first_ + count; channel < first_ + 2 * count; ++channel) {
+  for (Channel channel = first_ + count_; channel < first_ + 2 * count_; ++channel) {
     if (!is_held(channel) && !(is_withheld && is_withheld(channel))) return channel;
   }
   return std::nullopt;
@@ -29,20 +28,9 @@ std::optional<Channel> ChannelPool::acquire_spare(const IsWithheld &is_withheld)
   return channel;
 }
 
-void ChannelPool::mark_used(Channel channel) {
-  ++holders_[channel];
-  mark(channel, true);
-}
-
 void ChannelPool::release(Channel channel) {
   const auto found = holders_.find(channel);
-  if (found == holders_.end() || --found->second > 0) return;
-  holders_.erase(found);
-  mark(channel, false);
-}
-
-void ChannelPool::mark(Channel channel, bool in_use) {
-  if (channel >= first_ && channel - first_ < in_use_.size()) in_use_[channel - first_] = in_use;
+  if (found != holders_.end() && --found->second == 0) holders_.erase(found);
 }
 
 }  // namespace sfpga

@@ -6,7 +6,6 @@
 #include <functional>
 #include <optional>
 #include <unordered_map>
-#include <vector>
 
 #include "model/network.h"
 
@@ -15,7 +14,7 @@ namespace sfpga {
 class ChannelPool {
  public:
   ChannelPool() = default;
-  ChannelPool(Channel first, std::uint32_t count) : first_(first), in_use_(count) {}
+  ChannelPool(Channel first, std::uint32_t count) : first_(first), count_(count) {}
 
   // True for a free channel that must not be given out.
   using IsWithheld = std::function<bool(Channel)>;
@@ -27,18 +26,16 @@ class ChannelPool {
   std::optional<Channel> acquire_spare(const IsWithheld &is_withheld = {});
   // Adds a holder to a given channel: a job found after a restart, or one more component of a
   // heterogeneous job. The channel may lie outside a pool that has been resized since.
-  void mark_used(Channel channel);
+  void mark_used(Channel channel) { ++holders_[channel]; }
   // The channel is free once its last holder has released it.
   void release(Channel channel);
   bool is_held(Channel channel) const { return holders_.contains(channel); }
 
  private:
-  void mark(Channel channel, bool in_use);
-
   Channel first_ = 1;
-  std::vector<bool> in_use_;
+  std::uint32_t count_ = 0;
   std::unordered_map<Channel, unsigned> holders_;
-  std::size_t next_ = 0;
+  std::uint32_t next_ = 0;
 };
 
 }  // namespace sfpga

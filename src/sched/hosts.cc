@@ -27,8 +27,7 @@ std::string warning_for(Demand &demand, const Hosts &hosts) {
       !has_several_shells(demand, hosts))
     return "";
   return "these boards have several shells or parts, and with --fpga-bind=start the job fails if "
-         "it "
-         "gets the wrong one; choose by type or --constraint";
+         "it gets the wrong one; choose by type or --constraint";
 }
 
 }  // namespace

@@ -31,11 +31,8 @@ Bits Needs::unfit(const Layout &layout) {
 Bits Needs::usable(const Layout &layout, const Bits &held) {
   const std::vector<bool> blocked = layout.blocked_by(held);
   const Bits never = unfit(layout);
-  Bits bits;
-  for (std::size_t bit = 0; bit < blocked.size(); ++bit) {
-    if (layout.offers()[bit].type == asked_.type && !blocked[bit] && !contains(never, bit))
-      bits.push_back(bit);
-  }
+  Bits bits = layout.bits_of_type(asked_.type);
+  std::erase_if(bits, [&](std::size_t bit) { return blocked[bit] || contains(never, bit); });
   return bits;
 }
 
@@ -49,9 +46,9 @@ bool Needs::fits_evenly(const Layout &layout) {
 std::string Needs::misfit(const Layout &layout, const Bits &held) {
   const Bits other_shells = needs_shell_ ? of_other_shells(layout) : Bits{};
   const std::vector<bool> blocked = layout.blocked_by(held);
-  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-    const auto &[unit, type] = layout.offers()[bit];
-    if (type != asked_.type || blocked[bit]) continue;
+  for (const std::size_t bit : layout.bits_of_type(asked_.type)) {
+    if (blocked[bit]) continue;
+    const Unit &unit = layout.offers()[bit].unit;
     const Model &model = layout.boards()[unit.board].model;
     if (port_count(model, unit.part) < ports_) {
       return fmt::format("--fpga-links needs {} on each unit, and {} ({}) has {}",
@@ -95,8 +92,7 @@ Bits Needs::on_busy_boards(const Layout &layout, const Preference &preference,
                            const Bits &cleaning) const {
   Bits bits;
   if (designs_.empty() || cleaning.empty()) return bits;
-  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-    if (layout.offers()[bit].type != asked_.type) continue;
+  for (const std::size_t bit : layout.bits_of_type(asked_.type)) {
     const auto is_neighbour = [&](std::size_t other) {
       return layout.offers()[other].unit.board == layout.offers()[bit].unit.board;
     };

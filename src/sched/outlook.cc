@@ -66,16 +66,16 @@ LoadCost load_cost(const Layout &layout, const Bits &held, const Bits &picked,
                    const Preference &preference) {
   LoadCost cost;
   for (const std::size_t bit : picked) {
-    const UnitScore scores = preference.of(bit);
+    const UnitScore score = preference.of(bit);
     const Unit &unit = layout.offers()[bit].unit;
     const auto is_neighbour = [&](std::size_t other) {
       return layout.offers()[other].unit.board == unit.board;
     };
     cost.splits_a_board = cost.splits_a_board ||
                           (unit.part != whole_board && std::ranges::none_of(held, is_neighbour));
-    if (scores.holds_design) continue;
+    if (score.holds_design) continue;
     ++cost.loads;
-    cost.latest_loss = std::max(cost.latest_loss, scores.left_at);
+    cost.latest_loss = std::max(cost.latest_loss, score.left_at);
   }
   return cost;
 }

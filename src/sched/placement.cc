@@ -40,10 +40,10 @@ std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::s
 using Rank = std::array<std::uint64_t, 9>;
 
 Rank rank_unit(std::size_t bit, const Preference &preference) {
-  const UnitScore scores = preference.of(bit);
-  if (preference.placement == Placement::round_robin) return {scores.given_at};
+  const UnitScore score = preference.of(bit);
+  if (preference.placement == Placement::round_robin) return {score.given_at};
   if (!preference.seeks_designs()) return {};
-  return scores.holds_design ? Rank{} : Rank{1, scores.left_at};
+  return score.holds_design ? Rank{} : Rank{1, score.left_at};
 }
 
 // What the job would take of one board, whose free units are sorted by their rank.
@@ -52,9 +52,9 @@ struct Share {
       : size(std::min(wanted, board.free.size())), is_far(preference.of(board.free[0]).is_far) {
     if (!preference.seeks_designs()) return;
     for (const std::size_t bit : std::span(board.free).first(size)) {
-      const UnitScore scores = preference.of(bit);
-      hits += scores.holds_design ? 1 : 0;
-      if (!scores.holds_design) latest_loss = std::max(latest_loss, scores.left_at);
+      const UnitScore score = preference.of(bit);
+      hits += score.holds_design ? 1 : 0;
+      if (!score.holds_design) latest_loss = std::max(latest_loss, score.left_at);
     }
   }
 

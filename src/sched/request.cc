@@ -269,8 +269,7 @@ Status check_is_approved(const Design &design) {
   if (!design.is_users_own()) return {};
   return fail(
       "{} is your own file, and this site loads only catalogue designs into regions for such a "
-      "job; "
-      "name a catalogue design, or take a whole board with --gres=fpga:board:1",
+      "job; name a catalogue design, or take a whole board with --gres=fpga:board:1",
       quote(design.path));
 }
 

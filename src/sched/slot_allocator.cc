@@ -5,7 +5,7 @@ namespace sfpga {
 namespace {
 
 // For a node to ask for its chore, and for its last word to arrive.
-constexpr std::int64_t patience_s = 10;
+constexpr std::int64_t reply_timeout_s = 10;
 
 // fpga.yaml may have changed under the job: a board renamed, or cut into other slots.
 bool is_the_same(const Slot &held, const Slot &slot, bool is_board_gone) {
@@ -200,7 +200,7 @@ void SlotAllocator::release(std::uint32_t job, Ending ending, std::int64_t now) 
     State &state = pool_state.states[id - 1];
     pool_state.ids.release(id);
     if (state.lease) {  // From before a restart, and perhaps under way.
-      state.lease = renewed(*state.lease, std::max(state.lease->until, now + patience_s));
+      state.lease = renewed(*state.lease, std::max(state.lease->until, now + reply_timeout_s));
       continue;
     }
     const Strings &nodes = job_slots.grant.nodes;
@@ -208,9 +208,9 @@ void SlotAllocator::release(std::uint32_t job, Ending ending, std::int64_t now) 
     state.node = can_lead_clean ? nodes[0] : pool_state.pool.watchers.front();
     // After a failure the next job would meet the same. And a load may still be running, which only
     // its own node can wait for.
-    if (ending == Ending::failed) state.lease = renewed({state.slot.name}, now + patience_s);
+    if (ending == Ending::failed) state.lease = renewed({state.slot.name}, now + reply_timeout_s);
     if (ending == Ending::unknown)
-      state.lease = renewed({state.slot.name}, now + patience_s + job_slots.grant.prepare_s);
+      state.lease = renewed({state.slot.name}, now + reply_timeout_s + job_slots.grant.prepare_s);
   }
 }
 
@@ -218,7 +218,7 @@ Strings SlotAllocator::reconcile(const NodeViews &view, std::int64_t now) {
   Strings log;
   is_waiting_ = false;
   drop_leases_of_running_jobs();
-  mind_leftovers(view, now);
+  watch_ending_jobs(view, now);
   for (auto &[name, pool_state] : pools_) {
     const Outages lost = lost_in(pool_state.pool, view);
     for (Channel id = 1; id <= pool_state.states.size(); ++id) {
@@ -242,14 +242,14 @@ Strings SlotAllocator::reconcile(const NodeViews &view, std::int64_t now) {
 }
 
 // While a job ends, since Slurm can give its licences to another as soon as it is gone.
-void SlotAllocator::mind_leftovers(const NodeViews &view, std::int64_t now) {
+void SlotAllocator::watch_ending_jobs(const NodeViews &view, std::int64_t now) {
   for (const auto &[job, job_slots] : jobs_) {
     for (const std::string &name : job_slots.ending ? job_slots.grant.nodes : Strings{}) {
       const NodeView node = view(name);
       for (State *state : states_of(job)) {
         if (contains(node.status.stuck, state->slot.name)) state->busy_at = name;
         // A node that is down needs some seconds to see that, and to close the slots to the job.
-        if (!node.is_up && !node.is_off) state->quiet_at = now + patience_s;
+        if (!node.is_up && !node.is_off) state->quiet_at = now + reply_timeout_s;
       }
     }
   }
@@ -259,10 +259,9 @@ void SlotAllocator::mind_leftovers(const NodeViews &view, std::int64_t now) {
 void SlotAllocator::drop_leases_of_running_jobs() {
   for (const auto &entry : jobs_) {
     if (entry.second.ending) continue;
-    for (const auto &[pool, id] : entry.second.ids) {
-      State &state = pools_.at(pool).states[id - 1];
-      state.lease.reset();
-      state.node.clear();
+    for (State *state : states_of(entry.first)) {
+      state->lease.reset();
+      state->node.clear();
     }
   }
 }
@@ -274,11 +273,12 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
   if (std::string busy_at = std::exchange(state.busy_at, {});
       !busy_at.empty() && (!state.lease || state.node != busy_at)) {
     state.node = std::move(busy_at);
-    state.lease = renewed({state.slot.name}, now + patience_s + pool.prepare_s(most_regions));
+    state.lease = renewed({state.slot.name}, now + reply_timeout_s + pool.prepare_s(most_regions));
   }
   if (state.node.empty()) return;
   const NodeView node = view(state.node);
-  if (!state.lease) state.lease = renewed({state.slot.name}, node.is_up ? now + patience_s : now);
+  if (!state.lease)
+    state.lease = renewed({state.slot.name}, node.is_up ? now + reply_timeout_s : now);
   SlotLease &lease = *state.lease;
   lease.must_load = state.must_load;
   if (node.is_up && contains(node.status.stuck, lease.slot)) return;
@@ -287,7 +287,7 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
   const bool is_granted = reply != replies.end() && reply->token == lease.granted;
   if (reply != replies.end() && !is_granted && reply->state == lease_state::asks) {
     lease.granted = reply->token;
-    lease.until = now + lease_start_s + pool.model().clean_timeout_s + patience_s;
+    lease.until = now + lease_start_s + pool.model().clean_timeout_s + reply_timeout_s;
     if (lease.must_load)
       lease.until += pool.prepare_s(1) + most_trials * pool.model().load_timeout_s;
   } else if (is_granted && reply->state == lease_state::done) {
@@ -312,7 +312,7 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
 void SlotAllocator::pass_lease_on(const Pool &pool, State &state, SlotLease &lease,
                                   const NodeViews &view, std::int64_t now) {
   state.node = next_to_try(pool, state.node, view);
-  lease = renewed(lease, now + patience_s);
+  lease = renewed(lease, now + reply_timeout_s);
   if (view(state.node).is_up) return;
   // Only a job wakes a node that is powered down, and its first node cleans the slot.
   state.goes_last = state.goes_last || state.must_load || !lease.reason.empty();

@@ -103,7 +103,7 @@ class SlotAllocator {
   };
 
   std::vector<State *> states_of(std::uint32_t job);
-  void mind_leftovers(const NodeViews &view, std::int64_t now);
+  void watch_ending_jobs(const NodeViews &view, std::int64_t now);
   void drop_leases_of_running_jobs();
   void reconcile_lease(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                        Strings &log);

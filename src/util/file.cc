@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -139,6 +140,13 @@ std::vector<Path> expand_glob(const Path &folder, const std::string &pattern) {
   }
   globfree(&found);
   return paths;
+}
+
+Result<FileDescriptor> lock_folder(const Path &path) {
+  FileDescriptor lock = TRY(open_file(path, O_RDONLY | O_DIRECTORY));
+  if (TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)) != 0)
+    return fail_errno("cannot lock {}", path.native());
+  return lock;
 }
 
 Status check_trusted(const Path &path) {

@@ -73,6 +73,9 @@ Status check_listable(const Path &path);
 // Sorted. Only `pattern` is one, and it may be absolute.
 std::vector<Path> expand_glob(const Path &folder, const std::string &pattern);
 
+// Waits for an exclusive lock, which lasts as long as the descriptor.
+Result<FileDescriptor> lock_folder(const Path &path);
+
 // Fails if anyone but root or ourselves could change the file.
 Status check_trusted(const Path &path);
 

@@ -29,9 +29,7 @@ std::filesystem::path nearest_path(const std::filesystem::path &path);
 
 template <typename Map>
 Strings keys_of(const Map &map) {
-  Strings keys;
-  for (const auto &entry : map) keys.push_back(entry.first);
-  return keys;
+  return transformed(map, &Map::value_type::first);
 }
 
 }  // namespace sfpga

@@ -101,6 +101,12 @@ std::string fill_in(std::string_view text, const Fields &fields) {
   return filled;
 }
 
+std::uint64_t fnv1a_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : text) hash = (hash ^ static_cast<std::uint8_t>(letter)) * 0x100000001b3;
+  return hash;
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -45,12 +46,24 @@ std::string on_one_line(std::string_view text);
 using Fields = std::map<std::string, std::string>;
 std::string fill_in(std::string_view text, const Fields &fields);
 
+// Gives the same in every program and release, so the result may be stored.
+std::uint64_t fnv1a_hash(std::string_view text);
+
 // "1 board", "2 boards".
 std::string counted(std::uint64_t count, std::string_view noun);
 
 template <typename T>
 void append(std::vector<T> &all, const std::vector<T> &more) {
   all.insert(all.end(), more.begin(), more.end());
+}
+
+// Gives a vector of what `convert`, a function or a member, makes of each item.
+template <typename Range, typename Convert>
+auto transformed(const Range &range, Convert convert) {
+  std::vector<std::decay_t<decltype(std::invoke(convert, *range.begin()))>> results;
+  results.reserve(range.size());
+  for (const auto &item : range) results.push_back(std::invoke(convert, item));
+  return results;
 }
 
 template <typename Range, typename Value>
