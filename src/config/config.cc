@@ -42,7 +42,7 @@ Result<std::vector<Board>> read_boards(const YamlNode &node, const Models &model
   return boards;
 }
 
-// One host list, or a YAML list of them. The group has no layout yet.
+// Reads one host list, or a YAML list of them. The group has no layout yet.
 Result<NodeGroup> read_host_list(const YamlNode &node, const HostListExpander &expand) {
   Strings pieces;
   // People write "n1, n2", which slurm.conf would not take from `sfpga config`.
@@ -114,7 +114,7 @@ Status read_nodes(const YamlMap &top, const HostListExpander &expand, Config &co
   return {};
 }
 
-// A path, or a map with one.
+// An entry is a path, or a map with one.
 Result<ListedDesign> read_listed_design(const YamlNode &node) {
   if (!node.is_map()) return ListedDesign{TRY(node.absolute_path()), std::nullopt};
   const YamlMap map = TRY(node.map({"path", "reusable"}));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// fpga.yaml.
+// The contents of fpga.yaml, its parser, and look-ups that fail with a hint.
 #pragma once
 
 #include <cstdint>
@@ -22,11 +22,11 @@ namespace sfpga {
 
 struct Applicant {
   Strings partitions;   // The job may start in any of them.
-  std::string account;  // Empty unless Slurm vouches for it.
+  std::string account;  // This is empty unless Slurm vouches for it.
   std::function<bool(const std::string &)> is_in_group;
 };
 
-// One match is enough.
+// The jobs to which something is allowed. One match is enough.
 struct Audience {
   bool is_everyone = false;
   Strings partitions;
@@ -36,15 +36,15 @@ struct Audience {
   bool admits(const Applicant &applicant) const;
 };
 
-// For the jobs of a partition that ask for no FPGA.
+// What a partition gives to the jobs that ask for no FPGA.
 struct DefaultRequest {
   std::string type;
-  std::uint64_t count = 0;  // 0 for all that a node has.
+  std::uint64_t count = 0;  // 0 stands for all that a node has.
 
   bool operator==(const DefaultRequest &) const = default;
 };
 
-using DefaultRequests = std::map<std::string, DefaultRequest>;  // By partition.
+using DefaultRequests = std::map<std::string, DefaultRequest>;  // The key is a partition.
 
 inline const std::string config_file_name = "fpga.yaml";
 
@@ -57,9 +57,9 @@ struct NodeGroup {
 
 // What a board's owner may have run as root.
 struct SiteAction {
-  Strings program;  // With its arguments, which may have {fields}.
+  Strings program;  // This includes the arguments, which may have {fields}.
   std::string description;
-  Strings models;     // Empty for all.
+  Strings models;     // An empty list stands for all.
   Strings arguments;  // The user gives exactly one of these, or none if there are none.
   unsigned timeout_s = 300;
 };
@@ -73,45 +73,45 @@ struct Config {
   bool exclusive_takes_boards = false;
   SiteActions actions;
   FabricSettings fabric;
-  std::string snapshot_dir = "~/.cache/slurm-fpga";  // With ~ or %u in it, or empty for none.
+  std::string snapshot_dir = "~/.cache/slurm-fpga";  // This has ~ or %u, or is empty for none.
   unsigned snapshot_days = 7;
   Path run_dir = "/run/slurm-fpga";
   Path state_dir = "/var/lib/slurm-fpga";
-  unsigned store_mib = 16384;        // The most that one node's copies of designs take there.
-  unsigned metrics_interval_s = 60;  // 0 to publish no readings.
+  unsigned store_mib = 16384;        // One node's copies of designs take no more.
+  unsigned metrics_interval_s = 60;  // With 0, no readings are published.
   HostDirs host;
   bool hide_devices = true;
   Path catalog_dir;
-  ListedDesigns catalog;  // Those that fpga.yaml itself lists.
+  ListedDesigns catalog;  // These are only the designs that fpga.yaml itself lists.
   std::vector<NodeGroup> groups;
   std::unordered_map<std::string, std::size_t> group_of_node;
-  // Their FPGAs are ordinary GRES from gres.conf, and are left to Slurm. None is in a group.
+  // The FPGAs of these nodes are ordinary GRES from gres.conf, left to Slurm. None is in a group.
   std::set<std::string> plain_nodes;
   Pools pools;
 
   bool is_plain(const std::string &node) const { return plain_nodes.contains(node); }
 
-  // Null for a node without boards.
+  // Gives null for a node without boards.
   const Layout *layout_of(const std::string &node) const;
   bool reaches_a_pool(const std::string &node) const;
-  // Whether it runs sfpgad.
+  // Tells whether the node runs sfpgad.
   bool has_agent(const std::string &node) const {
     return layout_of(node) != nullptr || reaches_a_pool(node);
   }
-  // Every GRES type that some node has, `board` and `tenant` first.
+  // Gives every GRES type that some node has, `board` and `tenant` first.
   Strings types() const;
-  // Why some models' boards are offered to no job.
+  // Gives the reasons why some models' boards are offered to no job.
   Strings withheld() const;
   bool is_region_type(std::string_view type) const;
-  // Whether a board that is offered to no job would have it.
+  // Tells whether a board that is offered to no job would have this type.
   bool is_withheld_type(const std::string &type) const;
 };
 
-// Nothing unless the node has a board of that name.
+// Gives the number of regions, or nothing unless the node has a board of that name.
 std::optional<unsigned> regions_of_board(const Config &config, const std::string &node,
                                          const std::string &unit);
 
-// For the end of a clause, as did_you_mean(). `types` are those that exist.
+// Gives a hint in the form of did_you_mean(). `types` are those that exist.
 std::string hint_at_type(const Config &config, const std::string &typed, const Strings &types);
 // These two fail with the nearest name.
 Failure no_boards_on(const Config &config, const std::string &node);

@@ -17,7 +17,7 @@ Result<std::string> read_pattern(const YamlNode &node, const Strings &fields) {
   return text;
 }
 
-// A name means what it does to `ip netns`.
+// A bare name is one of `ip netns`.
 Result<std::string> read_namespace(const YamlMap &map) {
   const YamlNode node = TRY(map.require("namespace"));
   const std::string text = TRY(read_pattern(node, {"node"}));

@@ -14,7 +14,7 @@ namespace {
 constexpr unsigned longest_timeout_s = 86400;
 constexpr unsigned usual_keep_design_s = 300;
 
-// Empty for the generic name itself.
+// Gives "" for the generic name itself.
 Result<std::string> read_type(const YamlNode &node, const std::string &generic, TypeNames &names) {
   std::string name = TRY(node.text());
   if (name == generic) return "";
@@ -23,7 +23,7 @@ Result<std::string> read_type(const YamlNode &node, const std::string &generic, 
   return name;
 }
 
-// A count, or a list with each region's type.
+// The value is a count, or a list with each region's type.
 Result<Strings> read_regions(const YamlNode &node, TypeNames &names) {
   if (!node.is_list()) return Strings(TRY(node.number(0, most_regions)));
   Strings types;
@@ -35,7 +35,7 @@ Result<Strings> read_regions(const YamlNode &node, TypeNames &names) {
   return types;
 }
 
-// Eight hex digits, as `sfpga inspect` prints them.
+// Gives eight hex digits, as `sfpga inspect` prints them.
 Result<std::string> read_hex_word(const YamlNode &node, std::string text) {
   if (text.starts_with("0x")) text.erase(0, 2);
   if (text.size() > 8 || !is_hex(text)) {
@@ -60,7 +60,7 @@ Status read_target(const YamlMap &map, Model &model) {
   model.idcode = idcode_of_part(model.part);
   if (auto value = map.find("idcode")) {
     model.idcode = TRY(read_hex_word(*value, to_lower(TRY(value->text()))));
-    model.idcode.front() = '0';  // The revision.
+    model.idcode.front() = '0';  // This digit is the revision.
   }
   if (auto value = map.find("shell")) {
     for (const YamlNode &item : TRY(value->one_or_list())) {

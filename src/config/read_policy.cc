@@ -17,11 +17,11 @@ Result<Audience> read_audience(const YamlNode &node) {
   if (auto value = map.find("partitions")) audience.partitions = TRY(value->names());
   if (auto value = map.find("accounts")) audience.accounts = TRY(value->names());
   if (auto value = map.find("groups")) audience.groups = TRY(value->names());
-  for (std::string &account : audience.accounts) account = to_lower(account);  // As Slurm does.
+  for (std::string &account : audience.accounts) account = to_lower(account);  // Slurm does so too.
   return audience;
 }
 
-// As for --gres, where the count may also be `all`.
+// The value is written as for --gres, but the count may also be `all`.
 Result<DefaultRequest> read_default_request(const YamlNode &node, const Config &config) {
   const std::string text = TRY(node.text());
   Strings fields = split(text, ":");
@@ -57,7 +57,7 @@ Result<std::string> read_snapshot_dir(const YamlNode &node) {
 }  // namespace
 
 Status check_type_exists(const YamlNode &node, const std::string &type, const Config &config) {
-  // A model that is withheld may have it, and the other models' jobs must go on. Only slurm.conf
+  // A withheld model may have the type, and the other models' jobs must go on. Only slurm.conf
   // knows the types of plain nodes.
   if (config.groups.empty() || contains(config.types(), type) || !config.withheld().empty() ||
       !config.plain_nodes.empty()) {

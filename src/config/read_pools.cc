@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_slots = 1024;
 constexpr std::size_t usual_watchers = 3;
 
-// It goes into the name of a variable or a licence.
+// Such a word can go into the name of a variable or a licence.
 bool is_word(const std::string &text, std::string_view also) {
   const auto is_letter = [](char letter) { return letter >= 'a' && letter <= 'z'; };
   const auto is_allowed = [&](char letter) {
@@ -20,7 +20,7 @@ bool is_word(const std::string &text, std::string_view also) {
          std::ranges::all_of(text, is_allowed);
 }
 
-// A pool and each of its boards can have these. The board's go over the pool's.
+// The keys that both a pool and a board can have. A board's overrule or add to its pool's.
 struct Declared {
   std::optional<YamlNode> slots;
   std::optional<YamlNode> nodes;
@@ -191,7 +191,7 @@ class PoolReader {
       slot.devices.push_back(TRY(read_path(item, fields)));
     for (const YamlNode &item : declared.mounts) {
       const Mount &mount = slot.mounts.emplace_back(TRY(read_mount(item, fields)));
-      // A job can have any two slots.
+      // A job can have any two slots, so their mounts must not clash.
       if (mounts_.try_emplace(mount.target, mount).first->second == mount) continue;
       return item.mistake(quote(mount.target) +
                           " is the target of another mount too; put {board} and {slot} into it");
@@ -214,9 +214,9 @@ class PoolReader {
 
   const Models &models_;
   const NodeListReader &read_nodes_;
-  std::set<std::string> names_;  // Of all pools' boards and slots.
+  std::set<std::string> names_;  // These name the boards and slots of all pools.
   Pool pool_;
-  std::map<std::string, Mount> mounts_;  // Of this pool, by target.
+  std::map<std::string, Mount> mounts_;  // These are this pool's, by target.
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The readers of the sections of fpga.yaml. Each has a source file of its own in this folder.
+// The readers of the sections of fpga.yaml, which only the parser in this folder calls.
 #pragma once
 
 #include <functional>
@@ -19,7 +19,7 @@ namespace sfpga {
 using Models = std::map<std::string, Model>;
 
 Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames &names);
-// `node` is where `name` stands.
+// A failure points at `node`, where `name` stands.
 Result<const Model *> find_model(const Models &models, const std::string &name,
                                  const YamlNode &node);
 Result<std::string> read_address(const YamlNode &node, const Model &model);
@@ -34,7 +34,7 @@ Result<FabricSettings> read_fabric(const YamlNode &node);
 // `map` is the top level. `config` has its nodes and its default type already.
 Status read_policy(const YamlMap &map, Config &config);
 
-// Fails unless a job could ask for it.
+// Fails unless a job could ask for `type`.
 Status check_type_exists(const YamlNode &node, const std::string &type, const Config &config);
 
 using NodeListReader = std::function<Result<Strings>(const YamlNode &)>;
@@ -42,7 +42,7 @@ using NodeListReader = std::function<Result<Strings>(const YamlNode &)>;
 Result<Pools> read_pools(const YamlNode &node, const Models &models,
                          const NodeListReader &read_nodes);
 
-// Fills in each slot's share, or the `refusal` of a pool whose slots cannot be kept apart.
+// Fills in each slot's ports and rights, or the `refusal` of a pool whose slots cannot be confined.
 void share_out_addresses(Pools &pools);
 
 }  // namespace sfpga

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Which address and which ports are each slot's own.
+// Works out which address and which ports are each slot's own.
 #include "config/sections.h"
 
 namespace sfpga {
@@ -19,7 +19,7 @@ struct Sharer {
   Pool *pool;
   Slot *slot;
 
-  // Those that need not be kept apart have the same.
+  // Slots that need not be kept apart have the same party.
   const std::string &party() const {
     return pool->confinement == Confinement::board ? slot->board : slot->name;
   }
@@ -54,7 +54,7 @@ void share_out(const std::vector<Sharer> &sharers) {
   }
 }
 
-// What can be seen of a slot by itself.
+// Gives a refusal that the slot deserves whatever the others are, or "".
 std::string refusal_for(const Slot &slot, Confinement confinement) {
   if (!slot.is_confined && slot.devices.empty() && slot.mounts.empty()) {
     return fmt::format(

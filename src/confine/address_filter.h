@@ -19,7 +19,7 @@ Status close_addresses(const std::string &node, const ClosedAddresses &addresses
 // Fails unless the filter closes each of these.
 Status check_are_closed(const std::vector<AddressKey> &keys);
 
-// Both do nothing where there is no filter.
+// These two do nothing where there is no filter.
 Status open_addresses(const std::vector<AddressKey> &keys, std::uint64_t cgroup);
 Status take_back_addresses(std::uint64_t cgroup);
 

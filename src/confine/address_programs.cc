@@ -33,7 +33,7 @@ enum class Label { allow, deny, ipv6, address_is_known, port_is_known, port_is_c
 
 using Assembler = BpfAssembler<Label>;
 
-// Copies so many words of an address to the end of the key's.
+// Copies an address of `words` 32-bit words to the end of the key's address.
 void take_address(Assembler &code, std::uint8_t base, int offset, int words) {
   if (words == 1) code.store_value(BPF_H, key_ipv4 - 2, 0xffff);
   for (int word = 0; word < words; ++word) {
@@ -99,8 +99,8 @@ void read_packet(Assembler &code, int size) {
   code.call(BPF_FUNC_skb_load_bytes);
 }
 
-// It goes by the other end: where a packet goes to, or where it comes from. Until the port is
-// known, `port` has the length of the IP header, and BPF_REG_9 the protocol.
+// A packet is judged by the other end: where it goes to, or where it comes from. Until the port is
+// known, `port` has the length of the IP header.
 CgroupProgram on_packet(int map, bpf_attach_type hook) {
   const bool is_sent = hook == BPF_CGROUP_INET_EGRESS;
   const auto in_header = [](std::size_t offset) { return header + static_cast<int>(offset); };

@@ -16,11 +16,11 @@ namespace sfpga {
 // An IPv4 address is mapped into IPv6, as the kernel's sockets have it.
 using IpAddress = std::array<std::uint8_t, 16>;
 
-// With no cgroup it closes the address or the port, and with one it opens it again for that cgroup.
+// Without a cgroup a key closes the address or the port. With one it opens that for the cgroup.
 struct AddressKey {
   IpAddress address = {};
   std::uint64_t cgroup = 0;
-  std::uint64_t port = 0;  // In the network's byte order. 0 stands for all.
+  std::uint64_t port = 0;  // The port is in network byte order, and 0 stands for all.
 
   // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
   auto operator<=>(const AddressKey &) const = default;
@@ -29,7 +29,7 @@ struct AddressKey {
 // The value of an address's own entry. That of any other entry means nothing.
 enum class Closed : std::uint32_t { all_ports, listed_ports };
 
-// Those on packets are the guard. Those on connect() spare a user the wait for a TCP timeout.
+// The programs on packets are the guard. Those on connect() spare a user a TCP timeout.
 std::vector<CgroupProgram> address_programs(int map);
 
 }  // namespace sfpga

@@ -12,7 +12,7 @@ namespace sfpga {
 
 namespace bpf_register {
 inline constexpr std::uint8_t result = BPF_REG_0;
-inline constexpr std::uint8_t context = BPF_REG_6;  // Calls keep it.
+inline constexpr std::uint8_t context = BPF_REG_6;  // Calls keep this register.
 inline constexpr std::uint8_t stack = BPF_REG_10;
 }  // namespace bpf_register
 
@@ -63,7 +63,7 @@ class BpfAssembler {
     call(BPF_FUNC_map_lookup_elem);
   }
 
-  // Code that runs to its end denies.
+  // Appends the two verdicts, and resolves the jumps. Code that runs to its end denies.
   std::vector<bpf_insn> finish() {
     for (const Label verdict : {Label::deny, Label::allow}) {
       mark(verdict);

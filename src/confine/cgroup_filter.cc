@@ -67,7 +67,7 @@ Result<std::uint64_t> cgroup_id(const Path &folder) {
   return id;
 }
 
-// Any user could lock the top cgroup itself.
+// The lock is on a cgroup of ours, since any user could lock the top cgroup itself.
 Result<FileDescriptor> await_filter_turn() {
   const Path folder = TRY(unified_cgroup_root()) / own_cgroup_name;
   TRY(make_directories(folder, 0711));
@@ -146,7 +146,7 @@ Result<bool> CgroupFilter::find_next_key(const void *last, void *next) const {
 }
 
 Status CgroupFilter::find_programs(bpf_attach_type hook) {
-  std::array<std::uint32_t, 64> ids{};  // The kernel's limit.
+  std::array<std::uint32_t, 64> ids{};  // The kernel allows no more.
   bpf_attr query = blank_request();
   query.query.target_fd = number_of(top_);
   query.query.attach_type = hook;

@@ -13,14 +13,14 @@
 
 namespace sfpga {
 
-// Below the top, for the cgroups that we make.
+// The cgroups that we make are in this one, just below the top.
 inline constexpr std::string_view own_cgroup_name = "slurm-fpga";
 
-// Where the top of the cgroup2 hierarchy is mounted. A node with cgroup v1 has it beside those.
+// Finds where the top of the cgroup2 hierarchy is mounted, which may be beside those of cgroup v1.
 Result<Path> unified_cgroup_root();
 Result<std::uint64_t> cgroup_id(const Path &folder);
 
-// To be held while a filter is in use, since several slurmd on one host share it.
+// Takes the lock that any use of a filter needs, since several slurmd on one host share it.
 Result<FileDescriptor> await_filter_turn();
 
 struct CgroupProgram {
@@ -29,7 +29,7 @@ struct CgroupProgram {
   std::vector<bpf_insn> code;
 };
 
-// Each key is of the size that the map was created with.
+// One filter's programs and map. Each key must have the size that the map was created with.
 class CgroupFilter {
  public:
   using Value = std::uint32_t;
@@ -43,7 +43,7 @@ class CgroupFilter {
 
   Status create_map(std::uint32_t key_size);
   Status attach_new_programs(const std::vector<CgroupProgram> &programs);
-  // Those that find() has found.
+  // Detaches the programs that find() has found.
   void detach_old_programs();
 
   std::optional<Value> look_up(const void *key) const;

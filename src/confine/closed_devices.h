@@ -11,15 +11,15 @@
 
 namespace sfpga {
 
-// Nothing unless `path` itself is a device node: what a link leads to is not ours to change.
+// Gives nothing unless `path` itself is a device node: what a link leads to is not ours to change.
 std::optional<mode_t> mode_of_device(const std::string &path);
 
 // Nearly every process has /dev/null or /dev/tty open, which a site might list.
 bool is_common_device(const DeviceNode &device);
 
-// Each keeps its mode in an attribute, so that any process of root's can reopen it.
+// Saves each device's mode in an attribute, so that any process of root's can reopen it.
 Status close_devices(const DeviceNodes &devices);
-// Where the file system has no attributes, a node gets the back end's mode.
+// Where the file system has no attributes, a device gets the back end's mode.
 Status reopen_devices(const DeviceNodes &devices);
 
 }  // namespace sfpga

@@ -69,7 +69,7 @@ Status replace_rules(CgroupFilter &filter, DeviceKey own, const DeviceRules &rul
     if (key.source == 0 ? !wanted.contains(key.rule) : is_own(key) && !rules.contains(key.rule))
       TRY(filter.erase(&key));
   }
-  // Backwards, so that a device is open for its user by the time that it is closed to the others.
+  // The rules go in backwards, so that a device is open for its user before it closes to others.
   for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
     own.rule = *rule;
     const DeviceKey applied{*rule};
@@ -113,7 +113,7 @@ Status set_device_rules(const std::string &node, RuleSource source, const Device
   if (!sign_of(node).exists()) return {};
   const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_device_filter());
-  // slurmd may have removed it during the wait.
+  // slurmd may have removed the filter during the wait.
   if (!filter.exists() || !sign_of(node).exists()) return {};
   return replace_rules(filter, key_of(node, source), rules);
 }

@@ -2,8 +2,8 @@
 // The kernel's filter on FPGA devices. It closes them to all users on the node but root, and opens
 // a unit's or a slot's again for the user whose job has it, once it is clean.
 //
-// A step's cgroup cannot do that for a login, and a node's mode not for another node with the same
-// numbers, such as an earlier job's private one. slurmd installs the filter.
+// A step's cgroup cannot do that for a login. Nor can a device node's mode for another device node
+// with the same numbers, such as an earlier job's private one. slurmd installs the filter.
 #pragma once
 
 #include <set>
@@ -23,7 +23,7 @@ struct DeviceRule {
 
 using DeviceRules = std::set<DeviceRule>;
 
-// Without the devices that every process needs.
+// Leaves out the devices that every process needs.
 DeviceRules rules_for(const DeviceNodes &devices, std::uint32_t uid = 0);
 
 // Each of these has its own rules for each node, and the filter applies them all.

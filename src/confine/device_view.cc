@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeviceView, agent_dir, job, uid,
 
 namespace {
 
-// On each copy's root. Only the real root can set it, so no user can pass a folder off as one.
+// This marks each copy's root. Only the real root can set it, so no user can fake a copy.
 constexpr const char *view_attribute = "trusted.slurm-fpga.view";
 constexpr unsigned view_version = 1;
 
@@ -71,14 +71,14 @@ Status make_device(const Path &path, mode_t mode, dev_t number, uid_t owner, gid
 
 Status copy_entry(const Path &source, const Path &copy) {
   struct stat status {};
-  if (lstat(source.c_str(), &status) != 0) return {};  // It has just gone.
+  if (lstat(source.c_str(), &status) != 0) return {};  // The entry has just gone.
   if (S_ISLNK(status.st_mode)) {
     std::error_code gone;
     std::filesystem::copy_symlink(source, copy, gone);
     return {};
   }
-  // A mount for each would be slow. But the cgroup forbids making a node that it denies, and a new
-  // node would lack the ACL or the security label.
+  // A mount for each device would be slow. But the cgroup forbids making a device node that it
+  // denies, and a new one would lack the ACL or the security label, so those are mounted.
   const bool is_device = S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode);
   if (is_device && listxattr(source.c_str(), nullptr, 0) <= 0 &&
       make_device(copy, status.st_mode, status.st_rdev, status.st_uid, status.st_gid)) {
@@ -98,8 +98,8 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
             fmt::format("mode={:o},uid=0,size=1m", status.st_mode & 0755U).c_str()) != 0) {
     return fail_errno("cannot mount a copy of {}", folder.native());
   }
-  // In a job's user namespace root can neither set this nor make nodes. The copy then has the
-  // node's own bound into it, and is not mended.
+  // In a job's user namespace root can neither set this nor make device nodes. The copy then has
+  // the original ones bound into it, and is never refreshed.
   if (setxattr(folder.c_str(), view_attribute, tag.data(), tag.size(), 0) != 0 && errno != EPERM)
     return fail_errno("cannot mark the copy of {}", folder.native());
   const DeviceNodes listed = all_devices(inventory);
@@ -117,8 +117,8 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
   return {};
 }
 
-// Its user may have kept a descriptor of the path, through which it could be opened again. One that
-// is a mount of the node's own cannot be unlinked, and is left as it is.
+// The user may have kept a descriptor of the path, through which the device could be opened again.
+// An entry that is a bind mount of the original cannot be unlinked, and is left as it is.
 void withdraw_device(const Path &entry) {
   const auto device = open_file(entry, O_PATH | O_NOFOLLOW);
   struct stat status {};
@@ -189,7 +189,7 @@ Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &kno
   for (const Path &folder : folders_of(all_devices(inventory))) {
     if (is_folder(folder)) TRY(replace_folder(folder, view, inventory));
   }
-  // The agent may have passed us by just now, when we had no copy yet.
+  // The agent may have refreshed the views just now, when this task had no copy yet.
   Inventory after = published_inventory(view.agent_dir, known);
   if (after != inventory) refresh_process("/proc/self", view.agent_dir, inventory, after);
   return after;

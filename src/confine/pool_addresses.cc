@@ -59,12 +59,12 @@ class Closer {
     if (!resolved_.contains(slot.address()))
       resolved_.emplace(slot.address(), resolve(slot.address()));
     for (const IpAddress &address : TRY(resolved_.at(slot.address()))) {
-      // Who shares an address has been worked out by its text.
+      // Which slots share an address was worked out from its text, so it must have only one.
       if (const std::string &other = texts_.try_emplace(address, slot.address()).first->second;
           other != slot.address())
         return fail("its address {} is the same as {}; write both alike", quote(slot.address()),
                     quote(other));
-      // All that the node itself serves would be closed too.
+      // At the node's own address only ports are closed, or its other services would be too.
       if (confinement != Confinement::ports && !own_.contains(address)) {
         closed[{address}] = Closed::all_ports;
         continue;

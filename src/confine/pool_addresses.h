@@ -7,11 +7,11 @@
 
 namespace sfpga {
 
-// Nothing on a node that reaches no board. Any other closes those of all pools, since it may have
-// a route to more than fpga.yaml says.
+// Gives nothing for a node that reaches no board. Any other node closes the addresses of all pools,
+// since it may have a route to more than fpga.yaml says.
 Result<ClosedAddresses> addresses_to_close(const Pools &pools, const std::string &node);
 
-// For the job that has these.
+// Gives the keys to open for the job that has these slots.
 Result<std::vector<AddressKey>> addresses_to_open(const std::vector<Slot> &slots);
 
 }  // namespace sfpga

@@ -26,7 +26,7 @@ Path folder_in(const Path &agent_dir) { return agent_dir / "slot-users"; }
 
 std::string name_of(const JobRun &job) { return fmt::format("{}-{}", job.id, job.started); }
 
-// The cgroup2 folder that all the job's tasks are in or below.
+// Gives the cgroup2 folder that all the job's tasks are in or below, and makes one if need be.
 Result<Path> unified_cgroup_of(const Path &agent_dir, SlotUser &user) {
   const Path top = TRY(unified_cgroup_root());
   const std::string unified = Thread::main_of(getpid()).unified_cgroup();
@@ -94,7 +94,7 @@ Status filter_slot_devices(const Path &agent_dir, const std::vector<SlotUser> &u
   DeviceRules rules;
   for (const SlotUser &user : users) {
     const DeviceNodes devices = devices_of(user.slots);
-    // slurmd has closed only those that were there when it started.
+    // slurmd has closed only the devices that were there when it started.
     rules.merge(rules_for(devices));
     if (user.extern_step.boot_id == current_boot())
       rules.merge(rules_for(devices, user.opened_for));

@@ -13,14 +13,15 @@
 namespace sfpga {
 namespace {
 
-// Otherwise a user could put a link on the way, and have root mount or open anything.
+// Only root may choose where the path leads, or a user's link could have root mount or open
+// anything.
 Status check_only_root_chooses(const Path &path) {
   std::error_code unknown;
   for (const Path &spelling : {path, std::filesystem::weakly_canonical(path, unknown)}) {
     for (Path entry = spelling; entry.has_relative_path(); entry = entry.parent_path()) {
       struct stat folder {};
       struct stat own {};
-      if (stat(entry.parent_path().c_str(), &folder) != 0) continue;  // Root is to make it.
+      if (stat(entry.parent_path().c_str(), &folder) != 0) continue;  // Root will make it.
       const bool is_kept =
           (folder.st_mode & S_ISVTX) != 0 && lstat(entry.c_str(), &own) == 0 && own.st_uid == 0;
       if (folder.st_uid == 0 && ((folder.st_mode & (S_IWGRP | S_IWOTH)) == 0 || is_kept)) continue;
@@ -36,7 +37,7 @@ Status bind_over(const Path &source, const Path &target) {
   return fail_errno("cannot mount {} on {}", source.native(), target.native());
 }
 
-// A remount drops each of these that it does not repeat.
+// A remount drops nosuid, nodev and noexec unless it repeats them.
 Status make_read_only(const Path &target) {
   struct statvfs mounted {};
   if (statvfs(target.c_str(), &mounted) != 0)
@@ -51,7 +52,7 @@ Status make_read_only(const Path &target) {
 
 Status add_mount(const Mount &wanted) {
   const Path target = wanted.target;
-  // Once more, since an earlier mount may be on the way now.
+  // The paths are checked once more, since an earlier mount may be on the way now.
   TRY(check_only_root_chooses(wanted.source));
   TRY(check_only_root_chooses(target));
   TRY(make_directories(is_folder(wanted.source) ? target : target.parent_path(), 0755));
@@ -60,7 +61,7 @@ Status add_mount(const Mount &wanted) {
   return wanted.is_read_only ? make_read_only(target) : Status{};
 }
 
-// The node outside can stay root's. The task finds one of its user's in its place.
+// The original device node can stay root's. The task finds one of its user's in its place.
 Status add_devices(const std::set<std::string> &paths, uid_t user, const Path &scratch) {
   if (mount("slurm-fpga", scratch.c_str(), "tmpfs", MS_NOSUID | MS_NOEXEC, "mode=700,size=4k") != 0)
     return fail_errno("cannot mount on {}", scratch.native());
@@ -106,7 +107,7 @@ DeviceNodes devices_of(const std::vector<Slot> &slots) {
 
 Status enter_slot_view(const SlotGrant &grant, uid_t user, const Path &scratch) {
   std::set<std::string> devices;
-  std::map<std::string, Mount> mounts;  // By target, so that a folder comes before what is in it.
+  std::map<std::string, Mount> mounts;  // The key is the target, so a folder precedes its contents.
   for (const Slot &slot : grant.slots) {
     devices.insert(slot.devices.begin(), slot.devices.end());
     for (const Mount &one : slot.mounts) mounts.try_emplace(one.target, one);

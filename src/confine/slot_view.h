@@ -8,14 +8,14 @@
 
 namespace sfpga {
 
-// Fails unless this node has its devices, and the sources of its mounts, in folders of root's.
+// Fails unless this node has the slot's devices, and the sources of its mounts, in root's folders.
 Status check_is_present(const Slot &slot);
 
-// Those that this node has, for root to close and to take from others. So it leaves out any that a
-// user could have chosen, and those that every process needs.
+// Gives the slots' devices that this node has. Root closes these and takes them from others, so it
+// leaves out any that a user could have chosen, and those that every process needs.
 DeviceNodes devices_of(const std::vector<Slot> &slots);
 
-// For a task that is still root and has one thread. `scratch` is any folder, which is covered for a
+// The task must still be root, and have one thread. `scratch` is any folder, which is covered for a
 // moment in the task's own namespace.
 Status enter_slot_view(const SlotGrant &grant, uid_t user, const Path &scratch);
 

@@ -10,7 +10,7 @@ namespace sfpga {
 enum class AddressKind { pci, device_tree, pci_or_name };
 
 struct Abilities {
-  std::string hardware = "this hardware";  // Messages call it so.
+  std::string hardware = "this hardware";  // Messages use this name.
   Strings formats = {};
   std::string site_program = {};  // The back end runs this as root, if it is not empty.
   AddressKind address = AddressKind::pci;

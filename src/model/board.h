@@ -21,7 +21,7 @@ inline const std::string no_scrub = "none";
 // How a unit is cleaned after a job.
 enum class Cleaning { always, between_users, reset_only };
 
-// What an entry of `extra_devices` starts with, unless it is a path.
+// An entry of `extra_devices` starts with one of these, unless it is a path.
 inline const std::string usb_by_serial = "usb:";
 inline const std::string usb_by_port = "usb-port:";
 
@@ -33,34 +33,34 @@ struct HostDirs {
 struct Model {
   std::string name;
   std::string backend;
-  std::string gres_type;  // A second name beside `board`, or empty.
-  Strings region_types;   // One per region: its second name beside `tenant`, or empty.
-  // Further names, where those above do not tell the model from another; see add_own_types().
+  std::string gres_type;  // This is a second name beside `board`, or empty.
+  Strings region_types;   // Each region has a second name beside `tenant` here, or "".
+  // A model gets these where the names above do not tell it from another. See add_own_types().
   std::string own_board_type;
   std::string own_region_type;
   bool always_has_own_types = false;
-  Strings features;           // For Slurm's --constraint.
-  unsigned ports = 0;         // Of the whole board.
-  unsigned region_ports = 0;  // Of each region.
+  Strings features;           // Jobs name these in --constraint.
+  unsigned ports = 0;         // The whole board has so many.
+  unsigned region_ports = 0;  // Each region has so many.
   unsigned load_timeout_s = 300;
   unsigned clean_timeout_s = 300;
   unsigned probe_interval_s = 30;
-  unsigned max_temperature_c = 95;  // 0 for no limit.
+  unsigned max_temperature_c = 95;  // 0 means no limit.
 
-  // What a design must have been built for. Each is empty if the site does not say.
+  // A design must have been built for these. Each is empty if the site does not say.
   std::string part;
   std::string idcode;
   Strings shells;
   Strings region_frames;
 
-  std::string blank;  // A design's path, or empty.
-  std::string scrub;  // A design's path, one of the two values above, or empty.
+  std::string blank;  // This is a design's path, or empty.
+  std::string scrub;  // This is a design's path, scrub_by_driver, no_scrub, or empty.
   unsigned scrub_seconds = 0;
   Cleaning cleaning = Cleaning::always;
-  unsigned keep_design_s = 0;        // For how long a design stays in an idle unit.
-  bool shares_kept_designs = false;  // Whether the catalogue's then serve another user's job too.
-  Strings restore;       // The site's program that puts the shell back, with its arguments.
-  std::string withheld;  // Why its boards are offered to no job, or empty.
+  unsigned keep_design_s = 0;        // A design stays in an idle unit for so long.
+  bool shares_kept_designs = false;  // A kept catalogue design then serves other users too.
+  Strings restore;       // This program of the site's, with its arguments, puts the shell back.
+  std::string withheld;  // If this is set, it says why the boards are offered to no job.
 
   HostDirs host;
   // This is the back end's own section, as JSON that only the back end reads. It is empty if
@@ -72,11 +72,11 @@ struct Model {
 };
 
 struct Board {
-  std::string name;  // b0, b1, ... in the order of fpga.yaml.
+  std::string name;  // Boards are named b0, b1 and so on, in the order of fpga.yaml.
   std::string address;
   Model model;
-  std::map<std::string, Strings> extra_devices = {};  // By node, or under "" for every node.
-  std::optional<unsigned> socket = {};                // The processor that it is attached to.
+  std::map<std::string, Strings> extra_devices = {};  // The key is a node, or "" for every node.
+  std::optional<unsigned> socket = {};                // The board is attached to this processor.
 
   Strings extra_devices_on(const std::string &node) const {
     const auto found = extra_devices.find(extra_devices.contains(node) ? node : "");
@@ -102,17 +102,17 @@ inline unsigned port_count(const Model &model, Part part) {
   return part == whole_board ? model.ports : model.region_ports;
 }
 
-// On any node: whether its owner can load it past the driver, as by a cable.
+// Tells whether the board's owner can load it past the driver on some node, as by a cable.
 inline bool can_be_reloaded_unseen(const Board &board) {
   return !board.extra_devices.empty() || !board.model.restore.empty();
 }
 
-// Whether a design stays for the next job.
+// Tells whether a design stays in the unit for the next job.
 inline bool keeps_designs(const Board &board, Part part) {
   return board.model.keep_design_s > 0 && (part != whole_board || !can_be_reloaded_unseen(board));
 }
 
-// `part` and, for the whole board, its regions.
+// Gives `part` and, for the whole board, its regions.
 inline std::vector<Part> covered_parts(Part part, Part regions) {
   std::vector<Part> parts{part};
   for (Part region = 0; part == whole_board && region < regions; ++region) parts.push_back(region);
@@ -125,7 +125,7 @@ inline std::string unit_name(const Board &board, Part part) {
 
 inline bool is_region_name(const std::string &unit) { return contains(unit, 'r'); }
 
-// By their names: whether `unit` is `outer` itself, or one of its regions.
+// Tells by their names whether `unit` is `outer` itself, or one of its regions.
 inline bool unit_is_within(const std::string &unit, const std::string &outer) {
   return unit == outer || unit.starts_with(outer + "r");
 }
@@ -137,18 +137,18 @@ inline bool unit_names_overlap(const std::string &left, const std::string &right
 // Gives the kernel's spelling, 0000:3b:00.1, also for that of lspci, which leaves the domain out.
 std::optional<std::string> pci_address(std::string_view written);
 
-// Whether only a `blank` design would take the last job's design out of a board that is scrubbed.
+// Tells whether a scrub leaves the last job's design in place, so that it takes a `blank` design.
 bool needs_blank_design(const Model &model);
-// Whether a cleaning takes it out, as the model is configured.
+// Tells whether a cleaning, as it is configured, removes the last job's design.
 bool replaces_design(const Model &model);
 
-// Why the model's boards cannot be cleaned between jobs as it is configured, or empty.
+// Says why the model's boards cannot be cleaned between jobs as it is configured, or gives "".
 std::string cleaning_problem(const Model &model);
 
-// What a site may wrongly expect of the cleaning that it has chosen, or empty.
+// Gives a warning if the site's choice of cleaning leaves each job's design running, or "".
 std::string cleaning_gap(const Model &model);
 
-// Why no design can stay in the model's units from one job to the next, or empty.
+// Says why no design can stay in the model's units from one job to the next, or gives "".
 std::string keeping_problem(const Model &model);
 
 }  // namespace sfpga

@@ -53,7 +53,7 @@ void drop_empty_members(nlohmann::json &object) {
   }
 }
 
-// The macro's functions are those of the type that it names, so ours need other types.
+// The macro defines to_json() for the type that it names. Ours wrap that, so it needs other types.
 struct FullImage : Image {};
 struct FullDesign : Design {};
 

@@ -17,29 +17,29 @@ namespace sfpga {
 struct Design {
   std::string catalog_name;
   std::string path;
-  std::string sha256;   // Empty for an entry of fpga.yaml, whose file may change.
-  std::string version;  // Of an entry in the catalogue's folder.
+  std::string sha256;   // This is empty for an entry of fpga.yaml, whose file may change.
+  std::string version;  // Only an entry in the catalogue's folder has one.
   // What a client sends here only lets slurmctld refuse early and place well. The node looks again.
   Images images;
-  std::string task;             // The id of the one array task that it is for, or empty.
-  std::string snapshots;        // The user's folder that has copies of its files, or empty.
-  bool binds_at_start = false;  // Then nothing but its path is known at submission.
-  bool is_from_group = false;   // In a group's part of the catalogue.
+  std::string task;             // If this is set, the design is only for that array task.
+  std::string snapshots;        // If this is set, the user has copies of the files there.
+  bool binds_at_start = false;  // Then only the path is known at submission.
+  bool is_from_group = false;   // The entry is in a group's part of the catalogue.
   // A reset leaves on-chip memory as it is, so someone must say that this design does not mind.
   bool is_reusable = false;     // Its bundle or its catalogue entry says so.
   bool is_reuse_asked = false;  // The job says so, with --fpga-reuse.
 
   bool is_users_own() const { return catalog_name.empty(); }
-  // By an administrator.
+  // Tells whether an administrator has approved the design.
   bool is_approved() const { return !is_users_own() && !is_from_group; }
-  // Whether a job may start from what a reset has left of it. Another user's data may still be on
-  // the chip, so then only an administrator's word counts.
+  // Tells whether a job may start from what a reset has left of the design. After another user,
+  // that user's data may still be on the chip, so then an administrator must have allowed it.
   bool may_skip_load(bool follows_own_user) const {
     return follows_own_user ? is_reusable || is_reuse_asked : is_reusable && is_approved();
   }
-  // The catalogue name or the file's base name, as a plain name.
+  // Gives the catalogue name or the file's base name, as a plain name.
   std::string name() const;
-  // With the version, for logs and messages.
+  // Gives the name with the version, for logs and messages.
   std::string label() const { return versioned_name(name(), version); }
   static std::string versioned_name(const std::string &name, const std::string &version) {
     return version.empty() ? name : name + "@" + version;
@@ -58,25 +58,25 @@ struct ListedDesign {
 
 using ListedDesigns = std::map<std::string, ListedDesign>;
 
-// A message carries each of them as an open file, and the kernel allows it 253.
+// A message carries each of a user's files as a descriptor, and the kernel allows it 253.
 inline constexpr std::size_t most_user_files = 200;
 
-// For a design that lists none, one image of which nothing is known.
+// Gives the design's images, or one of which nothing is known if it lists none.
 Images images_of(const Design &design);
-// The files that must be opened with the user's rights, each once, in the order of sending.
+// Gives the files that must be opened with the user's rights, each once, in the order of sending.
 Strings user_files(const Designs &designs);
 
-// The same by path, each with its digest.
+// Gives the digest of each of the user_files(), by path.
 std::map<std::string, std::string> user_digests(const Designs &designs);
 
 inline std::string snapshot_file(const std::string &folder, const std::string &sha256) {
   return folder + "/" + sha256 + "/file";
 }
 
-// Where the copy of one of those files is, or empty.
+// Gives the path of the snapshot of one of the user_files(), or "".
 std::string snapshot_of(const Designs &designs, const std::string &path);
 
-// One list for each array task that has designs of its own; or else `designs` alone.
+// Gives one list for each array task that has designs of its own, or else `designs` alone.
 std::vector<Designs> lists_by_task(const Designs &designs);
 
 // `task` is empty for a job that is in no array.
@@ -84,15 +84,15 @@ Result<Designs> designs_of_task(const Designs &designs, const std::string &task)
 
 bool is_digest(const std::string &text);
 
-// 1 to 100 letters, digits, '.', '_' and '-', not starting with '.': safe in a path or a list.
+// A plain name is safe in a path or a list: 1 to 100 of [A-Za-z0-9._-], not starting with '.'.
 bool is_plain_name(std::string_view name);
-// The last part of `path`, made into a plain name.
+// Gives the last part of `path`, made into a plain name.
 std::string plain_base_name(std::string_view path);
 
 // Any client can send anything, so this checks every field.
 Status check_well_formed(const Designs &designs);
 
-// The form in which a client sends its designs to slurmctld, which keeps it with the job.
+// A client sends its designs to slurmctld in this form, and slurmctld keeps it with the job.
 Result<std::string> encode_designs(const Designs &designs);
 Result<Designs> decode_designs(std::string_view text);
 

@@ -24,7 +24,7 @@ Strings names_of_kind(const Strings &names, NameKind kind) {
 
 std::string quote_all(const Strings &texts) { return join(transformed(texts, quote), ", "); }
 
-// An id that the board itself gives overrules the site's. A name may be the site's own word.
+// An id that the board itself gives overrules the site's. A name may be one that the site made up.
 Status check_shell(const std::string &needed, const Model &model, const ShellFacts &found) {
   const NameKind kind = kind_of(needed);
   Strings present = names_of_kind(found.names, kind);
@@ -96,7 +96,7 @@ Status check_device(const Design &design, const Image &image, const Model &model
   return {};
 }
 
-// AMD's partial images hold the addresses of one slot. A .gbs goes into any port.
+// AMD's partial images contain the addresses of one region. A .gbs goes into any.
 bool is_tied_to_a_region(const ImageFacts &facts) {
   return contains(Strings{image_format::bit, image_format::bin, image_format::pdi}, facts.format);
 }
@@ -123,7 +123,7 @@ Status check_region(const Image &image, const Model &model, Part region) {
       "put it in a bundle that names its region");
 }
 
-// Where an image that names no region goes, when the whole board is the job's.
+// Says where an image that names no region goes, when the whole board is the job's.
 Result<Part> place_on_board(const Image &image, const Model &model) {
   const ImageFacts &facts = image.facts;
   const Abilities &can = model.can;
@@ -195,7 +195,7 @@ class Planner {
     }
   }
 
-  // False if the design has images for it on this model, and none of them fits.
+  // Gives false if the design has images for this region of this model, and none of them fits.
   bool add_region_of_board(Part region) {
     bool is_wanted = false;
     for (const Image &image : images_) {

@@ -23,7 +23,7 @@ struct Load {
 
 using Loads = std::vector<Load>;
 
-// The loads that put `design` into `part`, in order. A refusal quotes the values that differ.
+// Gives the loads that put `design` into `part`, in order. A refusal quotes the values that differ.
 // What neither side states is taken to fit.
 Result<Loads> plan_loads(const Design &design, const Model &model, Part part,
                          const ShellFacts &found = {});
@@ -31,23 +31,23 @@ Result<Loads> plan_loads(const Design &design, const Model &model, Part part,
 std::string misfit_message(const Design &design, const std::string &unit, const Model &model,
                            const Error &refusal);
 
-// plan_loads(), which fails with that message.
+// Calls plan_loads(), and fails with the misfit_message().
 Result<Loads> plan_for_unit(const Design &design, const std::string &unit, const Model &model,
                             Part part, const ShellFacts &found = {});
 
-// Node features for a shell that is known by these: its names, or else its first id.
+// Gives the node features for a shell that is known by `shells`: its names, or else its first id.
 Strings features_of_shells(const Strings &shells);
 
 // Fails if the board has an id of another shell than the model declares.
 Status check_declared_shell(const Model &model, const ShellFacts &found);
 
-// plan_loads() for many units, of which most are alike.
+// A cache of the verdicts of plan_loads(), since most units are alike.
 class DesignFit {
  public:
   explicit DesignFit(const Designs &designs) : designs_(designs) {}
 
   bool all_fit(const Model &model, Part part);
-  // For the design of a job's nth unit on a node.
+  // Checks the design that is meant for a job's nth unit on a node.
   const Status &check(std::size_t nth, const Model &model, Part part);
 
  private:

@@ -23,7 +23,7 @@ constexpr std::array<std::pair<const char *, std::uint32_t>, 9> known_parts{
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-// Device and package, without the maker's prefix and the speed grade.
+// Drops the maker's prefix and the speed grade.
 std::string device_and_package(std::string_view part) {
   std::string name = to_lower(part);
   if (name.starts_with("xc") || name.starts_with("xa") || name.starts_with("xq")) name.erase(0, 2);

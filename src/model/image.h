@@ -39,29 +39,29 @@ struct ImageFacts {
   std::string uuid;
   std::string part;
   std::string platform;
-  std::string idcode;               // Eight hex digits, without the revision.
+  std::string idcode;               // This has eight hex digits, without the revision.
   Strings shells;                   // The board must have every one of these.
-  std::uint64_t rom_timestamp = 0;  // By which old Alveo shells are known.
-  std::string first_frame;          // The lowest frame address, which tells slots apart.
+  std::uint64_t rom_timestamp = 0;  // Old Alveo shells are known by this.
+  std::string first_frame;          // The lowest frame address tells regions apart.
   bool for_emulation = false;
 
   bool operator==(const ImageFacts &) const = default;
 };
 
-// The values of Image::slot that are not a region's number.
+// These values of Image::slot both mean the whole board. A bundle's region images go on top of its
+// shell. Any other value is a region's number.
 inline const std::string board_slot = "board";
-// For the whole board too, and the bundle's region images go on top of it.
 inline const std::string shell_slot = "shell";
 
 struct Image {
   std::string path;
   std::string sha256;
   ImageFacts facts;
-  // Where a bundle says that it belongs. Empty for anywhere that it fits.
+  // A bundle says by these where the image belongs. Each is empty for anywhere that it fits.
   std::string model;
   std::string shell;
   std::string slot;
-  // A device-tree overlay that goes with it.
+  // This device-tree overlay goes with the image.
   std::string overlay;
   std::string overlay_sha256;
 
@@ -83,13 +83,13 @@ std::string canonical_id(std::string_view id);
 std::string canonical_idcode(std::uint32_t idcode);
 bool is_uuid(std::string id);
 
-// Whether one names the other, or the other in some package: xc7z020 and 7z020clg400.
+// Tells whether both name one device, perhaps with a package: xc7z020 and 7z020clg400.
 bool is_same_part(std::string_view left, std::string_view right);
-// Empty for a part that we do not know.
+// These two give "" for a part that we do not know.
 std::string idcode_of_part(std::string_view part);
 std::string part_of_idcode(std::string_view idcode);
 
-// A shell's name or id, in the spelling in which those are compared.
+// Reads a shell's name or id, and gives it in the spelling in which those are compared.
 Result<std::string> read_shell_name(const YamlNode &node);
 
 }  // namespace sfpga

@@ -46,7 +46,7 @@ class Layout {
   explicit Layout(std::vector<Board> boards);
 
   const std::vector<Board> &boards() const { return boards_; }
-  // Each board, followed by its regions.
+  // Gives each board, followed by its regions.
   const std::vector<Unit> &units() const { return units_; }
   const std::vector<Offer> &offers() const { return offers_; }
   const TypeCounts &types() const { return types_; }
@@ -55,17 +55,17 @@ class Layout {
   std::size_t count(std::string_view type) const { return count_of(types_, type); }
   bool has_type(std::string_view unit, std::string_view type) const;
   Bits bits_of_type(std::string_view type) const;
-  // The bits that cannot be given out together with `bit`, itself included.
+  // Gives the bits that cannot be given out together with `bit`, itself included.
   const Bits &overlapping(std::size_t bit) const { return overlapping_.at(bit); }
-  // By bit: whether it overlaps one of `held`.
+  // Tells for each bit whether it overlaps one of `held`.
   std::vector<bool> blocked_by(const Bits &held) const;
-  // In the order of units().
+  // Gives the names in the order of units().
   Strings unit_names(const Bits &bits) const;
   // Differs between two layouts in which some bit means other hardware or another type.
   const std::string &fingerprint() const { return fingerprint_; }
-  // As slurm.conf wants it: fpga:tenant:8,fpga:board:2.
+  // Gives the node's Gres= for slurm.conf: fpga:tenant:8,fpga:board:2.
   std::string gres() const;
-  // Those of the boards that are offered.
+  // Gives the features of the boards that are offered.
   Strings features() const;
 
  private:

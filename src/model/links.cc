@@ -43,7 +43,7 @@ std::optional<Link> parse_link(std::string_view item) {
   return Link{*from, to};
 }
 
-// For a link, with the words that a port has in place of those that were typed.
+// Gives the topology or link that was meant. A link keeps its numbers, and gets the right prefixes.
 std::string nearest_item(const std::string &typed) {
   if (std::string topology = nearest_topology(typed); !topology.empty()) return topology;
   Strings ends = split(typed, "-");

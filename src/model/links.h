@@ -12,13 +12,13 @@
 
 namespace sfpga {
 
-inline constexpr unsigned most_ports = 64;  // Of one unit.
+inline constexpr unsigned most_ports = 64;  // One unit has no more.
 inline constexpr std::size_t most_links = 4096;
 
-// The spec that connects nothing. An empty one puts every port on the channel's shared network.
+// This spec connects nothing. An empty one puts every port on the channel's shared network.
 inline const std::string no_links = "none";
 
-// Counted within the job: its node, its unit there, and that unit's port.
+// A port, counted within the job: its node, its unit there, and that unit's port.
 struct Port {
   std::size_t node = 0;
   std::size_t unit = 0;
@@ -30,14 +30,14 @@ struct Port {
 
 struct Link {
   Port from;
-  std::optional<Port> to;  // Nothing for the shared network, and `from` itself for a loop.
+  std::optional<Port> to;  // This is empty for the shared network, and `from` itself for a loop.
 
   bool operator==(const Link &) const = default;
 };
 
 using Links = std::vector<Link>;
 
-// As it is typed: n00:acl0:ch0.
+// Spells the port as it is typed: n00:acl0:ch0.
 std::string relative_name(const Port &port);
 
 // Checks the spelling alone, and gives the items with commas between.
@@ -45,15 +45,15 @@ Result<std::string> normalised_links(std::string_view spec);
 
 struct JobShape {
   std::size_t nodes = 0;
-  std::size_t units = 0;  // On each node.
-  unsigned ports = 1;     // That every unit has. Some topologies use more where there are more.
+  std::size_t units = 0;  // Each node has so many.
+  unsigned ports = 1;     // Every unit has so many. Some topologies use more if there are more.
 };
 
 struct Drawing {
   Links links;
   bool shares_the_rest = false;  // The ports in no link are on the shared network.
 
-  // On each unit, for these links to be made.
+  // Gives how many ports each unit needs for these links.
   unsigned ports_needed() const;
 };
 
@@ -64,7 +64,7 @@ Result<Drawing> draw_links(std::string_view spec, const JobShape &shape);
 inline const std::string topology_names =
     "pair, ring, clique, torus:XxY, ringO, ringN, ringZ and torus2 to torus6";
 
-// The topology whose name is nearest, with the size that was typed. Empty if none is near.
+// Gives the topology whose name is nearest, with the size that was typed, or "" if none is near.
 std::string nearest_topology(std::string_view typed);
 
 // These take a name in lower case.

@@ -30,7 +30,7 @@ struct Member {
 };
 
 struct Network {
-  std::vector<Member> members;  // In the order of the job's node list. None without a fabric.
+  std::vector<Member> members;  // They follow the job's node list. There are none without a fabric.
   std::string spec;             // See draw_links().
   // The components of a heterogeneous job share a channel, so they number their ports in a row.
   bool is_component = false;
@@ -43,9 +43,9 @@ struct Network {
   std::vector<Port> ports() const;
   Strings units_on(const std::string &node) const;
 
-  // With those to the shared network. Fails if a unit lacks a port.
+  // Gives all links, also those to the shared network. Fails if a unit lacks a port.
   Result<Links> links() const;
-  // Those that the user is told of: none unless it has asked for some.
+  // Gives the links that the user is told of, which are none unless the job has asked for some.
   Links named_links() const { return spec.empty() ? Links{} : links().value_or(Links{}); }
 
   enum class Naming {
@@ -58,22 +58,22 @@ struct Network {
   bool operator==(const Network &) const = default;
 };
 
-// Its texts may have {node}, and `port_interface` also {unit} and {port}.
+// The bridge fabric. Its texts may have {node}, and `port_interface` also {unit} and {port}.
 struct BridgeSettings {
-  std::string port_namespace;  // Empty unless this is the fabric.
+  std::string port_namespace;  // This is empty if the site has another fabric.
   std::string port_interface = "{unit}p{port}";
-  std::string trunk_namespace;  // Empty if no link can leave its node.
+  std::string trunk_namespace;  // This is empty if no link can leave its node.
   std::string trunk_interface;
   std::string group = "239.192.70.80";
 };
 
 struct SwitchProgram {
-  Strings program;  // With its arguments. Empty unless this is the fabric.
+  Strings program;  // This includes the arguments, and is empty if the site has another fabric.
   std::map<std::string, std::string> settings;
 };
 
 struct ChannelDevices {
-  std::string driver;  // As /proc/devices names it. Empty if channels have no devices.
+  std::string driver;  // This is a name from /proc/devices, or empty if channels have no devices.
   std::string directory;
 
   bool operator==(const ChannelDevices &) const = default;
@@ -87,7 +87,7 @@ struct FabricSettings {
   Strings channel_gres;  // A job with one of these gets a channel too.
   unsigned timeout_s = 60;
 
-  // Then a channel is something on each node, which has to be taken down after its job.
+  // If so, a channel is set up on each node, and has to be taken down after its job.
   bool connects_ports() const { return !bridge.port_namespace.empty() || !command.program.empty(); }
 };
 

@@ -12,12 +12,12 @@
 
 namespace sfpga {
 
-// A pool has a licence of this name and its own, with one for each slot.
+// A pool's licence is named by this prefix and the pool's name. Its count is the number of slots.
 inline const std::string pool_license_prefix = "fpga_remote_";
 
 using Properties = std::map<std::string, std::string>;
 
-// How many of the catalogue's designs are tried in hardware that has refused one.
+// At most so many of the catalogue's designs are tried in hardware that has refused one.
 inline constexpr unsigned most_trials = 4;
 
 struct Mount {
@@ -28,9 +28,9 @@ struct Mount {
   bool operator==(const Mount &) const = default;
 };
 
-// With all that the pool and the board declare, and every field filled in.
+// A slot, with all that its pool and its board declare, and with each {field} filled in.
 struct Slot {
-  std::string name;  // As a unit's: net0r1 in a pool of shared boards, and else the board's own.
+  std::string name;  // This is like net0r1 if boards are shared, and else the board's name.
   std::string board;
   unsigned number = 0;
   Properties properties = {};
@@ -49,37 +49,37 @@ struct Slot {
 
 struct PoolBoard {
   std::string name;
-  Model model;    // With a region for each slot, if the pool's boards are shared.
-  Strings probe;  // A program with its arguments, or empty for the model's own.
-  Strings nodes;  // Those that reach it.
+  Model model;    // This has a region for each slot, if the pool's boards are shared.
+  Strings probe;  // This is a program with its arguments, or empty for the model's own probe.
+  Strings nodes;  // These nodes reach the board.
   std::vector<Slot> slots;
 };
 
 // What the kernel closes to other jobs.
 enum class Confinement {
-  address,  // A slot's whole address. Slots that share one each get their ports.
-  ports,    // Only its ports, at an address that serves other things too.
-  board,    // As `address`, but the board itself keeps its slots apart.
+  address,  // A slot's whole address is closed. Slots that share one each get their ports.
+  ports,    // Only a slot's ports are closed, since its address serves other things too.
+  board,    // This is like `address`, but the board itself keeps its slots apart.
   none,
 };
 
 struct Pool {
   std::string name;
-  std::set<std::string> nodes;  // Those that reach all its boards.
-  Strings watchers;             // Those of them that probe the boards.
+  std::set<std::string> nodes;  // These nodes reach all the pool's boards.
+  Strings watchers;             // These nodes, which are among them, probe the boards.
   unsigned grace_s = 60;
   std::vector<PoolBoard> boards;
   Confinement confinement = Confinement::address;
-  std::string refusal;  // Why its slots cannot be confined, and so are given to no job.
+  std::string refusal;  // This says why the slots cannot be confined. Then no job gets them.
 
   const Model &model() const { return boards.front().model; }
   bool shares_boards() const { return region_count(model()) > 0; }
   std::vector<Slot> slots() const;
   std::size_t slot_count() const;
-  // Null for a slot that it does not have.
+  // Gives null for a slot that the pool does not have.
   const PoolBoard *board_of(const std::string &slot) const;
   std::string license() const;
-  // The longest that a node takes to make so many slots ready.
+  // Gives the longest time that a node takes to make `count` slots ready.
   unsigned prepare_s(std::size_t count) const;
 };
 
@@ -95,13 +95,13 @@ struct SlotRequest {
 
 // What slurmctld gave a job of a pool.
 struct SlotGrant {
-  std::string pool;  // Empty for a job without slots.
+  std::string pool;  // This is empty for a job without slots.
   std::vector<Slot> slots;
-  Strings unclean;  // Those that must be cleaned first.
-  Strings nodes;    // All the job's. The first prepares the slots for them all.
-  Designs designs;  // None, one for all slots, or one for each.
+  Strings unclean;  // These slots must be cleaned first.
+  Strings nodes;    // These are all the job's nodes. The first prepares the slots for them all.
+  Designs designs;  // There is none, one for all slots, or one for each.
   unsigned prepare_s = 0;
-  bool has_failed = false;  // That node has said so, and works on them no more.
+  bool has_failed = false;  // The first node has reported a failure, and has stopped its work.
 
   bool empty() const { return slots.empty(); }
   bool is_led_by(const std::string &node) const { return !nodes.empty() && nodes[0] == node; }

@@ -9,14 +9,14 @@
 namespace sfpga {
 namespace {
 
-// Units, each as its port 0.
+// Each unit is given as its port 0.
 using Units = std::vector<Port>;
 
 Link link(const Port &from, unsigned from_port, const Port &to, unsigned to_port) {
   return {{from.node, from.unit, from_port}, Port{to.node, to.unit, to_port}};
 }
 
-// Node by node.
+// Gives the first `per_node` units of each node, node by node.
 Units first_units(const JobShape &shape, std::size_t per_node) {
   Units units;
   for (std::size_t node = 0; node < shape.nodes; ++node) {
@@ -37,7 +37,7 @@ Result<Links> pairs(const JobShape &shape) {
   return links;
 }
 
-// From `in_port` + 1 of each unit to `in_port` of the next.
+// Links port `in_port` + 1 of each unit to port `in_port` of the next.
 Links ring(const Units &units, unsigned in_port) {
   Links links;
   for (std::size_t at = 0; at < units.size(); ++at)
@@ -51,7 +51,7 @@ Result<Links> clique(const JobShape &shape) {
   if (units.size() - 1 > most_ports)
     return fail("{} units would need {} ports each", units.size(), units.size() - 1);
   Links links;
-  // Noctua 2's: a link joins ports of one number, and the diagonals are doubled.
+  // In Noctua 2's clique a link joins ports of one number, and the diagonals are doubled.
   constexpr std::array<unsigned, 4> partner_by_port{2, 1, 3, 3};
   const bool is_noctuas =
       shape.nodes == 2 && shape.units == 2 && shape.ports >= partner_by_port.size();
@@ -66,7 +66,7 @@ Result<Links> clique(const JobShape &shape) {
   return links;
 }
 
-// Filled row by row. Ports 0 to 3 lead north, south, west and east.
+// The torus is filled row by row. Ports 0 to 3 lead north, south, west and east.
 Result<Links> torus(const Units &units, std::size_t width, std::size_t height) {
   if (width * height > units.size())
     return fail("it needs {}, and the job has {}", counted(width * height, "unit"), units.size());
@@ -98,8 +98,8 @@ bool is_noctua_name(std::string_view name) {
   return contains(names, name);
 }
 
-// These were made for nodes of two boards with four ports. A ring's letter is its way through the
-// column of first boards and the column of second ones.
+// Noctua 2's topologies were made for nodes of two boards with four ports. A ring's letter draws
+// its way through the column of first boards and the column of second ones.
 Result<Links> noctua_topology(std::string_view name, const JobShape &shape) {
   if (shape.units < 2) return fail("it needs 2 units on each node, and the job has 1");
   Units units = first_units(shape, 2);

@@ -15,10 +15,10 @@ namespace sfpga {
 // Slurm reads 2, and also 2k, as a count.
 bool looks_like_count(std::string word);
 
-// Slurm must be able to tell them all apart.
+// All the cluster's type names, which Slurm must be able to tell apart.
 class TypeNames {
  public:
-  // `generic` is the type that its units have too.
+  // `generic` is `board` or `tenant`: the type that the named units have too.
   Status add(const std::string &name, const std::string &generic);
 
  private:

@@ -18,8 +18,8 @@ class Child {
   Child(const Child &) = delete;
   Child &operator=(const Child &) = delete;
 
-  // The next operation on the board must not start beside this one, so the end is awaited. But a
-  // process stuck in a driver outlives SIGKILL, and then it is left behind.
+  // The next operation on the board must not start beside this one, so this waits for the child's
+  // end. A process that is stuck in a driver outlives SIGKILL, and is then left behind.
   ~Child() {
     kill(-pid_, SIGKILL);
     const auto give_up = Clock::now() + std::chrono::seconds(5);
@@ -72,7 +72,7 @@ Result<std::string> ask_child(const Path &program, const Strings &arguments,
 
 Result<std::string> ask_own_binary(std::string_view option, const std::string &request,
                                    const std::vector<int> &files, std::chrono::seconds timeout) {
-  // So both ends are one binary, even after an upgrade has replaced it on disk.
+  // /proc/self/exe is the running binary, even after an upgrade has replaced it on disk.
   return ask_child("/proc/self/exe", {"sfpgad", std::string(option)}, request, files, timeout);
 }
 

@@ -18,10 +18,10 @@ Result<std::string> ask_child(const Path &program, const Strings &arguments,
                               const std::string &request, const std::vector<int> &files,
                               std::chrono::seconds timeout, const std::stop_token &stop = {});
 
-// The same for this very program, which `option` tells to call answer_parent().
+// Calls ask_child() on the running sfpgad, which `option` tells to call answer_parent().
 Result<std::string> ask_own_binary(std::string_view option, const std::string &request,
                                    const std::vector<int> &files, std::chrono::seconds timeout);
-// Returns the exit code.
+// Answers the parent's one message, in the child. Returns the exit code.
 int answer_parent(const std::function<std::string(const Message &)> &answer);
 
 }  // namespace sfpga

@@ -12,7 +12,7 @@
 namespace sfpga {
 namespace {
 
-constexpr std::size_t most_files = 253;  // The kernel's limit for one message.
+constexpr std::size_t most_files = 253;  // The kernel allows no more in one message.
 constexpr std::size_t longest_text = std::size_t{256} << 10;
 
 struct ControlBuffer {

@@ -81,7 +81,7 @@ Ticks Thread::start_time() const {
   return process ? parse_unsigned(process->start_time).value_or(0) : 0;
 }
 
-// Any user can take the name.
+// The user is checked too, since anyone can give a process that name.
 bool Thread::is_step_daemon() const { return name() == "slurmstepd" && !is_users(); }
 
 std::string Thread::name() const { return status_field(main_of(pid).dir, "Name"); }
@@ -95,7 +95,7 @@ std::vector<Thread> all_processes() {
   return processes;
 }
 
-// By the extern step's own path, since Slurm's series name a job's cgroup in different ways.
+// This goes by the extern step's own path, since Slurm's series name a job's cgroup differently.
 std::string job_cgroup_of(const ProcessIdentity &extern_step) {
   const std::string path = Thread::main_of(extern_step.pid).cgroup();
   const std::size_t step = path.rfind("/step_extern");

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the kernel says of a process: whether it is still the one that it was, and whose job it is
-// in.
+// What /proc says of a process and of the job that it is in, and how a process changes its user.
 #pragma once
 
 #include <grp.h>
@@ -15,7 +14,7 @@
 
 namespace sfpga {
 
-// A process id alone is reused, within a boot and by the next.
+// Identifies a process for good. A process id alone is reused, within a boot and by the next.
 struct ProcessIdentity {
   pid_t pid = 0;
   std::string start_time;
@@ -29,11 +28,11 @@ Result<ProcessIdentity> identify_process(pid_t pid);
 bool is_alive(const ProcessIdentity &process);
 Result<std::string> current_boot();
 
-// Since the boot, in the unit of a process's start time.
+// Clock ticks since the boot, in which /proc gives a process's start time.
 using Ticks = std::uint64_t;
 Ticks ticks_now();
 
-// The other end of a socket.
+// The process at the other end of a socket.
 struct Caller {
   pid_t pid = 0;
   uid_t uid = 0;
@@ -46,10 +45,10 @@ struct Thread {
 
   static Thread main_of(pid_t pid) { return {pid, fmt::format("/proc/{}", pid)}; }
 
-  // In the hierarchy that confines devices: its own under cgroup v1, and the only one under v2.
+  // Gives the cgroup that confines devices: that of the devices controller under cgroup v1.
   std::string cgroup() const;
   std::string unified_cgroup() const;
-  // These are 0, false or empty once it is gone.
+  // These give 0, false or "" once the thread is gone.
   pid_t parent() const;
   bool is_running() const;
   uid_t real_user() const;
@@ -59,20 +58,19 @@ struct Thread {
   std::string name() const;
 };
 
-// By their main threads.
+// Gives the main thread of each process.
 std::vector<Thread> all_processes();
 
-// The cgroup of the job whose extern step that is, with a slash at its end; or empty.
+// Gives the cgroup of the extern step's job, with a slash at its end, or "" if it is not known.
 std::string job_cgroup_of(const ProcessIdentity &extern_step);
 
-// Whether a job beside that of `extern_step` began by then, and may be `user`'s. Under cgroup v2
-// only a job's processes tell whose it is, so one that has none counts.
+// Tells whether another job than that of `extern_step` began by `moment`, and may be `user`'s.
+// Under cgroup v2 only a job's processes tell whose it is, so a job without any counts.
 bool has_job_older_than(Ticks moment, uid_t user, const ProcessIdentity &extern_step);
 
-// Whether `pid` is in the cgroup of the job whose extern step that is. Only root can move it.
+// Tells whether `pid` is in the cgroup of the extern step's job. Only root can move it out or in.
 bool is_in_job_of(pid_t pid, const ProcessIdentity &extern_step);
 
-// Whose rights a process has.
 struct Credentials {
   uid_t uid = 0;
   gid_t gid = 0;
@@ -81,7 +79,7 @@ struct Credentials {
 
 inline constexpr uid_t nobody = 65534;
 
-// For good. It allocates nothing, so a forked child may call it. Sets errno on failure.
+// Becomes `user` for good, or sets errno. It allocates nothing, so a forked child may call it.
 inline bool become(const Credentials &user) noexcept {
   return setgroups(user.groups.size(), user.groups.data()) == 0 && setgid(user.gid) == 0 &&
          setuid(user.uid) == 0;

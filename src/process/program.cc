@@ -18,7 +18,7 @@ namespace {
 constexpr int cannot_execute = 127;
 
 [[noreturn]] void execute(char *const *argv, const std::array<int, 3> &streams) {
-  // Nothing of ours reaches it, so it behaves the same whoever started sfpgad.
+  // The program inherits no variable, so it behaves the same whoever started sfpgad.
   const std::array<const char *, 3> environment{
       "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C", nullptr};
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -77,7 +77,7 @@ Result<std::string> run_site_program(Strings command, const Fields &fields) {
   for (std::string &word : command) word = fill_in(word, fields);
   const ProgramOutput result = TRY(run_program(command));
   if (!result.succeeded) return fail("{}", result.complaint);
-  constexpr std::size_t longest = 16384;  // It has to fit into a message.
+  constexpr std::size_t longest = 16384;  // The output has to fit into a message.
   return result.output.size() <= longest ? result.output
                                          : result.output.substr(0, longest) + "\n[cut off]\n";
 }
@@ -110,7 +110,7 @@ Status run_in_child(const std::function<Status()> &body) {
 
 Status give_up_root() {
   if (!become({nobody, nobody, {}})) return fail_errno("cannot give up root");
-  prctl(PR_SET_PDEATHSIG, SIGKILL);  // The change has cleared it.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // The change of user has cleared this.
   return {};
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Running others' code: a site's or a vendor's program, without a shell, or a vendor's library.
+// Runs others' code: a site's or a vendor's program, without a shell, or a vendor's library.
 #pragma once
 
 #include <functional>
@@ -14,21 +14,21 @@ namespace sfpga {
 struct ProgramOutput {
   bool succeeded = false;
   std::string output;
-  std::string complaint;  // How it ended, with the last line of its standard error.
+  std::string complaint;  // This says how it ended, with the last line of its standard error.
 };
 
-// Fails only if it cannot be run. It has no timeout of its own, and dies with the caller.
+// Fails only if the program cannot be run. It has no timeout of its own, and dies with the caller.
 Result<ProgramOutput> run_program(const Strings &command, std::string_view input = "");
 
-// The same for one from fpga.yaml, whose {fields} are filled in. Gives its output.
+// Runs a program from fpga.yaml with its {fields} filled in. Gives its output if it succeeds.
 Result<std::string> run_site_program(Strings command, const Fields &fields);
 
-// Runs `body` in a child, which may give up root there or crash. For a process with one thread.
+// Runs `body` in a child, which may give up root or crash. The caller must have only one thread.
 Status run_in_child(const std::function<Status()> &body);
 // Becomes nobody, for good.
 Status give_up_root();
 
-// A file in memory, and what has been written to one.
+// These create a file in memory, and read all that has been written to one.
 Result<FileDescriptor> memory_file(std::string_view contents = "");
 Result<std::string> written_to(const FileDescriptor &file);
 

@@ -25,7 +25,7 @@ Result<std::optional<std::string>> exchange(const sockaddr_un &address, const st
   if (connect(socket.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
     return fail_errno("cannot connect to {}", static_cast<const char *>(address.sun_path));
   }
-  // The agent refuses a stranger unheard, and then its answer waits behind an error.
+  // The agent refuses a stranger without reading, and its reply then waits behind a socket error.
   const Status sent = send_message(socket.get(), request, files);
   if (!sent && errno != EPIPE && errno != ECONNRESET) return Failure(sent.error());
   const auto longest = std::max<Clock::duration>(timeouts.for_reply, retry_interval);
@@ -56,7 +56,7 @@ Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request
   if (timeouts.stop.stop_requested()) return fail("the job ended before its FPGAs were ready");
   if (!answer)
     return due_to(Cause::no_agent, fail("sfpgad is not running: {}", answer.error().message));
-  // These two wait for no hardware.
+  // These two requests wait for no hardware, so silence means that the agent itself is stuck.
   const bool is_quick = request.action == action::ping || request.action == action::claim;
   if (!*answer)
     return due_to(is_quick ? Cause::no_agent : Cause::node,

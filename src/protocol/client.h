@@ -11,22 +11,22 @@
 namespace sfpga {
 
 struct Timeouts {
-  // How long an agent that is not there, or that died under the request, has to come back.
+  // An agent that is not there, or that died under the request, has so long to come back.
   std::chrono::seconds for_agent{0};
   std::chrono::seconds for_reply{10};
-  std::stop_token stop;  // Ends both.
+  std::stop_token stop;  // A stop ends both waits.
 };
 
-// False if it was stopped.
+// Gives false if a stop was requested.
 bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop);
 
-// Every request but `run` can be repeated safely. A reply that holds an error is returned as a
-// failure.
+// Sends the request again if the agent comes back, which is safe for all but `run`. A reply with an
+// error is returned as a failure.
 Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
                               const Timeouts &timeouts, const std::vector<int> &files = {});
 
-// The published inventory, or else `known`. If a driver has renumbered a node since, the agent is
-// first asked to look again.
+// Gives the published inventory, or else `known`. If a driver has renumbered a device since, the
+// agent is first asked to look again.
 Inventory newest_inventory(const Path &agent_dir, const Inventory &known);
 
 }  // namespace sfpga

@@ -35,7 +35,7 @@ Result<Designs> list_as_user(std::string_view request) {
     design.images = TRY(list_images(path));
     design.is_reusable = TRY(says_reusable(path));
   }
-  TRY(encode_designs(listing.designs));  // For its limits.
+  TRY(encode_designs(listing.designs));  // This checks the limits on their size.
   return listing.designs;
 }
 

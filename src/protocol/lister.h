@@ -21,7 +21,7 @@ inline constexpr std::string_view option = "--lister";
 Result<Designs> list(const Path &sfpgad, const Designs &designs, const Credentials &user,
                      const std::stop_token &stop);
 
-// The child's side.
+// Answers list() in the child, and returns the exit code.
 int serve();
 
 }  // namespace sfpga::lister

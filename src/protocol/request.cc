@@ -5,7 +5,7 @@
 
 namespace sfpga {
 
-// The client has causes of its own for the rest.
+// The other causes are never sent: the client finds them itself.
 NLOHMANN_JSON_SERIALIZE_ENUM(Cause, {{Cause::unspecified, ""},
                                      {Cause::node, "node"},
                                      {Cause::hung_load, "hung_load"},

@@ -137,7 +137,7 @@ struct AgentReply {
   std::vector<PreparedUnit> units;
   std::uint64_t load_ms = 0;
   std::vector<RecordedDesign> holds;  // There is one for each unit that was prepared.
-  Strings reused;                     // These units held their design already.
+  Strings reused;                     // These units had their design already.
   Channel channel = no_channel;
   // For `rewire`, these two are as they were before it.
   Network network;
@@ -148,7 +148,7 @@ struct AgentReply {
   Outages faults;
 };
 
-// This is one request as sfpgad has received it.
+// One request as sfpgad has received it.
 struct Call {
   AgentRequest request;
   std::vector<FileDescriptor> files;
@@ -160,11 +160,11 @@ Result<AgentRequest> decode_request(std::string_view text);
 std::string encode_reply(const AgentReply &reply);
 Result<AgentReply> decode_reply(std::string_view text);
 
-// Long enough for a request to wait behind one load and one cleaning of every unit, one action and
-// one restoring of every board, for copying, and for the fabric.
+// Gives a time that lets a request wait behind one load and one cleaning of every unit, one action
+// and one restoring of every board, the copying, and the fabric.
 unsigned longest_wait_s(const Config &config, const Layout &layout);
 
-// Where the agent of one node name keeps its socket and what it publishes.
+// The agent of one node name keeps its socket here, and what it publishes.
 inline Path agent_dir(const Config &config, const std::string &node) {
   return config.run_dir / node;
 }

@@ -24,7 +24,7 @@ struct JobRun {
   bool operator==(const JobRun &) const = default;
 };
 
-// This says what slurmctld has yet to do about a job's start. sched/launch.h has the transitions.
+// What slurmctld has yet to do about a job's start. sched/launch.h describes each state.
 enum class LaunchState {
   started,
   script_in_doubt,
@@ -41,31 +41,29 @@ inline bool is_requeuing(LaunchState state) {
 
 struct Allocation {
   JobRun job;
-  std::string type;  // Or two, with a comma. Empty for a job that has no units.
+  std::string type;  // Two types have a comma between. It is empty for a job that has no units.
   Channel channel = no_channel;
-  std::map<std::string, Strings> units;  // By node.
-  Designs designs;                       // None, one for all units, or one per unit of a node.
-  // Why the job got nothing. Slurm lets no plugin refuse its choice of nodes, so the nodes fail the
-  // job.
+  std::map<std::string, Strings> units;  // The key is a node.
+  Designs designs;  // There is none, one for all units, or one for each unit of a node.
+  // This says why the job got nothing. No plugin can refuse Slurm's choice, so the nodes fail it.
   std::string error;
-  std::map<std::string, std::string> layouts;  // Each node's Layout::fingerprint() at the start.
-  bool is_component = false;                   // Of a heterogeneous job.
+  std::map<std::string, std::string> layouts;  // These are the nodes' Layout::fingerprint().
+  bool is_component = false;                   // The job is a component of a heterogeneous job.
   std::set<std::string> ready_nodes;
-  unsigned client_wait_s = 0;          // How long salloc is held at most; 0 for any other client.
-  std::int64_t client_held_until = 0;  // 0 unless it is being held.
-  bool is_self_loaded = false;         // It has whole boards, and names no design.
-  bool may_bring_designs = false;      // Into regions.
+  unsigned client_wait_s = 0;  // salloc waits at most so long. It is 0 for any other client.
+  std::int64_t client_held_until = 0;  // This is 0 unless salloc is waiting.
+  bool is_self_loaded = false;         // The job has whole boards, and names no design.
+  bool may_bring_designs = false;      // The job may load its user's own designs into regions.
   LaunchState launch = LaunchState::started;
-  bool always_loads = false;  // Also into a unit that holds its design.
+  bool always_loads = false;  // A unit is loaded even if it has the design already.
   Network network;
   ChannelDevices channel_devices;
-  // For each node that had other units for it: how long it waits there for a cleaning.
+  // On each node that had other units for it, the job waits at most so long for a cleaning.
   std::map<std::string, unsigned> cleaning_wait_s;
   SlotGrant remote;
-  std::int64_t waited_until =
-      0;                        // Its time limit was moved by the wait for its hardware until then.
-  bool holds_warning = false;   // That of --signal.
-  bool has_bare_nodes = false;  // It took what its nodes had, and some had no unit.
+  std::int64_t waited_until = 0;  // The time limit has been extended by the wait until then.
+  bool holds_warning = false;     // The warning of --signal is put off until the units are ready.
+  bool has_bare_nodes = false;    // The job took what its nodes had, and some had no unit.
 
   // This is not stored. It is set until this slurmctld has looked at a job that another has saved.
   bool is_just_unpacked = false;
@@ -73,10 +71,10 @@ struct Allocation {
   Strings units_on(const std::string &node) const {
     return units.contains(node) ? units.at(node) : Strings{};
   }
-  // Those that report when they are ready.
+  // Counts the nodes that report when they are ready.
   std::size_t node_count() const { return remote.empty() ? units.size() : remote.nodes.size(); }
   bool has_several_nodes() const { return is_component || node_count() > 1; }
-  // A plain job on one node has nothing to tell, unless it had to wait or has failed.
+  // A job on one node without designs, slots or salloc reports only if it has waited or failed.
   bool is_reported() const {
     return !designs.empty() || has_several_nodes() || client_wait_s > 0 || !remote.empty();
   }
@@ -88,7 +86,7 @@ struct Attachment {
   JobRun job;
   std::uint32_t uid = 0;
   Channel channel = no_channel;
-  Network network;  // Without members if its record was damaged.
+  Network network;  // This has no members if its record was damaged.
 };
 
 std::string encode_allocation(const Allocation &allocation);

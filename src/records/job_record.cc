@@ -91,7 +91,8 @@ Json record_to_json(const JobRecord &record) {
   return json;
 }
 
-// Which units a job held matters more than how they were loaded.
+// If the record is too large, details of loads go first, since the units that a job had matter
+// more.
 std::string encode(JobRecord record) {
   const Json whole = record_to_json(record);
   if (whole["nodes"].size() == record.nodes.size()) return compact(whole);

@@ -17,9 +17,9 @@ struct Config;
 
 struct RecordedDesign {
   std::string name;
-  std::string sha256;   // Empty for an entry of fpga.yaml.
-  std::string version;  // Of an entry in the catalogue's folder.
-  std::string id = {};  // What the board read back, for a design that the job loaded itself.
+  std::string sha256;   // This is empty for an entry of fpga.yaml.
+  std::string version;  // Only an entry in the catalogue's folder has one.
+  std::string id = {};  // The board read this back, after the job loaded a design itself.
 
   static RecordedDesign self_loaded(const std::string &id) {
     return {"self-loaded", "", "", plain_base_name(id)};
@@ -50,20 +50,20 @@ struct RecordedNode {
   Strings units;
   std::optional<std::uint64_t> load_ms;
   std::string error;
-  // In place of the job's designs, once those have changed here. An empty name is not known.
+  // These replace the job's designs once those have changed here. An empty name means unknown.
   std::vector<RecordedDesign> holds;
-  Strings reused = {};                 // Those of `units` that held their design already.
-  std::vector<unsigned> regions = {};  // How many each board among `units` has.
+  Strings reused = {};                 // These of `units` had their design already.
+  std::vector<unsigned> regions = {};  // Each board among `units` has so many.
   LoadTally later = {};
 
   bool operator==(const RecordedNode &) const = default;
 };
 
 struct RecordedSlots {
-  std::string pool;  // Empty for a job that got none.
+  std::string pool;  // This is empty for a job that got no slots.
   Strings slots;
   std::vector<RecordedDesign> designs;
-  std::string node;  // That prepared them.
+  std::string node;  // This node prepared the slots.
   std::optional<std::uint64_t> load_ms;
 
   std::string design_of(std::size_t slot) const { return label_for(designs, slot); }
@@ -75,17 +75,16 @@ struct JobRecord {
   Channel channel = no_channel;
   std::vector<RecordedDesign> designs;
   std::vector<RecordedNode> nodes;
-  std::size_t omitted_nodes = 0;  // Left out to stay within the size limit.
-  std::string error;  // Why the job could not run: slurmctld's reason, or the first node's to fail.
-  std::size_t preparing = 0;  // For a job on several nodes: those that are not ready yet.
+  std::size_t omitted_nodes = 0;  // So many were left out to stay within the size limit.
+  std::string error;  // This is slurmctld's reason why the job cannot run, or the first node's.
+  std::size_t preparing = 0;  // In a job on several nodes, so many are not ready yet.
 
-  bool is_self_loaded = false;  // It had boards and named no design, or was seen to load its own.
-  bool is_requeued = false;     // For its error, which is no mistake of the job's.
+  bool is_self_loaded = false;  // The job had boards and named no design, or loaded its own.
+  bool is_requeued = false;     // The job is requeued for its error, which is not its own mistake.
   Strings links;
   std::size_t omitted_links = 0;
   RecordedSlots remote;
 
-  // The design in a node's nth unit, or empty.
   std::string design_of(const RecordedNode &node, std::size_t unit) const {
     return label_for(node.holds.empty() ? designs : node.holds, unit);
   }
@@ -100,11 +99,11 @@ inline RecordedDesign recorded(const Design &design) {
 }
 std::vector<RecordedDesign> recorded(const Designs &designs);
 JobRecord record_of(const Allocation &allocation);
-// For the accounts, which outlive fpga.yaml.
+// Records how many regions each board has, since the accounts outlive fpga.yaml.
 void note_regions(const Config &config, JobRecord &record);
 
 std::string with_record(std::string_view comment, const JobRecord &record);
-// Nothing if the comment has no record; an error if it has one that cannot be read.
+// Gives nothing if the comment has no record, and fails if it has one that cannot be read.
 Result<std::optional<JobRecord>> find_record(std::string_view comment);
 
 }  // namespace sfpga

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a running job's units hold now. sfpgad writes it, and each new step of the job reads it.
+// What is loaded in a running job's units. sfpgad writes it, and each new step of the job reads it.
 #pragma once
 
 #include "model/fit.h"
@@ -14,22 +14,20 @@ struct Content {
   Part part = whole_board;
   RecordedDesign design;
   Loads loads;
-  std::string read_back;  // Empty if the part cannot be read back.
+  std::string read_back;  // This is empty if the part cannot be read back.
 };
 
 struct HeldUnit {
   std::string name;
-  std::vector<Content>
-      contents;  // Oldest first. Several only for a board whose regions were loaded.
+  std::vector<Content> contents;  // The oldest is first. Only a board can have several.
 
-  // For a whole board that can be read back. Its owner can load it without us.
+  // A whole board that can be read back is watched, since its owner can load it without us.
   bool is_watched = false;
-  std::string when_given;  // What it read back before the job's first load.
-  std::string last_seen;   // What it read back last.
-  std::string
-      self_loaded;  // The last id that the job put there itself, unless we have loaded since.
+  std::string when_given;   // The board read this back before the job's first load.
+  std::string last_seen;    // The board read this back last.
+  std::string self_loaded;  // The job itself loaded this id last. A load of ours clears it.
 
-  // Those of one region, or of the whole unit. Several designs are named as a+b.
+  // These two describe one region, or the whole unit. Several designs are named as a+b.
   RecordedDesign design(Part part = whole_board) const;
   Strings bitstreams(Part part = whole_board) const;
 };
@@ -39,27 +37,27 @@ struct PreparedUnit {
   std::string name;
   std::string address;
   Strings devices;
-  std::string design;  // What it is known to hold, or empty.
-  Strings bitstreams;  // The copies that were loaded.
+  std::string design;  // This is empty unless the unit's design is known.
+  Strings bitstreams;  // These are the copies that were loaded.
   Strings extra_devices;
 };
 
 struct JobState {
   JobRun job;
   std::uint32_t uid = 0;
-  bool may_bring_designs = false;  // Into regions.
+  bool may_bring_designs = false;  // The job may load its user's own designs into regions.
   Channel channel = no_channel;
   std::vector<HeldUnit> units;
-  unsigned stagings = 0;                  // How many designs have been copied for it.
-  bool is_ready = false;                  // It is written only from then on.
-  std::vector<RecordedDesign> on_record;  // What slurmctld last heard of each unit.
+  unsigned stagings = 0;                  // So many designs have been copied for the job.
+  bool is_ready = false;                  // The file is written only once this is set.
+  std::vector<RecordedDesign> on_record;  // slurmctld last heard this of each unit.
   LoadTally later;
   LoadTally later_on_record;
   ProcessIdentity extern_step;
-  std::string cgroup;  // The job's, with a slash at its end; or empty.
+  std::string cgroup;  // This is the job's cgroup, with a slash at its end, or empty.
   Network network;
-  std::string spec_on_record;  // What slurmctld last heard of its links.
-  std::uint64_t rewiring = 0;  // The highest token of any that has begun.
+  std::string spec_on_record;  // slurmctld last heard this of the job's links.
+  std::uint64_t rewiring = 0;  // This is the highest token of any rewiring that has begun.
 
   std::vector<RecordedDesign> designs() const;
 };

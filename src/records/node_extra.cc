@@ -164,7 +164,7 @@ Outages NodeExtra::outages() const {
 std::string as_reason(std::string_view text) {
   constexpr std::size_t longest = 300;
   const std::string line = on_one_line(text);
-  // By way of JSON, which replaces what is not UTF-8, so that it reads back as it was written.
+  // JSON replaces what is not UTF-8, so the reason goes through it now, to read back unchanged.
   return Json::parse(compact(line.size() > longest ? line.substr(0, longest) + "..." : line));
 }
 
@@ -235,8 +235,8 @@ void add_withheld(const NodeExtra &more, NodeExtra &extra) {
 NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now) {
   known.order.reset();
   known.freed.reset();
-  // A write with neither is an administrator's, or that of a node on the last release, and says
-  // all there is.
+  // A text with neither `freed` nor `order` was written by hand, or by a node on the last release,
+  // and says all there is.
   if (written.freed || !written.order) {
     const LocalStatus before = std::exchange(known.local, written.local);
     for (const Channel channel : before.channels) {

@@ -1,26 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Our key in a node's Extra: the one way by which a node and slurmctld tell each other about units,
-// channels and slots. Slurm saves it and everyone can read it, so it names no user and no file.
+// Our key in a node's Extra, by which a node and slurmctld tell each other about units, channels
+// and slots. Slurm saves it and everyone can read it, so it must name no user and no user's file.
 //
 // Who writes what:
 //
-//   Member                       Writer            Meaning
-//   local, pools, readings       sfpgad            The node's present state. Each write replaces
-//   it. local.faults, .channels,     the epilog, the   They only add, while sfpgad is away or too
-//   late.
-//     pools.stuck                extern step and   sfpgad takes back what is over.
-//                                `sfpga health`
-//   order                        `sfpga drain`     It is carried out once, and removed.
-//   drains, leases, held_slots,  slurmctld         It also withholds the channels of a node that is
-//     reserved                                     down, and drops the losses of a silent watcher.
+//   Member            Writer                 Meaning
+//   local, pools,     sfpgad                 They are the node's present state. Each write
+//     readings                               replaces them.
+//   local.faults      the extern step and    These writers only add, while sfpgad is away or too
+//                     `sfpga health`         late. sfpgad later takes back what is over.
+//   local.channels,   the epilog             It only adds, too.
+//     pools.stuck
+//   order             `sfpga drain` and      slurmctld carries it out once, and removes it.
+//                     `sfpga resume`
+//   drains, leases,   slurmctld              Drains follow orders. slurmctld gives one itself for
+//     held_slots,                            a unit that refuses a design which others load.
+//     reserved
 //
-// Slurm can only replace the whole text, so any write can carry an old copy of the rest. The
-// writers on a node therefore take turns by one lock (slurm/api/node_rpc.h), and in sfpgad there is
-// only one (sfpgad/extra_writer.h). slurmctld is the referee. The text is in one of three states:
+// slurmctld also amends what a node has said. It withholds a job's channel for a node that is down
+// or silent, drops the losses of a silent watcher and the faults of a cloud node that is powered
+// down, and marks the faults that an order asks to retry.
+//
+// Slurm can only replace the whole text, so any write can carry an old copy of the rest. A node's
+// own writers therefore take turns by one lock (slurm/api/node_rpc.h), and in sfpgad there is only
+// one (sfpgad/extra_writer.h). slurmctld is the referee. The text is in one of three states:
 //
 //   settled   It is as slurmctld left it.
 //   written   A node has written, and marked that with `freed`.
-//   ordered   An administrator has added an `order`.
+//   ordered   An administrator has added an `order`. A node may write on top of that.
 //
 // slurmctld looks four times a second. By take_write() it takes from a text only what is that
 // writer's to say, and puts back the settled result.
@@ -29,6 +36,7 @@
 // - A write from another host can undo a node's before slurmctld has seen it. A write that takes
 //   something out of service is therefore repeated until it is settled, and fails after 5 s.
 //   sfpgad mends any other at its next look, which is between 0.2 s and 5 minutes later.
+// - A node's write can undo an order, so `sfpga` sends that again until it has been carried out.
 // - While slurmctld is away, sfpgad tries again at least every 10 s, and an epilog each second for
 //   30 minutes. Nothing is given out meanwhile, since only slurmctld does that.
 // - If the site overwrites our key, slurmctld puts it back from memory.
@@ -48,18 +56,18 @@
 
 namespace sfpga {
 
-// What a node's sfpgad has measured and counted. It goes into the node's Extra, so that
-// `sfpga metrics` needs neither root nor a login there.
+// What a node's sfpgad has measured and counted of one board. It goes into the node's Extra, so
+// that `sfpga metrics` needs neither root nor a login there.
 
 struct BoardReadings {
-  // As of the last probe. Whole numbers of thousandths, since our formats have no fractions.
+  // The last probe read these. They are in thousandths, since our formats have no fractions.
   std::optional<std::int64_t> temperature_mc = {};
   std::optional<std::int64_t> power_mw = {};
-  // Since sfpgad started.
+  // These count from the start of sfpgad.
   std::uint64_t loads = 0;
   std::uint64_t skipped_loads = 0;
   std::uint64_t failed_loads = 0;
-  std::uint64_t load_ms = 0;  // Of those that failed too.
+  std::uint64_t load_ms = 0;  // This includes the loads that failed.
   std::uint64_t failed_cleanings = 0;
   std::uint64_t faults = 0;
 
@@ -69,9 +77,9 @@ struct BoardReadings {
 using ReadingsByBoard = std::map<std::string, BoardReadings>;
 
 struct Readings {
-  std::int64_t time = 0;  // 0 while there are none.
+  std::int64_t time = 0;  // This is 0 while there are no readings.
   ReadingsByBoard boards = {};
-  ReadingsByBoard pool_boards = {};  // What this node has seen of them, and done to them.
+  ReadingsByBoard pool_boards = {};  // These have only what this node has seen and done.
 
   bool operator==(const Readings &) const = default;
 };
@@ -80,34 +88,34 @@ struct Outage {
   std::string unit;
   std::string reason;
   std::int64_t since = 0;
-  unsigned tries = 0;           // For a fault: how often it was resumed in vain.
-  bool is_retry_asked = false;  // For a fault: by `sfpga resume`, until its node has seen this.
+  unsigned tries = 0;           // A fault has been resumed in vain so often.
+  bool is_retry_asked = false;  // `sfpga resume` sets this on a fault, until its node has seen it.
 
   bool operator==(const Outage &) const = default;
 };
 
 using Outages = std::vector<Outage>;
 
-// What sfpgad says.
+// What sfpgad says of its node's own boards and channels.
 struct LocalStatus {
   Outages faults;
-  Strings cleaning;  // Only those units whose cleaning takes a while.
-  // Those whose job has ended, and that may still be up here. No other job gets them.
+  Strings cleaning;  // A unit is listed only if its cleaning takes a while.
+  // The jobs of these channels have ended, and they may still be up here. No other job gets them.
   std::set<Channel> channels = {};
-  Strings working = {};  // The boards that have been at one load, reset or action for a while.
+  Strings working = {};  // These boards have been at one load, reset or action for a while.
 
   bool operator==(const LocalStatus &) const = default;
 };
 
 // What sfpgad says of the pools that its node reaches.
 struct PoolStatus {
-  Outages lost;  // Boards and slots, once their grace is over.
+  Outages lost;  // Boards and slots are listed once their grace is over.
   std::vector<LeaseReply> replies;
-  // The slots that it works on, or has just prepared. A slurmctld that was killed may not know.
+  // sfpgad works on these slots, or has just prepared them. A killed slurmctld may not know that.
   Strings busy = {};
-  // Changes every so often while something is lost, to show that the probes go on.
+  // This changes every 10 s while something is lost, to show that the probes go on.
   std::uint64_t beat = 0;
-  // The slots that a process of an ended job may still use here, since it does not die.
+  // A process of an ended job does not die, and may still use these slots here.
   Strings stuck = {};
 
   bool operator==(const PoolStatus &) const = default;
@@ -116,7 +124,7 @@ struct PoolStatus {
 // What an administrator asks of slurmctld.
 struct DrainOrder {
   Strings units;
-  std::string reason;  // To drain them. Without one they are resumed, with their regions.
+  std::string reason;  // With a reason they are drained. Without, they and their regions resume.
 
   bool operator==(const DrainOrder &) const = default;
 };
@@ -136,50 +144,50 @@ struct NodeExtra {
   std::optional<DrainOrder> order;
   PoolStatus pools = {};
   SlotLeases leases = {};
-  // From slurmctld to a pool's first node, while PrivateData hides the jobs that have these.
+  // slurmctld tells these to a pool's first node, while PrivateData hides the jobs that have them.
   Strings held_slots = {};
   Readings readings = {};
-  // Set in a node's write until slurmctld has taken it: the channels that the node has taken down.
+  // A node's write has this until slurmctld has taken it. It lists the channels taken down.
   std::optional<std::set<Channel>> freed = {};
-  std::vector<ReservedUnit> reserved = {};  // From slurmctld.
+  std::vector<ReservedUnit> reserved = {};
 
-  // Faults first.
+  // Gives the faults, and then the drains.
   Outages outages() const;
   bool operator==(const NodeExtra &) const = default;
 };
 
-// This is a node's record in slurmctld, as far as a node needs it.
+// A node's record in slurmctld, as far as the node needs it.
 struct NodeRecord {
   NodeExtra extra;        // It is empty also if our key is damaged, which the next write mends.
   bool is_down = false;   // Slurm has given up the jobs of such a node.
   std::string text = {};  // This is the whole of Extra.
 };
 
-// This is all that sfpgad says in one write. What it leaves out stays as it is.
+// All that sfpgad says in one write. Without `local` or `pools`, that part stays as it is.
 struct ExtraUpdate {
   std::optional<LocalStatus> local;
-  // One of these that is withheld stays so, since Slurm has given up a job that still lives.
+  // A withheld channel among these stays so, since Slurm has given up a job that still lives.
   std::set<Channel> channels_in_use;
   std::optional<PoolStatus> pools;
   Readings readings;
 };
 void apply_update(const ExtraUpdate &update, NodeExtra &extra);
 
-// For a writer that stands in for sfpgad, this adds the faults, channels and stuck slots of `more`.
+// Adds the faults, channels and stuck slots of `more`, for a writer other than sfpgad.
 void add_withheld(const NodeExtra &more, NodeExtra &extra);
 
-// As it is published: on one line, and cut to a length.
+// Gives a reason as it is published: on one line, and cut to a length.
 std::string as_reason(std::string_view text);
 
-// The first that keeps `unit` itself out of service: its own, or its board's.
+// Finds the first outage that keeps `unit` itself out of service: its own, or its board's.
 const Outage *find_outage(const Outages &outages, const std::string &unit);
 
 std::string with_extra(std::string_view text, const NodeExtra &extra);
-// Nothing if `extra` lacks our key.
+// Gives nothing if `text` lacks our key.
 Result<std::optional<NodeExtra>> parse_extra(std::string_view text);
 
-// What holds after a write. Drains change by orders alone, chores and reservations by slurmctld,
-// and the rest by the node. A channel stays withheld until the node names it as freed.
+// Gives the settled state after a write. Drains change by orders alone, leases and reservations by
+// slurmctld, and the rest by the node. A channel stays withheld until the node has freed it.
 NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now);
 
 }  // namespace sfpga

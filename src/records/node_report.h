@@ -28,21 +28,21 @@ struct NodeReport {
   std::string event;
   std::uint64_t load_ms = 0;
   std::string error;
-  std::vector<RecordedDesign> holds;  // For `changed`, and for designs that were read at the start.
+  std::vector<RecordedDesign> holds;  // This is for `changed`, and for designs read at the start.
   bool is_nodes_fault = false;        // The error is no mistake of the job's.
-  bool has_load_hung = false;         // Unless its design is the cause of this.
-  std::string links = {};             // For `rewired`: the spec.
+  bool has_load_hung = false;         // The node is at fault, unless the design hangs boards.
+  std::string links = {};             // This is the new spec, for `rewired`.
   Strings reused = {};
-  // From the node that has loaded the job's slots.
+  // These three come from the node that has loaded the job's slots.
   std::uint64_t slots_load_ms = 0;
   std::vector<RecordedDesign> slots_hold = {};
-  bool slots_may_be_busy = false;  // It has given up waiting for sfpgad.
+  bool slots_may_be_busy = false;  // The node has given up waiting for sfpgad.
   // The error is that the node can serve no slots, whatever the boards do.
   bool lacks_pool = false;
-  LoadTally later = {};          // For `changed`: all so far.
-  std::string failed_unit = {};  // If the error is that of a load.
-  bool is_of_slot = false;       // That is a slot's name.
-  bool is_refusal = false;       // Nothing here tells whether it or the design is at fault.
+  LoadTally later = {};          // This counts all loads so far, for `changed`.
+  std::string failed_unit = {};  // This is set if the error is that of a load.
+  bool is_of_slot = false;       // The error is about the slots, so `failed_unit` is a slot.
+  bool is_refusal = false;       // The node cannot tell whether unit or design is at fault.
 };
 
 std::string encode_report(const NodeReport &report);

@@ -11,9 +11,9 @@ namespace {
 constexpr std::string_view key = R"("fpga":)";
 constexpr std::string_view key_start = R"("fpga":{"version":)";
 
-// Our key and its value, as they stand in `text`, or nothing. The site's text around them need
-// not be JSON, so the end is found by counting braces. Quotes inside our strings are escaped,
-// which is why a user's file name can never pass for `key_start`.
+// Gives our key and its value as they stand in `text`, or "". The site's text around them need not
+// be JSON, so the end is found by counting braces. Quotes inside our strings are escaped, which is
+// why a user's file name can never pass for `key_start`.
 std::string_view locate(std::string_view text) {
   const std::size_t start = text.rfind(key_start);
   if (start == std::string_view::npos) return {};

@@ -9,12 +9,12 @@
 
 namespace sfpga {
 
-// On one line, and without the '|' by which sacct --parsable parts its fields.
+// Writes JSON on one line, and without the '|' by which sacct --parsable parts its fields.
 std::string compact(const nlohmann::ordered_json &json);
 
 std::string with_our_key(std::string_view text, const std::string &value);
 std::string without_our_key(std::string_view text);
-// Its value, or empty.
+// Gives our key's value, or "".
 std::string_view find_our_key(std::string_view text);
 
 }  // namespace sfpga

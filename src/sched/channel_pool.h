@@ -16,12 +16,12 @@ class ChannelPool {
   ChannelPool() = default;
   ChannelPool(Channel first, std::uint32_t count) : first_(first), count_(count) {}
 
-  // True for a free channel that must not be given out.
+  // This gives true for a free channel that must not be given out.
   using IsWithheld = std::function<bool(Channel)>;
 
   // Goes round the pool, so that a channel rests as long as it can before its next job.
   std::optional<Channel> acquire(const IsWithheld &is_withheld = {});
-  // The lowest free id among as many again, which follow the pool.
+  // Finds the lowest free spare. There are as many spares as channels, and their ids follow those.
   std::optional<Channel> find_spare(const IsWithheld &is_withheld) const;
   std::optional<Channel> acquire_spare(const IsWithheld &is_withheld = {});
   // Adds a holder to a given channel: a job found after a restart, or one more component of a

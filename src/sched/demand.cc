@@ -107,7 +107,7 @@ std::optional<Picks> Demand::place(const Layout &layout, const Bits &held, const
   return std::nullopt;
 }
 
-// The free units of the request `first`, but for the `count` that block the fewest of the other's.
+// Gives the free units of request `first`, except the `count` that block the fewest of the other's.
 Bits Demand::dearest_to(const Layout &layout, const Bits &held, std::size_t first,
                         std::size_t count) {
   const Bits others = needs_[1 - first].usable(layout, held);

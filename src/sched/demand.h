@@ -9,7 +9,7 @@
 
 namespace sfpga {
 
-// These two go by the job's requests.
+// These two have one entry for each of the job's requests.
 using Counts = std::vector<std::size_t>;
 using Picks = std::vector<Bits>;
 
@@ -17,12 +17,12 @@ Bits all_bits(const Picks &picks);
 
 class Demand {
  public:
-  // How it stands with one kind of node.
+  // How the demand fits one kind of node.
   struct Fit {
-    bool is_possible = false;  // When the node is idle.
-    Bits unfit;                // The bits of its types that it can never use.
+    bool is_possible = false;  // The job can be placed there when the node is idle.
+    Bits unfit;                // The job can never use these bits of its types.
     Picks usable;              // For each request, these are the other bits of its type.
-    // Any free units but those will do. Otherwise only certain sets of them will.
+    // If so, any free usable units will do. Otherwise only certain sets of them will.
     bool goes_by_count = true;
   };
 
@@ -31,20 +31,20 @@ class Demand {
          std::string_view constraint, unsigned ports = 0);
 
   const Requests &requests() const { return requests_; }
-  // The least that it takes of a node.
+  // Gives the least that the job takes of a node.
   Counts counts() const;
-  // None, one for all units, or one for each unit in the order of the requests.
+  // Gives none, one for all units, or one for each unit in the order of the requests.
   const Designs &designs() const { return designs_; }
-  // Then a node with plain GRES will not do.
+  // If so, a node with plain GRES will not do.
   bool needs_agent() const { return !designs_.empty() || ports_ > 0; }
-  // Whether the counts of its types may not be all that it needs of a node.
+  // Tells whether the counts of its types may not be all that the job needs of a node.
   bool needs_certain_units() const {
     return needs_agent() || has_constraint_ || requests_.size() > 1;
   }
-  // No node has enough boards with the shell that it names, so it takes others too.
+  // If no node has enough boards with the shell that the job names, it takes others too.
   bool accepts_other_shells() const { return accepts_other_shells_; }
 
-  // Whether the counts of its types are enough, whatever else may be wrong.
+  // Tells whether the counts of the job's types are enough, whatever else may be wrong.
   bool has_room_in(const TypeCounts &types) const;
   const Fit &fit(const Layout &layout);
 
@@ -56,7 +56,7 @@ class Demand {
     return place(layout, held, counts()).has_value();
   }
 
-  // Why the units that `held` leaves free will not do, although their counts are enough.
+  // Says why the units that `held` leaves free will not do, although their counts are enough.
   std::string misfit(const Layout &layout, const Bits &held = {});
   std::string plain_misfit(const std::string &node) const;
 
@@ -68,7 +68,7 @@ class Demand {
   unsigned ports_;
   bool has_constraint_;
   bool accepts_other_shells_ = false;
-  std::deque<Needs> needs_;  // For each request.
+  std::deque<Needs> needs_;  // There is one for each request.
   std::map<const Layout *, Fit> fits_;
 };
 

@@ -39,7 +39,7 @@ bool Host::suits(Demand &demand) const {
 
 Result<std::string> check_fits(Demand &demand, const Hosts &hosts, std::size_t node_count) {
   std::size_t nodes = 0;
-  const Host *unfit = nullptr;  // The one that tells the user most.
+  const Host *unfit = nullptr;  // This is the unfit node that tells the user most.
   for (const Host &host : hosts) {
     if (!host.is_allowed || !demand.has_room_in(host.types())) continue;
     if (host.suits(demand)) {
@@ -49,7 +49,7 @@ Result<std::string> check_fits(Demand &demand, const Hosts &hosts, std::size_t n
       unfit = &host;
     }
   }
-  // Where the counts are what is wrong, Slurm has its own words for that.
+  // Where the counts are what is wrong, Slurm has its own message.
   if (unfit == nullptr || (nodes >= node_count && !unfit->is_required))
     return warning_for(demand, hosts);
 

@@ -13,9 +13,9 @@ namespace sfpga {
 // A node with FPGAs, as one job sees it.
 struct Host {
   std::string name;
-  const Layout *layout = nullptr;  // Null for a plain node.
+  const Layout *layout = nullptr;  // This is null for a plain node.
   TypeCounts plain_types;
-  bool is_allowed = true;  // By the job's partitions, node lists and constraint.
+  bool is_allowed = true;  // The job's partitions, node lists and constraint allow it.
   bool is_required = false;
   std::size_t cpus = 1;
 
@@ -25,15 +25,15 @@ struct Host {
 
 using Hosts = std::vector<Host>;
 
-// Fails if the counts of its types are enough on `node_count` nodes, and yet too few will do. Gives
-// a warning, or nothing.
+// Fails if the counts of the job's types are enough on `node_count` nodes, and yet too few of those
+// will do. Otherwise gives a warning, or "".
 Result<std::string> check_fits(Demand &demand, const Hosts &hosts, std::size_t node_count);
 
-// Whether Slurm, which only counts, can find nothing free that will not do.
+// Tells whether any free units that Slurm finds, by counting alone, will do for the job.
 bool counts_suffice(Demand &demand, const Hosts &hosts);
 
-// What a job in these partitions gets if it asks for nothing. Nothing where they differ in that, or
-// where the job could not run with it.
+// Gives what a job in these partitions gets if it asks for nothing. Gives nothing if the partitions
+// differ in that, or if the job could not run with it.
 std::optional<Request> default_request(const DefaultRequests &defaults, const Strings &partitions,
                                        const Hosts &hosts, std::size_t node_count);
 

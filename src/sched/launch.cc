@@ -10,7 +10,7 @@ LaunchState next_state(LaunchState state, LaunchEvent event) {
   using enum LaunchState;
   struct Transition {
     LaunchEvent event;
-    std::optional<LaunchState> from;  // Nothing stands for any state.
+    std::optional<LaunchState> from;  // If this is empty, it matches any state.
     LaunchState to;
   };
   // clang-format off
@@ -35,7 +35,7 @@ LaunchState next_state(LaunchState state, LaunchEvent event) {
   return state;
 }
 
-// A design that hangs boards would otherwise go from one to the next until none is left.
+// The limit keeps a design that hangs boards from going from one to the next until none is left.
 std::optional<std::uint64_t> faults_after_requeue(std::uint64_t faults_met, bool is_suspect) {
   constexpr std::uint64_t most_requeues = 3;
   if (faults_met >= most_requeues) return std::nullopt;

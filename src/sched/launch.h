@@ -3,22 +3,20 @@
 //
 // Who writes what:
 // - slurmctld gives the job an Allocation, which Slurm saves and sends to each node.
-// - Each node's extern step has sfpgad prepare the units, and sends NodeReports: `begun` for
-// salloc,
-//   `waiting` after 2 s and then every 15 s, and `prepared` with the outcome.
-// - slurmctld alone writes the JobRecord in the job's AdminComment. The nodes poll that, and start
-//   their tasks once no node is `preparing`. Its `is_requeued` mirrors the state here.
+// - Each node's extern step has sfpgad prepare the units, and sends NodeReports: `begun` if salloc
+//   waits, `waiting` after 2 s and then every 15 s, and `prepared` with the outcome. It leaves that
+//   out if it has neither waited nor failed, unless Allocation::is_reported().
+// - slurmctld alone writes the JobRecord in the job's AdminComment, whose `is_requeued` mirrors the
+//   state here. If the job has several nodes, they poll it until none is `preparing`.
 //
-// What slurmctld's thread does in each state, since it cannot be done inside the update that
-// brought the report:
+// Some work cannot be done inside the update that brought a report, so slurmctld's thread does it:
 //
-//   started                 Nothing.
-//   script_in_doubt         Nothing. slurmctld has restarted, and kept the batch script's launch
-//   only
-//                           in memory. A node that misses the script for 15 s says so.
+//   started                 It does nothing.
+//   script_in_doubt         It does nothing. The last slurmctld may have taken the batch script's
+//                           launch with it. A node that misses the script for 15 s says so.
 //   script_lost             It launches the script again.
 //   requeuing               It requeues the job, whose nodes or request will not do.
-//   requeuing_after_fault   It does the same, but spares the job Slurm's delay of two minutes.
+//   requeuing_after_fault   It does the same, with requeue_delay_s() for Slurm's two minutes.
 //   failing                 It shows the error to srun or salloc, for which no task of ours fails.
 //   ending                  It ends the job as failed, a round later, when that has been printed.
 //
@@ -27,9 +25,11 @@
 //
 // What a failure causes:
 // - A mistake of the job's fails its tasks, with the cause in their output.
-// - A fault of a node requeues a batch job, at most three times. Meanwhile its nodes keep the tasks
+// - A fault of a node requeues a batch job, at most three times. A refused load, or a lack of a
+//   channel or of slots, can requeue it too, and does not count. Meanwhile its nodes keep the tasks
 //   waiting for up to 120 s, because a task that failed would end the job for good.
-// - A report that is lost, as when slurmctld is killed, is sent again within 15 s.
+// - A `prepared` report is sent again within 15 s if it could not be delivered, or if slurmctld was
+//   killed and other nodes or a requeue wait for it.
 #pragma once
 
 #include <cstdint>
@@ -44,9 +44,9 @@ enum class LaunchEvent {
   no_script,  // A node has missed the batch script.
   script_launched,
   misfit,  // The job cannot run where Slurm has started it, and may be requeued.
-  fault,   // Hardware has failed it, and it may be requeued.
+  fault,   // Hardware has failed the job, and it may be requeued.
   requeue_refused,
-  unseen_error,  // It has failed, and no task will say why.
+  unseen_error,  // The job has failed, and no task will say why.
   client_told,
 };
 
@@ -59,7 +59,7 @@ inline bool has_work(LaunchState state) {
 }
 
 // Gives how many requeues for faults a job has used up if it gets another, or nothing if it has
-// none left. It `is_suspect` if a design that no administrator has approved has hung a board.
+// none left. It `is_suspect` if it has a design of its user's own, and a load has hung.
 std::optional<std::uint64_t> faults_after_requeue(std::uint64_t faults_met, bool is_suspect);
 
 inline constexpr std::int64_t longest_requeue_delay_s = 300;

@@ -6,9 +6,9 @@
 namespace sfpga {
 namespace {
 
-// What is forgotten costs only another try.
+// These bound the memory. What is forgotten costs only another try.
 constexpr std::size_t most_loads = 4096;
-constexpr std::size_t most_refusals = 256;  // For each unit.
+constexpr std::size_t most_refusals = 256;  // This limit is for each unit.
 
 }  // namespace
 

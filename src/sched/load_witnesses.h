@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finds a unit at fault that refuses a design which its like on another board loads.
+// Finds a unit that is at fault, because it refuses a design that a unit of its kind has loaded.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ class LoadWitnesses {
  public:
   // A partial image is for one region, so only the same part of the same model can bear witness.
   struct Load {
-    std::string design;  // It names the very bytes.
+    std::string design;  // This identifies the design's very bytes.
     std::string model;
     Part part = whole_board;
 
@@ -29,9 +29,9 @@ class LoadWitnesses {
     auto operator<=>(const Place &) const = default;
   };
 
-  // Gives those that have refused it, and have loaded nothing since.
+  // Gives the units that have refused this load, and have loaded nothing since.
   std::vector<Place> note_loaded(const Load &load, const Place &place);
-  // Gives another that has loaded it.
+  // Gives another unit in which this load has worked, if there is one.
   std::optional<Place> note_refused(const Load &load, const Place &place);
 
  private:

@@ -24,17 +24,17 @@ class Needs {
   // From now on the boards with the named shell are only preferred.
   void accept_other_shells() { needs_shell_ = false; }
 
-  // The bits of its type that it can never use.
+  // Gives the bits of the asked type that the job can never use.
   Bits unfit(const Layout &layout);
-  // Gives the other bits of its type that `held` leaves free.
+  // Gives the bits of the asked type that the job can use, and that `held` leaves free.
   Bits usable(const Layout &layout, const Bits &held = {});
-  // Whether each of the others takes any of its designs.
+  // Tells whether each usable unit takes every one of the designs.
   bool fits_evenly(const Layout &layout);
 
-  // Why one of the asked units that `held` leaves free will not do, or empty.
+  // Says why one of the asked units that `held` leaves free will not do, or gives "".
   std::string misfit(const Layout &layout, const Bits &held = {});
 
-  // It takes a unit that is `cleaning` only if it must. The bits are in the order of the designs.
+  // Takes a unit that is `cleaning` only if it must. The bits are in the order of the designs.
   std::optional<Bits> place(const Layout &layout, const Bits &held, std::size_t count,
                             Preference preference, const Bits &cleaning = {});
 

@@ -18,7 +18,7 @@ std::optional<Picks> soonest_picks(Demand &demand, const Layout &layout, const B
     std::erase_if(staying, [&](std::size_t bit) { return contains(leaving[gone].bits, bit); });
     picks = place_beside(staying);
   }
-  // The last to go was needed. Each before it may not have been in the way.
+  // The last job to leave was in the way. Each one before it may not have been.
   for (std::size_t nth = gone; picks && nth > 1; --nth) {
     Bits with_it = staying;
     append(with_it, leaving[nth - 2].bits);

@@ -18,24 +18,24 @@ struct Tenancy {
 
 using Tenancies = std::vector<Tenancy>;
 
-// The units that are the first to be free if `leaving` go in their order, and that need no more of
-// them gone than must be. `held` has their bits too.
+// Gives the units that are free first if the jobs in `leaving` end in their order, and that need as
+// few of those jobs gone as it can. `held` includes their bits.
 std::optional<Picks> soonest_picks(Demand &demand, const Layout &layout, const Bits &held,
                                    const Bits &closed, const Tenancies &leaving);
 
 inline constexpr std::int64_t never_free = std::numeric_limits<std::int64_t>::max();
 
-// By bit: when the last job that blocks it ends, or 0.
+// Gives for each bit when the last job that blocks it ends, or 0.
 std::vector<std::int64_t> free_times(const Layout &layout, const Tenancies &tenancies);
 
-// No start is possible before this.
+// Gives a time before which the job cannot start on the node, or never_free.
 std::int64_t earliest_start(Demand &demand, const Layout &layout,
                             const std::vector<std::int64_t> &free_times, const Bits &closed);
 
 // What a job's start on one node would cost in designs. Less is better.
 struct LoadCost {
   std::size_t loads = 0;
-  std::uint64_t latest_loss = 0;  // See Merits::left_at.
+  std::uint64_t latest_loss = 0;  // See UnitScore::left_at.
   bool splits_a_board = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.

@@ -11,9 +11,9 @@ namespace {
 struct Candidate {
   bool split = false;  // Another job is on the board, so taking more breaks up nothing.
   Part regions = 0;
-  bool covers_regions = false;  // Its free unit is the whole board, and they would go with it.
+  bool covers_regions = false;  // The free unit is the whole board, which blocks its regions.
   Bits free;
-  Bits all;  // Of every type, free or not.
+  Bits all;  // These are the board's bits of every type, free or not.
 };
 
 template <typename Filter>
@@ -60,7 +60,7 @@ struct Share {
 
   std::size_t size;
   bool is_far;
-  std::size_t hits = 0;  // Units that hold the design.
+  std::size_t hits = 0;  // So many of the units have the design.
   std::uint64_t latest_loss = 0;
 };
 
@@ -98,7 +98,7 @@ std::optional<Bits> choose(std::vector<Candidate> boards, std::size_t count,
     const auto board = std::ranges::min_element(
         boards, {}, [&](const Candidate &one) { return rank_board(one, wanted, preference); });
     const Share share(*board, wanted, preference);
-    // Another board may hold the design too.
+    // `delay` takes only the units that have the design, since another board may have it too.
     const bool takes_only_hits = preference.placement == Placement::delay && share.hits > 0;
     const auto end = board->free.begin() +
                      static_cast<std::ptrdiff_t>(takes_only_hits ? share.hits : share.size);

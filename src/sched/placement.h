@@ -14,10 +14,10 @@ namespace sfpga {
 // What speaks for or against one unit, for one job.
 struct UnitScore {
   bool holds_design = false;
-  bool is_far = false;  // From all of the job's cores.
+  bool is_far = false;  // The unit is far from all of the job's cores.
   // These two count events, so that a higher one is later. 0 is never.
   std::uint64_t given_at = 0;
-  // By the last job of which it keeps something that would be lost. Reuses make it later.
+  // This is when a job left something in the unit that a new job would destroy. Reuses add to it.
   std::uint64_t left_at = 0;
 };
 
@@ -31,8 +31,8 @@ struct Preference {
   }
 
   Placement placement;
-  std::vector<UnitScore> scores;  // By bit. Without any, all units are alike.
-  // The bits that split their boards, if some of `held` are only to be avoided.
+  std::vector<UnitScore> scores;  // There is one for each bit. Without any, all units are alike.
+  // Only these bits split their boards. It is set if some of `held` are merely to be avoided.
   std::optional<Bits> in_use;
 };
 
@@ -40,7 +40,7 @@ struct Preference {
 std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_view type,
                           std::size_t count, const Preference &preference);
 
-// The same among the units that the job's designs fit.
+// Picks as place() does, among the units that the job's designs fit.
 std::optional<Bits> place_designs(const Layout &layout, const Bits &held, std::string_view type,
                                   std::size_t count, const Preference &preference, DesignFit &fit);
 

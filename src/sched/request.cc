@@ -63,7 +63,7 @@ Status check_type_exists(const Config &config, const Strings &types, const std::
 
 bool is_channel_license(std::string_view item) { return license_name(item) == channel_license; }
 
-// What an item with this unknown name may have meant. Empty if it is not about FPGAs.
+// Gives what an item with this unknown name may have meant, or "" if it is not about FPGAs.
 std::string with_our_gres_name(const std::string &item, const std::string &name) {
   if (name == board_type || name == tenant_type) return gres_name + ":" + item;
   const std::string first = name.substr(0, name.find_first_of("-_/."));
@@ -91,7 +91,7 @@ Status check_item_spelling(const std::string &item, const Strings &gres_types) {
               did_you_mean(is_swapped ? join({name, last, words[1]}, ":") : ""));
 }
 
-// As sbatch splits a line: quotes and backslashes keep a word together, and '#' starts a comment.
+// Splits as sbatch does: quotes and backslashes keep a word together, and '#' starts a comment.
 void append_words(std::string_view line, Strings &words) {
   std::string word;
   char open_quote = '\0';

@@ -4,7 +4,7 @@
 namespace sfpga {
 namespace {
 
-// For a node to ask for its chore, and for its last word to arrive.
+// A node has so long to ask for its lease, and its last reply has so long to arrive.
 constexpr std::int64_t reply_timeout_s = 10;
 
 // fpga.yaml may have changed under the job: a board renamed, or cut into other slots.
@@ -14,7 +14,7 @@ bool is_the_same(const Slot &held, const Slot &slot, bool is_board_gone) {
   return is_on_its_board && parts_overlap(held.part(), slot.part());
 }
 
-// The first watcher after `node` that is up, or else `node` again.
+// Gives the first watcher after `node` that is up, or else `node` again.
 std::string next_to_try(const Pool &pool, const std::string &node, const NodeViews &view) {
   const Strings &watchers = pool.watchers;
   const auto last = static_cast<std::size_t>(std::ranges::find(watchers, node) - watchers.begin());
@@ -26,7 +26,7 @@ std::string next_to_try(const Pool &pool, const std::string &node, const NodeVie
   return pool.nodes.contains(node) ? node : watchers.front();
 }
 
-// What was said of the last one does not count for it.
+// The lease gets a new id, so that no reply to the old one counts for it.
 SlotLease renewed(SlotLease lease, std::int64_t until) {
   lease.id = fresh_number();
   lease.granted = 0;
@@ -117,7 +117,7 @@ Result<SlotGrant> SlotAllocator::acquire(std::uint32_t job, const SlotRequest &r
   const auto is_out = [&](Channel id) {
     return pool_state.states[id - 1].is_out() || pool_state.states[id - 1].is_among(avoided);
   };
-  // One that has failed a cleaning may be about to go offline.
+  // A board that has failed a cleaning or a load goes last, as it may be about to go offline.
   std::set<std::string> doubted;
   for (const State &state : pool_state.states) {
     if (state.goes_last || (state.lease && !state.lease->reason.empty()))
@@ -199,15 +199,15 @@ void SlotAllocator::release(std::uint32_t job, Ending ending, std::int64_t now) 
     PoolState &pool_state = pools_.at(pool);
     State &state = pool_state.states[id - 1];
     pool_state.ids.release(id);
-    if (state.lease) {  // From before a restart, and perhaps under way.
+    if (state.lease) {  // The lease is from before a restart, and may be under way.
       state.lease = renewed(*state.lease, std::max(state.lease->until, now + reply_timeout_s));
       continue;
     }
     const Strings &nodes = job_slots.grant.nodes;
     const bool can_lead_clean = !nodes.empty() && pool_state.pool.nodes.contains(nodes[0]);
     state.node = can_lead_clean ? nodes[0] : pool_state.pool.watchers.front();
-    // After a failure the next job would meet the same. And a load may still be running, which only
-    // its own node can wait for.
+    // These slots get a lease at once, which keeps them from the next job. After a failure that job
+    // would fail too. Otherwise a load may still be running, which only its own node can wait for.
     if (ending == Ending::failed) state.lease = renewed({state.slot.name}, now + reply_timeout_s);
     if (ending == Ending::unknown)
       state.lease = renewed({state.slot.name}, now + reply_timeout_s + job_slots.grant.prepare_s);
@@ -241,7 +241,7 @@ Strings SlotAllocator::reconcile(const NodeViews &view, std::int64_t now) {
   return log;
 }
 
-// While a job ends, since Slurm can give its licences to another as soon as it is gone.
+// This is done while a job ends, since Slurm can give its licences to another once it is gone.
 void SlotAllocator::watch_ending_jobs(const NodeViews &view, std::int64_t now) {
   for (const auto &[job, job_slots] : jobs_) {
     for (const std::string &name : job_slots.ending ? job_slots.grant.nodes : Strings{}) {
@@ -255,7 +255,7 @@ void SlotAllocator::watch_ending_jobs(const NodeViews &view, std::int64_t now) {
   }
 }
 
-// Slurm saves nodes and jobs apart, so a chore can be older than a running job.
+// Slurm saves nodes and jobs apart, so a lease can be older than a running job.
 void SlotAllocator::drop_leases_of_running_jobs() {
   for (const auto &entry : jobs_) {
     if (entry.second.ending) continue;
@@ -329,7 +329,7 @@ std::size_t SlotAllocator::usable(const std::string &pool) const {
   for (const auto &entry : jobs_) {
     const JobSlots &job_slots = entry.second;
     if (job_slots.grant.pool != pool) continue;
-    // Slurm takes an ending job's licences back without a word, and may start another job at once.
+    // Slurm takes an ending job's licences back unannounced, and may start another job at once.
     const auto would_serve = [&](const std::pair<std::string, Channel> &held) {
       return job_slots.ending == Ending::ready && held.first == pool &&
              !pool_state.states[held.second - 1].is_out();

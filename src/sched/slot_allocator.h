@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Who has each slot of every pool, and which slots are clean.
 //
-// Nothing of it is stored. After a restart the jobs tell what is held and the nodes what is being
+// None of this is stored. After a restart the jobs tell what is held and the nodes what is being
 // cleaned, and any other slot is cleaned when it is next given out.
 #pragma once
 
@@ -24,9 +24,9 @@ struct NodeView {
 
 using NodeViews = std::function<NodeView(const std::string &node)>;
 
-// What any of the pool's watchers that are up has lost. Drained ones count only if all are.
+// Gives what the pool's watchers that are up have lost. Drained ones count only if all are drained.
 Outages lost_in(const Pool &pool, const NodeViews &view);
-// That of the slot or its board, or null.
+// Finds the loss of the slot or of its board, or gives null.
 const Outage *find_loss(const Outages &lost, const Slot &slot);
 
 // How far the node that prepares a job's slots had come when the job ended.
@@ -40,34 +40,35 @@ class SlotAllocator {
   // These three are for what is found after a restart.
   void recall(const std::string &node, const SlotLeases &leases);
   void adopt(std::uint32_t job, const SlotGrant &grant);
-  // Perhaps for a job or a chore that Slurm had not saved. That node is the next to clean them.
+  // `node` works on these slots, perhaps for a job or lease that Slurm lost. It is to clean them.
   void note_busy(const std::string &node, const Strings &slots);
 
-  // For a job on `nodes`. It takes all or none, and none of the boards or slots in `avoided`.
+  // Gives a job on `nodes` all its slots or none, and none of the boards or slots in `avoided`.
   Result<SlotGrant> acquire(std::uint32_t job, const SlotRequest &request, const Strings &nodes,
                             const Strings &avoided = {});
-  // A load has failed in a slot of the job's. If it `must_load`, it is tried before its next job;
-  // if not, the design may be the cause, and the slot only goes last until a load works there.
+  // Notes a failed load. If `must_load`, designs are tried in the slot before its next job. If not,
+  // the design may be the cause, and the slot only goes last until a load works there.
   void note_failed_load(std::uint32_t job, const std::string &slot, bool must_load);
   void note_loaded(std::uint32_t job);
-  // Whether the pool has enough other slots in service.
+  // Tells whether the pool has enough other slots in service.
   bool can_do_without(const SlotRequest &request, const Strings &avoided) const;
-  // Its processes may live on. Both do nothing for a job without slots.
+  // Notes that a job is ending, though its processes may live on. It ignores a job without slots.
   void note_ending(std::uint32_t job, Ending ending);
-  // Until the next tend() another job can take the slots, and then cleans them itself.
+  // Frees a job's slots, if any. Until reconcile() another job can take them, and clean them
+  // itself.
   void release(std::uint32_t job, Ending ending, std::int64_t now);
 
   // Reads what the nodes say, and has the slots cleaned that are left. Gives lines for the log.
   Strings reconcile(const NodeViews &view, std::int64_t now);
-  // Whether the passing of time, or a node going down, would give tend() something to do.
+  // Tells whether the passing of time, or a node going down, would give reconcile() work to do.
   bool is_waiting() const { return is_waiting_; }
 
-  // How many of the pool's licences jobs may have between them, with those that they do have.
+  // Gives how many of the pool's licences jobs may have in all, including those that they have now.
   std::size_t usable(const std::string &pool) const;
-  // For each pool that has any: how many slots are offline, or cannot be cleaned.
+  // Counts the slots that are offline or cannot be cleaned, for each pool that has any.
   std::map<std::string, std::size_t> out_of_service() const;
   std::map<std::string, SlotLeases> leases_by_node() const;
-  // Those that jobs have, also jobs that are ending.
+  // Gives the slots that jobs hold, including jobs that are ending.
   Strings held_in(const std::string &pool) const;
 
  private:
@@ -76,12 +77,12 @@ class SlotAllocator {
     bool is_clean = false;
     bool is_lost = false;
     std::string busy_at = {};
-    std::string node = {};  // That has the chore, or is to get it. Empty if there is none to do.
+    std::string node = {};  // This node has the lease, or is to get it. It is empty if none is due.
     std::optional<SlotLease> lease = {};
 
     bool must_load = false;
     bool goes_last = false;
-    std::int64_t quiet_at = 0;  // Until then its last job may still reach it.
+    std::int64_t quiet_at = 0;  // Until then the slot's last job may still reach it.
 
     bool is_out() const { return is_lost || lease || !busy_at.empty() || quiet_at != 0; }
     bool is_out_of_service() const { return is_lost || (lease && !lease->reason.empty()); }
@@ -93,12 +94,12 @@ class SlotAllocator {
   struct PoolState {
     Pool pool;
     std::vector<State> states;
-    ChannelPool ids;  // Each an index of `states`, plus one.
+    ChannelPool ids;  // Each id is an index of `states`, plus one.
   };
 
   struct JobSlots {
     SlotGrant grant;
-    std::vector<std::pair<std::string, Channel>> ids = {};  // With their pools.
+    std::vector<std::pair<std::string, Channel>> ids = {};  // Each id has its pool's name.
     std::optional<Ending> ending = {};
   };
 

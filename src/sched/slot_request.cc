@@ -16,7 +16,7 @@ Result<const Pool *> find_pool(const Pools &pools, const std::string &name) {
               join(names, ", "));
 }
 
-// The job may get any slot.
+// The design must fit every slot, since the job may get any.
 Status check_fits(const Pool &pool, const Design &design) {
   std::set<std::tuple<std::string, Part, Part>> kinds;  // Most slots are alike.
   for (const PoolBoard &board : pool.boards) {

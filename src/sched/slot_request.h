@@ -10,15 +10,14 @@
 
 namespace sfpga {
 
-// POOL or POOL:N.
+// Parses POOL or POOL:N.
 Result<SlotRequest> parse_slot_request(std::string_view text);
 
 // Gives the pool. `may_bring_designs` is whether the job is among `user_designs_on_regions`.
 Result<const Pool *> check_slot_request(const Pools &pools, const SlotRequest &request,
                                         const Designs &designs, bool may_bring_designs);
 
-// `licenses` with those of `request`, and no other pool's. Fails for one that only a request can
-// bring.
+// Gives `licenses` with those of `request`. Fails if it names the licence of any other pool.
 Result<std::string> with_pool_license(std::string_view licenses,
                                       const std::optional<SlotRequest> &request);
 

@@ -55,7 +55,7 @@ std::vector<UnitScore> UnitHistory::scores(const Layout &layout, const Designs &
   const auto index_of = [&layout](const Unit &unit) {
     return static_cast<std::size_t>(layout.find_unit(unit.name) - layout.units().data());
   };
-  std::map<std::size_t, bool> may_follow_others;  // By hash, for those that need no load.
+  std::map<std::size_t, bool> may_follow_others;  // This has the hashes of reusable designs.
   std::set<std::size_t> loaded_anew;
   for (const Design &design : designs) {
     const std::size_t hash = hash_of(recorded(design));
@@ -80,12 +80,12 @@ std::vector<UnitScore> UnitHistory::scores(const Layout &layout, const Designs &
     const Model &model = layout.boards()[unit.board].model;
     if (const auto wanted = may_follow_others.find(trace.design);
         wanted != may_follow_others.end()) {
-      // Between users, its cleaning would only begin as the job starts, and nothing bounds that.
+      // With between_users, the cleaning would only begin as the job starts, and nothing bounds it.
       const bool is_for_others =
           wanted->second && model.shares_kept_designs && model.cleaning != Cleaning::between_users;
       scores[bit].holds_design = trace.uid == uid || is_for_others;
     } else if (trace.design == 0 || may_follow_others.empty()) {
-      // That saves the cleaning, which may be several loads.
+      // The user's own unit needs no cleaning, which may take several loads.
       scores[bit].holds_design = trace.uid == uid && model.cleaning == Cleaning::between_users;
     }
   }

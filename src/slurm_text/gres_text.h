@@ -21,14 +21,14 @@ struct GresItem {
 
 struct ShownGres {
   GresItem item;
-  std::string text;  // Without its remark in brackets.
-  // From a remark (IDX:...). Slurm cuts a long one short, so there may be fewer than it counts.
+  std::string text;  // This is the item without its remark in brackets.
+  // These come from a remark (IDX:...). Slurm cuts a long one short, so some may be missing.
   Bits bits;
 };
 
 std::vector<ShownGres> read_gres_list(std::string_view list);
 
-// Those that are named fpga. One without a type counts as boards.
+// Gives the items that are named fpga. One without a type counts as boards.
 std::vector<ShownGres> fpgas_in(std::string_view list);
 
 }  // namespace sfpga

@@ -12,19 +12,19 @@
 
 namespace sfpga {
 
-// For the value of sbatch's --array, such as 1,4-10:2%3. Fails for more than `most` tasks.
+// Parses the value of sbatch's --array, such as 1,4-10:2%3. Fails for more than `most` tasks.
 Result<std::vector<std::uint64_t>> parse_array_tasks(std::string_view array, std::size_t most);
 
-// Whether it has %a, or %3a for at least three digits, as Slurm's own file names can.
+// Tells whether the pattern has %a, or %3a for at least three digits, as Slurm's file names can.
 bool names_task(std::string_view pattern);
 
-// %% becomes a percent sign, and any other one stays.
+// Fills in the task's id. %% becomes a percent sign, and any other percent sign stays.
 std::string for_task(std::string_view pattern, std::uint64_t task);
 
-// The feature names in a --constraint, whatever joins them.
+// Gives the feature names in a --constraint, whatever joins them.
 Strings features_in(std::string_view constraint);
 
-// False only if a node with these features cannot satisfy it.
+// Gives false only if a node with these features cannot satisfy the constraint.
 bool may_satisfy(std::string_view constraint, const Strings &node_features);
 
 // Gives the name in one item of a list such as Licenses.

@@ -8,23 +8,23 @@
 namespace sfpga::cli {
 
 struct SlurmLine {
-  std::string place;  // FILE:LINE
+  std::string place;  // This is FILE:LINE.
   std::string text;
 };
 
 // Only plugstack.conf includes by patterns, which need match nothing.
 enum class Includes { paths, patterns };
 
-// Without comments and empty lines, and with the lines of the files that it includes.
+// Gives the lines of the file and of those that it includes, without comments and empty lines.
 Result<std::vector<SlurmLine>> read_slurm_file(const Path &file, Includes includes);
 
-// The same for a file that Slurm takes for an empty one if it is missing.
+// Reads a file that Slurm takes for an empty one if it is missing.
 Result<std::vector<SlurmLine>> read_if_there(const Path &file, Includes includes);
 
 // Slurm lets spaces stand around '=', and quotes around a value. Keys are given in lower case.
 Result<Fields> read_pairs(std::string line);
 
-// The lines of slurm.conf that have this key.
+// Gives the lines of slurm.conf that have this key.
 Result<std::vector<Fields>> lines_that_set(const std::string &key, const Path &slurm_conf);
 
 }  // namespace sfpga::cli

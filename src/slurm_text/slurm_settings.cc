@@ -10,7 +10,7 @@
 namespace sfpga {
 namespace {
 
-// The range of a VXLAN id, the widest kind of id that a channel stands for.
+// This is the highest VXLAN id, the widest kind of id that a channel stands for.
 constexpr std::uint32_t highest_channel = 0xffffff;
 
 Result<Placement> parse_placement(const std::string &value) {
@@ -66,7 +66,7 @@ Strings plugin_names(std::string_view list) {
   return names;
 }
 
-// `list` with `ours` at its end, and without the items that `is_replaced` picks.
+// Gives `list` with `ours` at its end, and without the items that `is_replaced` picks.
 template <typename Predicate>
 std::string amended(std::string_view list, const Strings &ours, Predicate is_replaced) {
   Strings items = split(list);

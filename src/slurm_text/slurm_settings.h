@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What slurm-fpga needs of Slurm's configuration.
+// Parses our settings in slurm.conf, and checks that Slurm's own are as slurm-fpga needs them.
 #pragma once
 
 #include <chrono>
@@ -12,44 +12,45 @@
 
 namespace sfpga {
 
-// Starts the reason of each job that we hold and each node that we drain.
+// This starts the reason of each job that we hold and each node that we drain.
 inline const std::string reason_prefix = "fpga: ";
 
 // The values of fpga_placement.
 enum class Placement {
-  first_fit,    // The lowest-numbered free units.
-  round_robin,  // The board, and there the units, that were given out longest ago.
+  first_fit,    // Take the lowest-numbered free units.
+  round_robin,  // Take the board, and there the units, that were given out longest ago.
   pack,         // Keep a job's regions on one board, leave whole boards whole, stay near its cores.
-  hybrid,  // As pack, but among equals take what holds the design, or else what is missed least.
-  delay,   // What holds the design before all else, and otherwise as hybrid.
+  hybrid,       // Pack, but among equals take what has the design, or else what is missed least.
+  delay,        // Take what has the design before all else, and otherwise go as hybrid.
 };
 
 struct SwitchParameters {
   Placement placement = Placement::hybrid;
-  unsigned delay_s = 30;  // How long Placement::delay lets a job wait for a cleaning.
+  unsigned delay_s = 30;  // Placement::delay lets a job wait so long for a cleaning.
   Channel first_channel = 1;
   std::chrono::seconds audit_interval{60};
 };
 
-// Refuses whatever it does not know.
+// Refuses any parameter that it does not know.
 Result<SwitchParameters> parse_switch_parameters(std::string_view text);
 
 inline constexpr std::uint32_t suggested_channel_count = 2048;
 
-// The count of the channel licence in slurm.conf's Licenses, which is the size of the pool.
+// Gives the count of the channel licence in slurm.conf's Licenses, which is the number of channels.
 Result<std::uint32_t> parse_channel_count(std::string_view licenses);
 
 // Fails unless Licenses has one for each slot of the pool.
 Status check_pool_license(std::string_view licenses, const Pool &pool);
 
-// The value that Licenses needs, with the others that it has.
+// Gives the value that Licenses needs, with the site's other licences kept.
 std::string needed_licenses(std::string_view licenses, const Pools &pools);
 
 inline const std::string select_plugin_file = "select_cons_tres.so";
 
-// The file that Slurm tries first, or empty.
+// Gives the select plugin's file that Slurm tries first, or "".
 Path first_select_plugin(const std::string &plugin_dirs);
-// Fails unless that is in a folder like `ours`, which is beside our other plugins.
+// Fails unless the first select plugin is ours, which is known by our other plugins beside its
+// folder. `ours` is the folder to suggest.
 Status check_select_comes_first(const std::string &plugin_dirs, const Path &ours);
 bool is_our_select_plugin(const Path &file);
 
@@ -91,7 +92,7 @@ Strings preemption_problems(const SlurmSettings &settings, const Config &config)
 // It takes a pass for each victim to spare all that are not in the way.
 std::size_t needed_reorder_count(const Config &config);
 
-// The entries that AccountingStorageTRES needs.
+// Gives the entries that AccountingStorageTRES needs.
 Strings accounting_tres(const Config &config);
 
 }  // namespace sfpga

@@ -16,8 +16,8 @@ namespace sfpga {
 
 enum class Numbers { whole, any };
 
-// The library would cast a fraction of any size to an integer unchecked, and copies what is nested
-// by recursion. Its parser's callback could refuse both, but makes a list take quadratic time.
+// nlohmann would cast a fraction of any size to an integer unchecked, and copies nested values by
+// recursion. Its parser's callback could refuse both, but makes a list take quadratic time.
 inline bool is_tame(const nlohmann::json &document, Numbers numbers) {
   constexpr int deepest = 32;
   std::vector<std::pair<const nlohmann::json *, int>> left{{&document, 0}};
@@ -31,7 +31,7 @@ inline bool is_tame(const nlohmann::json &document, Numbers numbers) {
   return true;
 }
 
-// Throws the library's exceptions.
+// Throws nlohmann's exceptions.
 inline nlohmann::json parse_json(std::string_view text, Numbers numbers = Numbers::whole) {
   constexpr int out_of_range = 406;
   nlohmann::json document = nlohmann::json::parse(text);
@@ -60,7 +60,7 @@ Result<T> decode_document(std::string_view what, unsigned version, std::string_v
     }
     return document.at("data").get<T>();
   } catch (const nlohmann::json::exception &problem) {
-    // Only the code: the library's text quotes the input, which may be anything.
+    // The message has only the code, since nlohmann's text quotes the input, which may be anything.
     return fail("{} is damaged (JSON error {})", what, problem.id);
   }
 }

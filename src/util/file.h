@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Descriptors and whole-file reads and writes.
+// File descriptors, whole-file reads and writes, and folders.
 #pragma once
 
 #include <sys/types.h>
@@ -37,40 +37,40 @@ class FileDescriptor {
 Result<FileDescriptor> open_file(const Path &path, int flags, mode_t mode = 0);
 Status write_all(int fd, std::string_view data);
 
-// For reading a path that a user chose. It looks before it opens: a FIFO would block, and opening a
-// device, even briefly, could disturb the job that owns it.
+// Opens a path that a user chose, for reading. It looks before it opens: a FIFO would block, and
+// opening a device, even briefly, could disturb the job that owns it.
 Result<FileDescriptor> open_regular_file(const Path &path);
 
-// For small files such as configuration and records; refuses one of more than 16 MiB.
+// Reads a small file, such as configuration or a record. Refuses one of more than 16 MiB.
 Result<std::string> read_file(const Path &path);
 
-// The same for a path that a user chose, which may be a FIFO or a device.
+// Reads a small file whose path a user chose, and refuses a FIFO or a device.
 Result<std::string> read_regular_file(const Path &path);
 // Reads on from the current offset. `name` is for messages.
 Result<std::string> read_all(int fd, const std::string &name);
 
-// A new file, open for writing, that everyone can read and nobody can change.
+// Creates a file that everyone can read, and that only this descriptor can write.
 Result<FileDescriptor> create_readable_file(const Path &path);
 
 enum class Durability { until_reboot, on_disk };
 
-// Readers see the old contents or the new, never a mixture. One writer per path at a time.
+// Readers see the old contents or the new, never a mixture. Writers of one path must take turns.
 Status replace_file(const Path &path, std::string_view contents, mode_t mode,
                     Durability durability);
 
-// Creates the directory and its parents. Those that it creates get `mode` whatever the umask is.
+// Creates the directory with `mode`, and its missing parents with 0755, whatever the umask is.
 Status make_directories(const Path &path, mode_t mode);
 
-// Nothing to remove is no failure.
+// Succeeds also if there is nothing to remove.
 Status remove_tree(const Path &path);
 
 bool path_exists(const Path &path);
-// Also for a link to one.
+// Follows a symbolic link.
 bool is_folder(const Path &path);
-// Sorted. Empty for what is no folder or cannot be read; check_listable() tells why.
+// Gives the entries in order, or none if they cannot be read. check_listable() then tells why.
 std::vector<Path> list_folder(const Path &path);
 Status check_listable(const Path &path);
-// Sorted. Only `pattern` is one, and it may be absolute.
+// Gives the matches in order. `folder` is taken literally, and `pattern` may be absolute.
 std::vector<Path> expand_glob(const Path &folder, const std::string &pattern);
 
 // Waits for an exclusive lock, which lasts as long as the descriptor.

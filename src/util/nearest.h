@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a name that does not exist may have been meant to be.
+// Finds what a misspelt name was meant to be, for "did you mean" hints.
 #pragma once
 
 #include <filesystem>
@@ -10,21 +10,19 @@
 
 namespace sfpga {
 
-// The name that is fewest typing slips away, whatever the case; or else one that is a part of
-// `typed`, or has that as a part. Empty if none is near. The time grows only with the number of
+// Gives the name that is fewest typing slips away, whatever the case, or else one that contains
+// `typed` or is a part of it. Gives "" if none is near. The time grows only with the number of
 // names.
 std::string nearest_name(std::string_view typed, const Strings &names);
 
-// For the end of a clause: " (did you mean 'NAME'?)". Empty if no name is near.
+// These two give " (did you mean 'NAME'?)" for the end of a clause, or "" if there is no name.
 std::string did_you_mean(std::string_view typed, const Strings &names);
-// The same for a name that the caller has found, or an empty one.
 std::string did_you_mean(std::string_view meant);
 
-// Some thousands at most, so that a huge folder does not hold up a message.
+// Lists at most 10,000 names, so that a huge folder does not delay a message.
 Strings some_names_in(const std::filesystem::path &folder);
 
-// `path` with the nearest name in place of its first part that is missing. Empty unless that
-// exists.
+// Puts the nearest name in place of the missing part of `path`. Gives "" unless the result exists.
 std::filesystem::path nearest_path(const std::filesystem::path &path);
 
 template <typename Map>

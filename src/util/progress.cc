@@ -17,13 +17,13 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view wipe_line = "\r\x1b[K";
 
-// A line that wraps could not be wiped.
+// The line must fit the terminal, since one that wraps could not be wiped.
 std::size_t usable_columns() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col - 1U : 79;
 }
 
-// A terminal that is not this session's own, as in salloc's step, has no say in that.
+// On a terminal that is not this session's own, as in salloc's step, this gives false.
 bool is_in_background() {
   const pid_t foreground = tcgetpgrp(STDERR_FILENO);
   return foreground > 0 && foreground != getpgrp();

@@ -17,14 +17,13 @@ class Progress {
   std::jthread thread_;
 };
 
-// Gives what `work` gives.
 template <typename Work>
 auto with_progress(const std::string &doing, Work work) {
   const Progress progress(doing);
   return work();
 }
 
-// Whether it is a terminal that takes escape sequences.
+// Tells whether `fd` is a terminal that takes escape sequences.
 bool is_able_terminal(int fd);
 
 }  // namespace sfpga

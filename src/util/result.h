@@ -13,13 +13,13 @@
 
 namespace sfpga {
 
-// For the few callers that act on more than the text.
+// Why something has failed, for the few callers that need more than the message.
 enum class Cause {
   unspecified,
   timeout,
-  node,       // No mistake of the job's, which may well run elsewhere or later.
-  no_agent,   // Likewise: sfpgad is not running, or answers nothing.
-  hung_load,  // Likewise, unless it is the design that hangs boards.
+  node,       // The node is at fault, so the job may well run elsewhere or later.
+  no_agent,   // The node is at fault: sfpgad is not running, or answers nothing.
+  hung_load,  // A load has hung. The node is at fault, unless the design hangs boards.
   refused,    // The hardware did not take a design that passed every check. Either may be at fault.
 };
 
@@ -27,7 +27,7 @@ enum class Cause {
 struct Error {
   std::string message;
   Cause cause = Cause::unspecified;
-  std::string unit = {};  // Or the slot, if its load has failed.
+  std::string unit = {};  // This names the unit or slot whose load has failed, if any.
 };
 
 template <typename T>
@@ -40,7 +40,7 @@ Failure fail(fmt::format_string<Args...> format, Args &&...args) {
   return Failure(Error{fmt::format(format, std::forward<Args>(args)...)});
 }
 
-// As fail(), followed by the text for errno.
+// Fails like fail(), and appends the text for errno.
 template <typename... Args>
 Failure fail_errno(fmt::format_string<Args...> format, Args &&...args) {
   const std::error_code code(errno, std::generic_category());
@@ -72,7 +72,7 @@ T take_value(Result<T> &result) {
 
 }  // namespace sfpga
 
-// The value of a Result; on failure, returns that failure from the enclosing function.
+// Gives the value of a Result, or returns its failure from the enclosing function.
 #define TRY(...)                                                             \
   __extension__({                                                            \
     auto try_result = (__VA_ARGS__);                                         \

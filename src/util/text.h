@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Small string helpers.
+// Small helpers for strings and vectors.
 #pragma once
 
 #include <algorithm>
@@ -20,26 +20,25 @@ Strings split(std::string_view text, std::string_view separators = ",");
 std::string join(const Strings &parts, std::string_view separator = ",");
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
-// Without the white space at either end.
 std::string trimmed(std::string_view text);
 
-// Lower-case hex digits and nothing else.
+// Accepts lower-case hex digits and nothing else.
 bool is_hex(std::string_view text);
 
-// For exec: pointers into `words`, and a null one.
+// Gives an argv for exec: pointers into `words`, and then a null one.
 std::vector<char *> argument_vector(Strings &words);
 
-// Decimal digits and nothing else.
+// Accepts decimal digits and nothing else.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 
-// Untrusted text made safe for a message: in quotes, on one line, and of bounded length.
+// Makes untrusted text safe for a message: in quotes, on one line, and of bounded length.
 std::string quote(std::string_view text);
 
-// With '?' for each byte that is not printable ASCII.
+// Puts '?' in place of each byte that is not printable ASCII.
 std::string printable(std::string_view text);
 
-// With \xNN for each control character, so that it can neither forge a line of a log nor drive a
-// terminal.
+// Writes each control character as \xNN, so that the text can neither forge a line of a log nor
+// drive a terminal.
 std::string on_one_line(std::string_view text);
 
 // Replaces each {NAME} that `fields` has. What it puts in is not looked at again.
@@ -49,7 +48,7 @@ std::string fill_in(std::string_view text, const Fields &fields);
 // Gives the same in every program and release, so the result may be stored.
 std::uint64_t fnv1a_hash(std::string_view text);
 
-// "1 board", "2 boards".
+// Gives "1 board" or "2 boards".
 std::string counted(std::uint64_t count, std::string_view noun);
 
 template <typename T>

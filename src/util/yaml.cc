@@ -50,7 +50,7 @@ class Parser {
   }
 
  private:
-  // What looks like a space in an editor. A no-break space upsets the parser only lines later.
+  // Looks for what an editor shows as a space. A no-break space upsets the parser only lines later.
   std::string unseen_cause(std::size_t problem_line) const {
     const Strings lines = split(text_, "\n");
     for (std::size_t line = 0; line <= problem_line && line < lines.size(); ++line) {

@@ -22,7 +22,7 @@ class YamlNode {
   // `file` is only a label for messages.
   static Result<YamlNode> parse(const std::string &file, const std::string &text);
 
-  // The key that this node is the value of, in a map.
+  // Gives the key under which a map has this value.
   const std::string &key() const { return key_; }
   bool is_list() const;
   bool is_map() const;
@@ -30,22 +30,21 @@ class YamlNode {
   Result<std::string> text() const;
   Result<unsigned> number(unsigned least, unsigned most) const;
   Result<bool> boolean() const;
-  // For a value that is `none`, a number or a path. Fails for a misspelt `none`.
+  // Tells `none` from a number or a path. Fails for a misspelt `none`.
   Result<bool> is_none() const;
-  // Without a comma, since such paths reach jobs in comma-separated variables.
+  // Refuses a comma, since such paths reach jobs in comma-separated variables.
   Result<std::string> absolute_path() const;
   Result<std::vector<YamlNode>> list() const;
   // A single value counts as a list of one.
   Result<std::vector<YamlNode>> one_or_list() const;
-  // One name, a list of them, or several with commas between, as in slurm.conf.
+  // Takes one name, a list of them, or several with commas between, as slurm.conf does.
   Result<Strings> names() const;
-  // A map whose keys the user chooses, with merge keys (<<) applied.
+  // Reads a map whose keys the user chooses, with merge keys (<<) applied.
   Result<std::vector<YamlNode>> entries() const;
-  // A map in which any other key is a mistake.
+  // Reads a map in which any other key is a mistake.
   Result<YamlMap> map(const Strings &known_keys) const;
 
-  // For a root, before its keys are checked: a newer file is likely to have keys that we do not
-  // know.
+  // Call this on the root before map(), since a newer file may have keys that we do not know.
   Status check_version(unsigned version) const;
 
   Failure mistake(std::string_view what) const;
@@ -61,7 +60,7 @@ class YamlNode {
   const yaml_node_s *node_ = nullptr;
   std::string key_;
   std::string path_;
-  std::shared_ptr<const Strings> outer_keys_;  // Those of the nearest map() around this node.
+  std::shared_ptr<const Strings> outer_keys_;  // The nearest map() around this one knows these.
   std::size_t line_ = 1;
 };
 
@@ -78,10 +77,9 @@ class YamlMap {
   std::vector<YamlNode> entries_;
 };
 
-// A program's path, or a list of that and its arguments, in which only `fields` may stand in
-// braces.
+// Reads a program's path, or a list of that and its arguments. Only `fields` may stand in braces.
 Result<Strings> read_program(const YamlNode &node, const Strings &fields);
-// The texts under `settings`, which a site's program is given.
+// Reads the map under `settings`, which is passed on to a site's program.
 Result<Fields> read_program_settings(const YamlMap &map);
 // Fails if `text`, which is that of `node`, has a {field} that is not among these.
 Status check_fields(const YamlNode &node, const std::string &text, const Strings &fields);
