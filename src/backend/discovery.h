@@ -16,12 +16,6 @@ struct FoundBoard {
 
 using FoundBoards = std::vector<FoundBoard>;
 
-// An entry that a back end goes on to fill in.
-FoundBoard found_board(const std::string &backend, const std::string &model_name,
-                       const std::string &address, const HostDirs &host);
-// Probes it, and takes its shell from that.
-void complete_by_probe(FoundBoard &found, const std::string &node = "");
-
 // Every board that sysfs shows. One that cannot be read has its own error, and hides no other.
 FoundBoards discover_boards(const HostDirs &host);
 
@@ -40,6 +34,12 @@ template <typename Kind>
 std::unique_ptr<Backend> make_as(BoardContext context) {
   return std::make_unique<Kind>(std::move(context));
 }
+
+// An entry that a back end goes on to fill in.
+FoundBoard found_board(const std::string &backend, const std::string &model_name,
+                       const std::string &address, const HostDirs &host);
+// Probes it, and takes its shell from that.
+void complete_by_probe(FoundBoard &found, const std::string &node = "");
 
 #define DECLARE_IMPLEMENTATION(backend) \
   namespace backend {                   \

@@ -25,7 +25,7 @@ std::vector<Path> usb_devices_named(const HostDirs &host, const std::string &ent
   return devices;
 }
 
-Result<DeviceNodes> nodes_named(const HostDirs &host, const std::string &entry) {
+Result<DeviceNodes> device_nodes_named(const HostDirs &host, const std::string &entry) {
   if (entry.starts_with('/')) {
     DeviceNodes nodes;
     for (const Path &path : expand_glob("/", entry))
@@ -81,7 +81,7 @@ bool reports_fatal_errors(const std::string &config) {
 ExtraDevices find_extra_devices(const HostDirs &host, const Strings &entries) {
   ExtraDevices extra;
   for (const std::string &entry : entries) {
-    const Result<DeviceNodes> nodes = within(quote(entry), nodes_named(host, entry));
+    const Result<DeviceNodes> nodes = within(quote(entry), device_nodes_named(host, entry));
     if (!nodes) extra.missing.push_back(nodes.error().message);
     for (const DeviceNode &node : nodes.value_or(DeviceNodes{})) {
       if (!contains(paths_of(extra.nodes), node.path)) extra.nodes.push_back(node);

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "bitstream/bundle.h"
-#include "bitstream/digest.h"
 
 namespace sfpga {
 namespace {
@@ -26,8 +25,8 @@ Status check_suits(const Model &model, Purpose purpose, const Load &load) {
   if (purpose == Purpose::scrub)
     return make_backend({"", {"", "", model}, {}})->check_scrub_design(identity);
   // On Versal every image that Linux can load counts as partial.
-  if (purpose == Purpose::blank && can.has_loadable_shell && !can.shell_is_partial &&
-      load.part == whole_board && identity.facts.extent == image_extent::partial &&
+  if (can.has_loadable_shell && !can.shell_is_partial && load.part == whole_board &&
+      identity.facts.extent == image_extent::partial &&
       identity.facts.format != image_format::pdi) {
     return fail("it is a partial image, and would leave the rest of the board as it is");
   }

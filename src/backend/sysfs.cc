@@ -21,7 +21,7 @@ Failure odd_value(const Path &attribute, const std::string &text, std::string_vi
 }
 
 // The kernel's own word, or else the folder's name, where '!' stands for '/'.
-std::string node_name(const Path &device_dir) {
+std::string device_name(const Path &device_dir) {
   for (const std::string &line : split(find(device_dir / "uevent").value_or(""), "\n")) {
     if (line.starts_with("DEVNAME=")) return line.substr(line.find('=') + 1);
   }
@@ -101,7 +101,7 @@ Result<DeviceNodes> device_nodes_under(const Path &folder, const Path &dev_dir) 
   DeviceNodes nodes;
   if (folder.filename() == "block" || link_name(folder / "subsystem") == "block") return nodes;
   if (path_exists(folder / "dev") && !is_folder(folder / "dev")) {
-    nodes.push_back(TRY(device_node(folder, dev_dir, node_name(folder))));
+    nodes.push_back(TRY(device_node(folder, dev_dir, device_name(folder))));
   }
   for (const Path &entry : list_folder(folder)) {
     std::error_code gone;

@@ -15,16 +15,16 @@ bool is_bundle(const Path &path);
 // The images that the absolute `path` stands for, with where they belong. None is opened.
 Result<Images> list_images(const Path &path);
 
+enum class Hashing { no, yes };
+
+// The same, each with its facts and, if wanted, its digest.
+Result<Images> read_images(const Path &path, Hashing hashing);
+
 // Whether `path` is a bundle that has `reusable: true`.
 Result<bool> says_reusable(const Path &path);
 
 // For a file that is missing, the failure names the nearest one.
 Result<FileDescriptor> open_design_file(const Path &path);
-
-enum class Hashing { no, yes };
-
-// The same, each with its facts and, if wanted, its digest.
-Result<Images> read_images(const Path &path, Hashing hashing);
 
 // Sets `overlay_sha256`, if it has an overlay.
 Status hash_overlay(Image &image);

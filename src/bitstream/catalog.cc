@@ -96,7 +96,7 @@ Strings Catalog::names() const {
 }
 
 Result<std::vector<CatalogEntry>> Catalog::versions(const std::string &name) const {
-  const Path dir = shelf_of(name).dir;
+  const Path dir = location_of(name).dir;
   std::vector<CatalogEntry> entries;
   if (listed_.contains(name)) {
     Design &design = entries.emplace_back().design;
@@ -112,7 +112,7 @@ Result<std::vector<CatalogEntry>> Catalog::versions(const std::string &name) con
 }
 
 Result<Design> Catalog::find(const std::string &name, const std::string &version) const {
-  const Path dir = shelf_of(name).dir;
+  const Path dir = location_of(name).dir;
   if (!version.empty()) {
     if (!is_folder(dir / name / version)) return lacks(name, version);
     return TRY(read_entry(name, version)).design;
@@ -131,8 +131,8 @@ Result<Design> Catalog::find(const std::string &name, const std::string &version
 
 Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, const Path &source,
                                   const std::string &description, bool is_reusable) const {
-  const Shelf shelf = shelf_of(name);
-  const Path &dir = shelf.dir;
+  const Location location = location_of(name);
+  const Path &dir = location.dir;
   if (has_control_character(description)) return fail("the description must be one line of text");
   CatalogEntry entry{{}, time(nullptr), 1, description};
   entry.design.images = TRY(read_images(source, Hashing::yes));
@@ -162,7 +162,7 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
   }
 
   const Path draft = dir / draft_name;
-  const mode_t mode = shelf.mode();
+  const mode_t mode = location.mode();
   Status added =
       write_entry(draft, mode, entry).and_then([&] { return make_directories(dir / name, mode); });
   if (added && rename(draft.c_str(), (dir / name / version).c_str()) != 0) {
@@ -174,7 +174,7 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
 }
 
 Status Catalog::remove(const std::string &name, const std::string &version) const {
-  const Path dir = shelf_of(name).dir;
+  const Path dir = location_of(name).dir;
   const FileDescriptor lock = TRY(lock_for_change(name));
   const Strings present = plain_names_in(dir / name);
   if (version.empty() && present.size() > 1) {
@@ -200,25 +200,25 @@ std::optional<GroupPart> Catalog::part_of(const std::string &name) const {
 }
 
 Result<FileDescriptor> Catalog::open(const std::string &name, const Path &file) const {
-  return shelf_of(name).open(file);
+  return location_of(name).open(file);
 }
 
-Catalog::Shelf Catalog::shelf_of(const std::string &name) const {
+Catalog::Location Catalog::location_of(const std::string &name) const {
   const auto part = part_of(name);
   return {part ? part->dir : dir_, part};
 }
 
 Result<CatalogEntry> Catalog::read_entry(const std::string &name,
                                          const std::string &version) const {
-  const Shelf shelf = shelf_of(name);
-  const Path folder = shelf.dir / name / version;
+  const Location location = location_of(name);
+  const Path folder = location.dir / name / version;
   const Path file = folder / entry_file_name;
   // The images are checked against the digests in this file, so it alone must be its owner's.
-  if (!shelf.part) TRY(check_trusted(file));
-  const std::string text = TRY(read_all(TRY(shelf.open(file)).get(), quote(file.native())));
+  if (!location.part) TRY(check_trusted(file));
+  const std::string text = TRY(read_all(TRY(location.open(file)).get(), quote(file.native())));
   auto entry = TRY(decode_document<CatalogEntry>(file.native(), entry_version, text));
   Design &design = entry.design;
-  design.is_from_group = shelf.part.has_value();
+  design.is_from_group = location.part.has_value();
   if (design.catalog_name != name || design.version != version || design.images.empty() ||
       !check_well_formed({design}) || !std::ranges::all_of(design.images, is_inside_entry) ||
       has_control_character(entry.description)) {
@@ -232,13 +232,13 @@ Result<CatalogEntry> Catalog::read_entry(const std::string &name,
 }
 
 Result<FileDescriptor> Catalog::lock_for_change(const std::string &name) const {
-  const Shelf shelf = shelf_of(name);
-  const auto &[dir, part] = shelf;
+  const Location location = location_of(name);
+  const auto &[dir, part] = location;
   if (listed_.contains(name)) return fail("{} is listed in fpga.yaml; change it there", name);
   if (part && (geteuid() == 0 || access(dir.c_str(), W_OK) != 0))
     return fail("{} belongs to the group {}, and only its members can change it", name,
                 part->group_name());
-  TRY(make_directories(dir, shelf.mode()));
+  TRY(make_directories(dir, location.mode()));
   FileDescriptor lock = TRY(open_file(dir / ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
   if (part) fchmod(lock.get(), 0660);  // Whatever the umask of the member who made it.
   if (flock(lock.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", dir.native());
@@ -247,7 +247,7 @@ Result<FileDescriptor> Catalog::lock_for_change(const std::string &name) const {
 }
 
 Failure Catalog::lacks(const std::string &name, const std::string &version) const {
-  const Path dir = shelf_of(name).dir;
+  const Path dir = location_of(name).dir;
   const Strings present = plain_names_in(dir / name);
   const std::string hint = listed_.contains(name)
                                ? fmt::format("; {} has no versions, so name it without one", name)

@@ -44,7 +44,7 @@ class Catalog {
 
  private:
   // Where a name's folder is, and whose.
-  struct Shelf {
+  struct Location {
     Path dir;
     std::optional<GroupPart> part;
 
@@ -54,7 +54,7 @@ class Catalog {
     }
   };
 
-  Shelf shelf_of(const std::string &name) const;
+  Location location_of(const std::string &name) const;
   Result<CatalogEntry> read_entry(const std::string &name, const std::string &version) const;
   Result<FileDescriptor> lock_for_change(const std::string &name) const;
   Failure lacks(const std::string &name, const std::string &version) const;

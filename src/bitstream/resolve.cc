@@ -128,7 +128,7 @@ class Resolver {
                   quote(word), where(), quote(std::filesystem::absolute(word, code).native()))
             : "";
     if (job_.binding == Binding::at_start) {
-      if (warning_.empty()) warning_ = is_only_here ? mistake : doubt_about(word, names);
+      if (warning_.empty()) warning_ = is_only_here ? mistake : warning_about(word, names);
       return {};
     }
     if (is_only_here) return fail("{}", mistake);
@@ -142,7 +142,7 @@ class Resolver {
   }
 
   // A file that is yet to be built has an extension, and may well be named after a design.
-  static std::string doubt_about(const std::string &word, const Strings &names) {
+  static std::string warning_about(const std::string &word, const Strings &names) {
     const std::string hint = contains(word, '.') ? "" : did_you_mean(word, names);
     if (hint.empty()) return "";
     return fmt::format(

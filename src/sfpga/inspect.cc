@@ -2,7 +2,6 @@
 // sfpga inspect: what a file or a bundle is.
 #include "bitstream/bundle.h"
 #include "bitstream/catalog.h"
-#include "bitstream/digest.h"
 #include "bitstream/identify.h"
 #include "bitstream/resolve.h"
 #include "sfpga/commands.h"
@@ -37,7 +36,7 @@ Result<Json> inspect_image(Image &image) {
       {"name", text_or_null(identity.name)},
       {"part", text_or_null(facts.part.empty() ? part_of_idcode(facts.idcode) : facts.part)},
       {"idcode", text_or_null(facts.idcode)},
-      {"platform", text_or_null(identity.facts.platform)},
+      {"platform", text_or_null(facts.platform)},
       {"interfaces", facts.shells},
       {"extent", text_or_null(facts.extent)},
       {"first_frame", text_or_null(facts.first_frame)},

@@ -11,14 +11,14 @@
 namespace sfpga::cli {
 
 using Json = nlohmann::ordered_json;
+using Painter =
+    std::function<std::string(std::size_t row, std::size_t column, const std::string &cell)>;
 
 // Adds the format version.
 void print_json(const Json &report);
 // A line each.
 void print_links(bool as_json, const Strings &links, std::size_t omitted);
 // The first row is the heading. An empty cell prints as "-".
-using Painter =
-    std::function<std::string(std::size_t row, std::size_t column, const std::string &cell)>;
 void print_table(const std::vector<Strings> &rows, const Painter &paint = {});
 // As RFC 4180 has it, but with Unix's line ends.
 void print_csv(const std::vector<Strings> &rows);

@@ -37,7 +37,7 @@ auto ask_program(const BoardContext &board, const std::string &name, Json reques
   }
 }
 
-Result<DeviceNodes> listed_nodes(const Json &object, const char *key) {
+Result<DeviceNodes> listed_devices(const Json &object, const char *key) {
   DeviceNodes nodes;
   for (const std::string &path : member<Strings>(object, key)) {
     if (!path.starts_with('/') || contains(path, ',')) {
@@ -55,14 +55,14 @@ Result<DeviceNodes> read_part(const Json &object, Part part, BoardState &state) 
   for (const std::string &text : member<Strings>(object, "faults")) {
     state.faults.push_back({part, quote(text)});
   }
-  return listed_nodes(object, "devices");
+  return listed_devices(object, "devices");
 }
 
 Result<BoardState> read_probe(const Json &reply, const BoardContext &board) {
   const std::size_t region_count = board.board.model.region_types.size();
   BoardState state;
   state.devices.whole = TRY(read_part(reply, whole_board, state));
-  state.devices.management = TRY(listed_nodes(reply, "management"));
+  state.devices.management = TRY(listed_devices(reply, "management"));
   const auto regions = member<std::vector<Json>>(reply, "regions");
   // Nobody needs the devices of a pool's slots from here.
   if (regions.size() != region_count && (board.pool.empty() || !regions.empty())) {

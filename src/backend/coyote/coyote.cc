@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Cards that run the Coyote shell. A vFPGA is a region.
-
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <array>
 #include <bit>
 #include <set>
 
-#include "backend/coyote/reconfiguration.h"
 #include "backend/discovery.h"
 #include "backend/sysfs.h"
 
@@ -43,7 +44,7 @@ Result<std::uint64_t> card_number(const HostDirs &host, const std::string &addre
 }
 
 struct Shell {
-  std::string node_prefix;
+  std::string device_prefix;
   std::string id;
   Part regions = 0;
   bool can_load_regions = false;
@@ -89,6 +90,85 @@ Status check_is_closed(const DeviceNode &node) {
   return {};
 }
 
+constexpr unsigned long allocate_request = 0x40085001;
+constexpr unsigned long free_request = 0x40085002;
+constexpr unsigned long load_region_request = 0x40085003;
+constexpr unsigned long load_shell_request = 0x40085004;
+constexpr off_t buffer_page = 0x100;
+
+// Any result but 0 is a failure, and not every failure sets errno.
+Status call(int device, unsigned long request, std::initializer_list<std::uint64_t> values,
+            std::string_view what) {
+  std::array<std::uint64_t, 32> arguments{};
+  std::ranges::copy(values, arguments.begin());
+  errno = EIO;
+  if (ioctl(device, request, arguments.data()) != 0)
+    return fail_errno("the driver cannot {}", what);
+  return {};
+}
+
+// Memory of the driver's, from which the card fetches the image.
+class Buffer {
+ public:
+  Buffer(int device, std::uint64_t id, std::size_t huge_page)
+      : device_(device), id_(id), huge_page_(huge_page) {}
+  Buffer(const Buffer &) = delete;
+  Buffer &operator=(const Buffer &) = delete;
+  ~Buffer() {
+    if (mapping_ == MAP_FAILED) return;
+    munmap(mapping_, mapped_size_);
+    static_cast<void>(call(device_, free_request, {address(), process(), id_}, "free memory"));
+  }
+
+  Status allocate(std::uint64_t size) {
+    const std::uint64_t pages = (size + huge_page_ - 1) / huge_page_;
+    TRY(call(device_, allocate_request, {pages, process(), id_}, "allocate memory for it"));
+    mapped_size_ = (pages + 1) * huge_page_;
+    mapping_ = mmap(nullptr, mapped_size_, PROT_READ | PROT_WRITE, MAP_SHARED, device_,
+                    buffer_page * getpagesize());
+    if (mapping_ == MAP_FAILED) return fail_errno("cannot map the driver's memory");
+    return {};
+  }
+
+  // The driver puts its pages at the first huge page within the mapping.
+  char *data() const {
+    const std::size_t excess = reinterpret_cast<std::uintptr_t>(mapping_) % huge_page_;
+    return static_cast<char *>(mapping_) + (huge_page_ - excess) % huge_page_;
+  }
+  std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(data()); }
+  static std::uint64_t process() { return static_cast<std::uint64_t>(getpid()); }
+
+ private:
+  int device_;
+  std::uint64_t id_;
+  std::size_t huge_page_;
+  void *mapping_ = MAP_FAILED;
+  std::size_t mapped_size_ = 0;
+};
+
+// Loads a vFPGA, or for the whole board the shell. The driver checks nothing, and can hang.
+Status reconfigure(const Path &device, Part part, const OpenImage &image, std::size_t huge_page) {
+  const FileDescriptor file = TRY(open_file(device, O_RDWR | O_SYNC));
+  // The buffer's id is ours to choose. One version of the driver takes it for the region's number
+  // when it reconnects the region, so they are the same.
+  const auto id = static_cast<std::uint64_t>(std::max(part, 0));
+  const std::uint64_t size = image.identity.payload_size;
+  Buffer buffer(file.get(), id, huge_page);
+  TRY(buffer.allocate(size));
+  char *next = buffer.data();
+  TRY(read_payload(image, WordOrder::swapped, [&next](std::string_view block) {
+    next = std::ranges::copy(block, next).out;
+    return Status{};
+  }));
+  Status loaded = call(file.get(), part == whole_board ? load_shell_request : load_region_request,
+                       {buffer.address(), size, Buffer::process(), id, id}, "load it");
+  if (loaded || part != whole_board) return loaded;
+  return fail(
+      "{}; if the card's shell was built with EN_SHELL_PBLOCK=0, give the model "
+      "'coyote: {{fixed_shell: true}}'",
+      loaded.error().message);
+}
+
 class Coyote : public Backend {
  public:
   using Backend::Backend;
@@ -99,9 +179,9 @@ class Coyote : public Backend {
     const Shell shell = TRY(read_shell(model().host, board().address));
     BoardState state;
     BoardDevices &devices = state.devices = unprobed(board());
-    devices.management = {TRY(reconfiguration_node(shell))};
+    devices.management = {TRY(reconfiguration_device(shell))};
     for (Part region = 0; region < shell.regions; ++region) {
-      const DeviceNode node = TRY(region_node(shell, region));
+      const DeviceNode node = TRY(region_device(shell, region));
       const auto index = static_cast<std::size_t>(region);
       (index < devices.regions.size() ? devices.regions[index] : devices.whole).push_back(node);
     }
@@ -120,7 +200,7 @@ class Coyote : public Backend {
       return fail("its shell was built without EN_PR, so its vFPGAs cannot be loaded");
     }
     TRY(check_is_unused(shell, part));
-    return coyote::reconfigure(TRY(reconfiguration_node(shell)).path, part, image, shell.huge_page);
+    return reconfigure(TRY(reconfiguration_device(shell)).path, part, image, shell.huge_page);
   }
 
   Status vacate() override {
@@ -132,23 +212,23 @@ class Coyote : public Backend {
   // The driver would free or reload a vFPGA under the program that uses it.
   Status check_is_unused(const Shell &shell, Part part) const {
     for (Part region = 0; region < shell.regions; ++region) {
-      if (parts_overlap(part, region)) TRY(check_is_closed(TRY(region_node(shell, region))));
+      if (parts_overlap(part, region)) TRY(check_is_closed(TRY(region_device(shell, region))));
     }
     return {};
   }
 
   // These nodes have no parent device, only a class.
-  Result<DeviceNode> class_node(const std::string &class_name, const std::string &name) const {
+  Result<DeviceNode> class_device(const std::string &class_name, const std::string &name) const {
     const HostDirs &host = model().host;
     return sysfs::device_node(Path(host.sysfs) / "class" / class_name / name, host.dev, name);
   }
 
-  Result<DeviceNode> reconfiguration_node(const Shell &shell) const {
-    return class_node(shell.node_prefix + "_reconfig", shell.node_prefix + "_reconfig");
+  Result<DeviceNode> reconfiguration_device(const Shell &shell) const {
+    return class_device(shell.device_prefix + "_reconfig", shell.device_prefix + "_reconfig");
   }
 
-  Result<DeviceNode> region_node(const Shell &shell, Part region) const {
-    return class_node(shell.node_prefix, fmt::format("{}_v{}", shell.node_prefix, region));
+  Result<DeviceNode> region_device(const Shell &shell, Part region) const {
+    return class_device(shell.device_prefix, fmt::format("{}_v{}", shell.device_prefix, region));
   }
 };
 

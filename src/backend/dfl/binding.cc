@@ -53,7 +53,7 @@ Status check_is_closed(const HostDirs &host, const Path &function) {
   for (const Path &folder : folders) {
     // Without its driver a device has none of these files, and cannot be open.
     if (path_exists(folder / "id") || path_exists(folder / "ports_num"))
-      TRY(hold(host.dev / folder.filename()));
+      TRY(open_exclusively(host.dev / folder.filename()));
   }
   return {};
 }
@@ -63,7 +63,7 @@ Status check_is_closed(const HostDirs &host, const Path &function) {
 Status release_ports(const HostDirs &host, const Path &function, const std::set<Part> &ports) {
   const Path folder = engine_folder(function);
   if (ports.empty() || !path_exists(folder / "ports_num")) return {};
-  const FileDescriptor engine = TRY(hold(host.dev / folder.filename()));
+  const FileDescriptor engine = TRY(open_exclusively(host.dev / folder.filename()));
   for (int port : ports) {
     // A card that reads all ones gives ids which the driver does not know.
     if (ioctl(engine.get(), DFL_FPGA_FME_PORT_RELEASE, &port) == 0 || errno == EINVAL) continue;
@@ -105,7 +105,7 @@ Status arrange(const HostDirs &host, const Path &function, const Arrangement &ar
 }  // namespace
 
 // Any program that lists FPGAs opens each port for a moment, hence the retries.
-Result<FileDescriptor> hold(const Path &node) {
+Result<FileDescriptor> open_exclusively(const Path &node) {
   for (int tries_left = 20;; --tries_left) {
     FileDescriptor held(open(node.c_str(), O_RDWR | O_EXCL | O_CLOEXEC));
     if (held) return held;

@@ -24,7 +24,7 @@ Result<DeviceNodes> vfio_devices(const HostDirs &host, const Path &function) {
 
 // Flash, the board controller and the user clock hang below the engine and the ports.
 Result<DeviceNodes> management_devices(const Card &card, const HostDirs &host) {
-  DeviceNodes nodes{card.fme_node};
+  DeviceNodes nodes{card.fme_device};
   std::vector<Path> owners{card.fme};
   for (const auto &[id, port] : card.ports) owners.push_back(port.dir);
   for (const Path &owner : owners) {
@@ -83,7 +83,7 @@ Result<Card> read_card(const HostDirs &host, const std::string &address) {
     if (!sysfs::has_driver(host, function, "dfl-pci")) return fail("dfl-pci is not bound to it");
     return fail("it has no DFL management engine");
   }
-  card.fme_node = TRY(sysfs::device_node(card.fme, host.dev, card.fme.filename()));
+  card.fme_device = TRY(sysfs::device_node(card.fme, host.dev, card.fme.filename()));
   card.other_functions = sysfs::related_functions(host, function);
 
   std::vector<Path> functions = card.other_functions;

@@ -14,7 +14,7 @@ struct Port {
 
 struct Card {
   Path fme;  // The management engine, which loads the ports.
-  DeviceNode fme_node;
+  DeviceNode fme_device;
   std::map<Part, Port> ports;  // By the id that the engine knows them by.
   std::vector<Path> other_functions;
   std::string error;  // Why its registers cannot be read. Its ports are then merely counted.
@@ -37,7 +37,7 @@ Result<std::vector<Path>> memory_clear_files(const Card &card);
 std::string load_status(const Card &card);
 
 // Opens it with O_EXCL, which fails while any process has it open or mapped, root's too.
-Result<FileDescriptor> hold(const Path &node);
+Result<FileDescriptor> open_exclusively(const Path &node);
 
 // After this none of the card's ports is open, and its function must be removed or unbound.
 Status vacate(const BoardContext &board);

@@ -5,7 +5,6 @@
 #include <linux/fpga-dfl.h>
 #include <sys/ioctl.h>
 
-#include "backend/backend.h"
 #include "backend/dfl/card.h"
 #include "backend/dfl/faults.h"
 #include "backend/dfl/record.h"
@@ -123,8 +122,8 @@ class Dfl : public Backend {
       if (!parts_overlap(part, id)) continue;
       TRY(set_clock(port, image.identity));
       // The kernel would reload a port under a program that has it open.
-      const FileDescriptor held = TRY(dfl::hold(port.node.path));
-      const FileDescriptor engine = TRY(open_file(found.fme_node.path, O_RDWR));
+      const FileDescriptor held = TRY(dfl::open_exclusively(port.node.path));
+      const FileDescriptor engine = TRY(open_file(found.fme_device.path, O_RDWR));
       TRY(around(id, port, [&, id = id] { return reconfigure(found, engine, id, payload); }));
     }
     return {};
@@ -161,7 +160,8 @@ class Dfl : public Backend {
   // A load leaves the last design's clock in place. Setting it needs tables that only OPAE has.
   Status set_clock(const dfl::Port &port, const Identity &identity) const {
     if (!wants_clock(identity) || settings_.userclk.empty()) return {};
-    TRY(dfl::hold(port.node.path));  // Only to see that it is free, since userclk opens it too.
+    TRY(dfl::open_exclusively(
+        port.node.path));  // Only to see that it is free, since userclk opens it too.
     // The fast clock is always twice the slow one, and userclk refuses a pair that is not.
     const bool has_low = identity.clock_low_mhz > 0;
     const ProgramOutput result = TRY(

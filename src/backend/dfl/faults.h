@@ -14,8 +14,6 @@ std::string why_held_in_reset(const BoardContext &board, Part id, const Port &po
 // Likewise, why its clock is stopped.
 std::string why_stopped(Part id, const Port &port);
 
-// Whether the log tells of one for this port since the last forget_missed_resets().
-bool has_missed_reset(const BoardContext &board, const Port &port);
 // For when the driver has let go of the card's ports.
 Status forget_missed_resets(const BoardContext &board);
 

@@ -3,4 +3,4 @@ backends += dfl
 libdescriptions_la_SOURCES += src/backend/dfl/description.cc
 libbackend_la_SOURCES += \
 	src/backend/dfl/binding.cc src/backend/dfl/card.cc src/backend/dfl/dfl.cc \
-	src/backend/dfl/faults.cc src/backend/dfl/missed_resets.cc src/backend/dfl/record.cc
+	src/backend/dfl/faults.cc src/backend/dfl/record.cc

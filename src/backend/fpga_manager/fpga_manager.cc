@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "backend/backend.h"
 #include "backend/discovery.h"
 #include "backend/fpga_manager/overlay.h"
 #include "backend/sysfs.h"
@@ -46,7 +45,7 @@ std::string manager_status(const Manager &manager) {
 }
 
 // A design's devices may come only with its overlay, so one that is absent is left out.
-Result<DeviceNodes> present_nodes(const HostDirs &host, const Strings &entries) {
+Result<DeviceNodes> present_devices(const HostDirs &host, const Strings &entries) {
   constexpr std::string_view by_name = "uio:";
   DeviceNodes nodes;
   for (const std::string &entry : entries) {
@@ -70,7 +69,7 @@ class FpgaManager : public Backend {
   DeviceNodes devices_unprobed(const Strings & /*former*/) const override {
     Strings entries = settings_.devices;
     for (const Strings &of_region : settings_.region_devices) append(entries, of_region);
-    return present_nodes(model().host, entries).value_or(DeviceNodes{});
+    return present_devices(model().host, entries).value_or(DeviceNodes{});
   }
 
   Result<BoardState> probe() override {
@@ -78,9 +77,9 @@ class FpgaManager : public Backend {
     const HostDirs &host = model().host;
     BoardState state;
     BoardDevices &devices = state.devices = unprobed(board());
-    devices.whole = TRY(present_nodes(host, settings_.devices));
+    devices.whole = TRY(present_devices(host, settings_.devices));
     for (std::size_t region = 0; region < settings_.region_devices.size(); ++region) {
-      devices.regions.at(region) = TRY(present_nodes(host, settings_.region_devices[region]));
+      devices.regions.at(region) = TRY(present_devices(host, settings_.region_devices[region]));
     }
     if (const Path misc = Path(host.sysfs) / "class/misc" / found.dir.filename(); is_folder(misc)) {
       devices.management = {TRY(sysfs::device_node(misc, host.dev, misc.filename()))};

@@ -47,9 +47,9 @@ std::vector<std::uint64_t> pages_to_check(const MemoryBank &bank, std::uint64_t 
 
 Result<Driver> Driver::open(const Path &render_node) {
   Driver driver;
-  driver.node_ = TRY(open_file(render_node, O_RDWR));
+  driver.device_ = TRY(open_file(render_node, O_RDWR));
   Version version;
-  if (ioctl(driver.node_.get(), _IOWR(drm, 0, Version), &version) != 0)
+  if (ioctl(driver.device_.get(), _IOWR(drm, 0, Version), &version) != 0)
     return fail_errno("cannot read the version of xocl");
   if (version.major != 2 || version.minor < 13) {
     return fail("xocl is of XRT {}.{}, and only XRT 2 from 2.13 on is supported", version.major,
@@ -60,7 +60,7 @@ Result<Driver> Driver::open(const Path &render_node) {
 }
 
 Status Driver::ask_for_reset() const {
-  if (ioctl(node_.get(), _IO(drm, number_of(Request::reset)), 0UL) == 0) return {};
+  if (ioctl(device_.get(), _IO(drm, number_of(Request::reset)), 0UL) == 0) return {};
   return fail_errno("xocl did not reset it");
 }
 
@@ -73,7 +73,7 @@ Status Driver::write_zeros(const MemoryBank &bank) const {
   for (const std::uint64_t address : checked) {
     std::ranges::fill(page, mark);
     TRY(transfer(Request::write, address, page));
-    if (!TRY(holds(address, page, mark)))
+    if (!TRY(reads_as(address, page, mark)))
       return fail("the card's memory at {:#x} does not keep what is written", address);
   }
   std::ranges::fill(page, 0);
@@ -83,7 +83,7 @@ Status Driver::write_zeros(const MemoryBank &bank) const {
     TRY(transfer(Request::write, bank.base + done, {block->bytes.data(), size}));
   }
   for (const std::uint64_t address : checked) {
-    if (!TRY(holds(address, page, 0)))
+    if (!TRY(reads_as(address, page, 0)))
       return fail("the card's memory at {:#x} does not read back as zeros", address);
   }
   return {};
@@ -99,12 +99,12 @@ unsigned Driver::number_of(Request request) const {
 
 Status Driver::transfer(Request request, std::uint64_t address, std::span<char> bytes) const {
   Transfer order{0, 0, address, bytes.size(), reinterpret_cast<std::uintptr_t>(bytes.data())};
-  if (ioctl(node_.get(), _IOWR(drm, number_of(request), Transfer), &order) == 0) return {};
+  if (ioctl(device_.get(), _IOWR(drm, number_of(request), Transfer), &order) == 0) return {};
   return fail_errno("cannot {} the card's memory at {:#x}",
                     request == Request::write ? "overwrite" : "read", address);
 }
 
-Result<bool> Driver::holds(std::uint64_t address, std::span<char> buffer, char value) const {
+Result<bool> Driver::reads_as(std::uint64_t address, std::span<char> buffer, char value) const {
   std::ranges::fill(buffer, static_cast<char>(~value));
   TRY(transfer(Request::read, address, buffer));
   return std::ranges::all_of(buffer, [value](char byte) { return byte == value; });

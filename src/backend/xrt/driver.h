@@ -29,9 +29,9 @@ class Driver {
 
   unsigned number_of(Request request) const;
   Status transfer(Request request, std::uint64_t address, std::span<char> bytes) const;
-  Result<bool> holds(std::uint64_t address, std::span<char> buffer, char value) const;
+  Result<bool> reads_as(std::uint64_t address, std::span<char> buffer, char value) const;
 
-  FileDescriptor node_;
+  FileDescriptor device_;
   unsigned minor_ = 0;
 };
 

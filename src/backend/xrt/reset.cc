@@ -36,8 +36,8 @@ ino_t management_inode(const Card &card) {
 // A shell with a device tree comes back, fetches that tree, and goes away a second time. Nothing
 // tells that this is to come, so the card must stay for a while.
 Status await_return(const Card &card, const Model &model, ino_t before) {
-  const auto patience = std::chrono::seconds(model.clean_timeout_s / 2);
-  const auto give_up = Clock::now() + patience;
+  const auto timeout = std::chrono::seconds(model.clean_timeout_s / 2);
+  const auto give_up = Clock::now() + timeout;
   auto since = Clock::now();
   for (ino_t last = 0;; std::this_thread::sleep_for(50ms)) {
     const ino_t now = is_offline(card) || !is_ready(card) ? 0 : user_inode(card);
@@ -46,7 +46,7 @@ Status await_return(const Card &card, const Model &model, ino_t before) {
       if (Clock::now() - since >= (has_device_tree(card) ? 2s : 100ms)) return {};
     } else if (Clock::now() >= give_up) {
       return due_to(Cause::timeout,
-                    fail("it was not back from its reset within {} s", patience.count()));
+                    fail("it was not back from its reset within {} s", timeout.count()));
     }
   }
 }

@@ -79,8 +79,8 @@ Status parse_aocx(const ByteRange &file, Identity &identity) {
   facts.format = image_format::aocx;
   facts.for_emulation = sections.contains(".acl.emulator_object.linux");
   facts.uuid = TRY(text_of_section(sections, ".acl.rand_hash"));
-  identity.facts.platform = TRY(text_of_section(sections, ".acl.board"));
-  if (!identity.facts.platform.empty()) facts.shells = {identity.facts.platform};
+  facts.platform = TRY(text_of_section(sections, ".acl.board"));
+  if (!facts.platform.empty()) facts.shells = {facts.platform};
   if (sections.contains(".acl.fpga.bin")) {
     return within("in .acl.fpga.bin", read_inner_gbs(sections.at(".acl.fpga.bin"), facts));
   }

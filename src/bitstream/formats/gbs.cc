@@ -60,7 +60,7 @@ Status parse_gbs(const ByteRange &file, Identity &identity) {
   facts.uuid =
       canonical_id(text_at(metadata, "/afu-image/accelerator-clusters/0/accelerator-type-uuid"));
   identity.name = text_at(metadata, "/afu-image/accelerator-clusters/0/name");
-  identity.facts.platform = text_at(metadata, "/platform-name");
+  facts.platform = text_at(metadata, "/platform-name");
   identity.clock_high_mhz = megahertz_at(metadata, "/afu-image/clock-frequency-high");
   identity.clock_low_mhz = megahertz_at(metadata, "/afu-image/clock-frequency-low");
   return {};

@@ -112,7 +112,7 @@ Status parse_xclbin(const ByteRange &file, Identity &identity) {
   facts.rom_timestamp = little_endian<std::uint64_t>(header, 320);
   const auto mode = little_endian<std::uint16_t>(header, 332);
   facts.for_emulation = mode >= 4 && mode <= 6;
-  identity.facts.platform = text_field(fields.substr(352, 64));
+  facts.platform = text_field(fields.substr(352, 64));
   const std::vector<unsigned char> uuid(&header[416], &header[432]);
   facts.uuid = canonical_id(fmt::format("{:02x}", fmt::join(uuid, "")));
 

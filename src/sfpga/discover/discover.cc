@@ -105,9 +105,9 @@ Json board_to_json(const FoundBoard &found) {
           {"error", text_or_null(state.devices.error)}};
 }
 
-void print_findings_as_json(const FoundBoards &boards,
-                            const std::optional<std::vector<Change>> &changes,
-                            const std::string &yaml) {
+void print_boards_as_json(const FoundBoards &boards,
+                          const std::optional<std::vector<Change>> &changes,
+                          const std::string &yaml) {
   Json report{
       {"boards", Json::array()}, {"changes", changes ? Json::array() : Json()}, {"yaml", yaml}};
   for (const FoundBoard &found : boards) report["boards"].push_back(board_to_json(found));
@@ -131,8 +131,7 @@ void print_changes(const Path &config_file, const std::vector<Change> &changes) 
 
 Result<std::string> write_yaml(const std::string &node, FoundBoards boards, const HostDirs &host,
                                const std::string &gres_conf) {
-  Takeover takeover =
-      gres_conf.empty() ? Takeover{} : TRY(take_over(TRY(read_gres_conf(gres_conf)), node, boards));
+  Takeover takeover = gres_conf.empty() ? Takeover{} : TRY(take_over(gres_conf, node, boards));
   DeviceNodes known;
   for (const FoundBoard &found : boards) {
     append(known, found.state.devices.all());
@@ -177,7 +176,7 @@ Result<int> discover(const Options &options, const std::string &sysfs,
   }
   if (boards.empty()) warn("no FPGA was found in " + host.sysfs + "; is its driver loaded?");
   if (options.json) {
-    print_findings_as_json(boards, changes, yaml);
+    print_boards_as_json(boards, changes, yaml);
   } else {
     if (changes) print_changes(options.config_file, *changes);
     fmt::print("{}", yaml);

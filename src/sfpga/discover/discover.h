@@ -4,24 +4,12 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "backend/discovery.h"
 #include "util/file.h"
 #include "util/text.h"
 
 namespace sfpga::cli {
-
-struct GresLine {
-  std::string place;      // FILE:LINE
-  std::string host_list;  // Empty for whichever node reads the file.
-  std::string name;
-  std::string type;
-  std::vector<Strings> units;  // The files of each. None for a line that only counts.
-};
-
-// With the files that it includes.
-Result<std::vector<GresLine>> read_gres_conf(const Path &file);
 
 struct Takeover {
   std::string default_type;  // Empty to leave it out.
@@ -30,8 +18,7 @@ struct Takeover {
 };
 
 // Leaves in `boards` those that gres.conf gives to `node`, and those that cannot be used.
-Result<Takeover> take_over(const std::vector<GresLine> &lines, const std::string &node,
-                           FoundBoards &boards);
+Result<Takeover> take_over(const Path &gres_conf, const std::string &node, FoundBoards &boards);
 
 std::string discovered_yaml(const std::string &node, const FoundBoards &boards,
                             const Takeover &takeover);

@@ -7,9 +7,39 @@
 
 #include "sched/request.h"
 #include "slurm/api/site_files.h"
+#include "slurm_text/slurm_file.h"
 
 namespace sfpga::cli {
 namespace {
+
+struct GresLine {
+  std::string place;      // FILE:LINE
+  std::string host_list;  // Empty for whichever node reads the file.
+  std::string name;
+  std::string type;
+  std::vector<Strings> units;  // The files of each. None for a line that only counts.
+};
+
+Result<GresLine> read_line(const std::string &text) {
+  auto pairs = TRY(read_pairs(text));
+  GresLine line{"", pairs["nodename"], to_lower(pairs["name"]), pairs["type"], {}};
+  if (!line.host_list.empty()) TRY(slurm::expand_host_list(line.host_list));
+  const std::string files = pairs["file"] + pairs["files"];
+  if (!pairs["multiplefiles"].empty())
+    line.units = {TRY(slurm::expand_host_list(pairs["multiplefiles"]))};
+  for (const std::string &file : files.empty() ? Strings{} : TRY(slurm::expand_host_list(files)))
+    line.units.push_back({file});
+  return line;
+}
+
+Result<std::vector<GresLine>> read_gres_conf(const Path &file) {
+  std::vector<GresLine> lines;
+  for (const auto &[place, text] : TRY(read_slurm_file(file, Includes::paths))) {
+    lines.push_back(TRY(within(place, read_line(text))));
+    lines.back().place = place;
+  }
+  return lines;
+}
 
 // gres.conf often names a link, such as one under /dev/dri/by-path.
 bool is_among(const DeviceNodes &nodes, const std::string &file) {
@@ -106,8 +136,8 @@ class Matcher {
 
 }  // namespace
 
-Result<Takeover> take_over(const std::vector<GresLine> &lines, const std::string &node,
-                           FoundBoards &boards) {
+Result<Takeover> take_over(const Path &gres_conf, const std::string &node, FoundBoards &boards) {
+  const std::vector<GresLine> lines = TRY(read_gres_conf(gres_conf));
   Takeover takeover;
   Matcher matcher(boards, takeover.notes);
   std::set<std::string> types;

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga env: a job's variables for a process that Slurm did not start, and for a container.
-#include <algorithm>
-
-#include <cstdlib>
-
 #include "fabric/device/device.h"
 #include "protocol/variables.h"
 #include "sfpga/job/local_agent.h"
@@ -21,18 +17,22 @@ std::size_t local_rank() {
   return 0;
 }
 
+void add_missing(Strings &binds, const Strings &more) {
+  for (const std::string &bind : more) {
+    if (!contains(binds, bind)) binds.push_back(bind);
+  }
+}
+
 // Without --contain Apptainer brings all of /dev, and a device that is bound on top does not open.
 Strings binds_for(const std::vector<PreparedUnit> &units, bool is_contained) {
   Strings binds;
-  const auto add = [&binds](const std::string &bind) {
-    if (!contains(binds, bind)) binds.push_back(bind);
-  };
   for (const PreparedUnit &unit : units) {
     if (is_contained) {
-      std::ranges::for_each(unit.devices, add);
-      std::ranges::for_each(unit.extra_devices, add);
+      add_missing(binds, unit.devices);
+      add_missing(binds, unit.extra_devices);
     }
-    for (const std::string &path : unit.bitstreams) add(fmt::format("{0}:{0}:ro", path));
+    for (const std::string &path : unit.bitstreams)
+      add_missing(binds, {fmt::format("{0}:{0}:ro", path)});
   }
   return binds;
 }
@@ -47,9 +47,7 @@ void print_binds(const Strings &ours, const Path &state_dir) {
   std::erase_if(binds, [&](const std::string &bind) {
     return bind.starts_with((state_dir / "").native()) && !contains(ours, bind);
   });
-  for (const std::string &bind : ours) {
-    if (!contains(binds, bind)) binds.push_back(bind);
-  }
+  add_missing(binds, ours);
   binds.empty() ? fmt::print("unset APPTAINER_BIND\n")
                 : print_export("APPTAINER_BIND", join(binds));
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga load, reset and action. Whose job it is, sfpgad learns from the kernel.
-#include <cstdlib>
-
 #include "bitstream/resolve.h"
 #include "sfpga/job/local_agent.h"
 #include "util/nearest.h"
@@ -29,12 +27,9 @@ Result<Strings> chosen_units(const LocalNode &node, const UnitChoice &choice) {
 
 // The step's variable cannot follow a reset that renames a node.
 void warn_of_new_devices(const PreparedUnit &unit) {
-  const char *units = std::getenv("SLURM_FPGA_UNITS");
-  const char *devices = std::getenv("SLURM_FPGA_DEVICES");
-  if (units == nullptr || devices == nullptr || !contains(split(units), unit.name)) return;
-  const auto is_known = [devices](const std::string &path) {
-    return contains(split(devices), path);
-  };
+  const auto devices = variable("SLURM_FPGA_DEVICES");
+  if (!devices || !contains(split(variable("SLURM_FPGA_UNITS").value_or("")), unit.name)) return;
+  const auto is_known = [&](const std::string &path) { return contains(split(*devices), path); };
   if (std::ranges::all_of(unit.devices, is_known)) return;
   warn(fmt::format("{} now has {}, which only new steps have in SLURM_FPGA_DEVICES", unit.name,
                    join(unit.devices)));

@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 
-#include "bitstream/digest.h"
 #include "protocol/client.h"
 #include "slurm/api/site_files.h"
 

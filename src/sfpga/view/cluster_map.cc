@@ -12,7 +12,7 @@ namespace {
 
 using Holders = std::map<std::string, Holder>;  // By unit or slot.
 
-struct Holdings {
+struct Allocations {
   std::map<std::string, Holders> by_node;
   Holders slots;
   bool is_complete = true;
@@ -23,8 +23,8 @@ void note_holder(Holders &holders, const std::string &name, const Holder &holder
   if (!holder.is_releasing || !holders.contains(name)) holders[name] = holder;
 }
 
-Holdings holdings_of(const std::vector<slurm::JobStatus> &jobs) {
-  Holdings holdings;
+Allocations allocations_of(const std::vector<slurm::JobStatus> &jobs) {
+  Allocations allocations;
   for (const slurm::JobStatus &job : jobs) {
     const bool is_releasing = job.phase == slurm::JobPhase::releasing;
     if (job.phase != slurm::JobPhase::holding && !is_releasing) continue;
@@ -33,19 +33,19 @@ Holdings holdings_of(const std::vector<slurm::JobStatus> &jobs) {
     const JobRecord record = found.value_or(std::nullopt).value_or(JobRecord{});
     if (record.omitted_nodes > 0)
       warn(fmt::format("job {} is not named on {} of its nodes", job.id, record.omitted_nodes));
-    holdings.is_complete = holdings.is_complete && found && record.omitted_nodes == 0;
+    allocations.is_complete = allocations.is_complete && found && record.omitted_nodes == 0;
     for (const RecordedNode &node : record.nodes) {
       for (std::size_t i = 0; i < node.units.size(); ++i) {
-        note_holder(holdings.by_node[node.name], node.units[i],
+        note_holder(allocations.by_node[node.name], node.units[i],
                     {job.id, job.user, is_releasing, record.design_of(node, i), record.channel});
       }
     }
     for (std::size_t i = 0; i < record.remote.slots.size(); ++i) {
-      note_holder(holdings.slots, record.remote.slots[i],
+      note_holder(allocations.slots, record.remote.slots[i],
                   {job.id, job.user, is_releasing, record.remote.design_of(i), record.channel});
     }
   }
-  return holdings;
+  return allocations;
 }
 
 // The counts in a node's GresUsed mislead, but its indexes are the bits that jobs hold.
@@ -123,10 +123,11 @@ Standing standing_of(const Layout &layout, const Unit &unit, const Holders &hold
   return standing;
 }
 
-void add_node(const std::string &name, const Layout &layout, Holdings &holdings, ClusterMap &map) {
+void add_node(const std::string &name, const Layout &layout, Allocations &allocations,
+              ClusterMap &map) {
   const slurm::NodeStatus &node = map.nodes[name];
-  Holders &holders = holdings.by_node[name];
-  if (!holdings.is_complete) add_unseen_holders(name, layout, node, holders);
+  Holders &holders = allocations.by_node[name];
+  if (!allocations.is_complete) add_unseen_holders(name, layout, node, holders);
   drop_departed(node, holders);
   for (const Channel channel : node.extra.local.channels)
     map.withheld_channels[channel].push_back(name);
@@ -159,20 +160,21 @@ Standing standing_of(const Slot &slot, const Outages &lost, const SlotLease *lea
   return standing;
 }
 
-void add_pool(const Pool &pool, Holdings &holdings, ClusterMap &map) {
+void add_pool(const Pool &pool, Allocations &allocations, ClusterMap &map) {
   std::map<std::string, const SlotLease *> leases;
   for (const std::string &node : pool.nodes) {
     const NodeExtra &extra = map.nodes[node].extra;
     for (const SlotLease &lease : extra.leases) leases[lease.slot] = &lease;
-    if (holdings.is_complete) continue;
-    for (const std::string &slot : extra.held_slots) holdings.slots.try_emplace(slot);
+    if (allocations.is_complete) continue;
+    for (const std::string &slot : extra.held_slots) allocations.slots.try_emplace(slot);
   }
   const Outages lost = lost_in(pool, [&map](const std::string &name) -> NodeView {
     const slurm::NodeStatus &node = map.nodes[name];
     return {node.is_up, node.is_drained, node.extra.pools};
   });
   for (const Slot &slot : pool.slots())
-    map.slots.push_back({standing_of(slot, lost, leases[slot.name], holdings.slots), &pool, slot});
+    map.slots.push_back(
+        {standing_of(slot, lost, leases[slot.name], allocations.slots), &pool, slot});
 }
 
 void warn_of_unknown_slots(const Pools &pools, const Holders &slots) {
@@ -207,16 +209,17 @@ Result<ClusterMap> map_cluster(const Config &config, const std::string &host_lis
   ClusterMap map;
   slurm::initialise();
   map.nodes = TRY(with_progress("asking slurmctld", slurm::load_nodes));
-  Holdings holdings = holdings_of(TRY(slurm::load_jobs()));
-  if (getuid() != 0 && TRY(slurm::load_settings()).hides_jobs) holdings.is_complete = false;
-  warn_of_unknown_slots(config.pools, holdings.slots);
+  Allocations allocations = allocations_of(TRY(slurm::load_jobs()));
+  if (getuid() != 0 && TRY(slurm::load_settings()).hides_jobs) allocations.is_complete = false;
+  warn_of_unknown_slots(config.pools, allocations.slots);
   for (const NodeGroup &group : config.groups) {
     for (const std::string &node : group.nodes) {
-      if (is_chosen(node)) add_node(node, group.layout, holdings, map);
+      if (is_chosen(node)) add_node(node, group.layout, allocations, map);
     }
   }
   for (const auto &entry : config.pools) {
-    if (std::ranges::any_of(entry.second.nodes, is_chosen)) add_pool(entry.second, holdings, map);
+    if (std::ranges::any_of(entry.second.nodes, is_chosen))
+      add_pool(entry.second, allocations, map);
   }
   for (const auto &entry : map.nodes) {
     if (is_chosen(entry.first) && config.has_agent(entry.first)) map.agents.push_back(entry.first);

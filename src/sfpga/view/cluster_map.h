@@ -90,7 +90,6 @@ Result<std::vector<Wait>> waits_of(const Path &config_file,
                                    const std::vector<slurm::JobStatus> &components);
 
 std::optional<SlotRequest> slots_asked_by(const slurm::JobStatus &job);
-
 Requests units_asked_by(const slurm::JobStatus &job);
 
 }  // namespace sfpga::cli

@@ -29,7 +29,7 @@ class RunUsage {
       const std::string last = record_.design_of(node, index);
       const std::string named = record_.design_of({}, index);
       Usage &usage = by_design_[named.empty() ? last : named];
-      hold(usage, regions_of(node, index), weight);
+      add_hours(usage, regions_of(node, index), weight);
       if (!counts_loads_) continue;
       if (node.load_ms && contains(node.reused, node.units[index])) {
         usage.skipped_loads += weight;
@@ -48,7 +48,7 @@ class RunUsage {
     const bool are_boards = pool != config_.pools.end() && !pool->second.shares_boards();
     for (std::size_t index = 0; index < remote.slots.size(); ++index) {
       Usage &usage = by_design_[remote.design_of(index)];
-      hold(usage, are_boards ? std::optional(0U) : std::nullopt, 1);
+      add_hours(usage, are_boards ? std::optional(0U) : std::nullopt, 1);
       if (counts_loads_ && remote.load_ms)
         load(usage, 1,
              static_cast<double>(*remote.load_ms) / static_cast<double>(remote.slots.size()));
@@ -75,7 +75,7 @@ class RunUsage {
     return regions_of_board(config_, node.name, node.units[index]).value_or(0);
   }
 
-  void hold(Usage &usage, std::optional<unsigned> regions_of_board, double weight) const {
+  void add_hours(Usage &usage, std::optional<unsigned> regions_of_board, double weight) const {
     if (regions_of_board) usage.board_hours += weight * hours_;
     usage.region_hours += weight * hours_ * std::max(1U, regions_of_board.value_or(1));
   }
