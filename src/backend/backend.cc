@@ -33,7 +33,7 @@ Result<FileDescriptor> await_turn_to_remake_devices(const BoardContext &board) {
   return lock;
 }
 
-// A former path can be a GPU's by now, so only sysfs counts.
+// Only sysfs counts here, since a former path can belong to a GPU by now.
 DeviceNodes Backend::devices_unprobed(const Strings & /*former*/) const {
   const HostDirs &host = model().host;
   const Result<Path> function = sysfs::pci_function(host, board().address);

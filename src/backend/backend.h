@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What every kind of hardware does. A back end drives hardware only in a child process of sfpgad,
+// The interface of every back end. A back end drives hardware only in a child process of sfpgad,
 // under a timeout, so it may block and may call vendor code. It keeps nothing between calls.
 #pragma once
 
@@ -19,28 +19,28 @@ inline const std::string temperature = "temperature_c";
 inline const std::string power = "power_w";
 }  // namespace sensor
 
-// What makes a part unfit for a job.
+// A reason why a part is unfit for a job.
 struct Fault {
   Part part = whole_board;
   std::string text;
-  bool needs_rebinding = false;  // Only Backend::rebind() mends it.
+  bool needs_rebinding = false;  // Only Backend::rebind() mends the fault.
 };
 
 struct BoardState {
-  BoardDevices devices;  // As they should be, whether or not their nodes exist.
+  BoardDevices devices;  // They are listed whether or not their device nodes exist.
   ShellFacts shell;
-  // The id of what each part holds, empty for nothing. A part that cannot be read back is absent.
+  // The id of each part's design, or "" for none. A part that cannot be read back is absent.
   std::map<Part, std::string> loaded;
   std::vector<Fault> faults;
   std::map<std::string, double> sensors;
 
   std::string loaded_in(Part part) const { return loaded.contains(part) ? loaded.at(part) : ""; }
   Strings faults_of(Part part) const;
-  // The first reading of each kind counts.
+  // Keeps the first reading of each sensor, and ignores later ones.
   void note_sensor(const std::string &name, std::optional<double> value);
 };
 
-// A file that is not gzipped, and that plan_loads() has passed for the part.
+// An image that is not gzipped, and that plan_loads() has passed for the part.
 struct OpenImage {
   Image image;
   std::string label;  // The design's name, for hardware that keeps a log.
@@ -52,26 +52,25 @@ struct BoardContext {
   std::string node;
   Board board;
   Path work_dir;  // It is this board's alone, and only root can enter it.
-  // These two are set for a board of a pool, while one of its slots is worked on.
+  // These two are set only while a slot of a pool's board is worked on.
   std::string pool = {};
   Fields slot_properties = {};
 };
 
-// For the arguments of a site's program.
+// Gives the {fields} for the arguments of a site's program.
 inline Fields board_fields(const BoardContext &context) {
   return {{"address", context.board.address}, {"unit", context.board.name}, {"node", context.node}};
 }
 
-// For work in which a driver makes the board's device nodes anew. A node gets the lowest free
-// number, so two boards that did so at once could swap theirs. It waits only so long for a board
-// that hangs, and the turn lasts as long as the descriptor.
+// Takes the node's lock for work in which a driver makes the board's device nodes anew. Each gets
+// the lowest free number, so two boards that did so at once could swap theirs. It goes on without
+// the lock after a while, since another board may hang. Closing the descriptor unlocks.
 Result<FileDescriptor> await_turn_to_remake_devices(const BoardContext &board);
 
-// Whether a job that runs may open the board's devices at any moment.
+// Whether a running job may open the board's devices at any moment.
 enum class InUse { no, yes };
 
-// Model::can says which of these operations a model has. For the whole board they cover its regions
-// too.
+// Model::can says which operations a model has. One on the whole board covers its regions too.
 class Backend {
  public:
   explicit Backend(BoardContext context) : context_(std::move(context)) {}
@@ -81,27 +80,27 @@ class Backend {
   const Board &board() const { return context_.board; }
   const Model &model() const { return context_.board.model; }
 
-  // Only reads, so it may run beside any of the others. A board whose devices are known but which
-  // cannot be used has the reason in `devices.error`, so that those stay closed to jobs.
+  // Only reads, so it may run beside any other operation. A board whose devices are known but which
+  // cannot be used has the reason in `devices.error`, so that those devices stay closed to jobs.
   virtual Result<BoardState> probe() = 0;
-  // The nodes that the kernel has for a board that does not answer. It asks no hardware, so sfpgad
-  // calls it directly. `former` are the paths that the board had at an earlier boot.
+  // Gives the devices that the kernel has for a board that does not answer. It asks no hardware, so
+  // sfpgad calls it directly. `former` are the paths that the board had at an earlier boot.
   virtual DeviceNodes devices_unprobed(const Strings &former) const;
 
-  // Whatever plan_loads() cannot know. It touches nothing.
+  // Checks what plan_loads() cannot know about an image, and changes nothing.
   virtual Status check(Part /*part*/, const OpenImage & /*image*/) { return {}; }
   virtual Status load(Part part, const OpenImage &image) = 0;
   // Removes as much of a design as can be removed without loading another.
   virtual Status blank(Part /*part*/) { return {}; }
   // Returns once the part is ready again.
   virtual Status reset(Part /*part*/) { return fail("this hardware has no reset"); }
-  // Whether the site has told the driver to refuse that.
+  // Tells whether the site has set the driver to refuse resets.
   virtual bool reset_is_switched_off() const { return false; }
-  // Takes the whole board from its driver, and gives it back.
+  // Unbinds the whole board from its driver, and binds it again.
   virtual Status rebind(InUse /*in_use*/) { return fail("its driver cannot be bound again"); }
-  // Loads a part that needs that, and still needs it afterwards.
+  // Loads a part that needs rebind(). The part still needs it afterwards.
   virtual Status load_stuck(Part part, const OpenImage &image) { return load(part, image); }
-  // Before the board is taken off the bus: fails if its driver would not survive that now.
+  // Prepares the board to leave the bus. Fails if its driver would not survive that now.
   virtual Status vacate() { return {}; }
   // Fails for a design through which scrub_with_loaded() would not reach all memory. It asks no
   // hardware.
@@ -119,7 +118,7 @@ std::unique_ptr<Backend> make_backend(BoardContext context);
 // AMD's ports take the sync word as AA995566 in a native word, and so as 66 55 99 AA in memory.
 enum class WordOrder { as_in_file, swapped };
 
-// Hands the part of an image that goes to the device to `take`, block by block.
+// Hands the image's payload to `take`, block by block.
 Status read_payload(const OpenImage &image, WordOrder order,
                     const std::function<Status(std::string_view)> &take);
 

@@ -12,7 +12,7 @@
 namespace sfpga {
 
 struct Description {
-  // Gives what is to be kept as Model::settings. The model has its regions already.
+  // Gives the value for Model::settings. The model has its regions already.
   Result<nlohmann::json> (*read_section)(const YamlNode &section, const Model &model);
   Abilities (*abilities)(const Model &model);
   bool needs_section = false;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finding the boards of a node that fpga.yaml does not describe yet. It only reads.
+// The list of the back ends' drivers, and finding a node's boards through them. Finding only reads.
 #pragma once
 
 #include "backend/backend.h"
@@ -8,21 +8,21 @@
 namespace sfpga {
 
 struct FoundBoard {
-  Board board;  // Its model has a name to suggest, and what the hardware tells.
+  Board board;  // Its model has a suggested name, and what the hardware tells.
   std::string description;
-  Strings functions;  // The other PCI functions that belong to it.
-  BoardState state;   // `devices.error` says why it cannot be used.
+  Strings functions;  // The card's other PCI functions.
+  BoardState state;   // `devices.error` says why the board cannot be used.
 };
 
 using FoundBoards = std::vector<FoundBoard>;
 
-// Every board that sysfs shows. One that cannot be read has its own error, and hides no other.
+// Gives every board in sysfs. One that cannot be read has its own error, and hides no other.
 FoundBoards discover_boards(const HostDirs &host);
 
 // Gives the boards of a model whose back end `lists_its_boards`.
 Result<FoundBoards> list_boards(const std::string &node, const Model &model);
 
-// This is the half of a back end that drives hardware. Only sfpgad and sfpga are linked with it.
+// The half of a back end that drives hardware. Only sfpgad and sfpga are linked with it.
 struct Implementation {
   std::unique_ptr<Backend> (*make)(BoardContext context);
   // Either of these is null if the back end cannot find boards in that way.
@@ -35,10 +35,10 @@ std::unique_ptr<Backend> make_as(BoardContext context) {
   return std::make_unique<Kind>(std::move(context));
 }
 
-// An entry that a back end goes on to fill in.
+// Gives an entry that a back end goes on to fill in.
 FoundBoard found_board(const std::string &backend, const std::string &model_name,
                        const std::string &address, const HostDirs &host);
-// Probes it, and takes its shell from that.
+// Probes the board, and sets its state and its model's shells from the result.
 void complete_by_probe(FoundBoard &found, const std::string &node = "");
 
 #define DECLARE_IMPLEMENTATION(backend) \

@@ -38,11 +38,11 @@ Result<DeviceNodes> device_nodes_named(const HostDirs &host, const std::string &
   if (devices.size() > 1) return fail("several cables have that serial; name it by usb-port");
   if (sysfs::find(devices.front() / "bDeviceClass") == "09")
     return fail("it is a hub; name the cable behind it");
-  // Its own node, and those of its serial ports.
+  // The cable's own device node comes with those of its serial ports.
   return sysfs::device_nodes_under(devices.front(), host.dev);
 }
 
-// The makers of FPGA cables, and the FTDI chips that can speak JTAG, which most boards have.
+// Knows the makers of FPGA cables, and the FTDI chips that can speak JTAG, which most boards have.
 bool is_jtag_cable(const Path &device) {
   const std::string vendor = sysfs::find(device / "idVendor").value_or("");
   const std::string product = sysfs::find(device / "idProduct").value_or("");
@@ -99,8 +99,7 @@ std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &kn
   for (const Path &device : usb_devices(host)) {
     if (!is_jtag_cable(device)) continue;
     const DeviceNodes nodes = sysfs::device_nodes_under(device, host.dev).value_or(DeviceNodes{});
-    // JTAG goes through its own node, which is the first. Listing only its console leaves that
-    // open.
+    // JTAG goes through the cable's first device. Listing only its console leaves that one open.
     if (!nodes.empty() && !is_known(nodes.front())) cables.push_back(usb_cable(host, device));
   }
   for (const char *pattern : {"*xvc*", "*/*xvc*", "xil_xvc/*"}) {

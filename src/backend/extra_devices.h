@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Cables and consoles that go with a board, whatever its back end. It only reads.
+// Finds the cables and consoles that go with a board, whatever its back end. It only reads.
 #pragma once
 
 #include <optional>
@@ -10,16 +10,16 @@
 
 namespace sfpga {
 
-// `entries` are as fpga.yaml has them. One that is not there is no failure: cables get unplugged.
+// Resolves fpga.yaml's `extra_devices`. A missing one is no failure, since cables get unplugged.
 ExtraDevices find_extra_devices(const HostDirs &host, const Strings &entries);
 
-// Something by which a board can be loaded behind our back.
+// A device by which a board can be loaded behind our back.
 struct Cable {
-  std::string entry;  // For `extra_devices`.
+  std::string entry;  // Its name as `extra_devices` would have it.
   std::string description;
 };
 
-// Those of this host that have a device node which is not among `known`.
+// Gives this host's cables whose device is not among `known`.
 std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &known);
 
 // A load by JTAG takes a card off its link without warning, and some hosts reboot on the fatal

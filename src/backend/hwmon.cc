@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The kernel's sensors. Their numbers mean something else on each card, so they go by their labels.
+// Reads the kernel's sensors. They go by their labels, since their numbers differ between cards.
 #include "backend/sysfs.h"
 
 #include <charconv>

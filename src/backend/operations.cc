@@ -85,7 +85,7 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
   for (const auto &[part, image] : loads) {
     const OpenImage opened = TRY(open_image(image, label));
     TRY(backend.load(part, opened));
-    // The emulator reads back the design's name.
+    // The emulator reads back the design's name and not its uuid, so it is not compared.
     const std::string &expected = opened.identity.facts.uuid;
     if (expected.empty() || backend.model().can.is_emulated) continue;
     const BoardState state = TRY(backend.probe());
@@ -128,6 +128,7 @@ Status clean_around_design(Backend &backend, Part part) {
 }
 
 // The driver resets each part as it is bound, and a design that missed one reset can miss them all.
+// So a part that stays stuck gets another design, and the driver is bound once more.
 Status rebind_board(Backend &backend, InUse in_use) {
   TRY(backend.rebind(in_use));
   const Model &model = backend.model();

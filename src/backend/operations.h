@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Loading and cleaning, in the steps that every back end shares.
+// Loading, cleaning and restoring a board, in the steps that every back end shares.
 #pragma once
 
 #include "backend/backend.h"
@@ -8,29 +8,29 @@ namespace sfpga {
 
 // Checks all of `loads` with the back end, and touches nothing.
 Status check_loads(Backend &backend, const Loads &loads, const std::string &label);
-// Loads each in turn, and compares what can be read back.
+// Loads each image in turn, and compares its id with what the board reads back.
 Status run_loads(Backend &backend, const Loads &loads, const std::string &label);
 // Blanks, resets and scrubs, as far as the model has each.
 Status clean_part(Backend &backend, Part part);
-// The same around a design that stays. Only for a model that has no keeping_problem().
+// Resets and scrubs a part whose design is kept. The model must have no keeping_problem().
 Status clean_around_design(Backend &backend, Part part);
 // Binds the driver again, and blanks a part that only its design keeps stuck.
 Status rebind_board(Backend &backend, InUse in_use);
 
-// What is wrong with the designs that the model names for blanking and scrubbing.
+// Fails if a design that the model names for blanking or scrubbing is unfit for that.
 Status check_cleaning_designs(const Model &model);
 
-// Whether its owner has such means, or the site has said how to undo them.
+// Tells whether the board has extra devices, such as a JTAG cable, or its model has a `restore`.
 bool may_need_restoring(const BoardContext &board);
 
-// Whether it answers, with the shell that fpga.yaml declares, and `expected` unless that is empty.
+// Fails unless the board answers with fpga.yaml's shell, and with `expected` if that is not empty.
 Status check_is_itself(const Result<BoardState> &state, const Model &model,
                        const Strings &expected);
 
-// Takes it off the PCI bus, and runs the model's `restore`.
+// Takes the board off the PCI bus, and runs the model's `restore`.
 Status begin_restoring(const BoardContext &board);
 
-// Scans its bus until it is itself again.
+// Rescans the board's bus until check_is_itself() passes, or the time is up.
 Status end_restoring(const BoardContext &board, const Strings &expected);
 
 }  // namespace sfpga

@@ -32,7 +32,7 @@ Status leave_bus(const Board &board) {
   return {};
 }
 
-// Only its own bus, so that nothing which root has removed elsewhere comes back.
+// Rescans only the board's own bus, so that nothing which root has removed elsewhere comes back.
 Status scan_bus(const Board &board) {
   const Path sysfs = board.model.host.sysfs;
   const Path own =
@@ -60,7 +60,7 @@ Status check_is_itself(const Result<BoardState> &state, const Model &model,
 Status begin_restoring(const BoardContext &board) {
   const Model &model = board.board.model;
   // Virtual functions would not come back by themselves, so a card that still answers keeps them.
-  // But not while the site's program loads it: JTAG into a card on the bus can reboot the host.
+  // It still leaves for the site's program, since JTAG into a card on the bus can reboot the host.
   const bool may_stay = model.restore.empty() && path_exists(function_of(board.board) / "virtfn0");
   if (is_on_pci_bus(board.board) &&
       !(may_stay && check_is_itself(make_backend(board)->probe(), model, {}))) {

@@ -20,7 +20,7 @@ Failure odd_value(const Path &attribute, const std::string &text, std::string_vi
   return fail("{} holds {}, not {}", attribute.native(), quote(text), expected);
 }
 
-// The kernel's own word, or else the folder's name, where '!' stands for '/'.
+// Gives the kernel's DEVNAME, or else the folder's name, in which '!' stands for '/'.
 std::string device_name(const Path &device_dir) {
   for (const std::string &line : split(find(device_dir / "uevent").value_or(""), "\n")) {
     if (line.starts_with("DEVNAME=")) return line.substr(line.find('=') + 1);

@@ -65,7 +65,7 @@ Result<BundleFile> read_bundle_file(const Path &file) {
   return BundleFile{images, reusable && TRY(reusable->boolean())};
 }
 
-// Nothing for a single image, and for a vendor's folder.
+// Gives nothing for a single image or a vendor's folder.
 std::optional<Path> bundle_file_of(const Path &path) {
   if (!is_bundle(path)) return std::nullopt;
   if (!is_folder(path)) return path;

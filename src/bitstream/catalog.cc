@@ -24,7 +24,7 @@ constexpr unsigned entry_version = 1;
 constexpr std::string_view entry_file_name = "design.json";
 // No design's name starts with a dot.
 constexpr std::string_view draft_name = ".draft";
-// In front of a version, beside the others: a file with the digest that it had.
+// A removed version leaves a file with this prefix, which has the digest that the version had.
 const std::string removed_mark = ".removed-";
 
 Strings plain_names_in(const Path &folder) {
@@ -36,7 +36,7 @@ Strings plain_names_in(const Path &folder) {
   return names;
 }
 
-// As write_entry() leaves it. A group could write anything.
+// Tells whether the image is as write_entry() leaves it. A group could write anything there.
 bool is_inside_entry(const Image &image) {
   const auto is_inside = [](const std::string &path) {
     const Strings names = split(path, "/");
@@ -185,7 +185,7 @@ Status Catalog::remove(const std::string &name, const std::string &version) cons
     return lacks(name, version);
   }
   const Path folder = dir / name / (version.empty() ? present.front() : version);
-  const auto entry = read_entry(name, folder.filename());  // A damaged one can be removed too.
+  const auto entry = read_entry(name, folder.filename());  // A damaged entry can be removed too.
   TRY(replace_file(dir / name / (removed_mark + folder.filename().native()),
                    entry ? entry->design.sha256 : "", 0644, Durability::on_disk));
   if (rename(folder.c_str(), (dir / draft_name).c_str()) != 0) {
@@ -213,7 +213,7 @@ Result<CatalogEntry> Catalog::read_entry(const std::string &name,
   const Location location = location_of(name);
   const Path folder = location.dir / name / version;
   const Path file = folder / entry_file_name;
-  // The images are checked against the digests in this file, so it alone must be its owner's.
+  // The images are checked against the digests in this file, so only this file must be trusted.
   if (!location.part) TRY(check_trusted(file));
   const std::string text = TRY(read_all(TRY(location.open(file)).get(), quote(file.native())));
   auto entry = TRY(decode_document<CatalogEntry>(file.native(), entry_version, text));
@@ -240,9 +240,9 @@ Result<FileDescriptor> Catalog::lock_for_change(const std::string &name) const {
                 part->group_name());
   TRY(make_directories(dir, location.mode()));
   FileDescriptor lock = TRY(open_file(dir / ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
-  if (part) fchmod(lock.get(), 0660);  // Whatever the umask of the member who made it.
+  if (part) fchmod(lock.get(), 0660);  // The member who made the lock may have a strict umask.
   if (flock(lock.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", dir.native());
-  TRY(remove_tree(dir / draft_name));  // Of a change that was interrupted.
+  TRY(remove_tree(dir / draft_name));  // An interrupted change may have left a draft.
   return lock;
 }
 

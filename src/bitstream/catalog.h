@@ -13,9 +13,9 @@
 namespace sfpga {
 
 struct CatalogEntry {
-  Design design;  // With the images' absolute paths.
+  Design design;  // Its images have absolute paths.
   std::int64_t added = 0;
-  std::uint64_t sequence = 0;  // The highest of a name is its newest version.
+  std::uint64_t sequence = 0;  // The newest version of a name has the highest.
   std::string description;
 };
 
@@ -25,9 +25,9 @@ class Catalog {
   explicit Catalog(const Config &config) : Catalog(config.catalog_dir, config.catalog) {}
 
   Strings names() const;
-  // Oldest first. An entry of fpga.yaml has no version, and no images here.
+  // Gives the oldest first. An entry of fpga.yaml has no version, and no images here.
   Result<std::vector<CatalogEntry>> versions(const std::string &name) const;
-  // The newest for an empty `version`. For an entry of fpga.yaml this reads its files.
+  // An empty `version` means the newest. For an entry of fpga.yaml this reads the design's files.
   Result<Design> find(const std::string &name, const std::string &version) const;
 
   // Copies the design at `source`. An empty `version` is the next number. A bundle that says
@@ -36,14 +36,14 @@ class Catalog {
                            const std::string &description, bool is_reusable) const;
   Status remove(const std::string &name, const std::string &version) const;
 
-  // Nothing for a name that is root's.
+  // Gives nothing for a name that belongs to root.
   std::optional<GroupPart> part_of(const std::string &name) const;
 
-  // For a file that find() has named.
+  // Opens a file that find() has named.
   Result<FileDescriptor> open(const std::string &name, const Path &file) const;
 
  private:
-  // Where a name's folder is, and whose.
+  // The folder that has a name's folder in it, and the group's part if that is one.
   struct Location {
     Path dir;
     std::optional<GroupPart> part;
@@ -63,7 +63,7 @@ class Catalog {
   ListedDesigns listed_;
 };
 
-// NAME or NAME@VERSION, as a name and a version that may be empty.
+// Splits NAME or NAME@VERSION into a name and a version, which may be empty.
 Result<std::pair<std::string, std::string>> parse_catalog_name(const std::string &text);
 
 }  // namespace sfpga

@@ -11,7 +11,7 @@
 #include <memory>
 #include <vector>
 
-// With the type that OpenSSL's header gives it.
+// Finds a function, with the type that OpenSSL's header gives it.
 #define FIND_FUNCTION(library, name) TRY(find_function<decltype(name)>(library, #name))
 
 namespace sfpga {
@@ -19,7 +19,7 @@ namespace {
 
 Failure too_large() { return fail("it is larger than {} GiB", largest_bitstream >> 30); }
 
-// The one whose headers we were built with.
+// Names the library whose headers we were built with.
 std::string library_name() {
 #ifdef OPENSSL_SHLIB_VERSION
   return fmt::format("libcrypto.so.{}", OPENSSL_SHLIB_VERSION);
@@ -44,7 +44,7 @@ class Sha256 {
   static Result<Sha256> begin();
 
   Status add(std::string_view data);
-  // In lower-case hex.
+  // Gives the digest in lower-case hex.
   Result<std::string> finish();
 
  private:
@@ -56,7 +56,7 @@ class Sha256 {
 };
 
 Result<Sha256> Sha256::begin() {
-  // Never unloaded, so only the first call is slow.
+  // The library is never unloaded, so only the first call is slow.
   void *library = dlopen(library_name().c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return fail("cannot load OpenSSL: {}", dlerror());
   const auto create = FIND_FUNCTION(library, EVP_MD_CTX_new);
@@ -97,14 +97,15 @@ Result<std::uint64_t> bitstream_size(int file) {
 Result<std::string> digest_bitstream(int file, int copy, const std::stop_token &stop) {
   TRY(bitstream_size(file));
   Sha256 hash = TRY(Sha256::begin());
-  std::vector<char> block(std::size_t{32} << 10);  // Larger ones measured slower.
+  std::vector<char> block(std::size_t{32} << 10);  // Larger blocks measured slower.
   for (off_t offset = 0;;) {
     if (stop.stop_requested()) return fail("hashing it was stopped");
     const ssize_t count = TEMP_FAILURE_RETRY(pread(file, block.data(), block.size(), offset));
     if (count < 0) return fail_errno("cannot read it");
     if (count == 0) return hash.finish();
     offset += count;
-    if (static_cast<std::uint64_t>(offset) > largest_bitstream) return too_large();  // It grew.
+    // The file grew.
+    if (static_cast<std::uint64_t>(offset) > largest_bitstream) return too_large();
     const std::string_view data(block.data(), static_cast<std::size_t>(count));
     TRY(hash.add(data));
     if (copy >= 0) TRY(within("cannot store it", write_all(copy, data)));

@@ -25,7 +25,7 @@ struct GroupPart {
 
   std::string group_name() const;
 
-  // Opens only what is the group's and anyone's to read, wherever its links lead.
+  // Opens a file only if it belongs to the group and all can read it, wherever its links lead.
   Result<FileDescriptor> open(const Path &file) const;
 };
 
@@ -34,7 +34,7 @@ std::optional<GroupPart> part_of_design(const Path &catalog_dir, const std::stri
 
 Status delegate_part(const Path &catalog_dir, const std::string &part, const std::string &group);
 
-// Gives the folder to which its designs were moved.
+// Gives the folder to which the part's designs were moved.
 Result<Path> revoke_part(const Path &catalog_dir, const std::string &part);
 
 }  // namespace sfpga

@@ -19,10 +19,10 @@ struct MemoryBank {
 struct Identity {
   ImageFacts facts;
   bool is_gzipped = false;
-  std::uint64_t size = 0;  // Unpacked.
-  std::string name;        // The designer's.
+  std::uint64_t size = 0;  // The size after unpacking.
+  std::string name;        // The name that the designer gave it.
 
-  // What a back end needs to load it. The payload is what goes to the device.
+  // A back end needs these for a load. The payload is what goes to the device.
   std::uint64_t payload_offset = 0;
   std::uint64_t payload_size = 0;
   bool is_word_swapped = false;
@@ -36,10 +36,10 @@ Result<Identity> identify(int file, std::string_view name);
 
 struct Inspection {
   Identity identity;
-  std::string sha256;  // Of the file as it is, also if it is gzipped.
+  std::string sha256;  // The digest of the file as it is, also if it is gzipped.
 };
 
-// Identifies and hashes side by side.
+// Identifies and hashes the file at the same time, in two threads.
 Result<Inspection> inspect(int file, std::string_view name);
 
 }  // namespace sfpga

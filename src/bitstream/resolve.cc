@@ -43,16 +43,16 @@ Result<Design> from_catalog(const std::string &name, const std::string &version,
   return design;
 }
 
-// Nothing for a user who does not exist. An empty name is the caller's.
+// Gives nothing for a user who does not exist. An empty name means the caller.
 std::optional<Path> home_of(const std::string &user) {
   const char *own = user.empty() ? std::getenv("HOME") : nullptr;
-  // A change of user can leave behind the HOME of the one before.
+  // A change of user can leave the previous user's HOME behind.
   if (own != nullptr && *own == '/' && (access(own, X_OK) == 0 || errno != EACCES)) return own;
   const passwd *account = user.empty() ? getpwuid(geteuid()) : getpwnam(user.c_str());
   return account != nullptr ? std::optional<Path>(account->pw_dir) : std::nullopt;
 }
 
-// An empty `folder` is this process's own.
+// An empty `folder` means this process's working directory.
 Result<Path> as_seen_from(const Path &folder, const std::string &word) {
   if (!word.starts_with('~')) return folder / word;
   const std::size_t slash = std::min(word.find('/'), word.size());
@@ -60,7 +60,7 @@ Result<Path> as_seen_from(const Path &folder, const std::string &word) {
   const std::optional<Path> home = user.size() < LOGIN_NAME_MAX ? home_of(user) : std::nullopt;
   if (home && home->is_absolute()) return Path(home->native() + word.substr(slash));
   if (home || user.empty()) return fail("{}: that user has no home folder", quote(word));
-  // A file or folder may be called so.
+  // A file or folder may have a name that starts with '~'.
   if (slash == word.size() || path_exists(folder / word.substr(0, slash))) return folder / word;
   return fail("{}: there is no user {}", quote(word), quote(user));
 }
@@ -69,7 +69,7 @@ Result<Path> full_path(const Path &given) {
   std::error_code code;
   Path path = std::filesystem::absolute(given, code);
   if (!path.has_filename()) path = path.parent_path();
-  // A file keeps the name that the user gave it. A folder's parents say what it is.
+  // A file keeps the name that the user gave. A folder is resolved, as its parents say what it is.
   if (!code && is_folder(path)) path = std::filesystem::canonical(path, code);
   if (code) return fail("cannot find {}: {}", quote(given.native()), code.message());
   return path;

@@ -19,27 +19,27 @@ Result<Designs> resolve_designs(std::string_view option, const Config &config);
 struct Submission {
   Binding binding = Binding::at_submit;
   std::string array;
-  Path working_dir;  // Empty for this process's own.
+  Path working_dir;  // Empty for this process's working directory.
 };
 
 struct JobDesigns {
   Designs designs;
-  std::string warning;  // Of a file that is yet to be made, and whose name looks like a mistake.
+  std::string warning;  // It names a file that is yet to be made and looks like a typing mistake.
 };
 
-// The same for a job. If `option` has %a, each task of the array gets designs of its own.
+// Resolves a job's designs. If `option` has %a, each task of the array gets designs of its own.
 Result<JobDesigns> resolve_for_job(std::string_view option, const Config &config,
                                    const Submission &job);
 
-// Absolute, and without a last "/", "." or "..", so that it ends in a name. ~ and ~USER mean what
-// they do to a shell, which leaves them alone after "--option=" or a comma.
+// Gives an absolute path that ends in a name, and not in "/", "." or "..". It expands ~ and ~USER,
+// which a shell leaves alone after "--option=" or a comma.
 Result<Path> design_path(const std::string &word);
 
-// For the end of a clause, as did_you_mean(): a catalogue name, or a file in `folder`.
+// Suggests a catalogue name or a file in `folder`, in the form that did_you_mean() gives.
 std::string hint_at_design(const std::string &word, const Strings &catalog_names,
                            const Path &folder);
 
-// Up to `most` of the site's own catalogue designs that are known to fit, for trying a unit.
+// Gives up to `most` of the site's own catalogue designs that are known to fit, to try a unit.
 Designs designs_to_try(const Config &config, const Model &model, Part part, std::size_t most);
 
 }  // namespace sfpga

@@ -16,7 +16,7 @@
 namespace sfpga {
 namespace {
 
-// For clocks that differ, and for the time from a copy until slurmctld has the job.
+// This allows for clocks that differ, and for the time from a copy until slurmctld has the job.
 constexpr std::time_t leeway_s = 3600;
 
 bool has_content(const Path &file, const std::string &sha256) {
@@ -120,7 +120,7 @@ Status Snapshots::keep_file(const std::string &path, const std::string &sha256) 
   const FileDescriptor copy(mkostemp(draft.data(), O_CLOEXEC));
   if (!copy) return fail_errno("cannot write in {}", file.parent_path().native());
   Status stored = copy_whole(path, sha256, copy.get());
-  // Earlier jobs need the new copy too.
+  // The new copy keeps a damaged one's times, since earlier jobs need it too.
   const std::array<timespec, 2> times{damaged.st_atim, damaged.st_mtim};
   if (was_there) futimens(copy.get(), times.data());
   if (stored && rename(draft.c_str(), file.c_str()) != 0)

@@ -30,7 +30,7 @@ class Snapshots {
  public:
   explicit Snapshots(Path dir) : dir_(std::move(dir)) {}
 
-  // The caller's folder for that cluster; empty if the site keeps no snapshots.
+  // Gives the caller's folder for that cluster, or an empty path if the site keeps no snapshots.
   static Result<Path> folder_for(const Config &config, const std::string &cluster);
 
   // Copies what is not there yet, and has the designs name the folder.
@@ -38,8 +38,8 @@ class Snapshots {
 
   std::vector<Snapshot> list() const;
 
-  // Removes and returns those that no submit has used for `days`, and no job can still need. It
-  // asks for the jobs only if there is something that old.
+  // Removes and returns the snapshots that no submit has used for `days`, and no job can still
+  // need. It asks for the jobs only if a snapshot is that old.
   Result<std::vector<Snapshot>> expire(unsigned days,
                                        const std::function<Result<SubmitTimes>()> &jobs) const;
 

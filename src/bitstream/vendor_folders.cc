@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The folders that others' tools make, read as bundles. Each gives no images for another kind.
+// Reads the folders of Coyote and dfx-mgr as bundles. Each reader finds no images in another kind.
 #include "bitstream/bundle.h"
 
 namespace sfpga {
 namespace {
 
-// The number in a name such as vfpga_c0_3 or AES128_slot3.
+// Gives the number in a name such as vfpga_c0_3 or AES128_slot3.
 std::optional<std::string> region_after(std::string_view mark, const std::string &name) {
   const std::size_t at = name.rfind(mark);
   const auto number =

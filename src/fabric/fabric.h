@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What every kind of network does. It may block, and keeps nothing between calls. Each call can be
-// repeated, also after one that broke off half way.
+// The interface of every fabric. A fabric may block, and keeps nothing between calls. Each call can
+// be repeated, also after one that broke off half way.
 #pragma once
 
 #include <memory>
@@ -19,11 +19,11 @@ class Fabric {
   virtual Status disconnect(const Attachment &attachment) = 0;
   // Fails if it can tell that some port of this node could not be connected. It changes nothing.
   virtual Status check(const Attachment & /*attachment*/) { return {}; }
-  // When a daemon starts: removes what it can find of any channel but these.
+  // Removes what it can find of all channels but these. It runs when a daemon starts.
   virtual Status sweep(const std::set<Channel> &in_use) = 0;
 };
 
-// The one that connects the ports, which `settings` must have. It is for a child of sfpgad.
+// Makes the fabric that connects ports, which `settings` must have. Use it in a child of sfpgad.
 std::unique_ptr<Fabric> make_port_fabric(const FabricSettings &settings, const std::string &node);
 
 // Its calls leave the process in another network namespace.

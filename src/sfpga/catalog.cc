@@ -17,7 +17,7 @@
 namespace sfpga::cli {
 namespace {
 
-// The GRES types that have a unit which the design fits.
+// Gives the GRES types that have a unit which the design fits.
 Strings types_that_fit(const Config &config, const Design &design) {
   const Designs designs{design};
   DesignFit fit(designs);
@@ -31,7 +31,7 @@ Strings types_that_fit(const Config &config, const Design &design) {
 }
 
 Json describe_entry(const Config &config, const CatalogEntry &entry, bool is_default) {
-  // One that fpga.yaml lists may be readable only on the FPGA nodes.
+  // A design that fpga.yaml lists may be readable only on the FPGA nodes.
   const Design design =
       entry.design.images.empty()
           ? Catalog(config).find(entry.design.catalog_name, "").value_or(entry.design)
@@ -72,7 +72,7 @@ void print_entries(const Json &designs) {
   print_table(table);
 }
 
-// `name` is a design's, or empty for a change that is root's in any case.
+// Fails unless the caller may change the design `name`. With an empty name only root may.
 Result<Config> config_for_change(const Options &options, const std::string &name = "") {
   Config config = TRY(slurm::load_config(options.config_file));
   if (geteuid() == 0 || (!name.empty() && Catalog(config).part_of(name))) return config;

@@ -13,7 +13,7 @@ namespace sfpga::cli {
 struct Options {
   Path config_file;
   bool json = false;
-  std::string node;  // Empty for this one. For list() and metrics() a host list, and empty for all.
+  std::string node;  // Empty for this node. list() and metrics() take a host list, empty for all.
 
   std::string node_name() const { return node.empty() ? slurm::local_node_name() : node; }
 };
@@ -62,7 +62,7 @@ Result<int> delegate_catalog(const Options &options, const std::string &part,
                              const std::string &group);
 Result<int> revoke_catalog(const Options &options, const std::string &part);
 
-// Which of its units a job means. With none of these, those of the step.
+// The units that a command in a job works on. If nothing is set, they are those of the step.
 struct UnitChoice {
   Strings units;
   bool all = false;
@@ -76,7 +76,7 @@ Result<int> run_action(const Options &options, const Strings &words, const UnitC
 
 Result<int> show_links(const Options &options, const std::string &job);
 Result<int> set_links(const Options &options, const Strings &specs, std::size_t component);
-// What set_links() runs on each node.
+// Runs one phase of set_links(), which calls it on each node.
 Result<int> rewire_here(const Options &options, const Strings &words);
 
 struct Container {

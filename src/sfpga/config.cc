@@ -31,7 +31,7 @@ Strings slurm_conf_lines(const Config &config) {
   return lines;
 }
 
-// A general name weighs as much as the dearest unit that it can give.
+// A GRES type weighs as much as the dearest unit that it can give.
 std::string billing_weights(const Config &config) {
   std::map<std::string, Part> weights;
   for (const NodeGroup &group : config.groups) {

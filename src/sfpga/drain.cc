@@ -27,7 +27,7 @@ bool is_carried_out(const DrainOrder &order, const NodeExtra &extra) {
   });
 }
 
-// One node's part. Another writer can undo the order, so it is sent until it shows.
+// The order for one node. Another writer of Extra can undo it, so it is sent until it shows.
 class NodeOrder {
  public:
   NodeOrder(std::string node, DrainOrder order)
@@ -41,7 +41,7 @@ class NodeOrder {
   Status advance() {
     NodeRecord record = TRY(slurm::read_extra(node_));
     extra_ = record.extra;
-    // What slurmctld has not taken yet would be carried along, and could be old by then.
+    // A write would carry along what slurmctld has not taken yet, which could be old by then.
     if (extra_.order || extra_.freed) return {};
     is_taken_ = is_taken_ || (is_sent_ && is_carried_out(order_, extra_));
     if (is_taken_ && !may_be_lost()) return {};
@@ -90,7 +90,7 @@ Status run(std::vector<NodeOrder> &orders) {
   return {};
 }
 
-// False if a resumed unit is still out.
+// Gives false if a unit is not as ordered, such as a resumed one that is still out of service.
 bool print_outcome(const Options &options, const std::vector<NodeOrder> &orders,
                    const DrainOrder &order) {
   bool is_as_ordered = true;

@@ -14,14 +14,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// None is no mistake, since every node runs the one HealthCheckProgram.
+// Finding no node is no mistake, since every node runs the same HealthCheckProgram.
 Result<Strings> nodes_here(const Options &options, const Config &config) {
   if (config.layout_of(options.node_name()) != nullptr) return Strings{options.node_name()};
-  if (config.reaches_a_pool(options.node_name())) return Strings{};  // Those mend by themselves.
+  if (config.reaches_a_pool(options.node_name())) return Strings{};  // Pools recover by themselves.
   if (!options.node.empty()) return no_boards_on(config, options.node);
   Strings nodes;
   if (variable("SLURMD_NODENAME")) return nodes;
-  // Slurm knows this host by other names than its own.
+  // Slurm may know this host by other names than its own.
   for (const Path &dir : list_folder(config.run_dir)) {
     if (config.layout_of(dir.filename()) != nullptr) nodes.push_back(dir.filename());
   }
@@ -30,7 +30,7 @@ Result<Strings> nodes_here(const Options &options, const Config &config) {
 
 Result<AgentReply> check_node(const Config &config, const std::string &node, bool is_routine) {
   const Progress progress("probing the boards of " + node);
-  // Together within the minute that slurmd gives.
+  // The timeouts of both calls add up to less than the minute that slurmd gives.
   Result<AgentReply> reply =
       call_agent(agent_dir(config, node), AgentRequest::ping(), {5s, 10s, {}});
   if (reply)

@@ -59,7 +59,7 @@ void print_fields(const Json &fields) {
   }
 }
 
-// A path wins here, so that inspecting a file needs no fpga.yaml.
+// A file wins over a catalogue name here, so that inspecting a file needs no fpga.yaml.
 Result<Design> design_named(const Options &options, const std::string &word) {
   if (const auto name = parse_catalog_name(word); name && !path_exists(word)) {
     const auto config = slurm::load_config(options.config_file);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int usage_error = 2;
 
-// Takes a word in either case, and gives it in the choice's.
+// Accepts one of `choices` in any case, and turns it to lower case.
 CLI::Validator one_of(const Strings &choices) {
   const auto check = [choices](std::string &word) -> std::string {
     if (!contains(choices, to_lower(word)))
@@ -28,8 +28,8 @@ const CLI::App &last_command(const CLI::App &app) {
   return app.get_subcommands().empty() ? app : last_command(*app.get_subcommands().front());
 }
 
-// What is wrong with the first word that nothing has taken, or empty. The library would complain
-// first of what is missing because of it.
+// Tells what is wrong with the first word that nothing has taken, or gives "". CLI11 would complain
+// first of what is missing because of that word.
 std::string unknown_word(const CLI::App &app) {
   const bool is_at_start = !app.remaining().empty() || app.get_subcommands().empty();
   const CLI::App &command = is_at_start ? app : last_command(app);
@@ -102,7 +102,7 @@ class CommandLine {
     return added;
   }
 
-  // A list with commas, which can be given several times.
+  // Adds an option that takes a list with commas, and can be given several times.
   static CLI::Option *add_words(CLI::App *command, const char *names, Strings &words,
                                 const char *description) {
     return command->add_option(names, words, description)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The forms of a report.
+// Prints reports as JSON, tables and CSV.
 #pragma once
 
 #include <functional>
@@ -16,20 +16,20 @@ using Painter =
 
 // Adds the format version.
 void print_json(const Json &report);
-// A line each.
+// Prints one line for each link, or a JSON report.
 void print_links(bool as_json, const Strings &links, std::size_t omitted);
 // The first row is the heading. An empty cell prints as "-".
 void print_table(const std::vector<Strings> &rows, const Painter &paint = {});
-// As RFC 4180 has it, but with Unix's line ends.
+// Follows RFC 4180, but with Unix's line ends.
 void print_csv(const std::vector<Strings> &rows);
 
-// On standard error, in either form.
+// Prints on standard error, also with --json.
 void warn(const std::string &text);
 
-// Seconds since 1970 as local time, as Slurm's commands print it. Empty for 0.
+// Formats seconds since 1970 as local time, as Slurm's commands do. Gives "" for 0.
 std::string time_text(std::int64_t time);
 
-// JSON's null for text that is empty, and for 0.
+// These two give JSON's null for empty text and for 0.
 Json text_or_null(const std::string &text);
 template <typename Number>
 Json number_or_null(Number number) {

@@ -64,7 +64,7 @@ Result<BoardState> read_probe(const Json &reply, const BoardContext &board) {
   state.devices.whole = TRY(read_part(reply, whole_board, state));
   state.devices.management = TRY(listed_devices(reply, "management"));
   const auto regions = member<std::vector<Json>>(reply, "regions");
-  // Nobody needs the devices of a pool's slots from here.
+  // The program may leave out the regions of a pool's board, as nobody needs their devices here.
   if (regions.size() != region_count && (board.pool.empty() || !regions.empty())) {
     return fail("its program lists {}, and its model has {}", counted(regions.size(), "region"),
                 region_count);
@@ -90,7 +90,7 @@ class Command : public Backend {
                        [this](const Json &reply) { return read_probe(reply, context()); });
   }
 
-  // Only the site's program knows the others.
+  // If sysfs shows no devices, the former ones count, since only the site's program knows better.
   DeviceNodes devices_unprobed(const Strings &former) const override {
     DeviceNodes nodes = Backend::devices_unprobed(former);
     for (const std::string &path : nodes.empty() ? former : Strings{}) {

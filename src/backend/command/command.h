@@ -16,7 +16,7 @@ inline const std::string scrub = "scrub";
 }  // namespace operation
 
 struct Settings {
-  Strings program;  // Its arguments follow its path.
+  Strings program;  // The path comes first, and then the arguments.
   Strings operations;
   Strings formats;
   Fields settings;

@@ -96,7 +96,7 @@ constexpr unsigned long load_region_request = 0x40085003;
 constexpr unsigned long load_shell_request = 0x40085004;
 constexpr off_t buffer_page = 0x100;
 
-// Any result but 0 is a failure, and not every failure sets errno.
+// Any result of an ioctl but 0 is a failure, and not every failure sets errno.
 Status call(int device, unsigned long request, std::initializer_list<std::uint64_t> values,
             std::string_view what) {
   std::array<std::uint64_t, 32> arguments{};
@@ -107,7 +107,7 @@ Status call(int device, unsigned long request, std::initializer_list<std::uint64
   return {};
 }
 
-// Memory of the driver's, from which the card fetches the image.
+// Memory that the driver allocates, and from which the card fetches the image.
 class Buffer {
  public:
   Buffer(int device, std::uint64_t id, std::size_t huge_page)
@@ -173,8 +173,8 @@ class Coyote : public Backend {
  public:
   using Backend::Backend;
 
-  // The owner of the board may have loaded a shell with other vFPGAs than the model has. That is a
-  // fault until the cleaning has put the site's back, but no reason not to clean.
+  // The board's owner may have loaded a shell with other vFPGAs than the model has. That is a fault
+  // until the cleaning has loaded the site's shell again, but it must not stop the cleaning.
   Result<BoardState> probe() override {
     const Shell shell = TRY(read_shell(model().host, board().address));
     BoardState state;
@@ -217,7 +217,7 @@ class Coyote : public Backend {
     return {};
   }
 
-  // These nodes have no parent device, only a class.
+  // Coyote's devices have no parent device in sysfs, only a class.
   Result<DeviceNode> class_device(const std::string &class_name, const std::string &name) const {
     const HostDirs &host = model().host;
     return sysfs::device_node(Path(host.sysfs) / "class" / class_name / name, host.dev, name);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Taking a card from dfl-pci, and giving it back. If a port is open when its card goes, the kernel
+// Unbinds a card from dfl-pci, and binds it again. If a port is open when its card goes, the kernel
 // crashes at that port's close.
 #include "backend/dfl/card.h"
 
@@ -21,11 +21,11 @@ namespace {
 const std::string driver = "dfl-pci";
 constexpr unsigned arrangement_version = 1;
 
-// What the site has made of the card, and the driver forgets when it is unbound.
+// How the site has set the card up. The driver forgets this when it is unbound.
 struct Arrangement {
   std::set<Part> released_ports;
   std::uint64_t virtual_functions = 0;
-  // Of each virtual function, and of each other function that has a port. Empty for no driver.
+  // The driver, or "", of each virtual function and of each other function that has a port.
   std::map<std::string, std::string> drivers;
 };
 
@@ -58,8 +58,8 @@ Status check_is_closed(const HostDirs &host, const Path &function) {
   return {};
 }
 
-// The driver takes a port away only if it is closed, and in the same step. So unlike a look before
-// the unbinding, this leaves a job no moment in which to open it.
+// The driver releases a port only if it is closed, and checks that in the same step. So unlike a
+// check before the unbinding, this leaves a job no moment in which to open the port.
 Status release_ports(const HostDirs &host, const Path &function, const std::set<Part> &ports) {
   const Path folder = engine_folder(function);
   if (ports.empty() || !path_exists(folder / "ports_num")) return {};
@@ -81,7 +81,7 @@ Status release_own_ports(const HostDirs &host, const Path &function) {
   return release_ports(host, function, ports);
 }
 
-// An empty `wanted` leaves it without a driver.
+// An empty `wanted` leaves the function without a driver.
 Status set_driver(const HostDirs &host, const std::string &address, const std::string &wanted) {
   const Path function = TRY(within(address, sysfs::pci_function(host, address)));
   const Path drivers = Path(host.sysfs) / "bus/pci/drivers";
@@ -138,13 +138,13 @@ Status bind_again(const BoardContext &board, InUse in_use) {
       record.unfinished().empty() ? arrangement_of(TRY(read_card(host, address)), function)
                                   : TRY(decode_document<Arrangement>(
                                         "its record", arrangement_version, record.unfinished()));
-  // The driver cannot keep a job from opening those.
+  // The driver cannot keep a job from opening the devices of the other functions.
   if (in_use == InUse::yes && !arrangement.drivers.empty())
     return fail("the card has virtual functions, so that must wait until the job has ended");
 
   TRY(record.begin(encode_document(arrangement_version, arrangement)));
   TRY(release_own_ports(host, function));
-  // A port on another function has a count of its own there.
+  // A port on another function has its own disable count there, so that function is unbound too.
   for (const Path &other : sysfs::related_functions(host, function)) {
     if (port_folders(other).empty()) continue;
     TRY(check_is_closed(host, function));

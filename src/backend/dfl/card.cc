@@ -8,7 +8,7 @@
 namespace sfpga::dfl {
 namespace {
 
-// Accelerators that are PCI functions of their own, bound to vfio-pci.
+// Gives the devices of an accelerator that is a PCI function of its own, bound to vfio-pci.
 Result<DeviceNodes> vfio_devices(const HostDirs &host, const Path &function) {
   DeviceNodes nodes;
   if (!sysfs::has_driver(host, function, "vfio-pci")) return nodes;
@@ -37,7 +37,7 @@ Result<DeviceNodes> management_devices(const Card &card, const HostDirs &host) {
 
 Failure lacks_module(std::string_view name) { return fail("the module {} is not loaded", name); }
 
-// Each of these devices is there without its driver too, but not what that driver adds.
+// Each of these devices exists without its module too, so this looks for what the module adds.
 Status check_modules(const Card &card) {
   const std::initializer_list<std::array<const char *, 3>> devices = {
       {"dfl-fme-mgr.*", "fpga_manager", "dfl-fme-mgr"},
@@ -52,7 +52,7 @@ Status check_modules(const Card &card) {
   return {};
 }
 
-// Fails if its registers cannot be read, so that not even its ports have ids.
+// Fails if the card's registers cannot be read, so that not even its ports have ids.
 Status check_answers(const Card &card, const std::vector<Path> &functions) {
   if (sysfs::find_number(card.fme / "bitstream_id") == UINT64_MAX)
     return fail("it reads as all ones, so it has lost its link or its configuration");
@@ -92,7 +92,7 @@ Result<Card> read_card(const HostDirs &host, const std::string &address) {
     card.error = answers.error().message;
   for (const Path &owner : functions) {
     for (const Path &dir : port_folders(owner)) {
-      // Its nodes must be known even so, or no job would be denied them.
+      // A card that does not answer must still have its devices known, so that they stay denied.
       const std::uint64_t id =
           card.error.empty() ? TRY(sysfs::read_number(dir / "id")) : card.ports.size();
       const Port port{dir, TRY(sysfs::device_node(dir, host.dev, dir.filename())),

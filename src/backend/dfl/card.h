@@ -9,18 +9,18 @@ namespace sfpga::dfl {
 struct Port {
   Path dir;
   DeviceNode node;
-  std::string function;  // Its PCI address: the card's, or a virtual function's.
+  std::string function;  // The PCI address of the card or of a virtual function.
 };
 
 struct Card {
   Path fme;  // The management engine, which loads the ports.
   DeviceNode fme_device;
-  std::map<Part, Port> ports;  // By the id that the engine knows them by.
+  std::map<Part, Port> ports;  // The key is the id by which the engine knows the port.
   std::vector<Path> other_functions;
-  std::string error;  // Why its registers cannot be read. Its ports are then merely counted.
+  std::string error;  // Why the registers cannot be read. The ports are then merely counted.
 };
 
-// Empty if the function has none.
+// Gives an empty path if the function has no management engine.
 Path engine_folder(const Path &function);
 std::vector<Path> port_folders(const Path &function);
 
@@ -31,18 +31,18 @@ Status read_shell(const Card &card, ShellFacts &shell);
 Status check_suits(const Card &card, const Model &model);
 
 bool has_memory_without_driver(const Card &card);
-// The file that clears each of the card's memories. Fails unless it has one for each.
+// Gives the files that clear the card's memories. Fails unless each memory has one.
 Result<std::vector<Path>> memory_clear_files(const Card &card);
-// What the engine says of its last load.
+// Gives the engine's status of its last load.
 std::string load_status(const Card &card);
 
-// Opens it with O_EXCL, which fails while any process has it open or mapped, root's too.
+// Opens a device with O_EXCL, which fails while any process has it open or mapped, root's too.
 Result<FileDescriptor> open_exclusively(const Path &node);
 
-// After this none of the card's ports is open, and its function must be removed or unbound.
+// Releases the card's ports. None is open afterwards, and the card must be removed or unbound.
 Status vacate(const BoardContext &board);
 
-// Unbinds and binds dfl-pci, and puts back the card's released ports and virtual functions. If it
+// Unbinds and binds dfl-pci, and restores the card's released ports and virtual functions. If it
 // breaks off, the next call goes on from its record.
 Status bind_again(const BoardContext &board, InUse in_use);
 

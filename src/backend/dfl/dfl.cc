@@ -107,7 +107,7 @@ class Dfl : public Backend {
  private:
   using Call = std::function<Status()>;
 
-  // `around` makes the call that loads one port.
+  // `around` wraps the call that loads each port.
   Status load_ports(
       Part part, const OpenImage &image,
       const std::function<Status(Part, const dfl::Port &, const Call &)> &around) const {
@@ -135,15 +135,15 @@ class Dfl : public Backend {
     return found;
   }
 
-  // Clears the port's errors and makes `call`. The driver disables the port for each, and if one
-  // fails it never enables it again.
+  // Clears the port's errors and makes `call`. The driver disables the port for each of the two,
+  // and never enables it again after a failure.
   Status disable_for(const std::string &what, Part id, const dfl::Port &port,
                      const Call &call) const {
     dfl::Record record = TRY(dfl::Record::take(dfl::port_record(context(), id)));
     if (const std::string why = dfl::why_held_in_reset(context(), id, port, record); !why.empty())
       return fail("{}", why);
     const Path errors = port.dir / "errors/errors";
-    // The driver would refuse to clear them, with a bare EBUSY.
+    // The driver would refuse to clear a stopped port's errors, with a bare EBUSY.
     if (const std::string why = dfl::why_stopped(id, port);
         !why.empty() && sysfs::find_number(errors) > 0U)
       return fail("{}", why);
@@ -160,8 +160,7 @@ class Dfl : public Backend {
   // A load leaves the last design's clock in place. Setting it needs tables that only OPAE has.
   Status set_clock(const dfl::Port &port, const Identity &identity) const {
     if (!wants_clock(identity) || settings_.userclk.empty()) return {};
-    TRY(dfl::open_exclusively(
-        port.node.path));  // Only to see that it is free, since userclk opens it too.
+    TRY(dfl::open_exclusively(port.node.path));  // userclk opens the port too, so it must be free.
     // The fast clock is always twice the slow one, and userclk refuses a pair that is not.
     const bool has_low = identity.clock_low_mhz > 0;
     const ProgramOutput result = TRY(
@@ -186,7 +185,7 @@ class Dfl : public Backend {
   const dfl::Settings settings_ = backend_settings<dfl::Settings>(model());
 };
 
-// Empty for a function that is not known to be a DFL card.
+// Gives "" for a function that is not known to be a DFL card.
 std::string known_model(const Path &function) {
   const std::map<std::string, std::string> by_id{
       {"8086:bcbd", "xeon-fpga"}, {"8086:bcc0", "xeon-fpga"}, {"8086:09c4", "pac-a10"},
@@ -211,7 +210,7 @@ void describe_card(FoundBoard &found) {
   if (const auto card = dfl::read_card(model.host, found.board.address)) {
     model.region_types.resize(card->ports.size());
     for (const Path &other : card->other_functions) found.functions.push_back(other.filename());
-    // Without its module, the probe then says so.
+    // If the memory's module is missing, choosing the driver's scrub makes the probe report that.
     if (card->ports.size() == 1 &&
         (dfl::memory_clear_files(*card) || dfl::has_memory_without_driver(*card)))
       model.scrub = scrub_by_driver;

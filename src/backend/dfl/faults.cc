@@ -11,7 +11,7 @@
 namespace sfpga::dfl {
 namespace {
 
-// True if one of them is being loaded or reset.
+// Adds the ports' designs and faults to `state`. Tells whether a port is being loaded or reset.
 bool read_ports(const Card &card, const BoardContext &context, BoardState &state) {
   bool is_working = false;
   Strings ids;
@@ -24,7 +24,7 @@ bool read_ports(const Card &card, const BoardContext &context, BoardState &state
     if (!held.empty()) state.faults.push_back({part, held, true});
     if (const std::string why = why_stopped(id, port); !why.empty())
       state.faults.push_back({part, why});
-    // Some cards have no such file.
+    // Some cards have no afu_id.
     const auto afu = sysfs::read_uuid(port.dir / "afu_id");
     if (afu && part != whole_board) state.loaded[part] = *afu;
     if (afu && !contains(ids, *afu)) ids.push_back(*afu);
@@ -49,7 +49,7 @@ void read_memory(const Card &card, BoardState &state) {
   }
 }
 
-// The engine's own sensors, or else the board controller's, which are several levels down.
+// Reads the engine's own sensors, or else the board controller's, which are several levels down.
 void read_sensors(const Card &card, BoardState &state) {
   const Strings on_the_die{"FPGA Core Temp", "FPGA Die Temp", "FPGA FABRIC", "FPGA 1 Temp",
                            "FPGA 2 Temp"};
@@ -64,7 +64,7 @@ void read_sensors(const Card &card, BoardState &state) {
   }
 }
 
-// For each device that has missed a reset, the sequence number of the last such message.
+// Gives the sequence number of the last message about each device that has missed a reset.
 std::map<std::string, std::uint64_t> read_missed_resets(const HostDirs &host) {
   std::map<std::string, std::uint64_t> missed;
   const FileDescriptor log(open((host.dev + "/kmsg").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -72,7 +72,7 @@ std::map<std::string, std::uint64_t> read_missed_resets(const HostDirs &host) {
   for (;;) {
     // Each read gives one message, as "LEVEL,SEQUENCE,TIME,FLAGS;DRIVER DEVICE: TEXT".
     const ssize_t size = read(log.get(), buffer.data(), buffer.size());
-    if (size < 0 && errno == EPIPE) continue;  // The next one has been overwritten.
+    if (size < 0 && errno == EPIPE) continue;  // The next message has been overwritten.
     if (size <= 0) return missed;
     const std::string_view message(buffer.data(), static_cast<std::size_t>(size));
     // Older kernels have the second wording.
@@ -87,7 +87,7 @@ std::map<std::string, std::uint64_t> read_missed_resets(const HostDirs &host) {
 // The driver resets a port at its last close and when it is bound, and tells nobody but the
 // kernel's log if the port does not answer. On a card without afu_id that is the only sign of it.
 bool has_missed_reset(const BoardContext &board, const Port &port) {
-  if (board.work_dir.empty()) return false;  // Nothing tells which messages are out of date.
+  if (board.work_dir.empty()) return false;  // No record tells which messages are old.
   auto missed = read_missed_resets(board.board.model.host);
   // Newer kernels name the PCI function, and not the port.
   const std::uint64_t last = std::max(missed[port.dir.filename()], missed[port.function]);
@@ -118,8 +118,8 @@ Result<BoardState> read_state(const BoardContext &context) {
   if (!card.error.empty()) return state;
   read_errors(card.fme / "errors/catfatal_errors", "it reports the fatal errors", state);
   read_memory(card, state);
-  // Reading this file waits for the end of a load. So it is left out during ours, and the ports are
-  // read again after it, since root's own load holds a port in reset too.
+  // Reading fme_errors waits for the end of a load. So it is left out during our loads, and the
+  // ports are read again after it, since a load by root holds a port in reset too.
   if (BoardState before; !read_ports(card, context, before))
     read_errors(card.fme / "errors/fme_errors", "its engine reports the errors", state);
   read_ports(card, context, state);
@@ -132,10 +132,11 @@ std::string why_held_in_reset(const BoardContext &board, Part id, const Port &po
   const std::string held = fmt::format("port {} is held in reset", id);
   if (!record.unfinished().empty())
     return fmt::format("{} since {} failed", held, record.unfinished());
-  // Another program's call can have failed, or the reset at a close.
+  // Another program's call may have failed, or the driver's reset at a close.
   if (path_exists(port.dir / "afu_id")) return sysfs::is_busy(port.dir / "afu_id") ? held : "";
   if (!has_missed_reset(board, port)) return "";
-  static_cast<void>(record.begin("a reset"));  // The log forgets, and the driver does not.
+  // The kernel's log forgets the failure, and the driver does not.
+  static_cast<void>(record.begin("a reset"));
   return held + " since a reset failed";
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a DFL card's ports hold, what is wrong with it, and its sensors.
+// Reads a DFL card's loaded designs, faults and sensors.
 #pragma once
 
 #include "backend/dfl/card.h"
@@ -9,12 +9,12 @@ namespace sfpga::dfl {
 
 Result<BoardState> read_state(const BoardContext &board);
 
-// Why the port is in reset for good, or empty.
+// Gives the reason why the port is in reset for good, or "".
 std::string why_held_in_reset(const BoardContext &board, Part id, const Port &port, Record &record);
-// Likewise, why its clock is stopped.
+// Gives the reason why the port's clock is stopped, or "".
 std::string why_stopped(Part id, const Port &port);
 
-// For when the driver has let go of the card's ports.
+// Marks the missed resets in the kernel's log as old. Call it once the driver has let the ports go.
 Status forget_missed_resets(const BoardContext &board);
 
 }  // namespace sfpga::dfl

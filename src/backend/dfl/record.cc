@@ -14,7 +14,7 @@ Result<FileDescriptor> open_record(const Path &file) {
   return open_file(file, O_RDWR | O_CREAT, 0600);
 }
 
-// By the card's address, since an edit of fpga.yaml can give a board's name to another card.
+// The folder goes by the address, since an edit of fpga.yaml can give a board's name to another.
 Path folder_of(const BoardContext &board) {
   return board.work_dir.empty() ? Path() : board.work_dir.parent_path() / board.board.address;
 }

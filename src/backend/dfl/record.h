@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What we have begun on a card and not seen succeed, in a file that lasts until the next boot.
+// Files that record work which was begun on a card and not seen to succeed. They last until a boot.
 //
 // The driver counts how often a port was disabled, and a load or a reset that fails leaves that
 // count above 0. The port then stays in reset whatever is done to it, until dfl-pci is bound again.
@@ -14,20 +14,20 @@
 namespace sfpga::dfl {
 
 Path port_record(const BoardContext &board, Part port);
-// It is for binding the driver again, which takes several steps.
+// This record covers binding the driver again, which takes several steps.
 Path binding_record(const BoardContext &board);
-// It tells how much of the kernel's log is about earlier bindings.
+// This record tells how much of the kernel's log is about earlier bindings.
 Path log_record(const BoardContext &board);
 
 class Record {
  public:
-  // For the one who works. It waits for those who look.
+  // Locks the record for work on the card. It waits for probes to end.
   static Result<Record> take(const Path &file);
-  // For a probe. No work begins while this lives. Without a folder there is nothing to tell.
+  // Reads the record for a probe. No work begins while it lives. Without a folder it is empty.
   static Record look(const Path &file);
 
   bool is_under_way() const { return is_under_way_; }
-  // Empty while the work is under way.
+  // Gives the text of work that failed or was killed, and "" while work is under way.
   const std::string &unfinished() const { return unfinished_; }
 
   Status begin(const std::string &text);
@@ -40,7 +40,7 @@ class Record {
   std::string unfinished_;
 };
 
-// For when the driver has forgotten the card.
+// Empties the ports' records. Call it once the driver has forgotten the card.
 Status finish_port_records(const BoardContext &board);
 
 }  // namespace sfpga::dfl

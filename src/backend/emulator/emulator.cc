@@ -13,7 +13,7 @@
 namespace sfpga {
 namespace {
 
-// It stands for a file that no check can tell from a good one.
+// A file with this mark stands for a corrupt one that no check can tell from a good one.
 bool is_corrupt(const OpenImage &image) {
   constexpr std::string_view mark = "A corrupt bitstream";
   std::string start(mark.size(), '\0');
@@ -46,7 +46,7 @@ class Emulator : public Backend {
   }
 
   Status load(Part part, const OpenImage &image) override {
-    // Like real hardware, it is changed as soon as a load begins, whether or not that ends well.
+    // Like real hardware, the part changes as soon as a load begins, however the load ends.
     TRY(erase(part));
     TRY(replace_file(part_dir(part) / "design", image.label + "\n", 0644,
                      Durability::until_reboot));
@@ -62,7 +62,7 @@ class Emulator : public Backend {
     return log_event(part, "blank");
   }
 
-  // There is no logic to reset. The design and the card memory survive it.
+  // There is no logic to reset. The design and the card memory survive a reset.
   Status reset(Part part) override {
     TRY(check_answers(part));
     return log_event(part, "reset");
@@ -118,8 +118,8 @@ class Emulator : public Backend {
 
   Result<DeviceNode> device_in(const Path &folder, const Path &dir, const std::string &name) const {
     DeviceNode node = TRY(sysfs::device_node(dir, folder / context().node, name));
-    // Open to all, management included, as some vendors' drivers leave theirs: only the device
-    // cgroup keeps jobs out.
+    // Every device is open to all, as some vendors' drivers leave theirs, even those for
+    // management. Only the device cgroup keeps jobs out.
     node.mode = 0666;
     return node;
   }

@@ -7,7 +7,7 @@
 namespace sfpga::emulator {
 
 struct Settings {
-  std::string hardware_dir;  // This is the emulated counterpart of sysfs.
+  std::string hardware_dir;  // The emulated counterpart of sysfs.
   std::string device_dir;
   std::string port_dir;  // If it is empty, ports have no device nodes.
   unsigned load_ms = 0;

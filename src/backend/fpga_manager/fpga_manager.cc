@@ -11,7 +11,7 @@
 namespace sfpga {
 namespace {
 
-// Within the kernel's firmware folder, which is the only place that it loads from.
+// This is inside the kernel's firmware folder, since the kernel loads from nowhere else.
 const std::string staging_folder = "slurm-fpga";
 
 Path device_tree(const HostDirs &host) { return Path(host.sysfs) / "firmware/devicetree/base"; }
@@ -30,7 +30,7 @@ std::vector<Manager> find_managers(const HostDirs &host) {
     const Path link = path_exists(dir / "of_node") ? dir / "of_node" : dir / "device/of_node";
     const std::string node = std::filesystem::canonical(link, none);
     const std::size_t at = node.rfind(root);
-    // Those of DFL and XRT cards are in no device tree.
+    // The managers of DFL and XRT cards are in no device tree.
     if (at == std::string::npos) continue;
     managers.push_back(
         {dir, sysfs::find(dir / "name").value_or(""), node.substr(at + root.size())});
@@ -89,7 +89,7 @@ class FpgaManager : public Backend {
     } else if (!path_exists(found.dir / "firmware")) {
       devices.error = "this kernel cannot load it from user space; that needs AMD's kernel";
     }
-    // It is that of the last load, into whichever part, so only a board's owner need mind it.
+    // The state is that of the last load into any part, so it is a fault only without regions.
     if (sysfs::find(found.dir / "state").value_or("").ends_with(" error") &&
         devices.regions.empty()) {
       state.faults.push_back({whole_board, "its manager is in the state " + manager_status(found)});
@@ -165,7 +165,7 @@ class FpgaManager : public Backend {
   const fpga_manager::Settings settings_ = backend_settings<fpga_manager::Settings>(model());
 };
 
-// From the `vendor` and `board` that some sites put at the root, or else from `compatible`.
+// Reads the `vendor` and `board` that some sites put at the tree's root, or else `compatible`.
 std::pair<std::string, std::string> vendor_and_board(const HostDirs &host) {
   const Strings compatible = split(sysfs::find(device_tree(host) / "compatible").value_or(""));
   const bool has_both = compatible.size() == 2;

@@ -60,7 +60,7 @@ Status apply_overlay(const HostDirs &host, const std::string &name,
     return fail_errno("overlays need configfs and AMD's kernel: cannot create {}", folder.native());
   }
   const Status written = sysfs::write(folder / "path", firmware_name);
-  // That write can succeed although the overlay failed.
+  // The write can succeed although the overlay failed.
   if (written && sysfs::find(folder / "path") > "" && sysfs::find(folder / "status") == "applied") {
     return {};
   }

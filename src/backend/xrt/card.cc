@@ -12,7 +12,7 @@ Path attribute(const Path &function, const std::string &pattern) {
   return sysfs::first_match(function, pattern);
 }
 
-// Beside the render node, those that XRT's own udev rules open to all.
+// Tells whether XRT's own udev rules open this device to all, as they do the render node.
 bool is_for_users(const std::string &node) {
   return contains(
       Strings{"xvc_pub", "dma.qdma", "aximm_mon", "accel_mon", "axistream_mon", "trace_fifo_lite",
@@ -38,7 +38,7 @@ Result<BoardDevices> read_devices(const Card &card) {
 Status read_shell(const Path &function, ShellFacts &shell) {
   if (const std::string name = shell_name(function); !name.empty())
     shell.names.push_back(canonical_id(name));
-  // Old shells fail this read, and are known by a timestamp instead.
+  // Old shells have no interface_uuids, and are known by a timestamp instead.
   const Strings uuids = split(sysfs::find(function / "interface_uuids").value_or(""), "\n");
   for (const std::string &uuid : uuids) {
     if (!is_uuid(uuid)) return fail("interface_uuids holds {}, not a uuid", quote(uuid));
@@ -50,7 +50,7 @@ Status read_shell(const Path &function, ShellFacts &shell) {
   return {};
 }
 
-// A line for each slot, which some versions start with its number.
+// xclbinuuid has a line for each of XRT's slots, which some versions start with its number.
 std::string loaded_xclbins(const std::string &text) {
   Strings uuids;
   for (const std::string &word : split(text, " \n")) {
@@ -67,10 +67,10 @@ bool any_has_bits(const std::vector<Path> &files, std::uint64_t bits = UINT64_MA
   });
 }
 
-// Only the status tells of these on DDR, whose ecc_ue_cnt is always 0.
+// On DDR only ecc_status shows such errors, since its ecc_ue_cnt is always 0.
 bool has_uncorrectable_errors(const Card &card) {
   const std::vector<Path> controllers = expand_glob(card.user, "mig.*/ecc_status");
-  // The user function has a copy, which this read renews.
+  // The user function has a copy of the status, which this read renews.
   if (!controllers.empty()) sysfs::find(card.user / "mig_cache_update");
   return any_has_bits(controllers, 1);
 }
@@ -92,7 +92,7 @@ void read_sensors(const Path &function, BoardState &state) {
     state.note_sensor(sensor::temperature, static_cast<double>(*value));
   if (const auto value = sysfs::find_number(attribute(function, "xmc.*/xmc_power")))
     state.note_sensor(sensor::power, static_cast<double>(*value) / 1e6);
-  // Versal cards have these in place of xmc.
+  // Versal cards have hwmon_sdm in place of xmc.
   for (const Path &device : expand_glob(function, "hwmon/*")) {
     if (sysfs::find(device / "name").value_or("").find("hwmon_sdm") == std::string::npos) continue;
     state.note_sensor(sensor::temperature, hwmon::highest(device, "temp", {"device"}));
@@ -100,7 +100,7 @@ void read_sensors(const Path &function, BoardState &state) {
   }
 }
 
-// Such a pair is reset together, which would end the neighbour's job.
+// Two FPGAs on one card are reset together, which would end the neighbour's job.
 Status check_is_alone_on_card(const HostDirs &host, const Path &function) {
   const std::string serial = sysfs::find(attribute(function, "xmc.*/serial_num")).value_or("");
   if (serial.empty()) return {};
@@ -183,7 +183,7 @@ std::uint64_t memory_size(const Card &card) {
 Result<BoardState> read_state(const Card &card, const Model &model) {
   const bool was_offline = is_offline(card);
   Result<BoardState> state = was_offline ? BoardState{} : read_online_state(card, model);
-  // A reset that began meanwhile may have taken half of that away.
+  // A reset that began meanwhile may have taken away half of what was read.
   if (was_offline || is_offline(card)) {
     state = BoardState{};
     state->devices = read_devices(card).value_or(BoardDevices{});

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// One Alveo in sysfs.
+// One Alveo card in sysfs, and its hot reset.
 #pragma once
 
 #include "backend/backend.h"
@@ -9,29 +9,29 @@ namespace sfpga::xrt {
 struct Card {
   HostDirs host;
   Path user;        // The function that xocl drives.
-  Path management;  // That of xclmgmt. A virtual machine has none.
+  Path management;  // The function that xclmgmt drives. A virtual machine has none.
 };
 
 bool is_user_function(const HostDirs &host, const Path &function);
 bool is_management_function(const HostDirs &host, const Path &function);
 Result<Card> find_card(const HostDirs &host, const std::string &address);
 
-// Whether it is being reset, or is about to be.
+// Tells whether the card is being reset, or is about to be.
 bool is_offline(const Card &card);
 bool is_ready(const Card &card);
 bool has_device_tree(const Card &card);
 Result<Path> render_node(const Card &card);
-// As in xilinx_u55c_gen3x16_xdma_base_3, or empty.
+// Gives a name such as xilinx_u55c_gen3x16_xdma_base_3, or "".
 std::string shell_name(const Path &function);
-// In bytes. Only old shells tell it, and the others give 0.
+// Gives the card's memory in bytes. Only old shells tell it, and the others give 0.
 std::uint64_t memory_size(const Card &card);
 
 Result<BoardState> read_state(const Card &card, const Model &model);
 
-// Whether the site has switched the user function's reset off.
+// Tells whether the site has switched the user function's reset off.
 bool reset_is_masked(const Card &card);
 
-// Waits for a reset that is under way, and runs `work`. It does so again if another broke into it.
+// Waits for a reset that is under way, and runs `work`. Tries again if a reset made `work` fail.
 Status between_resets(const Card &card, const Model &model, const std::function<Status()> &work);
 
 // Returns once the card is back, and fails unless it is seen to have been reset.

@@ -14,7 +14,7 @@ namespace {
 constexpr unsigned drm = 'd';
 constexpr std::size_t page_size = 4096;
 
-// As DRM lays it out. With lengths of 0 the texts are left out.
+// DRM's struct drm_version. With lengths of 0 the driver leaves the texts out.
 struct Version {
   int major = 0;
   int minor = 0;
@@ -34,7 +34,7 @@ struct alignas(page_size) Block {
   std::array<char, std::size_t{16} << 20> bytes;
 };
 
-// The first page of each block, and the last of the bank.
+// Gives the first page of each block, and the last page of the bank.
 std::vector<std::uint64_t> pages_to_check(const MemoryBank &bank, std::uint64_t page) {
   std::vector<std::uint64_t> addresses;
   for (std::uint64_t at = 0; at + page < bank.size; at += sizeof(Block))
@@ -68,7 +68,7 @@ Status Driver::write_zeros(const MemoryBank &bank) const {
   const auto block = std::make_unique<Block>();
   const std::span page(block->bytes.data(), std::min<std::uint64_t>(page_size, bank.size));
   const std::vector<std::uint64_t> checked = pages_to_check(bank, page.size());
-  // Where no memory answers, a read can give zeros too.
+  // Where no memory answers, a read can give zeros too. So a mark is written and read back first.
   constexpr char mark = 0x5a;
   for (const std::uint64_t address : checked) {
     std::ranges::fill(page, mark);

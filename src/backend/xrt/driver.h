@@ -10,7 +10,7 @@
 
 namespace sfpga::xrt {
 
-// A release of XRT 2, such as 13. Only those on one side of 15 can speak to each other.
+// `minor` is a release of XRT 2. A library and a driver work together only if they agree in this.
 inline bool has_new_numbers(unsigned minor) { return minor >= 15; }
 
 class Driver {

@@ -20,7 +20,7 @@ namespace {
 constexpr const char *api_library = "libxrt_coreutil.so.2";
 constexpr const char *usual_root = "/opt/xilinx/xrt";
 
-// Never unloaded: it starts threads.
+// The library is never unloaded, since it starts threads.
 Result<void *> load_library(const Path &file) {
   void *library = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) return fail("cannot load XRT: {}", dlerror());
@@ -67,11 +67,11 @@ Result<void *> load_api(const Settings &settings, const Path &work_dir) {
   return library;
 }
 
-// With the other numbers its requests would mean something else, such as a write to memory.
+// With the other set of numbers, a request would mean something else, such as a write to memory.
 Status check_suits_driver(void *library, unsigned driver) {
   std::error_code missing;
   const Path file = std::filesystem::canonical(TRY(file_of(library)), missing);
-  const Strings words = split(file.filename().native(), ".");  // As in NAME.so.2.13.466.
+  const Strings words = split(file.filename().native(), ".");  // The name is NAME.so.2.13.466.
   const auto minor = words.size() > 3 ? parse_unsigned(words[3]) : std::nullopt;
   if (!minor || has_new_numbers(static_cast<unsigned>(*minor)) == has_new_numbers(driver))
     return {};
@@ -104,14 +104,14 @@ Result<std::unique_ptr<Device>> Device::open(const BoardContext &context,
   const auto settings = backend_settings<Settings>(context.board.model);
   TRY(set_environment(settings, context.work_dir));
   std::unique_ptr<Device> device(new Device);
-  // It gives its reasons only by printing them.
+  // The library gives the reasons for its failures only by printing them.
   device->messages_ = TRY(memory_file());
   dup2(device->messages_.get(), STDOUT_FILENO);
   dup2(device->messages_.get(), STDERR_FILENO);
 
   device->api_ = TRY(load_api(settings, context.work_dir));
   if (driver) TRY(check_suits_driver(device->api_, *driver));
-  // By address, since the order of indices differs between versions. Noop mode has no addresses.
+  // XRT's versions order the indices differently, so the address is used. Noop mode has none.
   device->handle_ = settings.noop ? TRY(device->function<void *(unsigned)>("xrtDeviceOpen"))(0)
                                   : TRY(device->function<void *(const char *)>(
                                         "xrtDeviceOpenByBDF"))(context.board.address.c_str());
@@ -126,7 +126,7 @@ Device::~Device() {
 
 Status Device::load(const OpenImage &image) {
   const auto load_xclbin = TRY(function<int(void *, const void *)>("xrtDeviceLoadXclbin"));
-  // It stays mapped until the process ends.
+  // The image stays mapped until the process ends.
   void *bytes =
       mmap(nullptr, image.identity.size, PROT_READ | PROT_WRITE, MAP_PRIVATE, image.file.get(), 0);
   if (bytes == MAP_FAILED) return fail_errno("cannot map it");

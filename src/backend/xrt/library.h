@@ -9,7 +9,7 @@ namespace sfpga::xrt {
 
 class Device {
  public:
-  // `driver` is the release of xocl, which noop mode does without.
+  // `driver` is the release of xocl, or nothing in noop mode.
   static Result<std::unique_ptr<Device>> open(const BoardContext &context,
                                               std::optional<unsigned> driver);
   Device(const Device &) = delete;
@@ -17,7 +17,7 @@ class Device {
   ~Device();
 
   Status load(const OpenImage &image);
-  // As the library remembers it.
+  // Gives the uuid that the library remembers.
   Result<std::string> loaded_uuid();
 
  private:

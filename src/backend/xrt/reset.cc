@@ -78,7 +78,7 @@ Status hot_reset(const Card &card, const BoardContext &board) {
     user_before = user_inode(card);
     management_before = management_inode(card);
     return run_in_child([&]() -> Status {
-      std::signal(SIGBUS, SIG_IGN);  // On a busy node it may not have closed the card in time.
+      std::signal(SIGBUS, SIG_IGN);  // On a busy node this child may not close the card in time.
       return TRY(Driver::open(TRY(render_node(card)))).ask_for_reset();
     });
   }));

@@ -11,7 +11,7 @@
 namespace sfpga {
 namespace {
 
-// In the order of their addresses, and without what another covers: a bank can have two entries.
+// Gives the used banks by address, without overlaps, since a bank can have two entries.
 std::vector<MemoryBank> memory_in_use(const Identity &xclbin) {
   std::vector<MemoryBank> banks = xclbin.banks;
   std::ranges::stable_sort(banks, {}, &MemoryBank::base);
@@ -69,7 +69,7 @@ class Xrt : public Backend {
 
   Result<BoardState> probe() override { return xrt::read_state(TRY(card()), model()); }
 
-  // Each load has a fresh process, since the library remembers the nodes that a card had before a
+  // Each load has a fresh process, since the library remembers a card's devices from before a
   // reset.
   Status load(Part /*part*/, const OpenImage &image) override {
     if (settings_.noop) return run_in_child([&] { return pretend_to_load(image); });
@@ -107,15 +107,15 @@ class Xrt : public Backend {
  private:
   Result<xrt::Card> card() const { return xrt::find_card(model().host, board().address); }
 
-  // The library trusts the file, which a user has made. So it gets it only once the card is open
-  // and root is given up.
+  // The library trusts the file, which a user has made. So root is given up once the card is open,
+  // and before the library sees the file.
   Result<std::unique_ptr<xrt::Device>> open_as_nobody(std::optional<unsigned> driver) const {
     auto device = TRY(xrt::Device::open(context(), driver));
     TRY(give_up_root());
     return device;
   }
 
-  // Noop mode leaves nothing in sysfs, and forgets with this process.
+  // Noop mode leaves nothing in sysfs and forgets at exit, so this process reads the uuid back.
   Status pretend_to_load(const OpenImage &image) const {
     const auto device = TRY(open_as_nobody(std::nullopt));
     TRY(device->load(image));
@@ -128,7 +128,7 @@ class Xrt : public Backend {
   const xrt::Settings settings_ = backend_settings<xrt::Settings>(model());
 };
 
-// The second word of a shell's name.
+// The model is the second word of the shell's name.
 std::string alveo_model(const Path &function) {
   const Strings words = split(xrt::shell_name(function), "_");
   return words.size() > 1 && !words[1].empty() ? words[1]

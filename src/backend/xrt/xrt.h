@@ -9,7 +9,7 @@ namespace sfpga::xrt {
 struct Settings {
   std::string root;  // If it is empty, XRT is looked for in its usual places.
   bool noop = false;
-  unsigned memory_gib = 0;  // This is the size of all the card's banks, or 0 if it is not known.
+  unsigned memory_gib = 0;  // The size of all the card's banks, or 0 if it is not known.
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, root, noop, memory_gib)
 

@@ -52,7 +52,7 @@ Status read_inner_gbs(const ByteRange &section, ImageFacts &facts) {
   const Sections inner = TRY(read_elf_sections(section));
   const auto packed = inner.find(".acl.gbs.gz");
   if (packed == inner.end()) return {};
-  // Only its metadata is wanted, which lies well within this much.
+  // Only the .gbs's metadata is wanted, and it lies well within the first 16 KiB.
   const auto unpacked = gzip_source(packed->second);
   const std::string head = TRY(unpacked->read(0, 16384));
   if (!is_gbs(head)) return {};

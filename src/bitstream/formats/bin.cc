@@ -24,7 +24,7 @@ enum Register : std::uint32_t {
 
 enum Command : std::uint32_t { switch_clock = 9, desync = 13, reboot = 15 };
 
-// Whether the words are swapped, or nothing unless only padding comes before the sync word.
+// Tells whether the words are swapped. Gives nothing unless only padding precedes the sync word.
 std::optional<bool> word_order(std::string_view head) {
   for (std::size_t at = 0; at + 4 <= head.size(); at += 4) {
     const auto word = big_endian<std::uint32_t>(head, at);
@@ -76,7 +76,7 @@ class PacketWalk {
     unsigned die = 0;
     bool is_synced = false;
     std::uint32_t target = 0;
-    std::uint32_t count = 0;  // The words that the last packet wrote.
+    std::uint32_t count = 0;  // The number of words that the last packet wrote.
     std::uint32_t address = 0;
 
     bool is_nesting() const { return target == next_die && count > 0 && die + 1 < most_dies; }
@@ -104,7 +104,7 @@ class PacketWalk {
     return at;
   }
 
-  // Gives the number of words that follow it.
+  // Gives the number of words that follow the header.
   std::uint32_t read_header(std::uint32_t header, Stream &stream) {
     if (header == no_operation || header == 0xffffffff || header == sync_word) return 0;
     const std::uint32_t type = header >> 29U;
@@ -132,7 +132,7 @@ class PacketWalk {
   bool switches_clock_ = false;
   unsigned nested_streams_ = 0;
   std::optional<std::uint32_t> idcode_;
-  std::uint64_t first_frame_ = no_frame;  // The die, and below it the address.
+  std::uint64_t first_frame_ = no_frame;  // The high half is the die, and the low half the address.
 };
 
 }  // namespace

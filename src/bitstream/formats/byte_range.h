@@ -14,11 +14,11 @@ namespace sfpga {
 class ByteSource {
  public:
   virtual ~ByteSource() = default;
-  // Fewer bytes than `count` only at the end.
+  // Gives fewer bytes than `count` only at the end.
   virtual Result<std::string> read(std::uint64_t offset, std::size_t count) = 0;
 };
 
-// `file` stays the caller's.
+// The caller keeps owning `file`.
 std::unique_ptr<ByteSource> file_source(int file);
 
 // A part of a source, whose bounds every read is checked against. `what` names the wanted bytes in
@@ -31,7 +31,7 @@ class ByteRange {
   std::uint64_t size() const { return size_; }
   Result<ByteRange> part(std::uint64_t offset, std::uint64_t size, std::string_view what) const;
   Result<std::string> read(std::uint64_t offset, std::size_t count, std::string_view what) const;
-  // As many of `count` bytes as there are.
+  // Gives up to `count` bytes, and fewer at the end of the range.
   Result<std::string> read_some(std::uint64_t offset, std::size_t count) const;
 
  private:
@@ -40,7 +40,7 @@ class ByteRange {
   std::uint64_t size_;
 };
 
-// An integer at `offset`, which must lie within `bytes`.
+// Reads an integer at `offset`, which must lie within `bytes`.
 template <typename T>
 T little_endian(std::string_view bytes, std::size_t offset = 0) {
   std::uint64_t value = 0;
@@ -59,7 +59,7 @@ T big_endian(std::string_view bytes, std::size_t offset = 0) {
   return static_cast<T>(value);
 }
 
-// A file's text up to its first NUL or line end, cut short and made safe to print.
+// Gives a file's text up to its first NUL or line end, cut short and made safe to print.
 std::string text_field(std::string_view bytes);
 
 }  // namespace sfpga

@@ -13,7 +13,7 @@ extern "C" {
 namespace sfpga {
 namespace {
 
-using PropertyHeader = struct fdt_property;  // libfdt has a function of that name too
+using PropertyHeader = struct fdt_property;  // libfdt has a function of that name too.
 
 constexpr std::uint32_t oldest_version = 16;
 

@@ -34,7 +34,7 @@ Status parse_aocx(const ByteRange &file, Identity &identity);
 
 namespace sfpga {
 
-// Whether libfdt can safely be given these bytes: a whole tree, with its root node at offset 0.
+// Tells whether libfdt can safely take these bytes: a whole tree, with its root at offset 0.
 bool is_sound_device_tree(const std::string &blob);
 
 }  // namespace sfpga

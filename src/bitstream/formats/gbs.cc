@@ -20,7 +20,7 @@ std::string text_at(const nlohmann::json &metadata, const char *path) {
   return text_field(metadata[pointer].get_ref<const std::string &>());
 }
 
-// A number, also in quotes. Anything else, such as "auto", asks for no clock.
+// Reads a number, which may be in quotes. Anything else, such as "auto", asks for no clock.
 unsigned megahertz_at(const nlohmann::json &metadata, const char *path) {
   const Pointer pointer(path);
   const double value =

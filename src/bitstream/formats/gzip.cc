@@ -49,7 +49,7 @@ class GzipSource : public ByteSource {
   }
 
   Status next_block() {
-    // The end of the last one stays, so that a parser can step back a little without a rewind.
+    // The end of the last block stays, so that a parser can step back a little without a rewind.
     const std::size_t kept = std::min(block_.size(), gzip_block / 4);
     block_start_ += block_.size() - kept;
     block_.erase(0, block_.size() - kept).resize(kept + gzip_block);

@@ -39,7 +39,7 @@ Status check_partitions(const ByteRange &file, std::string_view table) {
                                             count * partition_header_size, "its partition table"));
   for (std::size_t at = 0; at < headers.size(); at += partition_header_size) {
     const std::string_view header = std::string_view(headers).substr(at, partition_header_size);
-    if (!is_checksummed(header)) break;  // They can be encrypted, or have data in between.
+    if (!is_checksummed(header)) break;  // Headers can be encrypted, or have data in between.
     TRY(file.part(little_endian<std::uint32_t>(header, 0x20) * 4ULL,
                   little_endian<std::uint32_t>(header, 0x08) * 4ULL, "a partition"));
   }

@@ -31,7 +31,7 @@ Result<std::string> read_metadata(const ByteRange &section, std::string_view wha
   return section.read_some(0, largest_metadata);
 }
 
-// A device tree. The driver wants each of these uuids to be among the card's.
+// The section is a device tree. The driver wants each of its uuids to be among the card's.
 Result<Strings> read_interfaces(const ByteRange &section) {
   const std::string tree = TRY(read_metadata(section, "partition metadata"));
   if (!is_sound_device_tree(tree)) return fail("its partition metadata is damaged");
@@ -61,7 +61,7 @@ Result<std::vector<MemoryBank>> read_banks(const ByteRange &section) {
   std::vector<MemoryBank> banks;
   for (std::size_t index = 0; index < count; ++index) {
     const std::string_view entry = std::string_view(table).substr(first_entry + index * entry_size);
-    // DDR3, DDR4, DRAM, HBM, BRAM and URAM. The others are streams, or the host's memory.
+    // These are DDR3, DDR4, DRAM, HBM, BRAM and URAM. Other types are streams or host memory.
     const bool is_on_card = contains(std::array{0, 1, 2, 6, 7, 8}, static_cast<int>(entry[0])) &&
                             !entry.substr(24).starts_with("HOST");
     if (!is_on_card) continue;
@@ -72,7 +72,7 @@ Result<std::vector<MemoryBank>> read_banks(const ByteRange &section) {
   return banks;
 }
 
-// It holds a whole .bit file, the id of an AWS image, or something that we do not know.
+// The section has a whole .bit file, the id of an AWS image, or something that we do not know.
 Status read_bitstream(const ByteRange &section, ImageFacts &facts) {
   const std::string head = TRY(section.read_some(0, 64));
   Identity inner;

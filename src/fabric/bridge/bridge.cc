@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// For ports that are network interfaces of their node. Each link is a Linux bridge, and so is a
-// channel's shared network. VXLAN carries those that span nodes.
+// The fabric for ports that are network interfaces of their node. Each link is a Linux bridge, and
+// so is a channel's shared network. VXLAN carries those that span nodes.
 #include "fabric/fabric.h"
 
 #include <fcntl.h>
@@ -20,12 +20,12 @@ constexpr std::size_t segments_per_channel = 4096;
 
 struct Segment {
   std::size_t number = 0;
-  Strings interfaces;  // This node's.
+  Strings interfaces;  // Only those of this node are listed.
   bool is_loop = false;
   bool spans_nodes = false;
 };
 
-// Nothing for an interface that is not ours.
+// Gives nothing for an interface that is not ours.
 std::optional<std::uint64_t> channel_of(const Interface &interface) {
   const bool is_ours = (interface.kind == "bridge" && interface.name.starts_with(bridge_prefix)) ||
                        (interface.kind == "vxlan" && interface.name.starts_with(tunnel_prefix));
@@ -35,7 +35,7 @@ std::optional<std::uint64_t> channel_of(const Interface &interface) {
                                                            : std::nullopt;
 }
 
-// A VNI has 24 bits. What they cannot hold of the channel goes into the UDP port.
+// A VNI has 24 bits. The part of the channel that does not fit goes into the UDP port.
 Tunnel tunnel_of(Channel channel, std::size_t segment) {
   constexpr unsigned channels_per_port = (1U << 24U) / segments_per_channel;
   constexpr unsigned first_udp_port = 4789;
@@ -77,7 +77,7 @@ class BridgeFabric : public Fabric {
   }
 
   Status disconnect(const Attachment &attachment) override {
-    if (!path_exists(ports_file())) return {};  // Its bridges have gone with it.
+    if (!path_exists(ports_file())) return {};  // The bridges have gone with their namespace.
     TRY(enter_ports());
     const Strings own = own_interfaces(attachment.network);
     const std::vector<Interface> all = TRY(ports_->interfaces());
@@ -85,7 +85,7 @@ class BridgeFabric : public Fabric {
     for (const Interface &bridge : all) {
       if (channel_of(bridge) != attachment.channel || bridge.master != 0) continue;
       std::vector<Interface> parts{bridge};
-      bool is_needed = false;  // By another component of a heterogeneous job.
+      bool is_needed = false;  // Another component of a heterogeneous job may still use the bridge.
       for (const Interface &member : all) {
         if (member.master != bridge.index) continue;
         if (channel_of(member)) {
@@ -140,7 +140,7 @@ class BridgeFabric : public Fabric {
     return names;
   }
 
-  // Those that have a port of this node.
+  // Gives the segments that have a port of this node.
   Result<std::vector<Segment>> segments_of(const Network &network) const {
     const std::vector<Port> ports = network.ports();
     std::map<std::size_t, Segment> by_number;
@@ -158,7 +158,7 @@ class BridgeFabric : public Fabric {
         segment.spans_nodes = segment.spans_nodes || network.node_of(end) != node_;
       }
     }
-    // Its other components may be anywhere.
+    // The other components of a heterogeneous job may be on any node.
     if (network.is_component && !settings_.trunk_namespace.empty()) by_number[0].spans_nodes = true;
     std::vector<Segment> segments;
     for (const auto &[number, segment] : by_number) {
@@ -167,7 +167,7 @@ class BridgeFabric : public Fabric {
     return segments;
   }
 
-  // Users' processes live in the namespace of sfpgad, and could send and listen there.
+  // Refuses the namespace of sfpgad, since users' processes live there and could send and listen.
   static Result<FileDescriptor> open_namespace(const Path &file) {
     if (is_same_file(file, fmt::format("/proc/{}/ns/net", getppid())))
       return fail("{} is the network namespace of sfpgad; the fabric needs its own", file.native());
@@ -186,7 +186,7 @@ class BridgeFabric : public Fabric {
     return fail("{} has no interface {}", file.native(), filled(settings_.trunk_interface));
   }
 
-  // One at a time, since two jobs can share a bridge.
+  // Enters the ports' namespace and locks it, since two jobs can share a bridge.
   Status enter_ports() {
     namespace_ = TRY(open_namespace(ports_file()));
     if (flock(namespace_.get(), LOCK_EX) != 0)
@@ -196,7 +196,7 @@ class BridgeFabric : public Fabric {
     return {};
   }
 
-  // 0 if there is none.
+  // Gives 0 if there is no such interface.
   static Result<unsigned> index_of(Netlink &netlink, const std::string &name) {
     const std::vector<Interface> all = TRY(netlink.interfaces());
     const auto found = std::ranges::find(all, name, &Interface::name);
@@ -221,7 +221,7 @@ class BridgeFabric : public Fabric {
 
   const BridgeSettings settings_;
   const std::string node_;
-  FileDescriptor namespace_;  // Of the ports.
+  FileDescriptor namespace_;  // The ports' network namespace.
   std::optional<Netlink> ports_;
   std::optional<Netlink> trunk_;
   unsigned trunk_index_ = 0;

@@ -99,7 +99,7 @@ Status Netlink::add_tunnel(const std::string &name, const Tunnel &tunnel,
       ask(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, name, [&](nlmsghdr &message) {
         mnl_attr_put_u32(&message, IFLA_NET_NS_FD, static_cast<std::uint32_t>(place.get()));
         put_details(message, "vxlan", IFLA_INFO_DATA, [&] {
-          constexpr std::uint32_t most_addresses = 4096;  // A design can make up any number.
+          constexpr std::uint32_t most_addresses = 4096;  // A design can invent any number of them.
           mnl_attr_put_u32(&message, IFLA_VXLAN_ID, tunnel.id);
           mnl_attr_put_u32(&message, IFLA_VXLAN_GROUP, inet_addr(tunnel.group.c_str()));
           mnl_attr_put_u32(&message, IFLA_VXLAN_LINK, tunnel.trunk);
@@ -129,7 +129,7 @@ Status Netlink::unplug(const std::string &name) {
                     [](nlmsghdr &message) { mnl_attr_put_u32(&message, IFLA_MASTER, 0); }));
 }
 
-// As a group, since the kernel waits for all processors after each removal.
+// The interfaces go as one group, since the kernel waits for all processors after each removal.
 Status Netlink::remove(const std::vector<Interface> &interfaces) {
   if (interfaces.empty()) return {};
   const auto name_group = [](nlmsghdr &message) {

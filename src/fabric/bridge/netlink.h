@@ -15,7 +15,7 @@ namespace sfpga {
 struct Interface {
   unsigned index = 0;
   std::string name;
-  std::string kind;     // Such as bridge. Empty for hardware.
+  std::string kind;     // A name such as "bridge", or "" for hardware.
   unsigned master = 0;  // The index of its bridge.
 };
 
@@ -23,21 +23,21 @@ struct Tunnel {
   std::uint32_t id = 0;  // VXLAN's VNI.
   std::uint16_t udp_port = 0;
   std::string group;
-  unsigned trunk = 0;  // An interface's index.
+  unsigned trunk = 0;  // The index of the trunk's interface.
 };
 
 class Netlink {
  public:
-  // The caller, which must have one thread, stays in that namespace.
+  // Moves the caller, which must have one thread, into that namespace and leaves it there.
   static Result<Netlink> enter(const FileDescriptor &network_namespace);
 
   Result<std::vector<Interface>> interfaces();
 
-  // One that does not learn is a wire: it passes each frame to its other port.
+  // A bridge that does not learn is a wire: it passes each frame to its other port.
   Status add_bridge(const std::string &name, bool learns);
-  // Its socket stays here, and the interface appears in the namespace `place`.
+  // The tunnel's socket stays here, and its interface appears in the namespace `place`.
   Status add_tunnel(const std::string &name, const Tunnel &tunnel, const FileDescriptor &place);
-  // Also brings it up. One that `is_looped` gets back what it sends.
+  // Also brings the interface up. One that `is_looped` gets back what it sends.
   Status plug(const std::string &name, unsigned bridge, bool is_looped);
   Status unplug(const std::string &name);
   Status remove(const std::vector<Interface> &interfaces);

@@ -16,7 +16,7 @@ class CommandFabric : public Fabric {
 
   Status connect(const Attachment &attachment) override { return ask("connect", attachment); }
   Status disconnect(const Attachment &attachment) override { return ask("disconnect", attachment); }
-  // The switch cannot be looked into. What sfpgad has on record is disconnected one by one.
+  // The switch cannot be looked into, so sfpgad disconnects each channel that it has on record.
   Status sweep(const std::set<Channel> & /*in_use*/) override { return {}; }
 
  private:

@@ -48,7 +48,7 @@ class DeviceFabric : public Fabric {
 
   Status disconnect(const Attachment & /*attachment*/) override { return {}; }
 
-  // One that is in use is in a namespace, and not to be seen from here.
+  // A device that is in use is in a job's mount namespace, and cannot be seen from here.
   Status sweep(const std::set<Channel> & /*in_use*/) override {
     if (!major_of(devices_.driver)) return {};
     TRY(make_directories(devices_.directory, 0755));

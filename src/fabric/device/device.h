@@ -11,7 +11,7 @@ namespace sfpga {
 // Its connect() mounts in the caller's namespace, which must be the job's own.
 std::unique_ptr<Fabric> make_device_fabric(const ChannelDevices &devices);
 
-// Nothing if channels have no devices, or this node lacks the driver.
+// Gives nothing if channels have no devices, or this node lacks the driver.
 std::optional<Path> channel_device(const ChannelDevices &devices, Channel channel);
 
 }  // namespace sfpga

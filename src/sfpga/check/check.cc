@@ -13,7 +13,7 @@
 namespace sfpga::cli {
 namespace {
 
-// A group's mistakes are not the site's.
+// A mistake in a group's part is only a warning, since it is not the site's.
 Strings catalog_problems(const Config &config, Strings &warnings) {
   const Catalog catalog(config);
   Strings problems;

@@ -7,20 +7,21 @@
 
 namespace sfpga::cli {
 
-// Of Slurm's files on this host, and of slurmctld.
+// Checks Slurm's files on this host, and slurmctld.
 Strings slurm_problems(const Config &config, Strings &warnings);
-// Of plugstack.conf. A relative name in it is looked for in `plugin_dirs`.
+// Checks plugstack.conf. A relative name in it is looked for in `plugin_dirs`.
 Strings plugstack_problems(const Path &file, const std::string &plugin_dirs);
-// Those that show only on `node`, which must be this one and run sfpgad.
+// Checks what shows only on `node`, which must be this one and run sfpgad.
 Strings node_problems(const Config &config, const std::string &node, Strings &warnings);
 
 using GresByNode = std::map<std::string, std::string>;
 
-// Adds to `problems` the nodes that have several lines.
+// Gives each node's Gres=, and adds to `problems` the nodes that have several lines.
 Result<GresByNode> read_gres_of_nodes(const Path &slurm_conf, Strings &problems);
-// Of these nodes alone.
+// Compares the Gres= of these nodes, and of no others, with fpga.yaml.
 Strings gres_problems(const Config &config, const GresByNode &nodes);
-// Leaves to gres_problems() what that finds of `in_file`, if this host could read one.
+// Checks slurmctld's nodes, but leaves out what gres_problems() finds in `in_file`. That is what
+// slurm.conf says, if this host could read it.
 Strings running_node_problems(const Config &config, const slurm::NodeStatuses &nodes,
                               const std::optional<GresByNode> &in_file, Strings &warnings);
 

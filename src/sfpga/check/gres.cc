@@ -20,7 +20,7 @@ bool has_fpgas_of(const Layout &layout, const std::string &gres) {
   return counts(gres) == counts(layout.gres());
 }
 
-// With the node's other GRES.
+// Gives the Gres= that the layout needs, together with the node's other GRES.
 std::string needed_gres(const std::string &present, const Layout &layout) {
   Strings items;
   for (const ShownGres &shown : read_gres_list(present)) {

@@ -12,7 +12,7 @@
 namespace sfpga::cli {
 namespace {
 
-// The ledger keeps the check and a job apart in any case, but the job would fail for it.
+// The ledger keeps the check and a job apart in any case, but the job would then fail.
 Status check_is_drained(const std::string &node, const std::string &unit) {
   auto nodes = TRY(within("give --offline if Slurm is not running", slurm::load_nodes()));
   // A fault is not enough: the check's own cleaning can end it.

@@ -40,7 +40,6 @@ Result<Strings> agent_problems(const Config &config, const std::string &node, St
   return problems;
 }
 
-// Those that show on one node.
 Strings fabric_problems(const FabricSettings &fabric, const std::string &node) {
   Strings problems;
   if (!fabric.command.program.empty()) {

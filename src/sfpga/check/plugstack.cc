@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char *installed_plugin = PLUGIN_DIR "/spank_fpga.so";
 
-// Also a link to it, or a copy, under another name.
+// Also recognises a link to the plugin, or a copy of it, under another name.
 bool is_our_plugin(const Path &named, const std::string &plugin_dirs) {
   if (named.filename() == Path(installed_plugin).filename()) return true;
   const Result<std::string> ours = read_regular_file(installed_plugin);

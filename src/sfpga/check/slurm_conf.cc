@@ -31,7 +31,7 @@ bool has_plugin(const std::string &plugin_dirs, const char *file) {
   });
 }
 
-// Without them Slurm's library would end this process.
+// If PluginDir lacks Slurm's own plugins, Slurm's library would end this process.
 Status check_slurms_own_plugins() {
   std::optional<std::string> dirs;
   for (const Fields &line :
@@ -45,7 +45,7 @@ Status check_slurms_own_plugins() {
   return fail("PluginDir lacks Slurm's own plugins; set PluginDir={}:{}", *dirs, SLURM_PLUGIN_DIR);
 }
 
-// Slurm would skip it, and schedule without it.
+// Slurm would skip a select plugin of another release, and schedule without it.
 Status check_select_release(const Path &file) {
   const std::unique_ptr<void, int (*)(void *)> plugin(dlopen(file.c_str(), RTLD_LAZY), dlclose);
   const auto *version =
@@ -73,7 +73,7 @@ Strings plugin_problems(const std::string &plugin_dirs) {
   return usable ? Strings{} : Strings{usable.error().message};
 }
 
-// Without the line that mends it: slurmctld rewrites some lists, so that can differ from a file's.
+// Drops a problem's remedy, which can differ from a file's since slurmctld rewrites some lists.
 std::string complaint_in(const std::string &problem) {
   return problem.substr(0, problem.find("; set "));
 }
@@ -138,7 +138,7 @@ Strings unknown_names(const Config &config, const Path &slurm_conf) {
   return warnings;
 }
 
-// Those that the files, if this host has any, do not have too.
+// Gives slurmctld's problems, without those that this host's files have too.
 Result<Strings> controller_problems(const Config &config, const std::optional<Strings> &of_files,
                                     const std::optional<GresByNode> &in_file, Strings &warnings) {
   const slurm::ClusterSettings running = TRY(slurm::load_settings());
@@ -153,7 +153,7 @@ Result<Strings> controller_problems(const Config &config, const std::optional<St
     std::erase_if(problems, [&known](const std::string &own) {
       return complaint_in(own) == complaint_in(known);
     });
-  // Its nodes' Gres= is then as old.
+  // The nodes are not checked then, since slurmctld's Gres= is as old as its settings.
   if (of_files && !problems.empty()) {
     return Strings{
         fmt::format("slurmctld has not read these files; restart it and every slurmd. Its settings "

@@ -16,7 +16,7 @@ struct Change {
   std::string detail;
 };
 
-// With `sfpga discover >fpga.yaml` the shell has made an empty one.
+// An empty file counts as none, since the shell makes one for `sfpga discover >fpga.yaml`.
 Result<std::optional<Config>> existing_config(const Path &file) {
   if (!path_exists(file)) return std::nullopt;
   const std::string text = TRY(read_file(file));
@@ -24,7 +24,7 @@ Result<std::optional<Config>> existing_config(const Path &file) {
   return std::optional(TRY(slurm::parse_site_config(file, text)));
 }
 
-// sysfs does not show these boards, so their own back ends are asked.
+// Finds the listed boards that sysfs does not show, by asking their own back ends.
 Result<FoundBoards> find_by_config(const std::string &node, const std::vector<Board> &listed) {
   FoundBoards boards;
   Strings asked;
@@ -51,7 +51,7 @@ Strings differences(const Model &listed, const FoundBoard &found) {
   }
   if (!found.state.devices.error.empty()) return {found.state.devices.error};
   Strings texts;
-  // Any board can be given out whole.
+  // A model without regions is no difference, since any board can be given out whole.
   if (model.can.shows_its_regions && region_count(listed) > 0 &&
       region_count(listed) != region_count(model)) {
     texts.push_back(fmt::format("it has {}, and fpga.yaml says {}",
@@ -118,7 +118,7 @@ void print_boards_as_json(const FoundBoards &boards,
   print_json(report);
 }
 
-// As comments, so that the output stays a file that can be used.
+// Prints the changes as comments, so that the output stays a valid fpga.yaml.
 void print_changes(const Path &config_file, const std::vector<Change> &changes) {
   fmt::print("{}", yaml_comment(fmt::format("Compared with {}{}", config_file.native(),
                                             changes.empty() ? ", nothing differs." : ":")));

@@ -12,18 +12,19 @@
 namespace sfpga::cli {
 
 struct Takeover {
-  std::string default_type;  // Empty to leave it out.
-  Strings plain_nodes;       // Host lists.
-  Strings notes;             // What the site must look into.
+  std::string default_type;  // If it is empty, fpga.yaml gets no default_type.
+  Strings plain_nodes;       // Each is a host list.
+  Strings notes;             // Each tells the site of something to look into.
 };
 
-// Leaves in `boards` those that gres.conf gives to `node`, and those that cannot be used.
+// Reads gres.conf with the files that it includes. Leaves in `boards` those that it gives to
+// `node`, and those that cannot be used.
 Result<Takeover> take_over(const Path &gres_conf, const std::string &node, FoundBoards &boards);
 
 std::string discovered_yaml(const std::string &node, const FoundBoards &boards,
                             const Takeover &takeover);
 
-// One line, whatever `text` holds.
+// Gives a comment of one line, whatever `text` contains.
 std::string yaml_comment(std::string_view text, std::string_view indent = "");
 
 }  // namespace sfpga::cli

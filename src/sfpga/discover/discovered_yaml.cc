@@ -5,7 +5,7 @@
 namespace sfpga::cli {
 namespace {
 
-// What sysfs holds is not always text.
+// Quotes a string, and makes it printable, since sysfs does not always give text.
 std::string yaml_string(std::string_view text) {
   return "'" + join(split(printable(text), "'"), "''") + "'";
 }
@@ -34,7 +34,7 @@ std::string takeover_lines(const Takeover &takeover) {
   return lines;
 }
 
-// Only the site can build these designs, so it must choose.
+// Only the site can build the blank and scrub designs, so it must choose.
 std::string cleaning_lines(const Model &model) {
   const std::string indent = "    ";
   std::string lines = model.scrub.empty() ? "" : fmt::format("{}scrub: {}\n", indent, model.scrub);

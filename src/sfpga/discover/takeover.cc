@@ -17,7 +17,7 @@ struct GresLine {
   std::string host_list;  // Empty for whichever node reads the file.
   std::string name;
   std::string type;
-  std::vector<Strings> units;  // The files of each. None for a line that only counts.
+  std::vector<Strings> units;  // The files of each unit. A line that only counts has none.
 };
 
 Result<GresLine> read_line(const std::string &text) {
@@ -107,7 +107,7 @@ class Matcher {
     }
   }
 
-  // A port of a card with several was given out by itself, as a region is.
+  // If gres.conf gave out one of a card's several ports by itself, the type goes to that region.
   void name_unit(FoundBoard &found, const Strings &files, const std::string &type) {
     const std::vector<DeviceNodes> &regions = found.state.devices.regions;
     Model &model = found.board.model;
@@ -154,7 +154,7 @@ Result<Takeover> take_over(const Path &gres_conf, const std::string &node, Found
   matcher.finish();
 
   if (matcher.has_regions()) takeover.default_type = tenant_type;
-  // So that --gres=fpga:1 finds the plain nodes too.
+  // With gres.conf's only type as the default, --gres=fpga:1 finds the plain nodes too.
   if (types.size() == 1 && !types.begin()->empty()) takeover.default_type = *types.begin();
   if (types.size() > 1)
     takeover.notes.emplace_back(

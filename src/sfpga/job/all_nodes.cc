@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Runs sfpga on each node of a job, as a step of it. So Slurm decides who may.
+// Runs sfpga on each node of a job, as a step of that job, so that Slurm decides who may.
 #include "sfpga/job/local_agent.h"
 
 #include <spawn.h>
@@ -26,7 +26,7 @@ Result<std::vector<std::uint32_t>> component_ids() {
   return ids;
 }
 
-// Without what the caller's own step, or its profile, would tell srun about tasks and resources.
+// Drops the variables by which the caller's step or profile would set srun's tasks and resources.
 std::vector<char *> plain_environment() {
   std::vector<char *> kept;
   for (char **entry = environ; *entry != nullptr; ++entry) {
@@ -38,8 +38,7 @@ std::vector<char *> plain_environment() {
   return kept;
 }
 
-// Gives what it printed. Its errors are passed on at the end, so that no progress line garbles
-// them.
+// Gives srun's output. Its errors are passed on at the end, so that no progress line garbles them.
 Result<std::string> run_srun(Strings words, const std::string &doing) {
   const std::vector<char *> argv = argument_vector(words);
   const FileDescriptor output = TRY(memory_file());
@@ -75,7 +74,7 @@ Result<Json> collect_units(const std::string &output) {
   }
   Json units = Json::array();
   for (const auto &[task, text] : reports) {
-    // A site's TaskProlog can print in front of it.
+    // A site's TaskProlog can print in front of the report.
     const Json report =
         Json::parse(text.substr(std::min(text.find('{'), text.size())), nullptr, false);
     if (!report.contains("units")) return fail("a node answered with {}", quote(text));
@@ -111,7 +110,7 @@ Result<Json> run_on_all_nodes(const std::string &doing, const Strings &arguments
                   "--kill-on-bad-exit=0",
                   "--wait=0",
                   "--job-name=sfpga"};
-    // The job may have plain nodes too.
+    // The nodes are named, since the job may have plain nodes too.
     Strings names;
     for (const RecordedNode &node : record->nodes) names.push_back(node.name);
     words.push_back("--nodelist=" + join(names));

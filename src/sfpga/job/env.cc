@@ -8,7 +8,7 @@
 namespace sfpga::cli {
 namespace {
 
-// mpirun starts all ranks of a node from one task of Slurm's, so its own count comes first.
+// mpirun starts all ranks of a node from one Slurm task, so its variables come before Slurm's.
 std::size_t local_rank() {
   for (const char *name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
                            "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"}) {
@@ -41,7 +41,7 @@ void print_export(const std::string &name, const std::string &value) {
   fmt::print("export {}='{}'\n", name, join(split(value, "'"), "'\\''"));
 }
 
-// After those that the user has already, each once, and without our copies of earlier designs.
+// Adds our binds to the user's own, each once, and drops those of our copies of earlier designs.
 void print_binds(const Strings &ours, const Path &state_dir) {
   Strings binds = split(variable("APPTAINER_BIND").value_or(""));
   std::erase_if(binds, [&](const std::string &bind) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// sfpga load, reset and action. Whose job it is, sfpgad learns from the kernel.
+// sfpga load, reset and action. sfpgad learns from the kernel whose job is asking.
 #include "bitstream/resolve.h"
 #include "sfpga/job/local_agent.h"
 #include "util/nearest.h"
@@ -8,7 +8,7 @@
 namespace sfpga::cli {
 namespace {
 
-// None stands for all.
+// An empty list means all the job's units on this node.
 Result<Strings> chosen_units(const LocalNode &node, const UnitChoice &choice) {
   for (const std::string &unit : choice.units) TRY(unit_of(node.config, node.name, unit));
   if (choice.all || !choice.units.empty()) return choice.units;
@@ -25,7 +25,7 @@ Result<Strings> chosen_units(const LocalNode &node, const UnitChoice &choice) {
   return split(of_step.value_or(""));
 }
 
-// The step's variable cannot follow a reset that renames a node.
+// SLURM_FPGA_DEVICES cannot follow a reset that renames a device.
 void warn_of_new_devices(const PreparedUnit &unit) {
   const auto devices = variable("SLURM_FPGA_DEVICES");
   if (!devices || !contains(split(variable("SLURM_FPGA_UNITS").value_or("")), unit.name)) return;
@@ -79,7 +79,7 @@ Result<int> change(const Options &options, const std::string &action, const std:
   return 0;
 }
 
-// sfpgad decides. This only helps with a slip of the finger.
+// This only helps with typing mistakes. sfpgad decides what may run.
 Status check_action_spelling(const SiteActions &actions, const Strings &words) {
   const auto found = actions.find(words[0]);
   if (found == actions.end()) {

@@ -12,7 +12,7 @@ class Rewiring {
   Rewiring(const Options &options, std::size_t component)
       : options_(options), component_(component) {}
 
-  // Gives the new links.
+  // Has each node check the spec, and gives the new links.
   Result<Strings> check(const std::string &spec) {
     Strings links;
     for (const Json &answer : TRY(run(rewiring::check, spec))) {
@@ -21,7 +21,7 @@ class Rewiring {
       answer["links"].get_to(links);
       answer["old_spec"].get_to(old_spec_);
     }
-    // Above every earlier one. Chance decides between two that begin at once.
+    // The new token is above every earlier one. Chance decides between two that begin at once.
     token_ = (token_ | UINT32_MAX) + 1 + std::random_device()();
     return links;
   }
@@ -32,7 +32,7 @@ class Rewiring {
     return {};
   }
 
-  // Tells how it has left the job.
+  // Tries to make the old links again, and tells how that has left the job.
   std::string fall_back() {
     if (!is_overtaken_ && change_to(old_spec_)) return "the job has its old links again";
     const Result<Json> cut = is_overtaken_ ? Json() : run(rewiring::disconnect, old_spec_);

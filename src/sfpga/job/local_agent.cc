@@ -50,13 +50,13 @@ std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units) {
 }
 
 Result<AgentReply> ask_local_agent(const LocalNode &node, const AgentRequest &request) {
-  TRY(encode_designs(request.designs));  // For its limits.
+  TRY(encode_designs(request.designs));  // This only checks the limits of the encoding.
   std::vector<FileDescriptor> files;
   std::vector<int> numbers;
   for (const std::string &path : user_files(request.designs)) {
     numbers.push_back(files.emplace_back(TRY(open_regular_file(path))).get());
   }
-  // A check loads once and cleans up to three times.
+  // The longest request is a hardware check, which loads once and cleans up to three times.
   const std::chrono::seconds longest(3 * longest_wait_s(node.config, node.layout()));
   // An action is not asked for twice, since it may not be safe to repeat.
   const bool is_repeated = request.action != action::exercise && request.action != action::run;

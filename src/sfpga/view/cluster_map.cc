@@ -10,7 +10,7 @@
 namespace sfpga::cli {
 namespace {
 
-using Holders = std::map<std::string, Holder>;  // By unit or slot.
+using Holders = std::map<std::string, Holder>;  // The key is a unit's or a slot's name.
 
 struct Allocations {
   std::map<std::string, Holders> by_node;
@@ -84,7 +84,7 @@ Unavailability why_out(const Board &board, const Unit &unit, const slurm::NodeSt
           node.reason_time};
 }
 
-// For a unit that would otherwise be free.
+// Gives the state of a unit that would be free but for reservations.
 std::string state_by_reservations(const Unit &unit, const NodeExtra &extra) {
   std::string state = unit_state::free;
   const std::int64_t now = time(nullptr);
@@ -189,7 +189,7 @@ void warn_of_unknown_slots(const Pools &pools, const Holders &slots) {
   }
 }
 
-// Empty for all. A range may well take in nodes without FPGAs.
+// An empty set means all nodes. The host list may well take in nodes without FPGAs.
 Result<std::set<std::string>> chosen_nodes(const Config &config, const std::string &host_list) {
   if (host_list.empty()) return std::set<std::string>{};
   const Strings names = TRY(slurm::expand_host_list(host_list));

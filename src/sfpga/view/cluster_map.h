@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Every unit and slot of the cluster with its state, as far as the caller may know it.
+// The state of every unit and slot as far as the caller may know it, and what a job waits for.
 #pragma once
 
 #include "model/layout.h"
@@ -23,7 +23,7 @@ inline const Strings all{free, used, blocked, reserved, cleaning, unhealthy, off
 }  // namespace unit_state
 
 struct Unavailability {
-  std::string state;  // unhealthy, offline, or blocked for a board by one of its regions.
+  std::string state;  // It is unhealthy or offline, or blocked for a board with a region out.
   std::string reason;
   std::int64_t since = 0;
 };
@@ -41,7 +41,7 @@ inline std::optional<Unavailability> unavailability(const NodeExtra &extra,
   return std::nullopt;
 }
 
-// All but `is_releasing` is empty for a job that the caller cannot see.
+// The job that holds a unit or slot. Only `is_releasing` is set if the caller cannot see the job.
 struct Holder {
   std::uint32_t job = 0;
   std::string user = {};
@@ -53,7 +53,7 @@ struct Holder {
 struct Standing {
   std::string state = unit_state::free;
   std::optional<Holder> holder = {};
-  Unavailability out = {};  // Empty while it is in service.
+  Unavailability out = {};  // It is empty while the unit or slot is in service.
 };
 
 struct MappedUnit : Standing {
@@ -68,24 +68,24 @@ struct MappedSlot : Standing {
   Slot slot;
 };
 
-// It points into the Config that it was made of.
+// The map points into the Config that it was made from.
 struct ClusterMap {
-  slurm::NodeStatuses nodes;  // With an empty one for each of fpga.yaml's that Slurm lacks.
+  slurm::NodeStatuses nodes;  // A node of fpga.yaml that Slurm lacks has an empty entry.
   Strings agents;             // The chosen nodes that run sfpgad.
   std::vector<MappedUnit> units;
   std::vector<MappedSlot> slots;
-  std::map<Channel, Strings> withheld_channels;  // Each with the nodes that may still have it up.
+  std::map<Channel, Strings> withheld_channels;  // Each has the nodes that may still have it up.
 };
 
-// With a host list, only those nodes and the pools that they reach. Warns of what it cannot show.
+// A host list limits the map to those nodes and their pools. Warns of what it cannot show.
 Result<ClusterMap> map_cluster(const Config &config, const std::string &host_list = "");
 
 struct Wait {
-  std::string subject;  // board, regions, channel, slots or administrator.
-  std::string text;     // Follows "It waits for".
+  std::string subject;  // One of board, regions, channel, slots and administrator.
+  std::string text;     // The words that follow "It waits for".
 };
 
-// For a job, or all components of a heterogeneous one. Empty if FPGAs are not what keeps it.
+// Takes a job, or all components of a heterogeneous one. Gives none unless it waits for FPGAs.
 Result<std::vector<Wait>> waits_of(const Path &config_file,
                                    const std::vector<slurm::JobStatus> &components);
 

@@ -8,7 +8,7 @@
 namespace sfpga::cli {
 namespace {
 
-// By state.
+// The number of units or slots in each state.
 using Tally = std::map<std::string, std::size_t>;
 
 struct ModelSum {
@@ -46,7 +46,7 @@ Json summary_as_json(const Summary &summary) {
   return models;
 }
 
-// The keys that units and slots share.
+// Adds the keys that units and slots share.
 void add_standing(const Standing &standing, Json &entry) {
   const Holder holder = standing.holder.value_or(Holder{});
   entry.update({{"state", standing.state},

@@ -38,7 +38,7 @@ constexpr Family failures{
     "sfpga_failures_total",
     "Loads and cleanings that failed, and faults that took a unit out of service."};
 
-// A site can name a model anything.
+// Labels need escaping, since a site can name a model anything.
 std::string escaped(const std::string &label) {
   std::string text;
   for (const char letter : on_one_line(label)) {
@@ -105,7 +105,7 @@ void add_board(Metrics &metrics, const slurm::NodeStatus &node, const ReadingsBy
   if (!all.contains(board)) return;
   const BoardReadings &readings = all.at(board);
   const auto whole = [](auto number) { return static_cast<double>(number); };
-  // What a node said before it went down is no longer so.
+  // The sensor readings of a node that is down are out of date.
   if (readings.temperature_mc && node.is_up)
     metrics.add(temperature, labels, whole(*readings.temperature_mc) / 1000);
   if (readings.power_mw && node.is_up) metrics.add(power, labels, whole(*readings.power_mw) / 1000);

@@ -23,7 +23,7 @@ Result<uid_t> uid_of(const std::string &user) {
 
 Result<slurm::AccountsQuery> query_of(const ReportChoice &choice) {
   slurm::AccountsQuery query;
-  // With this very second, in which a job may have started.
+  // The period includes this very second, in which a job may have started.
   query.end = time(nullptr) + 1;
   if (!choice.end.empty())
     query.end = std::min(query.end, TRY(within("--end", slurm::parse_time(choice.end))));
@@ -86,7 +86,7 @@ class Collector {
 
   UsageTable &table_;
   std::optional<Result<Comments>> running_;
-  bool lacks_others_ = false;  // Running jobs of other users, which may well have no FPGAs.
+  bool lacks_others_ = false;  // Another user's running job was not found. It may have no FPGAs.
   std::size_t unreadable_ = 0;
   std::string first_problem_;
 };

@@ -13,13 +13,13 @@ namespace sfpga::cli {
 namespace {
 
 bool has_task(const slurm::JobStatus &job, std::uint64_t task) {
-  constexpr std::size_t most_tasks = 4000001;  // Slurm's limit.
+  constexpr std::size_t most_tasks = 4000001;  // This is Slurm's limit on an array's size.
   const auto tasks = parse_array_tasks(job.array_tasks, most_tasks);
   // Slurm cuts a long list short.
   return tasks ? contains(*tasks, task) : job.array_tasks.ends_with("...");
 }
 
-// As squeue shows it: 12, an array's task 12_3, or a component 12+1.
+// Takes an id as squeue shows it: 12, an array's task 12_3, or a component 12+1.
 Result<slurm::JobStatus> find_job(const std::string &argument) {
   const std::string text = argument.empty() ? variable("SLURM_JOB_ID").value_or("") : argument;
   if (text.empty()) return fail("this is not inside a job; name one, as in 'sfpga status 1234'");
@@ -165,7 +165,8 @@ void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
 
 Result<JobRecord> record_of(const slurm::JobStatus &job) {
   auto record = TRY(within(fmt::format("job {}", job.id), find_record(job.admin_comment)));
-  if (job.phase == slurm::JobPhase::pending) record.reset();  // Of a run before a requeue.
+  // The record is of a run before a requeue.
+  if (job.phase == slurm::JobPhase::pending) record.reset();
   if (!record && !asks_for_fpgas(job)) return fail("job {} has no FPGAs", job.id);
   return record.value_or(JobRecord{});
 }

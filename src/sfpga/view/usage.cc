@@ -12,7 +12,7 @@ class RunUsage {
  public:
   RunUsage(const Config &config, const JobRecord &record, double hours, bool counts_loads)
       : config_(config), record_(record), hours_(hours), counts_loads_(counts_loads) {
-    // The nodes that had no room are taken to be like the others.
+    // The nodes for which the record had no room are taken to be like the others.
     const auto listed = static_cast<double>(record.nodes.size());
     for (const RecordedNode &node : record.nodes)
       add_node(node, (listed + static_cast<double>(record.omitted_nodes)) / listed);
@@ -64,7 +64,7 @@ class RunUsage {
     return record_.design_of(node, 0);
   }
 
-  // Nothing for a unit that is a region itself.
+  // Gives a board's number of regions, and nothing for a unit that is a region itself.
   std::optional<unsigned> regions_of(const RecordedNode &node, std::size_t index) const {
     if (is_region_name(node.units[index])) return std::nullopt;
     // The record has a count for each board, and a job can have regions beside those.
@@ -107,7 +107,7 @@ Usage &Usage::operator+=(const Usage &more) {
 void UsageTable::add(const AccountedRun &run) {
   const std::int64_t from = std::max(run.job.started, start_);
   const std::int64_t until = run.ended != 0 ? std::min(run.ended, end_) : end_;
-  // So that two periods that touch count a job's loads once.
+  // Loads count only in the period in which the run started, so that no two periods share them.
   const bool started_here = run.job.started >= start_ && run.job.started < end_;
   if (!started_here && until <= from) return;
   const double hours = static_cast<double>(std::max<std::int64_t>(until - from, 0)) / 3600;

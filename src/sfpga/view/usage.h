@@ -12,7 +12,7 @@ namespace sfpga {
 // One run of a job: a requeued job has several.
 struct AccountedRun {
   JobRun job;
-  std::int64_t ended = 0;  // 0 while it runs.
+  std::int64_t ended = 0;  // It is 0 while the job runs.
   std::string user;
   std::string account;
   JobRecord record;
@@ -37,10 +37,10 @@ class UsageTable {
   UsageTable(const Config &config, std::vector<Grouping> by, std::int64_t start, std::int64_t end)
       : config_(config), by_(std::move(by)), start_(start), end_(end) {}
 
-  // Its hours count as far as they lie in the period, and its loads if it started in it.
+  // The run's hours count as far as they lie in the period, and its loads if it started in it.
   void add(const AccountedRun &run);
 
-  // Each under its names, in the order of `by`. A unit without a known design has an empty one.
+  // A row's key is its names in the order of `by`. An unknown design has an empty name.
   const std::map<Strings, Usage> &rows() const { return rows_; }
   const Usage &total() const { return total_; }
 

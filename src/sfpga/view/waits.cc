@@ -18,7 +18,7 @@ Names hosts_in(const std::string &list) {
 
 Names allowed_nodes(const slurm::JobWishes &wishes, const slurm::NodeStatuses &nodes) {
   Names in_partitions;
-  // PrivateData can hide them.
+  // PrivateData can hide the partitions, and then no node is ruled out by them.
   auto partitions = slurm::load_partitions();
   for (const std::string &name : partitions ? wishes.partitions : Strings{})
     in_partitions.merge(hosts_in((*partitions)[name]));
@@ -61,7 +61,7 @@ std::map<std::string, std::size_t> free_units(const Config &config, const Cluste
   return counts;
 }
 
-// Empty if enough are free.
+// Tells what the request lacks, or gives "" if enough units are free.
 std::string lack_of_units(const Config &config, const ClusterMap &map, const Request &request,
                           const slurm::JobWishes &wishes) {
   const Names allowed = allowed_nodes(wishes, map.nodes);
@@ -70,7 +70,7 @@ std::string lack_of_units(const Config &config, const ClusterMap &map, const Req
   std::size_t able = 0;
   std::size_t most_free = 0;
   std::size_t tasks = 0;
-  Strings short_ones;  // Of those that it must have.
+  Strings short_ones;  // The required nodes that have too few.
   for (const auto &[node, count] : free_units(config, map, request.type, wishes)) {
     if (!allowed.contains(node)) continue;
     most_free = std::max(most_free, count);
