@@ -2,8 +2,6 @@
 // Reads and writes our key in a node's Extra. For processes in which Slurm is initialised.
 #pragma once
 
-#include <functional>
-
 #include "records/node_extra.h"
 #include "util/file.h"
 

@@ -108,6 +108,8 @@ inline constexpr std::uint32_t gres_flags =
 
 inline std::uint32_t gres_id(std::string name) { return gres_build_id(name.data()); }
 
+inline node_record_t *node_named(std::string name) { return find_node_record2(name.data()); }
+
 inline Bits bits_of(bitstr_t *bitmap) {
   Bits bits;
   for (bitoff_t bit = 0; bitmap != nullptr && bit < bit_size(bitmap); ++bit) {

@@ -4,8 +4,26 @@
 #pragma once
 
 #include "slurm/compat/public.h"
-#include "slurm/compat/switch_hooks.h"
 #include "slurm/slurmctld/controller.h"
+
+// These are the plugin's hooks under names of our own, since Slurm renames, adds and drops its own
+// from series to series. None of them throws.
+namespace sfpga::switch_hooks {
+
+int restore() noexcept;
+int save() noexcept;
+bool job_may_start(job_record *job) noexcept;
+void job_start(job_record *job) noexcept;
+void job_complete(job_record *job) noexcept;
+int init_namespace() noexcept;
+
+// Job info and step info are both an Allocation, or null for a job without FPGAs.
+void pack(const Allocation *info, slurm::Buffer *buffer) noexcept;
+int unpack(Allocation **info, slurm::Buffer *buffer) noexcept;
+int build_step_info(Allocation **info, const Allocation *job_info, bool whole) noexcept;
+void duplicate_step_info(const Allocation *source, Allocation **copy) noexcept;
+
+}  // namespace sfpga::switch_hooks
 
 using sfpga::Allocation;
 using sfpga::slurm::Buffer;

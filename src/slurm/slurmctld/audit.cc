@@ -9,8 +9,6 @@
 #include "slurm/slurmctld/gres/node_gres.h"
 #include "slurm/slurmctld/gres/placing.h"
 #include "slurm/slurmctld/jobs/held_jobs.h"
-#include "slurm/slurmctld/jobs/job_constraints.h"
-#include "slurm/slurmctld/jobs/launches.h"
 #include "slurm/slurmctld/jobs/refusals.h"
 
 namespace sfpga::slurm {
@@ -89,7 +87,7 @@ void note_running_job(const ControllerConfig &config, job_record_t &job, JobGres
     if (config.is_plain(nodes[offset]->name)) continue;
     const Bits bits = gres.allocated(offset);
     NodeUse &use = uses[nodes[offset]];
-    use.held.insert(use.held.end(), bits.begin(), bits.end());
+    append(use.held, bits);
     if (!still_means_the_same(config, job, *nodes[offset], bits)) {
       use.problem = fmt::format("job {} got its units on {} under another layout", job.job_id,
                                 nodes[offset]->name);
@@ -172,31 +170,31 @@ Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *st
   ours.finished.rebuild();
   for (job_record_t *job : items_of<job_record_t>(job_list)) ours.launches.review(*job);
 
-  Strings findings;
+  Strings mismatches;
   NodeUses uses;
   HeldJobs held_jobs(config, extras, ours.slots);
   for (job_record_t *job : items_of<job_record_t>(job_list)) {
-    const bool is_holding = is_under_way(*job);
-    if (is_holding) note_plain_units(config, *job, uses);
+    const bool is_running = is_under_way(*job);
+    if (is_running) note_plain_units(config, *job, uses);
     if (job == starting) continue;
-    if (is_holding && allocation_of(*job) == nullptr) recover_allocation(config, *job);
+    if (is_running && allocation_of(*job) == nullptr) recover_allocation(config, *job);
     if (ours.allocations.adopt(*job)) {
-      findings.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
+      mismatches.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
 
-    if (!is_holding) restore_request(config, *job);
+    if (!is_running) restore_request(config, *job);
     auto gres = JobGres::of(*job);
-    if (gres && is_holding) note_running_job(config, *job, *gres, uses);
+    if (gres && is_running) note_running_job(config, *job, *gres, uses);
     if (IS_JOB_PENDING(job)) review_pending(config, extras, held_jobs, *job, gres);
   }
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {
     if (rebuild_node(config, *node, uses[node], extras.out_of(node->name))) continue;
-    findings.push_back(fmt::format("the counts of {} disagreed with its jobs", node->name));
+    mismatches.push_back(fmt::format("the counts of {} disagreed with its jobs", node->name));
   }
   for (const std::uint32_t job_id : ours.allocations.reap_unannounced()) {
-    findings.push_back(fmt::format("job {} had ended and still held its channel", job_id));
+    mismatches.push_back(fmt::format("job {} had ended and still held its channel", job_id));
   }
-  return findings;
+  return mismatches;
 }
 
 void review_saved_jobs() {
@@ -235,8 +233,8 @@ void rebuild_once(const job_record_t *starting) {
 }
 
 void audit() {
-  for (const std::string &finding : rebuild_from_jobs(*current_config(), nullptr))
-    log_error(fmt::format("audit: {}; rebuilt from the job list", finding));
+  for (const std::string &mismatch : rebuild_from_jobs(*current_config(), nullptr))
+    log_error(fmt::format("audit: {}; rebuilt from the job list", mismatch));
 }
 
 void ask_for_audit() {

@@ -2,7 +2,6 @@
 // What the plugins do in slurmctld as jobs come and go.
 #pragma once
 
-#include <ctime>
 #include <memory>
 
 #include "records/node_report.h"

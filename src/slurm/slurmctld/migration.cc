@@ -39,11 +39,11 @@ void widen_type(job_record_t &job, const std::string &note) {
 }  // namespace
 
 void undo_steering(job_record_t &job) {
-  const auto excluded = JobNotes::of(job).own_excludes;
-  const auto types = JobNotes::of(job).asked_types;
-  if (!excluded && !types) return;
-  if (excluded && job.details != nullptr) set_excluded_nodes(*job.details, *excluded);
-  if (types) widen_type(job, *types);
+  const JobNotes notes = JobNotes::of(job);
+  if (!notes.own_excludes && !notes.asked_types) return;
+  if (notes.own_excludes && job.details != nullptr)
+    set_excluded_nodes(*job.details, *notes.own_excludes);
+  if (notes.asked_types) widen_type(job, *notes.asked_types);
   set_note(job, &JobNotes::own_excludes, std::nullopt);
   set_note(job, &JobNotes::asked_types, std::nullopt);
   last_job_update = time(nullptr);

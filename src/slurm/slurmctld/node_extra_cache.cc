@@ -78,8 +78,7 @@ bool NodeExtraCache::is_stale(const ControllerConfig &config) const {
 bool NodeExtraCache::has_lapsed() const {
   return has_outages() && std::ranges::any_of(nodes_, [](const auto &named) {
            if (named.second.out.empty()) return false;
-           std::string name = named.first;
-           const node_record_t *node = find_node_record2(name.data());
+           const node_record_t *node = node_named(named.first);
            const auto gres = node != nullptr ? NodeGres::of(*node) : std::nullopt;
            return gres && !gres->keeps_out(named.second.out);
          });
@@ -156,22 +155,21 @@ void NodeExtraCache::write_extra(node_record_t &node, Entry &entry) {
 // is down has done neither, and its sfpgad takes our word back once the channel is down.
 void NodeExtraCache::follow_teardown(const ControllerConfig &config, const Allocation &allocation) {
   for (const Member &member : allocation.network.members) {
-    std::string name = member.node;
-    node_record_t *node = find_node_record2(name.data());
+    node_record_t *node = node_named(member.node);
     if (node == nullptr) continue;
     follow(config, *node);
-    if ((!IS_NODE_DOWN(node) && !IS_NODE_NO_RESPOND(node)) || config.layout_of(name) == nullptr)
-      continue;
-    amend(config, name, [&](NodeExtra &extra) {
+    const bool is_away = IS_NODE_DOWN(node) || IS_NODE_NO_RESPOND(node);
+    if (!is_away || config.layout_of(member.node) == nullptr) continue;
+    amend(config, member.node, [&](NodeExtra &extra) {
       if (extra.local.channels.insert(allocation.channel).second)
-        note_withheld(name, allocation.channel);
+        note_withheld(member.node, allocation.channel);
     });
   }
 }
 
-void NodeExtraCache::drain(const ControllerConfig &config, std::string node_name,
+void NodeExtraCache::drain(const ControllerConfig &config, const std::string &node_name,
                            const std::string &unit, const std::string &reason) {
-  node_record_t *node = find_node_record2(node_name.data());
+  node_record_t *node = node_named(node_name);
   if (node == nullptr) return;
   follow(config, *node);
   NodeExtra extra = extra_of(node_name);
@@ -186,9 +184,9 @@ void NodeExtraCache::note_withheld(const std::string &node, Channel channel) {
   log_info(fmt::format("channel {} is withheld until {} has taken it down", channel, node));
 }
 
-void NodeExtraCache::amend(const ControllerConfig &config, std::string node_name,
+void NodeExtraCache::amend(const ControllerConfig &config, const std::string &node_name,
                            const std::function<void(NodeExtra &)> &change) {
-  node_record_t *node = find_node_record2(node_name.data());
+  node_record_t *node = node_named(node_name);
   if (node == nullptr) return;
   follow(config, *node);
   Entry &entry = nodes_[node_name];

@@ -36,12 +36,12 @@ class NodeExtraCache {
   void follow_teardown(const ControllerConfig &config, const Allocation &allocation);
 
   // As `sfpga drain` does, unless it is out of service already.
-  void drain(const ControllerConfig &config, std::string node_name, const std::string &unit,
+  void drain(const ControllerConfig &config, const std::string &node_name, const std::string &unit,
              const std::string &reason);
 
   const NodeExtra &extra_of(const std::string &node) const { return entry_of(node).extra; }
   // Not for its outages, which only follow() turns into counts.
-  void amend(const ControllerConfig &config, std::string node_name,
+  void amend(const ControllerConfig &config, const std::string &node_name,
              const std::function<void(NodeExtra &)> &change);
 
   bool has_outages() const { return impaired_nodes_ > 0; }

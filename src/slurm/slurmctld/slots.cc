@@ -15,8 +15,8 @@ constexpr std::chrono::seconds time_to_settle(6);
 constexpr std::chrono::seconds longest_silence(45);
 
 // Then nothing of the job's has begun there.
-bool is_yet_to_boot(std::string name) {
-  const node_record_t *node = find_node_record2(name.data());
+bool is_yet_to_boot(const std::string &name) {
+  const node_record_t *node = node_named(name);
   return node != nullptr && (IS_NODE_POWERING_UP(node) || IS_NODE_POWERED_DOWN(node));
 }
 
@@ -27,8 +27,8 @@ Ending ending_of(const Allocation &allocation) {
   return allocation.ready_nodes.contains(grant.nodes[0]) ? Ending::ready : Ending::unknown;
 }
 
-NodeView view_of(const ControllerConfig &config, NodeExtraCache &extras, std::string name) {
-  node_record_t *node = find_node_record2(name.data());
+NodeView view_of(const ControllerConfig &config, NodeExtraCache &extras, const std::string &name) {
+  node_record_t *node = node_named(name);
   if (node == nullptr) return {};
   extras.follow(config, *node);
   return {is_up(node->node_state), IS_NODE_DRAIN(node) != 0, extras.extra_of(name).pools,

@@ -218,9 +218,9 @@ Status check_node_is_confined() {
   if (node_setup().is_plain && node_setup().pool_agent_dir.empty())
     return start_up().problem.empty() ? Status{} : fail("{}", start_up().problem);
   const Result<Config> config = load_config(site_config_file());
-  const bool has_boards =
+  const bool has_agent =
       !node_setup().pool_agent_dir.empty() || (config && config->has_agent(conf->node_name));
-  if (!has_boards && !slurm_conf_gives_fpgas()) return {};
+  if (!has_agent && !slurm_conf_gives_fpgas()) return {};
   const Strings problems = node_problems();
   return problems.empty() ? Status{} : refusal(problems);
 }

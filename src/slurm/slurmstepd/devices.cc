@@ -10,14 +10,14 @@
 namespace sfpga::slurm {
 namespace {
 
-void append_devices(list_t *list, std::size_t bit, const DeviceNodes &nodes) {
-  for (const DeviceNode &node : nodes) {
+void append_devices(list_t *list, std::size_t bit, const DeviceNodes &files) {
+  for (const DeviceNode &file : files) {
     auto *device = allocate<gres_device_t>();
     device->index = static_cast<int>(bit);
     device->dev_num = device->index;
-    device->dev_desc = {node.major_number, node.minor_number, DEV_TYPE_CHAR};
+    device->dev_desc = {file.major_number, file.minor_number, DEV_TYPE_CHAR};
     // Slurm knows a device that is listed under several bits by its identical path.
-    assign_string(device->path, node.path);
+    assign_string(device->path, file.path);
     list_append(list, device);
   }
 }
@@ -30,18 +30,18 @@ bool lacks_spank() { return running_in_slurmstepd() && !is_loaded(Sibling::spank
 bool may_have_units() { return !are_units_withheld && !lacks_spank(); }
 
 DeviceNodes &own_slot_devices() {
-  static auto *const nodes = new DeviceNodes;  // Outlives the daemon's threads.
-  return *nodes;
+  static auto *const devices = new DeviceNodes;  // Outlives the daemon's threads.
+  return *devices;
 }
 
 DeviceNodes others_slot_devices() {
-  DeviceNodes nodes;
+  DeviceNodes devices;
   for (const std::string &path : node_setup().slot_devices) {
-    const Result<DeviceNode> node = existing_device_node(path);
-    const auto is_it = [&node](const DeviceNode &own) { return has_same_numbers(own, *node); };
-    if (node && std::ranges::none_of(own_slot_devices(), is_it)) nodes.push_back(*node);
+    const Result<DeviceNode> device = existing_device_node(path);
+    const auto is_it = [&device](const DeviceNode &own) { return has_same_numbers(own, *device); };
+    if (device && std::ranges::none_of(own_slot_devices(), is_it)) devices.push_back(*device);
   }
-  return nodes;
+  return devices;
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ void withhold_units() { are_units_withheld = true; }
 void allow_slots(const SlotGrant &grant) {
   for (const Slot &slot : grant.slots) {
     for (const std::string &path : slot.devices) {
-      if (const auto node = existing_device_node(path)) own_slot_devices().push_back(*node);
+      if (const auto device = existing_device_node(path)) own_slot_devices().push_back(*device);
     }
   }
 }

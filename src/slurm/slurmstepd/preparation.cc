@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <csignal>
 
 #include "configured.h"
@@ -37,6 +38,31 @@ Status check_can_offer(const SlotGrant &grant, const NodeSetup &setup) {
   for (const Slot &slot : grant.slots) TRY(within(slot.name, check_is_present(slot)));
   return {};
 }
+
+// Tells slurmctld every so often that a job still waits for its hardware on this node. Most jobs
+// are ready before the first report, and the shortest time limit is a minute.
+class WaitReports {
+ public:
+  WaitReports(const JobRun &job, const std::string &node)
+      : thread_([this, job, node](const std::stop_token &stop) {
+          for (std::chrono::seconds pause = 2s; pause_for(pause, stop); pause = 15s) {
+            has_reported_ = true;
+            guarded([&] {
+              static_cast<void>(report_to_controller({job, node, node_event::waiting, 0, "", {}}));
+            });
+          }
+        }) {}
+
+  // Stops the reports, and tells whether there has been one.
+  bool end() {
+    thread_ = {};
+    return has_reported_;
+  }
+
+ private:
+  std::atomic<bool> has_reported_ = false;
+  std::jthread thread_;
+};
 
 }  // namespace
 

@@ -5,7 +5,6 @@
 // or reconfigured meanwhile forgets the job, and one that has to kill it holds up the whole node.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -19,18 +18,6 @@
 #include "slurm/slurmstepd/user_file.h"
 
 namespace sfpga::slurm {
-
-class WaitReports {
- public:
-  WaitReports(const JobRun &job, const std::string &node);
-
-  // No report follows this. True if there was one.
-  bool end();
-
- private:
-  std::atomic<bool> has_reported_ = false;
-  std::jthread thread_;
-};
 
 class Preparation {
  public:

@@ -187,9 +187,9 @@ Result<std::optional<TaskShare>> await_and_enter(std::size_t task) {
   return std::optional(TRY(within(conf->node_name, enter(readiness, task))));
 }
 
-bool is_denied(const DeviceNodes &nodes) {
-  return std::ranges::any_of(nodes, [](const DeviceNode &node) {
-    return access(node.path.c_str(), R_OK) != 0 && errno == EPERM;
+bool is_denied(const DeviceNodes &devices) {
+  return std::ranges::any_of(devices, [](const DeviceNode &device) {
+    return access(device.path.c_str(), R_OK) != 0 && errno == EPERM;
   });
 }
 
@@ -209,18 +209,17 @@ Status begin_job(std::uint32_t job_id, const Credentials &user) {
   if (!notes().allocation) return {};
   const Allocation &allocation = *notes().allocation;
   notes().uid = user.uid;
+  Readiness interim = bare_readiness(allocation, conf->node_name, node_setup());
   // Without units or slots there is nothing to prepare, but a job that got nothing must not run.
   if (!expects_units(allocation, conf->node_name, node_setup()) && allocation.remote.empty() &&
       allocation.error.empty()) {
     if (node_setup().is_plain && !channel_device(allocation.channel_devices, allocation.channel))
       return {};
-    TRY(create_readiness(readiness_file(job_id),
-                         bare_readiness(allocation, conf->node_name, node_setup())));
+    TRY(create_readiness(readiness_file(job_id), interim));
     return {};
   }
-  // Written first, so that the epilog releases the units even if this process is killed.
-  Readiness interim = bare_readiness(allocation, conf->node_name, node_setup());
   allow_slots(allocation.remote);
+  // Written first, so that the epilog releases the units even if this process is killed.
   interim.error = fmt::format("{}: preparing the FPGAs was interrupted", conf->node_name);
   FileDescriptor readiness = TRY(create_readiness(readiness_file(job_id), interim));
   notes().preparation.emplace(allocation, conf->node_name, node_setup(), user, std::move(readiness),

@@ -3,10 +3,10 @@
 // only take notes here, on which the SPANK hooks act.
 #pragma once
 
+#include "process/process.h"
 #include "protocol/variables.h"
 #include "records/allocation.h"
 #include "slurm/opaque.h"
-#include "slurm/slurmstepd/user_file.h"
 
 namespace sfpga::slurm {
 

@@ -20,9 +20,9 @@ Result<TaskNotes> TaskNotes::create(std::size_t task_count) {
   void *memory = mmap(nullptr, task_count * sizeof(Cell), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return fail_errno("cannot share memory with the tasks");
-  auto *slots = static_cast<Cell *>(memory);
-  for (std::size_t task = 0; task < task_count; ++task) sem_init(&slots[task].is_told, 1, 0);
-  return TaskNotes(slots, task_count);
+  auto *cells = static_cast<Cell *>(memory);
+  for (std::size_t task = 0; task < task_count; ++task) sem_init(&cells[task].is_told, 1, 0);
+  return TaskNotes(cells, task_count);
 }
 
 void TaskNotes::tell_bits(std::size_t task, const Bits &bits) const {

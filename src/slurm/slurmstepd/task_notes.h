@@ -29,7 +29,7 @@ class TaskNotes {
  private:
   struct Cell;
 
-  TaskNotes(Cell *slots, std::size_t count) : cells_(slots), count_(count) {}
+  TaskNotes(Cell *cells, std::size_t count) : cells_(cells), count_(count) {}
 
   Cell *cells_;
   std::size_t count_;

@@ -58,8 +58,8 @@ Result<FileDescriptor> collect(int socket) {
   return fail("{}", std::generic_category().message(problem));
 }
 
-}  // namespace
-
+// Opens only a regular file. The work is done in a child: slurmstepd has threads, so changing its
+// own ids would change theirs.
 Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user,
                                     const std::stop_token &stop) {
   auto ends = TRY(make_socket_pair());
@@ -77,6 +77,8 @@ Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &
   TEMP_FAILURE_RETRY(waitpid(child, nullptr, answered ? 0 : WNOHANG));
   return within("cannot open " + quote(path), std::move(file));
 }
+
+}  // namespace
 
 std::vector<int> OpenedDesigns::descriptors() const {
   std::vector<int> numbers;

@@ -2,9 +2,7 @@
 // Opens a file with a job's rights from a process that is root.
 #pragma once
 
-#include <sys/types.h>
 #include <stop_token>
-
 #include <vector>
 
 #include "model/design.h"
@@ -13,13 +11,7 @@
 
 namespace sfpga::slurm {
 
-// Opens only a regular file. The work is done in a child: slurmstepd has threads, so changing its
-// own ids would change theirs.
-Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &user,
-                                    const std::stop_token &stop);
-
 // A job's designs, with the user's files among them opened with that user's rights.
-
 struct OpenedDesigns {
   Designs designs;  // With the files of those that are read at the start.
   std::vector<FileDescriptor> files;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // switch/fpga: gives each FPGA job its units and its channel.
-#include "slurm/compat/switch_hooks.h"
+#include "slurm/compat/switch_exports.h"
 #include "slurm/guard.h"
 #include "slurm/packing.h"
 #include "slurm/slurmctld/controller.h"
@@ -79,6 +79,3 @@ void duplicate_step_info(const Allocation *source, Allocation **copy) noexcept {
 }
 
 }  // namespace sfpga::switch_hooks
-
-// The same hooks under the names that the chosen Slurm series looks up.
-#include "slurm/compat/switch_exports.h"

@@ -45,9 +45,7 @@ bool covers(const gres_job_state_t &entry, std::size_t offset) {
 Bits allocated_bits(const std::vector<gres_job_state_t *> &entries, std::size_t offset) {
   Bits bits;
   for (const gres_job_state_t *entry : entries) {
-    if (!covers(*entry, offset)) continue;
-    const Bits own = bits_of(entry->gres_bit_alloc[offset]);
-    bits.insert(bits.end(), own.begin(), own.end());
+    if (covers(*entry, offset)) append(bits, bits_of(entry->gres_bit_alloc[offset]));
   }
   return bits;
 }

@@ -76,8 +76,10 @@ class NodeGres {
   bool keeps_out(const Bits &out) const;
 
   // These two need the layout's records. To cons_tres a hidden unit does not exist, now or later.
-  void hide(std::size_t bit, Overrides &overrides) {
-    overrides.set(state_.topo_gres_cnt_avail[bit], 0);
+  void hide(const std::vector<bool> &is_hidden, Overrides &overrides) {
+    for (std::size_t bit = 0; bit < is_hidden.size(); ++bit) {
+      if (is_hidden[bit]) overrides.set(state_.topo_gres_cnt_avail[bit], 0);
+    }
   }
   void count_blocked(const Layout &layout, Overrides &overrides);
 

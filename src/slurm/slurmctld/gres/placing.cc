@@ -17,6 +17,13 @@ struct Choice {
   Picks picks;
 };
 
+// Gives the units in the order of the job's requests, and within each request by name.
+Strings units_of(const Layout &layout, const Picks &picks) {
+  Strings units;
+  for (const Bits &bits : picks) append(units, layout.unit_names(bits));
+  return units;
+}
+
 class Placer {
  public:
   Placer(const ControllerConfig &config, const NodeExtraCache &extras, const History &history,
@@ -231,12 +238,6 @@ void place_job(const ControllerConfig &config, const NodeExtraCache &extras, con
   if (is_salloc_job(job)) allocation.client_wait_s = time_to_prepare_s(config, allocation);
   gres.hide_type(config);
   gres.refresh_details();
-}
-
-Strings units_of(const Layout &layout, const Picks &picks) {
-  Strings units;
-  for (const Bits &bits : picks) append(units, layout.unit_names(bits));
-  return units;
 }
 
 Member member_of(const std::string &node, const Layout &layout, const Strings &units) {

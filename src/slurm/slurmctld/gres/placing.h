@@ -34,9 +34,6 @@ void place_job(const ControllerConfig &config, const NodeExtraCache &extras, con
 Result<const Layout *> agreed_layout(const ControllerConfig &config, const node_record_t &node,
                                      const NodeGres &gres);
 
-// In the order of the job's requests, and within each by name.
-Strings units_of(const Layout &layout, const Picks &picks);
-
 Member member_of(const std::string &node, const Layout &layout, const Strings &units);
 
 }  // namespace sfpga::slurm

@@ -2,7 +2,7 @@
 #include "slurm/slurmctld/gres/reservations.h"
 
 #include "slurm/guard.h"
-#include "slurm/slurmctld/gres/job_gres.h"
+#include "slurm/slurmctld/gres/gres_entries.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmctld/jobs/allocations.h"
 
-#include "records/job_record.h"
 #include "slurm/slurmctld/gres/job_gres.h"
 
 namespace sfpga::slurm {

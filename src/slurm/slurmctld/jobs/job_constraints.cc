@@ -113,8 +113,8 @@ bool JobConstraints::apply(const job_desc_msg_t &update) {
       {&constraint, update.features},
       {&required_nodes, update.req_nodes},
       {&excluded_nodes, update.exc_nodes}};
-  for (const auto &[term, value] : texts) {
-    if (value != nullptr) *term = value;
+  for (const auto &[field, value] : texts) {
+    if (value != nullptr) *field = value;
     is_touched = is_touched || value != nullptr;
   }
   if (is_set(update.min_cpus)) cpus = update.min_cpus;
@@ -186,9 +186,8 @@ bool JobConstraints::may_bring_designs(const ControllerConfig &config) const {
 
 std::vector<TypeCounts> plain_types(const Config &config) {
   std::vector<TypeCounts> nodes;
-  for (std::string name : config.plain_nodes) {
-    if (const node_record_t *node = find_node_record2(name.data()))
-      nodes.push_back(types_of(*node));
+  for (const std::string &name : config.plain_nodes) {
+    if (const node_record_t *node = node_named(name)) nodes.push_back(types_of(*node));
   }
   return nodes;
 }

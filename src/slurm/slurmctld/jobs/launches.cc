@@ -3,6 +3,7 @@
 
 #include "slurm/guard.h"
 #include "slurm/slurmctld/jobs/allocations.h"
+#include "slurm/slurmctld/jobs/job_notes.h"
 #include "slurm/slurmctld/jobs/refusals.h"
 
 namespace sfpga::slurm {
@@ -124,10 +125,6 @@ std::uint64_t faults_met_by(job_record_t &job) {
   return parse_unsigned(JobNotes::of(leader_of(job)).faults_met.value_or("")).value_or(0);
 }
 
-bool was_requeued_by_us(job_record_t &job) {
-  return faults_met_by(job) > 0 || has_been_refused(job);
-}
-
 void Launches::take_report(job_record_t &job, const NodeReport &report,
                            const std::function<bool()> &tries_elsewhere) {
   Allocation *allocation = allocation_of(job);
@@ -204,7 +201,8 @@ void Launches::review(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
   // One that a fault requeued just before slurmctld was restarted.
   if (IS_JOB_PENDING((&job)) && job.details != nullptr && job.details->begin_time > time(nullptr) &&
-      job.details->begin_time <= time(nullptr) + longest_requeue_delay_s && was_requeued_by_us(job))
+      job.details->begin_time <= time(nullptr) + longest_requeue_delay_s &&
+      (faults_met_by(job) > 0 || has_been_refused(job)))
     deadlines_.emplace(job.details->begin_time + 1, job.job_id);
   if (allocation == nullptr) return;
   if (std::exchange(allocation->is_just_unpacked, false)) {

@@ -4,13 +4,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <set>
 
 #include "records/node_report.h"
 #include "sched/launch.h"
-#include "slurm/slurmctld/gres/job_gres.h"
 
 #include "slurm/compat/internals.h"
 
@@ -57,9 +55,6 @@ bool may_be_requeued(job_record_t &job);
 void ask_for_requeue(job_record_t &job, LaunchEvent why);
 // How many of its requeues for faults it has used up.
 std::uint64_t faults_met_by(job_record_t &job);
-
-// For a fault, or for a refusal.
-bool was_requeued_by_us(job_record_t &job);
 
 // Shows srun or salloc the error in the job's record.
 void tell_client(job_record_t &job);

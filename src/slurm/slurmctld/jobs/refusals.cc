@@ -28,8 +28,8 @@ std::string contents_of(const Design &design) {
   return hashes;
 }
 
-bool takes_jobs(std::string name) {
-  const node_record_t *node = find_node_record2(name.data());
+bool takes_jobs(const std::string &name) {
+  const node_record_t *node = node_named(name);
   return node != nullptr && !IS_NODE_DOWN(node) && !IS_NODE_DRAIN(node) && !IS_NODE_FAIL(node);
 }
 

@@ -7,7 +7,6 @@
 
 #include "records/node_report.h"
 #include "sched/load_witnesses.h"
-#include "slurm/slurmctld/gres/job_gres.h"
 #include "slurm/slurmctld/node_extra_cache.h"
 
 namespace sfpga::slurm {

@@ -3,7 +3,7 @@
 #include "slurm/slurmctld/select/selector.h"
 
 #include "sched/outlook.h"
-#include "slurm/slurmctld/gres/job_gres.h"
+#include "slurm/slurmctld/jobs/job_notes.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -3,7 +3,7 @@
 // job's pick, which is the lowest free regions even for a board.
 #include "slurm/slurmctld/select/selector.h"
 
-#include "slurm/slurmctld/gres/job_gres.h"
+#include "slurm/slurmctld/gres/gres_entries.h"
 
 namespace sfpga::slurm {
 namespace {

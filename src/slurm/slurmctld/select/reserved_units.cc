@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmctld/select/reserved_units.h"
 
-#include "slurm/slurmctld/gres/job_gres.h"
+#include "slurm/slurmctld/gres/gres_entries.h"
 #include "slurm/slurmctld/gres/reservations.h"
 
 namespace sfpga::slurm {

@@ -120,12 +120,8 @@ int Selector::test_without_units(const JobTest &test) {
   ReservedUnits reserved(chosen);
   Demand boards(*config_, {{board_type, 1}}, {}, "");
   Candidates candidates = find_candidates(chosen, reserved, boards.requests(), &boards);
-  std::erase_if(candidates, [&](Candidate &one) {
-    extras_.follow(*config_, *one.node);
-    Bits taken = one.gres().allocated();
-    append(taken, one.closed);
-    append(taken, extras_.out_of(one.node->name));
-    return !boards.can_be_placed(*one.layout, taken);
+  std::erase_if(candidates, [&](const Candidate &one) {
+    return !boards.can_be_placed(*one.layout, taken_now(one));
   });
   if (candidates.empty()) return code;
   if (!allocations_.has_spare_channel()) return take_back(test);
@@ -144,12 +140,8 @@ int Selector::test_reservation(const JobTest &asked) {
   int code = SLURM_ERROR;
   {
     Overrides masks;
-    for (const Candidate &one : candidates) {
-      const std::vector<bool> shut = one.layout->blocked_by(one.closed);
-      for (std::size_t bit = 0; bit < shut.size(); ++bit) {
-        if (shut[bit]) one.gres().hide(bit, masks);
-      }
-    }
+    for (const Candidate &one : candidates)
+      one.gres().hide(one.layout->blocked_by(one.closed), masks);
     code = test.forward();
   }
   if (code != SLURM_SUCCESS) return code;
@@ -226,10 +218,16 @@ bool Selector::mask(const JobTest &test, const Candidate &candidate, Demand &dem
     hidden.assign(hidden.size(), true);
     for (const std::size_t bit : all_bits(*picks)) hidden[bit] = false;
   }
-  for (std::size_t bit = 0; bit < hidden.size(); ++bit) {
-    if (hidden[bit]) gres.hide(bit, masks);
-  }
+  gres.hide(hidden, masks);
   return true;
+}
+
+Bits Selector::taken_now(const Candidate &candidate) {
+  extras_.follow(*config_, *candidate.node);
+  Bits taken = candidate.gres().allocated();
+  append(taken, candidate.closed);
+  append(taken, extras_.out_of(candidate.node->name));
+  return taken;
 }
 
 // Replaces cons_tres's pick, whose bits may be of any type, by one that Slurm can charge. False if
@@ -238,10 +236,7 @@ bool Selector::settle(const JobTest &test, const Candidates &chosen, Demand &dem
   selection_ = {{}, takes_boards(*config_, test.job) && demand.designs().size() <= 1};
   const auto entries = fpga_entries(test.job.gres_list_req);
   for (const Candidate &one : chosen) {
-    extras_.follow(*config_, *one.node);
-    Bits taken = one.gres().allocated();
-    append(taken, one.closed);
-    append(taken, extras_.out_of(one.node->name));
+    const Bits taken = taken_now(one);
     std::vector<gres_job_state_t *> own;
     Counts counts;
     for (const Request &request : demand.requests()) {

@@ -39,6 +39,7 @@ class Selector {
   void close_units(const JobTest &test, Candidates &candidates) const;
   bool mask(const JobTest &test, const Candidate &candidate, Demand &demand,
             const std::vector<job_record_t *> &preemptable, Overrides &masks);
+  Bits taken_now(const Candidate &candidate);
   bool settle(const JobTest &test, const Candidates &chosen, Demand &demand);
   const Layout *layout_of(const node_record_t &node);
 

@@ -65,7 +65,7 @@ Status validate_pending_update(job_desc_msg_t &desc, job_record_t &job,
   JobConstraints constraints = JobConstraints::of_job(job);
   if (!constraints.apply(desc) && !changes_gres(desc)) return {};
   const JobNotes notes = JobNotes::of(job);
-  if (const auto slots = slot_request_of(job))
+  if (const auto slots = notes.slot_request())
     TRY(validate_slot_request(*slots, constraints, notes));
   if (!names_fpga(items)) return {};
   const bool is_per_task = std::ranges::any_of(

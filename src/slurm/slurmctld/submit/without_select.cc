@@ -15,8 +15,7 @@ Failure needs_select(const ControllerConfig &config, std::string_view why) {
 bool may_use_boards(const Host &host) { return host.is_allowed && host.layout != nullptr; }
 
 bool has_reserved_units(const Host &host) {
-  std::string name = host.name;
-  const node_record_t *node = find_node_record2(name.data());
+  const node_record_t *node = node_named(host.name);
   return std::ranges::any_of(reservations_of_units(), [&](const slurmctld_resv_t *reservation) {
     return !reserved_bits(fpga_entries(reservation->gres_list_alloc), *node, *host.layout)
                 .empty() &&
