@@ -10,12 +10,12 @@
 
 namespace sfpga::slurm {
 
-// To the daemon's log; in a client or a task, to its standard error.
+// These write to the daemon's log, and in a client or a task to its standard error.
 void log_error(const char *message) noexcept;
 inline void log_error(const std::string &message) noexcept { log_error(message.c_str()); }
 void log_info(const std::string &message) noexcept;
 
-// Runs a hook's body, which returns a Status or nothing. True if it neither failed nor threw.
+// Runs a hook's body, which returns a Status or nothing. Gives false if it failed or threw.
 template <typename Body>
 bool guarded(Body &&body) noexcept {
   try {
@@ -34,7 +34,7 @@ bool guarded(Body &&body) noexcept {
   return false;
 }
 
-// The same, as the 0 or -1 that most hooks return.
+// Does the same, and gives the 0 or -1 that most hooks return.
 template <typename Body>
 int guarded_status(Body &&body) noexcept {
   return guarded(std::forward<Body>(body)) ? 0 : -1;

@@ -10,7 +10,7 @@ struct job_record;
 
 namespace sfpga::slurm {
 
-// buf_t and step_record_t, which have no struct tag to declare.
+// These stand for buf_t and step_record_t, which have no struct tag to declare.
 struct Buffer;
 struct Step;
 

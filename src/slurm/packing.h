@@ -13,7 +13,7 @@ namespace sfpga::slurm {
 void pack_text(const std::string &text, Buffer *buffer);
 Result<std::string> unpack_text(Buffer *buffer);
 
-// Null, for a job without FPGAs, is the empty string.
+// Packs null, which a job without FPGAs has, as the empty string.
 void pack_allocation(const Allocation *allocation, Buffer *buffer);
 // Fails only if the buffer is short. A record that cannot be read is logged and gives null, since
 // an error would make slurmctld drop every job after it in the state file.

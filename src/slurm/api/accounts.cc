@@ -14,7 +14,7 @@ namespace {
 
 using List = std::unique_ptr<list_t, decltype(&slurm_list_destroy)>;
 
-// It points into `texts`. Null for none, which to slurmdbd means all.
+// The list points into `texts`. For no texts it is null, which to slurmdbd means all.
 List list_of(Strings &texts) {
   List list(texts.empty() ? nullptr : slurm_list_create(nullptr), slurm_list_destroy);
   for (std::string &text : texts) slurm_list_append(list.get(), text.data());
@@ -65,7 +65,7 @@ Status for_each_run(const AccountsQuery &query, const std::function<void(const P
   condition.db_flags = SLURMDB_JOB_FLAG_NOTSET;
   condition.flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC;
 
-  // A week at a time, so that a busy year fits in a reply.
+  // We ask for a week at a time, so that a busy year fits in a reply.
   constexpr std::int64_t slice = std::int64_t{7} * 24 * 3600;
   for (std::int64_t from = query.start; from < query.end; from += slice) {
     const std::int64_t until = std::min(from + slice, query.end);

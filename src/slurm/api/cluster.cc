@@ -60,7 +60,7 @@ NodeStatus status_of(const node_info_t &node) {
   NodeStatus status;
   status.gres = text_of(node.gres);
   status.gres_used = text_of(node.gres_used);
-  // Slurm powers a node up for a job.
+  // A node that is powered down takes jobs, since Slurm powers it up for one.
   status.takes_jobs = base != NODE_STATE_DOWN && base != NODE_STATE_UNKNOWN &&
                       base != NODE_STATE_FUTURE && (node.node_state & out_of_service) == 0;
   status.is_up = is_up(node.node_state);

@@ -20,8 +20,8 @@ struct NodeStatus {
   bool takes_jobs = false;
   bool is_up = false;
   bool is_drained = false;
-  bool is_completing = false;  // Some job has not left it yet.
-  bool is_dynamic = false;     // It is in no file.
+  bool is_completing = false;  // Some job has not left the node yet.
+  bool is_dynamic = false;     // The node is in no configuration file.
   std::string reason;
   std::int64_t reason_time = 0;
   Strings features;
@@ -39,7 +39,7 @@ struct JobWishes {
   std::string excluded_nodes;
   std::string constraint;
   std::size_t node_count = 1;
-  std::string reason;        // As squeue shows it.
+  std::string reason;        // It reads as squeue shows it.
   bool is_eligible = false;  // Nothing but resources, or other jobs, are in its way.
   std::size_t task_count = 1;
   bool is_in_reservation = false;
@@ -50,42 +50,42 @@ struct JobStatus {
   std::string user;
   JobPhase phase = JobPhase::pending;
   std::int64_t started = 0;
-  std::string gres;  // Per node.
+  std::string gres;  // This is the request per node.
   std::string tres_per_task;
   std::string licenses;
   std::string admin_comment;
   JobWishes wishes;
-  std::uint32_t leader = 0;  // The first component, if this is one of a heterogeneous job.
+  std::uint32_t leader = 0;  // It is the first component of a heterogeneous job, or else 0.
   std::size_t component = 0;
-  std::string array_tasks;  // Its own, or all that this pending record stands for, as for --array.
+  std::string array_tasks;  // It has the job's task, or all of a pending record, as for --array.
 };
 
 struct ClusterSettings {
   SlurmSettings settings;
-  CgroupSettings cgroup;  // Known only of a running slurmctld.
+  CgroupSettings cgroup;  // Only a running slurmctld tells these.
   std::string plugin_dirs;
   Path slurm_conf;
-  std::string plugstack_file;  // Empty for Slurm's default.
+  std::string plugstack_file;  // It is empty for Slurm's default.
   bool hides_jobs = false;
   std::string cluster;
   std::string version;
 };
 
-// The questions below do this themselves.
+// Initialises Slurm's library. The functions below do that themselves.
 void initialise();
 
 Result<NodeStatuses> load_nodes();
-// Only the jobs that have an AdminComment.
+// Gives only the jobs that have an AdminComment.
 Result<std::vector<JobStatus>> load_jobs();
 Result<JobStatus> load_job(std::uint32_t id);
-// With the other tasks of the array, or the components of the heterogeneous job, that has this id.
+// Also gives the other tasks of the array, or components of the heterogeneous job, with this id.
 Result<std::vector<JobStatus>> load_job_family(std::uint32_t id);
-// Those that are up, each with its host list.
+// Gives the partitions that are up, each with its host list.
 Result<std::map<std::string, std::string>> load_partitions();
-// How many of each a job could have now.
+// Gives how many of each licence a job could have now.
 Result<std::map<std::string, std::size_t>> load_free_licenses();
 Result<ClusterSettings> load_settings();
-// Those of this host's slurm.conf, for which slurmctld need not run.
+// Reads this host's slurm.conf, for which slurmctld need not run.
 ClusterSettings local_settings();
 
 std::string user_name(uid_t uid);

@@ -13,7 +13,7 @@ Status report_to_controller(const NodeReport &report) {
   std::string comment = encode_report(report);
   job_desc_msg_t update = update_of_job(report.job.id);
   update.admin_comment = comment.data();
-  // Slurm takes no update of a job of scrontab, so that one is not worth repeating.
+  // Slurm takes no update of a scrontab job, so that report is not worth repeating.
   if (slurm_update_job(&update) == SLURM_SUCCESS || errno == ESLURM_CANNOT_MODIFY_CRON_JOB)
     return {};
   const char *cause = slurm_strerror(errno);

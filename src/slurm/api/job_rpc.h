@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a node or srun asks slurmctld about one job. For processes in which Slurm is initialised.
+// What a node or srun asks slurmctld about jobs. The caller has initialised Slurm's library.
 #pragma once
 
 #include "bitstream/snapshots.h"
@@ -10,14 +10,14 @@ namespace sfpga::slurm {
 Status report_to_controller(const NodeReport &report);
 
 struct JobView {
-  JobRecord record;        // Empty for a job without FPGAs.
-  std::string batch_host;  // Empty unless this job, or this component of one, runs a batch script.
-  bool is_component = false;  // Of a heterogeneous job.
+  JobRecord record;           // It is empty for a job without FPGAs.
+  std::string batch_host;     // It is empty unless this job or component runs a batch script.
+  bool is_component = false;  // The job is part of a heterogeneous one.
 };
 
 Result<JobView> view_job(std::uint32_t job_id);
 
-// Of the caller's own FPGA jobs.
+// Gives the submit times of the caller's own FPGA jobs.
 Result<SubmitTimes> own_submit_times();
 
 }  // namespace sfpga::slurm

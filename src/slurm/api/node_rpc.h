@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads and writes our key in a node's Extra. For processes in which Slurm is initialised.
+// Reads and writes our key in a node's Extra. The caller has initialised Slurm's library.
 #pragma once
 
 #include "records/node_extra.h"
@@ -14,10 +14,10 @@ Status write_extra(const std::string &node, const NodeRecord &record);
 // The rest are for the node's own processes, which take turns by a lock in `agent_dir`. They write
 // nothing if nothing changes.
 
-// This is sfpgad's write. It gives the record as it was before.
+// sfpgad writes by this. It gives the record as it was before.
 Result<NodeRecord> update_extra(const std::string &node, const Path &agent_dir,
                                 const ExtraUpdate &update);
-// This is the write of any other process. See add_withheld().
+// Any other process writes by this. See add_withheld().
 Status add_to_extra(const std::string &node, const Path &agent_dir, const NodeExtra &more);
 // Takes these boards out of service until the node's sfpgad starts.
 Status publish_agent_is_away(const std::string &node, const Path &agent_dir, const Strings &boards);

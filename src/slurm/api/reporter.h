@@ -11,7 +11,7 @@ namespace sfpga::reporter {
 
 inline constexpr std::string_view option = "--reporter";
 
-// What a job has loaded.
+// Tells slurmctld what a job has loaded.
 Status report(const NodeReport &report);
 // The node whose Extra is meant.
 struct Node {
@@ -19,11 +19,11 @@ struct Node {
   Path agent_dir;
 };
 
-// These two are those of node_rpc.h. The second is for an epilog, which names sfpgad's program.
+// These two call those of node_rpc.h. The second is for an epilog, which names sfpgad's program.
 Result<NodeRecord> update_extra(const Node &node, const ExtraUpdate &update);
 Status add_to_extra(const Path &sfpgad, const Node &node, const NodeExtra &more);
 
-// The child's side.
+// Runs in the child, and answers one request.
 int serve();
 
 }  // namespace sfpga::reporter

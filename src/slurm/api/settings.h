@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Reads the settings that matter to us from Slurm's slurm_conf_t.
 #pragma once
 
 #include <slurm/slurm.h>
@@ -26,7 +27,7 @@ inline SlurmSettings settings_of(const slurm_conf_t &conf) {
   settings.licenses = text_of(conf.licenses);
   settings.accounting_tres = text_of(conf.accounting_storage_tres);
   settings.uses_accounting = text_of(conf.accounting_storage_type).ends_with("slurmdbd");
-  // Its first bit, for which the public headers have no name.
+  // The public headers have no name for the bit that enforces associations.
   settings.enforces_associations = (conf.accounting_storage_enforce & 1U) != 0;
   settings.prolog_contain = (conf.prolog_flags & PROLOG_FLAG_CONTAIN) != 0;
   settings.prolog_defer_batch = (conf.prolog_flags & PROLOG_FLAG_DEFER_BATCH) != 0;

@@ -70,7 +70,7 @@ std::string as_host_list(const Strings &names) {
 
 Path config_file_for(const Path &slurm_conf_dir) {
   const Path beside = slurm_conf_dir / config_file_name;
-  // Where configless Slurm keeps what it has fetched: slurmd in its spool, and sackd under /run.
+  // Configless Slurm keeps what it has fetched there: slurmd in its spool, and sackd under /run.
   const bool is_cache =
       slurm_conf_dir.filename() == "conf-cache" || slurm_conf_dir.native().starts_with("/run/");
   return is_cache && !path_exists(beside) ? Path(SLURM_CONF_DIR) / config_file_name : beside;

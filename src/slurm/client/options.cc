@@ -18,7 +18,7 @@ namespace sfpga::slurm {
 
 namespace {
 
-std::vector<std::vector<RecordedDesign>> designs_taken;  // For each component.
+std::vector<std::vector<RecordedDesign>> designs_taken;  // It has a list for each component.
 
 bool has_taken_links = false;
 bool has_taken_slots = false;
@@ -48,7 +48,7 @@ Result<Binding> parse_binding(std::string_view option) {
               did_you_mean(option, {"submit", "start"}));
 }
 
-// Empty unless this is sbatch, and its script is a file.
+// Gives "" unless this is sbatch, and its script is a file.
 std::string batch_script() {
   const auto *options = static_cast<slurm_opt_t *>(dlsym(RTLD_DEFAULT, "opt"));
   if (options == nullptr || options->sbatch_opt == nullptr || options->argc < 1) return "";
@@ -74,7 +74,7 @@ std::optional<std::string> misspelt_option(const std::string &typed, const Strin
                      join(ours, ", "));
 }
 
-// Without the first `count` components of a heterogeneous job.
+// Drops the words of the first `count` components of a heterogeneous job.
 Strings after_components(Strings words, const std::string &separator, std::size_t count) {
   auto rest = words.begin();
   while (count > 0 && rest != words.end()) count -= to_lower(*rest++) == separator ? 1U : 0U;
@@ -87,7 +87,7 @@ Status keep_snapshots(const Config &config, Designs &designs) {
   const Path folder = TRY(Snapshots::folder_for(config, text_of(slurm_conf.cluster_name)));
   if (folder.empty()) return {};
   const Snapshots snapshots(folder);
-  // First, since it may make the room. What it cannot do now, a later submit does.
+  // Expiry comes first, since it may make the room. What it cannot do now, a later submit does.
   static_cast<void>(snapshots.expire(config.snapshot_days, own_submit_times));
   if (const Status kept = snapshots.keep(designs); !kept) {
     return fail(
@@ -121,7 +121,7 @@ Result<std::string> take_designs(std::string_view name, std::string_view option,
     Designs &designs = found.designs;
     for (Design &design : designs) design.is_reuse_asked = with.reuse;
     designs_taken.push_back(recorded(designs));
-    TRY(encode_designs(designs));  // For its limits, before anything is copied.
+    TRY(encode_designs(designs));  // This checks the limits before anything is copied.
     if (job.binding == Binding::at_submit) TRY(keep_snapshots(config, designs));
     return encode_designs(designs);
   };
@@ -181,7 +181,7 @@ Status check_options_were_used(std::uint32_t job_id) {
   }
   if (designs_taken.empty()) return {};
   const auto job = view_job(job_id);
-  // Which component took which is not known here.
+  // It is not known here which component took which designs.
   if (!job || job->is_component || has_taken_slots || !job->record.error.empty() ||
       contains(designs_taken, job->record.designs))
     return {};

@@ -10,7 +10,7 @@
 
 namespace sfpga::slurm {
 
-// In the job's SPANK environment, from the client to slurmctld.
+// These variables of the job's SPANK environment go from the client to slurmctld.
 inline const std::string designs_variable = "SFPGA_DESIGNS";
 
 inline const std::string links_variable = "SFPGA_LINKS";
@@ -18,10 +18,10 @@ inline const std::string reload_variable = "SFPGA_RELOAD";
 inline const std::string remote_variable = "SFPGA_REMOTE";
 inline const std::string remote_designs_variable = "SFPGA_REMOTE_DESIGNS";
 
-// Set there by sbatch and salloc. With it, a job that has no script is one that salloc waits for.
+// sbatch and salloc set this. A job that has it and no script is one that salloc waits for.
 inline const std::string allocator_variable = "SFPGA_ALLOCATOR";
 
-// Set there for --gres=none, of which slurmctld would hear nothing.
+// This is set for --gres=none, of which slurmctld would hear nothing.
 inline const std::string no_gres_variable = "SFPGA_NO_GRES";
 bool declines_gres();
 
@@ -34,25 +34,25 @@ struct DesignOptions {
   bool reuse = false;
 };
 
-// The value for either variable of designs, from the option called `name`. Files are opened, hashed
-// and copied here, as the user.
+// Gives the value for either variable of designs, from the option called `name`. Files are opened,
+// hashed and copied here, as the user.
 Result<std::string> take_designs(std::string_view name, std::string_view option,
                                  const DesignOptions &with, bool in_srun);
 
-// The value for `remote_variable`.
+// Gives the value for `remote_variable`.
 Result<std::string> take_remote(std::string_view option, bool in_srun);
 
-// The value for `links_variable`, from the values of --fpga-links and --fpgalink.
+// Gives the value for `links_variable`, from the values of --fpga-links and --fpgalink.
 Result<std::string> take_links(const Strings &options, bool in_srun);
 
-// Whether this Slurm would abort at a SPANK option that comes without a value.
+// Tells whether this Slurm would abort at a SPANK option that comes without a value.
 bool options_need_values();
 
-// For a client that ends before it has taken all its options: if a word on its command line or in
-// its script looks like one of `ours`, says which. The first `components_taken` were in order.
+// Says which of `ours` a word on the command line or in the script looks like, for a client that
+// ends before it has taken all its options. The first `components_taken` were in order.
 void point_out_misspelt_option(const Strings &ours, std::size_t components_taken);
 
-// For srun on a terminal, which would otherwise show nothing during a load.
+// Names the designs on a terminal, where srun would otherwise show nothing during a load.
 void announce_loads();
 
 // Fails if srun took designs, links or slots and then joined a job, as it does with --jobid.

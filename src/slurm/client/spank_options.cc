@@ -32,13 +32,13 @@ enum Id : std::uint8_t {
   id_count
 };
 
-// All values that this component has given each. Slurm would forward only the last.
+// All the values that this component has given each option. Slurm would forward only the last.
 using Given = std::array<Strings, id_count>;
 Given given;
 
 int take_option(int id, const char *value, int is_remote);
 
-// SPANK does not write to it.
+// SPANK does not write to the texts of an option.
 constexpr char *text(const char *literal) noexcept { return const_cast<char *>(literal); }
 
 constexpr int needs_value = 1;
@@ -111,7 +111,7 @@ void forget_inherited_options(spank_t spank) {
   }
 }
 
-// salloc runs its command in no task, where these would be set anew.
+// salloc runs its command in no task, so nothing would set our variables anew for it.
 void forget_inherited_variables() {
   Strings names;
   for (char **entry = environ; *entry != nullptr; ++entry)
@@ -205,10 +205,10 @@ void start_client(spank_t spank) {
 
 Status send_options(spank_t spank) {
   if (!has_job_environment()) return {};
-  // sbatch would read this component's options back from there for the next.
+  // sbatch would read this component's options back from the environment for the next.
   forget_inherited_options(spank);
   ++components_taken;
-  // Taken, so that the next component of a heterogeneous job does not get them too.
+  // `given` is emptied, so that the next component of a heterogeneous job does not get these too.
   Status sent = attach_all(spank, std::exchange(given, {}));
   // Slurm goes on after a failure if our line is optional. This has slurmctld refuse the job then.
   if (!sent) spank_job_control_setenv(spank, designs_variable.c_str(), "refused", 1);

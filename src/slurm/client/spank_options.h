@@ -23,7 +23,7 @@ enum class Hook : std::uint8_t {
   task_post_fork,
   task_exit,
   exit,
-  job_epilog,  // The last.
+  job_epilog,  // This must stay the last.
 };
 
 // Slurm calls each hook once for each line of plugstack.conf that names us, one after the other.
@@ -36,8 +36,8 @@ struct HookCalls {
 
 HookCalls &note_call(Hook hook) noexcept;
 
-// As guarded_status(), for the first line. The others give its status, since Slurm ignores that of
-// an optional one.
+// Works as guarded_status() for the first line. The other lines give its status, since Slurm
+// ignores that of an optional line.
 template <typename Body>
 int once(Hook hook, Body &&body) noexcept {
   HookCalls &calls = note_call(hook);
@@ -46,9 +46,9 @@ int once(Hook hook, Body &&body) noexcept {
 }
 
 Status register_options(spank_t spank);
-// In a client, before it reads its options.
+// Runs in a client, before that reads its options.
 void start_client(spank_t spank);
-// In a client, once for each component: checks those that were given, and attaches them to the job.
+// Runs in a client, once for each component. Checks the options, and attaches them to the job.
 Status send_options(spank_t spank);
 
 }  // namespace sfpga::slurm

@@ -18,7 +18,7 @@
 #pragma clang diagnostic ignored "-Wreserved-user-defined-literal"  // "text"MACRO is valid C.
 #endif
 extern "C" {
-#define operator slurm_operator  // A parameter's name in these headers.
+#define operator slurm_operator  // These headers use it as a parameter's name.
 #include "config.h"
 // clang-format off
 #include "src/common/slurm_protocol_defs.h"
@@ -90,7 +90,7 @@ inline void assign_string(char *&field, const std::string &value) {
   field = xstrdup(value.c_str());
 }
 
-// A copy of a list's pointers. Walking it holds no lock of the list, and no callback of ours is
+// Copies a list's pointers. Walking the copy holds no lock of the list, and no callback of ours is
 // called from C.
 template <typename T>
 std::vector<T *> items_of(list_t *list) {
@@ -102,7 +102,7 @@ std::vector<T *> items_of(list_t *list) {
   return items;
 }
 
-// Explicit, or --exclusive would ask for every board and every region at once.
+// Without GRES_CONF_EXPLICIT, --exclusive would ask for every board and every region at once.
 inline constexpr std::uint32_t gres_flags =
     GRES_CONF_HAS_FILE | GRES_CONF_HAS_TYPE | GRES_CONF_EXPLICIT;
 
@@ -135,16 +135,16 @@ inline void count_licenses_again([[maybe_unused]] job_record_t &completing) {
 #endif
 }
 
-// In slurmctld, under the job write lock: lets jobs have at most `usable` of a licence between
-// them. Slurm has the field for licences that are used outside the cluster, and sets it only for
-// those of slurmdbd. True if that is more than before.
+// Lets jobs have at most `usable` of a licence between them, and tells whether that is more than
+// before. Slurm has the field for licences that are used outside the cluster, and sets it only for
+// those of slurmdbd. The caller holds slurmctld's job write lock.
 inline bool limit_license(const std::string &name, std::size_t usable) {
   struct Limit {
     const char *name;
     std::size_t usable;
     bool is_more;
   } limit{name.c_str(), usable, false};
-  // Under the list's own lock, since slurmdbd can remove a licence under none of slurmctld's.
+  // This runs under the list's lock, since slurmdbd can remove a licence under none of slurmctld's.
   const auto apply = [](void *item, void *argument) noexcept {
     auto &license = *static_cast<licenses_t *>(item);
     auto &wanted = *static_cast<Limit *>(argument);
@@ -158,8 +158,8 @@ inline bool limit_license(const std::string &name, std::size_t usable) {
   return limit.is_more;
 }
 
-// Under the job write lock, for a pending job. 25.05, and 25.11 until .7, forget at a requeue which
-// licences a job needs, and would start it without them.
+// 25.05, and 25.11 until .7, forget at a requeue which licences a pending job needs, and would
+// start it without them. The caller holds the job write lock.
 inline void restore_licenses([[maybe_unused]] job_record_t &job) {
 #if SLURM_SERIES_FROM(25, 5) && !SLURM_SERIES_FROM(26, 5)
   if (job.license_list != nullptr || job.licenses == nullptr) return;
@@ -171,18 +171,18 @@ inline void restore_licenses([[maybe_unused]] job_record_t &job) {
 #endif
 }
 
-// Under the node write lock. Slurm learns the flags of a GRES only as a node registers, and until
-// then takes the FPGAs away from an --exclusive job. So it is handed one such record.
+// Slurm learns the flags of a GRES only as a node registers, and until then takes the FPGAs from an
+// --exclusive job. So it is handed one such record. The caller holds the node write lock.
 inline void register_gres_flags(std::uint32_t flags) {
   buf_t *buffer = init_buf(256);
   pack16(SLURM_PROTOCOL_VERSION, buffer);
-  pack16(1, buffer);  // The number of records.
+  pack16(1, buffer);  // This is the number of records.
   pack32(GRES_MAGIC, buffer);
-  pack64(1, buffer);  // Its count, and then its CPUs.
+  pack64(1, buffer);  // These two are the record's count and its CPUs.
   pack32(1, buffer);
   pack32(flags, buffer);
   pack32(gres_id(gres_name), buffer);
-  // The CPUs' list, the links, the name, the type and the unique id.
+  // These are the list of CPUs, the links, the name, the type and the unique id.
   for (const std::string &text :
        {std::string(), std::string(), gres_name, board_type, std::string()}) {
     packmem(const_cast<char *>(text.c_str()),
@@ -196,14 +196,14 @@ inline void register_gres_flags(std::uint32_t flags) {
 // slurmctld starts this thread once it has joined its federation, and so can requeue a job.
 inline bool controller_is_up() { return slurmctld_config.thread_id_purge_files != 0; }
 
-// In slurmctld, under the job write lock: a job may be able to start, for a reason that Slurm has
-// not seen. Backfill looks again only if a job or a node has changed.
+// Tells Slurm that a job may be able to start, for a reason that it has not seen. Backfill looks
+// again only if a job or a node has changed. The caller holds slurmctld's job write lock.
 inline void wake_schedulers() {
   last_job_update = time(nullptr);
   queue_job_scheduler();
 }
 
-// In slurmctld, under the job and node write locks.
+// The caller of this and of requeue() holds slurmctld's job and node write locks.
 inline void end_as_failed(std::uint32_t job_id) {
   constexpr std::uint32_t exit_status_1 = 1 << 8;
 #if SLURM_SERIES_FROM(25, 11)
@@ -214,7 +214,6 @@ inline void end_as_failed(std::uint32_t job_id) {
 #endif
 }
 
-// Likewise.
 inline bool requeue(job_record_t &job) {
 #if SLURM_SERIES_FROM(25, 11)
   return job_requeue_internal(slurm_conf.slurm_user_id, &job, false, 0) == SLURM_SUCCESS;
@@ -223,8 +222,8 @@ inline bool requeue(job_record_t &job) {
 #endif
 }
 
-// In sbatch, salloc or srun: one of Slurm's own options, of which SPANK tells nothing. Empty if it
-// was not given.
+// Gives one of Slurm's own options in sbatch, salloc or srun, of which SPANK tells nothing. It is
+// empty if the option was not given.
 inline std::string client_option(const char *name) {
   auto *options = static_cast<slurm_opt_t *>(dlsym(RTLD_DEFAULT, "opt"));
   return options != nullptr && slurm_option_isset(options, name)

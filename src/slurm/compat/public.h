@@ -29,7 +29,7 @@ inline slurm_step_id_t whole_job(std::uint32_t job_id) {
 }
 #endif
 
-// Whether its daemons can be expected to answer. It may be drained.
+// Tells whether a node's daemons can be expected to answer. The node may be drained.
 inline bool is_up(std::uint32_t node_state) {
   const std::uint32_t base = node_state & NODE_STATE_BASE;
   return base != NODE_STATE_DOWN && base != NODE_STATE_FUTURE &&

@@ -45,8 +45,9 @@ SlotGrant grant_on_record(const Config &config, const job_record_t &job,
   return grant;
 }
 
-// For a job whose info could not be read. Its AdminComment has its channel, and tells whether its
-// bits still mean its units. Its nodes have had its designs long since, unless they are booting.
+// Rebuilds the allocation of a job whose switch info could not be read. Its AdminComment has its
+// channel, and tells whether its bits still mean its units. Its nodes loaded its designs long ago,
+// unless they are booting.
 void recover_allocation(const ControllerConfig &config, job_record_t &job) {
   const auto gres = JobGres::of(job);
   const auto record = gres || wants_channel(config, job) ? record_in(job) : std::nullopt;
@@ -95,7 +96,7 @@ void note_running_job(const ControllerConfig &config, job_record_t &job, JobGres
   }
 }
 
-// Also for a job that never asked for FPGAs.
+// Notes the units that a job holds on plain nodes, even if it never asked for FPGAs.
 void note_plain_units(const Config &config, const job_record_t &job, NodeUses &uses) {
   const auto entries = config.plain_nodes.empty() ? std::vector<gres_job_state_t *>{}
                                                   : fpga_entries(job.gres_list_alloc);
@@ -107,7 +108,7 @@ void note_plain_units(const Config &config, const job_record_t &job, NodeUses &u
   }
 }
 
-// As it was before the job's last run, if it had one.
+// Makes a job's request what it was before the job's last run, if it had one.
 void restore_request(const Config &config, job_record_t &job) {
   restore_own_gres(job);
   if (IS_JOB_PENDING((&job)) && !config.groups.empty()) forget_whole_node_fpgas(job);
@@ -133,7 +134,7 @@ void drain(node_record_t &node, const std::string &problem) {
   drain_nodes(node.name, reason.data(), slurm_conf.slurm_user_id);
 }
 
-// False if the counts were wrong.
+// Derives the node's GRES counts from its jobs. Gives false if they were wrong.
 bool rebuild_node(const ControllerConfig &config, node_record_t &node, const NodeUse &use,
                   const Bits &out) {
   auto gres = NodeGres::of(node);
@@ -161,7 +162,7 @@ bool rebuild_node(const ControllerConfig &config, node_record_t &node, const Nod
          (use.held.empty() && std::ranges::all_of(counts_before, is_zero));
 }
 
-// Gives where the state disagreed with the job list.
+// Gives a line for each place where the state disagreed with the job list.
 Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *starting) {
   ControllerState &ours = state();
   const NodeExtraCache &extras = ours.extras;

@@ -18,7 +18,7 @@ struct Holder {
   std::shared_ptr<const ControllerConfig> config;
 };
 
-// Never destroyed: slurmctld exits with threads still running.
+// The holder is never destroyed, since slurmctld exits with threads still running.
 Holder &holder() {
   static auto *const instance = new Holder;
   return *instance;
@@ -27,7 +27,7 @@ Holder &holder() {
 Status read_config(ControllerConfig &config) {
   const Path copy = Path(text_of(slurm_conf.state_save_location)) / config_file_name;
   const Result<Config> yaml = load_config_and_keep_copy(site_config_file(), copy);
-  // The last good one still tells which nodes are plain, and which jobs need FPGAs without asking.
+  // The last good copy still tells which nodes are plain, and which jobs get FPGAs without asking.
   static_cast<Config &>(config) = yaml ? *yaml : load_config(copy).value_or(Config{});
   const SlurmSettings settings = settings_of(slurm_conf);
   // Jobs that have only a channel go on whatever else is wrong.

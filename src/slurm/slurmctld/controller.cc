@@ -41,7 +41,7 @@ Allocation &give_units(const ControllerConfig &config, job_record_t &job, JobGre
   Allocation &allocation = open_allocation(job);
   place_job(config, ours.extras, ours.history, job, selection, counts, allocation);
   ours.history.note_start(config, allocation);
-  // No other job is to meet the same cause.
+  // Reading every node's Extra anew keeps the next job from failing for the same cause.
   if (!allocation.error.empty()) ours.extras.follow(config);
   return allocation;
 }

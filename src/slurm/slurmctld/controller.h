@@ -11,26 +11,26 @@ namespace sfpga::slurm {
 
 struct JobTest;
 
-// At start-up, reconfigure and takeover, under the write locks and before the job list is loaded.
+// Runs at start-up, reconfigure and takeover, under the write locks, before the job list is loaded.
 void restore_controller();
-// At shutdown, and when a backup hands control back.
+// Runs at shutdown, and when a backup hands control back.
 void retire_controller();
 
-// Under no lock: runs the audit, whether or not it is due.
+// Runs the audit, whether or not it is due. The caller holds no lock.
 void audit_now();
 
-// From the select plugin, under the job or the node write lock.
+// The select plugin calls this, under the job or the node write lock.
 int test_job(const JobTest &test);
 
-// These run under the job and node write locks.
-// False if Slurm chose the job's nodes from books that were not yet ours, and must choose again.
+// These run under the job and node write locks. The first gives false if Slurm chose the job's
+// nodes from GRES counts that were not yet ours, and so must choose again.
 bool may_start_job(job_record &job);
 void start_job(job_record &job);
 void complete_job(job_record &job);
 void take_report(job_record &job, NodeReport report);
 
-// The extern step prepares the node, so it gets the whole allocation. Other steps get only what
-// identifies the job and its channel. Null for a job without FPGAs.
+// The extern step prepares the node, so it gets the `whole` allocation. Other steps get only what
+// identifies the job and its channel. A job without FPGAs gets null.
 std::unique_ptr<Allocation> step_info(const Allocation *allocation, bool whole);
 
 // These are for any process that has job records, as slurmstepd does with enable_stepmgr.

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Jobs that a slurmctld of release 0.1 has saved.
+// Converts the jobs that a slurmctld of release 0.1 has saved.
 //
-// It kept a job from nodes by adding to its --exclude, and from units by narrowing its type. The
-// user's own list and type are in two notes.
+// That release kept a job from nodes by adding to its --exclude, and from units by narrowing its
+// type. The user's own list and type are in two notes.
 #include "slurm/slurmctld/state.h"
 
 namespace sfpga::slurm {

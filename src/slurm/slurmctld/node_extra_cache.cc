@@ -22,7 +22,7 @@ Strings units_of(const Outages &outages) {
   return units;
 }
 
-// Without those that come and go with jobs.
+// Leaves out the flags that come and go with jobs.
 std::uint32_t state_flags_of(const node_record_t &node) {
   const std::uint32_t passing = NODE_STATE_COMPLETING | NODE_STATE_PLANNED;
   const std::uint32_t flags = node.node_state & NODE_STATE_FLAGS & ~passing;
@@ -54,7 +54,7 @@ NodeExtraCache::Remarks NodeExtraCache::Remarks::of(const node_record_t &node) {
           node.resume_after};
 }
 
-// Unless an administrator has changed the node's state meanwhile.
+// Does nothing if an administrator has changed the node's state meanwhile.
 void NodeExtraCache::Remarks::restore(node_record_t &node) const {
   if (state_flags_of(node) != state_flags) return;
   if (node.resume_after == 0) node.resume_after = resume_after;
@@ -102,7 +102,7 @@ void NodeExtraCache::follow(const ControllerConfig &config, node_record_t &node)
   }
   const Bits was_out = entry.out;
   auto gres = NodeGres::of(node);
-  // Otherwise no FPGA job starts there anyway.
+  // On a node that is not usable no FPGA job starts, so no unit has to be kept out there.
   const bool is_usable = config.problem.empty() && gres && gres->matches(*layout);
   if (text_of(node.extra) != entry.text || is_about_a_former_instance(node, entry.extra)) {
     read_extra(node, entry, is_first);
@@ -124,7 +124,7 @@ void NodeExtraCache::read_extra(node_record_t &node, Entry &entry, bool is_first
   const std::string text = text_of(node.extra);
   const auto written = parse_extra(text);
   if (!written) log_error(fmt::format("{}: {}", node.name, written.error().message));
-  // Without our key the site has written, and we put it back.
+  // An Extra without our key was written by the site, and write_extra() adds the key again.
   if (const auto extra = written.value_or(std::nullopt)) {
     const Outages before = entry.extra.outages();
     const std::set<Channel> were_up = entry.extra.local.channels;
@@ -151,8 +151,8 @@ void NodeExtraCache::write_extra(node_record_t &node, Entry &entry) {
   schedule_node_save();
 }
 
-// A node has taken the channel down by the end of its epilog, or has said that it has not. One that
-// is down has done neither, and its sfpgad takes our word back once the channel is down.
+// A node has taken the channel down by the end of its epilog, or has said that it has not. A node
+// that is down has done neither, so we list the channel for it, and its sfpgad removes it later.
 void NodeExtraCache::follow_teardown(const ControllerConfig &config, const Allocation &allocation) {
   for (const Member &member : allocation.network.members) {
     node_record_t *node = node_named(member.node);
@@ -202,7 +202,7 @@ std::string NodeExtraCache::describe(const std::string &node) const {
 }
 
 const NodeExtraCache::Entry &NodeExtraCache::entry_of(const std::string &node) const {
-  static const auto *const none = new Entry;  // Outlives the daemon's threads.
+  static const auto *const none = new Entry;  // It outlives the daemon's threads.
   const auto found = nodes_.find(node);
   return found != nodes_.end() ? found->second : *none;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Which units are out of service, by what each node's Extra says. Slurm has no hook for a change of
-// a node, so it is looked at often.
+// slurmctld's copy of our key in each node's Extra, and the units that are out of service by it.
+// Slurm has no hook for a change of a node, so our thread polls.
 #pragma once
 
 #include <functional>
@@ -17,43 +17,43 @@ namespace sfpga::slurm {
 // The caller holds slurmctld's node lock: for reading where a member is const, else for writing.
 class NodeExtraCache {
  public:
-  // Whether follow() has something to do.
+  // Tells whether follow() has something to do.
   bool is_stale(const ControllerConfig &config) const;
-  // The same, but only for Slurm's counts of the nodes that have units out.
+  // Tells whether Slurm has dropped the counts that keep some unit out of service.
   bool has_lapsed() const;
 
-  // Takes what has been written to Extra, puts the result back, and keeps the units that are out
-  // from Slurm's scheduler.
+  // Takes what has been written to Extra, writes the result back, and keeps the units that are out
+  // of service from Slurm's scheduler.
   void follow(const ControllerConfig &config);
   void follow(const ControllerConfig &config, node_record_t &node);
-  // Whether any unit has left service or returned since the last call.
+  // These tell whether any unit has left service or returned since the last take_news().
   bool has_news() const { return has_news_; }
   bool take_news() { return std::exchange(has_news_, false); }
 
-  // Whether some node may still have the channel up.
+  // Tells whether some node may still have the channel up.
   bool withholds(Channel channel) const { return withheld_.contains(channel); }
-  // For a job that has ended, this withholds its channel if one of its nodes may still have it up.
+  // Withholds the channel of a job that has ended, if one of its nodes may still have it up.
   void follow_teardown(const ControllerConfig &config, const Allocation &allocation);
 
-  // As `sfpga drain` does, unless it is out of service already.
+  // Drains a unit as `sfpga drain` does, unless it is out of service already.
   void drain(const ControllerConfig &config, const std::string &node_name, const std::string &unit,
              const std::string &reason);
 
   const NodeExtra &extra_of(const std::string &node) const { return entry_of(node).extra; }
-  // Not for its outages, which only follow() turns into counts.
+  // `change` must leave the outages alone, since only follow() turns those into GRES counts.
   void amend(const ControllerConfig &config, const std::string &node_name,
              const std::function<void(NodeExtra &)> &change);
 
   bool has_outages() const { return impaired_nodes_ > 0; }
-  // The bits under which these units are offered.
+  // Gives the bits of the node's units that are out of service.
   const Bits &out_of(const std::string &node) const { return entry_of(node).out; }
-  // With those whose board is at some other slow work.
+  // Gives the bits of the units that are being cleaned, or whose board is at other slow work.
   const Bits &cleaning_of(const std::string &node) const { return entry_of(node).cleaning; }
-  // Each as "UNIT (REASON)".
+  // Lists the node's outages, each as "UNIT (REASON)".
   std::string describe(const std::string &node) const;
 
  private:
-  // Slurm drops both with any update of a node, and so with each write of its Extra.
+  // A node's Reason and ResumeAfter. Slurm drops both with each write of the node's Extra.
   struct Remarks {
     std::uint32_t state_flags = 0;
     std::string reason;
@@ -67,7 +67,7 @@ class NodeExtraCache {
   };
   struct Entry {
     Remarks remarks;
-    std::string text;  // As we left it.
+    std::string text;  // This is the Extra as we left it.
     NodeExtra extra;
     Bits out;
     Bits cleaning;
@@ -78,9 +78,9 @@ class NodeExtraCache {
   void note_withheld(const std::string &node, Channel channel);
   static void write_extra(node_record_t &node, Entry &entry);
 
-  std::unordered_map<std::string, Entry> nodes_;  // Only those that have had an Extra.
+  std::unordered_map<std::string, Entry> nodes_;  // Has only nodes that have had an Extra.
   std::multiset<Channel> withheld_;
-  std::size_t impaired_nodes_ = 0;  // Those that have units out of service.
+  std::size_t impaired_nodes_ = 0;  // Counts the nodes that have units out of service.
   bool has_news_ = false;
 };
 

@@ -10,11 +10,11 @@
 namespace sfpga::slurm {
 namespace {
 
-// For the nodes to say which slots they work on. They try each second.
+// The nodes need this long to say which slots they work on. They try each second.
 constexpr std::chrono::seconds time_to_settle(6);
 constexpr std::chrono::seconds longest_silence(45);
 
-// Then nothing of the job's has begun there.
+// On a node that has yet to boot, nothing of the job's has begun.
 bool is_yet_to_boot(const std::string &name) {
   const node_record_t *node = node_named(name);
   return node != nullptr && (IS_NODE_POWERING_UP(node) || IS_NODE_POWERED_DOWN(node));

@@ -16,7 +16,7 @@
 
 namespace sfpga::slurm {
 
-// All that a request must satisfy wherever the job runs. Gives the pool.
+// Checks all that a request must satisfy wherever the job runs, and gives its pool.
 Result<const Pool *> check_slots(const ControllerConfig &config, const SlotRequest &request,
                                  const Designs &designs, const JobConstraints &constraints);
 
@@ -24,21 +24,21 @@ Result<const Pool *> check_slots(const ControllerConfig &config, const SlotReque
 class Slots {
  public:
   Slots() = default;
-  // With the chores that the nodes' Extra has kept.
+  // Recalls the leases that the nodes' Extra has kept.
   Slots(const ControllerConfig &config, const NodeExtraCache &extras);
 
   void adopt(const job_record_t &job, const Allocation &allocation);
   // Gives a starting job its slots, or the reason why it has none.
   void give(const ControllerConfig &config, job_record_t &job, Allocation &allocation);
-  // A node's word on the job's start.
+  // Takes a node's report on the job's start.
   void hear(const Allocation &allocation, const NodeReport &report);
   void note_ending(const Allocation &allocation);
   // `allocation` is null if Slurm has purged the job.
   void release(std::uint32_t job_id, const Allocation *allocation);
 
-  // To be called after each of the above, before the locks are let go.
+  // Must be called after each of the above, before the locks are released.
   void reconcile(const ControllerConfig &config, NodeExtraCache &extras);
-  // See SlotAllocator. As of the last tend().
+  // Gives SlotAllocator::out_of_service() as of the last reconcile().
   const std::map<std::string, std::size_t> &out_of_service() const { return out_of_service_; }
   bool is_waiting() const { return is_settling_ || allocator_.is_waiting(); }
 
@@ -54,9 +54,9 @@ class Slots {
   std::map<std::string, std::size_t> out_of_service_;
   bool is_settling_ = false;
   Clock::time_point settled_at_;
-  // For each watcher that has lost something: its last beat, and when that came.
+  // Has the last beat of each watcher that has lost something, and when that beat came.
   std::map<std::string, std::pair<std::uint64_t, Clock::time_point>> beats_;
-  std::set<std::string> told_nodes_;  // Those whose Extra has chores or held slots.
+  std::set<std::string> told_nodes_;  // Their Extra has leases or held slots.
 };
 
 }  // namespace sfpga::slurm

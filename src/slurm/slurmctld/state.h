@@ -23,7 +23,7 @@ struct ControllerState {
   HoldReviews hold_reviews;
   PublishedReservations reservations;
 
-  // Its job lock guards these.
+  // slurmctld's job lock guards these.
   ActiveAllocations allocations{extras, slots};
   Launches launches;
   FinishedJobs finished;
@@ -36,7 +36,7 @@ struct ControllerState {
   std::atomic<bool> is_rebuilt = false;
 };
 
-// It is never destroyed, since slurmctld exits with threads still running.
+// The state is never destroyed, since slurmctld exits with threads still running.
 inline ControllerState &state() {
   static auto *const instance = new ControllerState;
   return *instance;
@@ -52,8 +52,8 @@ void audit();
 // Has the thread run the audit soon.
 void ask_for_audit();
 
-// Gives a job of release 0.1 back its own --exclude and its own type. This is also for a job that
-// runs or has ended, since it may be requeued.
+// Gives a job of release 0.1 back its own --exclude and its own type. A job that runs or has ended
+// needs that too, since it may be requeued.
 void undo_steering(job_record_t &job);
 
 }  // namespace sfpga::slurm

@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeSetup, unit_of_bit, inventor
 constexpr unsigned node_setup_version = 1;
 
 NodeSetup &node_setup() {
-  static auto *const setup = new NodeSetup;  // Outlives the daemon's threads.
+  static auto *const setup = new NodeSetup;  // It outlives the daemon's threads.
   return *setup;
 }
 

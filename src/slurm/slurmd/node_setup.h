@@ -13,17 +13,17 @@
 namespace sfpga::slurm {
 
 struct NodeSetup {
-  std::vector<Unit> unit_of_bit;  // Empty on a node that offers none.
+  std::vector<Unit> unit_of_bit;  // It is empty on a node that offers no units.
   Inventory inventory;
   std::string agent_dir;
   unsigned prepare_timeout_s = 0;
   bool hides_devices = false;
-  bool is_plain = false;       // Then all the above is empty, and its FPGAs are those of gres.conf.
-  std::string pool_agent_dir;  // Empty on a node that reaches no pool.
-  std::set<std::string> slot_devices;  // Of every slot that it reaches.
+  bool is_plain = false;       // If so, the above are empty, and gres.conf has the node's FPGAs.
+  std::string pool_agent_dir;  // It is empty on a node that reaches no pool.
+  std::set<std::string> slot_devices;  // It has those of every slot that the node reaches.
 };
 
-// This process's copy.
+// Gives this process's copy.
 NodeSetup &node_setup();
 
 std::string encode_node_setup(const NodeSetup &setup);

@@ -95,7 +95,7 @@ Result<Config> load_current_or_last_good(const Path &file) {
   return last_good;
 }
 
-// What Slurm does for a GRES that has no plugin, except that every request now has a type.
+// Does what Slurm does for a GRES that has no plugin, except that every request now has a type.
 Status load_plain_node(list_t *gres_records, node_config_load_t *node_config) {
   node_setup().is_plain = true;
   if (gres_records == nullptr) return {};
@@ -164,7 +164,7 @@ Status load_units(const Result<Config> &config, list_t *gres_records,
 
 Status load_node(list_t *gres_records, node_config_load_t *node_config) {
   const Result<Config> config = load_current_or_last_good(site_config_file());
-  // Any job could use one that is to be seen from here.
+  // Any job could use a channel device that is visible from here, so those are removed.
   if (config) guarded([&] { return make_device_fabric(config->fabric.device)->sweep({}); });
   const Status are_logins_confined = config ? confine_logins(*config) : Status{};
   TRY(load_units(config, gres_records, node_config));
@@ -207,7 +207,7 @@ bool is_loaded(Sibling sibling) { return start_up().loaded.contains(sibling); }
 
 void report_units(list_t *gres_records, void *node_config) {
   if (!running_in_slurmd()) return;
-  start_up().problem = "the node's FPGAs were not listed";  // In case of an exception.
+  start_up().problem = "the node's FPGAs were not listed";  // This stays if an exception is thrown.
   const Status loaded = load_node(gres_records, static_cast<node_config_load_t *>(node_config));
   start_up().problem = loaded ? "" : loaded.error().message;
 }

@@ -7,10 +7,10 @@
 
 namespace sfpga::slurm {
 
-// Our folder in this node's SlurmdSpoolDir. Also for slurmstepd.
+// Gives our folder in this node's SlurmdSpoolDir. slurmstepd may call it too.
 Path spool_dir();
 
-// Each of these says that it was loaded. Slurm ignores a GRES plugin that is missing.
+// Each of these plugins says that it was loaded, since Slurm ignores a GRES plugin that is missing.
 enum class Sibling { gres_fpga, gres_fpga_mgmt, spank };
 void note_loaded(Sibling sibling);
 bool is_loaded(Sibling sibling);
@@ -21,10 +21,10 @@ void report_units(list_t *gres_records, void *node_config);
 
 // Fails in a slurmd whose boards could not be confined. It is called after the two above.
 Status check_node_is_confined();
-// For the GRES plugin, since without its SwitchType the switch plugin is never asked.
+// The GRES plugin calls this, since without its SwitchType the switch plugin is never asked.
 Status check_switch_is_ours();
 
-// From slurmd to a new slurmstepd.
+// These carry the NodeSetup from slurmd to a new slurmstepd.
 void send_node_setup(Buffer *buffer);
 Status receive_node_setup(Buffer *buffer);
 

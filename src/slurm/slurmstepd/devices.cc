@@ -30,7 +30,7 @@ bool lacks_spank() { return running_in_slurmstepd() && !is_loaded(Sibling::spank
 bool may_have_units() { return !are_units_withheld && !lacks_spank(); }
 
 DeviceNodes &own_slot_devices() {
-  static auto *const devices = new DeviceNodes;  // Outlives the daemon's threads.
+  static auto *const devices = new DeviceNodes;  // They outlive the daemon's threads.
   return *devices;
 }
 

@@ -10,19 +10,19 @@
 namespace sfpga::slurm {
 
 list_t *unit_devices();
-// Before Slurm asks for the lists: the step is to open no unit, whatever its bits.
+// Lets the step open no unit, whatever its bits. It must be called before Slurm asks for the lists.
 void withhold_units();
 
-// On a plain node, Slurm's own list from gres.conf takes its place.
+// On a plain node, Slurm's own list from gres.conf takes the place of unit_devices().
 list_t *&plain_devices();
-// Those of `bits` whose devices Slurm allowed when it last went through the list.
+// Gives those of `bits` whose devices Slurm allowed when it last went through the list.
 Bits bits_last_allowed(const Bits &bits);
 
-// Before Slurm asks for the lists: the step's job has these slots.
+// Lets the step open its job's slots. It must be called before Slurm asks for the lists.
 void allow_slots(const SlotGrant &grant);
 
-// With all those of boards that are not offered, and of others' slots. No node has the fpga_mgmt
-// GRES, so no step holds its bit.
+// Also lists all devices of boards that are not offered, and of others' slots. No node has the
+// fpga_mgmt GRES, so no step holds its bit.
 list_t *management_devices();
 
 }  // namespace sfpga::slurm

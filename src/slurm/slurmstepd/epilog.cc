@@ -44,9 +44,9 @@ Status release_slots(std::uint32_t job_id, const std::string &node, const Readin
     more.pools.stuck = readiness.remote.names();
     TRY(withhold(job_id, {node, agent}, more));
   }
-  // They are still closed if the job never got them.
+  // The devices are still closed if the job never got its slots.
   if (released) released = reopen_devices(devices_of(readiness.remote.slots));
-  // Without it a chore only takes longer to be found.
+  // If this call fails, sfpgad only takes longer to find a new lease.
   static_cast<void>(call_agent(agent, AgentRequest::expect_leases(), {0s, 2s, {}}));
   return released;
 }

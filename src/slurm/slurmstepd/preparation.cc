@@ -21,16 +21,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Enough for systemd to restart the agent.
+// This is enough for systemd to restart the agent.
 constexpr auto wait_for_agent = 30s;
-// Enough for it to kill what the last job left, and to write to a slow disk.
+// This is enough for the agent to kill what the last job left, and to write to a slow disk.
 constexpr auto wait_for_claim = 120s;
-// Enough for Slurm to end a job that outlived the failure of its node.
+// This is enough for Slurm to end a job that outlived the failure of its node.
 constexpr auto wait_for_last_holder = 120s;
-// Far more than a batch step takes to follow its extern step.
+// This is far more than a batch step takes to follow its extern step.
 constexpr auto check_interval = 15s;
 
-// Enough for slurmctld to requeue a job, also if it restarts first.
+// This is enough for slurmctld to requeue a job, also if it restarts first.
 constexpr auto wait_for_requeue = 120s;
 
 Status check_can_offer(const SlotGrant &grant, const NodeSetup &setup) {
@@ -79,7 +79,7 @@ Preparation::Preparation(const Allocation &allocation, std::string node, const N
   thread_ = std::jthread([this](const std::stop_token &stop) {
     sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);  // They are for slurmstepd's own threads.
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);  // Signals are for slurmstepd's own threads.
     if (!guarded([&] { run(stop); })) flock(readiness_.get(), LOCK_UN);
   });
 }
@@ -90,7 +90,7 @@ void Preparation::go_ahead() {
   may_go_changed_.notify_one();
 }
 
-// What has to happen before slurmd says that the job has started. It touches no file of the user's.
+// Does what must be done before slurmd says that the job has started. It opens no user's file.
 Status Preparation::begin() {
   if (allocation_.client_wait_s > 0) {
     guarded([this] {
@@ -109,7 +109,7 @@ Status Preparation::begin() {
   return {};
 }
 
-// Only the agent knows whether they are clean. It opens them again.
+// Only the agent knows whether the units are clean. It opens them again.
 Status Preparation::close_units() const {
   for (const Unit &unit : setup_.unit_of_bit) {
     if (contains(allocation_.units.at(node_), unit.name))
@@ -184,7 +184,7 @@ Result<AgentReply> Preparation::have_all_prepared(const std::stop_token &stop) {
   return have_units_prepared(stop);
 }
 
-// This node has missed the end of a job that still has one of the slots here, or of an earlier run.
+// First releases any job whose end this node has missed: one with our slots, or an earlier run.
 Status Preparation::become_slot_user() {
   const SlotGrant &grant = allocation_.remote;
   if (grant.empty()) return {};
@@ -236,7 +236,7 @@ Result<AgentReply> Preparation::claim(const Timeouts &timeouts) {
   return call_agent(setup_.agent_dir, AgentRequest::claim(allocation_, node_, user_.uid), timeouts);
 }
 
-// Otherwise every job that came here would wait for the agent in vain.
+// Takes the boards out of service, so that no other job comes here to wait for the agent in vain.
 Status Preparation::take_boards_out() {
   Strings boards;
   for (const Unit &unit : setup_.unit_of_bit) {

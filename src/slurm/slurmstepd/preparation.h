@@ -25,7 +25,7 @@ class Preparation {
   Preparation(const Allocation &allocation, std::string node, const NodeSetup &setup,
               const Credentials &user, FileDescriptor readiness, Path batch_mark);
 
-  // The thread waits for this. For --x11 slurmstepd first takes the user's id, in all its threads.
+  // Lets the thread begin. For --x11 slurmstepd first takes the user's id, in all its threads.
   void go_ahead();
 
  private:

@@ -19,7 +19,7 @@ constexpr unsigned readiness_version = 1;
 
 namespace {
 
-// In place, since the lock and the waiting tasks' descriptors belong to this very file.
+// Writes in place, since the lock and the waiting tasks' descriptors belong to this very file.
 Status overwrite(int file, const Readiness &readiness) {
   const std::string text = encode_document(readiness_version, readiness);
   const auto size = static_cast<off_t>(text.size());

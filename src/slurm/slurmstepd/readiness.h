@@ -15,15 +15,15 @@
 namespace sfpga::slurm {
 
 struct Readiness {
-  std::string agent_dir;  // Empty where the job has no units.
+  std::string agent_dir;  // It is empty where the job has no units.
   Channel channel = no_channel;
   std::vector<PreparedUnit> units;
-  std::string error;  // Why no task of the job may start, after the name of the node at fault.
-  Strings given;      // The units, prepared or not.
+  std::string error;  // It says why no task may start, after the name of the node at fault.
+  Strings given;      // These are the job's units, prepared or not.
   ChannelDevices channel_devices;
-  bool has_ports = false;      // On this node, which a fabric connects.
-  SlotGrant remote;            // Without its designs and its nodes.
-  std::string pool_agent_dir;  // Empty where the job has no slots.
+  bool has_ports = false;      // A fabric connects ports of the job on this node.
+  SlotGrant remote;            // It lacks the grant's designs and nodes.
+  std::string pool_agent_dir;  // It is empty where the job has no slots.
   std::string own_cgroup;      // See SlotUser.
 };
 
@@ -33,28 +33,28 @@ inline bool expects_units(const Allocation &allocation, const std::string &node,
          (!allocation.has_bare_nodes || allocation.units.contains(node));
 }
 
-// With neither prepared units nor an error.
+// Gives a readiness with neither prepared units nor an error.
 Readiness bare_readiness(const Allocation &allocation, const std::string &node,
                          const NodeSetup &setup);
 
-// A new file, locked, that holds `interim` until settle_readiness().
+// Creates and locks the file, which has `interim` until settle_readiness().
 Result<FileDescriptor> create_readiness(const Path &file, const Readiness &interim);
-// Unlocks it even if it cannot be written.
+// Unlocks the file even if it cannot be written.
 Status settle_readiness(int file, const Readiness &readiness);
 
-// Waits until it is settled.
+// Waits until the file is settled, which read_readiness() does not.
 Result<Readiness> await_readiness(int file);
-// Does not wait.
 Result<Readiness> read_readiness(int file);
 
 struct ReadinessSoFar {
-  Result<Readiness> readiness;  // An error only if it is settled.
+  Result<Readiness> readiness;  // It is an error only if the file is settled.
   bool is_settled = false;
 };
 
-// Waits only if it is being settled just now.
+// Waits only if the file is being settled just now.
 ReadinessSoFar readiness_so_far(int file);
 
+// The epilog gives back what the readiness lists by these two. See epilog.cc.
 Status release_slots(std::uint32_t job_id, const std::string &node, const Readiness &readiness);
 Status release_units(std::uint32_t job_id, const std::string &node, const Readiness &readiness);
 

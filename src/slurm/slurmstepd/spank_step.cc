@@ -17,7 +17,7 @@ Result<T> item(spank_t spank, spank_item_t which) {
   return fail("Slurm withholds SPANK item {}", static_cast<int>(which));
 }
 
-// The user could forge this variable, and would only see more or fewer of the step's own nodes.
+// The user could forge this variable, and would only see more or fewer of the step's own devices.
 bool binds_fpgas(spank_t spank) {
   std::array<char, 1024> value{};
   return spank_getenv(spank, "SLURM_TRES_BIND", value.data(), value.size()) == ESPANK_NOSPACE ||

@@ -11,12 +11,12 @@ extern "C" {
 namespace sfpga::slurm {
 
 Result<std::uint32_t> job_id_of(spank_t spank);
-// Its number on this node.
+// Gives the task's number on this node.
 Result<std::size_t> task_of(spank_t spank);
 
-// begin_job() for the extern step, and begin_step() for any other.
+// Calls begin_job() for the extern step, and begin_step() for any other.
 Status start_step(spank_t spank);
-// In slurmstepd, once it has forked a task.
+// Runs in slurmstepd, once that has forked a task.
 void note_fork(spank_t spank);
 
 // Gives a task its task_variables(), in place of any that it has inherited.

@@ -39,21 +39,21 @@ struct Notes {
   Bits bits;
   bool task_is_bound = false;
   StepKind step;
-  uid_t uid = 0;                   // In the extern step.
-  std::optional<TaskNotes> tasks;  // In a step with units.
+  uid_t uid = 0;                   // Only the extern step sets it.
+  std::optional<TaskNotes> tasks;  // Only a step with units has these.
   std::optional<Preparation> preparation;
-  // Not open in a job without a channel.
+  // The file is not open in a job without a channel.
   Result<FileDescriptor> readiness = fail("the step's FPGAs were not checked");
-  // In a task. Nothing in a job without a channel.
+  // Only a task sets this, to nothing in a job without a channel.
   Result<std::optional<TaskShare>> task = fail("the task's FPGAs were not checked");
 };
 
 Notes &notes() {
-  static auto *const instance = new Notes;  // Outlives the daemon's threads.
+  static auto *const instance = new Notes;  // They outlive the daemon's threads.
   return *instance;
 }
 
-// Found without fpga.yaml, so that a mistake there does not keep a running job from being cleaned.
+// These paths need no fpga.yaml, so a mistake there does not keep a job from being cleaned up.
 Path readiness_file(std::uint32_t job_id) { return spool_dir() / std::to_string(job_id); }
 Path batch_mark(std::uint32_t job_id) { return spool_dir() / fmt::format("{}.batch", job_id); }
 
@@ -72,8 +72,8 @@ Result<FileDescriptor> open_readiness(std::uint32_t job_id, bool is_batch) {
   return open_file(readiness_file(job_id), O_RDONLY);
 }
 
-// As exec is about to. The handlers of slurmstepd would swallow a SIGTERM while the task waits, and
-// a job that was cancelled would then run.
+// Resets the handlers as exec is about to. Those of slurmstepd would swallow a SIGTERM while the
+// task waits, and a job that was cancelled would then run.
 void drop_signal_handlers() {
   for (int number = 1; number < NSIG; ++number) {
     struct sigaction current {};
@@ -93,7 +93,7 @@ Result<Readiness> await_readiness_deaf(int file) {
   return readiness;
 }
 
-// The units that `bits` stand for, in the job's order. Fails unless each was prepared for it.
+// Gives the units that `bits` stand for, in the job's order. Fails unless each was prepared for it.
 Result<std::vector<Unit>> units_of(const Readiness &readiness, const Bits &bits) {
   const NodeSetup &setup = node_setup();
   std::vector<Unit> units;
@@ -112,7 +112,7 @@ Result<std::vector<Unit>> units_of(const Readiness &readiness, const Bits &bits)
       "started");
 }
 
-// Whether each of the step's bits stands for one of these units here.
+// Tells whether each of the step's bits stands for one of these units here.
 bool bits_are_among(const Strings &given) {
   const std::vector<Unit> &units = node_setup().unit_of_bit;
   return std::ranges::all_of(notes().bits, [&](std::size_t bit) {
@@ -205,7 +205,7 @@ void note_step_bits(bitstr_t *bits) { notes().bits = bits_of(bits); }
 void note_task_is_bound() { notes().task_is_bound = true; }
 
 Status begin_job(std::uint32_t job_id, const Credentials &user) {
-  remove_job_files(job_id);  // Of an earlier job with this id, whose epilog never ran.
+  remove_job_files(job_id);  // An earlier job with this id may have had no epilog.
   if (!notes().allocation) return {};
   const Allocation &allocation = *notes().allocation;
   notes().uid = user.uid;
@@ -219,7 +219,7 @@ Status begin_job(std::uint32_t job_id, const Credentials &user) {
     return {};
   }
   allow_slots(allocation.remote);
-  // Written first, so that the epilog releases the units even if this process is killed.
+  // The file is written first, so that the epilog releases the units even if we are killed.
   interim.error = fmt::format("{}: preparing the FPGAs was interrupted", conf->node_name);
   FileDescriptor readiness = TRY(create_readiness(readiness_file(job_id), interim));
   notes().preparation.emplace(allocation, conf->node_name, node_setup(), user, std::move(readiness),
@@ -279,7 +279,7 @@ Result<Variables> task_variables(std::size_t local_rank) {
   variables.merge(variables_for(share->remote));
   std::optional<TaskUnits> &task = share->units;
   if (!task) return variables;
-  // Only the kernel's word counts.
+  // The kernel alone decides which units the task can open.
   const auto is_closed = [&task](const Unit &unit) {
     return is_denied(task->inventory.at(unit.board).on_card(unit.part));
   };

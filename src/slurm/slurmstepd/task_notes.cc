@@ -13,7 +13,7 @@ namespace sfpga::slurm {
 struct TaskNotes::Cell {
   sem_t is_told;
   std::bitset<Layout::most_offers> bits;
-  std::size_t exits;  // In the first slot, for all. slurmstepd counts them one at a time.
+  std::size_t exits;  // The first cell counts for all tasks. slurmstepd counts one at a time.
 };
 
 Result<TaskNotes> TaskNotes::create(std::size_t task_count) {

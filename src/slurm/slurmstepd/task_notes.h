@@ -18,12 +18,11 @@ class TaskNotes {
  public:
   static Result<TaskNotes> create(std::size_t task_count);
 
-  // In slurmstepd.
+  // slurmstepd calls these two. The second gives true for the last task.
   void tell_bits(std::size_t task, const Bits &bits) const;
-  // True for the last one.
   bool count_exit() const;
 
-  // In the task. Nothing if slurmstepd does not tell in time.
+  // The task calls this. It gives nothing if slurmstepd does not tell in time.
   std::optional<Bits> await_bits(std::size_t task) const;
 
  private:

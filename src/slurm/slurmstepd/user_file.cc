@@ -37,7 +37,7 @@ int open_as(const char *path, const Credentials &user, int &file) noexcept {
   return file < 0 ? errno : 0;
 }
 
-// After fork() in a process with threads: no allocation and no locks from here on.
+// This runs after fork() in a process with threads, so it must not allocate or lock.
 [[noreturn]] void run_child(int socket, const char *path, const Credentials &user) noexcept {
   // Otherwise a path through /proc/self/fd would reach the files that slurmstepd has open.
   if (dup2(socket, STDIN_FILENO) < 0) _exit(1);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Opens a file with a job's rights from a process that is root.
+// Opens a job's designs with the job's rights, from a process that is root.
 #pragma once
 
 #include <stop_token>
@@ -13,7 +13,7 @@ namespace sfpga::slurm {
 
 // A job's designs, with the user's files among them opened with that user's rights.
 struct OpenedDesigns {
-  Designs designs;  // With the files of those that are read at the start.
+  Designs designs;  // Those that are read at the start have their files listed by now.
   std::vector<FileDescriptor> files;
 
   std::vector<int> descriptors() const;

@@ -11,8 +11,8 @@ using namespace sfpga::slurm;
 
 extern "C" {
 
-// slurmd. A problem is kept for the switch plugin's init, which stops slurmd with all of them.
-// A failure here stops it too.
+// Runs in slurmd. A problem is kept for the switch plugin's init, which stops slurmd with all of
+// them. A failure here stops it too.
 int gres_p_node_config_load(list_t *records, void *node_config) {
   return guarded_status([=] {
     note_loaded(Sibling::gres_fpga);
@@ -35,17 +35,17 @@ list_t *gres_p_get_devices() {
   return devices;
 }
 
-// Batch and interactive steps. The variables are set from SPANK, which knows the job.
+// Runs for batch and interactive steps. The variables are set from SPANK, which knows the job.
 void gres_p_job_set_env(char *** /*env*/, bitstr_t *bits, std::uint64_t /*count*/, int /*flags*/) {
   guarded([bits] { note_step_bits(bits); });
 }
 
-// Extern and srun steps.
+// Runs for extern and srun steps.
 void gres_p_step_set_env(char *** /*env*/, bitstr_t *bits, std::uint64_t /*count*/, int /*flags*/) {
   guarded([bits] { note_step_bits(bits); });
 }
 
-// In each task.
+// Runs in each task.
 void gres_p_task_set_env(char *** /*env*/, bitstr_t * /*bits*/, std::uint64_t /*count*/,
                          bitstr_t *usable, int /*flags*/) {
   if (usable != nullptr) guarded(note_task_is_bound);

@@ -11,12 +11,12 @@ using namespace sfpga::slurm;
 
 extern "C" {
 
-// slurmd.
+// Runs in slurmd.
 int gres_p_node_config_load(list_t * /*records*/, void * /*node*/) {
   return guarded_status([] { note_loaded(Sibling::gres_fpga_mgmt); });
 }
 
-// slurmstepd, as root. Ending it is the only way to keep a step from running unconfined.
+// Runs in slurmstepd, as root. Only ending that can keep a step from running unconfined.
 list_t *gres_p_get_devices() {
   list_t *devices = nullptr;
   if (!guarded([&devices] { devices = management_devices(); })) _exit(1);

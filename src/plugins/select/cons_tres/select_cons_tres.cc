@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Stands before Slurm's select/cons_tres in PluginDir, and hands slurmctld the hooks of
-// slurm/select/wrapper.h. Before 25.11 many of Slurm's programs open this file, so it links to
-// nothing of ours, and they go on to Slurm's own.
+// slurm/slurmctld/select/wrapper.h. Before 25.11 many of Slurm's programs open this file, so it
+// links to nothing of ours, and they go on to Slurm's own.
 #include <dlfcn.h>
 
 #include "configured.h"
@@ -9,9 +9,9 @@
 #include "slurm/slurmctld/select/wrapper.h"
 
 SFPGA_PLUGIN("cons_tres, with FPGA units", "select/cons_tres");
-// Slurm's state files then read the same with this plugin and without it.
+// With cons_tres's id, Slurm's state files read the same with this plugin and without it.
 extern "C" const std::uint32_t plugin_id = SELECT_PLUGIN_CONS_TRES;
-// By this a wrapper tells another from Slurm's own.
+// By this symbol a wrapper tells another wrapper from Slurm's own plugin.
 extern "C" const bool sfpga_is_wrapper = true;
 
 static const SelectWrapper *wrapper = nullptr;
@@ -49,10 +49,10 @@ HOOK(reconfigure);
 HOOK(select_nodeinfo_set);
 HOOK(select_nodeinfo_set_all);
 
-// From 26.05.
+// Slurm has this hook from 26.05.
 HOOK(job_mem_reduce);
 
-// Until 24.11.
+// Slurm has these hooks until 24.11.
 HOOK(get_info_from_plugin);
 HOOK(job_init);
 HOOK(select_jobinfo_alloc);

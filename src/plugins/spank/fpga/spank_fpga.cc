@@ -33,32 +33,32 @@ int slurm_spank_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return 0;
 }
 
-// In a client, as the user. A failure refuses the submission.
+// Runs in a client, as the user. A failure refuses the submission.
 int slurm_spank_init_post_opt(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return in_client() ? once(Hook::init_post_opt, [spank] { return send_options(spank); }) : 0;
 }
 
-// In srun, once it has a job. A failure ends it.
+// Runs in srun, once that has a job. A failure ends srun.
 int slurm_spank_local_user_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return once(Hook::local_user_init, [spank] {
     return job_id_of(spank).and_then(check_options_were_used).map(announce_loads);
   });
 }
 
-// In each task, as root. It waits for the load, and leaves any failure to the next hook.
+// Runs in each task, as root. It waits for the load, and leaves any failure to the next hook.
 int slurm_spank_task_init_privileged(spank_t spank, int /*argc*/, char ** /*argv*/) {
   once(Hook::task_init_privileged, [spank] { return task_of(spank).map(await_units); });
   return 0;
 }
 
-// In each task, as the user. A failure fails the job, with our text in its output.
+// Runs in each task, as the user. A failure fails the job, with our text in its output.
 int slurm_spank_task_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
   // Slurm ends the task in the same way if our line is required, and would start it if not.
   if (once(Hook::task_init, [spank] { return set_variables(spank); }) != 0) _exit(1);
   return 0;
 }
 
-// In slurmstepd, as root, for each task. A failure of either would drain the node.
+// These two run in slurmstepd, as root, for each task. A failure of either would drain the node.
 int slurm_spank_task_post_fork(spank_t spank, int /*argc*/, char ** /*argv*/) {
   once(Hook::task_post_fork, [spank] { note_fork(spank); });
   return 0;
@@ -74,7 +74,7 @@ int slurm_spank_exit(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return 0;
 }
 
-// For every job on every node, as root. A failure would drain the node, so none is returned.
+// Runs for every job on every node, as root. A failure would drain the node, so none is returned.
 int slurm_spank_job_epilog(spank_t spank, int /*argc*/, char ** /*argv*/) {
   once(Hook::job_epilog, [spank] { return job_id_of(spank).and_then(release_job); });
   return 0;

@@ -13,42 +13,42 @@ extern "C" const std::uint32_t plugin_id = 0x46504741;  // "FPGA"
 
 using namespace sfpga::slurm;
 
-// Every daemon, and srun. A failure stops the process, and only slurmd can get one.
+// Runs in every daemon, and in srun. A failure stops the process, and only slurmd can get one.
 extern "C" int init() { return guarded_status(check_node_is_confined); }
 extern "C" int fini() { return SLURM_SUCCESS; }
 
 namespace sfpga::switch_hooks {
 
-// slurmctld. A failure would stop it, so none is returned.
+// Runs in slurmctld. A failure would stop that, so none is returned.
 int restore() noexcept {
   guarded(restore_controller);
   return SLURM_SUCCESS;
 }
 
-// slurmctld, when it stops being in control. There is no state of ours to save.
+// Runs in slurmctld, when that stops being in control. There is no state of ours to save.
 int save() noexcept {
   guarded(retire_controller);
   return SLURM_SUCCESS;
 }
 
-// slurmctld, from 25.11.
+// Runs in slurmctld, from 25.11.
 bool job_may_start(job_record *job) noexcept {
   bool may_start = false;
   guarded([&] { may_start = may_start_job(*job); });
   return may_start;
 }
 
-// slurmctld. It cannot refuse; a job left without units fails on its nodes.
+// Runs in slurmctld, and cannot refuse. A job that is left without units fails on its nodes.
 void job_start(job_record *job) noexcept {
   guarded([job] { start_job(*job); });
 }
 
-// slurmctld, before the job's processes are killed, and again if it restarts meanwhile.
+// Runs in slurmctld before the job's processes are killed, and again after a restart meanwhile.
 void job_complete(job_record *job) noexcept {
   guarded([job] { complete_job(*job); });
 }
 
-// The extern step, as root. A failure would drain the node; each task tries again, and can fail.
+// Runs in the extern step, as root. A failure would drain the node; tasks try again, and can fail.
 int init_namespace() noexcept {
   guarded(furnish_job_namespace);
   return SLURM_SUCCESS;
@@ -64,7 +64,7 @@ int unpack(Allocation **info, Buffer *buffer) noexcept {
   });
 }
 
-// slurmctld, or the extern step with enable_stepmgr. A failure refuses the step.
+// Runs in slurmctld, or in the extern step with enable_stepmgr. A failure refuses the step.
 int build_step_info(Allocation **info, const Allocation *job_info, bool whole) noexcept {
   return guarded_status([&] { *info = step_info(job_info, whole).release(); });
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The Demand of each waiting job. Most jobs ask what another has, so one is kept for all alike.
+// A cache of the waiting jobs' Demands, since most jobs ask for the same as some other job.
 #pragma once
 
 #include <map>
@@ -16,9 +16,9 @@ class Demands {
   // `config` must outlive this.
   explicit Demands(const Config &config) : config_(config) {}
 
-  // For an array, that of its next task. It lasts until the next call.
+  // Gives the job's Demand, or that of an array's next task. It lasts until the next call.
   Result<Demand *> of(const job_record_t &job, const JobGres &gres);
-  // This gives null for a job that asks for no units, or whose request is not sound.
+  // Gives null for a job that asks for no units, or whose request is not sound.
   Demand *find(job_record_t &job);
 
  private:
@@ -26,7 +26,7 @@ class Demands {
   std::map<Strings, std::unique_ptr<Demand>> known_;
 };
 
-// Its --constraint, or its --prefer while Slurm tries that.
+// Gives the job's --constraint, or its --prefer while Slurm tries that.
 std::string constraint_in_use(const job_record_t &job);
 
 }  // namespace sfpga::slurm

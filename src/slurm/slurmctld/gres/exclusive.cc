@@ -70,7 +70,7 @@ void untype_whole_plain_nodes(const Config &config, job_record_t &job) {
 void forget_whole_node_fpgas(job_record_t &job) {
   if (job.gres_list_req == nullptr || asks_in_another_form(job) || has_taken_all(job)) return;
   const std::vector<GresItem> asked = fpga_items(job);
-  // One that asks for none may have been exclusive at its last test.
+  // A job that asks for no FPGAs may have been exclusive at its last test.
   if (!takes_whole_nodes(job) && !asked.empty()) return;
   std::size_t kept = 0;
   // What the job asked for comes first.

@@ -11,24 +11,25 @@
 
 namespace sfpga::slurm {
 
-// Then its units are boards only by our doing, of which a starting slurmctld knows nothing.
+// Tells whether slurm.conf gives the node FPGAs without a type. Those are boards only by our doing,
+// of which a starting slurmctld knows nothing.
 bool has_untyped_fpgas(const node_record_t *node);
 
-// For any job that starts, before it is placed.
-void settle_whole_plain_nodes(const Config &config, job_record_t &job);
-// Once the job is placed, which goes by its types.
-void untype_whole_plain_nodes(const Config &config, job_record_t &job);
-
-// Whether the site's setting applies to the job. Links and a second type fix a job's number of
-// units.
+// Tells whether the site's setting gives the job its nodes' boards. Links and a second type fix a
+// job's number of units.
 bool takes_boards(const Config &config, const job_record_t &job);
 
-// For a job that starts with all that its nodes had. Its steps then ask for that by default.
+// Runs before placing, and drops Slurm's added entries if the job has untyped nodes or ours.
+void settle_whole_plain_nodes(const Config &config, job_record_t &job);
+// Removes the type from the job's boards on untyped nodes. Runs after placing, which needs it.
+void untype_whole_plain_nodes(const Config &config, job_record_t &job);
+
+// Notes that a job starts with all that its nodes had. Its steps then ask for that by default.
 void note_all_are_taken(job_record_t &job);
-// When it ends.
+// Undoes that when the job ends.
 void restore_own_gres(job_record_t &job);
 
-// For any job that ends, since it may be requeued, and for one that has not started after all.
+// Drops the added entries of a job that ends, and so may be requeued, or has not started after all.
 void forget_whole_node_fpgas(job_record_t &job);
 
 }  // namespace sfpga::slurm

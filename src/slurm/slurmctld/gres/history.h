@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What speaks for each unit of the node that Slurm has chosen for a job.
+// The recent jobs on each unit, by which the units of a node are scored for a job.
 #pragma once
 
 #include <unordered_map>
@@ -14,14 +14,14 @@ namespace sfpga::slurm {
 // The caller holds slurmctld's job write lock.
 class History {
  public:
-  // From the jobs that Slurm still remembers, which it does for MinJobAge after their end.
+  // Reads the jobs that Slurm still remembers, which it does for MinJobAge after their end.
   void rebuild(const Config &config, const job_record_t *starting);
   void note_start(const Config &config, const Allocation &allocation);
   void note_end(const Config &config, const job_record_t &job, time_t when);
 
   std::vector<UnitScore> scores(const Layout &layout, const std::string &node,
                                 const Designs &designs, uid_t uid) const;
-  // With the distance from the job's cores on its node at `offset`.
+  // Also marks the units that are far from the job's cores on its node at `offset`.
   std::vector<UnitScore> scores(const Layout &layout, const job_record_t &job,
                                 const std::string &node, std::size_t offset,
                                 const Designs &designs) const;

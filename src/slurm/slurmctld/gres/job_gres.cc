@@ -8,7 +8,7 @@ namespace {
 
 bool mentions_fpgas(const char *tres) { return text_of(tres).find(gres_name) != std::string::npos; }
 
-// By its own words. Slurm's lists also have what --exclusive has brought it on plain nodes.
+// Goes by the job's own request. Slurm's lists also have what --exclusive brought on plain nodes.
 bool asks_for_fpgas(const job_record_t &job) {
   return !fpga_items(job).empty() || asks_in_another_form(job) || has_taken_all(job);
 }

@@ -12,44 +12,44 @@
 
 namespace sfpga::slurm {
 
-// Parsed by Slurm itself, so that no spelling can mean an FPGA to Slurm and not to us.
+// Slurm itself parses the text, so that no spelling can mean an FPGA to Slurm and not to us.
 std::vector<GresItem> parse_gres(const char *tres);
 std::vector<GresItem> parse_gres(const char *per_node, const char *per_task);
-// In place of the FPGAs in the one field that they are for.
+// Replaces the FPGAs in the one field that the requests are for.
 void write_requests(char *&per_node, char *&per_task, const Requests &requests);
 
-// Whether a job, or a description of one, gets a channel for slots, or for other GRES than FPGAs.
+// These tell whether a job gets a channel for its slots, or for other GRES than FPGAs.
 bool wants_channel(const Config &config, const job_desc_msg_t &desc);
 bool wants_channel(const Config &config, const job_record_t &job);
 
 inline bool is_under_way(const job_record_t &job) {
   return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job));
 }
-// The same, or still having its processes killed.
+// Tells whether the job is under way, or still has its processes killed.
 bool is_active(const job_record_t &job);
 
-// In the order of the job's per-node arrays.
+// Gives the nodes in the order of the job's per-node arrays.
 std::vector<node_record_t *> nodes_of(const job_record_t &job);
 
 bool takes_whole_nodes(const job_record_t &job);
-// Whether it runs with all that its nodes had, as --exclusive can.
+// Tells whether the job runs with all the FPGAs that its nodes had, as an --exclusive one can.
 inline bool has_taken_all(const job_record_t &job) {
   return JobNotes::of(job).own_gres.has_value();
 }
-// Per job or per socket.
+// Tells whether the job asks for FPGAs per job or per socket.
 bool asks_in_another_form(const job_record_t &job);
 std::vector<GresItem> fpga_items(const job_record_t &job);
 
 // The caller holds slurmctld's job write lock.
 class JobGres {
  public:
-  // Nothing for a job without FPGAs.
+  // Gives nothing for a job without FPGAs.
   static std::optional<JobGres> of(job_record_t &job);
 
-  // Fails for a form that job_submit/fpga refuses, which a job from before it can have.
+  // Fails for a form that job_submit/fpga refuses, which a job that is older than that can have.
   Result<Requests> requests() const;
 
-  // In the order of the job's per-node arrays, which `offset` below indexes.
+  // Each `offset` below is an index into these nodes.
   std::vector<node_record_t *> nodes() const { return nodes_of(job_); }
 
   Bits allocated(std::size_t offset) const { return allocated_bits(requested_, offset); }
@@ -58,13 +58,13 @@ class JobGres {
   void set_allocated(std::size_t offset, std::size_t bit_count, const std::string &type,
                      const Bits &bits);
   void clear_allocated(std::size_t offset, std::size_t bit_count);
-  // For plain nodes whose FPGAs have none. restore_type() undoes it.
+  // Drops the job's type, for plain nodes whose FPGAs have none. restore_type() undoes that.
   void run_without_type();
 
-  // For a pending job with one type.
+  // Changes the type of a pending job that asks for one type.
   void await_type(const std::string &type);
 
-  // So that --exclusive keeps its request, also if that is older than our first node.
+  // Makes an --exclusive job keep its request, also if that is older than our first node.
   void make_explicit();
 
   // Updates what `scontrol show job -d` prints.
@@ -73,7 +73,7 @@ class JobGres {
   // Slurm replays a running job's request at a restart and at `scontrol update partition`, and
   // charges only records of the requested type. Without a type it charges all that overlap.
   void hide_type(const Config &config);
-  // Needed before the job is scheduled again: an untyped request would crash slurmctld.
+  // Must be called before the job is scheduled again: an untyped request would crash slurmctld.
   void restore_type(const std::string &default_type);
 
  private:

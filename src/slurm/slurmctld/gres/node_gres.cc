@@ -44,7 +44,7 @@ void NodeGres::keep_plain(const Bits &held) {
   const bool has_files = state_.gres_bit_alloc != nullptr &&
                          static_cast<std::size_t>(bit_size(state_.gres_bit_alloc)) == bit_count();
   if (has_files && (state_.topo_cnt > 0 || state_.type_cnt == 1)) set_allocated(held, {});
-  // Slurm does not charge it for a job that holds no type.
+  // Slurm does not charge the type's count for a job that holds no type.
   if (state_.type_cnt != 1) return;
   state_.type_cnt_avail[0] = bit_count();
   state_.type_cnt_alloc[0] = state_.gres_cnt_alloc;
@@ -61,7 +61,7 @@ bool NodeGres::matches(const Layout &layout) const {
 
 void NodeGres::take_over(const Layout &layout) {
   gres_state_.config_flags |= gres_flags;
-  // Otherwise the node's first registration makes Slurm rebuild the records.
+  // Without these counts, the node's first registration makes Slurm rebuild the records.
   state_.gres_cnt_found = bit_count();
   state_.gres_cnt_avail = bit_count();
   if (is_taken_over(layout)) return;
@@ -132,7 +132,7 @@ std::vector<std::uint64_t> NodeGres::counts() const {
 void NodeGres::set_allocated(const Bits &bits, const Bits &out) {
   assign_bitmap(state_.gres_bit_alloc, bit_count(), bits);
   state_.gres_cnt_alloc = static_cast<std::uint64_t>(bit_set_count(state_.gres_bit_alloc));
-  xfree(state_.gres_used);  // A cache of the counts, as text.
+  xfree(state_.gres_used);  // Slurm caches the counts there, as text.
   std::fill_n(state_.type_cnt_alloc, state_.type_cnt, 0);
   for (std::size_t record = 0; record < state_.topo_cnt; ++record) {
     bitstr_t *overlaps = state_.topo_gres_bitmap[record];
@@ -149,7 +149,7 @@ void NodeGres::set_allocated(const Bits &bits, const Bits &out) {
 bool NodeGres::keeps_out(const Bits &out) const {
   if (out.empty()) return true;
   if (state_.topo_cnt != bit_count() || state_.gres_bit_alloc == nullptr) return false;
-  // A unit's own record is enough, as they all lapse together.
+  // Looking at a unit's own record is enough, since all records lapse together.
   return std::ranges::all_of(out, [this](std::size_t bit) {
     bitstr_t *overlaps = bit < bit_count() ? state_.topo_gres_bitmap[bit] : nullptr;
     return overlaps != nullptr && bit_size(overlaps) == bit_size(state_.gres_bit_alloc) &&

@@ -18,7 +18,7 @@
 
 namespace sfpga::slurm {
 
-// Changes numbers in Slurm's records for one call of cons_tres, and puts them back afterwards.
+// Changes numbers in Slurm's records for one call of cons_tres, and restores them afterwards.
 class Overrides {
  public:
   Overrides() = default;
@@ -40,39 +40,40 @@ class Overrides {
 // The caller holds slurmctld's node write lock, or the read lock if it only sets Overrides.
 class NodeGres {
  public:
-  // Nothing for a node whose Gres= has no fpga.
+  // Gives nothing for a node whose Gres= has no fpga.
   static std::optional<NodeGres> of(const node_record_t &node);
 
   std::size_t bit_count() const { return state_.gres_cnt_config; }
-  // Those of Gres= in slurm.conf. Units without one count as boards.
+  // Gives the types of Gres= in slurm.conf. Units without a type count as boards.
   TypeCounts types() const;
 
-  // For a plain node. Every request has a type, so units without one become boards. slurmd reports
-  // them as such. `held` is what its jobs have, which Slurm cannot replay if their types are
+  // Makes the untyped units of a plain node boards, as slurmd reports them, since every request has
+  // a type. `held` is what the node's jobs have, which Slurm cannot replay if their types are
   // hidden.
   void keep_plain(const Bits &held);
 
-  // Whether Gres= in slurm.conf has exactly the layout's types and counts.
+  // Tells whether Gres= in slurm.conf has exactly the layout's types and counts.
   bool matches(const Layout &layout) const;
 
-  // Installs the records for a matching layout, unless they are in place. Call hold() next.
+  // Installs the records of a matching layout, unless they are there. Call set_allocated() next.
   void take_over(const Layout &layout);
-  // A quick look, which tells them from any that Slurm builds.
+  // Takes a quick look that tells our records from any that Slurm builds.
   bool has_records_of(const Layout &layout) const;
   // Makes every bit overlap only itself, as in plain Slurm. That is safe under any request, which
-  // overlapping records are not. Call hold() next.
+  // overlapping records are not. Call set_allocated() next.
   void hand_back();
 
   Bits allocated() const { return bits_of(state_.gres_bit_alloc); }
   bool has_free(const std::string &type) const;
   bool is_idle() const { return state_.gres_cnt_alloc == 0; }
-  // Every number from which Slurm tells what is free, for comparing.
+  // Gives every number from which Slurm tells what is free, for comparing.
   std::vector<std::uint64_t> counts() const;
   // Sets the held bits, and derives every count from them. What overlaps a bit that is `out` of
   // service counts once more, as if a job that never ends had it. So to Slurm the node still has
   // all its units, and a job that needs them waits rather than being refused.
   void set_allocated(const Bits &bits, const Bits &out);
-  // Slurm drops those counts whenever it replays its jobs, as at `scontrol update partition`.
+  // Tells whether those counts stand. Slurm drops them whenever it replays its jobs, as at
+  // `scontrol update partition`.
   bool keeps_out(const Bits &out) const;
 
   // These two need the layout's records. To cons_tres a hidden unit does not exist, now or later.

@@ -107,7 +107,7 @@ class Placer {
     if (auto picks = pick(*layout, node.name, offset, held, demand, counts))
       return Choice{offset, *gres, layout, std::move(*picks)};
     if (!any_units.place(*layout, held, counts) && demand.requests().size() == 1) {
-      // Slurm chose the node just before it heard of that.
+      // Slurm chose the node just before it heard that these units had left service.
       if (had_enough && !out.empty()) {
         ask_for_requeue(job_, LaunchEvent::fault);
         return fail("{} has units out of service: {}", node.name, extras_.describe(node.name));
@@ -146,7 +146,7 @@ class Placer {
     return picks;
   }
 
-  // Empty if its units have no ports.
+  // Gives an empty network if the job's units have no ports.
   Result<Network> network_of(const std::vector<Choice> &choices, const std::string &spec) const {
     Network network{{}, spec, allocation_.is_component, 0};
     const std::vector<node_record_t *> nodes = gres_.nodes();
@@ -190,7 +190,7 @@ class Placer {
   const JobNotes notes_ = JobNotes::of(job_);
 };
 
-// If no node has to wait for another job's load.
+// Gives the longest that the job's nodes can take, if none has to wait for another job's load.
 unsigned time_to_prepare_s(const ControllerConfig &config, const Allocation &allocation) {
   unsigned longest = 10;
   for (const auto &[node, units] : allocation.units) {

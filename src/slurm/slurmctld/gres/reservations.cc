@@ -7,8 +7,8 @@
 namespace sfpga::slurm {
 namespace {
 
-// Each of a reservation's nodes has an element, and Slurm keeps nodes in the same order. False if
-// one of them has gone.
+// Moves an entry's elements to the indexes of `nodes`. Each of a reservation's nodes has an
+// element, and Slurm keeps nodes in the same order. Gives false if one of them has gone.
 bool move_to_nodes(gres_job_state_t &entry, const Bits &nodes) {
   if (!covers(entry, 0)) return true;
   Bits saved;
@@ -43,7 +43,7 @@ Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_re
     // A reservation's arrays go by the node's index.
     for (const std::size_t bit : allocated_bits({entry}, static_cast<std::size_t>(node.index))) {
       if (bit >= layout.offers().size()) continue;
-      // One that was made without the select plugin has a region's bit for that region's board.
+      // A reservation that was made without the select plugin has a region's bit for its board.
       const Bits &overlapping = layout.overlapping(bit);
       const auto own = std::ranges::find_if(overlapping, [&](std::size_t other) {
         return layout.offers()[other].type == text_of(entry->type_name);
@@ -85,7 +85,7 @@ void PublishedReservations::publish(const ControllerConfig &config, NodeExtraCac
   published_at_ = time(nullptr);
   std::map<std::string, std::vector<ReservedUnit>> by_node;
   for (const slurmctld_resv_t *reservation : reservations_of_units()) {
-    // Such a one moves ahead of the clock, and never begins.
+    // A floating reservation moves ahead of the clock, and never begins.
     if ((reservation->flags & RESERVE_FLAG_TIME_FLOAT) != 0) continue;
     const auto entries = fpga_entries(reservation->gres_list_alloc);
     for (int i = 0; const node_record_t *node = next_node_bitmap(reservation->node_bitmap, &i);

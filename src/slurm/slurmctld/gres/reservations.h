@@ -6,7 +6,7 @@
 
 namespace sfpga::slurm {
 
-// What a list of reserved GRES has of a node, each unit under the type of its entry.
+// Gives what a list of reserved GRES has of a node, each unit under the type of its entry.
 Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_record_t &node,
                    const Layout &layout);
 

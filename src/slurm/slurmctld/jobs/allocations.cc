@@ -28,7 +28,7 @@ bool ActiveAllocations::adopt(job_record_t &job) {
 }
 
 Allocation &ActiveAllocations::open(job_record_t &job) {
-  close(job.job_id);  // Of its last run, if it was requeued.
+  close(job.job_id);  // A requeued job may still have its last run's allocation.
   reap();
   auto fresh = std::make_unique<Allocation>();
   fresh->job = {job.job_id, job.start_time};
@@ -76,7 +76,7 @@ std::optional<Channel> ActiveAllocations::find_channel(const job_record_t &job) 
       return shared->channel;
     }
   }
-  // The pool's own are for the jobs that have a licence.
+  // The licensed channels are kept for the jobs that have a licence.
   if (has_taken_all(job) && !names_channel_license(text_of(job.licenses)) && has_spare_channel())
     return channels_.acquire_spare(is_withheld());
   if (const auto channel = channels_.acquire(is_withheld())) return channel;
@@ -100,7 +100,7 @@ void ActiveAllocations::close(std::uint32_t job_id) {
   job_record_t *job = find_job_record(job_id);
   const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
   if (allocation != nullptr) extras_.follow_teardown(*current_config(), *allocation);
-  // The last word of the job's nodes on its slots may not have been read yet.
+  // What the job's nodes last wrote about its slots may not have been read yet.
   if (allocation != nullptr && !allocation->remote.empty())
     slots_.reconcile(*current_config(), extras_);
   slots_.release(job_id, allocation);

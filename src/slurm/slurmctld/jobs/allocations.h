@@ -2,7 +2,7 @@
 // The allocations and the channels that active jobs hold.
 //
 // A job's record owns its allocation. Slurm calls no hook once a job's processes are gone, and
-// 24.11 never frees a job's switch info, so both channel and allocation are let go of here.
+// 24.11 never frees a job's switch info, so both channel and allocation are freed here.
 #pragma once
 
 #include <unordered_map>
@@ -21,7 +21,7 @@ inline Allocation *allocation_of(const job_record_t &job) {
   return static_cast<Allocation *>(job.switch_jobinfo);
 }
 
-// Nothing also if it cannot be read.
+// Gives the record in the job's AdminComment, or nothing if none can be read there.
 inline std::optional<JobRecord> record_in(const job_record_t &job) {
   return find_record(text_of(job.admin_comment)).value_or(std::nullopt);
 }
@@ -36,8 +36,7 @@ class ActiveAllocations {
   // Forgets every job, as before a rebuild.
   void start_afresh(ChannelPool channels);
 
-  // Takes note of a job's allocation, such as one that was unpacked at start-up. True if it was
-  // new.
+  // Takes note of a job's allocation, such as an unpacked one. Tells whether it was new.
   bool adopt(job_record_t &job);
   // Gives a starting job an allocation with a channel, or with the reason why it has none.
   Allocation &open(job_record_t &job);
@@ -48,7 +47,7 @@ class ActiveAllocations {
   bool has_ending() const { return !ending_.empty(); }
   bool has_spare_channel() const { return channels_.find_spare(is_withheld()).has_value(); }
   std::vector<std::uint32_t> job_ids() const;
-  // Lets go of the jobs that have ended without Slurm calling us, and returns their ids.
+  // Closes the allocations of jobs that have ended without Slurm calling us, and gives their ids.
   std::vector<std::uint32_t> reap_unannounced();
 
  private:
@@ -66,8 +65,8 @@ class ActiveAllocations {
   std::unordered_set<std::uint32_t> ending_;
 };
 
-// A requeued job's last run is in the accounts already, and its next has no units yet. It needs
-// its licences again.
+// Drops a requeued job's record, and gives it its licences again. Its last run is in the accounts
+// already, and its next has no units yet.
 void forget_last_run(job_record_t &job);
 
 }  // namespace sfpga::slurm

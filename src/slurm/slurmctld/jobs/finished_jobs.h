@@ -14,7 +14,7 @@ namespace sfpga::slurm {
 class FinishedJobs {
  public:
   void note(const job_record_t &job);
-  // From the job list, which also forgets those that Slurm has purged.
+  // Reads the jobs from the job list, and so forgets those that Slurm has purged.
   void rebuild();
 
   bool has_requeued() const;

@@ -20,7 +20,7 @@ Status check_can_do_without_select(const ControllerConfig &config, const job_rec
   return demand != nullptr ? check_units_can_do_without(config, *demand, constraints) : Status{};
 }
 
-// An update that repeats the request has it checked.
+// An update that repeats the request passes here, since validate_request() checks it.
 Status check_can_start(const ControllerConfig &config, job_record_t &job,
                        const job_desc_msg_t &update) {
   if (!config.problem.empty()) return fail("{}", config.problem);
@@ -34,7 +34,7 @@ Status check_can_start(const ControllerConfig &config, job_record_t &job,
   return check_can_do_without_select(config, job, constraints, demands.find(job));
 }
 
-// Jobs with the same may use the same nodes, and need the same of them.
+// Gives a key that jobs share if they may use the same nodes, and need the same of them.
 Strings likeness_of(const job_record_t &job, const JobConstraints &constraints) {
   const JobNotes notes = JobNotes::of(job);
   Strings key{
@@ -60,7 +60,7 @@ void release(job_record_t &job) {
   wake_schedulers();
 }
 
-// Slurm does not say when a node's features change, so they are compared by this.
+// Slurm does not say when a node's features change, so we compare a hash of them.
 std::size_t hash_of_all_features() {
   std::size_t hash = 0;
   for (int index = 0; const node_record_t *node = next_node(&index); ++index)
@@ -215,10 +215,10 @@ Status make_way_for_update(const ControllerConfig &config, job_record_t &job,
   const bool is_release = job.priority == 0 && update.priority != 0 && update.priority != NO_VAL;
   const bool is_nice = is_ours && is_set(update.nice);
   if (!is_release && !is_nice) return {};
-  // Slurm could start it before our next review. A shortage keeps it waiting by itself.
+  // Slurm could start the job before our next review. A shortage keeps it waiting by itself.
   TRY(within(fmt::format("job {} stays held until this is mended", job.job_id),
              check_can_start(config, job, update)));
-  // priority/basic would give it a priority that looks like an administrator's.
+  // priority/basic would give the job a priority that looks like an administrator's.
   if (is_nice) release(job);
   return {};
 }

@@ -18,15 +18,15 @@
 
 namespace sfpga::slurm {
 
-// For one pass over the jobs, under slurmctld's job and node write locks.
+// One pass over the jobs, under slurmctld's job and node write locks.
 class HeldJobs {
  public:
   HeldJobs(const ControllerConfig &config, const NodeExtraCache &extras, const Slots &slots)
       : config_(config), extras_(extras), slots_(slots), demands_(config) {}
 
-  // `books` are those of a job that asks for units.
+  // Holds or releases a pending job. `gres` is empty for a job that asks for no units.
   void review(job_record_t &job, const std::optional<JobGres> &gres);
-  // Of all pending jobs that were submitted or requeued since then.
+  // Reviews all pending jobs that were submitted or requeued since then.
   void review_since(time_t since);
 
  private:
@@ -40,7 +40,7 @@ class HeldJobs {
   const ControllerConfig &config_;
   const NodeExtraCache &extras_;
   const Slots &slots_;
-  // Most jobs ask what another has.
+  // These are caches, since most jobs ask for the same as some other job.
   Demands demands_;
   std::map<Strings, std::string> lacks_;
   std::map<Strings, std::string> shortages_;
@@ -73,7 +73,7 @@ class HoldReviews {
   std::size_t features_ = 0;
 };
 
-// Before Slurm applies an update to a pending job, which must then be reviewed.
+// Runs before Slurm applies an update to a pending job. Refuses to release a job that cannot start.
 Status make_way_for_update(const ControllerConfig &config, job_record_t &job,
                            const job_desc_msg_t &update);
 

@@ -8,7 +8,7 @@
 namespace sfpga::slurm {
 namespace {
 
-// By their indexes. Slurm refuses a list that it cannot read later, and says why.
+// Gives the nodes' indexes. Slurm later refuses a list that it cannot read, and says why.
 std::set<int> nodes_in(std::string list) {
   if (list.empty()) return {};
   bitstr_t *bitmap = nullptr;
@@ -18,7 +18,7 @@ std::set<int> nodes_in(std::string list) {
   return {bits.begin(), bits.end()};
 }
 
-// As Slurm is about to choose it.
+// Gives the partition that Slurm is about to choose for the job.
 std::string partition_of(const job_desc_msg_t &desc) {
   if (!text_of(desc.partition).empty()) return desc.partition;
   const slurmctld_resv_t *reservation =
@@ -42,7 +42,7 @@ bool names_group(const identity_t &identity, const std::string &wanted) {
                              [&wanted](const char *name) { return text_of(name) == wanted; });
 }
 
-// From the cache that Slurm fills for its own launches.
+// Looks in the group cache that Slurm fills for its own launches.
 bool has_group(uid_t uid, gid_t primary, gid_t wanted) {
   gid_t *groups = nullptr;
   const int count = group_cache_lookup(uid, primary, nullptr, &groups);
@@ -51,7 +51,7 @@ bool has_group(uid_t uid, gid_t primary, gid_t wanted) {
   return found || primary == wanted;
 }
 
-// Null unless the job is kept to them.
+// Gives null unless the job is kept to the nodes of its reservation.
 bitstr_t *reserved_nodes(std::string name) {
   const slurmctld_resv_t *reservation = name.empty() ? nullptr : find_resv_name(name.data());
   if (reservation == nullptr ||
@@ -60,7 +60,7 @@ bitstr_t *reserved_nodes(std::string name) {
   return reservation->node_bitmap;
 }
 
-// Null without a pool, and for one that fpga.yaml no longer has: then the job is held.
+// Gives null without a pool, and for a pool that fpga.yaml no longer has, whose jobs are held.
 const std::set<std::string> *reach_of(const Config &config, const std::string &pool) {
   const auto found = config.pools.find(pool);
   return found != config.pools.end() ? &found->second.nodes : nullptr;
@@ -178,7 +178,7 @@ bool JobConstraints::may_bring_designs(const ControllerConfig &config) const {
                         return group != config.group_ids.end() &&
                                has_group(uid, gid, group->second);
                       }};
-  // Otherwise anyone can name any account.
+  // Unless Slurm enforces associations, anyone can name any account.
   if (!audience.accounts.empty() && (accounting_enforce & ACCOUNTING_ENFORCE_ASSOCS) != 0)
     applicant.account = account.empty() ? default_account(uid) : account;
   return audience.admits(applicant);

@@ -31,20 +31,20 @@ struct JobNotes {
 
   // Only slurmctld writes these.
   Note awaited_type;  // The job waited for this type, and runs without one.
-  Note own_gres;      // This was its --gres, and it runs with all that --exclusive has brought it.
-  Note faults_met;    // It has been requeued for so many faults.
-  Note refused_by;    // This hardware has refused its design. See refusals.h.
-  Note failed_on;     // This node could serve it no slots.
+  Note own_gres;      // It keeps the job's --gres while the job has all that --exclusive brought.
+  Note faults_met;    // It counts the job's requeues for faults.
+  Note refused_by;    // This hardware has refused the job's design. See refusals.h.
+  Note failed_on;     // This node could serve the job no slots.
   // Release 0.1 wrote these two. See migration.cc.
   Note asked_types;
   Note own_excludes;
 
   static JobNotes of(const job_record_t &job);
-  // This leaves out whatever a client has sent in the place of slurmctld's own notes.
+  // Leaves out whatever a client has sent in the place of slurmctld's own notes.
   static JobNotes of(const job_desc_msg_t &submission);
   void write_to(job_desc_msg_t &submission) const;
 
-  // It gives nothing also for a text that job_submit/fpga would have refused.
+  // Gives nothing without a request, and for a text that job_submit/fpga would have refused.
   std::optional<SlotRequest> slot_request() const;
 };
 
@@ -52,8 +52,7 @@ void set_note(job_record_t &job, JobNotes::Note JobNotes::*note, const JobNotes:
 
 Result<Designs> designs_in(const JobNotes::Note &note);
 
-// Gives the task that a record of an array starts, or will start next. It is empty for any other
-// job.
+// Gives the task that an array's record starts or will start next, and "" for any other job.
 std::string next_task_of(const job_record_t &job);
 Result<Designs> next_designs_of(const job_record_t &job, const JobNotes::Note &note);
 

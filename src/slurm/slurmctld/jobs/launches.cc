@@ -52,7 +52,7 @@ bool take_another_try(job_record_t &job, const NodeReport &report) {
   return true;
 }
 
-// In the record of each component.
+// Applies `change` to the record of each component of the job.
 template <typename Change>
 void change_records(job_record_t &job, Change change) {
   for (job_record_t *component : components_of(job)) {
@@ -199,7 +199,7 @@ void Launches::take_outcome(job_record_t &job, const NodeReport &report,
 
 void Launches::review(job_record_t &job) {
   Allocation *allocation = allocation_of(job);
-  // One that a fault requeued just before slurmctld was restarted.
+  // A restart of slurmctld loses the deadline of a job that we have just requeued.
   if (IS_JOB_PENDING((&job)) && job.details != nullptr && job.details->begin_time > time(nullptr) &&
       job.details->begin_time <= time(nullptr) + longest_requeue_delay_s &&
       (faults_met_by(job) > 0 || has_been_refused(job)))

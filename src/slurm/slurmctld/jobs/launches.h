@@ -14,14 +14,14 @@
 
 namespace sfpga::slurm {
 
-// The caller holds slurmctld's job write lock.
+// The caller of everything here holds slurmctld's job write lock.
 class Launches {
  public:
   // Updates the job's allocation and its AdminComment. `tries_elsewhere` is asked before a job
   // whose design was refused is requeued.
   void take_report(job_record_t &job, const NodeReport &report,
                    const std::function<bool()> &tries_elsewhere);
-  // This is for each job after a restart and at each audit, and for one that is to be requeued.
+  // Runs for each job after a restart and at each audit, and for a job that is to be requeued.
   void review(job_record_t &job);
 
   // The thread does what the jobs' states call for.
@@ -29,7 +29,7 @@ class Launches {
   void do_work();
 
   std::optional<time_t> next_deadline() const;
-  // True if a job that a fault has requeued may now start.
+  // Tells whether a job that a fault has requeued may now start.
   bool meet_deadlines();
 
  private:
@@ -39,21 +39,21 @@ class Launches {
   void advance(job_record_t &job, LaunchEvent event);
 
   std::set<std::uint32_t> due_;  // These jobs are in a state that has work.
-  // For each of these jobs a client's hold or a warning's runs out, or a begin time passes, which
-  // wakes no scheduler.
+  // At each of these times a job's prolog runs out, its deferred --signal is allowed, or its begin
+  // time passes, which wakes no scheduler.
   std::set<std::pair<time_t, std::uint32_t>> deadlines_;
 };
 
-// For a plain job, itself.
+// Gives the components of a heterogeneous job, and any other job by itself.
 std::vector<job_record_t *> all_components_of(job_record_t &job);
-// Those that have an allocation. For a plain job, itself.
+// Gives those of all_components_of() that have an allocation.
 std::vector<job_record_t *> components_of(job_record_t &job);
 
-// By its own choice and its kind. A heterogeneous job goes by its first component.
+// Tells whether it is a batch job that allows a requeue. The first component decides for all.
 bool may_be_requeued(job_record_t &job);
-// For a job that is starting, this has it requeued if it may be. `why` is a fault or a misfit.
+// Has a starting job requeued if it may be. `why` is a fault or a misfit.
 void ask_for_requeue(job_record_t &job, LaunchEvent why);
-// How many of its requeues for faults it has used up.
+// Gives how many of its requeues for faults the job has used up.
 std::uint64_t faults_met_by(job_record_t &job);
 
 // Shows srun or salloc the error in the job's record.
@@ -62,12 +62,12 @@ void tell_client(job_record_t &job);
 // Must be called when a job ends. Slurm sends no kill to a job that it takes to be in its prolog.
 void end_prolog(job_record_t &job);
 
-// The caller of these holds slurmctld's job write lock.
+// The rest keep the wait for hardware out of a job's time limit. See time_limit.cc.
 
 // Moves the job's end by the time since its start, or since the last call.
 void give_time_back(job_record_t &job);
 
-// The signal of --signal would find a job that cannot have set its handler yet.
+// Defers the signal of --signal, which would find a job that cannot have set its handler yet.
 void defer_warning(job_record_t &job);
 void allow_warning(job_record_t &job);
 

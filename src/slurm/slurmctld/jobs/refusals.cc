@@ -16,7 +16,7 @@ std::optional<std::string> refuser_on(const job_record_t &job, const std::string
   return note->substr(node.size() + 1);
 }
 
-// By the hashes that a node checks. Empty for a design that can be other bytes at each try.
+// Identifies a design by the hashes that a node checks. Gives "" if it can differ at each try.
 std::string contents_of(const Design &design) {
   if (design.binds_at_start) return "";
   if (design.path.empty()) return design.sha256.empty() ? "" : design.label();
@@ -33,7 +33,7 @@ bool takes_jobs(const std::string &name) {
   return node != nullptr && !IS_NODE_DOWN(node) && !IS_NODE_DRAIN(node) && !IS_NODE_FAIL(node);
 }
 
-// Whether enough of its nodes take jobs and are `able`, the required ones among them.
+// Tells whether enough of the job's nodes take jobs and are able, the required ones among them.
 template <typename Able>
 bool has_enough_nodes(const ControllerConfig &config, const job_record_t &job, Able is_able) {
   const JobConstraints constraints = JobConstraints::of_job(job);

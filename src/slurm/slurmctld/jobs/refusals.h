@@ -14,7 +14,7 @@ namespace sfpga::slurm {
 // The caller of all these holds slurmctld's job and node write locks.
 class Witnesses {
  public:
-  // Drains each unit that the report shows to be at fault. True if that is the job's own.
+  // Drains each unit that the report shows to be at fault. Tells whether that is the job's own.
   bool hear(const ControllerConfig &config, NodeExtraCache &extras, const Allocation &allocation,
             const NodeReport &report);
 
@@ -22,24 +22,24 @@ class Witnesses {
   LoadWitnesses loads_;
 };
 
-// Notes on the job what it is to keep away from. False if it has had its second try, or there is no
-// other hardware for it.
+// Notes on the job what it is to keep away from. Gives false if the job has had its second try, or
+// there is no other hardware for it.
 bool seek_other_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
                          job_record_t &job, const NodeReport &report);
 
 bool has_been_refused(const job_record_t &job);
-// The bits of a node that it keeps away from.
+// Gives the bits of a node that the job keeps away from.
 Bits bits_that_refused(const job_record_t &job, const std::string &node, const Layout &layout);
-// The same for a pool, by the names of boards or slots.
+// Gives the names of a pool's boards or slots that the job keeps away from.
 Strings slots_that_refused(const job_record_t &job);
 
-// For a job that is requeued because a node could serve no slots. It keeps away from that node.
+// Keeps a job away from a node that could serve it no slots, if it has other nodes.
 void note_node_has_failed(const ControllerConfig &config, job_record_t &job,
                           const std::string &node);
-// Empty for most.
+// Gives that node, or "" if there is none.
 std::string node_that_failed(const job_record_t &job);
 
-// For a pending job: lets it go back to either, once nothing else is left to it.
+// Lets a pending job go back to the units or the node that it avoids, once nothing else is left.
 void review_avoided_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
                              job_record_t &job);
 

@@ -13,7 +13,7 @@ void give_time_back(job_record_t &job) {
   if (waited <= 0) return;
   for (job_record_t *component : all_components_of(job)) {
     if (Allocation *allocation = allocation_of(*component)) allocation->waited_until = now;
-    // The end of one that is being preempted is that of its grace.
+    // The end time of a job that is being preempted is that of its grace time, and stays.
     if (!IS_JOB_RUNNING(component) || !is_set(component->time_limit) ||
         component->preempt_time != 0)
       continue;
@@ -26,7 +26,7 @@ void give_time_back(job_record_t &job) {
 }
 
 void defer_warning(job_record_t &job) {
-  // Slurm takes no update of a job of scrontab, so no report would release it.
+  // Slurm takes no update of a scrontab job, so no report would allow the signal again.
   if ((job.bit_flags & CRON_JOB) != 0 || job.warn_signal == 0 || (job.warn_flags & WARN_SENT) != 0)
     return;
   job.warn_flags |= WARN_SENT;

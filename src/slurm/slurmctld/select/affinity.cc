@@ -16,7 +16,7 @@ bool can_save_a_load(const JobTest &test, const Demand &demand, const Controller
          std::ranges::any_of(demand.designs(), is_reusable) && !JobNotes::of(test.job).reload;
 }
 
-// Of the nodes that have units for it now, the cheapest first.
+// Gives the cost of each node that has units for the job now, the cheapest first.
 Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand,
                const ControllerConfig &config, const History &history) {
   Costs costs;

@@ -16,7 +16,7 @@ struct JobTest {
 
   Hook cons_tres;
   job_record_t &job;
-  bitstr_t *nodes;  // Those on offer, and after a success those chosen.
+  bitstr_t *nodes;  // It has the nodes on offer, and after a success those chosen.
   std::uint32_t min_nodes;
   std::uint32_t max_nodes;
   std::uint32_t req_nodes;
@@ -32,12 +32,12 @@ struct JobTest {
   }
 
   bool is_for_now() const { return mode == SELECT_MODE_RUN_NOW; }
-  // Whether it could ever run, on idle nodes.
+  // Tells whether the test asks if the job could ever run, on idle nodes.
   bool is_for_ever() const { return mode == SELECT_MODE_TEST_ONLY; }
   bool is_for_backfill() const {
     return mode == SELECT_MODE_WILL_RUN && (job.bit_flags & BACKFILL_TEST) != 0;
   }
-  // Slurm finds a reservation's resources by testing a stand-in.
+  // Slurm finds the resources of a new reservation by testing a job without an id.
   bool is_for_reservation() const { return job.job_id == 0; }
   // sched/builtin makes its estimates under the read lock of the nodes.
   bool may_write_nodes() const { return is_for_now() || is_for_backfill() || is_for_reservation(); }
@@ -47,7 +47,7 @@ struct JobTest {
 struct Candidate {
   node_record_t *node;
   const Layout *layout;
-  Bits closed = {};  // What overlaps these is not for the job, even when it is free.
+  Bits closed = {};  // The job must not have what overlaps these, even when that is free.
 
   auto index() const { return static_cast<std::size_t>(node->index); }
   NodeGres gres() const { return NodeGres::of(*node).value(); }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Chooses the units of a new reservation. Slurm tests a job that stands in for it, and keeps that
-// job's pick, which is the lowest free regions even for a board.
+// Chooses the units of a new reservation. Slurm tests a job in its place, and keeps that job's
+// pick, which is the lowest free regions even for a board.
 #include "slurm/slurmctld/select/selector.h"
 
 #include "slurm/slurmctld/gres/gres_entries.h"
@@ -23,7 +23,7 @@ void sort_by_size(std::vector<gres_job_state_t *> &entries, const Layout &layout
   });
 }
 
-// As many as there are, up to `most`, and of those the first to be free.
+// Picks as many units as there are, up to `most`, and of those the first to be free.
 Bits pick(const Candidate &candidate, const Bits &taken, const std::string &type, std::size_t most,
           const Tenancies &tenancies) {
   const Layout &layout = *candidate.layout;

@@ -17,9 +17,9 @@ class Occupancy {
   void forget() { taken_at_ = 0; }
   void update();
 
-  // Those that may be preempted first, in Slurm's order, and then the others as they end.
+  // Gives first the jobs that may be preempted, in Slurm's order, and then the others as they end.
   Tenancies leaving(const Candidate &candidate, const std::vector<job_record_t *> &preemptable);
-  // Empty for an idle node.
+  // Gives no times for an idle node.
   const std::vector<std::int64_t> &free_times_on(const Candidate &candidate);
 
  private:
@@ -31,7 +31,7 @@ class Occupancy {
   Node &node_of(const Candidate &candidate);
 
   const ActiveAllocations &allocations_;
-  std::vector<Node> nodes_;  // By index.
+  std::vector<Node> nodes_;  // They go by Slurm's node index.
   time_t taken_at_ = 0;
 };
 

@@ -23,7 +23,7 @@ std::vector<gres_job_state_t *> entries_beside(const JobTest &test) {
   return entries;
 }
 
-// The smallest units that `reserved` leaves out. To close them closes all that it does not cover.
+// Gives the smallest units that `reserved` leaves out. Closing them closes all that is outside.
 Bits uncovered(const Layout &layout, const Bits &reserved) {
   const std::vector<bool> touched = layout.blocked_by(reserved);
   Bits bits;

@@ -18,7 +18,7 @@ class ReservedUnits {
   ~ReservedUnits();
 
   void close(Candidate &candidate, const Requests &requests);
-  // To be passed on in place of the test's own.
+  // Gives the reservations that cons_tres is to get in place of the test's own.
   resv_exc_t *for_cons_tres() { return is_copied_ ? &copy_ : original_; }
 
  private:
@@ -27,7 +27,7 @@ class ReservedUnits {
   resv_exc_t *original_;
   resv_exc_t copy_{};
   bool is_copied_ = false;
-  std::vector<gres_job_state_t *> own_;  // Of the reservation that the job is kept to.
+  std::vector<gres_job_state_t *> own_;  // The job is kept to the reservation that has these.
   std::vector<gres_job_state_t *> others_;
 };
 

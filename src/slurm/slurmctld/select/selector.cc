@@ -9,7 +9,7 @@ namespace {
 
 void keep_to_pool(const Config &config, const JobTest &test) {
   const auto request = slot_request_of(test.job);
-  // Without its pool the job is held.
+  // A job whose pool is gone from fpga.yaml is held.
   const auto pool = request ? config.pools.find(request->pool) : config.pools.end();
   if (pool == config.pools.end()) return;
   const std::string failed = test.is_for_ever() ? "" : node_that_failed(test.job);
@@ -32,7 +32,7 @@ bool awaits_preemption(const JobTest &test) {
   return test.preempted != nullptr && *test.preempted != nullptr && list_count(*test.preempted) > 0;
 }
 
-// The most that the node can add to the job's one request.
+// Gives the most units that the node can add to the job's one request.
 std::size_t all_that_are_free(const Candidate &candidate, Demand &demand, const Bits &taken) {
   std::size_t count = candidate.layout->count(demand.requests()[0].type);
   while (count > 0 && !demand.place(*candidate.layout, taken, {count})) --count;
@@ -65,7 +65,7 @@ int Selector::test(const JobTest &asked) {
   keep_to_pool(*config_, asked);
   if (!gres && !slot_request_of(job)) return test_without_units(asked);
 
-  // Such a job is about to be held, with the cause.
+  // A job that cannot be tested is about to be held, with the cause.
   const auto wait = [&] { return asked.is_for_ever() ? asked.forward() : SLURM_ERROR; };
   if (!config_->problem.empty() || (asked.is_for_now() && job.priority == 0)) return wait();
   if (!gres) return test_without_units(asked);
@@ -113,7 +113,7 @@ int Selector::test_without_units(const JobTest &test) {
   // On a plain node Slurm takes the FPGAs by itself, and would mistake our entry for its own.
   const auto is_plain = [this](const auto *node) { return config_->is_plain(node->name); };
   if (std::ranges::any_of(nodes_of(test.job), is_plain)) return code;
-  // Its nodes are settled, so none may be dropped.
+  // The job's nodes are settled, so find_candidates() gets a copy from which to drop some.
   const Bitmap nodes(bit_copy(test.nodes));
   JobTest chosen = test;
   chosen.nodes = nodes.get();
@@ -149,7 +149,7 @@ int Selector::test_reservation(const JobTest &asked) {
   return pick_for_reservation(test.job, candidates, occupancy_) ? code : take_back(test);
 }
 
-// Also takes the nodes that will never do from the test.
+// Also removes from the test the nodes that will never do.
 Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserved,
                                      const Requests &requests, Demand *demand) {
   const bool needs_agent = demand != nullptr && demand->needs_agent();
@@ -186,7 +186,7 @@ Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserve
   return candidates;
 }
 
-// Those that are out of service, and those that have refused the job's design.
+// Closes the units that are out of service, and those that have refused the job's design.
 void Selector::close_units(const JobTest &test, Candidates &candidates) const {
   if (test.is_for_ever()) return;
   const bool has_outages = extras_.has_outages();
@@ -197,7 +197,7 @@ void Selector::close_units(const JobTest &test, Candidates &candidates) const {
   }
 }
 
-// Hides the units that will not do. False if none will.
+// Hides the units that will not do. Gives false if none will.
 bool Selector::mask(const JobTest &test, const Candidate &candidate, Demand &demand,
                     const std::vector<job_record_t *> &preemptable, Overrides &masks) {
   const Layout &layout = *candidate.layout;
@@ -230,8 +230,8 @@ Bits Selector::taken_now(const Candidate &candidate) {
   return taken;
 }
 
-// Replaces cons_tres's pick, whose bits may be of any type, by one that Slurm can charge. False if
-// a node's latest word on its units leaves too few.
+// Replaces cons_tres's pick, whose bits may be of any type, by one that Slurm can charge. Gives
+// false if a node's latest Extra leaves too few units.
 bool Selector::settle(const JobTest &test, const Candidates &chosen, Demand &demand) {
   selection_ = {{}, takes_boards(*config_, test.job) && demand.designs().size() <= 1};
   const auto entries = fpga_entries(test.job.gres_list_req);

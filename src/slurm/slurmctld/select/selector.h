@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Tells cons_tres what it cannot count: which nodes and units will do for one job.
+// Tells cons_tres what it cannot count: which nodes and units will do for a job or a reservation.
 #pragma once
 
 #include "sched/demand.h"
@@ -13,10 +13,10 @@
 
 namespace sfpga::slurm {
 
-// Whether cons_tres alone can test it.
+// Tells whether cons_tres alone can test the job.
 bool needs_no_fpgas(const Config &config, const JobTest &test);
 
-// For one Site. slurmctld's locks let only one test run at a time.
+// A Selector serves one configuration. slurmctld's locks let only one test run at a time.
 class Selector {
  public:
   Selector(std::shared_ptr<const ControllerConfig> config, NodeExtraCache &extras,
@@ -25,7 +25,7 @@ class Selector {
   bool is_for(const ControllerConfig &config) const { return config_.get() == &config; }
   int test(const JobTest &asked);
 
-  // For a job that starts: what its last test has settled.
+  // Gives what the last test of a starting job has settled.
   Selection take_selection(const job_record_t &job);
   void note_jobs_have_changed() { occupancy_.forget(); }
 
@@ -49,24 +49,25 @@ class Selector {
   const ActiveAllocations &allocations_;
   Demands demands_;
   Occupancy occupancy_;
-  std::vector<std::pair<std::string, const Layout *>> layouts_;  // By index, with the node's name.
+  std::vector<std::pair<std::string, const Layout *>> layouts_;  // They go by node index.
   const job_record_t *selected_ = nullptr;
   Selection selection_;
 };
 
-// The job starts whenever it would have otherwise, on as few nodes, and preempts no more.
+// Prefers the nodes with the fewest loads. The job starts as soon, on as few, and preempts no more.
 int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
                        const ControllerConfig &config, const History &history);
 
+// Tests for backfill on a few nodes first, and on all only if one of the rest could do better.
 int test_by_shortlist(const JobTest &test, const Candidates &candidates, Demand &demand,
                       Occupancy &occupancy);
 
-// Before the test: a request without a type gets the site's default, as a job's does, and
-// units claim no cores.
+// Runs before the test of a new reservation. A request without a type gets the site's default, as a
+// job's does, and units claim no cores.
 void prepare_reservation_test(job_record_t &job, const std::string &default_type);
 Requests requests_of_reservation(const job_record_t &job);
 
-// After it, with the chosen nodes. False if they do not have that much beside other reservations.
+// Runs after that test. Gives false if the chosen nodes have too little beside other reservations.
 bool pick_for_reservation(job_record_t &job, const Candidates &chosen, Occupancy &occupancy);
 
 }  // namespace sfpga::slurm

@@ -23,7 +23,7 @@ Pointer symbol_of(void *plugin, const char *name) {
   return reinterpret_cast<Pointer>(dlsym(plugin, name));
 }
 
-// Null for any that Slurm would skip, and for a copy of ours.
+// Gives null for a plugin that Slurm would skip, and for a copy of ours.
 void *open_cons_tres(const Path &file) {
   void *plugin = dlopen(file.c_str(), RTLD_LAZY);
   if (plugin == nullptr) return nullptr;

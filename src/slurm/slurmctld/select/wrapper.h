@@ -6,7 +6,7 @@
 using SelectHook = void (*)();
 
 struct SelectWrapper {
-  // Loads the next select_cons_tres.so in PluginDir. 0 on success.
+  // Loads the next select_cons_tres.so in PluginDir. Gives 0 on success.
   int (*open)() noexcept;
   void (*close)() noexcept;
   SelectHook (*find)(const char *name) noexcept;

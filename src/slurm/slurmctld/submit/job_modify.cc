@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The half of submit.h that is about `scontrol update`.
+// What job_submit/fpga does for `scontrol update`, and for the nodes' reports that come that way.
 #include <functional>
 
 #include "records/node_report.h"
@@ -79,7 +79,7 @@ Status validate_pending_update(job_desc_msg_t &desc, job_record_t &job,
   return {};
 }
 
-// For a job that has slots and no units.
+// Validates the update of a job that has slots and no units.
 Status validate_slots_update(job_desc_msg_t &desc, job_record_t &job,
                              const std::vector<GresItem> &items) {
   if (is_active(job)) return validate_active_update(desc, job, true);
@@ -120,7 +120,7 @@ Status validate_needs(job_desc_msg_t &desc, job_record_t &job, bool has_slots) {
   const bool wants_own_channel = has_slots || wants_channel(*current_config(), desc);
   const bool carries_license = job.het_job_id == 0 || job.het_job_offset == 0;
   const std::string licenses = text_of(updated(desc.licenses, job.lic_req));
-  // It leads components that have FPGAs, or has the site's other GRES.
+  // A job also has the licence if it leads components with FPGAs, or has the site's other GRES.
   const bool has_license = names_channel_license(text_of(job.licenses));
   if (!had_fpgas && !has_fpgas && !has_license && !has_slots) {
     if (!wants_own_channel || !carries_license || is_active(job)) return refuse_stray_license(desc);

@@ -7,7 +7,7 @@
 namespace sfpga::slurm {
 namespace {
 
-// `all` is all that the job's design, links and constraint mean.
+// Gives how many of the units in `all` suit the job's designs, links and constraint, or else 1.
 std::uint64_t all_that_suit(const Config &config, const Request &all, const job_desc_msg_t &desc,
                             const JobConstraints &constraints, const Hosts &hosts) {
   const JobNotes notes = JobNotes::of(desc);
@@ -71,7 +71,7 @@ Status validate_script(const job_desc_msg_t &desc, JobNotes &notes) {
   return check_needs_no_plugin(desc.script);
 }
 
-// Slurm takes no update of such a job, so its nodes could not tell each other that they are ready.
+// Slurm takes no update of a scrontab job, so its nodes could not tell each other they are ready.
 Status keep_cron_job_on_one_node(job_desc_msg_t &desc) {
   if (desc.crontab_entry == nullptr ||
       !names_fpga(parse_gres(desc.tres_per_node, desc.tres_per_task)))

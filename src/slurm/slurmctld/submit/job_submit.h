@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the job_submit plugin does. Both run in slurmctld; an update under the write locks.
+// What the job_submit plugin does in slurmctld. An update runs under the write locks.
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +13,7 @@ namespace sfpga::slurm {
 
 // Checks an FPGA request, gives it a type, and adds the channel licence. `message` is for warnings.
 Status validate_submission(job_desc_msg_t &desc, char **message);
-// The same for `scontrol update`. Also merges the reports of nodes into the job's record.
+// Does the same for `scontrol update`, and merges the nodes' reports into the job's record.
 Status validate_update(job_desc_msg_t &desc, job_record &job, uid_t caller);
 
 // Adds a line to the message that the client shows.
