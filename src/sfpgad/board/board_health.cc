@@ -65,6 +65,11 @@ bool BoardHealth::clear(Part part, FaultKind kind) {
   return true;
 }
 
+void BoardHealth::set_or_clear(Part part, FaultKind kind, const std::string &reason) {
+  if (!reason.empty()) return set(part, kind, reason);
+  clear(part, kind);
+}
+
 bool BoardHealth::note_probe(const Result<BoardState> &state, bool may_be_away) {
   if (!state) {
     if (!may_be_away) set(whole_board, FaultKind::unreachable, state.error().message);
@@ -106,11 +111,7 @@ void BoardHealth::note_heat(const BoardState &state) {
   const std::string heat =
       heat_complaint(board_.model, state, last != entries_.end() ? last->second.reason : "");
   lock.unlock();
-  if (heat.empty()) {
-    clear(whole_board, FaultKind::heat);
-  } else {
-    set(whole_board, FaultKind::heat, heat);
-  }
+  set_or_clear(whole_board, FaultKind::heat, heat);
 }
 
 void BoardHealth::note_cleaning(Part part, const Status &cleaned, const Result<BoardState> &state) {

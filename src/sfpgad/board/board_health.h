@@ -38,6 +38,8 @@ class BoardHealth {
   // `reason` is published, so it must name no user and no user's file.
   void set(Part part, FaultKind kind, const std::string &reason);
   bool clear(Part part, FaultKind kind);
+  // Clears the fault if `reason` is empty, and otherwise sets it.
+  void set_or_clear(Part part, FaultKind kind, const std::string &reason);
 
   // A board that `may_be_away` is being worked on, so it is no fault if it does not answer. True if
   // something that stood in the way of cleaning has gone.

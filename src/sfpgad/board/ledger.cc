@@ -7,6 +7,9 @@
 #include "records/json.h"
 
 namespace sfpga {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Owner, job, process, uid)
+
 namespace {
 
 constexpr unsigned ledger_version = 1;
@@ -25,10 +28,6 @@ struct StoredBoard {
   Strings shell_to_restore;
 };
 
-}  // namespace
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Owner, job, process, uid)
-namespace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredUnit, region, state, owner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredBoard, regions, units, boot_id, when_clean,
                                                 shell_to_restore)

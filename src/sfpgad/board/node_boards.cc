@@ -99,17 +99,15 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
   }
 }
 
-// A board's thread can reach the other boards, so all end before any board does.
-NodeBoards::~NodeBoards() {
-  for (LocalBoard &board : boards_) board.cleaner().stop();
-}
-
 Status NodeBoards::start() {
   for (const char *folder : {"ledger", "faults"}) TRY(make_directories(state_dir_ / folder, 0700));
   // A board that does not answer now must keep the devices by which jobs are kept from it.
   const auto last = read_inventory(inventory_file(agent_dir_), published_);
   viewed_ = published_ = last.value_or(published_);
-  recall_paths();
+  // The devices' paths outlast a reboot too. A damaged file counts as an empty one.
+  const Path file = state_dir_ / "device-paths";
+  paths_ = decode_document<Paths>(file.native(), paths_version, read_file(file).value_or(""))
+               .value_or(Paths{});
   for (std::size_t index = 0; index < boards_.size(); ++index) {
     LocalBoard &board = boards_[index];
     board.files().recall(published_[index], paths_[board.board().address]);
@@ -154,13 +152,6 @@ Status NodeBoards::keep_inventory_true() {
     if (!seal_unlisted_devices() && is_current(published_)) return {};
   }
   return publish_inventory();
-}
-
-// A board that does not answer after a reboot has these too. A damaged file only lacks them.
-void NodeBoards::recall_paths() {
-  const Path file = state_dir_ / "device-paths";
-  paths_ = decode_document<Paths>(file.native(), paths_version, read_file(file).value_or(""))
-               .value_or(Paths{});
 }
 
 void NodeBoards::remember_paths() {

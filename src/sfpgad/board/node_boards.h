@@ -19,9 +19,6 @@ class NodeBoards {
  public:
   // `node` must have boards in `config`, which must outlive this.
   NodeBoards(const std::string &node, const Config &config);
-  NodeBoards(const NodeBoards &) = delete;
-  NodeBoards &operator=(const NodeBoards &) = delete;
-  ~NodeBoards();
 
   // Publishes the first inventory.
   Status start();
@@ -44,7 +41,6 @@ class NodeBoards {
  private:
   using Paths = std::map<std::string, Strings>;  // Of device nodes, by the address of their board.
 
-  void recall_paths();
   void remember_paths();
   bool seal_unlisted_devices();
   void follow_changes();

@@ -370,11 +370,7 @@ void UnitStates::note_cleaned(Part part) {
 void UnitStates::note_state_of_disk() {
   Status is_usable = within("its ledger cannot be written", ledger_.save());
   if (is_usable) is_usable = within("no design can be stored", check_room(state_dir_, 0));
-  if (is_usable) {
-    health_.clear(whole_board, FaultKind::disk);
-  } else {
-    health_.set(whole_board, FaultKind::disk, is_usable.error().message);
-  }
+  health_.set_or_clear(whole_board, FaultKind::disk, is_usable ? "" : is_usable.error().message);
 }
 
 void UnitStates::wake_cleaner() {

@@ -17,6 +17,13 @@ Clock::duration pause_after(unsigned failures) {
   return 1s * (1U << std::min(failures - 1, most_doublings));
 }
 
+// Succeeds without a fabric, since a site that has removed its fabric has taken the switch back.
+Status run_if_any(worker::Operation operation, const worker::FabricContext &fabric,
+                  const Attachment &attachment) {
+  if (!fabric.settings.connects_ports()) return {};
+  return worker::run_on_fabric(operation, fabric, attachment);
+}
+
 }  // namespace
 
 NodeChannels::NodeChannels(const std::string &node, const Config &config, NodeBoards &boards)
@@ -148,16 +155,9 @@ void NodeChannels::check_ports(const Strings &suspects) {
       if (!contains(suspects, unit.name) && !local.health().has(part, FaultKind::unwired)) continue;
       Attachment alone;
       alone.network.members = {{fabric_.node, {unit}}};
-      const Status found =
-          fabric_.settings.connects_ports()
-              ? worker::run_on_fabric(worker::Operation::check_ports, fabric_, alone)
-              : Status{};
-      if (found) {
-        local.health().clear(part, FaultKind::unwired);
-      } else {
-        local.health().set(part, FaultKind::unwired,
-                           "its ports cannot be connected: " + found.error().message);
-      }
+      const Status found = within("its ports cannot be connected",
+                                  run_if_any(worker::Operation::check_ports, fabric_, alone));
+      local.health().set_or_clear(part, FaultKind::unwired, found ? "" : found.error().message);
     }
   }
 }
@@ -211,10 +211,7 @@ void NodeChannels::take_down(std::list<Entry>::iterator entry) {
   const Attachment &attachment = entry->attachment;
   Status done = fail("it broke off");
   log_if_thrown([&] {
-    // A site that has removed its fabric has taken the switch back.
-    done = fabric_.settings.connects_ports()
-               ? worker::run_on_fabric(worker::Operation::disconnect, fabric_, attachment)
-               : Status{};
+    done = run_if_any(worker::Operation::disconnect, fabric_, attachment);
     if (done) log_if_failed(records_.remove(attachment));
   });
   const std::scoped_lock lock(mutex_);

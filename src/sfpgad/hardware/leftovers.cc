@@ -79,7 +79,7 @@ class DeviceSearch {
   bool is_held_by(const Threads &threads) {
     for (const Thread &thread : threads) {
       if (&thread != &threads.front() && shares_files(thread)) continue;
-      const auto is_ours = [this](const Path &link) { return leads_to_node(link); };
+      const auto is_ours = [this](const Path &link) { return leads_to_any(link, nodes_); };
       if (std::ranges::any_of(list_folder(thread.dir / "fd"), is_ours) || has_mapped(thread))
         return true;
     }
@@ -91,8 +91,6 @@ class DeviceSearch {
     const auto id = parse_unsigned(thread.dir.filename().native()).value_or(0);
     return syscall(SYS_kcmp, thread.pid, static_cast<pid_t>(id), KCMP_FILES, 0, 0) == 0;
   }
-
-  bool leads_to_node(const Path &link) const { return leads_to_any(link, nodes_); }
 
   // A mapping outlasts its descriptor. Each line is RANGE RIGHTS OFFSET DEVICE INODE PATH.
   bool has_mapped(const Thread &thread) {
@@ -107,7 +105,7 @@ class DeviceSearch {
       const Path link = dir / "map_files" /
                         fmt::format("{:x}-{:x}", std::stoull(ends.at(0), nullptr, 16),
                                     std::stoull(ends.at(1), nullptr, 16));
-      if (leads_to_node(link)) return true;
+      if (leads_to_any(link, nodes_)) return true;
       if (path_exists(link)) harmless_.insert(file);
     }
     return false;
@@ -132,8 +130,8 @@ Threads holders_of(const DeviceNodes &nodes) {
 
 // Until `find` gives none: they may fork, and a driver may keep one from dying.
 Status kill_all(const std::function<Threads()> &find, std::string_view why,
-                Clock::duration patience) {
-  const auto give_up = Clock::now() + patience;
+                Clock::duration timeout) {
+  const auto give_up = Clock::now() + timeout;
   std::set<pid_t> logged;
   for (Threads found = find(); !found.empty(); found = find()) {
     for (const Thread &thread : found) {

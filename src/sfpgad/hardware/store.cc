@@ -7,8 +7,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <memory>
-
 #include "sfpgad/hardware/acl.h"
 #include "util/text.h"
 

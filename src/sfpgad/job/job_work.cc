@@ -3,7 +3,6 @@
 
 #include "process/message.h"
 #include "protocol/variables.h"
-#include "sfpgad/hardware/worker.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
@@ -16,15 +15,16 @@ bool is_within(Part inner, Part outer) { return outer == whole_board || inner ==
 
 }  // namespace
 
-Status JobWork::check_holds(const std::vector<Unit> &units) {
+Result<std::vector<Unit>> JobWork::find_units(const Strings &names) {
   Strings held;
   for (const HeldUnit &unit : state_.units) held.push_back(unit.name);
+  std::vector<Unit> units = TRY(boards_.find_units(names.empty() ? held : names));
   for (const Unit &unit : units) {
     if (holder_of(unit) != nullptr) continue;
     return fail("{} is not a unit of job {}, which has {} here", unit.name, state_.job.id,
                 join(held));
   }
-  return {};
+  return units;
 }
 
 Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &designs,

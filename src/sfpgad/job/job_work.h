@@ -15,8 +15,8 @@ class JobWork {
       : boards_(boards), jobs_(jobs), state_(std::move(state)) {}
 
   const JobState &state() const { return state_; }
-  // Fails unless the job holds each of them, or its board.
-  Status check_holds(const std::vector<Unit> &units);
+  // Gives the job's units for no names. Fails unless the job holds each named unit or its board.
+  Result<std::vector<Unit>> find_units(const Strings &names);
 
   // Copies the designs, and gives one for each unit. Fails if fpga.yaml shows that one cannot fit.
   // The catalogue is that of `config`. It closes `files`: that waits for their file system, also in

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/job/node_agent.h"
 
-#include "sfpgad/job/job_work.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
@@ -46,7 +45,7 @@ NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_confi
       status_(boards_, channels_, recovery_),
       extra_writer_(extra_writer) {}
 
-// Those threads use the channels, which go first.
+// A cleaner's thread uses the channels and the other boards, so all must end before any of those.
 NodeAgent::~NodeAgent() {
   for (LocalBoard &board : boards_) board.cleaner().stop();
 }
@@ -131,18 +130,17 @@ Result<AgentReply> NodeAgent::try_claim(const AgentRequest &request, pid_t calle
 
 Result<AgentReply> NodeAgent::try_prepare(const AgentRequest &request, Files files, pid_t caller) {
   const std::vector<Unit> units = TRY(as_node_fault(boards_.find_units(request.units)));
-  const ProcessIdentity extern_step = TRY(identify_process(caller));
-  TRY(as_node_fault(jobs_.claim(units, {request.job, extern_step, request.uid})));
+  const Owner owner{request.job, TRY(identify_process(caller)), request.uid};
+  TRY(as_node_fault(jobs_.claim(units, owner)));
   log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
   JobState state = fresh_state(request.job, request);
-  state.extern_step = extern_step;
-  state.cgroup = await_cgroup(extern_step);
+  state.extern_step = owner.process;
+  state.cgroup = await_cgroup(owner.process);
   JobWork work(boards_, jobs_, std::move(state));
   const Designs staged = TRY(stage_at_start(work, units, request.designs, std::move(files)));
   // Or the new design would speak on an old channel.
   TRY(as_node_fault(channels_.await_clear(request.units, request.channel)));
-  const std::vector<BoardState> states =
-      TRY(as_node_fault(make_ready(units, staged, {request.job, extern_step, request.uid})));
+  const std::vector<BoardState> states = TRY(as_node_fault(make_ready(units, staged, owner)));
 
   work.start_watching(units, states);
   AgentReply reply;

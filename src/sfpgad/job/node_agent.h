@@ -16,7 +16,7 @@ class NodeAgent {
   // Gives fpga.yaml as it is now, so that a new catalogue entry needs no restart.
   using ConfigSource = std::function<Config()>;
   using Reporter = RunningJobs::Reporter;
-  using Files = std::vector<FileDescriptor>;
+  using Files = RunningJobs::Files;
 
   // `node` must have boards in `config`.
   NodeAgent(std::string node, Config config, ConfigSource current_config, Reporter report,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/job/recovery.h"
 
-#include "bitstream/resolve.h"
 #include "sfpgad/log.h"
 
 namespace sfpga {
@@ -44,8 +43,8 @@ void Recovery::work_through_orders(std::size_t index) {
 
 void Recovery::recover_board(std::size_t index, const Order &order) {
   LocalBoard &board = boards_.at(index);
-  static_cast<void>(
-      channels_.await_clear({board.board().name}));  // Its health tells how that went.
+  // The board's health tells how this went.
+  static_cast<void>(channels_.await_clear({board.board().name}));
   channels_.check_ports();
   board.prober().look_for_faults();
   const Result<BoardState> state = board.prober().observe();

@@ -27,19 +27,18 @@ AgentReply reply_about(JobWork &work, const std::vector<Unit> &units) {
 
 Result<AgentReply> RunningJobs::describe(Call &call) {
   JobWork work(boards_, jobs_, TRY(jobs_.state_of(TRY(jobs_.job_of(call.caller)))));
-  return reply_about(work, TRY(units_named(call.request, work)));
+  return reply_about(work, TRY(work.find_units(call.request.units)));
 }
 
 Result<AgentReply> RunningJobs::load(Call &call) {
-  return change_units(call,
-                      [this](JobWork &work, const auto &units, const Designs &staged) -> Status {
-                        std::vector<BoardState> states;
-                        states.reserve(units.size());
-                        for (const Unit &unit : units)
-                          states.push_back(TRY(boards_.of(unit).prober().observe()));
-                        TRY(work.load(units, staged, states));
-                        return {};
-                      });
+  const auto load_all = [this](JobWork &work, const auto &units, const Designs &staged) -> Status {
+    std::vector<BoardState> states;
+    states.reserve(units.size());
+    for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).prober().observe()));
+    TRY(work.load(units, staged, states));
+    return {};
+  };
+  return change_units(call, load_all);
 }
 
 Result<AgentReply> RunningJobs::reset(Call &call) {
@@ -63,7 +62,7 @@ Result<AgentReply> RunningJobs::change_units(Call &call, const Change &change) {
   const auto turn = jobs_.turn_of(job);
   const std::scoped_lock lock(*turn);
   JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
-  const std::vector<Unit> units = TRY(units_named(call.request, work));
+  const std::vector<Unit> units = TRY(work.find_units(call.request.units));
 
   const Result<Designs> staged =
       call.request.action == action::load
@@ -78,14 +77,6 @@ Result<AgentReply> RunningJobs::change_units(Call &call, const Change &change) {
   if (!changed) log_line("job {}: error: {}", job.id, changed.error().message);
   TRY(changed);
   return reply_about(work, units);
-}
-
-Result<std::vector<Unit>> RunningJobs::units_named(const AgentRequest &request, JobWork &work) {
-  Strings all;
-  for (const HeldUnit &unit : work.state().units) all.push_back(unit.name);
-  std::vector<Unit> units = TRY(boards_.find_units(request.units.empty() ? all : request.units));
-  TRY(work.check_holds(units));
-  return units;
 }
 
 Result<AgentReply> RunningJobs::rewire(Call &call) {

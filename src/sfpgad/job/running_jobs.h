@@ -44,7 +44,6 @@ class RunningJobs {
       std::function<Status(JobWork &work, const std::vector<Unit> &units, const Designs &staged)>;
 
   Result<AgentReply> change_units(Call &call, const Change &change);
-  Result<std::vector<Unit>> units_named(const AgentRequest &request, JobWork &work);
   Result<Designs> stage(const Designs &designs, Files files, const std::vector<Unit> &units,
                         JobWork &work);
   Status run_action(const Strings &words, const std::vector<Unit> &units, JobWork &work,

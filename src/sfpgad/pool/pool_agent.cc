@@ -3,7 +3,6 @@
 
 #include "protocol/client.h"
 #include "sfpgad/hardware/leftovers.h"
-
 #include "sfpgad/log.h"
 
 namespace sfpga {

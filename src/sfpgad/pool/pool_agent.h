@@ -3,13 +3,12 @@
 // cleans those that slurmctld leases to it, and tells slurmctld what the probes find.
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <future>
+#include <mutex>
 
 #include "confine/slot_users.h"
 #include "sfpgad/extra_writer.h"
-#include "sfpgad/log.h"
 #include "sfpgad/pool/pool_watch.h"
 
 namespace sfpga {

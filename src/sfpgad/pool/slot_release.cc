@@ -14,7 +14,7 @@
 namespace sfpga {
 namespace {
 
-constexpr unsigned patience_s = 5;
+constexpr unsigned kill_timeout_s = 5;
 
 // A site may list one device for several slots.
 DeviceNodes exclusive_devices(const SlotUser &user, const std::vector<SlotUser> &all) {
@@ -35,7 +35,7 @@ Status cut_off(const SlotUser &user, const std::vector<SlotUser> &all) {
   if (is_alive(user.extern_step) && std::ranges::any_of(user.slots, has_files))
     TRY(end_tasks(user.cgroup));
   TRY(end_strays(user.cgroup));
-  TRY(end_holders(exclusive_devices(user, all), patience_s));
+  TRY(end_holders(exclusive_devices(user, all), kill_timeout_s));
   if (!user.own_cgroup.empty()) leave_cgroup(user.own_cgroup);
   return {};
 }

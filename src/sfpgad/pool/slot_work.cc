@@ -2,7 +2,6 @@
 #include "sfpgad/pool/slot_work.h"
 
 #include <deque>
-#include <span>
 #include <thread>
 
 #include "sfpgad/board/node_boards.h"

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "process/process.h"
 #include "protocol/request.h"
