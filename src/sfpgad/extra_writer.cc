@@ -15,7 +15,7 @@ constexpr Clock::duration pause_after_failure = 10s;
 constexpr Clock::duration longest_silence = 5min;
 
 // An update of any node makes backfill give up its cycle, unless the site has bf_continue. So all
-// nodes send theirs in the same thirtieth of the interval, by the wall clock.
+// nodes send their readings in the same thirtieth of the interval, by the wall clock.
 std::chrono::milliseconds until_next_turn(std::chrono::milliseconds interval) {
   static const std::uint64_t place = fresh_number();
   const auto window = static_cast<std::uint64_t>(interval.count() / 30);

@@ -18,7 +18,7 @@
 
 namespace sfpga {
 
-// A part of sfpgad that has something to say. Only the writer's thread calls it.
+// A part of sfpgad that contributes to the Extra. Only the writer's thread calls it.
 class ExtraSource {
  public:
   static constexpr Clock::duration longest_pause = std::chrono::minutes(5);
@@ -35,7 +35,7 @@ class ExtraSource {
   virtual Clock::duration take(const Result<NodeRecord> & /*found*/) { return longest_pause; }
 };
 
-// It is safe to call from many threads.
+// The writer is safe to call from many threads.
 class ExtraWriter {
  public:
   using Exchange = std::function<Result<NodeRecord>(const ExtraUpdate &)>;
@@ -47,7 +47,7 @@ class ExtraWriter {
 
   // Looks at once, and again within `pause`.
   void look_now(Clock::duration pause = ExtraSource::longest_pause);
-  // Looks at once, and waits a few seconds for that. It gives false unless slurmctld has the news.
+  // Looks at once, and waits a few seconds for that. Tells whether slurmctld has the news.
   bool flush();
 
  private:
@@ -68,7 +68,7 @@ class ExtraWriter {
 // Says what the boards have measured and counted.
 class ReadingsSource : public ExtraSource {
  public:
-  // With an interval of 0 it only takes back what an earlier sfpgad has said.
+  // With an interval of 0, the source only takes back what an earlier sfpgad has said.
   ReadingsSource(std::chrono::seconds interval, std::function<Readings()> read)
       : interval_(interval), read_(std::move(read)) {}
 

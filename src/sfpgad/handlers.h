@@ -9,7 +9,7 @@
 
 namespace sfpga {
 
-// A node has either of these, or both.
+// A node has boards of its own, reaches a pool, or both.
 struct Agents {
   std::optional<NodeAgent> boards;
   std::optional<PoolAgent> pools;

@@ -11,8 +11,8 @@
 
 namespace sfpga {
 
-// One line on standard error, which systemd gives to the journal. A single write keeps the lines
-// of several threads apart, and a log that cannot be written stops nothing.
+// Writes one line to standard error, which systemd gives to the journal. A single write keeps the
+// lines of several threads apart, and a log that cannot be written stops nothing.
 template <typename... Args>
 void log_line(fmt::format_string<Args...> format, Args &&...args) {
   static_cast<void>(write_all(
@@ -23,7 +23,7 @@ inline void log_if_failed(const Status &status) {
   if (!status) log_line("error: {}", status.error().message);
 }
 
-// For what is tried again and again: it logs an error once, until another outcome has come between.
+// Logs the error of work that is tried again and again once, until another outcome comes between.
 class ErrorLog {
  public:
   explicit ErrorLog(std::string context) : context_(std::move(context)) {}
@@ -40,7 +40,7 @@ class ErrorLog {
   std::string last_;
 };
 
-// For the body of a thread, where an exception would end the agent.
+// Runs the body of a thread, where an exception would otherwise end the agent.
 template <typename Body>
 void log_if_thrown(Body &&body) noexcept {
   try {

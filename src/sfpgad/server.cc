@@ -64,7 +64,7 @@ void serve_connection(const FileDescriptor &connection, Agents &agents) try {
     return log_if_failed(fail_errno("cannot identify a caller"));
   }
   auto reply = answer(connection.get(), {peer.pid, peer.uid}, agents);
-  // Anyone can connect, so only root can fill the log.
+  // Anyone can connect, so only root's errors are logged, or a user could fill the log.
   if (!reply && peer.uid == 0) log_line("error: {}", reply.error().message);
   AgentReply sent_back = reply.value_or(AgentReply{});
   if (!reply) {
@@ -125,7 +125,7 @@ void serve_forever(int listener, Agents &agents) {
       std::thread(serve_apart, connection.get(), std::move(is_apart), std::ref(agents)).detach();
       has_its_copy.wait();
     } catch (const std::system_error &problem) {
-      // Out of descriptors or threads. Clients try again.
+      // sfpgad is out of descriptors or threads. Clients try again.
       log_line("error: cannot take a connection: {}", problem.what());
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }

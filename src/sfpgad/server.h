@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The agent's socket.
+// The socket on which sfpgad takes requests.
 #pragma once
 
 #include "sfpgad/handlers.h"

@@ -84,7 +84,7 @@ bool BoardHealth::note_probe(const Result<BoardState> &state, bool may_be_away) 
   return note_stuck_parts(*state, may_be_away) || is_better;
 }
 
-// True if someone else has mended one. No cleaning needs to be tried before a part counts as stuck.
+// Tells whether someone else has mended a part. No cleaning is tried before a part counts as stuck.
 bool BoardHealth::note_stuck_parts(const BoardState &state, bool may_be_away) {
   bool is_better = false;
   for (const Part part : covered_parts(whole_board, region_count(board_))) {

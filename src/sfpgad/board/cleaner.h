@@ -16,7 +16,7 @@ namespace sfpga {
 
 class Cleaner {
  public:
-  // `exclusive_devices` gives the nodes of a part that no other unit has.
+  // `exclusive_devices` gives the device nodes of a part that no other unit has.
   Cleaner(BoardDriver &driver, UnitStates &states, Prober &prober, BoardHealth &health,
           std::function<DeviceNodes(Part)> exclusive_devices)
       : driver_(driver),
@@ -34,7 +34,7 @@ class Cleaner {
   Result<BoardState> clean(Part part, const JobRun &job);
   // Tells whether a part needs no cleaning although root may have worked on it behind our back.
   bool is_as_cleaned(Part part, const BoardState &state);
-  // Tells whether a cleaning of the part may have to put the board's shell back.
+  // Tells whether a cleaning of the part may have to restore the board's shell.
   bool may_restore(Part part) const;
 
   // The caller of these three has the driver's turn.

@@ -13,11 +13,11 @@ namespace sfpga {
 struct BoardAccess {
   DeviceRules closed;
   DeviceRules opened;
-  DeviceRules certain;  // Those of `closed` that a card which answers has named as its own.
+  DeviceRules certain;  // A card that answers has named these of `closed` as its own.
 };
 
-// A board that is lost keeps its last numbers, and a site can list any node as a cable. Neither
-// opens what another board has too.
+// A board that is lost keeps its last numbers, and a site can list any device as a cable. Neither
+// opens a device that another board has too.
 DeviceRules merged_rules(const std::map<std::size_t, BoardAccess> &boards);
 
 class DeviceAccess {
@@ -27,7 +27,7 @@ class DeviceAccess {
 
   // Until every board has been heard, the rules of the last sfpgad stay in force.
   Status set(std::size_t board, BoardAccess access);
-  // For when slurmd may have installed the filter anew. The next set() then fills it.
+  // Call this when slurmd may have installed the filter anew. The next set() then fills it.
   void forget_rules();
 
  private:

@@ -94,7 +94,7 @@ void DeviceFiles::follow(PartUses uses) {
   const std::scoped_lock lock(mutex_);
   uses_ = std::move(uses);
   follow_owners();
-  // udev sets the mode of a node that a reset has made anew.
+  // udev sets the mode of a device node that a reset has made anew.
   log_if_failed(close_devices(closed_devices()));
 }
 
@@ -102,7 +102,7 @@ Status DeviceFiles::close(Part part, PartUses uses) {
   const std::scoped_lock lock(mutex_);
   uses_ = std::move(uses);
   closed_parts_.insert(part);
-  follow_owners();  // A node that is closed would keep its loan until it is reopened.
+  follow_owners();  // A closed device would keep its loan until it is reopened.
   return close_devices(devices_.still_of_part(part));
 }
 
@@ -129,8 +129,8 @@ Status DeviceFiles::make_devices(const std::optional<DeviceNodes> &known) {
   return {};
 }
 
-// A driver and udev make a board's nodes whether or not it answers us, and those must be denied to
-// jobs too.
+// A driver and udev make a board's device nodes whether or not it answers us, and those must be
+// denied to jobs too.
 DeviceNodes DeviceFiles::devices_without_probe() const {
   if (devices_.error.empty() || devices_.is_offline) return {};
   const DeviceNodes known = devices_.all();
@@ -149,8 +149,8 @@ DeviceNodes DeviceFiles::closed_devices() const {
   return nodes;
 }
 
-// An ACL admits all of a user's jobs, and the cgroup of one that is older than the node's numbers
-// does not deny those. It may run for days, so the processes are not gone through each second.
+// An ACL admits all of a user's jobs, and the cgroup of one that is older than the device's numbers
+// does not deny those. Such a job may run for days, so a refusal is remembered for a while.
 Status DeviceFiles::check_may_lend(const DeviceNode &node, const Owner &owner) {
   auto &[job, until] = refused_loans_[numbers_of(node)];
   if (job != owner.job || Clock::now() >= until) {
@@ -194,7 +194,7 @@ BoardAccess DeviceFiles::access() const {
   for (const auto &[part, use] : uses_) {
     if (std::ranges::any_of(closed_parts_, std::bind_front(parts_overlap, part))) continue;
     DeviceNodes nodes = devices_.of_part(part);
-    // After a restart only their mode tells whether the job is running or still waits for them.
+    // After a restart only the devices' mode tells whether the job runs or still waits for them.
     if (use.needs_cleaning)
       std::erase_if(nodes, [](const DeviceNode &node) { return mode_of_device(node.path) == 0U; });
     access.opened.merge(rules_for(nodes, use.owner.uid));

@@ -14,7 +14,7 @@
 
 namespace sfpga {
 
-// This is what the device nodes need to know of the ledger.
+// What the device nodes need to know of the ledger.
 struct PartUse {
   Owner owner;
   bool was_left_dirty = false;
@@ -22,7 +22,7 @@ struct PartUse {
 };
 using PartUses = std::map<Part, PartUse>;
 
-// It is safe to call from many threads.
+// The device files are safe to call from many threads.
 class DeviceFiles {
  public:
   // `index` is the board's number in `access`.
@@ -33,23 +33,23 @@ class DeviceFiles {
   BoardDevices devices();
   // Takes what an earlier sfpgad knew: its devices, and their paths before the last reboot.
   void recall(const BoardDevices &devices, const Strings &former_paths);
-  // Creates the nodes that a probe has found. It gives the state with the cables added, or why the
-  // board cannot be used.
+  // Creates the device nodes that a probe has found. Gives the state with the cables added, or why
+  // the board cannot be used.
   Result<BoardState> take_probe(Result<BoardState> state);
   void take_extra_devices(const ExtraDevices &extra);
   // Tells whether the board is offline, as during a reset, and has not been so for too long.
   bool is_briefly_offline();
-  // While the board does not answer, this gives the nodes that the kernel has and devices() lacks.
+  // Gives the device nodes of a silent board that the kernel has and devices() lacks.
   DeviceNodes unlisted_devices();
 
   // Tells whether the inventory and the views of running steps have the present devices.
   bool is_published();
   void note_published(const BoardDevices &devices);
-  // From now on, a node that is created under new numbers is root's alone.
+  // From now on, a device node that is created under new numbers is root's alone.
   void seal_new_devices() { seals_new_devices_ = true; }
 
   // Only UnitStates calls these, under its lock, so that no older `uses` follow newer ones. The
-  // first touches no node, and is for the time before the first probe.
+  // first touches no device, and is for the time before the first probe.
   void start_with(PartUses uses) { uses_ = std::move(uses); }
   void follow(PartUses uses);
   Status close(Part part, PartUses uses);

@@ -16,7 +16,7 @@
 namespace sfpga {
 namespace {
 
-// It holds "LENDER UID". Only root can set it, and it goes with the node.
+// The value is "LENDER UID". Only root can set it, and it goes with the device node.
 constexpr const char *loan_attribute = "trusted.slurm-fpga.lent";
 
 std::string loan_of(const DeviceNode &node) {
@@ -65,7 +65,7 @@ Status lend_device_node(const DeviceNode &node, const std::string &lender,
   const std::string wanted = user ? fmt::format("{} {}", lender, *user) : "";
   const std::string loan = loan_of(node);
   const mode_t mode = mode_of_device(node.path).value_or(0);
-  if (mode == 0) return {};  // A change of its ACL would open it.
+  if (mode == 0) return {};  // A change of the ACL would open a closed device.
   // udev may have set another mode since, which changes what the ACL allows.
   if (loan == wanted && (!user || mode == 0660)) return {};
   if (loan.starts_with(lender + " ")) {

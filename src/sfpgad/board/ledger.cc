@@ -16,7 +16,7 @@ constexpr unsigned ledger_version = 1;
 
 struct StoredUnit {
   Part region = whole_board;
-  std::string state;  // used, dirty, loaded, kept or clean. One that is not listed is unknown.
+  std::string state;  // used, dirty, loaded, kept or clean. A part that is not listed is unknown.
   Owner owner;
 };
 
@@ -94,7 +94,7 @@ Status Ledger::load(Clock::time_point keep_until) {
   }
   when_clean_ = stored.when_clean;
   if (stored.boot_id == boot_id_) shell_to_restore_ = stored.shell_to_restore;
-  // After a boot it holds whatever its flash does, and no job can be running on it.
+  // After a boot the board has whatever its flash does, and no job can be running on it.
   if (!stored.boot_id.empty() && stored.boot_id != boot_id_)
     conditions_ = {{whole_board, Condition::dirty}};
   return {};

@@ -29,8 +29,8 @@ struct Owner {
   std::uint32_t uid = 0;
 };
 
-// For the agent's own work on a unit, from which the ledger then keeps jobs away as from any job.
-// Slurm's ids stay below these.
+// The agent claims a unit for its own work as an internal job, so the ledger keeps real jobs away.
+// Slurm's job ids stay below these.
 inline constexpr std::uint32_t first_internal_job = 0xffc00000;
 inline JobRun internal_job_for(pid_t doer) {
   return {first_internal_job + static_cast<std::uint32_t>(doer), time(nullptr)};
@@ -48,7 +48,7 @@ struct KeptDesign {
   // This names the bytes in each part. It is empty if the job must load over them in any case.
   std::string contents;
   std::string read_back;
-  JobRun job;  // This is the last job that had it.
+  JobRun job;  // The last job that had the design.
   std::uint32_t uid = 0;
   bool is_for_any_user = false;
   Stage stage = Stage::in_use;
@@ -75,28 +75,27 @@ class Ledger {
 
   // Takes effect only if it reached the disk.
   Status claim(Part part, const Owner &owner);
-  // For a job that is known to run, of which a damaged or outdated file did not tell.
+  // Adds the claim of a job that is known to run, of which a damaged or outdated file did not tell.
   void readmit(Part part, const Owner &owner);
   // These take effect in any case. If they did not reach the disk, what is there errs towards
-  // cleaning again.
-  // With `keep`, what was ready for the job is left as it is for that user's next job.
-  // That, and a design that the job was the last to load, stay until `keep_until`.
+  // cleaning again. With `keep`, a part that was ready for the job is left as it is for that user's
+  // next job. Such a part, and a design that the job was the last to load, stay until `keep_until`.
   Status release(std::uint32_t job_id, bool keep = false,
                  Clock::time_point keep_until = Clock::time_point::max());
   // Ends a claim, and leaves the part as clean or as dirty as it is.
   Status withdraw(Part part);
   Status mark_clean(Part part, const ReadBack &loaded = {});
-  // For a part that is held, which the disk shows as not clean already.
+  // Saves nothing, since the disk shows a part that is held as not clean already.
   void mark_dirty(Part part);
-  // Not for one that a job has, or may have.
+  // Gives false, and does nothing, for a part that a job has or may have.
   bool mark_dirty_if_idle(Part part);
   Status save() const;
 
-  // The shell that the board had before an owner could replace it, until the board is clean again.
-  // A reboot forgets it, as that is how root changes a shell.
+  // Gives the shell that the board had before an owner could replace it, until the board is clean
+  // again. A reboot forgets it, as that is how root changes a shell.
   const Strings &shell_to_restore() const { return shell_to_restore_; }
   Status remember_shell(const Strings &shell);
-  // For a board that is kept and has no owner: it is dirty unless it still has that shell.
+  // A board that is kept and has no owner becomes dirty unless it still has that shell.
   bool awaits_shell_check() const;
   Status settle_shell(bool is_the_same);
 
@@ -109,18 +108,18 @@ class Ledger {
   void mark_wiped(Part part);
   // Makes all that was kept for a user dirty.
   void stop_keeping();
-  // Of designs, and of idle parts that are kept for a user.
+  // Kept designs expire, and so do idle parts that are kept for a user.
   Clock::time_point next_expiry() const;
   std::vector<Part> expired(Clock::time_point now) const;
 
-  // What has to be cleaned before `part` is opened to its owner: itself, its board, or nothing.
+  // Gives what must be cleaned before `part` is opened to its owner: itself, its board, or nothing.
   std::optional<Part> cleaning_before(Part part) const;
-  // Whether `part` reads back as it did after its last cleaning.
+  // Tells whether `part` reads back as it did after its last cleaning.
   bool was_cleaned_to(Part part, const ReadBack &loaded) const;
-  // Whether a job is known to have left something that the owner of `part` must not find, in it or
-  // in a unit that overlaps it.
+  // Tells whether a job is known to have left something that the owner of `part` must not find, in
+  // it or in a unit that overlaps it.
   bool was_left_dirty(Part part) const;
-  // The parts that jobs have left and nobody has claimed since, unless only a design is left.
+  // Gives the dirty parts that nobody has claimed, but for those with only a wiped design in them.
   std::vector<Part> awaiting_cleaning() const;
 
  private:
@@ -155,7 +154,7 @@ class Ledger {
   Part regions_;
   std::string boot_id_;
   std::map<Part, Condition> conditions_;
-  std::map<Part, Keeping> kept_for_;  // For each part that is kept.
+  std::map<Part, Keeping> kept_for_;  // Each part that is kept has an entry.
   ReadBack when_clean_;
   Strings shell_to_restore_;
   std::map<Part, Owner> owners_;

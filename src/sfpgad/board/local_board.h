@@ -34,12 +34,12 @@ class LocalBoard {
 
   // The rest are for a part that the job holds. A state that they give is the board's afterwards.
 
-  // Before make_ready(), this spares the part its blanking if the design in it may stay for this
-  // job, or until `design` is loaded over it. Wherever it gives up, the part is cleaned as usual.
+  // Spares the part its blanking if its design may stay for this job, or `design` is loaded over
+  // it. Call it before make_ready(), which cleans the part as usual wherever this has given up.
   void take_over_design(Part part, const Owner &owner, const Design &design);
   // Tells whether the part still has that design, so that these loads would change nothing.
   bool has_design(Part part, const JobRun &job, const Loads &loads);
-  // This follows the loads at a job's start, done or skipped. Any later load forgets the design.
+  // Notes the design after the loads at a job's start, done or skipped. A later load forgets it.
   void keep_design(Part part, const Owner &owner, const Design &design, const Loads &loads,
                    const BoardState &state);
 

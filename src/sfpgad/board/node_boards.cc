@@ -16,7 +16,7 @@ namespace {
 
 constexpr unsigned paths_version = 1;
 
-// What a lost board had last may be another's by now.
+// The last known devices of a lost board may be another board's by now.
 void drop_reused_devices(Inventory &inventory) {
   DeviceNodes in_use;
   for (const BoardDevices &board : inventory) {
@@ -37,7 +37,7 @@ void drop_reused_devices(Inventory &inventory) {
   }
 }
 
-// Entries that differ can mean one device. It goes to neither board, unless it is one's own.
+// Two boards' entries can name one device. Neither board gets it, unless it is that board's own.
 void close_contested_extras(Inventory &inventory) {
   const Inventory listed = inventory;
   Strings closed;
@@ -114,7 +114,7 @@ Status NodeBoards::start() {
   }
   if (last) original_devices_ = all_devices(*last);
   TRY(publish_inventory());
-  // Our udev rules look for this file, and then leave a new node to root from its first moment.
+  // Our udev rules look for this file, and then leave a new device to root from its first moment.
   const Path sign = agent_dir_.parent_path() / "seals-new-nodes";
   if (!hides_devices_) return remove_tree(sign);
   for (LocalBoard &board : boards_) board.files().seal_new_devices();
@@ -166,7 +166,7 @@ void NodeBoards::remember_paths() {
                              0600, Durability::on_disk));
 }
 
-// At once, since the probes before a new inventory can hang. True if there are any.
+// Seals them at once, since the probes for a new inventory can hang. Tells whether there are any.
 bool NodeBoards::seal_unlisted_devices() {
   const Strings listed = paths_of(all_devices(published_));
   bool has_any = false;
@@ -180,7 +180,7 @@ bool NodeBoards::seal_unlisted_devices() {
 }
 
 // A running step's cgroup knows only the numbers of its start, so it would let the step open a new
-// node. That is therefore left to root, and its owner uses the one in its own view.
+// device node. Such a device is left to root, and its owner uses the copy in its own view.
 void NodeBoards::follow_changes() {
   const DeviceNodes nodes = all_devices(published_);
   if (!original_devices_) original_devices_ = nodes;
@@ -195,7 +195,7 @@ void NodeBoards::follow_changes() {
   log_if_failed(within("cannot update the devices of running steps", refreshed));
 }
 
-// From the file, since `inventory_mutex_` can wait for another board's probe.
+// Reads the inventory from its file, since `inventory_mutex_` can wait for another board's probe.
 DeviceNodes NodeBoards::devices_to_clear(std::size_t board, Part part) {
   const auto published = [this] {
     return published_inventory(agent_dir_, unprobed_inventory(layout_.boards()));

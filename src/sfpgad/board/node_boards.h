@@ -11,7 +11,7 @@
 namespace sfpga {
 
 // Does `work` for each index of `units`: on one board in turn, and on different boards side by
-// side. A failure ends that board's work. It gives the first board's, once all have ended.
+// side. A failure ends that board's work. Gives the first board's failure, once all have ended.
 Status on_each_board(const std::vector<Unit> &units,
                      const std::function<Status(std::size_t)> &work);
 
@@ -24,10 +24,10 @@ class NodeBoards {
   Status start();
   // Probes every board, since one that is renumbered can take another's numbers.
   Status publish_inventory();
-  // To be called every so often: drivers renumber nodes, and udev opens them, without telling us.
+  // Call this regularly, since drivers renumber devices, and udev opens them, without telling us.
   Status keep_inventory_true();
 
-  // Gives one for each unit that is unhealthy.
+  // Gives one outage for each unit that is unhealthy.
   Outages faults();
   ReadingsByBoard readings();
 
@@ -39,7 +39,7 @@ class NodeBoards {
   auto end() { return boards_.end(); }
 
  private:
-  using Paths = std::map<std::string, Strings>;  // Of device nodes, by the address of their board.
+  using Paths = std::map<std::string, Strings>;  // The key is the address of the devices' board.
 
   void remember_paths();
   bool seal_unlisted_devices();
@@ -53,8 +53,8 @@ class NodeBoards {
   std::mutex inventory_mutex_;
   Paths paths_;
   Inventory published_;
-  Inventory viewed_;  // What running steps have been shown.
-  // Those that were there when the node's steps began to be confined, and have been ever since.
+  Inventory viewed_;  // Running steps have been shown this inventory.
+  // These devices have been there ever since the node's steps began to be confined.
   std::optional<DeviceNodes> original_devices_;
   DeviceAccess access_;
   std::deque<LocalBoard> boards_;

@@ -28,7 +28,7 @@ Result<BoardState> Prober::probe() {
   const bool is_mended = has_new_shell && health_.clear(whole_board, FaultKind::cleaning);
   // Nobody knows what has happened to a board that is back.
   if (health_.note_probe(state, was_working || may_be_away()) || is_mended) states_.distrust_all();
-  // This wakes the cleaner, which must find the faults noted.
+  // This comes last because it wakes the cleaner, which must find the faults noted.
   if (has_answered) states_.note_stuck_parts(std::move(stuck));
   return state;
 }

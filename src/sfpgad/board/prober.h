@@ -10,7 +10,7 @@
 
 namespace sfpga {
 
-// It is safe to call from many threads, and never waits for another operation on the hardware.
+// The prober is safe to call from many threads, and never waits for the driver's turn.
 class Prober {
  public:
   // `publish` has the node publish a new inventory.
@@ -22,7 +22,7 @@ class Prober {
         health_(health),
         publish_(std::move(publish)) {}
 
-  // This is for the node's inventory, which its caller then publishes.
+  // Probes for the node's inventory, which the caller then publishes.
   Result<BoardState> probe();
   // Probes, and has a new inventory published if the devices have changed.
   Result<BoardState> observe();

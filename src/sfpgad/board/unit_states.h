@@ -20,7 +20,7 @@ class UnitStates {
   UnitStates(const Board &board, const Path &state_dir, const Path &ledger_file, DeviceFiles &files,
              BoardHealth &health);
 
-  // These are about owners.
+  // Owners
 
   std::vector<Owner> owners_overlapping(Part part);
   // A claim can be repeated. A part that its last job left dirty is closed, also to its new owner's
@@ -30,8 +30,7 @@ class UnitStates {
   void readmit(Part part, const Owner &owner);
   // A job can be cancelled, and its units given away, while it waits for the hardware.
   Status check_held(Part part, const JobRun &job);
-  // Opens a part that is fit for its job. `shell` is to be restored after the job, unless it is
-  // empty.
+  // Opens a part that is fit for its job. A `shell` that is not empty is restored after the job.
   Status open(Part part, const JobRun &job, const Strings &shell);
   // `is_at_rest` says that no operation is under way on the board.
   void release(std::uint32_t job_id, bool is_at_rest);
@@ -39,22 +38,21 @@ class UnitStates {
   void withdraw(Part part, const JobRun &job);
   // Tells whether a job that does not hold `part` holds another part of the board.
   bool has_other_jobs(Part part);
-  // Tells whether a job has the board, or the board has not been seen to since its last job.
+  // Tells whether a job has the board, or the board is still to be cleaned or checked after one.
   bool is_used_or_unchecked();
   // Gives the device nodes the modes that they should have.
   void keep_modes();
 
-  // These make parts dirty that no job has.
+  // Making idle parts dirty
 
   void distrust(Part part);
   void distrust_all();
-  // What the driver reports of an idle part counts as a fault only once a cleaning has not mended
-  // it.
+  // A complaint about an idle part counts as a fault only once a cleaning has not mended it.
   void take_complaint(Part part, const std::string &complaint);
 
-  // These are about cleaning.
+  // Cleaning
 
-  // Waits until a part may need cleaning. It gives false at `deadline`, and once it is stopped.
+  // Waits until a part may need cleaning. Gives false at `deadline`, and once it is stopped.
   bool await_work(const std::stop_token &stop, Clock::time_point deadline);
   std::vector<Part> cleanable_parts();
   // Tells whether a part is still to be cleaned, and has no design but one that `job` has left.
@@ -68,45 +66,45 @@ class UnitStates {
   Status end_cleaning(Part part, const Result<BoardState> &state);
   // Gives the units that wait for the cleaner or are being cleaned.
   Strings units_cleaning();
-  // For each of those, this gives the time of the first call that found the present cleaning.
+  // Gives, for each of those units, the time of the first call that found its present cleaning.
   std::map<std::string, Clock::time_point> cleanings_seen_since(Clock::time_point now);
 
-  // These are about kept designs.
+  // Kept designs
 
   std::optional<KeptDesign> design_in(Part part);
-  // It does nothing unless the design's job holds the part.
+  // Does nothing unless the design's job holds the part.
   void keep_design(Part part, const KeptDesign &design);
   void forget_design(Part part);
   // Gives what the part must read back afterwards, or nothing if no design is left in it.
   std::optional<std::string> begin_wiping(Part part);
-  // It gives false if the wiping has failed, or the design has been given up meanwhile.
+  // Gives false if the wiping has failed, or the design has been given up meanwhile.
   bool end_wiping(Part part, bool has_worked);
   // Counts a part as clean for its new owner, if it still has the wiped design of `last_job`.
   void hand_over_design(Part part, const JobRun &last_job, const Ledger::ReadBack &loaded,
                         const KeptDesign &design);
 
-  // These are about a shell that an owner may have replaced.
+  // A shell that an owner may have replaced
 
   Strings shell_to_restore();
   Status remember_shell(const Strings &shell);
-  // For a board that is kept for its user, this has `is_itself` probe it, with no lock held.
+  // Has `is_itself` probe a board that is kept for its user, with no lock held.
   void check_kept_shell(const std::function<bool(const Strings &shell)> &is_itself);
 
-  // These are about parts that only binding the driver again can mend.
+  // Parts that only binding the driver again can mend
 
   void note_stuck_parts(std::set<Part> parts);
   std::set<Part> stuck_parts();
   bool is_stuck(Part part);
-  // It gives false while other jobs are on the board.
+  // Gives false while other jobs are on the board.
   bool begin_rebinding(Part part);
   void end_rebinding() { is_rebinding_ = false; }
   bool is_rebinding() const { return is_rebinding_; }
-  // With jobs that come and go in several regions, the board might otherwise never be free.
+  // Takes idle regions out of service while a part is stuck, or the board might never come free.
   void hold_back_idle_regions();
   // Makes a stuck part dirty and gives what is to be cleaned for it, unless a job is on the board.
   std::optional<Part> spoil_if_board_is_idle(Part stuck);
 
-  // Takes the board out of service while the node's disk is full or broken, and puts it back.
+  // Keeps the board out of service for as long as the node's disk is full or broken.
   void check_disk();
 
  private:

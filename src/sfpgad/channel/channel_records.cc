@@ -20,7 +20,7 @@ std::vector<Attachment> ChannelRecords::load() const {
         0,
         static_cast<Channel>(numbers[0]),
         {}};
-    if (file_of(named) != file) continue;  // Such as one that was half written.
+    if (file_of(named) != file) continue;  // The file may be a half-written draft.
     Result<Attachment> stored = read_file(file).and_then([&file](const std::string &text) {
       return decode_document<Attachment>(file.native(), attachment_version, text);
     });

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What this node may have on the fabric, as a file for each job. It is written before the fabric is
-// touched, and removed once that is undone.
+// What this node may have on the fabric, as a file for each job. The file is written before the
+// fabric is touched, and removed once that is undone.
 #pragma once
 
 #include "fabric/fabric.h"
@@ -13,7 +13,7 @@ class ChannelRecords {
   ChannelRecords(Path folder, Durability durability)
       : folder_(std::move(folder)), durability_(durability) {}
 
-  // Of a file that is damaged, only what its name tells: the job and the channel.
+  // For a damaged file, this gives only what its name tells: the job and the channel.
   std::vector<Attachment> load() const;
   Status save(const Attachment &attachment) const;
   Status remove(const Attachment &attachment) const { return remove_tree(file_of(attachment)); }

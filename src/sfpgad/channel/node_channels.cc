@@ -179,7 +179,7 @@ std::set<Channel> NodeChannels::left_up() {
   return channels;
 }
 
-// A damaged record does not tell which units it was about.
+// A damaged record does not tell which units it was about, so it counts for all of them.
 bool NodeChannels::is_on(const Entry &entry, const std::string &unit) const {
   const Strings units = entry.attachment.network.units_on(fabric_.node);
   return units.empty() || std::ranges::any_of(units, [&unit](const std::string &own) {
@@ -187,9 +187,9 @@ bool NodeChannels::is_on(const Entry &entry, const std::string &unit) const {
          });
 }
 
-// Each has a thread, so that one that hangs holds up no other.
+// Each teardown has a thread, so that one that hangs holds up no other.
 void NodeChannels::take_down_ended(const std::stop_token &stop) {
-  std::list<std::future<void>> threads;  // Joined after the lock is given up.
+  std::list<std::future<void>> threads;  // They are joined after the lock is given up.
   Lock lock(mutex_);
   const auto is_due = [](const Entry &entry) {
     return entry.ended && !entry.is_busy && Clock::now() >= entry.next_try;

@@ -15,31 +15,30 @@
 
 namespace sfpga {
 
-// Safe to call from many threads.
+// The channels are safe to call from many threads.
 class NodeChannels {
  public:
   NodeChannels(const std::string &node, const Config &config, NodeBoards &boards);
 
-  // Takes down what any other job has left. `states` are of those that are ready.
+  // Takes down what jobs that are not `running` have left. `states` are those of the ready jobs.
   void start(const std::vector<JobRun> &running, const std::vector<JobState> &states);
 
-  // Has what ended jobs have left on these units, or on this channel, tried once more and waits for
-  // that. Fails if some of it is still there.
+  // Tries once more to take down what ended jobs have left on these units or on this channel, and
+  // waits for that. Fails if some of it is still there.
   Status await_clear(const Strings &units, Channel channel = no_channel);
 
-  // For a job that holds its units, so that its end() is yet to come. It touches nothing.
+  // Only notes the attachment. The job must hold its units, so that end() is yet to come.
   void open(const Attachment &attachment);
   // These two fail for a job that has ended.
   Status connect(const JobRun &job, const std::string &spec);
   Status disconnect(const JobRun &job);
 
-  // Its ports are taken off in the background.
+  // Has the job's ports taken off their channel in the background.
   void end(std::uint32_t job_id);
-  // Waits a moment. If that is not enough, its channel is among those that are left_up().
+  // Waits a moment for the job's channel to go down. If it has not, left_up() lists it.
   bool await_end(std::uint32_t job_id);
 
-  // Asks the fabric about the ports of these units, and of those that are out of service for
-  // theirs.
+  // Asks the fabric about the ports of these units, and of those that are marked as unwired.
   void check_ports(const Strings &suspects = {});
 
   std::set<Channel> in_use();
@@ -48,7 +47,7 @@ class NodeChannels {
  private:
   struct Entry {
     Attachment attachment;
-    bool is_busy = false;  // The fabric is working on it, and only that thread may change it.
+    bool is_busy = false;  // Only the thread that has set this may change the entry.
     std::optional<Clock::time_point> ended;
     Clock::time_point next_try;
     unsigned failures = 0;

@@ -74,8 +74,7 @@ Status BoardDriver::rebind(InUse in_use, const DeviceNodes &devices) const {
 
 Status BoardDriver::restore(const Strings &shell, const DeviceNodes &devices) const {
   const Status begun = run(Operation::begin_restore, {.devices = devices});
-  // The second half runs also after a failure or a hang, so that the card is no worse off than it
-  // was.
+  // The second half runs even after a failure or a hang, so that the card is left no worse off.
   Status ended = run(Operation::end_restore, {.shell = shell});
   TRY(begun);
   return ended;

@@ -10,7 +10,7 @@
 
 namespace sfpga {
 
-// Safe to call from many threads, and takes no other lock.
+// The metrics are safe to call from many threads, and take no other lock.
 class BoardMetrics {
  public:
   // A board that does not answer has no temperature and no power.

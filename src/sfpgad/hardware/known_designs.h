@@ -11,7 +11,7 @@ namespace sfpga {
 
 struct Trial {
   enum class Verdict {
-    none,  // Too few of them fit.
+    none,  // Too few of the catalogue's designs fit.
     loads,
     refuses,
     hangs,
@@ -22,7 +22,7 @@ struct Trial {
   bool blames_hardware() const { return verdict == Verdict::refuses || verdict == Verdict::hangs; }
 };
 
-// Then a cleaning that works shows as much.
+// On such a model, a cleaning that works shows that the part can be loaded.
 inline bool is_cleaned_by_a_load(const Model &model) {
   return !model.blank.empty() && model.cleaning != Cleaning::reset_only;
 }

@@ -24,7 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 using Threads = std::vector<Thread>;
 
-// With its main thread first.
+// Gives the main thread first.
 Threads threads_of(const Thread &process) {
   Threads threads{process};
   for (const Path &task : list_folder(process.dir / "task")) {
@@ -33,7 +33,7 @@ Threads threads_of(const Thread &process) {
   return threads;
 }
 
-// A main thread can end before the others, and then tells nothing.
+// Gives a running thread of each process, as a main thread that has ended early tells nothing.
 Threads members_of(const std::string &job_cgroup) {
   Threads members;
   for (const Thread &process : job_cgroup.empty() ? Threads{} : all_processes()) {
@@ -50,7 +50,7 @@ Threads members_of(const std::string &job_cgroup) {
   return members;
 }
 
-// The process itself counts too.
+// The process itself counts as its own ancestor.
 bool descends_from(pid_t pid, const std::function<bool(pid_t)> &is_ancestor) {
   for (std::set<pid_t> seen; pid > 1 && seen.insert(pid).second;
        pid = Thread::main_of(pid).parent()) {
@@ -112,7 +112,7 @@ class DeviceSearch {
   }
 
   const DeviceNodes &nodes_;
-  std::set<std::string> harmless_;  // Files that many processes map.
+  std::set<std::string> harmless_;  // Many processes map the same files.
 };
 
 Threads holders_of(const DeviceNodes &nodes) {
@@ -128,7 +128,7 @@ Threads holders_of(const DeviceNodes &nodes) {
   return holders;
 }
 
-// Until `find` gives none: they may fork, and a driver may keep one from dying.
+// Kills until `find` gives no process, since they may fork, and a driver may keep one from dying.
 Status kill_all(const std::function<Threads()> &find, std::string_view why,
                 Clock::duration timeout) {
   const auto give_up = Clock::now() + timeout;

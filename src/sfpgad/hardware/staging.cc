@@ -42,7 +42,7 @@ class Stager {
         TRY(make_directories(folder, 0755));
         TRY(stage_image(image, folder));
       } else {
-        // It stays in the list so that a refusal can name it.
+        // The image stays in the list so that a refusal can name it.
         image.path = folder / "left-behind" / plain_base_name(image.path);
         image.overlay.clear();
         image.facts = {};
@@ -70,7 +70,7 @@ class Stager {
         .get();
   }
 
-  // What a client does at submission for any other design.
+  // Hashes the design's files, as the client does at submission for any other design.
   Status hash_now(Design &design) const {
     const auto hash = [this](const std::string &path) {
       return within(quote(path), digest_bitstream(sent_file(path)));
@@ -145,7 +145,7 @@ class Stager {
                                  : fmt::format("{}.entry.{}", sha256, design.catalog_name);
   }
 
-  // It is hashed again, as a crash can have damaged it.
+  // A cached file is hashed again, as a crash can have damaged it.
   std::optional<FileDescriptor> take_from_cache(const std::string &sha256, const Path &to) const {
     if (!is_digest(sha256) || !store_.link_cached(cache_key(sha256), to)) return std::nullopt;
     Result<FileDescriptor> file = open_regular_file(to);

@@ -12,13 +12,13 @@
 
 namespace sfpga {
 
-// Each is the name of a model, and a part of it.
+// Each target is the name of a model, and a part of it.
 using StagingTargets = std::vector<std::pair<std::string, Part>>;
 
 struct StagingOrder {
   Design design;
   StagingTargets targets;
-  std::string folder;  // Which does not exist yet.
+  std::string folder;  // The copies go into this folder, which does not exist yet.
   std::string catalog_dir;
   ListedDesigns listed_designs;
   StoreSettings store;
@@ -26,13 +26,13 @@ struct StagingOrder {
   std::uint32_t uid = 0;
 };
 
-// This says for whom designs are copied, and where to.
+// For whom designs are copied, and where to.
 struct Staging {
   const Store &store;
-  const Config &config;  // Its catalogue is used.
+  const Config &config;  // Only its catalogue is used.
   std::uint32_t job_id = 0;
   std::uint32_t uid = 0;
-  std::function<std::string()> next_folder;  // It names a folder within the job's.
+  std::function<std::string()> next_folder;  // Names a new folder within the job's.
 };
 
 // Has a worker copy each design, and gives one for each of `targets`. There must be one design for
@@ -41,9 +41,8 @@ Result<Designs> stage_designs(const Staging &staging, const Designs &designs,
                               const std::vector<FileDescriptor> &sent,
                               const StagingTargets &targets);
 
-// This is the worker's side.
-// Gives the design with the copies' paths and facts, unpacked. Images for other targets stay
-// behind. `files` are the design's user_files(), open.
+// Runs in the worker, and gives the design with the copies' paths and facts, unpacked. Images for
+// other targets stay behind. `files` are the design's user_files(), open.
 Result<Design> stage_design(const StagingOrder &order, const std::vector<FileDescriptor> &files);
 
 }  // namespace sfpga

@@ -25,7 +25,7 @@ struct StoredFile {
 
 using StoredFiles = std::vector<StoredFile>;
 
-// A job's folder can be removed meanwhile.
+// Skips what has gone, since a job's folder can be removed during the walk.
 StoredFiles files_under(const Path &folder) {
   StoredFiles files;
   for (const Path &path : list_folder(folder)) {
@@ -58,7 +58,7 @@ Status check_room(const Path &folder, std::uint64_t size) {
                 fail("there is no room in state_dir, where {} MiB must stay free", reserve >> 20U));
 }
 
-// An ACL and not chown: an owner could change a file after it was checked.
+// The user gets an ACL and not ownership, since an owner could change a file after it was checked.
 Status Store::create(std::uint32_t job_id, uid_t reader) const {
   const Path folder = folder_of(job_id);
   TRY(make_directories(folder, 0700));

@@ -10,18 +10,18 @@
 
 namespace sfpga {
 
-// For `size` more bytes in a folder of state_dir.
+// Fails unless a folder of state_dir has room for `size` more bytes.
 Status check_room(const Path &folder, std::uint64_t size);
 
 struct StoreSettings {
   std::string root;
-  std::string cache;  // On the same file system.
+  std::string cache;  // The cache must be on the same file system as the root.
   unsigned limit_mib = 0;
 };
 
-// A folder for each job, which that job's user can read and nobody but root can change; and a cache
-// for root alone, with a second link to each file that a later job may need. Several processes can
-// use it at once.
+// The store has a folder for each job, which that job's user can read and only root can change. Its
+// cache, for root alone, has a second link to each file that a later job may need. Several
+// processes can use the store at once.
 class Store {
  public:
   explicit Store(StoreSettings settings) : settings_(std::move(settings)) {}
@@ -32,11 +32,11 @@ class Store {
   Status create(std::uint32_t job_id, uid_t reader) const;
   Status remove(std::uint32_t job_id) const { return remove_tree(folder_of(job_id)); }
 
-  // A new file in the job's folder, open for writing. It has `size` already, so that it counts
+  // Opens a new file in the job's folder for writing. It has `size` already, so that it counts
   // against the limit. Cached files that no job has make way, the least recently used first.
   Result<FileDescriptor> reserve(std::uint32_t job_id, const Path &file, std::uint64_t size) const;
 
-  // A failure only costs a later job a copy.
+  // Adds `file` to the cache. A failure only costs a later job a copy.
   void cache(const std::string &key, const Path &file) const;
   // Makes `file` a link to the cached one, if there is one.
   bool link_cached(const std::string &key, const Path &file) const;

@@ -17,7 +17,7 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostDirs, sysfs, dev)
-// This has every member but the abilities, which the worker derives again.
+// The list has every member but the abilities, which the worker derives again.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, gres_type, region_types, own_board_type,
                                    own_region_type, always_has_own_types, features, ports,
                                    region_ports, load_timeout_s, clean_timeout_s, probe_interval_s,
@@ -75,7 +75,7 @@ Result<FileDescriptor> await_earlier_workers(const Path &subject) {
   return lock;
 }
 
-// This is one request as the child has received it.
+// One request, as the child has received it.
 struct Task {
   const Json &fields;
   const std::vector<FileDescriptor> &files;

@@ -36,7 +36,7 @@ enum class Operation {
   refresh_views,
 };
 
-// An operation on a board reads those of these that it needs.
+// The arguments of an operation on a board. Each operation reads those that it needs.
 struct BoardTask {
   Part part = whole_board;
   DeviceNodes devices = {};  // Users' processes that have one of these open are killed first.
@@ -55,7 +55,7 @@ Status run_on_board(Operation operation, const BoardContext &board, const BoardT
 struct FabricContext {
   std::string node;
   FabricSettings settings;
-  Path work_dir;  // Only root can enter it.
+  Path work_dir;  // Only root can enter this folder.
 };
 Status run_on_fabric(Operation operation, const FabricContext &fabric,
                      const Attachment &attachment);
@@ -69,7 +69,7 @@ Result<Design> stage(const StagingOrder &order, const std::vector<int> &files);
 
 Status refresh_views(const Path &agent_dir, const Inventory &before, const Inventory &now);
 
-// This is the child's side. It serves the one request on its standard input.
+// Runs in the child, and serves the one request on its standard input.
 int serve();
 
 }  // namespace sfpga::worker

@@ -57,7 +57,7 @@ class Exercise {
     return Finding{staged_.at(0).label()};
   }
 
-  // The load has compared it with the file's id, if the file has one.
+  // The load has already compared what the unit reads back with the file's id, if the file has one.
   Result<Finding> read_back() {
     state_ = TRY(board_.prober().observe());
     if (!state_.loaded.contains(unit_.part)) return Finding{"this unit cannot be read back", true};

@@ -25,7 +25,7 @@ void JobTable::start() {
 void JobTable::release_ended_jobs() { release_if_gone(owners()); }
 
 void JobTable::readmit(const JobState &state) {
-  // One of an earlier release, or of an earlier boot if run_dir has outlasted that.
+  // Skip the state of an earlier release, or of an earlier boot if run_dir has outlasted that.
   if (state.extern_step.boot_id != current_boot()) return;
   for (const HeldUnit &held : state.units) {
     for (const Unit &unit : boards_.find_units({held.name}).value_or(std::vector<Unit>{}))
@@ -57,7 +57,7 @@ Status JobTable::claim(const std::vector<Unit> &units, const Owner &owner) {
     const std::scoped_lock lock(mutex_);
     for (const Unit &unit : units) TRY(boards_.of(unit).states().claim(unit.part, owner));
   }
-  // The request may be a repeat after we were restarted.
+  // The request may be a repeat after a restart of sfpgad, and the first try may have left files.
   TRY(remove_tree(job_state_file(agent_dir_, owner.job.id)));
   return store_.remove(owner.job.id);
 }
@@ -164,7 +164,7 @@ void JobTable::release_if_gone(const std::vector<Owner> &owners) {
   }
 }
 
-// False if another thread has done it meanwhile.
+// Gives false if another thread has taken the run back meanwhile.
 bool JobTable::take_back_run(const JobRun &job) {
   const Handover handover(*this, job.id);
   const std::vector<Owner> all = owners();
@@ -175,7 +175,7 @@ bool JobTable::take_back_run(const JobRun &job) {
 
 // The caller has the job's Handover.
 void JobTable::take_back(std::uint32_t job_id) {
-  // One that is stuck in a driver runs no more, and keeps its unit from being cleaned.
+  // A process that is stuck in a driver runs no more, and keeps its unit from being cleaned.
   log_if_failed(within(fmt::format("job {}", job_id), end_strays(cgroup_of(job_id))));
   {
     const std::scoped_lock lock(mutex_);

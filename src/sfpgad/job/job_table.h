@@ -13,7 +13,7 @@
 
 namespace sfpga {
 
-// Safe to call from many threads.
+// The table is safe to call from many threads.
 class JobTable {
  public:
   JobTable(NodeBoards &boards, NodeChannels &channels, Path agent_dir, StoreSettings store)
@@ -29,18 +29,18 @@ class JobTable {
   // Takes back the units of jobs whose epilog has not come.
   void release_ended_jobs();
 
-  // Takes back what dead jobs hold. False, and nothing is taken, if a live one is in the way.
+  // Takes back what dead jobs hold. Gives false, and claims nothing, if a live one is in the way.
   Result<bool> try_claim(const std::vector<Unit> &units, const Owner &owner);
   Status claim(const std::vector<Unit> &units, const Owner &owner);
-  // `given` are the units that Slurm gave it. Those that it does not hold are cleaned too.
+  // `given` are the units that Slurm gave the job. Those that it does not hold are cleaned too.
   void release(std::uint32_t job_id, const std::vector<Unit> &given = {});
   std::vector<JobRun> running_jobs();
   // Removes what a request made for a job that had ended meanwhile.
   void remove_unowned_files();
 
-  // The job whose cgroup the process is in, if its units are ready and it is that user's.
+  // Gives the job whose cgroup the caller is in, if its units are ready and it is that user's.
   Result<JobRun> job_of(const Caller &caller);
-  // To be held while a job's own request runs, so that its requests take turns.
+  // Gives the lock by which a job's own requests take turns.
   std::shared_ptr<std::mutex> turn_of(const JobRun &job);
 
   Result<JobState> state_of(const JobRun &job) const;
@@ -50,7 +50,7 @@ class JobTable {
   Result<Path> store_folder(const JobState &state);
 
  private:
-  // For the slow work at a job's start and end, which holds up only requests for the same job id.
+  // A lock on one job id for the slow work at a job's start and end, so that no other job waits.
   class Handover {
    public:
     Handover(JobTable &jobs, std::uint32_t job_id);
@@ -76,9 +76,9 @@ class JobTable {
   NodeChannels &channels_;
   const Path agent_dir_;
   const Store store_;
-  std::mutex mutex_;  // Held while units are claimed, and for all that follows.
+  std::mutex mutex_;  // It is held while units are claimed, and guards the members below.
   std::set<std::uint32_t> handovers_;
-  std::set<std::uint32_t> ending_;  // Those of them that are giving their units back.
+  std::set<std::uint32_t> ending_;  // These jobs are giving their units back in their handover.
   std::condition_variable handover_done_;
   std::map<std::uint32_t, std::shared_ptr<std::mutex>> turns_;
 };

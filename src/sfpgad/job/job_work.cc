@@ -64,7 +64,7 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
       loaded.reused.push_back(units[i].name);
       continue;
     }
-    // A load starts with this check. But by then the job has forgotten what the unit holds.
+    // A load makes this check itself, but only after the job has forgotten the unit's design.
     if (i == 0 && is_one_board && !state_.is_ready) continue;
     if (const Status fits = board.driver().check(plans[i], staged[i].label()); !fits) {
       return fail("{}",
@@ -125,7 +125,7 @@ Status JobWork::run(const Unit &unit, const SiteAction &action, const std::strin
   return {};
 }
 
-// For work after which a design may or may not be there. It counts as there if it reads back so.
+// Runs work that may remove a design. The design counts as there if it still reads back the same.
 Result<BoardState> JobWork::disturb(const Unit &unit,
                                     const std::function<Result<BoardState>()> &work) {
   HeldUnit &holder = *holder_of(unit);
@@ -160,7 +160,7 @@ Status JobWork::follow_hardware(Doer doer) {
     const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
     if (!holder.is_watched && std::ranges::none_of(holder.contents, can_be_checked)) continue;
     const auto state = boards_.of(TRY(boards_.find_units({holder.name})).at(0)).prober().observe();
-    if (!state) continue;  // It has been logged, and the other boards may answer.
+    if (!state) continue;  // The error has been logged, and the other boards may answer.
     const auto has_changed = [&](const Content &content) {
       return can_be_checked(content) && state->loaded.contains(content.part) &&
              state->loaded.at(content.part) != content.read_back;
@@ -243,7 +243,7 @@ Result<BoardState> JobWork::load_one(const Unit &unit, Content content) {
   lock.lock();
   if (state_.is_ready) state_.later = {state_.later.loads + 1, state_.later.ms + ms_since(began)};
   lock.unlock();
-  // Later, faults are the job's own affair: it can reset the unit.
+  // After the job's start, faults are its own affair, since it can reset the unit.
   if (const Strings faults = state.faults_of(unit.part); !faults.empty() && !state_.is_ready)
     return fail("{} is not sound with {} in it: {}", unit.name, label, join(faults, "; "));
   TRY(note_content(unit, std::move(content), state));

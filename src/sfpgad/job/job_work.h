@@ -18,20 +18,20 @@ class JobWork {
   // Gives the job's units for no names. Fails unless the job holds each named unit or its board.
   Result<std::vector<Unit>> find_units(const Strings &names);
 
-  // Copies the designs, and gives one for each unit. Fails if fpga.yaml shows that one cannot fit.
-  // The catalogue is that of `config`. It closes `files`: that waits for their file system, also in
-  // each worker that is started meanwhile, so no board may be locked while they are open.
+  // Copies the designs by the catalogue of `config`, and gives one for each unit. Fails if
+  // fpga.yaml shows that one cannot fit. It closes `files`, which waits for their file system, also
+  // in each worker that starts meanwhile. So no board may be locked while they are open.
   Result<Designs> stage(const std::vector<Unit> &units, const Designs &designs,
                         std::vector<FileDescriptor> files, const Config &config);
   struct Loaded {
     std::uint64_t ms = 0;
-    Strings reused;  // The units that held their design already.
+    Strings reused;  // These units had their design already.
   };
   enum class Reuse { no, yes };
   // Checks every design against its unit's hardware before it loads the first.
   Result<Loaded> load(const std::vector<Unit> &units, const Designs &staged,
                       const std::vector<BoardState> &states, Reuse reuse = Reuse::no);
-  // A unit that refuses them, or hangs, is unhealthy afterwards.
+  // Loads the catalogue's designs. A unit that refuses them, or hangs, is unhealthy afterwards.
   Trial try_known_designs(const Unit &unit, const BoardState &state, const Config &config);
 
   // Where the hardware has no reset, the design is loaded again.
@@ -40,7 +40,7 @@ class JobWork {
   Status run(const Unit &unit, const SiteAction &action, const std::string &argument,
              std::string &output);
 
-  // Notes how the job got its units, so that its own loads can be told later.
+  // Notes what the units read back at the start, so that the job's own loads can be noticed later.
   void start_watching(const std::vector<Unit> &units, const std::vector<BoardState> &states);
 
   // Forgets what no longer reads back as it did, and notes what `doer` has put there.
@@ -48,9 +48,9 @@ class JobWork {
   Status follow_hardware(Doer doer);
   // Has `send` tell slurmctld what the units hold and how often they were loaded, unless it knows.
   Status update_record(const std::function<Status()> &send);
-  // From then on the job's steps can start, and can make requests.
+  // Saves the job's state, after which its steps can start and make requests.
   Status mark_ready();
-  // Those of the job's start stay, since its first steps have their paths.
+  // The copies for the job's start stay, since its first steps have their paths.
   void remove_unused_copies();
 
   std::vector<PreparedUnit> describe(const std::vector<Unit> &units);
@@ -66,11 +66,11 @@ class JobWork {
   NodeBoards &boards_;
   JobTable &jobs_;
   JobState state_;
-  std::mutex mutex_;  // For `state_`, while several boards are being loaded.
+  std::mutex mutex_;  // It guards `state_` while several boards are being loaded.
 };
 
-// `work` is that of a stand-in job that has claimed `unit`. Whatever fails, the unit is cleaned
-// last.
+// Runs the cycle of `sfpga check --hardware`. `work` is that of an internal job that has claimed
+// `unit`. Whatever fails, the unit is cleaned last.
 std::vector<ExerciseStep> exercise(JobWork &work, LocalBoard &board, const Unit &unit,
                                    const Designs &staged);
 

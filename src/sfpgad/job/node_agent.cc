@@ -138,7 +138,7 @@ Result<AgentReply> NodeAgent::try_prepare(const AgentRequest &request, Files fil
   state.cgroup = await_cgroup(owner.process);
   JobWork work(boards_, jobs_, std::move(state));
   const Designs staged = TRY(stage_at_start(work, units, request.designs, std::move(files)));
-  // Or the new design would speak on an old channel.
+  // An old channel must be down first, or the new design would speak on it.
   TRY(as_node_fault(channels_.await_clear(request.units, request.channel)));
   const std::vector<BoardState> states = TRY(as_node_fault(make_ready(units, staged, owner)));
 
@@ -210,7 +210,7 @@ Cause NodeAgent::cause_of_refusal(JobWork &work, const Unit &unit) {
   });
 }
 
-// Last, so that nothing but the job's own design is ever on its channel.
+// Ports are connected last, so that nothing but the job's own design is ever on its channel.
 Status NodeAgent::connect(const JobState &state) {
   if (state.network.members.empty()) return {};
   TRY(jobs_.open_channel(state));
@@ -219,7 +219,7 @@ Status NodeAgent::connect(const JobState &state) {
     log_line("job {}: connected to channel {}", state.job.id, state.channel);
   } else {
     channels_.end(state.job.id);
-    // Or the next job would be given the same units, and fail too.
+    // Units with bad ports must go out of service, or the next job would get them and fail too.
     channels_.check_ports(state.network.units_on(node_));
     extra_writer_.flush();
   }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Carries out the requests for one node.
+// Carries out root's requests for the node's own boards.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace sfpga {
 
-// Safe to call from many threads.
+// The node agent is safe to call from many threads.
 class NodeAgent {
  public:
   // Gives fpga.yaml as it is now, so that a new catalogue entry needs no restart.
@@ -29,8 +29,7 @@ class NodeAgent {
   Status start();
   Status check_is_in_a_job(const Caller &caller);
   RunningJobs &running_jobs() { return running_; }
-  // A job's units stay its own until its epilog. If that has run already, a request that has failed
-  // may have left files.
+  // Removes the files that a failed request has left after its job's epilog.
   void remove_unowned_files() { jobs_.remove_unowned_files(); }
 
   // These serve the requests of the same names.

@@ -96,8 +96,8 @@ Status Recovery::clean_and_try(const Unit &unit, JobWork &work, bool is_routine)
     return {};
 
   const Trial trial = work.try_known_designs(unit, state, current_config_());
-  // A load that worked has cleared the fault. Failing that, so does the cleaning if it loaded a
-  // design too, or else an administrator's word.
+  // A load that worked has cleared the fault. If none could be tried, the fault ends when the
+  // cleaning has loaded a design, or when an administrator has asked for this try.
   if (!trial.blames_hardware() && (!is_routine || is_cleaned_by_a_load(board.board().model)))
     health.clear(unit.part, FaultKind::loading);
   health.clear(unit.part, FaultKind::load_refused);

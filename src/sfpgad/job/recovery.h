@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What `sfpga health` and `sfpga resume` set going: it probes each board, and cleans and tries each
-// unit that is unhealthy or in doubt and that no job has.
+// The work of `sfpga health` and `sfpga resume`. It probes each board, and cleans and tries each
+// unit that no job has and that is unhealthy or has refused a load.
 #pragma once
 
 #include <condition_variable>
@@ -12,12 +12,12 @@
 
 namespace sfpga {
 
-// Safe to call from many threads.
+// Recovery is safe to call from many threads.
 class Recovery {
  public:
   struct Order {
     bool is_routine = false;  // No person has asked for it.
-    Strings units;            // Those that an administrator has resumed, or empty for all.
+    Strings units;            // An administrator has resumed these. Empty means all.
 
     bool operator==(const Order &) const = default;
   };
@@ -29,9 +29,9 @@ class Recovery {
         channels_(channels),
         current_config_(std::move(current_config)) {}
 
-  // Each board has a thread of its own. One that is still at it finishes that first.
+  // Each board has a thread of its own, which finishes its earlier orders first.
   void start(const Order &order);
-  // False if some board is not done by then.
+  // Gives false if some board is not done by `deadline`.
   bool await(Clock::time_point deadline);
 
  private:
@@ -53,8 +53,8 @@ class Recovery {
   const std::function<Config()> current_config_;
   std::mutex mutex_;
   std::condition_variable order_done_;
-  std::map<std::string, Clock::time_point> resting_until_;  // By unit.
-  std::map<std::size_t, Run> runs_;                         // By board.
+  std::map<std::string, Clock::time_point> resting_until_;  // The key is a unit's name.
+  std::map<std::size_t, Run> runs_;                         // The key is a board's index.
 };
 
 }  // namespace sfpga

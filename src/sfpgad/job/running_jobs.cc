@@ -103,7 +103,7 @@ Result<bool> RunningJobs::do_rewiring(const RewiringPhase &step, JobState state)
   wanted.spec = step.spec;
   TRY(wanted.links());
   if (step.phase == rewiring::check) return true;
-  // Otherwise two could each succeed, and leave some nodes wired one way and some the other.
+  // If two rewirings both succeeded, some nodes could be wired one way and some the other.
   if (step.token < state.rewiring) return false;
   state.rewiring = step.token;
 
@@ -111,8 +111,7 @@ Result<bool> RunningJobs::do_rewiring(const RewiringPhase &step, JobState state)
     TRY(channels_.disconnect(state.job));
     wanted.spec = no_links;
   }
-  // The links are saved before they are made, so that a restarted sfpgad knows what may be half
-  // made.
+  // The links are saved first, so that a restarted sfpgad knows what may be half made.
   state.network = wanted;
   TRY(jobs_.save(state));
   if (step.phase == rewiring::disconnect) return true;
@@ -161,8 +160,8 @@ Status RunningJobs::run_action(const Strings &words, const std::vector<Unit> &un
 
 Result<Designs> RunningJobs::stage(const Designs &designs, Files files,
                                    const std::vector<Unit> &units, JobWork &work) {
-  Files sent = std::move(files);  // So that a refusal closes them too.
-  // A board's owner shares its regions with nobody.
+  Files sent = std::move(files);  // A refusal must close the files too.
+  // Only a tenant needs an approved design, since a board's owner shares its regions with nobody.
   for (std::size_t nth = 0; nth < units.size() && !work.state().may_bring_designs; ++nth) {
     const auto is_it = [&](const auto &own) { return own.name == units[nth].name; };
     if (units[nth].part == whole_board || std::ranges::none_of(work.state().units, is_it)) continue;

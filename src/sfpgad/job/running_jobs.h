@@ -32,10 +32,10 @@ class RunningJobs {
   Result<AgentReply> run(Call &call);
   Result<AgentReply> rewire(Call &call);
 
-  // Reads its units back, and brings its record up to date.
+  // Reads the job's units back, and brings its record up to date.
   void review(std::uint32_t job_id);
 
-  // From then on it keeps the inventory, the jobs' states and their records true.
+  // Starts the threads that keep the inventory, the jobs' states and their records true.
   void start_watching();
 
  private:
@@ -59,7 +59,7 @@ class RunningJobs {
   NodeChannels &channels_;
   const std::function<Config()> current_config_;
   const Reporter report_;
-  // Apart, since each can have to wait: for a probe, for slurmctld, or for a process to die.
+  // Each has a thread, since it can wait for a probe, for slurmctld, or for a process to die.
   std::jthread mode_watch_;
   std::jthread end_watch_;
   std::jthread device_watch_;

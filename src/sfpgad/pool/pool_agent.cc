@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 // The node's record is looked at this soon after a job or a lease.
 constexpr Clock::duration soonest = 200ms;
-// The pause then grows up to one of these. A watcher stands in for other nodes, and so keeps
+// The pause then grows up to one of these. A watcher cleans slots for other nodes, and so keeps
 // looking. So does a node whose jobs have slots, in case it is set down.
 constexpr Clock::duration when_busy = 1s;
 constexpr Clock::duration as_watcher = 2s;
@@ -55,7 +55,7 @@ Result<AgentReply> PoolAgent::prepare_slots(Call &call) {
                        request.designs.empty() ? config_ : current_config_());
 }
 
-// For the jobs whose epilog does not come, or has failed.
+// Releases the slots of jobs whose epilog does not come, or has failed.
 void PoolAgent::watch_users(const std::stop_token &stop) {
   bool had_users = false;
   do {
@@ -99,7 +99,7 @@ void PoolAgent::add_to(ExtraUpdate &update) {
   if (has_recalled_) update.pools = std::move(status);
 }
 
-// Also by a job that slurmctld has given up or forgotten.
+// A job that slurmctld has given up or forgotten counts too.
 bool PoolAgent::is_in_use(const std::string &slot) {
   for (const SlotUser &user : slot_users(agent_dir_)) {
     if (std::ranges::find(user.slots, slot, &Slot::name) != user.slots.end()) return true;

@@ -13,7 +13,7 @@
 
 namespace sfpga {
 
-// Safe to call from many threads.
+// The pool agent is safe to call from many threads.
 class PoolAgent : public ExtraSource {
  public:
   // `current_config` gives the catalogue as it is now.
@@ -31,7 +31,7 @@ class PoolAgent : public ExtraSource {
   Clock::duration take(const Result<NodeRecord> &found) override;
 
  private:
-  // This is one try at one lease.
+  // One try at one lease.
   struct Attempt {
     LeaseReply reply;
     Clock::time_point asked_at;
@@ -71,7 +71,7 @@ class PoolAgent : public ExtraSource {
   std::jthread user_watch_;
 };
 
-// This is `sfpgad --releaser`, the child's side of release_slot_user().
+// Runs `sfpgad --releaser`, the child's side of release_slot_user().
 int serve_slot_release();
 
 }  // namespace sfpga

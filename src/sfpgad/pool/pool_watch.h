@@ -9,7 +9,7 @@
 
 namespace sfpga {
 
-// Safe to call from many threads.
+// The watch is safe to call from many threads.
 class PoolWatch {
  public:
   PoolWatch(const std::string &node, const Config &config, const SlotWork &work);
@@ -17,7 +17,7 @@ class PoolWatch {
   bool watches_any() const { return !boards_.empty(); }
   // `known` is what an earlier agent had lost. It stays lost until a probe says otherwise.
   void start(const Outages &known);
-  // The boards and slots that report a fault, or have not answered for their pool's grace.
+  // Gives the boards and slots that report a fault, or have not answered for their pool's grace.
   Outages lost() const;
 
  private:
@@ -35,7 +35,7 @@ class PoolWatch {
   mutable std::mutex mutex_;
   std::map<std::string, Failing> failing_;
   std::map<std::string, Outage> lost_;
-  std::vector<std::jthread> threads_;  // One for each board, as a probe can hang.
+  std::vector<std::jthread> threads_;  // Each board has one, as a probe can hang.
 };
 
 }  // namespace sfpga

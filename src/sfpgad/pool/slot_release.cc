@@ -28,7 +28,7 @@ DeviceNodes exclusive_devices(const SlotUser &user, const std::vector<SlotUser> 
 
 Status cut_off(const SlotUser &user, const std::vector<SlotUser> &all) {
   if (user.cgroup_id != 0) TRY(take_back_addresses(user.cgroup_id));
-  // Nothing else takes a task's own device nodes and mounts from it.
+  // Only ending a task takes its own device nodes and mounts from it.
   const auto has_files = [](const Slot &slot) {
     return !slot.devices.empty() || !slot.mounts.empty();
   };

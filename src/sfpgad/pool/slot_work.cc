@@ -41,7 +41,7 @@ Result<BoardState> SlotWork::probe(const Pool &pool, const PoolBoard &board) con
     return BoardState{};  // A site's own probe tells nothing but that the board answers.
   }
   Result<BoardState> state = targets_.at(board.slots.front().name).driver.probe();
-  // Another node probes it too seldom for its readings to stay true.
+  // A node that is no watcher probes the board too seldom for its readings to stay true.
   if (contains(pool.watchers, node_)) metrics_of(board).note_probe(state);
   return state;
 }
@@ -64,7 +64,7 @@ Result<AgentReply> SlotWork::prepare(const AgentRequest &request, std::vector<Fi
   const Result<Designs> staged =
       stage(request.designs, files, steps, current, folder_id, request.uid);
   for (std::size_t i = 0; staged && i < staged->size(); ++i) steps[i].design = (*staged)[i];
-  files.clear();  // That waits for their file system, so it is done before a slot is locked.
+  files.clear();  // Closing waits for their file system, so it comes before a slot is locked.
   const Result<std::uint64_t> load_ms =
       staged ? carry_out(steps, request.job, caller, current) : Failure(staged.error());
   log_if_failed(store_.remove(folder_id));
@@ -80,7 +80,7 @@ Result<std::vector<SlotWork::Step>> SlotWork::find_steps(const SlotGrant &grant)
   std::set<std::string> seen;
   for (const Slot &slot : grant.slots) {
     const auto known = targets_.find(slot.name);
-    // Or the job would be told of one board, and another would be loaded.
+    // If the two differed, the job would be told of one board, and another would be loaded.
     if (known == targets_.end() || known->second.slot->properties != slot.properties) {
       return fail("sfpgad has not read the fpga.yaml that slurmctld has for {}; restart it",
                   quote(slot.name));
@@ -193,7 +193,7 @@ Status SlotWork::load(const Step &step, const JobRun &job) const {
   if (is_fit) return loaded;
   if (loaded)
     loaded = within(fmt::format("{} is not sound with {} in it", target.slot->name, label), is_fit);
-  // If a cleaning mends it, the design may be the cause.
+  // If a cleaning mends the slot, the design may be the cause.
   return clean(target) ? loaded : as_node_fault(loaded);
 }
 

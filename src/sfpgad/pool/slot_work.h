@@ -15,7 +15,7 @@
 
 namespace sfpga {
 
-// Safe to call from many threads.
+// SlotWork is safe to call from many threads.
 class SlotWork {
  public:
   // `config` must outlive this.
@@ -26,17 +26,17 @@ class SlotWork {
 
   // Fails if the board does not answer.
   Result<BoardState> probe(const Pool &pool, const PoolBoard &board) const;
-  // It stops between two steps once `caller` has ended. The catalogue is that of `current`.
+  // Stops between two steps once `caller` has ended. The catalogue is that of `current`.
   Result<AgentReply> prepare(const AgentRequest &request, std::vector<FileDescriptor> files,
                              const ProcessIdentity &caller, const Config &current);
 
-  // Only of the boards that this node has probed or worked on.
+  // Lists only the boards that this node has probed or worked on.
   ReadingsByBoard readings() const;
   BoardMetrics &metrics_of(const PoolBoard &board) const { return metrics_.at(board.name); }
 
   Strings busy_slots();
-  // Nothing if it was not begun, as the slot is being worked on. The catalogue is that of
-  // `current`, which is needed only if the chore `must_load`.
+  // Gives nothing, and does not begin, if the slot is being worked on. The catalogue is that of
+  // `current`, which is called only if the lease has `must_load`.
   std::optional<Status> clean(const SlotLease &lease, const std::function<Config()> &current);
 
  private:
@@ -74,7 +74,7 @@ class SlotWork {
   const std::string node_;
   const Store store_;
   std::map<std::string, Target> targets_;                // Every slot that this node reaches.
-  mutable std::map<std::string, BoardMetrics> metrics_;  // Every board, likewise.
+  mutable std::map<std::string, BoardMetrics> metrics_;  // The boards of those slots.
   mutable std::atomic<std::uint32_t> folders_ = 0;
 };
 
