@@ -69,7 +69,7 @@ libbitstream_la_LIBADD = -ldl
 libbitstream_la_SOURCES = \
 	src/bitstream/bundle.cc src/bitstream/catalog.cc src/bitstream/digest.cc \
 	src/bitstream/group_parts.cc src/bitstream/identify.cc src/bitstream/resolve.cc \
-	src/bitstream/sha256.cc src/bitstream/snapshots.cc src/bitstream/vendor_folders.cc
+	src/bitstream/snapshots.cc src/bitstream/vendor_folders.cc
 
 libprotocol_la_SOURCES = \
 	src/protocol/client.cc src/protocol/lister.cc src/protocol/request.cc \
@@ -138,7 +138,7 @@ sfpga_SOURCES = \
 	src/sfpga/check/check.cc src/sfpga/check/gres.cc src/sfpga/check/hardware.cc \
 	src/sfpga/check/node.cc src/sfpga/check/plugstack.cc src/sfpga/check/slurm_conf.cc \
 	src/sfpga/discover/discover.cc src/sfpga/discover/discovered_yaml.cc \
-	src/sfpga/discover/gres_conf.cc src/sfpga/discover/takeover.cc \
+	src/sfpga/discover/takeover.cc \
 	src/sfpga/job/all_nodes.cc src/sfpga/job/env.cc src/sfpga/job/in_job.cc \
 	src/sfpga/job/links.cc src/sfpga/job/local_agent.cc \
 	src/sfpga/view/cluster_map.cc src/sfpga/view/list.cc src/sfpga/view/metrics.cc \
@@ -169,7 +169,6 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmstepd/preparation.cc src/slurm/slurmstepd/readiness.cc \
 	src/slurm/slurmstepd/spank_step.cc src/slurm/slurmstepd/step.cc \
 	src/slurm/slurmstepd/task_notes.cc src/slurm/slurmstepd/user_file.cc \
-	src/slurm/slurmstepd/wait_reports.cc \
 	src/slurm/slurmctld/gres/demands.cc src/slurm/slurmctld/gres/exclusive.cc \
 	src/slurm/slurmctld/gres/gres_entries.cc src/slurm/slurmctld/gres/history.cc \
 	src/slurm/slurmctld/gres/job_gres.cc src/slurm/slurmctld/gres/node_gres.cc \

@@ -53,7 +53,7 @@ testsuite_unit_unit_tests_SOURCES = \
 parser_sources = $(libutil_la_SOURCES) $(libmodel_la_SOURCES) $(libdescriptions_la_SOURCES) \
 	$(libconfig_la_SOURCES) $(librecords_la_SOURCES) $(libslurm_text_la_SOURCES) $(libsched_la_SOURCES) \
 	$(libformats_la_SOURCES) src/bitstream/digest.cc src/bitstream/identify.cc \
-	src/bitstream/sha256.cc src/protocol/request.cc src/backend/fpga_manager/overlay.cc \
+	src/protocol/request.cc src/backend/fpga_manager/overlay.cc \
 	src/backend/sysfs.cc
 parser_libs = $(libutil_la_LIBADD) $(libformats_la_LIBADD) $(libbitstream_la_LIBADD)
 
