@@ -17,7 +17,7 @@ Description description_of(const Model &model) {
 }  // namespace
 
 Strings backend_names() {
-#define NAME(name) #name,
+#define NAME(name) std::string(#name),
   return {FOR_EACH_BACKEND(NAME)};
 #undef NAME
 }

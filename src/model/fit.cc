@@ -38,7 +38,7 @@ Status check_shell(const std::string &needed, const Model &model, const ShellFac
               quote_all(present));
 }
 
-bool is_for_real_alveo(const Image &image, const Model &model) {
+bool is_checked_xclbin(const Image &image, const Model &model) {
   return image.facts.format == image_format::xclbin && model.can.needs_true_xclbin;
 }
 
@@ -48,7 +48,7 @@ Status check_shells(const Image &image, const Model &model, const ShellFacts &fo
   // Alveo's driver would let an xclbin through that names no interface at all.
   const Strings interfaces =
       names_of_kind(found.names.empty() ? model.shells : found.names, NameKind::uuid);
-  if (is_for_real_alveo(image, model) && image.facts.shells.empty() && !interfaces.empty()) {
+  if (is_checked_xclbin(image, model) && image.facts.shells.empty() && !interfaces.empty()) {
     return fail(
         "it is built for the platform {}, which has no interface uuid, and the board has {}",
         quote(image.facts.platform), quote_all(interfaces));
@@ -75,7 +75,7 @@ Status check_device(const Design &design, const Image &image, const Model &model
   if (facts.for_emulation && !can.is_emulated) {
     return fail("it is built for emulation, not for hardware");
   }
-  if (facts.extent == image_extent::none && is_for_real_alveo(image, model)) {
+  if (facts.extent == image_extent::none && is_checked_xclbin(image, model)) {
     return fail("it holds no bitstream, and is for the platform {}", quote(facts.platform));
   }
   if (!facts.part.empty() && !model.part.empty() && !is_same_part(facts.part, model.part)) {
@@ -128,7 +128,8 @@ Result<Part> place_on_board(const Image &image, const Model &model) {
   const ImageFacts &facts = image.facts;
   const Abilities &can = model.can;
   if (can.shell_is_partial && facts.extent == image_extent::full) {
-    return fail("it is a 'full' image, and Coyote loads a 'partial' one such as shell_top.bin");
+    return fail("it is a 'full' image, and {} loads a 'partial' one such as shell_top.bin",
+                can.hardware);
   }
   const bool is_shell = image.is_for_whole_board() ||
                         plain_base_name(image.path).find("shell_top") != std::string::npos;

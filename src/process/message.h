@@ -10,15 +10,10 @@
 #include <string_view>
 #include <vector>
 
+#include "util/clock.h"
 #include "util/file.h"
 
 namespace sfpga {
-
-using Clock = std::chrono::steady_clock;
-
-inline std::uint64_t ms_since(Clock::time_point began) {
-  return static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
-}
 
 struct Message {
   std::string text;

@@ -3,8 +3,6 @@
 
 #include <sys/socket.h>
 
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 
 #include "process/message.h"
@@ -36,13 +34,6 @@ Result<std::optional<std::string>> exchange(const sockaddr_un &address, const st
 }
 
 }  // namespace
-
-bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
 
 Result<AgentReply> call_agent(const Path &agent_dir, const AgentRequest &request,
                               const Timeouts &timeouts, const std::vector<int> &files) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "protocol/request.h"
+#include "util/clock.h"
 
 namespace sfpga {
 
@@ -16,9 +17,6 @@ struct Timeouts {
   std::chrono::seconds for_reply{10};
   std::stop_token stop;  // A stop ends both waits.
 };
-
-// Gives false if a stop was requested.
-bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop);
 
 // Sends the request again if the agent comes back, which is safe for all but `run`. A reply with an
 // error is returned as a failure.

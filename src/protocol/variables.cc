@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "protocol/variables.h"
 
+#include <cstring>
+
 namespace sfpga {
 
 Strings variable_names() {
@@ -10,7 +12,10 @@ Strings variable_names() {
           "SLURM_FPGA_RANK_ADDRESS",  channel_device_variable};
 }
 
-Strings our_variables_among(const Strings &names, bool has_units) {
+Strings our_variables_among(char **environment, bool has_units) {
+  Strings names;
+  for (char **entry = environment; entry != nullptr && *entry != nullptr; ++entry)
+    names.emplace_back(*entry, std::strcspn(*entry, "="));
   const Strings fixed = variable_names();
   const bool has_our_links = has_units || contains(names, channel_variable);
   const auto is_link = [](const std::string &name) {

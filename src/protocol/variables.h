@@ -24,7 +24,7 @@ inline std::string link_variable(std::size_t index) { return "FPGALINK" + std::t
 
 // Picks the names that we have set. Where the FPGAs are not ours, a link's variable may be another
 // plugin's, so it counts only beside one of ours, or if the job `has_units`.
-Strings our_variables_among(const Strings &names, bool has_units);
+Strings our_variables_among(char **environment, bool has_units);
 
 // `holder` is the unit that the job has: `unit` itself, or its board.
 PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const HeldUnit &holder);

@@ -2,12 +2,12 @@
 // sfpga drain and sfpga resume. slurmctld carries the order out, so the node need not be up.
 #include <thread>
 
-#include "process/message.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "sfpga/view/cluster_map.h"
 #include "slurm/api/cluster.h"
 #include "slurm/api/node_rpc.h"
+#include "util/clock.h"
 #include "util/progress.h"
 
 namespace sfpga::cli {

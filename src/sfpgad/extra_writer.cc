@@ -56,15 +56,16 @@ void ExtraWriter::run(const std::vector<ExtraSource *> &sources, const std::stop
     bool must_look = is_due || asked > looks_done_;
     lock.unlock();
 
-    Clock::duration longest = pause_after_failure;
+    Outcome outcome{false, pause_after_failure};
     log_if_thrown([&] {
       for (ExtraSource *source : sources) must_look = source->has_news() || must_look;
-      if (must_look) longest = exchange(sources);
+      if (must_look) outcome = exchange(sources);
     });
 
     lock.lock();
     if (must_look) {
-      pause_ = std::min(pause_, longest);
+      is_heard_ = outcome.is_heard;
+      pause_ = std::min(pause_, outcome.longest_pause);
       next_look = Clock::now() + pause_;
     }
     looks_done_ = asked;
@@ -75,16 +76,14 @@ void ExtraWriter::run(const std::vector<ExtraSource *> &sources, const std::stop
   }
 }
 
-// Gives how long the next look may be put off at most.
-Clock::duration ExtraWriter::exchange(const std::vector<ExtraSource *> &sources) {
+ExtraWriter::Outcome ExtraWriter::exchange(const std::vector<ExtraSource *> &sources) {
   ExtraUpdate update;
   for (ExtraSource *source : sources) source->add_to(update);
   const Result<NodeRecord> found = exchange_(update);
   errors_.note(found);
-  is_heard_ = found.has_value();
   Clock::duration longest = found ? ExtraSource::longest_pause : pause_after_failure;
   for (ExtraSource *source : sources) longest = std::min(longest, source->take(found));
-  return longest;
+  return {found.has_value(), longest};
 }
 
 bool ReadingsSource::has_news() {

@@ -12,9 +12,9 @@
 #include <mutex>
 #include <thread>
 
-#include "process/message.h"
 #include "records/node_extra.h"
 #include "sfpgad/log.h"
+#include "util/clock.h"
 
 namespace sfpga {
 
@@ -51,18 +51,23 @@ class ExtraWriter {
   bool flush();
 
  private:
+  struct Outcome {
+    bool is_heard;
+    Clock::duration longest_pause;
+  };
+
   void run(const std::vector<ExtraSource *> &sources, const std::stop_token &stop);
-  Clock::duration exchange(const std::vector<ExtraSource *> &sources);
+  Outcome exchange(const std::vector<ExtraSource *> &sources);
 
   const Exchange exchange_;
   ErrorLog errors_{"cannot tell slurmctld of this node's FPGAs"};
-  std::atomic<bool> is_heard_ = false;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Clock::duration pause_ = std::chrono::seconds(2);
   std::uint64_t looks_asked_ = 0;
   std::uint64_t looks_done_ = 0;
+  bool is_heard_ = false;  // The last look has reached slurmctld.
 };
 
 // Says what the boards have measured and counted.

@@ -142,12 +142,18 @@ std::vector<Path> expand_glob(const Path &folder, const std::string &pattern) {
   return paths;
 }
 
-Result<FileDescriptor> lock_folder(const Path &path) {
-  FileDescriptor lock = TRY(open_file(path, O_RDONLY | O_DIRECTORY));
+static Result<FileDescriptor> open_locked(const Path &path, int flags) {
+  FileDescriptor lock = TRY(open_file(path, flags, 0600));
   if (TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)) != 0)
     return fail_errno("cannot lock {}", path.native());
   return lock;
 }
+
+Result<FileDescriptor> lock_folder(const Path &path) {
+  return open_locked(path, O_RDONLY | O_DIRECTORY);
+}
+
+Result<FileDescriptor> lock_file(const Path &path) { return open_locked(path, O_RDWR | O_CREAT); }
 
 Status check_trusted(const Path &path) {
   struct stat status {};

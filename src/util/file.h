@@ -75,6 +75,8 @@ std::vector<Path> expand_glob(const Path &folder, const std::string &pattern);
 
 // Waits for an exclusive lock, which lasts as long as the descriptor.
 Result<FileDescriptor> lock_folder(const Path &path);
+// Does the same for a file of our own, which it creates if it must.
+Result<FileDescriptor> lock_file(const Path &path);
 
 // Fails if anyone but root or ourselves could change the file.
 Status check_trusted(const Path &path);

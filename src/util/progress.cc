@@ -4,9 +4,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <cstdlib>
 
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -31,17 +31,12 @@ bool is_in_background() {
 
 void show(const std::string &doing, const std::stop_token &stop) {
   constexpr std::string_view spinner = "|/-\\";
-  const auto began = std::chrono::steady_clock::now();
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any never;
+  const auto began = Clock::now();
   std::size_t frames = 0;
-  for (auto pause = 500ms;; pause = 200ms) {
-    never.wait_for(lock, stop, pause, [] { return false; });
-    if (stop.stop_requested()) break;
+  for (auto pause = 500ms; pause_for(pause, stop); pause = 200ms) {
     if (is_in_background()) continue;
     const std::string line = fmt::format("{} {} s  {}", spinner[frames++ % spinner.size()],
-                                         (std::chrono::steady_clock::now() - began) / 1s, doing);
+                                         (Clock::now() - began) / 1s, doing);
     static_cast<void>(
         write_all(STDERR_FILENO, std::string(wipe_line) + line.substr(0, usable_columns())));
   }

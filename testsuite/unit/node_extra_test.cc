@@ -133,7 +133,11 @@ TEST(a_writer_that_stands_in_for_sfpgad_takes_nothing_back) {
 
 TEST(all_sources_share_one_write_and_a_flush_tells_whether_it_was_heard) {
   struct Boards : ExtraSource {
-    void add_to(ExtraUpdate &update) override { update.local = LocalStatus{{}, {"b0"}}; }
+    std::atomic<bool> throws = false;
+    void add_to(ExtraUpdate &update) override {
+      if (throws) throw std::runtime_error("a source broke off");
+      update.local = LocalStatus{{}, {"b0"}};
+    }
   } boards;
   ReadingsSource readings(std::chrono::hours(1), [] { return Readings{0, {{"b0", {}}}}; });
   std::atomic<bool> is_away = true;
@@ -147,6 +151,8 @@ TEST(all_sources_share_one_write_and_a_flush_tells_whether_it_was_heard) {
   expect(!writer.flush());
   is_away = false;
   expect(writer.flush() && has_had_both);
+  boards.throws = true;
+  expect(!writer.flush());
 }
 
 }  // namespace sfpga::test

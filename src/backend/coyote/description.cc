@@ -19,7 +19,8 @@ Result<nlohmann::json> read_section(const YamlNode &node, const Model & /*model*
 }
 
 Abilities abilities(const Model &model) {
-  return {.formats = {image_format::bin, image_format::bit},
+  return {.hardware = "Coyote",
+          .formats = {image_format::bin, image_format::bit},
           .has_regions = true,
           .has_loadable_shell = !backend_settings<Settings>(model).fixed_shell,
           .shell_is_partial = true};

@@ -2,6 +2,7 @@
 // An Alveo's hot reset. xocl takes the render node and most attributes away for it, and makes them
 // anew. A job can ask for one too, and the driver does after a trip of the firewall.
 #include "backend/xrt/card.h"
+#include "util/clock.h"
 
 #include <sys/stat.h>
 
@@ -16,8 +17,6 @@ namespace sfpga::xrt {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
 // An attribute that is made anew has another inode, so this shows a reset however short. It is 0
 // while the attribute is away.
 ino_t inode_of(const Path &attribute) {

@@ -101,7 +101,7 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
               {"request", job.gres},
               {"request_per_task", per_task_of(job)},
               {"waits_for", subjects},
-              {"reason", text_or_null(job.wishes.reason)},
+              {"reason", text_or_null(job.asked.reason)},
               {"channel", number_or_null(record.channel)},
               {"self_loaded", record.is_self_loaded},
               {"error", text_or_null(record.error)},
@@ -125,21 +125,21 @@ void print_headline(const slurm::JobStatus &job, const JobRecord &record) {
              record.channel != no_channel ? fmt::format(" on channel {}", record.channel) : "");
 }
 
-void print_waits(const slurm::JobWishes &wishes, const std::vector<Wait> &waits) {
+void print_waits(const slurm::JobRequest &asked, const std::vector<Wait> &waits) {
   for (const Wait &wait : waits) fmt::print("It waits for {}.\n", on_one_line(wait.text));
   if (waits.empty()) {
-    fmt::print("{}\n", wishes.is_eligible
+    fmt::print("{}\n", asked.is_eligible
                            ? "Enough FPGAs are free, unless they are reserved or closed to it."
                            : "It does not wait for FPGAs yet.");
   }
-  if (!wishes.reason.starts_with(reason_prefix))
-    fmt::print("Slurm's reason is {}.\n", on_one_line(wishes.reason));
+  if (!asked.reason.starts_with(reason_prefix))
+    fmt::print("Slurm's reason is {}.\n", on_one_line(asked.reason));
 }
 
 void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
                    const std::vector<Wait> &waits) {
   print_headline(job, record);
-  if (job.phase == slurm::JobPhase::pending) print_waits(job.wishes, waits);
+  if (job.phase == slurm::JobPhase::pending) print_waits(job.asked, waits);
   if (!record.error.empty())
     fmt::print("It could not run{}: {}\n", record.is_requeued ? ", and is requeued" : "",
                on_one_line(record.error));

@@ -16,20 +16,19 @@ Names hosts_in(const std::string &list) {
   return {names.begin(), names.end()};
 }
 
-Names allowed_nodes(const slurm::JobWishes &wishes, const slurm::NodeStatuses &nodes) {
+Names allowed_nodes(const slurm::JobRequest &asked, const slurm::NodeStatuses &nodes) {
   Names in_partitions;
   // PrivateData can hide the partitions, and then no node is ruled out by them.
   auto partitions = slurm::load_partitions();
-  for (const std::string &name : partitions ? wishes.partitions : Strings{})
+  for (const std::string &name : partitions ? asked.partitions : Strings{})
     in_partitions.merge(hosts_in((*partitions)[name]));
-  const Names excluded = hosts_in(wishes.excluded_nodes);
-  const Names required = hosts_in(wishes.required_nodes);
-  const bool has_no_others = required.size() >= wishes.node_count;
+  const Names excluded = hosts_in(asked.excluded_nodes);
+  const Names required = hosts_in(asked.required_nodes);
+  const bool has_no_others = required.size() >= asked.node_count;
   Names allowed;
   for (const auto &[name, node] : nodes) {
     if ((!partitions || in_partitions.contains(name)) && !excluded.contains(name) &&
-        (!has_no_others || required.contains(name)) &&
-        may_satisfy(wishes.constraint, node.features))
+        (!has_no_others || required.contains(name)) && may_satisfy(asked.constraint, node.features))
       allowed.insert(name);
   }
   return allowed;
@@ -45,12 +44,12 @@ std::size_t count_in(const std::string &gres, const std::string &type) {
 // A unit that is being cleaned can be given out.
 std::map<std::string, std::size_t> free_units(const Config &config, const ClusterMap &map,
                                               const std::string &type,
-                                              const slurm::JobWishes &wishes) {
+                                              const slurm::JobRequest &asked) {
   std::map<std::string, std::size_t> counts;
   for (const MappedUnit &unit : map.units) {
     const bool is_free = unit.out.state.empty() &&
                          (unit.state == unit_state::free || unit.state == unit_state::cleaning ||
-                          (wishes.is_in_reservation && unit.state == unit_state::reserved));
+                          (asked.is_in_reservation && unit.state == unit_state::reserved));
     if (contains(unit.types, type)) counts[unit.node] += is_free ? 1 : 0;
   }
   for (const auto &[name, node] : map.nodes) {
@@ -63,15 +62,15 @@ std::map<std::string, std::size_t> free_units(const Config &config, const Cluste
 
 // Tells what the request lacks, or gives "" if enough units are free.
 std::string lack_of_units(const Config &config, const ClusterMap &map, const Request &request,
-                          const slurm::JobWishes &wishes) {
-  const Names allowed = allowed_nodes(wishes, map.nodes);
-  Names required = hosts_in(wishes.required_nodes);
-  if (required.size() > wishes.node_count) required.clear();  // Slurm then takes any of them.
+                          const slurm::JobRequest &asked) {
+  const Names allowed = allowed_nodes(asked, map.nodes);
+  Names required = hosts_in(asked.required_nodes);
+  if (required.size() > asked.node_count) required.clear();  // Slurm then takes any of them.
   std::size_t able = 0;
   std::size_t most_free = 0;
   std::size_t tasks = 0;
   Strings short_ones;  // The required nodes that have too few.
-  for (const auto &[node, count] : free_units(config, map, request.type, wishes)) {
+  for (const auto &[node, count] : free_units(config, map, request.type, asked)) {
     if (!allowed.contains(node)) continue;
     most_free = std::max(most_free, count);
     tasks += count / std::max<std::size_t>(request.count, 1);
@@ -81,10 +80,10 @@ std::string lack_of_units(const Config &config, const ClusterMap &map, const Req
       short_ones.push_back(node);
     }
   }
-  if (request.is_per_task && tasks < wishes.task_count)
+  if (request.is_per_task && tasks < asked.task_count)
     return fmt::format("enough are free for {}", counted(tasks, "task"));
-  if (able >= wishes.node_count && short_ones.empty()) return "";
-  if (wishes.node_count == 1) {
+  if (able >= asked.node_count && short_ones.empty()) return "";
+  if (asked.node_count == 1) {
     return most_free == 0 ? "none is free on a node that it can use"
                           : fmt::format("no node that it can use has more than {} free", most_free);
   }
@@ -95,17 +94,17 @@ std::string lack_of_units(const Config &config, const ClusterMap &map, const Req
 }
 
 std::optional<Wait> wait_for_units(const Config &config, const ClusterMap &map,
-                                   const Request &request, const slurm::JobWishes &wishes) {
-  const std::string lack = lack_of_units(config, map, request, wishes);
+                                   const Request &request, const slurm::JobRequest &asked) {
+  const std::string lack = lack_of_units(config, map, request, asked);
   if (lack.empty()) return std::nullopt;
   const bool is_regions = config.is_region_type(request.type);
   std::string wanted = counted(request.count, is_regions ? "region" : "whole board");
   if (request.type != board_type && request.type != tenant_type)
     wanted += " of type " + request.type;
   if (request.is_per_task) {
-    wanted += " for each of " + counted(wishes.task_count, "task");
-  } else if (wishes.node_count > 1) {
-    wanted += fmt::format(" on each of {} nodes", wishes.node_count);
+    wanted += " for each of " + counted(asked.task_count, "task");
+  } else if (asked.node_count > 1) {
+    wanted += fmt::format(" on each of {} nodes", asked.node_count);
   }
   return Wait{is_regions ? "regions" : "board", fmt::format("{}: {}", wanted, lack)};
 }
@@ -120,7 +119,7 @@ Result<std::vector<Wait>> waits_for_units(const Path &config_file,
   const ClusterMap map = TRY(map_cluster(config));
   for (const slurm::JobStatus &job : components) {
     for (const Request &request : units_asked_by(job)) {
-      auto wait = wait_for_units(config, map, request, job.wishes);
+      auto wait = wait_for_units(config, map, request, job.asked);
       if (!wait) continue;
       if (components.size() > 1) wait->text += fmt::format(" (component {})", job.component);
       waits.push_back(*wait);
@@ -149,10 +148,10 @@ void add_waits_for_licenses(const slurm::JobStatus &job,
 Result<std::vector<Wait>> waits_of(const Path &config_file,
                                    const std::vector<slurm::JobStatus> &components) {
   for (const slurm::JobStatus &job : components) {
-    if (const std::string &reason = job.wishes.reason; reason.starts_with(reason_prefix))
+    if (const std::string &reason = job.asked.reason; reason.starts_with(reason_prefix))
       return std::vector<Wait>{
           {"administrator", "an administrator: " + reason.substr(reason_prefix.size())}};
-    if (!job.wishes.is_eligible) return std::vector<Wait>{};
+    if (!job.asked.is_eligible) return std::vector<Wait>{};
   }
   std::vector<Wait> waits = TRY(waits_for_units(config_file, components));
   const auto free_licenses = TRY(slurm::load_free_licenses());

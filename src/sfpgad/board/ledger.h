@@ -16,9 +16,9 @@
 #include <vector>
 
 #include "model/board.h"
-#include "process/message.h"
 #include "process/process.h"
 #include "records/allocation.h"
+#include "util/clock.h"
 #include "util/file.h"
 
 namespace sfpga {

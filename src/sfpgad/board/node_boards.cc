@@ -64,25 +64,6 @@ void close_contested_extras(Inventory &inventory) {
 
 }  // namespace
 
-Status on_each_board(const std::vector<Unit> &units,
-                     const std::function<Status(std::size_t)> &work) {
-  std::map<std::size_t, std::vector<std::size_t>> by_board;
-  for (std::size_t index = 0; index < units.size(); ++index)
-    by_board[units[index].board].push_back(index);
-  std::vector<std::future<Status>> runs;
-  runs.reserve(by_board.size());
-  for (const auto &entry : by_board) {
-    runs.push_back(std::async(by_board.size() > 1 ? std::launch::async : std::launch::deferred,
-                              [&work, &indexes = entry.second]() -> Status {
-                                for (const std::size_t index : indexes) TRY(work(index));
-                                return {};
-                              }));
-  }
-  for (const auto &run : runs) run.wait();
-  for (auto &run : runs) TRY(run.get());
-  return {};
-}
-
 NodeBoards::NodeBoards(const std::string &node, const Config &config)
     : layout_(*config.layout_of(node)),
       agent_dir_(agent_dir(config, node)),

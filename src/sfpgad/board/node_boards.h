@@ -10,11 +10,6 @@
 
 namespace sfpga {
 
-// Does `work` for each index of `units`: on one board in turn, and on different boards side by
-// side. A failure ends that board's work. Gives the first board's failure, once all have ended.
-Status on_each_board(const std::vector<Unit> &units,
-                     const std::function<Status(std::size_t)> &work);
-
 class NodeBoards {
  public:
   // `node` must have boards in `config`, which must outlive this.

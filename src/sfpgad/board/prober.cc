@@ -26,10 +26,10 @@ Result<BoardState> Prober::probe() {
   const bool has_new_shell =
       !last_shell.empty() && last_shell != last_shell_ && !driver_.is_working();
   const bool is_mended = has_new_shell && health_.clear(whole_board, FaultKind::cleaning);
-  // Nobody knows what has happened to a board that is back.
-  if (health_.note_probe(state, was_working || may_be_away()) || is_mended) states_.distrust_all();
-  // This comes last because it wakes the cleaner, which must find the faults noted.
+  const bool is_back = health_.note_probe(state, was_working || may_be_away()) || is_mended;
+  // These two come last because they wake the cleaner, which must find the faults noted.
   if (has_answered) states_.note_stuck_parts(std::move(stuck));
+  if (is_back) states_.distrust_all();  // Nobody knows what has happened to the board meanwhile.
   return state;
 }
 

@@ -7,11 +7,11 @@
 #include <future>
 #include <list>
 
-#include "process/message.h"
 #include "records/job_state.h"
 #include "sfpgad/board/node_boards.h"
 #include "sfpgad/channel/channel_records.h"
 #include "sfpgad/hardware/worker.h"
+#include "util/clock.h"
 
 namespace sfpga {
 

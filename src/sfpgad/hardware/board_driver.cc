@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/hardware/board_driver.h"
 
+#include <future>
+
 namespace sfpga {
 
 using worker::Operation;
@@ -84,6 +86,25 @@ Status BoardDriver::run(Operation operation, const worker::BoardTask &task) cons
   const bool is_load = operation == Operation::check || operation == Operation::load;
   return worker::run_on_board(operation, context_, task,
                               is_load ? model().load_timeout_s : model().clean_timeout_s);
+}
+
+Status on_each_board(const std::vector<Unit> &units,
+                     const std::function<Status(std::size_t)> &work) {
+  std::map<std::size_t, std::vector<std::size_t>> by_board;
+  for (std::size_t index = 0; index < units.size(); ++index)
+    by_board[units[index].board].push_back(index);
+  std::vector<std::future<Status>> runs;
+  runs.reserve(by_board.size());
+  for (const auto &entry : by_board) {
+    runs.push_back(std::async(by_board.size() > 1 ? std::launch::async : std::launch::deferred,
+                              [&work, &indexes = entry.second]() -> Status {
+                                for (const std::size_t index : indexes) TRY(work(index));
+                                return {};
+                              }));
+  }
+  for (const auto &run : runs) run.wait();
+  for (auto &run : runs) TRY(run.get());
+  return {};
 }
 
 }  // namespace sfpga

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 
 #include "sfpgad/hardware/board_metrics.h"
@@ -79,5 +80,10 @@ class BoardDriver {
   std::atomic<bool> is_working_ = false;
   std::atomic<Clock::time_point> working_since_;
 };
+
+// Does `work` for each index of `units`: on one board in turn, and on different boards side by
+// side. A failure ends that board's work. Gives the first board's failure, once all have ended.
+Status on_each_board(const std::vector<Unit> &units,
+                     const std::function<Status(std::size_t)> &work);
 
 }  // namespace sfpga

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "backend/backend.h"
-#include "process/message.h"
 #include "records/node_extra.h"
+#include "util/clock.h"
 
 namespace sfpga {
 

@@ -14,9 +14,9 @@
 #include <thread>
 
 #include "confine/closed_devices.h"
-#include "process/message.h"
 #include "process/process.h"
 #include "sfpgad/log.h"
+#include "util/clock.h"
 
 namespace sfpga {
 namespace {

@@ -2,7 +2,6 @@
 #include "sfpgad/hardware/store.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -111,9 +110,7 @@ void Store::drop_cached(const std::string &key) const { unlink(cached(key).c_str
 
 Result<FileDescriptor> Store::lock() const {
   TRY(make_directories(settings_.cache, 0700));
-  FileDescriptor folder = TRY(open_file(settings_.cache, O_RDONLY | O_DIRECTORY));
-  if (flock(folder.get(), LOCK_EX) != 0) return fail_errno("cannot lock the store");
-  return folder;
+  return lock_folder(settings_.cache);
 }
 
 }  // namespace sfpga

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/hardware/worker.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include "backend/description.h"
 #include "backend/extra_devices.h"
 #include "backend/operations.h"
@@ -69,10 +66,7 @@ Status without_value(const Result<Json> &outcome) {
 // A worker that is stuck in a driver outlives its timeout, and the agent that started it.
 Result<FileDescriptor> await_earlier_workers(const Path &subject) {
   TRY(make_directories(subject.parent_path(), 0700));
-  FileDescriptor lock = TRY(open_file(subject.native() + ".lock", O_RDWR | O_CREAT, 0600));
-  if (flock(lock.get(), LOCK_EX) != 0)
-    return fail_errno("cannot lock {}", subject.filename().native());
-  return lock;
+  return lock_file(subject.native() + ".lock");
 }
 
 // One request, as the child has received it.

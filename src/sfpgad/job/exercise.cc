@@ -2,7 +2,7 @@
 // The cycle of `sfpga check --hardware`, by the same code that serves jobs.
 #include "sfpgad/job/job_work.h"
 
-#include "process/message.h"
+#include "util/clock.h"
 
 namespace sfpga {
 namespace {

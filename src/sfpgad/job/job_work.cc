@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/job/job_work.h"
 
-#include "process/message.h"
 #include "protocol/variables.h"
 #include "sfpgad/log.h"
+#include "util/clock.h"
 
 namespace sfpga {
 namespace {

@@ -7,8 +7,8 @@
 #include <deque>
 #include <future>
 
-#include "process/message.h"
 #include "sfpgad/job/job_work.h"
+#include "util/clock.h"
 
 namespace sfpga {
 

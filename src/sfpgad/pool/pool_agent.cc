@@ -120,18 +120,20 @@ Clock::duration PoolAgent::take(const Result<NodeRecord> &found) {
     watch_.start(found->extra.pools.lost);
     return soonest;
   }
-  if (found) note_uses_are_told();
+  note_uses_are_told(found.has_value());
   if (found && follow_leases(found->extra.leases)) return soonest;
   if (!said_busy_.empty() || !attempts_.empty()) return when_busy;
   return watch_.watches_any() || !users_.empty() ? as_watcher : latest;
 }
 
-void PoolAgent::note_uses_are_told() {
+void PoolAgent::note_uses_are_told(bool is_heard) {
   const std::scoped_lock lock(mutex_);
   for (auto &[slot, use] : uses_) {
-    if (!contains(said_busy_, slot)) continue;
-    use.first_told = use.first_told.value_or(Clock::now());
-    use.is_known = Clock::now() >= *use.first_told + time_to_save;
+    if (use.is_known || !contains(said_busy_, slot)) continue;
+    // A slurmctld that is away may have been killed before it saved the job, so the time starts
+    // again.
+    use.first_told = is_heard ? std::optional(use.first_told.value_or(Clock::now())) : std::nullopt;
+    use.is_known = use.first_told && Clock::now() >= *use.first_told + time_to_save;
   }
 }
 

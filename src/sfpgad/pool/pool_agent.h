@@ -48,7 +48,7 @@ class PoolAgent : public ExtraSource {
   void release(const SlotUser &user);
   bool is_in_use(const std::string &slot);
   void collect_outcomes();
-  void note_uses_are_told();
+  void note_uses_are_told(bool is_heard);
   bool follow_leases(const SlotLeases &leases);
   bool follow(const SlotLease &lease);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/pool/pool_watch.h"
 
-#include "protocol/client.h"
 #include "sfpgad/log.h"
+#include "util/clock.h"
 
 namespace sfpga {
 
@@ -44,7 +44,10 @@ void PoolWatch::watch(const Pool &pool, const PoolBoard &board, const std::stop_
                     pool.grace_s);
       // The grace is for a network that drops out. What the board itself reports counts at once.
       heat = heat_complaint(board.model, *state, heat);
-      const std::string faults = complaint_about(board.model, *state, whole_board);
+      std::string faults = complaint_about(board.model, *state, whole_board);
+      // A job that gets a whole board gets its regions too.
+      if (faults.empty() && !pool.shares_boards())
+        faults = join(state->faults_of(whole_board), "; ");
       note(pool, board, board.name, faults.empty() ? heat : faults, 0);
       if (!faults.empty() || !pool.shares_boards()) return;
       for (const Slot &slot : board.slots)

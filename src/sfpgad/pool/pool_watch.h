@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "process/message.h"
 #include "sfpgad/pool/slot_work.h"
+#include "util/clock.h"
 
 namespace sfpga {
 

@@ -4,7 +4,6 @@
 #include <deque>
 #include <thread>
 
-#include "sfpgad/board/node_boards.h"
 #include "sfpgad/hardware/worker.h"
 #include "sfpgad/log.h"
 

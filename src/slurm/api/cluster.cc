@@ -18,7 +18,7 @@ JobPhase phase_of(std::uint32_t state) {
   return base == JOB_RUNNING || base == JOB_SUSPENDED ? JobPhase::holding : JobPhase::finished;
 }
 
-JobWishes wishes_of(const job_info_t &job) {
+JobRequest request_of(const job_info_t &job) {
   const auto reason = static_cast<job_state_reason>(job.state_reason);
   return {
       split(text_of(job.partition)),
@@ -49,7 +49,7 @@ JobStatus status_of(const job_info_t &job) {
   if (status.leader != 0) status.component = job.het_job_offset;
   status.array_tasks =
       job.array_task_id != NO_VAL ? std::to_string(job.array_task_id) : text_of(job.array_task_str);
-  if (status.phase == JobPhase::pending) status.wishes = wishes_of(job);
+  if (status.phase == JobPhase::pending) status.asked = request_of(job);
   return status;
 }
 

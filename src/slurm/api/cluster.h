@@ -33,7 +33,7 @@ using NodeStatuses = std::map<std::string, NodeStatus>;
 enum class JobPhase { pending, holding, releasing, finished };
 
 // What a pending job asks of its nodes, and why Slurm says it waits.
-struct JobWishes {
+struct JobRequest {
   Strings partitions;
   std::string required_nodes;  // These two are host lists.
   std::string excluded_nodes;
@@ -54,7 +54,7 @@ struct JobStatus {
   std::string tres_per_task;
   std::string licenses;
   std::string admin_comment;
-  JobWishes wishes;
+  JobRequest asked;
   std::uint32_t leader = 0;  // It is the first component of a heterogeneous job, or else 0.
   std::size_t component = 0;
   std::string array_tasks;  // It has the job's task, or all of a pending record, as for --array.

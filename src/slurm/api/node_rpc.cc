@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/api/node_rpc.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <functional>
 #include <thread>
 
@@ -41,8 +38,7 @@ Result<NodeRecord> change_in_turn(const std::string &node, const Path &agent_dir
                                   const std::function<void(NodeExtra &)> &change,
                                   NodeExtra &after) {
   TRY(make_directories(agent_dir, 0755));
-  const FileDescriptor turn = TRY(open_file(agent_dir / "extra.lock", O_RDWR | O_CREAT, 0600));
-  if (flock(turn.get(), LOCK_EX) != 0) return fail_errno("cannot lock {}", agent_dir.native());
+  const FileDescriptor turn = TRY(lock_file(agent_dir / "extra.lock"));
   NodeRecord before = TRY(read_extra(node));
   after = before.extra;
   change(after);

@@ -113,10 +113,7 @@ void forget_inherited_options(spank_t spank) {
 
 // salloc runs its command in no task, so nothing would set our variables anew for it.
 void forget_inherited_variables() {
-  Strings names;
-  for (char **entry = environ; *entry != nullptr; ++entry)
-    names.emplace_back(*entry, std::strcspn(*entry, "="));
-  for (const std::string &name : our_variables_among(names, false)) unsetenv(name.c_str());
+  for (const std::string &name : our_variables_among(environ, false)) unsetenv(name.c_str());
 }
 
 // SPANK has no hook for an option that nobody knows: the client just exits.

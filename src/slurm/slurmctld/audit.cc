@@ -212,6 +212,12 @@ void review_saved_jobs() {
 
 }  // namespace
 
+// The state is never destroyed, since slurmctld exits with threads still running.
+ControllerState &state() {
+  static auto *const instance = new ControllerState;
+  return *instance;
+}
+
 void rebuild_once(const job_record_t *starting) {
   ControllerState &ours = state();
   if (ours.is_rebuilt) return;

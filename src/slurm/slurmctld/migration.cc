@@ -29,7 +29,7 @@ void widen_type(job_record_t &job, const std::string &note) {
   auto gres = JobGres::of(job);
   const std::vector<GresItem> items = fpga_items(job);
   if (!gres || items.size() != 1) return;
-  const std::string awaited = JobNotes::of(job).awaited_type.value_or(items[0].type);
+  const std::string awaited = note_of(job, &JobNotes::awaited_type).value_or(items[0].type);
   const std::string asked = asked_type(note, awaited);
   if (is_under_way(job)) return set_note(job, &JobNotes::awaited_type, asked);
   set_note(job, &JobNotes::awaited_type, std::nullopt);

@@ -80,7 +80,7 @@ void Slots::give(const ControllerConfig &config, job_record_t &job, Allocation &
 Status Slots::try_to_give(const ControllerConfig &config, job_record_t &job,
                           const SlotRequest &request, Allocation &allocation) {
   if (!config.problem.empty()) return fail("{}", config.problem);
-  const Designs designs = TRY(next_designs_of(job, JobNotes::of(job).remote_designs));
+  const Designs designs = TRY(next_designs_of(job, note_of(job, &JobNotes::remote_designs)));
   const Pool &pool = *TRY(check_slots(config, request, designs, JobConstraints::of_job(job)));
   Strings nodes;
   for (const node_record_t *node : nodes_of(job)) nodes.emplace_back(node->name);

@@ -7,12 +7,12 @@
 
 #include <chrono>
 
-#include "process/message.h"
 #include "records/allocation.h"
 #include "records/node_report.h"
 #include "sched/slot_allocator.h"
 #include "slurm/slurmctld/jobs/job_constraints.h"
 #include "slurm/slurmctld/node_extra_cache.h"
+#include "util/clock.h"
 
 namespace sfpga::slurm {
 

@@ -5,7 +5,6 @@
 
 #include <atomic>
 
-#include "process/message.h"
 #include "slurm/slurmctld/gres/reservations.h"
 #include "slurm/slurmctld/jobs/allocations.h"
 #include "slurm/slurmctld/jobs/finished_jobs.h"
@@ -13,6 +12,7 @@
 #include "slurm/slurmctld/jobs/launches.h"
 #include "slurm/slurmctld/jobs/refusals.h"
 #include "slurm/slurmctld/select/selector.h"
+#include "util/clock.h"
 
 namespace sfpga::slurm {
 
@@ -36,11 +36,7 @@ struct ControllerState {
   std::atomic<bool> is_rebuilt = false;
 };
 
-// The state is never destroyed, since slurmctld exits with threads still running.
-inline ControllerState &state() {
-  static auto *const instance = new ControllerState;
-  return *instance;
-}
+ControllerState &state();
 
 // The caller of these holds slurmctld's job and node write locks.
 

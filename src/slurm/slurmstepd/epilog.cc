@@ -6,10 +6,10 @@
 #include "confine/closed_devices.h"
 #include "confine/slot_users.h"
 #include "confine/slot_view.h"
-#include "process/message.h"
 #include "protocol/client.h"
 #include "slurm/api/reporter.h"
 #include "slurm/guard.h"
+#include "util/clock.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -11,10 +11,10 @@
 #include "configured.h"
 #include "confine/closed_devices.h"
 #include "confine/slot_view.h"
-#include "process/message.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"
 #include "slurm/guard.h"
+#include "util/clock.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -26,13 +26,8 @@ bool binds_fpgas(spank_t spank) {
 
 // Our variables in a task's environment are those of the job from which it was submitted.
 Status forget_inherited_variables(spank_t spank, bool has_units) {
-  Strings names;
-  for (char **entry = TRY(item<char **>(spank, S_JOB_ENV)); entry != nullptr && *entry != nullptr;
-       ++entry) {
-    const std::string_view text = *entry;
-    names.emplace_back(text.substr(0, text.find('=')));
-  }
-  for (const std::string &name : our_variables_among(names, has_units))
+  for (const std::string &name :
+       our_variables_among(TRY(item<char **>(spank, S_JOB_ENV)), has_units))
     spank_unsetenv(spank, name.c_str());
   return {};
 }

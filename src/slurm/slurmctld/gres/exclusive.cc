@@ -25,8 +25,8 @@ bool has_untyped_fpgas(const node_record_t *node) {
 bool takes_boards(const Config &config, const job_record_t &job) {
   if (!config.exclusive_takes_boards || !takes_whole_nodes(job)) return false;
   const std::vector<GresItem> items = fpga_items(job);
-  if (items.empty()) return !JobNotes::of(job).no_gres && could_be_an_fpga_job(job);
-  return items.size() == 1 && !items[0].is_per_task && !JobNotes::of(job).links;
+  if (items.empty()) return !note_of(job, &JobNotes::no_gres) && could_be_an_fpga_job(job);
+  return items.size() == 1 && !items[0].is_per_task && !note_of(job, &JobNotes::links);
 }
 
 // A step has one count for all its nodes, so it gets the lowest.
@@ -41,7 +41,7 @@ void note_all_are_taken(job_record_t &job) {
 }
 
 void restore_own_gres(job_record_t &job) {
-  const auto own = JobNotes::of(job).own_gres;
+  const auto own = note_of(job, &JobNotes::own_gres);
   if (!own) return;
   assign_string(job.tres_per_node, *own);
   if (own->empty()) xfree(job.tres_per_node);

@@ -211,7 +211,7 @@ void JobGres::hide_type(const Config &config) {
 
 void JobGres::restore_type(const std::string &default_type) {
   Requests requests = requests_as_written(job_);
-  if (const auto awaited = JobNotes::of(job_).awaited_type; awaited && !requests.empty()) {
+  if (const auto awaited = note_of(job_, &JobNotes::awaited_type); awaited && !requests.empty()) {
     requests[0].type = *awaited;
     write_requests(job_.tres_per_node, job_.tres_per_task, requests);
   }

@@ -34,7 +34,7 @@ std::vector<node_record_t *> nodes_of(const job_record_t &job);
 bool takes_whole_nodes(const job_record_t &job);
 // Tells whether the job runs with all the FPGAs that its nodes had, as an --exclusive one can.
 inline bool has_taken_all(const job_record_t &job) {
-  return JobNotes::of(job).own_gres.has_value();
+  return note_of(job, &JobNotes::own_gres).has_value();
 }
 // Tells whether the job asks for FPGAs per job or per socket.
 bool asks_in_another_form(const job_record_t &job);

@@ -35,7 +35,10 @@ const std::vector<Variable> &variables() {
   return *all;
 }
 
-// The scheduler asks for a job's notes at each test, so this goes through the environment once.
+const std::string &name_of(JobNotes::Note JobNotes::*note) {
+  return std::ranges::find(variables(), note, &Variable::note)->name;
+}
+
 JobNotes notes_in(char **environment, std::uint32_t size, bool only_clients) {
   JobNotes notes;
   for (const char *entry : std::span(environment, environment != nullptr ? size : 0)) {
@@ -71,9 +74,12 @@ std::optional<SlotRequest> JobNotes::slot_request() const {
   return request ? std::optional(*request) : std::nullopt;
 }
 
+JobNotes::Note note_of(const job_record_t &job, JobNotes::Note JobNotes::*note) {
+  return spank_variable(job.spank_job_env, job.spank_job_env_size, name_of(note));
+}
+
 void set_note(job_record_t &job, JobNotes::Note JobNotes::*note, const JobNotes::Note &value) {
-  set_spank_variable(job.spank_job_env, job.spank_job_env_size,
-                     std::ranges::find(variables(), note, &Variable::note)->name, value);
+  set_spank_variable(job.spank_job_env, job.spank_job_env_size, name_of(note), value);
 }
 
 std::optional<std::string> spank_variable(char **environment, std::uint32_t size,

@@ -48,6 +48,8 @@ struct JobNotes {
   std::optional<SlotRequest> slot_request() const;
 };
 
+// Copies only one note, since the scheduler asks often and a job's designs can be long.
+JobNotes::Note note_of(const job_record_t &job, JobNotes::Note JobNotes::*note);
 void set_note(job_record_t &job, JobNotes::Note JobNotes::*note, const JobNotes::Note &value);
 
 Result<Designs> designs_in(const JobNotes::Note &note);
@@ -57,11 +59,13 @@ std::string next_task_of(const job_record_t &job);
 Result<Designs> next_designs_of(const job_record_t &job, const JobNotes::Note &note);
 
 inline std::optional<SlotRequest> slot_request_of(const job_record_t &job) {
-  return JobNotes::of(job).slot_request();
+  JobNotes notes;
+  notes.remote = note_of(job, &JobNotes::remote);
+  return notes.slot_request();
 }
 
 inline bool is_salloc_job(const job_record_t &job) {
-  return job.batch_flag == 0 && JobNotes::of(job).allocator;
+  return job.batch_flag == 0 && note_of(job, &JobNotes::allocator);
 }
 
 // These two are for any variable of a SPANK environment. Setting one to nothing removes it.

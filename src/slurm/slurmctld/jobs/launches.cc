@@ -122,7 +122,7 @@ void tell_client(job_record_t &job) {
 }
 
 std::uint64_t faults_met_by(job_record_t &job) {
-  return parse_unsigned(JobNotes::of(leader_of(job)).faults_met.value_or("")).value_or(0);
+  return parse_unsigned(note_of(leader_of(job), &JobNotes::faults_met).value_or("")).value_or(0);
 }
 
 void Launches::take_report(job_record_t &job, const NodeReport &report,
@@ -205,7 +205,9 @@ void Launches::review(job_record_t &job) {
       (faults_met_by(job) > 0 || has_been_refused(job)))
     deadlines_.emplace(job.details->begin_time + 1, job.job_id);
   if (allocation == nullptr) return;
-  if (std::exchange(allocation->is_just_unpacked, false)) {
+  // The restart counts for a job that is being requeued only if that requeue is refused.
+  const bool awaits_requeue = is_requeuing(allocation->launch) && is_under_way(job);
+  if (!awaits_requeue && std::exchange(allocation->is_just_unpacked, false)) {
     // A job that is still configuring will be launched by this slurmctld.
     if (!IS_JOB_CONFIGURING((&job))) advance(job, LaunchEvent::restart);
     if (IS_JOB_COMPLETING((&job))) count_licenses_again(job);
@@ -259,7 +261,7 @@ void Launches::do_work() {
                            job_id);
         if (requeue_job(*job)) break;
         advance(*job, LaunchEvent::requeue_refused);
-        if (job->start_time < slurmctld_config.boot_time) advance(*job, LaunchEvent::restart);
+        review(*job);
         break;
       case LaunchState::failing:
         tell_client(*job);

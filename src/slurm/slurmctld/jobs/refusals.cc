@@ -11,7 +11,7 @@ namespace {
 // The note is NODE/NAME, with a board's name or a unit's. NODE is empty for a pool. An empty note
 // says only that the job has had its second try.
 std::optional<std::string> refuser_on(const job_record_t &job, const std::string &node) {
-  const auto note = JobNotes::of(job).refused_by;
+  const auto note = note_of(job, &JobNotes::refused_by);
   if (!note || !note->starts_with(node + "/")) return std::nullopt;
   return note->substr(node.size() + 1);
 }
@@ -137,7 +137,9 @@ bool seek_other_hardware(const ControllerConfig &config, const NodeExtraCache &e
   return is_found;
 }
 
-bool has_been_refused(const job_record_t &job) { return JobNotes::of(job).refused_by.has_value(); }
+bool has_been_refused(const job_record_t &job) {
+  return note_of(job, &JobNotes::refused_by).has_value();
+}
 
 Bits bits_that_refused(const job_record_t &job, const std::string &node, const Layout &layout) {
   const auto refuser = refuser_on(job, node);
@@ -159,12 +161,12 @@ void note_node_has_failed(const ControllerConfig &config, job_record_t &job,
 }
 
 std::string node_that_failed(const job_record_t &job) {
-  return JobNotes::of(job).failed_on.value_or("");
+  return note_of(job, &JobNotes::failed_on).value_or("");
 }
 
 void review_avoided_hardware(const ControllerConfig &config, const NodeExtraCache &extras,
                              job_record_t &job) {
-  const std::string refuser = JobNotes::of(job).refused_by.value_or("");
+  const std::string refuser = note_of(job, &JobNotes::refused_by).value_or("");
   const bool is_a_unit = !refuser.empty() && !refuser.starts_with('/');
   if (is_a_unit && !has_other_units(config, extras, job)) {
     set_note(job, &JobNotes::refused_by, "");

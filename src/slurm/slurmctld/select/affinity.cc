@@ -13,7 +13,8 @@ using Costs = std::vector<std::pair<LoadCost, node_record_t *>>;
 bool can_save_a_load(const JobTest &test, const Demand &demand, const ControllerConfig &config) {
   const auto is_reusable = [](const Design &design) { return design.may_skip_load(true); };
   return Preference(config.parameters.placement).seeks_designs() &&
-         std::ranges::any_of(demand.designs(), is_reusable) && !JobNotes::of(test.job).reload;
+         std::ranges::any_of(demand.designs(), is_reusable) &&
+         !note_of(test.job, &JobNotes::reload);
 }
 
 // Gives the cost of each node that has units for the job now, the cheapest first.
