@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """An emulated network-attached board, and the site's program that drives it.
 
-net_board.py serve NAME PLACE SLOTS DIR     the board; see doc/sandbox.md for what it answers
+net_board.py serve NAME PLACE SLOTS DIR     the board; see sfpga-sandbox(1) for what it answers
 net_board.py drive                          the program of `backend: command`
 
 PLACE is ADDRESS:PORT, with {slot} for the number of the slot that listens there.
