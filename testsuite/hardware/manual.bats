@@ -86,7 +86,7 @@ anchors() { sed -E '/^```/,/^```/d; /^#+ /!d; s/^#+ //; s/[^[:alnum:]_ -]//g; s/
   local name missing=()
   while read -r name; do
     [[ -f $CHECKOUT/doc/$name || -f $CHECKOUT/$name ]] || missing+=("$name")
-  done < <(cd "$CHECKOUT" && grep -rhIoE '[A-Za-z][A-Za-z\\-]*\.md\b' debian etc man scripts src testsuite ./*.spec | sed 's/\\//g' | sort -u)
+  done < <(cd "$CHECKOUT" && grep -rhIoE '[A-Za-z][A-Za-z\\-]*\.md\b' debian etc man scripts src testsuite tools ./*.spec | sed 's/\\//g' | sort -u)
   assert_equal "${missing[*]}" ''
 }
 
