@@ -12,16 +12,60 @@ setup() { cd "$BATS_TEST_DIRNAME/../bench" || return; }
 
 bench() { /usr/bin/python3 -B main.py "$@"; }
 
-@test "each benchmark runs beside its baseline" {
-  run -0 --separate-stderr bench --quick --json
-  assert_equal "$(jq -r '[.figures[].baseline] | unique | join(", ")' <<<"$output")" \
-    'a board each, a tenth of them, no reuse, no select plugin, openssl, plain GRES, plain GRES with Contain, stock'
-  assert_equal "$(jq '[.figures[] | select(.compared_by == "ratio").pairs[][]] | min > 0' <<<"$output")" true
-  # The heap is of the order of what is resident. ASan has a heap of its own.
+# runs_beside BENCHMARK BASELINES: leaves its JSON in $output.
+runs_beside() {
+  run -0 --separate-stderr bench --quick --json "$1"
+  assert_equal "$(jq -r '[.figures[].baseline] | unique | join(", ")' <<<"$output")" "$2"
+  assert_equal "$(jq '[.figures[] | select(.compared_by == "ratio").pairs[][]] | all(. > 0)' <<<"$output")" true
+}
+
+@test "step runs beside stock Slurm" {
+  runs_beside step stock
+}
+
+@test "empty runs beside plain GRES" {
+  runs_beside empty 'plain GRES, plain GRES with Contain'
+}
+
+@test "sharing runs beside a board for each job" {
+  runs_beside sharing 'a board each'
+}
+
+@test "reuse runs beside a cluster that loads each of its four jobs" {
+  runs_beside reuse 'no reuse'
+  assert_equal "$(jq -c '[.figures[] | select(.unit == "loads").pairs[0][1]]' <<<"$output")" '[4,4,4,4]'
+}
+
+@test "affinity runs beside a cluster without the select plugin" {
+  runs_beside affinity 'no select plugin'
+}
+
+@test "cycles runs beside plain GRES" {
+  runs_beside cycles 'plain GRES'
+}
+
+@test "rebuild runs beside a smaller cluster" {
+  runs_beside rebuild 'a tenth of them'
+}
+
+@test "memory runs beside plain GRES, and its heap is of the order of what is resident" {
+  runs_beside memory 'plain GRES'
+  # ASan has a heap of its own.
   [[ -n ${SFPGA_SANITIZE-} ]] || assert_equal "$(jq '[.figures[] | select(.name | test("each of")).pairs[0][0]] |
     length == 2 and 0 < .[0] and .[0] < 2 * .[1]' <<<"$output")" true
-  # Four jobs, each loaded once.
-  assert_equal "$(jq -c '[.figures[] | select(.baseline == "no reuse" and .unit == "loads").pairs[0][1]]' <<<"$output")" '[4,4,4,4]'
+}
+
+@test "inspect runs beside openssl" {
+  runs_beside inspect openssl
+}
+
+@test "with no name all benchmarks run, and they are those above" {
+  run -0 --separate-stderr /usr/bin/python3 -B -c '
+import main
+main.BENCHMARKS = dict.fromkeys(main.BENCHMARKS, lambda is_quick: [])
+raise SystemExit(main.main())' --json
+  # shellcheck disable=SC2154 # run sets it
+  assert_equal "$stderr" "$(sed -n 's/^  runs_beside \([a-z]*\) .*/== \1/p' "$BATS_TEST_FILENAME")"
 }
 
 @test "a figure is the median of its pairs' ratios, and a missed target says so" {
