@@ -6,7 +6,8 @@
 
 load lib/cluster
 
-setup_file() { start_sandbox --backup --channels 4 --set ReturnToService=0; }
+# A backup that takes over again hears from the nodes at its next ping, a third of SlurmdTimeout after its last.
+setup_file() { start_sandbox --backup --channels 4 --set ReturnToService=0 --set SlurmdTimeout=120; }
 
 await_registration() {
   for node in node1 node2; do wait_for prints '*SlurmdStartTime=2*' scontrol show node "$node"; done
