@@ -24,6 +24,12 @@ slots_of() { seen "$1" REMOTE_SLOTS | sort -u; }
 is_waiting_for_slots() { await_pending "$1" '@(Licenses|Priority)'; }
 is_held_for_slots() { await_pending "$1" 'fpga: it needs slots of the pool lab that are out of service'; }
 
+# start_marker OPTION...: a running job that has left its mark in its slots.
+start_marker() {
+  local job
+  job=$(submit "$@" use-slots) && wait_for grep -q "^$job " slots-used && echo "$job"
+}
+
 # So that slurmctld knows every slot to be clean, and no cleaning of an earlier test is yet to come.
 use_every_slot() {
   local slot
