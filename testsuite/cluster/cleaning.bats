@@ -6,9 +6,9 @@
 load lib/cluster
 
 setup_file() {
-  start_sandbox --nodes 1 --board lazy:2 --board quick:0 --set SwitchParameters=fpga_placement=pack
+  # Only b0r0 is of the type home, so each such job meets what the last has left.
+  start_sandbox --nodes 1 --board lazy:home,neighbour --board quick:0
   edit fpga.yaml 's/^    gres_type: lazy/&\n    clean: between_users/; s/^    gres_type: quick/&\n    clean: reset_only/'
-  set_model 'keep_design: 0' # As on an Alveo. reuse.bats has these with kept designs.
   keep_settings
 }
 
@@ -24,9 +24,13 @@ visit() {
   "$1" srun --quiet "--gres=fpga:$2:1" "${@:3}" sh -c "tr -d '\0' <$memory; echo \$(id -un) 1<>$memory"
 }
 
+# As on an Alveo. Giving up a kept design is a cleaning of its own, which reuse.bats tests.
+keep_no_design() { set_model 'keep_design: 0' && sandbox restart node1/sfpgad; }
+
 await_release() { wait_for prints '' grep -rl '"state":"used"' "$SANDBOX/state/node1/ledger"; }
 
 @test "between_users: one user's jobs follow each other with no cleaning, also over a restart" {
+  keep_no_design
   visit user lazy --fpga-bitstream=design1
   await_release
   before=$(events node1 b0)
@@ -53,11 +57,11 @@ await_release() { wait_for prints '' grep -rl '"state":"used"' "$SANDBOX/state/n
 
 @test "between_users: a board is cleaned before its regions are shared, and a region between its users" {
   visit user lazy
-  assert_equal "$(visit user tenant)" ''
+  assert_equal "$(visit user home)" ''
   memory=$(hardware region0/memory)
-  user srun --gres=fpga:tenant:1 sh -c "echo mark 1<>$memory"
-  assert_equal "$(user srun --gres=fpga:tenant:1 tr -d '\0' <"$memory")" mark
-  assert_equal "$(other_user srun --gres=fpga:tenant:1 sh -c "tr -d '\0' <$memory")" ''
+  user srun --gres=fpga:home:1 sh -c "echo mark 1<>$memory"
+  assert_equal "$(user srun --gres=fpga:home:1 tr -d '\0' <"$memory")" mark
+  assert_equal "$(other_user srun --gres=fpga:home:1 sh -c "tr -d '\0' <$memory")" ''
 }
 
 @test "between_users: what was kept is cleaned when the site goes back to always" {
@@ -70,6 +74,7 @@ await_release() { wait_for prints '' grep -rl '"state":"used"' "$SANDBOX/state/n
 }
 
 @test "reset_only: the board is reset after each job, and nothing more" {
+  keep_no_design
   user srun --gres=fpga:quick:1 true
   await_all_clean
   : >"$SANDBOX/events.log"
