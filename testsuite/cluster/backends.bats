@@ -37,7 +37,7 @@ sysfs_dir: $HOST/sys
 dev_dir: $HOST/dev
 user_designs_on_regions: true
 models:
-  d5005: {backend: dfl, gres_type: d5005, regions: [port], shell: $INTERFACE, blank: $WORK/blank.gbs, scrub: driver, keep_design: 0}
+  d5005: {backend: dfl, gres_type: d5005, regions: [port], shell: $INTERFACE, blank: $WORK/blank.gbs, scrub: driver}
   unready: {backend: dfl, gres_type: unready}
   u55c: {backend: xrt, gres_type: u55c, scrub: none, xrt: {noop: true}}
   coyote: {backend: coyote, gres_type: coyote, regions: 1, blank: $WORK/site.yaml, scrub: none}
@@ -87,6 +87,9 @@ SEES='cd ../host/dev; for node in $(find * -type c ! -name null ! -name renderD1
 
 # bats test_tags=confinement
 @test "dfl: an sbatch has its port loaded first, opens only that, and leaves it clean" {
+  # A design that is kept would be blanked only after five minutes.
+  edit fpga.yaml 's/^  d5005: [{]/&keep_design: 0, /'
+  restart_all
   run -0 batch --gres=fpga:port:1 --fpga-bitstream=fft.gbs \
     --wrap "tail -n 1 ../host/events; echo \$SLURM_FPGA_DEVICES \$SLURM_FPGA_ADDRESSES; $SEES"
   assert_line --index 0 "$FIRST port 0 load fft 64 bytes"
@@ -97,8 +100,6 @@ SEES='cd ../host/dev; for node in $(find * -type c ! -name null ! -name renderD1
 }
 
 @test "dfl: a design is reused after a reset and a scrub, and blanked for a job that names none" {
-  edit fpga.yaml 's/, keep_design: 0//'
-  restart_all
   user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs --fpga-reuse true
   user srun --gres=fpga:port:1 --fpga-bitstream=fft.gbs --fpga-reuse true
   await_all_clean

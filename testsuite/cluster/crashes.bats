@@ -10,8 +10,6 @@ load lib/traces
 
 setup_file() {
   start_sandbox --nodes 1 --boards 1 --regions 2
-  # Its probes would count as steps.
-  set_model 'probe_interval: 3600'
   printf '%s\n' "LD_PRELOAD=$SFPGA_TEST_PLUGINS/crash_at.so" "SFPGA_CRASH_AT=$SANDBOX/crash-at" >"$SANDBOX/etc/sfpgad.env"
   keep_settings
 }
@@ -27,6 +25,9 @@ has_run_its_course() {
 }
 
 @test "sfpgad is killed at each step of a load and a cleaning in turn" {
+  # Its probes would count as steps.
+  set_model 'probe_interval: 3600'
+  sandbox restart node1/sfpgad
   user srun --gres=fpga:board:1 true
   await_all_clean
   users=(user other_user)
@@ -124,6 +125,7 @@ write_epilog() {
   disk=$SANDBOX/state/node1
   kill_daemon sfpgad-node1
   in_daemons mount -t tmpfs -o size=200m,mode=755 none "$disk"
+  # Only a probe finds that there is room again.
   set_model 'probe_interval: 1'
   sandbox restart node1/sfpgad
   job=$(submit --gres=fpga:board:1 --fpga-bitstream=design1 --wrap true)
@@ -140,6 +142,7 @@ write_epilog() {
   disk=$SANDBOX/state/node1
   kill_daemon sfpgad-node1
   in_daemons mount -t tmpfs -o size=260m,mode=755 none "$disk"
+  # Only a probe finds that there is room again.
   set_model 'probe_interval: 1'
   sandbox restart node1/sfpgad
   writer=$(start_writer)

@@ -9,6 +9,7 @@ load ../hardware/lib/images
 setup_file() {
   start_sandbox --nodes 1 --boards 1 --regions 3
   edit fpga.yaml 's/^    regions: 3/&\n    part: xc7z020\n    shell: video\n    region_frames: [00000200, 00000201, 00000202]/'
+  # These tests are about the files that users bring for regions.
   set_site 'user_designs_on_regions: true'
   keep_settings
 }

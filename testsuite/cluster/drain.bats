@@ -170,6 +170,7 @@ extra() {
 }
 
 @test "so it does for a heterogeneous job" {
+  # The load would otherwise hang for five minutes.
   set_model 'load_timeout: 4'
   sandbox restart node2/sfpgad
   sandbox fault node2 b0 hang

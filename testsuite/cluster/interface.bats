@@ -90,6 +90,7 @@ all_keys() {
 }
 
 @test "--json keeps every key that a release has printed, and each is documented" {
+  # Some keys are printed only for a user's own design, or once a node has sent its readings.
   use_site 'user_designs_on_regions: true' 'metrics_interval: 1'
   all_keys >keys
   sort -u keys >keys.sorted

@@ -12,7 +12,6 @@ setup_file() {
   # No driver has this major number, so an open that the kernel allows finds no device.
   for slot in 0 1; do mknod --mode 666 "$SANDBOX/far/net0.$slot" c 60 $slot; done
   set_pool "devices: \"$SANDBOX/far/{board}.{slot}\""
-  set_model 'keep_design: 0'
   keep_settings
 }
 

@@ -61,6 +61,7 @@ starts_after() {
 }
 
 @test "salloc does not wait for ever for an extern step that was killed" {
+  # These timeouts add up to how long salloc waits.
   set_model 'load_timeout: 5' 'clean_timeout: 5'
   edit fpga.yaml 's/^fabric:/&\n  timeout: 2/'
   sandbox restart controller

@@ -35,7 +35,7 @@ setup_file() {
 sysfs_dir: $HOST/sys
 dev_dir: $HOST/dev
 models:
-  first: &card {backend: dfl, gres_type: first, regions: 1, shell: $INTERFACE, blank: $WORK/blank.gbs, scrub: driver, clean_timeout: 40}
+  first: &card {backend: dfl, gres_type: first, regions: 1, shell: $INTERFACE, blank: $WORK/blank.gbs, scrub: driver}
   second: {<<: *card, gres_type: second, restore: [$SANDBOX/flash, "{address}", ${INTERFACE//-/}]}
 nodes:
   - names: node1

@@ -80,6 +80,7 @@ assert_fails_alone() {
 }
 
 @test "a pool's board that refuses every design costs no task, and is out until it loads again" {
+  # The board is tried again once in each probe_interval.
   edit fpga.yaml 's/^    backend: command/&\n    probe_interval: 2/'
   restart_all
   sandbox fault lab net0 load-error

@@ -15,12 +15,15 @@ SEED=${SFPGA_STORM_SEED:-1}
 export STORM_CHANNELS=16
 
 setup_file() {
+  # Kept designs are to expire within the storm, and none may be left after it.
   start_sandbox --nodes 3 --board u55c:0 --board 4 --board small,small,large --load-ms 30 --keep-design 15 \
     --channels "$STORM_CHANNELS" --backup --accounting --set KillWait=30 --set MinJobAge=86400 --set PreemptMode=REQUEUE \
     --set PreemptType=preempt/partition_prio --set 'PartitionName=high Nodes=ALL PriorityTier=2'
-  set_model 'load_timeout: 8' 'clean_timeout: 8' 'keep_design_for: any_user'
-  set_site 'exclusive_takes_boards: true'
+  # Each fault lasts 12 seconds, in which a timeout or a probe has to find it.
+  set_model 'load_timeout: 8' 'clean_timeout: 8'
   probe_often
+  # Without it the storm's exclusive jobs would have no FPGAs.
+  set_site 'exclusive_takes_boards: true'
   keep_settings
 }
 
