@@ -17,6 +17,37 @@ set_up_tests() {
   unset "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SINFO_@}"
 }
 
+test_files() { (cd "$CHECKOUT/testsuite" && printf '%s\n' {cluster,hardware}/*.bats); }
+
+# Prints AREA FILE for each file with the bats tag area:AREA.
+files_by_area() {
+  test_files | env --chdir "$CHECKOUT/testsuite" xargs grep --with-filename '^# bats file_tags=' |
+    sed -n 's/^\([^:]*\):.*[=,]area:\([^,]*\).*/\2 \1/p'
+}
+
+areas() { files_by_area | cut -d ' ' -f 1 | sort --unique; }
+
+# files_named WORD: those of that area, or else those with that in their names.
+files_named() {
+  files_by_area | WORD=$1 awk '$1 == ENVIRON["WORD"] { print $2 }' | grep . || test_files | grep -F -- "$1" ||
+    die "'$1' is not a file, an area or part of a test file's name; the areas are $(areas | xargs | sed 's/ /, /g')"
+}
+
+# choose_files WHAT...: those with the tag `long` or many tests first, so that none of them is left
+# to run alone at the end.
+choose_files() {
+  local word file
+  for word; do
+    if [[ -f $word ]]; then
+      realpath -- "$word"
+    elif [[ $word != unit ]]; then
+      files_named "$word" | sed "s|^|$CHECKOUT/testsuite/|" || exit
+    fi
+  done | sort --unique | while read -r file; do
+    echo "$(($(grep -c '^@test' "$file") + 100 * $(grep -c '^# bats file_tags=.*long' "$file"))) $file"
+  done | sort --key 1,1nr | cut -d ' ' -f 2-
+}
+
 name_of() { echo "$(basename "${1%/*}")-$(basename "$1" .bats)${SHARE-}"; }
 
 # run_bats FILE [OPTION...]: also prints the TAP as it comes.

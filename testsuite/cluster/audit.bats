@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # slurmctld finds and mends counts that disagree with its job list.
 
+# bats file_tags=area:recovery
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --set SwitchParameters=fpga_audit_interval=1; }

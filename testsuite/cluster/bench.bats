@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # That the benchmarks run, and work out what they print. No test here looks at a speed.
 
-# bats file_tags=long
+# bats file_tags=area:tools,long
 
 bats_require_minimum_version 1.5.0
 bats_load_library bats-support

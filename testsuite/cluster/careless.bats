@@ -3,6 +3,8 @@
 # Whatever a user names, sets or sends, they get only what was allocated.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:security
+
 load lib/cluster
 
 setup_file() {

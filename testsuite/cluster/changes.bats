@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A site changes its hardware, or takes the plugins out again.
 
+# bats file_tags=area:setting-up
+
 load lib/cluster
 
 setup_file() { start_sandbox; }

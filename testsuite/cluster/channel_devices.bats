@@ -4,6 +4,8 @@
 # The driver is mem, which has no device with such a minor, so none is ever opened.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:networking
+
 load lib/cluster
 
 setup_file() {

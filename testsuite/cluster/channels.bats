@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Every FPGA job has a channel of its own, and waits when there is none.
 
+# bats file_tags=area:networking
+
 load lib/cluster
 
 setup_file() { start_sandbox --set SwitchParameters=fpga_first_channel=100 --set Licenses=fpga_channel:3,vivado:8; }

@@ -3,6 +3,8 @@
 # The choices of how a model is cleaned.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 
 setup_file() {

@@ -3,6 +3,8 @@
 # However and wherever a job is submitted, it gets the design that it names, or is refused.
 # shellcheck disable=SC2016,SC2088 # the jobs expand their own variables, and we expand the tilde
 
+# bats file_tags=area:submitting
+
 load lib/cluster
 
 setup_file() {

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Nodes and users that fetch Slurm's files from slurmctld, which does not hand out fpga.yaml.
 
+# bats file_tags=area:setting-up
+
 load lib/cluster
 
 setup_file() { start_sandbox --configless --nodes 1 --boards 1; }

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each step opens its own devices and no others, and its variables describe them.
 
-# bats file_tags=confinement
+# bats file_tags=area:security,confinement
 
 load lib/cluster
 

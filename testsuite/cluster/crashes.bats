@@ -3,7 +3,7 @@
 # sfpgad is killed, its disk is full, or its records are damaged; and no job finds another's traces.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
-# bats file_tags=long
+# bats file_tags=area:recovery,long
 
 load lib/cluster
 load lib/traces

@@ -3,6 +3,8 @@
 # Real formats, bundles and the catalogue, through Slurm onto emulated boards that declare a part.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 load ../hardware/lib/images
 

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Units that are taken out of service by hand, and the jobs that need them.
 
+# bats file_tags=area:recovery
+
 load lib/cluster
 
 setup_file() { start_sandbox --regions 2 --backup --accounting; }

@@ -3,6 +3,8 @@
 # How ssh sessions, containers and MPI ranks learn their units.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:security
+
 load lib/cluster
 
 setup_file() { start_sandbox; }

@@ -3,6 +3,8 @@
 # Many write a node's Extra, and none undoes what another has said, or what Slurm knows of the node.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:recovery
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --accounting; }

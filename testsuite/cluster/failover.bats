@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A controller or a node goes away under running jobs.
 
-# bats file_tags=long
+# bats file_tags=area:recovery,long
 
 load lib/cluster
 

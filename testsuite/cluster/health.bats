@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # One bad unit costs one unit: it leaves service with a reason, and comes back.
 
+# bats file_tags=area:recovery
+
 load lib/cluster
 load lib/health
 

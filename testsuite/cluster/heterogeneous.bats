@@ -3,6 +3,8 @@
 # The components of a heterogeneous job have their own units and designs, and one channel.
 # shellcheck disable=SC2030,SC2031 # each test sets its own $job, some through start_components
 
+# bats file_tags=area:submitting
+
 load lib/cluster
 
 setup_file() { start_sandbox --channels 1; }

@@ -3,6 +3,8 @@
 # sfpga load and sfpga reset, inside a job and without root.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 
 setup_file() { start_sandbox --regions 2; }

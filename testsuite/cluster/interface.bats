@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What people and scripts rely on: help, progress on a terminal, and the keys of --json.
 
+# bats file_tags=area:reporting
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --boards 1 --regions 2 --pool-board 2 --accounting; }

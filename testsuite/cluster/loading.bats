@@ -3,6 +3,8 @@
 # Units are loaded before a job and cleaned after it, as the emulated hardware saw it.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 
 setup_file() { start_sandbox --load-ms 300; }

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Outside a job a device opens only for root and for the user whose job has it, whatever its mode.
 
-# bats file_tags=confinement
+# bats file_tags=area:security,confinement
 
 load lib/cluster
 

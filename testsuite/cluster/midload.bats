@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Jobs whose units are still being loaded come through a restart of any daemon.
 
+# bats file_tags=area:recovery
+
 load lib/cluster
 
 setup_file() { start_sandbox; }

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # An administrator's mistake is named, kills no job, and leaves no device open.
 
+# bats file_tags=area:setting-up
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1; }

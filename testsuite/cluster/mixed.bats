@@ -3,6 +3,8 @@
 # Boards of several kinds on one node, under the site's own names, and nodes that differ.
 # b0 is a u55c without regions, b1 has two regions, and b2 is a u250 with two small and a large one.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() {

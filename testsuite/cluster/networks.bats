@@ -3,6 +3,8 @@
 # A channel is a private network, as real frames on the emulated ports show.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:networking
+
 load lib/cluster
 load lib/frames
 load lib/traces

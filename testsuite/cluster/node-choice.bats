@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A job goes to the node that holds its design.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 3 --boards 1 --regions 2; }

@@ -3,6 +3,8 @@
 # Scripts from before FPGAs were scheduled: they ask for none, and load their boards themselves.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:submitting
+
 load lib/cluster
 
 setup_file() {

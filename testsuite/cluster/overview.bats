@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What a user without root sees of the cluster: sfpga list, and what a pending job waits for.
 
+# bats file_tags=area:reporting
+
 load lib/cluster
 
 setup_file() {

@@ -4,6 +4,8 @@
 # testsuite/hardware, with the numbers of the sandbox's emulated boards, so the device cgroup is real.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:security
+
 load lib/cluster
 load ../hardware/lib/images
 load ../hardware/lib/trees

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Which units each fpga_placement gives, as the jobs saw it.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --boards 2 --regions 3; }

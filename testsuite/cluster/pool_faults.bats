@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Loads and cleanings of slots that fail or hang, and nodes and daemons that fail while they have slots.
 
+# bats file_tags=area:remote-slots,long
+
 load lib/cluster
 load lib/pools
 

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Network-attached boards that go out of service, and come back once a probe or a retry finds them well.
 
+# bats file_tags=area:remote-slots,long
+
 load lib/cluster
 load lib/pools
 

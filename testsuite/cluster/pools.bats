@@ -3,6 +3,8 @@
 # Network-attached boards: what a job asks for and gets. Of three nodes, node1 does not reach the
 # pool, and cpu1 has no boards of its own.
 
+# bats file_tags=area:remote-slots
+
 load lib/cluster
 load lib/pools
 

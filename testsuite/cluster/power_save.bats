@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Nodes that Slurm powers down, and cloud nodes that have never been up.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 load lib/pools
 

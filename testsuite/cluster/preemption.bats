@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Preemption evicts those jobs that are in the way, and no others.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() {

@@ -3,6 +3,8 @@
 # Faults of a board or a region that only the periodic probe finds.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:recovery
+
 load lib/cluster
 load lib/health
 

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What cannot work is refused at once, with what to type instead.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() { start_sandbox; }

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A load is refused. Hardware that is at fault costs no job, and a file that is costs no hardware.
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 load lib/pools
 

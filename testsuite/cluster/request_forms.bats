@@ -3,6 +3,8 @@
 # Units for each task, two types in one job, --exclusive, and what a node shows of them.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() {

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A reservation of a number of units keeps those, and all that overlaps them, for its jobs.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() { start_sandbox --backup --accounting; }

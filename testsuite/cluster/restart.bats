@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Running jobs keep their units and channel while the daemons come and go.
 
+# bats file_tags=area:recovery
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --channels 3; }

@@ -3,6 +3,8 @@
 # When a load is skipped and when it must not be, as the emulated hardware and the next job saw it.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 load lib/reuse
 load lib/traces

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # With keep_design_for: any_user, what of one user's design may reach the next user, and what may not.
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 load lib/reuse
 load lib/traces

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The sandbox itself.
 
+# bats file_tags=area:tools
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1; }

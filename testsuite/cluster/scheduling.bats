@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Boards and their regions exclude each other.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1; }

@@ -3,6 +3,8 @@
 # The select plugin comes and goes under running jobs, and no job runs wrongly without it.
 # Each node has a board with the shell one, and a board with the shell two.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() {

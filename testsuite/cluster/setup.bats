@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # An administrator's way from a cluster without slurm-fpga to a running job, led by sfpga check alone.
 
+# bats file_tags=area:setting-up
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 2 --boards 1 --regions 2 --accounting; }

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The sfpga command.
 
+# bats file_tags=area:reporting
+
 load lib/cluster
 
 setup_file() { start_sandbox --regions 2; }

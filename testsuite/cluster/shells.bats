@@ -4,6 +4,8 @@
 # shells, node2 two with the first, and node3 a u250.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() {

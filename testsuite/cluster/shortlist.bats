@@ -3,6 +3,8 @@
 # On a large cluster backfill tests a few nodes first, and finds the same starts as among all.
 # The nodes run no slurmd, so their jobs never end.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() { export SOON=$((EPOCHSECONDS + 3600)); }

@@ -3,6 +3,8 @@
 # FPGAs beside the other things that sites turn on.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:submitting
+
 load lib/cluster
 
 setup_file() { start_sandbox --boards 3; }

@@ -3,6 +3,8 @@
 # A slot is its job's alone: at its address, by its devices, and also after that job's end.
 # shellcheck disable=SC2016,SC2086 # the jobs expand their own variables, and PLACES is a list
 
+# bats file_tags=area:remote-slots
+
 load lib/cluster
 load lib/pools
 

@@ -3,6 +3,8 @@
 # When a job's files are read: at submit, at its start, and by array task.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:submitting
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --boards 2 --regions 0; }

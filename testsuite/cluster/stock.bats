@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The sandbox that the benchmarks compare with.
 
+# bats file_tags=area:tools
+
 load lib/cluster
 
 setup_file() { start_sandbox --stock --nodes 2 --boards 2 --regions 2; }

@@ -3,7 +3,7 @@
 # Random jobs with cancels, requeues, preemptions, restarts and hardware faults, judged by what the
 # jobs saw. The seed fixes what is submitted and done; when Slurm runs each job still varies.
 
-# bats file_tags=long
+# bats file_tags=area:recovery,long
 
 load lib/cluster
 load lib/frames

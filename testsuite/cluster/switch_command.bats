@@ -3,6 +3,8 @@
 # The command fabric: what a site's program is asked, and what follows when it fails or hangs.
 # shellcheck disable=SC2016 # the jobs and the program expand their own variables
 
+# bats file_tags=area:networking
+
 load lib/cluster
 
 # It logs each request, fails while fail.OPERATION.NODE exists, and waits while hang.OPERATION.NODE does.

@@ -4,7 +4,7 @@
 # in gres.conf, with a type and without one.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
-# bats file_tags=long
+# bats file_tags=area:setting-up,long
 
 load lib/cluster
 

@@ -4,6 +4,8 @@
 # The users daemon, bin and games each have a group of their own name.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:submitting
+
 load lib/cluster
 
 setup_file() {

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Loads and scrubs that hang until their timeout: what becomes of the unit, and of the job.
 
+# bats file_tags=area:recovery,long
+
 load lib/cluster
 load lib/health
 

@@ -3,6 +3,8 @@
 # However a job ends, the next user finds nothing of it.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:security
+
 load lib/cluster
 load lib/traces
 

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # sfpga report and sfpga metrics, judged by sacct's times and by what the emulated hardware logged.
 
+# bats file_tags=area:reporting
+
 load lib/cluster
 
 setup_file() {

@@ -3,6 +3,8 @@
 # A job that waits for its hardware or its files loses nothing by that, and holds up no other.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:load-and-clean
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --regions 2; }

@@ -3,6 +3,8 @@
 # A job starts as soon as it can. Slurm's periodic scheduling and our audit are off here, so a job
 # that nothing wakes waits for good, where at a site it would wait for up to a minute.
 
+# bats file_tags=area:scheduler
+
 load lib/cluster
 
 setup_file() {

@@ -3,6 +3,8 @@
 # What users do with any job works with an FPGA job.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 
+# bats file_tags=area:submitting
+
 load lib/cluster
 
 setup_file() { start_sandbox --nodes 1; }
