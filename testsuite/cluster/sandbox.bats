@@ -6,7 +6,7 @@
 
 load lib/cluster
 
-setup_file() { start_sandbox --nodes 1; }
+setup_file() { start_sandbox --nodes 1 --accounting; }
 
 # Every process that was given the folder, in its arguments or its environment.
 processes_of() {
@@ -34,6 +34,21 @@ processes_of() {
   assert [ ! -e "$second/dev" ]
   probe_again "$job"
   assert_equal "$(seen "$job" opened)" b0r0
+}
+
+# uids_of DAEMON: the real, effective, saved and file system uid of each of its threads.
+uids_of() { sed -n 's/^Uid://p' "/proc/$(<"$SANDBOX/run/$1.pid")"/task/*/status | xargs --max-args 1 | sort -u; }
+
+@test "slurmctld and slurmdbd run as an unprivileged SlurmUser, also after a restart" {
+  slurm_user=$(scontrol show config | sed -n 's/^SlurmUser .*(\([0-9]*\))$/\1/p')
+  for event in true 'sandbox restart slurmdbd' 'sandbox restart controller'; do
+    $event
+    for daemon in slurmctld slurmdbd; do
+      assert_equal "$(<"/proc/$(<"$SANDBOX/run/$daemon.pid")/comm")" "$daemon"
+      assert_not_equal "$daemon $(uids_of "$daemon")" "$daemon 0"
+      assert_equal "$daemon $(uids_of "$daemon")" "$daemon $slurm_user"
+    done
+  done
 }
 
 @test "the daemons listen on loopback alone" {
