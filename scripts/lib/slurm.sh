@@ -35,6 +35,21 @@ compile_slurm() {
     make -C "$1/source" install-pkgincludeHEADERS
 }
 
+# A folder's `complete` holds the key of what made it, and one with another key is made anew. The
+# version that Debian now offers is not in it, since only the network knows that.
+source_key() { declare -f fetch_slurm_source configure_slurm | sha256sum | cut -d ' ' -f 1; }
+
+build_key() {
+  {
+    source_key
+    declare -f compile_slurm ${SFPGA_SANITIZE:+provide_sanitizers}
+    echo "${SLURM_OPTIMIZATION-}" "$SANITIZER_LDFLAGS" "$(gcc -dumpfullversion)"
+  } | sha256sum | cut -d ' ' -f 1
+}
+
+# is_complete DIR KEY
+is_complete() { grep -qsxF "$2" "$1/complete"; }
+
 use_named_slurm() {
   [[ -n ${SFPGA_SLURM_PREFIX-} && -n ${SFPGA_SLURM_SOURCE-} ]] ||
     die "set both SFPGA_SLURM_PREFIX and SFPGA_SLURM_SOURCE, or neither"
@@ -46,11 +61,11 @@ use_named_slurm() {
 # use_packaged_slurm VERSION: fails if the source of Debian's packages of that version is not to be had.
 use_packaged_slurm() {
   local dir=$CACHE/slurm-installed-$1 package
-  if [[ ! -e $dir/complete ]]; then
+  if ! is_complete "$dir" "$(source_key)"; then
     say "fetching the source of Debian's Slurm $1 into $dir"
     (fetch_slurm_source "$dir" "slurm-wlm=$1") &>"$LOGS/slurm-source.log" || return
     logged slurm-configure configure_slurm "$dir"
-    touch "$dir/complete"
+    source_key >"$dir/complete"
   fi
   # Naming the version keeps apt from upgrading the machine's Slurm to match a newer package.
   for package in libslurm-dev slurm-wlm-basic-plugins; do
@@ -73,12 +88,12 @@ use_installed_slurm() {
 
 use_cached_slurm() {
   local dir=$CACHE/slurm-$DEBIAN_SUITE${SLURM_OPTIMIZATION-}${SFPGA_SANITIZE:+-sanitized}
-  if [[ ! -e $dir/complete ]]; then
+  if ! is_complete "$dir" "$(build_key)"; then
     say "building Debian 13's Slurm into $dir (once; about 5 minutes on 2 cores)"
     logged slurm-source fetch_slurm_source "$dir" slurm-wlm
     logged slurm-configure configure_slurm "$dir"
     logged slurm-compile compile_slurm "$dir"
-    touch "$dir/complete"
+    build_key >"$dir/complete"
   fi
   SLURM_PREFIX=$dir/install SLURM_SOURCE=$dir/source SLURM_BUILD=$dir/source
 }
