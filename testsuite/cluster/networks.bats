@@ -127,8 +127,9 @@ END
   for client in 'sbatch --wait --output said --wrap' 'srun sh -c' 'salloc sh -c'; do
     in_ports node2 ip link set b0p1 down name gone
     read -r command options <<<"$client"
+    # Both boards, since slurmctld may not have seen yet that b0 is back, and would then give it b1.
     # shellcheck disable=SC2086 # a list
-    run ! user "$command" --nodes 2 --gres=fpga:board:1 --fpga-links=ring $options 'touch ran'
+    run ! user "$command" --nodes 2 --gres=fpga:board:2 --fpga-links=ring $options 'touch ran'
     [[ $command != sbatch ]] || output=$(<said)
     assert_output --regexp 'node2: cannot connect channel .*b0p1.*No such device'
     await_no_channels
