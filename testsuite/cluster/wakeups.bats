@@ -91,6 +91,19 @@ setup() {
   await_state "$job" COMPLETED
 }
 
+@test "or when another node gains the feature that it asks for" {
+  scontrol update partition=fpga nodes=ALL
+  scontrol update nodename=node1 AvailableFeatures=fast ActiveFeatures=fast
+  sfpga drain node1 b0 --reason test
+  # The second is held seconds after the first, when the partition's change can wake nothing any more.
+  for _ in 1 2; do
+    job=$(submit --constraint fast --gres=fpga:board:2 --wrap true)
+    await_pending "$job" 'fpga: it needs units*'
+  done
+  scontrol update nodename=node2 AvailableFeatures=fast ActiveFeatures=fast
+  await_state "$job" COMPLETED
+}
+
 @test "a finished job that is requeued loses the record of its last run" {
   job=$(submit --wait --gres=fpga:board:1 --wrap true)
   await_state "$job" COMPLETED
