@@ -13,9 +13,9 @@ setup() { cd "$BATS_TEST_DIRNAME/../.." || return; }
 # ask FUNCTION ARGUMENT...: one of those that scripts/check has.
 ask() { bash -euo pipefail -c '. scripts/lib/setup.sh; . scripts/lib/tests.sh; "$@"' check "$@"; }
 
-@test "each cluster test file has one area, in a line such as: # bats file_tags=area:tools" {
-  run -0 diff <(ask test_files | grep ^cluster/) <(ask files_by_area | grep -o 'cluster/.*')
-  run -1 grep '^# bats file_tags=.*area:.*area:' testsuite/cluster/*.bats
+@test "each test file has one area, in a line such as: # bats file_tags=area:tools" {
+  run -0 diff <(ask test_files) <(ask files_by_area | cut -d ' ' -f 2)
+  run -1 grep '^# bats file_tags=.*area:.*area:' testsuite/{cluster,hardware}/*.bats
 }
 
 @test "no area hides a part of a file's name" {

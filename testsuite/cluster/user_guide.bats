@@ -4,6 +4,7 @@
 # it starts. An example is a line of a `console` block that begins with "$ ", and the lines after it
 # are its output. `cat` of a .sh or .yaml file shows a file that the reader writes.
 
+# bats file_tags=area:submitting
 load lib/cluster
 
 GUIDE=$BATS_TEST_DIRNAME/../../doc/user-guide.md

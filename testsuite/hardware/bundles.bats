@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What folders and bundle.yaml are read as, and the catalogue.
 
+# bats file_tags=area:formats
+
 load lib/hardware
 
 # A line for each image: region, shell, file and overlay.

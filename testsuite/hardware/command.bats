@@ -3,6 +3,8 @@
 # The contract with a site's program, and the two examples over stand-ins for the vendors' tools.
 # shellcheck disable=SC2016 # the scripts expand their own variables
 
+# bats file_tags=area:back-ends
+
 load lib/hardware
 
 # script NAME LINE...

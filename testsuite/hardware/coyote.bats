@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The coyote back end's ioctls and mappings, as a simulated driver saw them.
 
+# bats file_tags=area:back-ends
+
 load lib/hardware
 
 # coyote_build FOLDER SHELL-ID REGIONS

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The dfl back end's ioctls and sysfs writes, as a simulated driver saw them.
 
+# bats file_tags=area:back-ends
+
 load lib/hardware
 
 CARD=0000:3b:00.0

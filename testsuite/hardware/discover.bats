@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # sfpga discover, on made-up and on recorded sysfs trees.
 
+# bats file_tags=area:back-ends
+
 load lib/hardware
 
 discover() { sfpga discover --sysfs "${TREE:-$HOST}/sys" "$@"; }

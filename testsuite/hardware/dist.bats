@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What make dist packs. scripts/check-install and scripts/check-package build from it.
 
+# bats file_tags=area:shipped
+
 load ../package/lib/package
 
 setup_file() {

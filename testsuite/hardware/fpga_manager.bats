@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The fpga_manager back end's writes to sysfs and configfs, as a simulated kernel saw them.
 
+# bats file_tags=area:back-ends
+
 load lib/hardware
 
 # with_soc MORE-OF-THE-MODEL [MORE-OF-ITS-SECTION [FAMILY]]

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # sfpga inspect: each format, and what is refused.
 
+# bats file_tags=area:formats
+
 load lib/hardware
 
 # assert_fields FILE KEY=VALUE...

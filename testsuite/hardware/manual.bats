@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The manual, the installed manual pages and the completion, against the programs themselves.
 
+# bats file_tags=area:shipped
+
 load lib/hardware
 
 PREFIX=$(dirname "$(command -v sfpga)")/..

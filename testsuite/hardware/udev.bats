@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The installed udev rules, as udev itself reads them between a vendor's that open every device.
 
+# bats file_tags=area:back-ends
+
 load lib/hardware
 
 RULES=$(dirname "$(command -v sfpga)")/../lib/udev/rules.d/99-slurm-fpga.rules

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The xrt back end with Debian's real libxrt: in its noop mode, and over a simulated driver.
 
+# bats file_tags=area:back-ends
+
 load lib/hardware
 
 CARD=0000:3b:00.1
