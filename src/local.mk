@@ -116,8 +116,8 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/board/node_boards.cc src/sfpgad/board/prober.cc src/sfpgad/board/unit_states.cc \
 	src/sfpgad/channel/channel_records.cc src/sfpgad/channel/node_channels.cc \
 	src/sfpgad/hardware/board_driver.cc src/sfpgad/hardware/board_metrics.cc \
-	src/sfpgad/hardware/known_designs.cc src/sfpgad/hardware/leftovers.cc \
-	src/sfpgad/hardware/staging.cc src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
+	src/sfpgad/hardware/leftovers.cc src/sfpgad/hardware/staging.cc \
+	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
 	src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc src/sfpgad/job/job_work.cc \
 	src/sfpgad/job/local_status.cc src/sfpgad/job/node_agent.cc src/sfpgad/job/recovery.cc \
 	src/sfpgad/job/running_jobs.cc \
@@ -164,7 +164,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/migration.cc \
 	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/slots.cc \
 	src/slurm/slurmctld/thread.cc \
-	src/slurm/slurmd/node_setup.cc src/slurm/slurmd/slurmd.cc \
+	src/slurm/slurmd/slurmd.cc \
 	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/epilog.cc \
 	src/slurm/slurmstepd/preparation.cc src/slurm/slurmstepd/readiness.cc \
 	src/slurm/slurmstepd/spank_step.cc src/slurm/slurmstepd/step.cc \

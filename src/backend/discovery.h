@@ -2,8 +2,13 @@
 // The list of the back ends' drivers, and finding a node's boards through them. Finding only reads.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "backend/backend.h"
 #include "backend_list.h"
+#include "model/inventory.h"
 
 namespace sfpga {
 
@@ -47,5 +52,23 @@ void complete_by_probe(FoundBoard &found, const std::string &node = "");
   }
 FOR_EACH_BACKEND(DECLARE_IMPLEMENTATION)
 #undef DECLARE_IMPLEMENTATION
+
+// Resolves fpga.yaml's `extra_devices`. A missing one is no failure, since cables get unplugged.
+ExtraDevices find_extra_devices(const HostDirs &host, const Strings &entries);
+
+// A device by which a board can be loaded behind our back.
+struct Cable {
+  std::string entry;  // Its name as `extra_devices` would have it.
+  std::string description;
+};
+
+// Gives this host's cables whose device is not among `known`.
+std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &known);
+
+// A load by JTAG takes a card off its link without warning, and some hosts reboot on the fatal
+// error that the port above it then reports. This gives that port's address, or nothing if it is
+// silent.
+std::optional<std::string> port_reporting_fatal_errors(const HostDirs &host,
+                                                       const std::string &address);
 
 }  // namespace sfpga

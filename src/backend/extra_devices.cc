@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/extra_devices.h"
+// Finds the cables and consoles that go with a board, whatever its back end. It only reads.
+#include "backend/discovery.h"
 
 #include <linux/pci_regs.h>
-
-#include <algorithm>
 
 #include "backend/sysfs.h"
 

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "bitstream/digest.h"
+#include "bitstream/formats/byte_range.h"
 #include "bitstream/formats/formats.h"
-#include "bitstream/formats/gzip.h"
 
 namespace sfpga {
 namespace {

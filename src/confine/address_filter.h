@@ -6,6 +6,7 @@
 #include <map>
 
 #include "confine/address_programs.h"
+#include "model/pool.h"
 #include "util/file.h"
 
 namespace sfpga {
@@ -22,5 +23,12 @@ Status check_are_closed(const std::vector<AddressKey> &keys);
 // These two do nothing where there is no filter.
 Status open_addresses(const std::vector<AddressKey> &keys, std::uint64_t cgroup);
 Status take_back_addresses(std::uint64_t cgroup);
+
+// Gives nothing for a node that reaches no board. Any other node closes the addresses of all pools,
+// since it may have a route to more than fpga.yaml says.
+Result<ClosedAddresses> addresses_to_close(const Pools &pools, const std::string &node);
+
+// Gives the keys to open for the job that has these slots.
+Result<std::vector<AddressKey>> addresses_to_open(const std::vector<Slot> &slots);
 
 }  // namespace sfpga

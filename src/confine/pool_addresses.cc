@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "confine/pool_addresses.h"
+// What the addresses and ports of slots mean to the kernel's filter on one node.
+#include "confine/address_filter.h"
 
 #include <ifaddrs.h>
 #include <netdb.h>

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "confine/address_filter.h"
 #include "confine/closed_devices.h"
 #include "confine/device_filter.h"
-#include "confine/pool_addresses.h"
-#include "confine/slot_view.h"
+#include "confine/device_view.h"
 #include "process/child.h"
 #include "records/json.h"
 

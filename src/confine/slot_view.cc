@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "confine/slot_view.h"
+// Gives a task the device nodes and the mounts that are declared for its job's slots.
+#include "confine/device_view.h"
 
 #include <fcntl.h>
 #include <sys/mount.h>
@@ -8,7 +9,6 @@
 #include <unistd.h>
 
 #include "confine/closed_devices.h"
-#include "confine/device_view.h"
 
 namespace sfpga {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <sys/un.h>
 
-#include <chrono>
 #include <stop_token>
 #include <string>
 #include <string_view>

@@ -5,7 +5,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "sched/placement.h"
 #include "sched/request.h"

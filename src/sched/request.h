@@ -10,8 +10,10 @@
 
 #include "config/config.h"
 #include "model/design.h"
+#include "model/pool.h"
 #include "slurm_text/gres_text.h"
 #include "slurm_text/job_options.h"
+#include "util/result.h"
 
 namespace sfpga {
 
@@ -81,5 +83,16 @@ Result<std::string> with_license(std::string_view licenses, const std::string &n
 // Gives `licenses` with exactly one channel licence, or with none.
 Result<std::string> with_channel_license(std::string_view licenses, bool wanted);
 bool names_channel_license(std::string_view licenses);
+
+// Parses POOL or POOL:N.
+Result<SlotRequest> parse_slot_request(std::string_view text);
+
+// Gives the pool. `may_bring_designs` is whether the job is among `user_designs_on_regions`.
+Result<const Pool *> check_slot_request(const Pools &pools, const SlotRequest &request,
+                                        const Designs &designs, bool may_bring_designs);
+
+// Gives `licenses` with those of `request`. Fails if it names the licence of any other pool.
+Result<std::string> with_pool_license(std::string_view licenses,
+                                      const std::optional<SlotRequest> &request);
 
 }  // namespace sfpga

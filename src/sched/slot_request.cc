@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sched/slot_request.h"
+// The rules for what a job may ask of a pool. Each refusal says what to type instead.
+#include "sched/request.h"
 
 #include "model/fit.h"
-#include "sched/request.h"
 #include "util/nearest.h"
 
 namespace sfpga {

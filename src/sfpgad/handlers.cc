@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sfpgad/handlers.h"
+// Says who may ask sfpgad for what, and hands each request to the part that serves it.
+#include "sfpgad/server.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// The socket on which sfpgad takes requests.
 #include "sfpgad/server.h"
 
 #include <fcntl.h>

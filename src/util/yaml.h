@@ -2,7 +2,6 @@
 // A strict reader over libyaml. Every error names the file, the line and the key.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "backend/fpga_manager/overlay.h"
+#include "backend/fpga_manager/fpga_manager.h"
 #include "bitstream/identify.h"
 #include "sound_identity.h"
 #include "util/file.h"

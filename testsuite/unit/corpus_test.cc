@@ -5,7 +5,7 @@
 
 #include "../fuzz/sound_identity.h"
 #include "../fuzz/text_parsers.h"
-#include "backend/fpga_manager/overlay.h"
+#include "backend/fpga_manager/fpga_manager.h"
 #include "fixtures.h"
 
 namespace sfpga::test {

@@ -8,7 +8,6 @@
 #include "fixtures.h"
 #include "model/links.h"
 #include "sched/request.h"
-#include "sched/slot_request.h"
 
 namespace sfpga::test {
 namespace {

@@ -9,7 +9,7 @@
 #include "bitstream/digest.h"
 #include "bitstream/resolve.h"
 #include "fixtures.h"
-#include "sfpgad/handlers.h"
+#include "sfpgad/server.h"
 
 namespace sfpga::test {
 namespace {

@@ -2,10 +2,10 @@
 // Pools in fpga.yaml, and what a job may ask of them.
 #include <netinet/in.h>
 
-#include "confine/pool_addresses.h"
+#include "confine/address_filter.h"
 #include "fixtures.h"
 #include "protocol/variables.h"
-#include "sched/slot_request.h"
+#include "sched/request.h"
 #include "slurm_text/slurm_settings.h"
 
 namespace sfpga::test {

@@ -5,7 +5,6 @@
 #include <fnmatch.h>
 
 #include "backend/discovery.h"
-#include "backend/fpga_manager/overlay.h"
 #include "backend/sysfs.h"
 
 namespace sfpga {

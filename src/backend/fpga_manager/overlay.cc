@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/fpga_manager/overlay.h"
+// Device-tree overlays, applied through configfs.
+#include "backend/fpga_manager/fpga_manager.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

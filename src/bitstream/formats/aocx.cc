@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <map>
 
+#include "bitstream/formats/byte_range.h"
 #include "bitstream/formats/formats.h"
-#include "bitstream/formats/gzip.h"
 
 namespace sfpga::formats {
 namespace {

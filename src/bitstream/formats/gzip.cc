@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "bitstream/formats/gzip.h"
+// Reading a gzip stream, which may lie inside another file.
+#include "bitstream/formats/byte_range.h"
 
 #include <zlib.h>
 

@@ -2,9 +2,9 @@
 // The part of `sfpga check` that looks at this node's agent, devices and programs.
 #include <unistd.h>
 
-#include "backend/extra_devices.h"
-#include "confine/pool_addresses.h"
-#include "confine/slot_view.h"
+#include "backend/discovery.h"
+#include "confine/address_filter.h"
+#include "confine/device_view.h"
 #include "protocol/client.h"
 #include "sfpga/check/check.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga discover: this node's boards, and how they differ from those in fpga.yaml.
 #include "sfpga/discover/discover.h"
-#include "backend/extra_devices.h"
+#include "backend/discovery.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"

@@ -6,7 +6,6 @@
 #include "records/job_record.h"
 #include "records/node_extra.h"
 #include "sched/request.h"
-#include "sched/slot_request.h"
 #include "slurm/api/cluster.h"
 
 namespace sfpga::cli {

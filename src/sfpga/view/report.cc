@@ -7,7 +7,6 @@
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "sfpga/view/usage.h"
-#include "slurm/api/accounts.h"
 #include "slurm/api/cluster.h"
 #include "util/progress.h"
 

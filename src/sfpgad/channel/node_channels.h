@@ -4,7 +4,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <future>
 #include <list>
 
 #include "records/job_state.h"

@@ -6,7 +6,7 @@
 #include "bitstream/bundle.h"
 #include "bitstream/catalog.h"
 #include "bitstream/digest.h"
-#include "bitstream/formats/gzip.h"
+#include "bitstream/formats/byte_range.h"
 #include "bitstream/identify.h"
 #include "sfpgad/hardware/worker.h"
 

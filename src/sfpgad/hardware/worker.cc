@@ -2,7 +2,7 @@
 #include "sfpgad/hardware/worker.h"
 
 #include "backend/description.h"
-#include "backend/extra_devices.h"
+#include "backend/discovery.h"
 #include "backend/operations.h"
 #include "confine/device_view.h"
 #include "model/json.h"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "protocol/request.h"
-#include "sfpgad/hardware/known_designs.h"
+#include "sfpgad/hardware/board_driver.h"
 #include "sfpgad/job/job_table.h"
 
 namespace sfpga {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "confine/address_filter.h"
+#include "confine/device_view.h"
 #include "confine/slot_users.h"
-#include "confine/slot_view.h"
 #include "process/child.h"
 #include "records/json.h"
 #include "sfpgad/hardware/leftovers.h"

@@ -10,7 +10,6 @@
 #include "process/process.h"
 #include "protocol/request.h"
 #include "sfpgad/hardware/board_driver.h"
-#include "sfpgad/hardware/known_designs.h"
 #include "sfpgad/hardware/store.h"
 
 namespace sfpga {

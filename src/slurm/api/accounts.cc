@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/api/accounts.h"
+// Questions to slurmdbd.
+#include "slurm/api/cluster.h"
 
 #include <slurm/slurm_errno.h>
 #include <slurm/slurmdb.h>
 
 #include <memory>
 
-#include "slurm/api/cluster.h"
 #include "slurm/compat/public.h"
 
 namespace sfpga::slurm {

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "sched/slot_request.h"
+#include "sched/request.h"
 #include "slurm/api/reply.h"
 #include "slurm_text/gres_text.h"
 

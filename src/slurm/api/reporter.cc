@@ -3,8 +3,6 @@
 
 #include <slurm/slurm.h>
 
-#include <mutex>
-
 #include "process/child.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"

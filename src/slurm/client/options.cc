@@ -5,7 +5,6 @@
 #include "bitstream/snapshots.h"
 #include "model/links.h"
 #include "sched/request.h"
-#include "sched/slot_request.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
 #include "slurm/guard.h"

@@ -5,8 +5,6 @@
 
 #include <array>
 #include <cstdlib>
-#include <cstring>
-#include <optional>
 #include <utility>
 
 #include "protocol/variables.h"

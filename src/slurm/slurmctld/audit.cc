@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Derives our state, and Slurm's GRES counts, from the job list.
 #include "slurm/slurmctld/state.h"
-#include "slurm/slurmctld/thread.h"
 
 #include "records/job_record.h"
 #include "slurm/guard.h"

@@ -5,7 +5,6 @@
 #include "slurm/slurmctld/gres/exclusive.h"
 #include "slurm/slurmctld/gres/placing.h"
 #include "slurm/slurmctld/state.h"
-#include "slurm/slurmctld/thread.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -3,9 +3,13 @@
 #pragma once
 
 #include <memory>
+#include <string>
+
+#include <sys/types.h>
 
 #include "records/node_report.h"
 #include "slurm/opaque.h"
+#include "util/result.h"
 
 namespace sfpga::slurm {
 
@@ -37,5 +41,13 @@ std::unique_ptr<Allocation> step_info(const Allocation *allocation, bool whole);
 const Allocation *job_info(const job_record *job);
 const Allocation *job_info(const Step *step);
 void free_job_info(job_record &job);
+
+// Checks an FPGA request, gives it a type, and adds the channel licence. `message` is for warnings.
+Status validate_submission(job_desc_msg_t &desc, char **message);
+// Does the same for `scontrol update`, and merges the nodes' reports into the job's record.
+Status validate_update(job_desc_msg_t &desc, job_record &job, uid_t caller);
+
+// Adds a line to the message that the client shows.
+void tell_user(char **message, const std::string &line);
 
 }  // namespace sfpga::slurm

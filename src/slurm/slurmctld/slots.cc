@@ -5,7 +5,6 @@
 #include "slurm/slurmctld/jobs/launches.h"
 #include "slurm/slurmctld/jobs/refusals.h"
 #include "slurm/slurmctld/state.h"
-#include "slurm/slurmctld/thread.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -5,8 +5,6 @@
 // slots that are offline or being cleaned are kept from Slurm here.
 #pragma once
 
-#include <chrono>
-
 #include "records/allocation.h"
 #include "records/node_report.h"
 #include "sched/slot_allocator.h"

@@ -52,4 +52,10 @@ void ask_for_audit();
 // needs that too, since it may be requeued.
 void undo_steering(job_record_t &job);
 
+// Starts the thread unless it runs already. It is never stopped.
+void start_thread();
+
+// Has the thread make a round soon. It may be called under any locks.
+void wake_thread();
+
 }  // namespace sfpga::slurm

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/thread.h"
+// Our one thread in slurmctld. It waits for what Slurm has no hook for: that the job list is
+// loaded, a job's processes are gone, a finished job is requeued, or a node's Extra has changed. It
+// also runs the audit.
+//
+// It takes only Slurm's own locks, in Slurm's order. It reads the nodes four times a second, and
+// unless they have changed it takes the write locks at most once a second.
+#include "slurm/slurmctld/state.h"
 
 #include <condition_variable>
 #include <mutex>
@@ -7,7 +13,6 @@
 
 #include "slurm/guard.h"
 #include "slurm/slurmctld/controller.h"
-#include "slurm/slurmctld/state.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -2,7 +2,6 @@
 #include "slurm/slurmstepd/devices.h"
 
 #include "slurm/guard.h"
-#include "slurm/slurmd/node_setup.h"
 #include "slurm/slurmd/slurmd.h"
 
 #include "slurm/compat/internals.h"

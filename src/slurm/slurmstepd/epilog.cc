@@ -4,8 +4,8 @@
 
 #include "configured.h"
 #include "confine/closed_devices.h"
+#include "confine/device_view.h"
 #include "confine/slot_users.h"
-#include "confine/slot_view.h"
 #include "protocol/client.h"
 #include "slurm/api/reporter.h"
 #include "slurm/guard.h"

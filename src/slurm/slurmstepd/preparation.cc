@@ -10,7 +10,7 @@
 
 #include "configured.h"
 #include "confine/closed_devices.h"
-#include "confine/slot_view.h"
+#include "confine/device_view.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"
 #include "slurm/guard.h"

@@ -7,17 +7,33 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <stop_token>
 #include <thread>
+#include <vector>
 
 #include "confine/slot_users.h"
+#include "model/design.h"
+#include "process/process.h"
 #include "protocol/client.h"
 #include "records/allocation.h"
 #include "records/node_report.h"
-#include "slurm/slurmd/node_setup.h"
+#include "slurm/slurmd/slurmd.h"
 #include "slurm/slurmstepd/readiness.h"
-#include "slurm/slurmstepd/user_file.h"
+#include "util/file.h"
 
 namespace sfpga::slurm {
+
+// A job's designs, with the user's files among them opened with that user's rights.
+struct OpenedDesigns {
+  Designs designs;  // Those that are read at the start have their files listed by now.
+  std::vector<FileDescriptor> files;
+
+  std::vector<int> descriptors() const;
+  bool bind_at_start() const { return std::ranges::any_of(designs, &Design::binds_at_start); }
+};
+
+Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user,
+                                   const std::stop_token &stop);
 
 class Preparation {
  public:

@@ -5,12 +5,11 @@
 // and wakes also if the extern step dies.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "protocol/request.h"
-#include "slurm/slurmd/node_setup.h"
+#include "slurm/slurmd/slurmd.h"
 
 namespace sfpga::slurm {
 

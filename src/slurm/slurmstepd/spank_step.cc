@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmstepd/spank_step.h"
+// What SPANK tells of a step, and the variables that a task is given through it.
+#include "slurm/slurmstepd/step.h"
 
 #include <slurm/slurm.h>
 
 #include <array>
-
-#include "slurm/slurmstepd/step.h"
 
 namespace sfpga::slurm {
 namespace {

@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "confine/device_view.h"
-#include "confine/slot_view.h"
 #include "fabric/device/device.h"
 #include "slurm/slurmd/slurmd.h"
 #include "slurm/slurmstepd/devices.h"

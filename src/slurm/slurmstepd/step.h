@@ -3,10 +3,13 @@
 // only take notes here, on which the SPANK hooks act.
 #pragma once
 
+#include <slurm/spank.h>
+
 #include "process/process.h"
 #include "protocol/variables.h"
 #include "records/allocation.h"
 #include "slurm/opaque.h"
+#include "util/result.h"
 
 namespace sfpga::slurm {
 
@@ -47,5 +50,17 @@ Result<Variables> task_variables(std::size_t local_rank);
 
 // Runs in the epilog, as root and in a fresh process, and gives the units back.
 Status release_job(std::uint32_t job_id);
+
+Result<std::uint32_t> job_id_of(spank_t spank);
+// Gives the task's number on this node.
+Result<std::size_t> task_of(spank_t spank);
+
+// Calls begin_job() for the extern step, and begin_step() for any other.
+Status start_step(spank_t spank);
+// Runs in slurmstepd, once that has forked a task.
+void note_fork(spank_t spank);
+
+// Gives a task its task_variables(), in place of any that it has inherited.
+Status set_variables(spank_t spank);
 
 }  // namespace sfpga::slurm

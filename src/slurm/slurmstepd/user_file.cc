@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmstepd/user_file.h"
+// Opens a job's designs with the job's rights, from a process that is root.
+#include "slurm/slurmstepd/preparation.h"
 
 #include <fcntl.h>
 #include <grp.h>

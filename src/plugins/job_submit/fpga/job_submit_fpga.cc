@@ -3,7 +3,7 @@
 #include <slurm/slurm_errno.h>
 
 #include "slurm/guard.h"
-#include "slurm/slurmctld/submit/job_submit.h"
+#include "slurm/slurmctld/controller.h"
 
 SFPGA_PLUGIN("FPGA request checks", "job_submit/fpga");
 

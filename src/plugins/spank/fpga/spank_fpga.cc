@@ -5,7 +5,6 @@
 #include "slurm/client/options.h"
 #include "slurm/client/spank_options.h"
 #include "slurm/slurmd/slurmd.h"
-#include "slurm/slurmstepd/spank_step.h"
 #include "slurm/slurmstepd/step.h"
 
 SFPGA_PLUGIN("fpga", "spank");

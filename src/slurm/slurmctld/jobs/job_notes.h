@@ -11,7 +11,7 @@
 #include <string>
 
 #include "model/design.h"
-#include "sched/slot_request.h"
+#include "sched/request.h"
 
 #include "slurm/compat/internals.h"
 

@@ -7,7 +7,6 @@
 #include "slurm/slurmctld/jobs/allocations.h"
 #include "slurm/slurmctld/jobs/held_jobs.h"
 #include "slurm/slurmctld/state.h"
-#include "slurm/slurmctld/submit/job_submit.h"
 #include "slurm/slurmctld/submit/validate.h"
 
 namespace sfpga::slurm {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmctld/submit/job_submit.h"
+// What the job_submit plugin does in slurmctld. An update runs under the write locks.
+#include "slurm/slurmctld/controller.h"
 
 #include "slurm/slurmctld/state.h"
 #include "slurm/slurmctld/submit/validate.h"
