@@ -99,7 +99,6 @@ include src/backend/emulator/local.mk
 
 libfabric_la_LIBADD = $(MNL_LIBS)
 libfabric_la_SOURCES = \
-	src/fabric/fabric.cc \
 	src/fabric/bridge/bridge.cc src/fabric/bridge/netlink.cc \
 	src/fabric/command/command.cc
 
@@ -136,7 +135,7 @@ sfpga_SOURCES = \
 	src/sfpga/catalog.cc src/sfpga/config.cc src/sfpga/drain.cc src/sfpga/health.cc \
 	src/sfpga/inspect.cc src/sfpga/main.cc src/sfpga/output.cc src/sfpga/snapshots.cc \
 	src/sfpga/check/check.cc src/sfpga/check/gres.cc src/sfpga/check/hardware.cc \
-	src/sfpga/check/node.cc src/sfpga/check/plugstack.cc src/sfpga/check/slurm_conf.cc \
+	src/sfpga/check/node.cc src/sfpga/check/slurm_conf.cc \
 	src/sfpga/discover/discover.cc src/sfpga/discover/discovered_yaml.cc \
 	src/sfpga/discover/takeover.cc \
 	src/sfpga/job/all_nodes.cc src/sfpga/job/env.cc src/sfpga/job/in_job.cc \

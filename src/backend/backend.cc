@@ -12,11 +12,8 @@
 namespace sfpga {
 
 Strings BoardState::faults_of(Part part) const {
-  Strings texts;
-  for (const Fault &fault : faults) {
-    if (parts_overlap(fault.part, part)) texts.push_back(fault.text);
-  }
-  return texts;
+  const auto overlaps = [part](const Fault &fault) { return parts_overlap(fault.part, part); };
+  return transformed(filtered(faults, overlaps), &Fault::text);
 }
 
 void BoardState::note_sensor(const std::string &name, std::optional<double> value) {
@@ -40,10 +37,9 @@ DeviceNodes Backend::devices_unprobed(const Strings & /*former*/) const {
   if (!pci_address(board().address) || !function) return {};
   std::vector<Path> functions = sysfs::related_functions(host, *function);
   functions.push_back(*function);
-  DeviceNodes nodes;
-  for (const Path &one : functions)
-    append(nodes, sysfs::device_nodes_under(one, host.dev).value_or(DeviceNodes{}));
-  return nodes;
+  return flattened(functions, [&host](const Path &one) {
+    return sysfs::device_nodes_under(one, host.dev).value_or(DeviceNodes{});
+  });
 }
 
 Status read_payload(const OpenImage &image, WordOrder order,

@@ -10,18 +10,15 @@ namespace sfpga {
 namespace {
 
 std::vector<Path> usb_devices(const HostDirs &host) {
-  std::vector<Path> devices = list_folder(Path(host.sysfs) / "bus/usb/devices");
-  std::erase_if(devices, [](const Path &device) { return !path_exists(device / "idVendor"); });
-  return devices;
+  return filtered(list_folder(Path(host.sysfs) / "bus/usb/devices"),
+                  [](const Path &device) { return path_exists(device / "idVendor"); });
 }
 
 std::vector<Path> usb_devices_named(const HostDirs &host, const std::string &entry) {
-  std::vector<Path> devices = usb_devices(host);
-  std::erase_if(devices, [&entry](const Path &device) {
-    return entry != usb_by_port + device.filename().native() &&
-           entry != usb_by_serial + sysfs::find(device / "serial").value_or("");
+  return filtered(usb_devices(host), [&entry](const Path &device) {
+    return entry == usb_by_port + device.filename().native() ||
+           entry == usb_by_serial + sysfs::find(device / "serial").value_or("");
   });
-  return devices;
 }
 
 Result<DeviceNodes> device_nodes_named(const HostDirs &host, const std::string &entry) {

@@ -40,9 +40,7 @@ Result<Loads> plan_covering(const Model &model, Purpose purpose, Part part,
   design.images =
       TRY(read_images(purpose == Purpose::blank ? model.blank : model.scrub, Hashing::no));
   Loads loads = TRY(plan_loads(design, model, part, shell));
-  const auto has = [&loads](Part wanted) {
-    return std::ranges::find(loads, wanted, &Load::part) != loads.end();
-  };
+  const auto has = [&loads](Part wanted) { return contains(loads, wanted, &Load::part); };
   for (const Load &load : loads) TRY(check_suits(model, purpose, load));
   if (has(part)) return loads;
   if (purpose == Purpose::blank && model.can.has_loadable_shell) {

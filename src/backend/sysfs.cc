@@ -112,9 +112,8 @@ Result<DeviceNodes> device_nodes_under(const Path &folder, const Path &dev_dir) 
 }
 
 std::vector<Path> pci_functions(const HostDirs &host) {
-  std::vector<Path> functions = list_folder(Path(host.sysfs) / "bus/pci/devices");
-  std::erase_if(functions, [](const Path &path) { return !pci_address(path.filename().native()); });
-  return functions;
+  return filtered(list_folder(Path(host.sysfs) / "bus/pci/devices"),
+                  [](const Path &path) { return pci_address(path.filename().native()); });
 }
 
 Result<Path> pci_function(const HostDirs &host, const std::string &address) {
@@ -129,12 +128,10 @@ bool has_driver(const HostDirs &host, const Path &function, const std::string &d
 }
 
 std::vector<Path> related_functions(const HostDirs &host, const Path &function) {
-  std::vector<Path> related = pci_functions(host);
-  std::erase_if(related, [&function](const Path &other) {
+  return filtered(pci_functions(host), [&function](const Path &other) {
     const std::string parent = link_name(other / "physfn");
-    return other == function || (parent.empty() ? other : Path(parent)).stem() != function.stem();
+    return other != function && (parent.empty() ? other : Path(parent)).stem() == function.stem();
   });
-  return related;
 }
 
 std::string pci_id(const Path &function) {

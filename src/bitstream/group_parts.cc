@@ -79,8 +79,7 @@ Status delegate_part(const Path &catalog_dir, const std::string &part, const std
 Result<Path> revoke_part(const Path &catalog_dir, const std::string &part) {
   const auto present = find_part(catalog_dir, part);
   if (!present) {
-    Strings names;
-    for (const GroupPart &other : group_parts(catalog_dir)) names.push_back(other.name);
+    const Strings names = transformed(group_parts(catalog_dir), &GroupPart::name);
     return fail("no group has a part {}{}", quote(part), did_you_mean(part, names));
   }
   Path attic = parts_dir(catalog_dir) / fmt::format(".revoked-{}-{}", part, time(nullptr));

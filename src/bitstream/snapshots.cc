@@ -99,9 +99,8 @@ Result<std::vector<Snapshot>> Snapshots::expire(
   if (std::ranges::all_of(list(), is_recent)) return std::vector<Snapshot>{};
   const SubmitTimes submits = TRY(jobs());
   const FileDescriptor locked = lock(LOCK_EX);
-  std::vector<Snapshot> expired = list();
-  std::erase_if(expired, [&](const Snapshot &snapshot) {
-    return is_recent(snapshot) || may_be_needed(snapshot, submits);
+  std::vector<Snapshot> expired = filtered(list(), [&](const Snapshot &snapshot) {
+    return !is_recent(snapshot) && !may_be_needed(snapshot, submits);
   });
   for (const Snapshot &snapshot : expired) TRY(remove_tree(dir_ / snapshot.sha256));
   return expired;

@@ -29,7 +29,7 @@ Result<std::vector<Board>> read_boards(const YamlNode &node, const Models &model
     const Model &model = *TRY(find_model(models, TRY(model_node.text()), model_node));
     const YamlNode address_node = TRY(map.require("address"));
     const std::string address = TRY(read_address(address_node, model));
-    if (std::ranges::find(boards, address, &Board::address) != boards.end()) {
+    if (contains(boards, address, &Board::address)) {
       return address_node.mistake(address + " is listed twice for these nodes");
     }
     boards.push_back({fmt::format("b{}", boards.size()), address, model});
@@ -198,8 +198,7 @@ std::string hint_at_type(const Config &config, const std::string &typed, const S
 }
 
 Failure no_boards_on(const Config &config, const std::string &node) {
-  Strings nodes;
-  for (const NodeGroup &group : config.groups) append(nodes, group.nodes);
+  const Strings nodes = flattened(config.groups, &NodeGroup::nodes);
   const bool is_known = config.is_plain(node) || config.reaches_a_pool(node);
   return fail("fpga.yaml lists no boards for {}{}", quote(node),
               is_known ? "" : did_you_mean(node, nodes));

@@ -2,8 +2,6 @@
 // The `pools` section of fpga.yaml.
 #include "config/sections.h"
 
-#include "util/nearest.h"
-
 namespace sfpga {
 namespace {
 

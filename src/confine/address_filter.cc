@@ -17,7 +17,6 @@ Result<CgroupFilter> find_address_filter() {
 Status close_addresses(const std::string &node, const ClosedAddresses &addresses) {
   const FilterSign sign("filter-of-", node);
   if (addresses.empty() && !sign.exists()) return {};
-  const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_address_filter());
   if (addresses.empty()) return sign.take_down(filter);
 
@@ -34,7 +33,6 @@ Status close_addresses(const std::string &node, const ClosedAddresses &addresses
 
 Status check_are_closed(const std::vector<AddressKey> &keys) {
   if (keys.empty()) return {};
-  const FileDescriptor turn = TRY(await_filter_turn());
   const CgroupFilter filter = TRY(find_address_filter());
   const auto is_closed = [&filter](const AddressKey &key) {
     const AddressKey whole{key.address};
@@ -46,7 +44,6 @@ Status check_are_closed(const std::vector<AddressKey> &keys) {
 }
 
 Status open_addresses(const std::vector<AddressKey> &keys, std::uint64_t cgroup) {
-  const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_address_filter());
   if (!filter.exists()) return {};
   for (const AddressKey &key : keys) {
@@ -57,7 +54,6 @@ Status open_addresses(const std::vector<AddressKey> &keys, std::uint64_t cgroup)
 }
 
 Status take_back_addresses(std::uint64_t cgroup) {
-  const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_address_filter());
   if (!filter.exists()) return {};
   return filter.erase_if<AddressKey>(

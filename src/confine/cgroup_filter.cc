@@ -67,16 +67,13 @@ Result<std::uint64_t> cgroup_id(const Path &folder) {
   return id;
 }
 
-// The lock is on a cgroup of ours, since any user could lock the top cgroup itself.
-Result<FileDescriptor> await_filter_turn() {
-  const Path folder = TRY(unified_cgroup_root()) / own_cgroup_name;
-  TRY(make_directories(folder, 0711));
-  return lock_folder(folder);
-}
-
 Result<CgroupFilter> CgroupFilter::find(std::string_view name,
                                         std::span<const bpf_attach_type> hooks) {
+  // The lock is on a cgroup of ours, since any user could lock the top cgroup itself.
+  const Path own = TRY(unified_cgroup_root()) / own_cgroup_name;
+  TRY(make_directories(own, 0711));
   CgroupFilter filter;
+  filter.turn_ = TRY(lock_folder(own));
   filter.name_ = name;
   filter.hook_count_ = hooks.size();
   filter.top_ = TRY(open_file(TRY(unified_cgroup_root()), O_RDONLY | O_DIRECTORY));

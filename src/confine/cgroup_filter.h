@@ -20,9 +20,6 @@ inline constexpr std::string_view own_cgroup_name = "slurm-fpga";
 Result<Path> unified_cgroup_root();
 Result<std::uint64_t> cgroup_id(const Path &folder);
 
-// Takes the lock that any use of a filter needs, since several slurmd on one host share it.
-Result<FileDescriptor> await_filter_turn();
-
 struct CgroupProgram {
   bpf_prog_type type;
   bpf_attach_type hook;
@@ -34,7 +31,8 @@ class CgroupFilter {
  public:
   using Value = std::uint32_t;
 
-  // `name` is that of the programs and their map, as `bpftool` shows them.
+  // `name` is that of the programs and their map, as `bpftool` shows them. The filter holds a lock
+  // while it lives, since several slurmd on one host share it.
   static Result<CgroupFilter> find(std::string_view name, std::span<const bpf_attach_type> hooks);
 
   bool exists() const { return static_cast<bool>(map_); }
@@ -73,6 +71,7 @@ class CgroupFilter {
   Status note(bpf_attach_type hook, std::uint32_t id);
   int change(bpf_cmd command, const FileDescriptor &program, bpf_attach_type hook) const;
 
+  FileDescriptor turn_;
   std::string name_;
   std::size_t hook_count_ = 0;
   FileDescriptor top_;

@@ -90,7 +90,6 @@ DeviceRules rules_for(const DeviceNodes &devices, std::uint32_t uid) {
 }
 
 Status install_device_filter(const std::string &node) {
-  const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_device_filter());
   if (!filter.exists()) TRY(filter.create_map(sizeof(DeviceKey)));
   TRY(filter.attach_new_programs({on_access(filter.map())}));
@@ -100,7 +99,6 @@ Status install_device_filter(const std::string &node) {
 
 Status remove_device_filter(const std::string &node) {
   if (!sign_of(node).exists()) return {};
-  const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_device_filter());
   for (const RuleSource source :
        {RuleSource::boards, RuleSource::declared_slots, RuleSource::slot_users}) {
@@ -111,7 +109,6 @@ Status remove_device_filter(const std::string &node) {
 
 Status set_device_rules(const std::string &node, RuleSource source, const DeviceRules &rules) {
   if (!sign_of(node).exists()) return {};
-  const FileDescriptor turn = TRY(await_filter_turn());
   CgroupFilter filter = TRY(find_device_filter());
   // slurmd may have removed the filter during the wait.
   if (!filter.exists() || !sign_of(node).exists()) return {};

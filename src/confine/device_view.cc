@@ -105,7 +105,7 @@ Status replace_folder(const Path &folder, const DeviceView &view, const Inventor
   const DeviceNodes listed = all_devices(inventory);
   for (const Path &source : list_folder(path_through(original))) {
     const Path copy = folder / source.filename();
-    if (std::ranges::find(listed, copy.native(), &DeviceNode::path) != listed.end()) continue;
+    if (contains(listed, copy.native(), &DeviceNode::path)) continue;
     TRY(copy_entry(source, copy));
   }
   for (const DeviceNode &device : own_devices(view, inventory)) {

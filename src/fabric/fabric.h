@@ -23,12 +23,16 @@ class Fabric {
   virtual Status sweep(const std::set<Channel> &in_use) = 0;
 };
 
-// Makes the fabric that connects ports, which `settings` must have. Use it in a child of sfpgad.
-std::unique_ptr<Fabric> make_port_fabric(const FabricSettings &settings, const std::string &node);
-
-// Its calls leave the process in another network namespace.
+// This fabric's calls leave the process in another network namespace.
 std::unique_ptr<Fabric> make_bridge_fabric(const BridgeSettings &settings, const std::string &node);
 
 std::unique_ptr<Fabric> make_command_fabric(const SwitchProgram &program, const std::string &node);
+
+// Makes the fabric that connects ports, which `settings` must have. Use it in a child of sfpgad.
+inline std::unique_ptr<Fabric> make_port_fabric(const FabricSettings &settings,
+                                                const std::string &node) {
+  return settings.command.program.empty() ? make_bridge_fabric(settings.bridge, node)
+                                          : make_command_fabric(settings.command, node);
+}
 
 }  // namespace sfpga

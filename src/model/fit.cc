@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "model/fit.h"
 
-#include <functional>
-
 namespace sfpga {
 namespace {
 
@@ -15,11 +13,8 @@ NameKind kind_of(const std::string &name) {
 }
 
 Strings names_of_kind(const Strings &names, NameKind kind) {
-  Strings found;
-  for (const std::string &name : names) {
-    if (kind_of(name) == kind) found.push_back(canonical_id(name));
-  }
-  return found;
+  const auto is_of_kind = [kind](const std::string &name) { return kind_of(name) == kind; };
+  return transformed(filtered(names, is_of_kind), canonical_id);
 }
 
 std::string quote_all(const Strings &texts) { return join(transformed(texts, quote), ", "); }
@@ -222,12 +217,10 @@ class Planner {
   }
 
   std::string covered_slots() const {
-    Strings slots;
-    for (const Image &image : images_) {
-      const std::string slot = image.region() ? "region " + image.slot : "a whole board";
-      if (!contains(slots, slot)) slots.push_back(slot);
-    }
-    return join(slots, ", ");
+    const auto slot_of = [](const Image &image) {
+      return image.region() ? "region " + image.slot : "a whole board";
+    };
+    return join(distinct(transformed(images_, slot_of)), ", ");
   }
 
   static constexpr std::size_t most_refusals = 3;
@@ -264,8 +257,7 @@ Result<Loads> plan_for_unit(const Design &design, const std::string &unit, const
 Strings features_of_shells(const Strings &shells) {
   Strings names = names_of_kind(shells, NameKind::name);
   if (names.empty() && !shells.empty()) names.push_back(shells.front());
-  std::erase_if(names, std::not_fn(is_plain_name));
-  return names;
+  return filtered(names, is_plain_name);
 }
 
 Status check_declared_shell(const Model &model, const ShellFacts &found) {

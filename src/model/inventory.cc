@@ -86,10 +86,14 @@ bool has_same_numbers(const DeviceNode &left, const DeviceNode &right) {
   return left.major_number == right.major_number && left.minor_number == right.minor_number;
 }
 
+DeviceNodes without_numbers_of(const DeviceNodes &devices, const DeviceNodes &others) {
+  return filtered(devices, [&others](const DeviceNode &device) {
+    return std::ranges::none_of(others, std::bind_front(has_same_numbers, device));
+  });
+}
+
 DeviceNodes all_devices(const Inventory &inventory) {
-  DeviceNodes devices;
-  for (const BoardDevices &board : inventory) append(devices, board.all());
-  return devices;
+  return flattened(inventory, &BoardDevices::all);
 }
 
 DeviceNodes exclusive_devices(const Inventory &inventory, std::size_t board, Part part) {
@@ -103,11 +107,7 @@ DeviceNodes exclusive_devices(const Inventory &inventory, std::size_t board, Par
   for (Part region = 0; region < static_cast<Part>(own.regions.size()); ++region) {
     if (!parts_overlap(region, part)) append(others, own.on_card(region));
   }
-  DeviceNodes devices = own.still_of_part(part);
-  for (const DeviceNode &other : others)
-    std::erase_if(devices,
-                  [&other](const DeviceNode &device) { return has_same_numbers(device, other); });
-  return devices;
+  return without_numbers_of(own.still_of_part(part), others);
 }
 
 bool is_current(const Inventory &inventory) {

@@ -25,6 +25,8 @@ struct DeviceNode {
 using DeviceNodes = std::vector<DeviceNode>;
 
 bool has_same_numbers(const DeviceNode &left, const DeviceNode &right);
+// Gives those of `devices` whose numbers none of `others` has.
+DeviceNodes without_numbers_of(const DeviceNodes &devices, const DeviceNodes &others);
 // Checks a link in /proc. It asks no file system, which may be a dead server or a user's own.
 bool leads_to_any(const Path &link, const DeviceNodes &devices);
 // Tells whether the device's source still gives these numbers.

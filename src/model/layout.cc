@@ -89,11 +89,7 @@ bool Layout::has_type(std::string_view unit, std::string_view type) const {
 }
 
 Bits Layout::bits_of_type(std::string_view type) const {
-  Bits bits;
-  for (std::size_t bit = 0; bit < offers_.size(); ++bit) {
-    if (offers_[bit].type == type) bits.push_back(bit);
-  }
-  return bits;
+  return bits_where([type](const Offer &offer) { return offer.type == type; });
 }
 
 std::vector<bool> Layout::blocked_by(const Bits &held) const {
@@ -112,21 +108,17 @@ Strings Layout::unit_names(const Bits &bits) const {
 }
 
 std::string Layout::gres() const {
-  Strings items;
-  for (const auto &[type, count] : types_) {
-    items.push_back("fpga:" + type + ":" + std::to_string(count));
-  }
-  return join(items);
+  return join(transformed(types_, [](const TypeCount &entry) {
+    return "fpga:" + entry.type + ":" + std::to_string(entry.count);
+  }));
 }
 
 Strings Layout::features() const {
   Strings names;
   for (const Board &board : boards_) {
-    for (const std::string &name : board.model.features) {
-      if (board.model.withheld.empty() && !contains(names, name)) names.push_back(name);
-    }
+    if (board.model.withheld.empty()) append(names, board.model.features);
   }
-  return names;
+  return distinct(names);
 }
 
 }  // namespace sfpga

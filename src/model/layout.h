@@ -52,9 +52,18 @@ class Layout {
   const TypeCounts &types() const { return types_; }
 
   const Unit *find_unit(std::string_view name) const;
+  const Model &model_of(const Unit &unit) const { return boards_[unit.board].model; }
   std::size_t count(std::string_view type) const { return count_of(types_, type); }
   bool has_type(std::string_view unit, std::string_view type) const;
   Bits bits_of_type(std::string_view type) const;
+  template <typename Predicate>
+  Bits bits_where(Predicate is_wanted) const {
+    Bits bits;
+    for (std::size_t bit = 0; bit < offers_.size(); ++bit) {
+      if (is_wanted(offers_[bit])) bits.push_back(bit);
+    }
+    return bits;
+  }
   // Gives the bits that cannot be given out together with `bit`, itself included.
   const Bits &overlapping(std::size_t bit) const { return overlapping_.at(bit); }
   // Tells for each bit whether it overlaps one of `held`.

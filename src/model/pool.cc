@@ -3,11 +3,7 @@
 
 namespace sfpga {
 
-std::vector<Slot> Pool::slots() const {
-  std::vector<Slot> all;
-  for (const PoolBoard &board : boards) append(all, board.slots);
-  return all;
-}
+std::vector<Slot> Pool::slots() const { return flattened(boards, &PoolBoard::slots); }
 
 std::size_t Pool::slot_count() const {
   std::size_t count = 0;
@@ -16,9 +12,8 @@ std::size_t Pool::slot_count() const {
 }
 
 const PoolBoard *Pool::board_of(const std::string &slot) const {
-  const auto found = std::ranges::find_if(boards, [&slot](const PoolBoard &board) {
-    return std::ranges::find(board.slots, slot, &Slot::name) != board.slots.end();
-  });
+  const auto found = std::ranges::find_if(
+      boards, [&slot](const PoolBoard &board) { return contains(board.slots, slot, &Slot::name); });
   return found != boards.end() ? &*found : nullptr;
 }
 

@@ -57,9 +57,8 @@ int serve() {
   closefrom(STDOUT_FILENO);
   return answer_parent([](const Message &request) {
     const Result<Designs> designs = list_as_user(request.text);
-    return encode_document(
-        lister_version,
-        Listing{{}, designs.value_or(Designs{}), designs ? "" : designs.error().message});
+    return encode_document(lister_version,
+                           Listing{{}, designs.value_or(Designs{}), error_of(designs)});
   });
 }
 

@@ -119,7 +119,7 @@ unsigned longest_wait_s(const Config &config, const Layout &layout) {
     if (can_be_reloaded_unseen(board)) seconds += 3 * board.model.clean_timeout_s;
   }
   for (const Unit &unit : layout.units()) {
-    const Model &model = layout.boards()[unit.board].model;
+    const Model &model = layout.model_of(unit);
     seconds += model.load_timeout_s + model.clean_timeout_s;
   }
   return seconds;

@@ -22,13 +22,10 @@ Strings our_variables_among(char **environment, bool has_units) {
     const auto index = parse_unsigned(name.substr(name.find_last_not_of("0123456789") + 1));
     return index && name == link_variable(*index);
   };
-  Strings ours;
-  for (const std::string &name : names) {
-    if (contains(fixed, name) || name.starts_with(slot_variable_prefix) ||
-        (has_our_links && is_link(name)))
-      ours.push_back(name);
-  }
-  return ours;
+  return filtered(names, [&](const std::string &name) {
+    return contains(fixed, name) || name.starts_with(slot_variable_prefix) ||
+           (has_our_links && is_link(name));
+  });
 }
 
 PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const HeldUnit &holder) {
@@ -42,16 +39,9 @@ PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const He
 
 Variables variables_for(const std::vector<PreparedUnit> &units, Channel channel,
                         std::size_t local_rank) {
-  Strings devices;
-  Strings extra_devices;
-  Strings bitstreams;
-  for (const PreparedUnit &unit : units) {
-    append(devices, unit.devices);
-    append(extra_devices, unit.extra_devices);
-    for (const std::string &path : unit.bitstreams) {
-      if (!contains(bitstreams, path)) bitstreams.push_back(path);
-    }
-  }
+  const Strings devices = flattened(units, &PreparedUnit::devices);
+  const Strings extra_devices = flattened(units, &PreparedUnit::extra_devices);
+  const Strings bitstreams = distinct(flattened(units, &PreparedUnit::bitstreams));
 
   Variables variables{{"SLURM_FPGA_UNITS", join(transformed(units, &PreparedUnit::name))},
                       {"SLURM_FPGA_DEVICES", join(devices)},
@@ -87,7 +77,7 @@ void add_links(const Network &network, const std::string &node,
                const std::vector<PreparedUnit> &units, Variables &variables) {
   const auto is_own = [&](const Port &port) {
     return network.node_of(port) == node &&
-           std::ranges::find(units, network.unit_of(port).name, &PreparedUnit::name) != units.end();
+           contains(units, network.unit_of(port).name, &PreparedUnit::name);
   };
   Strings own;
   std::size_t index = 0;

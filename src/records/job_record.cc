@@ -24,12 +24,10 @@ Json designs_to_json(const std::vector<RecordedDesign> &designs) {
 }
 
 std::vector<RecordedDesign> designs_from_json(const Json &list) {
-  std::vector<RecordedDesign> designs;
-  for (const Json &design : list) {
-    designs.push_back({design.at("name").get<std::string>(), design.value("sha256", ""),
-                       design.value("version", ""), design.value("id", "")});
-  }
-  return designs;
+  return transformed(list, [](const Json &design) {
+    return RecordedDesign{design.at("name").get<std::string>(), design.value("sha256", ""),
+                          design.value("version", ""), design.value("id", "")};
+  });
 }
 
 Json node_to_json(const RecordedNode &node) {

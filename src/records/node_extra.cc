@@ -28,14 +28,12 @@ Json outages_to_json(const Outages &outages) {
 }
 
 Outages outages_in(const Json &json, const char *key) {
-  Outages outages;
-  if (!json.contains(key)) return outages;
-  for (const Json &entry : json.at(key)) {
-    outages.push_back({entry.at("unit").get<std::string>(), entry.value("reason", ""),
-                       entry.value("since", std::int64_t{0}), entry.value("tries", 0U),
-                       entry.value("retry", false)});
-  }
-  return outages;
+  if (!json.contains(key)) return {};
+  return transformed(json.at(key), [](const Json &entry) {
+    return Outage{entry.at("unit").get<std::string>(), entry.value("reason", ""),
+                  entry.value("since", std::int64_t{0}), entry.value("tries", 0U),
+                  entry.value("retry", false)};
+  });
 }
 
 void add_pools(const NodeExtra &extra, Json &json) {

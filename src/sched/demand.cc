@@ -16,12 +16,6 @@ Designs designs_by_unit(const Requests &requests, const Designs &designs) {
 
 }  // namespace
 
-Bits all_bits(const Picks &picks) {
-  Bits bits;
-  for (const Bits &pick : picks) append(bits, pick);
-  return bits;
-}
-
 Demand::Demand(const Config &config, Requests requests, const Designs &designs,
                std::string_view constraint, unsigned ports)
     : requests_(std::move(requests)),
@@ -32,9 +26,8 @@ Demand::Demand(const Config &config, Requests requests, const Designs &designs,
     needs_.emplace_back(requests_[nth], designs_for(requests_, nth, designs), constraint, ports);
 
   // The other features are those of nodes, which Slurm looks after.
-  Strings shells = features_in(constraint);
-  std::erase_if(shells, [&config](const std::string &name) {
-    return std::ranges::none_of(config.groups, [&name](const NodeGroup &group) {
+  const Strings shells = filtered(features_in(constraint), [&config](const std::string &name) {
+    return std::ranges::any_of(config.groups, [&name](const NodeGroup &group) {
       return contains(group.layout.features(), name);
     });
   });

@@ -13,7 +13,7 @@ namespace sfpga {
 using Counts = std::vector<std::size_t>;
 using Picks = std::vector<Bits>;
 
-Bits all_bits(const Picks &picks);
+inline Bits all_bits(const Picks &picks) { return flattened(picks); }
 
 class Demand {
  public:

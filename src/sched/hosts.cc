@@ -13,7 +13,7 @@ bool has_several_shells(Demand &demand, const Hosts &hosts) {
   for (const Host &host : hosts) {
     if (!host.is_allowed || !seen.insert(host.layout).second || !host.suits(demand)) continue;
     for (const std::size_t bit : demand.fit(*host.layout).usable[0]) {
-      const Model &model = host.layout->boards()[host.layout->offers()[bit].unit.board].model;
+      const Model &model = host.layout->model_of(host.layout->offers()[bit].unit);
       targets.emplace(model.shells, model.part);
     }
   }

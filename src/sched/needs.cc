@@ -14,32 +14,27 @@ Needs::Needs(Request asked, Designs designs, std::string_view constraint, unsign
 
 Bits Needs::unfit(const Layout &layout) {
   const Bits other_shells = needs_shell_ ? of_other_shells(layout) : Bits{};
-  Bits bits;
-  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-    const auto &[unit, type] = layout.offers()[bit];
-    if (type != asked_.type) continue;
-    const Model &model = layout.boards()[unit.board].model;
+  return filtered(layout.bits_of_type(asked_.type), [&](std::size_t bit) {
+    const Unit &unit = layout.offers()[bit].unit;
+    const Model &model = layout.model_of(unit);
     bool takes_one = designs_.empty();
     for (std::size_t nth = 0; nth < designs_.size() && !takes_one; ++nth)
       takes_one = fit_.check(nth, model, unit.part).has_value();
-    if (!takes_one || port_count(model, unit.part) < ports_ || contains(other_shells, bit))
-      bits.push_back(bit);
-  }
-  return bits;
+    return !takes_one || port_count(model, unit.part) < ports_ || contains(other_shells, bit);
+  });
 }
 
 Bits Needs::usable(const Layout &layout, const Bits &held) {
   const std::vector<bool> blocked = layout.blocked_by(held);
   const Bits never = unfit(layout);
-  Bits bits = layout.bits_of_type(asked_.type);
-  std::erase_if(bits, [&](std::size_t bit) { return blocked[bit] || contains(never, bit); });
-  return bits;
+  return filtered(layout.bits_of_type(asked_.type),
+                  [&](std::size_t bit) { return !blocked[bit] && !contains(never, bit); });
 }
 
 bool Needs::fits_evenly(const Layout &layout) {
   return std::ranges::all_of(usable(layout), [&](std::size_t bit) {
     const Unit &unit = layout.offers()[bit].unit;
-    return fit_.all_fit(layout.boards()[unit.board].model, unit.part);
+    return fit_.all_fit(layout.model_of(unit), unit.part);
   });
 }
 
@@ -49,7 +44,7 @@ std::string Needs::misfit(const Layout &layout, const Bits &held) {
   for (const std::size_t bit : layout.bits_of_type(asked_.type)) {
     if (blocked[bit]) continue;
     const Unit &unit = layout.offers()[bit].unit;
-    const Model &model = layout.boards()[unit.board].model;
+    const Model &model = layout.model_of(unit);
     if (port_count(model, unit.part) < ports_) {
       return fmt::format("--fpga-links needs {} on each unit, and {} ({}) has {}",
                          counted(ports_, "port"), unit.name, model.name,
@@ -90,17 +85,15 @@ std::optional<Bits> Needs::place(const Layout &layout, const Bits &held, std::si
 // A board does one thing at a time, so a load would wait for a neighbour's cleaning too.
 Bits Needs::on_busy_boards(const Layout &layout, const Preference &preference,
                            const Bits &cleaning) const {
-  Bits bits;
-  if (designs_.empty() || cleaning.empty()) return bits;
-  for (const std::size_t bit : layout.bits_of_type(asked_.type)) {
+  if (designs_.empty() || cleaning.empty()) return {};
+  return filtered(layout.bits_of_type(asked_.type), [&](std::size_t bit) {
     const auto is_neighbour = [&](std::size_t other) {
       return layout.offers()[other].unit.board == layout.offers()[bit].unit.board;
     };
     const bool needs_no_load =
         preference.seeks_designs() && preference.of(bit).holds_design && !contains(cleaning, bit);
-    if (!needs_no_load && std::ranges::any_of(cleaning, is_neighbour)) bits.push_back(bit);
-  }
-  return bits;
+    return !needs_no_load && std::ranges::any_of(cleaning, is_neighbour);
+  });
 }
 
 // A node has the features of all its boards. The job means those that have most of what it named.
@@ -108,18 +101,14 @@ Bits Needs::of_other_shells(const Layout &layout) const {
   if (features_.empty()) return {};
   const auto score = [&](const Offer &offer) {
     return std::ranges::count_if(
-        layout.boards()[offer.unit.board].model.features,
+        layout.model_of(offer.unit).features,
         [this](const std::string &name) { return contains(features_, name); });
   };
   std::ptrdiff_t best = 0;
   for (const Offer &offer : layout.offers()) {
     if (offer.type == asked_.type) best = std::max(best, score(offer));
   }
-  Bits bits;
-  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-    if (score(layout.offers()[bit]) < best) bits.push_back(bit);
-  }
-  return bits;
+  return layout.bits_where([&](const Offer &offer) { return score(offer) < best; });
 }
 
 }  // namespace sfpga

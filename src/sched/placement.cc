@@ -32,8 +32,7 @@ std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::s
     board.regions = region_count(layout.boards()[offer.unit.board]);
     board.covers_regions = offer.unit.part == whole_board && board.regions > 0;
   }
-  std::erase_if(boards, [](const Candidate &board) { return board.free.empty(); });
-  return boards;
+  return filtered(std::move(boards), [](const Candidate &board) { return !board.free.empty(); });
 }
 
 // Lowest is best, and earlier entries count before later ones.
@@ -119,8 +118,7 @@ std::optional<Bits> match_in_order(const Layout &layout, const Bits &free, std::
   Bits chosen;
   for (const std::size_t bit : free) {
     const Unit &unit = layout.offers()[bit].unit;
-    if (fit.check(chosen.size(), layout.boards()[unit.board].model, unit.part))
-      chosen.push_back(bit);
+    if (fit.check(chosen.size(), layout.model_of(unit), unit.part)) chosen.push_back(bit);
     if (chosen.size() == count) return chosen;
   }
   return std::nullopt;
@@ -136,7 +134,7 @@ std::optional<Bits> place(const Layout &layout, const Bits &held, std::string_vi
 std::optional<Bits> place_designs(const Layout &layout, const Bits &held, std::string_view type,
                                   std::size_t count, const Preference &preference, DesignFit &fit) {
   const auto takes_any = [&](const Unit &unit) {
-    return fit.all_fit(layout.boards()[unit.board].model, unit.part);
+    return fit.all_fit(layout.model_of(unit), unit.part);
   };
   auto chosen = choose(candidates(layout, held, type, preference, takes_any), count, preference);
   Bits all_free;

@@ -44,12 +44,8 @@ Status check_size(const Config &config, const std::vector<TypeCounts> &plain,
 
 Strings all_types(const Config &config, const std::vector<TypeCounts> &plain) {
   Strings types = config.types();
-  for (const TypeCounts &of_node : plain) {
-    for (const TypeCount &entry : of_node) {
-      if (!contains(types, entry.type)) types.push_back(entry.type);
-    }
-  }
-  return types;
+  append(types, transformed(flattened(plain), &TypeCount::type));
+  return distinct(types);
 }
 
 Status check_type_exists(const Config &config, const Strings &types, const std::string &type) {
@@ -292,8 +288,8 @@ Result<unsigned> ports_for_links(const Config &config, const Requests &requests,
   unsigned most = 0;
   for (const NodeGroup &group : config.groups) {
     for (const auto &[unit, type] : group.layout.offers()) {
-      if (std::ranges::find(requests, type, &Request::type) != requests.end())
-        most = std::max(most, port_count(group.layout.boards()[unit.board].model, unit.part));
+      if (contains(requests, type, &Request::type))
+        most = std::max(most, port_count(group.layout.model_of(unit), unit.part));
     }
   }
   TRY(draw(most));

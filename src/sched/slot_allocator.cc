@@ -88,8 +88,7 @@ void SlotAllocator::adopt(std::uint32_t job, const SlotGrant &grant) {
   JobSlots &job_slots = jobs_[job] = {grant};
   for (const Slot &held : grant.slots) {
     const bool is_board_gone = std::ranges::none_of(pools_, [&held](const auto &entry) {
-      const std::vector<PoolBoard> &boards = entry.second.pool.boards;
-      return std::ranges::find(boards, held.board, &PoolBoard::name) != boards.end();
+      return contains(entry.second.pool.boards, held.board, &PoolBoard::name);
     });
     for (auto &[name, pool_state] : pools_) {
       for (Channel id = 1; id <= pool_state.states.size(); ++id) {

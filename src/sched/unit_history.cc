@@ -77,7 +77,7 @@ std::vector<UnitScore> UnitHistory::scores(const Layout &layout, const Designs &
         scores[other].left_at = std::max(scores[other].left_at, trace.left_at);
     }
 
-    const Model &model = layout.boards()[unit.board].model;
+    const Model &model = layout.model_of(unit);
     if (const auto wanted = may_follow_others.find(trace.design);
         wanted != may_follow_others.end()) {
       // With between_users, the cleaning would only begin as the job starts, and nothing bounds it.

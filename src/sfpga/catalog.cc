@@ -24,7 +24,7 @@ Strings types_that_fit(const Config &config, const Design &design) {
   std::set<std::string> types;
   for (const NodeGroup &group : config.groups) {
     for (const auto &[unit, type] : group.layout.offers()) {
-      if (fit.check(0, group.layout.boards()[unit.board].model, unit.part)) types.insert(type);
+      if (fit.check(0, group.layout.model_of(unit), unit.part)) types.insert(type);
     }
   }
   return {types.begin(), types.end()};

@@ -62,9 +62,7 @@ class NodeOrder {
     return order_.reason.empty() &&
            std::ranges::any_of(extra_.local.faults, [this](const Outage &fault) {
              const auto before = std::ranges::find(faults_before_, fault.unit, &Outage::unit);
-             const auto overlaps = [&fault](const std::string &unit) {
-               return unit_names_overlap(unit, fault.unit);
-             };
+             const auto overlaps = std::bind_front(unit_names_overlap, fault.unit);
              return std::ranges::any_of(order_.units, overlaps) && before != faults_before_.end() &&
                     before->tries == fault.tries;
            });

@@ -38,8 +38,7 @@ Result<AgentReply> check_node(const Config &config, const std::string &node, boo
   if (reply || reply.error().cause != Cause::no_agent) return reply;
   // A name that was given by hand may be another host's.
   if (!is_folder(agent_dir(config, node))) return reply;
-  Strings boards;
-  for (const Board &board : config.layout_of(node)->boards()) boards.push_back(board.name);
+  const Strings boards = transformed(config.layout_of(node)->boards(), &Board::name);
   slurm::initialise();
   TRY(within(reply.error().message,
              slurm::publish_agent_is_away(node, agent_dir(config, node), boards)));

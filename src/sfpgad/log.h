@@ -30,7 +30,7 @@ class ErrorLog {
 
   template <typename T>
   void note(const Result<T> &outcome) {
-    const std::string error = outcome ? "" : outcome.error().message;
+    const std::string error = error_of(outcome);
     if (std::exchange(last_, error) != error && !outcome)
       log_line("error: {}: {}", context_, error);
   }

@@ -25,9 +25,4 @@ Strings some_names_in(const std::filesystem::path &folder);
 // Puts the nearest name in place of the missing part of `path`. Gives "" unless the result exists.
 std::filesystem::path nearest_path(const std::filesystem::path &path);
 
-template <typename Map>
-Strings keys_of(const Map &map) {
-  return transformed(map, &Map::value_type::first);
-}
-
 }  // namespace sfpga

@@ -58,6 +58,12 @@ Result<T> within(std::string_view context, Result<T> result) {
   return result;
 }
 
+// Gives a failure's message, and "" for a success.
+template <typename T>
+std::string error_of(const Result<T> &result) {
+  return result ? "" : result.error().message;
+}
+
 // Marks a failure as no mistake of the job's.
 template <typename T>
 Result<T> as_node_fault(Result<T> result) {

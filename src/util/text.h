@@ -65,9 +65,44 @@ auto transformed(const Range &range, Convert convert) {
   return results;
 }
 
+template <typename Map>
+auto keys_of(const Map &map) {
+  return transformed(map, &Map::value_type::first);
+}
+
+// Gives the vectors that `convert` makes of the items, one after the other.
+template <typename Range, typename Convert = std::identity>
+auto flattened(Range &range, Convert convert = {}) {
+  std::decay_t<decltype(std::invoke(convert, *range.begin()))> all;
+  for (auto &item : range) append(all, std::invoke(convert, item));
+  return all;
+}
+
+template <typename T, typename Predicate>
+std::vector<T> filtered(std::vector<T> items, Predicate is_wanted) {
+  std::erase_if(items, std::not_fn(is_wanted));
+  return items;
+}
+
 template <typename Range, typename Value>
 bool contains(const Range &range, const Value &value) {
   return std::find(range.begin(), range.end(), value) != range.end();
+}
+
+// Keeps the first of equal items, in their order.
+template <typename T>
+std::vector<T> distinct(const std::vector<T> &items) {
+  std::vector<T> firsts;
+  for (const T &item : items) {
+    if (!contains(firsts, item)) firsts.push_back(item);
+  }
+  return firsts;
+}
+
+// Tells whether any item has `value` as that member.
+template <typename Range, typename Value, typename Member>
+bool contains(const Range &range, const Value &value, Member member) {
+  return std::ranges::find(range, value, member) != range.end();
 }
 
 }  // namespace sfpga

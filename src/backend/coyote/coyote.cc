@@ -18,11 +18,9 @@ namespace {
 constexpr std::string_view coyote_folder = "coyote_sysfs_";
 
 std::vector<Path> coyote_functions(const HostDirs &host) {
-  std::vector<Path> functions = sysfs::pci_functions(host);
-  std::erase_if(functions, [&host](const Path &function) {
-    return !sysfs::has_driver(host, function, "coyote_driver");
+  return filtered(sysfs::pci_functions(host), [&host](const Path &function) {
+    return sysfs::has_driver(host, function, "coyote_driver");
   });
-  return functions;
 }
 
 // The driver counts the cards as it meets them, and sysfs does not say which is which. That is the

@@ -10,7 +10,6 @@
 #include <set>
 #include <thread>
 
-#include "backend/dfl/faults.h"
 #include "backend/dfl/record.h"
 #include "backend/sysfs.h"
 #include "util/document.h"

@@ -88,8 +88,7 @@ Result<Card> read_card(const HostDirs &host, const std::string &address) {
 
   std::vector<Path> functions = card.other_functions;
   functions.push_back(function);
-  if (const Status answers = check_answers(card, functions); !answers)
-    card.error = answers.error().message;
+  card.error = error_of(check_answers(card, functions));
   for (const Path &owner : functions) {
     for (const Path &dir : port_folders(owner)) {
       // A card that does not answer must still have its devices known, so that they stay denied.

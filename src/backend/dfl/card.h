@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// One DFL card in sysfs. The numbers in its folders' names are unrelated counters, which change.
+// One DFL card: its folders in sysfs (card.cc), its faults (faults.cc) and its driver (binding.cc).
+// The numbers in its folders' names are unrelated counters, which change.
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/dfl/record.h"
 
 namespace sfpga::dfl {
 
@@ -35,6 +37,17 @@ bool has_memory_without_driver(const Card &card);
 Result<std::vector<Path>> memory_clear_files(const Card &card);
 // Gives the engine's status of its last load.
 std::string load_status(const Card &card);
+
+// Reads the card's loaded designs, faults and sensors.
+Result<BoardState> read_state(const BoardContext &board);
+
+// Gives the reason why the port is in reset for good, or "".
+std::string why_held_in_reset(const BoardContext &board, Part id, const Port &port, Record &record);
+// Gives the reason why the port's clock is stopped, or "".
+std::string why_stopped(Part id, const Port &port);
+
+// Marks the missed resets in the kernel's log as old. Call it once the driver has let the ports go.
+Status forget_missed_resets(const BoardContext &board);
 
 // Opens a device with O_EXCL, which fails while any process has it open or mapped, root's too.
 Result<FileDescriptor> open_exclusively(const Path &node);

@@ -6,7 +6,6 @@
 #include <sys/ioctl.h>
 
 #include "backend/dfl/card.h"
-#include "backend/dfl/faults.h"
 #include "backend/dfl/record.h"
 #include "backend/discovery.h"
 #include "backend/sysfs.h"

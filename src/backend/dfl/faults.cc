@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "backend/dfl/faults.h"
+// Reads a DFL card's loaded designs, faults and sensors.
+#include "backend/dfl/card.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -110,11 +111,8 @@ Result<BoardState> read_state(const BoardContext &context) {
 
   const Card card = TRY(read_card(board.model.host, board.address));
   state.devices = TRY(read_devices(card, board));
-  if (const Status usable =
-          read_shell(card, state.shell).and_then([&] { return check_suits(card, board.model); });
-      !usable) {
-    state.devices.error = usable.error().message;
-  }
+  state.devices.error = error_of(
+      read_shell(card, state.shell).and_then([&] { return check_suits(card, board.model); }));
   if (!card.error.empty()) return state;
   read_errors(card.fme / "errors/catfatal_errors", "it reports the fatal errors", state);
   read_memory(card, state);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/fpga_manager/fpga_manager.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 
 #include "backend/discovery.h"
@@ -115,8 +114,7 @@ class FpgaManager : public Backend {
     const Status loaded = stage_and_load(found, part, image, Path(staging_folder) / board().name);
     TRY(remove_tree(folder));
     if (loaded && sysfs::find(found.dir / "state") == "operating") return {};
-    return fail("{}the manager is in the state {}", loaded ? "" : loaded.error().message + "; ",
-                manager_status(found));
+    return fail("{}the manager is in the state {}", error_of(loaded) + "; ", manager_status(found));
   }
 
   // This takes away the design's devices. The fabric keeps its configuration.

@@ -131,8 +131,7 @@ Status read_identity(const Card &card, const Model &model, BoardState &state) {
 Result<BoardState> read_online_state(const Card &card, const Model &model) {
   BoardState state;
   state.devices = TRY(read_devices(card));
-  if (const Status usable = read_identity(card, model, state); !usable)
-    state.devices.error = usable.error().message;
+  state.devices.error = error_of(read_identity(card, model, state));
   read_faults(card, state);
   read_sensors(card.user, state);
   return state;

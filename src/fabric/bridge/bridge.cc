@@ -113,11 +113,10 @@ class BridgeFabric : public Fabric {
 
   Status sweep(const std::set<Channel> &in_use) override {
     TRY(enter_ports());
-    std::vector<Interface> stale = TRY(ports_->interfaces());
-    std::erase_if(stale, [&in_use](const Interface &interface) {
-      return !channel_of(interface) || contains(in_use, channel_of(interface));
-    });
-    return ports_->remove(stale);
+    const auto is_stale = [&in_use](const Interface &interface) {
+      return channel_of(interface) && !contains(in_use, channel_of(interface));
+    };
+    return ports_->remove(filtered(TRY(ports_->interfaces()), is_stale));
   }
 
  private:

@@ -9,8 +9,7 @@ namespace sfpga::cli {
 
 // Checks Slurm's files on this host, and slurmctld.
 Strings slurm_problems(const Config &config, Strings &warnings);
-// Checks plugstack.conf. A relative name in it is looked for in `plugin_dirs`.
-Strings plugstack_problems(const Path &file, const std::string &plugin_dirs);
+
 // Checks what shows only on `node`, which must be this one and run sfpgad.
 Strings node_problems(const Config &config, const std::string &node, Strings &warnings);
 

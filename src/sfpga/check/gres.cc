@@ -96,8 +96,7 @@ Strings missing_node_problems(const Config &config, const slurm::NodeStatuses &n
   };
   Strings problems;
   for (const NodeGroup &group : config.groups) {
-    Strings missing(group.nodes.begin(), group.nodes.end());
-    std::erase_if(missing, is_declared);
+    const Strings missing = filtered(group.nodes, std::not_fn(is_declared));
     if (missing.empty()) continue;
     problems.push_back(
         fmt::format("fpga.yaml has {}, and slurm.conf does not; add a NodeName line that has {}",

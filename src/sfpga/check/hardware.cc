@@ -22,7 +22,7 @@ Status check_is_drained(const std::string &node, const std::string &unit) {
 
 Result<Designs> choose_design(const LocalNode &node, const Unit &unit, const std::string &named) {
   if (!named.empty()) return resolve_designs(named, node.config);
-  const Model &model = node.layout().boards()[unit.board].model;
+  const Model &model = node.layout().model_of(unit);
   if (Designs approved = designs_to_try(node.config, model, unit.part, 1); !approved.empty())
     return approved;
   Strings candidates;

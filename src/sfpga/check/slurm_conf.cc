@@ -97,6 +97,48 @@ Strings setting_problems(const Config &config, const slurm::ClusterSettings &clu
   return problems;
 }
 
+constexpr const char *installed_plugin = PLUGIN_DIR "/spank_fpga.so";
+
+// Also recognises a link to the plugin, or a copy of it, under another name.
+bool is_our_plugin(const Path &named, const std::string &plugin_dirs) {
+  if (named.filename() == Path(installed_plugin).filename()) return true;
+  const Result<std::string> ours = read_regular_file(installed_plugin);
+  return ours && std::ranges::any_of(split(plugin_dirs, ":"), [&](const std::string &dir) {
+           return read_regular_file(dir / named) == *ours;
+         });
+}
+
+// A relative name in plugstack.conf is looked for in `plugin_dirs`.
+Strings plugstack_problems(const Path &file, const std::string &plugin_dirs) {
+  const auto lines = read_if_there(file, Includes::patterns);
+  if (!lines) return {lines.error().message};
+  Strings problems;
+  std::string first;
+  for (const auto &[place, text] : *lines) {
+    Strings words = split(text, " \t");
+    std::erase(words, "");
+    if (words.size() < 2 || !is_our_plugin(words[1], plugin_dirs)) continue;
+    if (place == first) {
+      problems.push_back(fmt::format(
+          "{} loads spank_fpga.so twice, as its file is included twice; include it once", place));
+    } else if (!first.empty()) {
+      problems.push_back(fmt::format(
+          "{} loads spank_fpga.so again, after {}; remove this duplicate line", place, first));
+    } else {
+      first = place;
+      if (words[0] == "required" && (Path(words[1]).is_relative() || path_exists(words[1])))
+        continue;
+      problems.push_back(fmt::format("{} has '{} {}'; make it: required {}", place,
+                                     on_one_line(words[0]), on_one_line(words[1]),
+                                     installed_plugin));
+    }
+  }
+  if (first.empty())
+    problems.push_back(
+        fmt::format("{} needs the line: required {}", file.native(), installed_plugin));
+  return problems;
+}
+
 // Configless Slurm has fetched slurm.conf into this process's memory.
 bool has_no_files(const slurm::ClusterSettings &local) {
   return local.slurm_conf.native().starts_with("/proc/");

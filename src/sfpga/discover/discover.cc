@@ -82,7 +82,7 @@ std::vector<Change> compare(const std::vector<Board> &listed, const FoundBoards 
     }
   }
   for (const FoundBoard &found : boards) {
-    if (std::ranges::find(listed, found.board.address, &Board::address) != listed.end()) continue;
+    if (contains(listed, found.board.address, &Board::address)) continue;
     changes.push_back({"added", found.board.address, "", "model " + found.board.model.name});
   }
   return changes;

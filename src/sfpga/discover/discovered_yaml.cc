@@ -10,9 +10,8 @@ std::string yaml_string(std::string_view text) {
   return "'" + join(split(printable(text), "'"), "''") + "'";
 }
 
-std::string yaml_list(Strings items) {
-  for (std::string &item : items) item = yaml_string(item);
-  return "[" + join(items, ", ") + "]";
+std::string yaml_list(const Strings &items) {
+  return "[" + join(transformed(items, yaml_string), ", ") + "]";
 }
 
 std::string region_lines(Strings types) {

@@ -75,9 +75,7 @@ class Matcher {
     if (counting_lines_.size() > 1)
       notes_.emplace_back(
           "gres.conf has several types without File=; give each model its gres_type");
-    FoundBoards ordered;
-    for (const std::size_t index : order_) ordered.push_back(boards_[index]);
-    boards_ = std::move(ordered);
+    boards_ = transformed(order_, [this](std::size_t index) { return boards_[index]; });
   }
 
  private:

@@ -111,9 +111,7 @@ Result<Json> run_on_all_nodes(const std::string &doing, const Strings &arguments
                   "--wait=0",
                   "--job-name=sfpga"};
     // The nodes are named, since the job may have plain nodes too.
-    Strings names;
-    for (const RecordedNode &node : record->nodes) names.push_back(node.name);
-    words.push_back("--nodelist=" + join(names));
+    words.push_back("--nodelist=" + join(transformed(record->nodes, &RecordedNode::name)));
     if (ids.size() > 1) words.push_back(fmt::format("--het-group={}", component));
     words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
     append(words, arguments);

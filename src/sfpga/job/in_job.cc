@@ -125,11 +125,8 @@ Result<int> run_action(const Options &options, const Strings &words, const UnitC
   const AgentReply reply = TRY(with_progress("running " + join(words, " "), [&] {
     return ask_local_agent(node, AgentRequest::run(chosen, words));
   }));
-  Strings units;
-  for (const PreparedUnit &unit : reply.units) {
-    warn_of_new_devices(unit);
-    units.push_back(unit.name);
-  }
+  for (const PreparedUnit &unit : reply.units) warn_of_new_devices(unit);
+  const Strings units = transformed(reply.units, &PreparedUnit::name);
   options.json ? print_json({{"units", units}, {"output", reply.output}})
                : fmt::print("{}", reply.output);
   return 0;

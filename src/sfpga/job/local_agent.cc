@@ -42,26 +42,24 @@ std::vector<PreparedUnit> own_units(std::vector<PreparedUnit> units) {
   const auto is_closed = [](const std::string &path) {
     return access(path.c_str(), R_OK) != 0 && (errno == EPERM || errno == ENOENT);
   };
-  std::erase_if(units, [&is_closed](const PreparedUnit &unit) {
-    return !unit.devices.empty() && std::ranges::all_of(unit.devices, is_closed) &&
-           std::ranges::all_of(unit.extra_devices, is_closed);
+  return filtered(std::move(units), [&is_closed](const PreparedUnit &unit) {
+    return unit.devices.empty() || !std::ranges::all_of(unit.devices, is_closed) ||
+           !std::ranges::all_of(unit.extra_devices, is_closed);
   });
-  return units;
 }
 
 Result<AgentReply> ask_local_agent(const LocalNode &node, const AgentRequest &request) {
   TRY(encode_designs(request.designs));  // This only checks the limits of the encoding.
   std::vector<FileDescriptor> files;
-  std::vector<int> numbers;
-  for (const std::string &path : user_files(request.designs)) {
-    numbers.push_back(files.emplace_back(TRY(open_regular_file(path))).get());
-  }
+  for (const std::string &path : user_files(request.designs))
+    files.push_back(TRY(open_regular_file(path)));
   // The longest request is a hardware check, which loads once and cleans up to three times.
   const std::chrono::seconds longest(3 * longest_wait_s(node.config, node.layout()));
   // An action is not asked for twice, since it may not be safe to repeat.
   const bool is_repeated = request.action != action::exercise && request.action != action::run;
   const Timeouts timeouts{std::chrono::seconds(is_repeated ? 30 : 0), longest, {}};
-  return call_agent(agent_dir(node.config, node.name), request, timeouts, numbers);
+  return call_agent(agent_dir(node.config, node.name), request, timeouts,
+                    transformed(files, &FileDescriptor::get));
 }
 
 }  // namespace sfpga::cli

@@ -102,9 +102,7 @@ Standing standing_of(const Layout &layout, const Unit &unit, const Holders &hold
     const Unit *other = layout.find_unit(entry.first);
     return other != nullptr && units_overlap(unit, *other);
   });
-  const auto is_being_cleaned = [&unit](const std::string &name) {
-    return unit_is_within(unit.name, name);
-  };
+  const auto is_being_cleaned = std::bind_front(unit_is_within, unit.name);
   Standing standing;
   standing.out = why_out(layout.boards()[unit.board], unit, node);
   if (const auto own = holders.find(unit.name); own != holders.end()) standing.holder = own->second;
@@ -132,10 +130,8 @@ void add_node(const std::string &name, const Layout &layout, Allocations &alloca
   for (const Channel channel : node.extra.local.channels)
     map.withheld_channels[channel].push_back(name);
   for (const Unit &unit : layout.units()) {
-    Strings types;
-    for (const Offer &offer : layout.offers()) {
-      if (offer.unit.name == unit.name) types.push_back(offer.type);
-    }
+    const auto is_its = [&unit](const Offer &offer) { return offer.unit.name == unit.name; };
+    const Strings types = transformed(filtered(layout.offers(), is_its), &Offer::type);
     map.units.push_back({standing_of(layout, unit, holders, node), name, &unit,
                          &layout.boards()[unit.board], types});
   }

@@ -150,13 +150,8 @@ void print_usage_as_table(const UsageTable &table, const Strings &by,
 Result<int> report(const Options &options, const ReportChoice &choice) {
   const std::map<std::string, Grouping> groupings{
       {"user", Grouping::user}, {"account", Grouping::account}, {"design", Grouping::design}};
-  Strings names;
-  std::vector<Grouping> by;
-  for (const std::string &name : choice.by) {
-    if (contains(names, name)) continue;
-    names.push_back(name);
-    by.push_back(groupings.at(name));
-  }
+  const Strings names = distinct(choice.by);
+  const auto by = transformed(names, [&](const std::string &name) { return groupings.at(name); });
   const Config config = TRY(slurm::load_config(options.config_file));
   const slurm::AccountsQuery query = TRY(query_of(choice));
   UsageTable table(config, by, query.start, query.end);

@@ -68,8 +68,7 @@ Json slots_as_json(const RecordedSlots &remote) {
 }
 
 void print_slots(const RecordedSlots &remote) {
-  Strings designs;
-  for (const RecordedDesign &design : remote.designs) designs.push_back(design.label());
+  const Strings designs = transformed(remote.designs, &RecordedDesign::label);
   print_table({{"POOL", "SLOTS", "DESIGNS", "LOAD"},
                {remote.pool, join(remote.slots), join(designs),
                 remote.load_ms ? fmt::format("{} ms", *remote.load_ms) : ""}});
@@ -78,10 +77,7 @@ void print_slots(const RecordedSlots &remote) {
 void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
                    const std::vector<Wait> &waits) {
   const auto slots = slots_asked_by(job);
-  Strings subjects;
-  for (const Wait &wait : waits) {
-    if (!contains(subjects, wait.subject)) subjects.push_back(wait.subject);
-  }
+  const Strings subjects = distinct(transformed(waits, &Wait::subject));
   Json nodes = Json::array();
   for (const RecordedNode &node : record.nodes) {
     Json units = Json::array();

@@ -50,7 +50,7 @@ Result<BoardState> DeviceFiles::take_probe(Result<BoardState> state) {
   if (const Status made = state ? make_devices(known) : Status{}; !made)
     state = Failure(made.error());
   state = within(fmt::format("board {} at {}", board.name, board.address), std::move(state));
-  devices_.error = state ? "" : state.error().message;
+  devices_.error = error_of(state);
   append(devices_.management, devices_without_probe());
   follow_owners();
   log_if_failed(close_devices(closed_devices()));
@@ -134,19 +134,15 @@ Status DeviceFiles::make_devices(const std::optional<DeviceNodes> &known) {
 DeviceNodes DeviceFiles::devices_without_probe() const {
   if (devices_.error.empty() || devices_.is_offline) return {};
   const DeviceNodes known = devices_.all();
-  DeviceNodes nodes = make_backend(context_)->devices_unprobed(former_paths_);
-  std::erase_if(nodes, [&known](const DeviceNode &node) {
-    return std::ranges::any_of(known, [&node](const DeviceNode &other) {
+  return filtered(make_backend(context_)->devices_unprobed(former_paths_), [&known](auto &node) {
+    return std::ranges::none_of(known, [&node](const DeviceNode &other) {
       return other.path == node.path && has_same_numbers(other, node);
     });
   });
-  return nodes;
 }
 
 DeviceNodes DeviceFiles::closed_devices() const {
-  DeviceNodes nodes;
-  for (const Part part : closed_parts_) append(nodes, devices_.still_of_part(part));
-  return nodes;
+  return flattened(closed_parts_, [this](Part part) { return devices_.still_of_part(part); });
 }
 
 // An ACL admits all of a user's jobs, and the cgroup of one that is older than the device's numbers

@@ -229,11 +229,8 @@ Clock::time_point Ledger::next_expiry() const {
 }
 
 std::vector<Part> Ledger::expired(Clock::time_point now) const {
-  std::vector<Part> parts;
-  for (Part part = whole_board; part < regions_; ++part) {
-    if (expiry_of(part) <= now) parts.push_back(part);
-  }
-  return parts;
+  return filtered(covered_parts(whole_board, regions_),
+                  [&](Part part) { return expiry_of(part) <= now; });
 }
 
 Clock::time_point Ledger::expiry_of(Part part) const {
@@ -259,14 +256,10 @@ bool Ledger::was_left_dirty(Part part) const {
 }
 
 std::vector<Part> Ledger::awaiting_cleaning() const {
-  std::vector<Part> parts;
-  for (Part part = whole_board; part < regions_; ++part) {
-    if (condition(part) == Condition::dirty && owners_overlapping(part).empty() &&
-        !has_design_at(part, KeptDesign::Stage::wiped)) {
-      parts.push_back(part);
-    }
-  }
-  return parts;
+  return filtered(covered_parts(whole_board, regions_), [this](Part part) {
+    return condition(part) == Condition::dirty && owners_overlapping(part).empty() &&
+           !has_design_at(part, KeptDesign::Stage::wiped);
+  });
 }
 
 Ledger::Condition Ledger::condition(Part part) const {

@@ -22,9 +22,7 @@ std::string contents_of(const Loads &loads) {
   return text;
 }
 
-bool replaces_all_of(Part part, const Loads &loads) {
-  return std::ranges::find(loads, part, &Load::part) != loads.end();
-}
+bool replaces_all_of(Part part, const Loads &loads) { return contains(loads, part, &Load::part); }
 
 }  // namespace
 

@@ -191,9 +191,7 @@ DeviceNodes NodeBoards::devices_to_clear(std::size_t board, Part part) {
 }
 
 Outages NodeBoards::faults() {
-  Outages all;
-  for (LocalBoard &board : boards_) append(all, board.health().faults());
-  return all;
+  return flattened(boards_, [](LocalBoard &board) { return board.health().faults(); });
 }
 
 ReadingsByBoard NodeBoards::readings() {

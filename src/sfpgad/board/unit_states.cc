@@ -190,9 +190,7 @@ Status UnitStates::end_cleaning(Part part, const Result<BoardState> &state) {
 
 Strings UnitStates::units_cleaning() {
   const std::scoped_lock lock(mutex_);
-  Strings names;
-  for (const Part part : parts_cleaning()) names.push_back(unit_name(board_, part));
-  return names;
+  return transformed(parts_cleaning(), [this](Part part) { return unit_name(board_, part); });
 }
 
 std::map<std::string, Clock::time_point> UnitStates::cleanings_seen_since(Clock::time_point now) {
@@ -334,21 +332,18 @@ PartUses UnitStates::uses() const {
 bool UnitStates::others_hold(Part part) const {
   const std::vector<Owner> own = ledger_.owners_overlapping(part);
   return std::ranges::any_of(ledger_.owners_overlapping(whole_board), [&own](const Owner &owner) {
-    return !is_internal_job(owner.job) &&
-           std::ranges::find(own, owner.job, &Owner::job) == own.end();
+    return !is_internal_job(owner.job) && !contains(own, owner.job, &Owner::job);
   });
 }
 
 // A part that cannot be cleaned stays dirty until it recovers, since each further try could hold up
 // its neighbours for a whole timeout.
 std::vector<Part> UnitStates::cleanable() const {
-  std::vector<Part> parts = ledger_.awaiting_cleaning();
-  std::erase_if(parts, [this](Part part) {
-    return std::ranges::any_of(
+  return filtered(ledger_.awaiting_cleaning(), [this](Part part) {
+    return std::ranges::none_of(
         FaultKinds{FaultKind::unreachable, FaultKind::reported, FaultKind::cleaning},
         [&](FaultKind kind) { return health_.has(part, kind) || health_.has(whole_board, kind); });
   });
-  return parts;
 }
 
 std::vector<Part> UnitStates::parts_cleaning() const {
@@ -370,7 +365,7 @@ void UnitStates::note_cleaned(Part part) {
 void UnitStates::note_state_of_disk() {
   Status is_usable = within("its ledger cannot be written", ledger_.save());
   if (is_usable) is_usable = within("no design can be stored", check_room(state_dir_, 0));
-  health_.set_or_clear(whole_board, FaultKind::disk, is_usable ? "" : is_usable.error().message);
+  health_.set_or_clear(whole_board, FaultKind::disk, error_of(is_usable));
 }
 
 void UnitStates::wake_cleaner() {

@@ -157,7 +157,7 @@ void NodeChannels::check_ports(const Strings &suspects) {
       alone.network.members = {{fabric_.node, {unit}}};
       const Status found = within("its ports cannot be connected",
                                   run_if_any(worker::Operation::check_ports, fabric_, alone));
-      local.health().set_or_clear(part, FaultKind::unwired, found ? "" : found.error().message);
+      local.health().set_or_clear(part, FaultKind::unwired, error_of(found));
     }
   }
 }
@@ -182,9 +182,7 @@ std::set<Channel> NodeChannels::left_up() {
 // A damaged record does not tell which units it was about, so it counts for all of them.
 bool NodeChannels::is_on(const Entry &entry, const std::string &unit) const {
   const Strings units = entry.attachment.network.units_on(fabric_.node);
-  return units.empty() || std::ranges::any_of(units, [&unit](const std::string &own) {
-           return unit_names_overlap(own, unit);
-         });
+  return units.empty() || std::ranges::any_of(units, std::bind_front(unit_names_overlap, unit));
 }
 
 // Each teardown has a thread, so that one that hangs holds up no other.

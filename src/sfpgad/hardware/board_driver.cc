@@ -10,10 +10,8 @@ namespace sfpga {
 using worker::Operation;
 
 std::string complaint_about(const Model &model, const BoardState &state, Part part) {
-  Strings texts;
-  for (const Fault &fault : state.faults) {
-    if (fault.part == part) texts.push_back(fault.text);
-  }
+  const auto is_its = [part](const Fault &fault) { return fault.part == part; };
+  Strings texts = transformed(filtered(state.faults, is_its), &Fault::text);
   const Status shell = part == whole_board ? check_declared_shell(model, state.shell) : Status{};
   if (!shell) texts.push_back(shell.error().message);
   return join(texts, "; ");

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/hardware/leftovers.h"
 
-#include <fcntl.h>
 #include <linux/kcmp.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -66,10 +65,9 @@ Threads strays_of(const std::string &job_cgroup) {
   for (const Thread &member : members) {
     if (member.is_step_daemon()) step_daemons.insert(member.pid);
   }
-  std::erase_if(members, [&](const Thread &member) {
-    return descends_from(member.pid, [&](pid_t pid) { return step_daemons.contains(pid); });
+  return filtered(std::move(members), [&](const Thread &member) {
+    return !descends_from(member.pid, [&](pid_t pid) { return step_daemons.contains(pid); });
   });
-  return members;
 }
 
 class DeviceSearch {
@@ -158,9 +156,7 @@ Status end_strays(const std::string &job_cgroup) {
 
 Status end_tasks(const std::string &job_cgroup) {
   const auto tasks = [&job_cgroup] {
-    Threads members = members_of(job_cgroup);
-    std::erase_if(members, std::mem_fn(&Thread::is_step_daemon));
-    return members;
+    return filtered(members_of(job_cgroup), std::not_fn(&Thread::is_step_daemon));
   };
   return kill_all(tasks, "belongs to a job that Slurm has given up", 2s);
 }

@@ -188,12 +188,9 @@ Status check_sent(const Designs &designs, const std::vector<FileDescriptor> &sen
 std::vector<int> files_of(const Design &design, const Designs &designs,
                           const std::vector<FileDescriptor> &sent) {
   const Strings paths = user_files(designs);
-  std::vector<int> own;
-  for (const std::string &path : user_files({design})) {
-    own.push_back(
-        sent[static_cast<std::size_t>(std::ranges::find(paths, path) - paths.begin())].get());
-  }
-  return own;
+  return transformed(user_files({design}), [&](const std::string &path) {
+    return sent[static_cast<std::size_t>(std::ranges::find(paths, path) - paths.begin())].get();
+  });
 }
 
 }  // namespace

@@ -70,11 +70,7 @@ void JobTable::release(std::uint32_t job_id, const std::vector<Unit> &given) {
 
 std::vector<JobRun> JobTable::running_jobs() {
   const std::scoped_lock lock(mutex_);
-  std::vector<JobRun> jobs;
-  for (const Owner &owner : owners()) {
-    if (!contains(jobs, owner.job)) jobs.push_back(owner.job);
-  }
-  return jobs;
+  return distinct(transformed(owners(), &Owner::job));
 }
 
 void JobTable::remove_unowned_files() {
@@ -135,14 +131,12 @@ Result<Path> JobTable::store_folder(const JobState &state) {
 }
 
 std::vector<Owner> JobTable::owners() {
-  std::vector<Owner> all;
-  for (LocalBoard &board : boards_) append(all, board.states().owners_overlapping(whole_board));
-  return all;
+  return flattened(boards_,
+                   [](LocalBoard &one) { return one.states().owners_overlapping(whole_board); });
 }
 
 Status JobTable::check_is_running(const JobRun &job) {
-  const std::vector<Owner> all = owners();
-  if (std::ranges::find(all, job, &Owner::job) == all.end() || ending_.contains(job.id))
+  if (!contains(owners(), job, &Owner::job) || ending_.contains(job.id))
     return fail("job {} has ended", job.id);
   return {};
 }
@@ -167,8 +161,7 @@ void JobTable::release_if_gone(const std::vector<Owner> &owners) {
 // Gives false if another thread has taken the run back meanwhile.
 bool JobTable::take_back_run(const JobRun &job) {
   const Handover handover(*this, job.id);
-  const std::vector<Owner> all = owners();
-  if (std::ranges::find(all, job, &Owner::job) == all.end()) return false;
+  if (!contains(owners(), job, &Owner::job)) return false;
   take_back(job.id);
   return true;
 }

@@ -16,8 +16,7 @@ bool is_within(Part inner, Part outer) { return outer == whole_board || inner ==
 }  // namespace
 
 Result<std::vector<Unit>> JobWork::find_units(const Strings &names) {
-  Strings held;
-  for (const HeldUnit &unit : state_.units) held.push_back(unit.name);
+  const Strings held = transformed(state_.units, &HeldUnit::name);
   std::vector<Unit> units = TRY(boards_.find_units(names.empty() ? held : names));
   for (const Unit &unit : units) {
     if (holder_of(unit) != nullptr) continue;
@@ -197,8 +196,7 @@ Status JobWork::mark_ready() {
 void JobWork::remove_unused_copies() {
   const auto job_folder = jobs_.store_folder(state_);
   if (!job_folder) return;
-  Strings in_use;
-  for (const HeldUnit &unit : state_.units) append(in_use, unit.bitstreams());
+  const Strings in_use = flattened(state_.units, [](auto &unit) { return unit.bitstreams(); });
   for (const Path &folder : expand_glob(*job_folder, fmt::format("{}*", later_copies))) {
     const auto is_inside = [&folder](const std::string &path) {
       return path.starts_with((folder / "").native());
@@ -208,11 +206,9 @@ void JobWork::remove_unused_copies() {
 }
 
 std::vector<PreparedUnit> JobWork::describe(const std::vector<Unit> &units) {
-  std::vector<PreparedUnit> described;
-  described.reserve(units.size());
-  for (const Unit &unit : units)
-    described.push_back(describe_unit(unit, boards_.of(unit).files().devices(), *holder_of(unit)));
-  return described;
+  return transformed(units, [this](const Unit &unit) {
+    return describe_unit(unit, boards_.of(unit).files().devices(), *holder_of(unit));
+  });
 }
 
 // Until the job is ready nobody reads its state, and a repeated request starts afresh.

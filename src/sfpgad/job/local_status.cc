@@ -12,11 +12,8 @@ void LocalStatusSource::add_to(ExtraUpdate &update) {
 
 Clock::duration LocalStatusSource::take(const Result<NodeRecord> &found) {
   if (!found) return longest_pause;
-  Strings resumed;
-  for (const Outage &fault : found->extra.local.faults) {
-    if (fault.is_retry_asked) resumed.push_back(fault.unit);
-  }
-  if (!resumed.empty()) recovery_.start({false, resumed});
+  const Outages resumed = filtered(found->extra.local.faults, &Outage::is_retry_asked);
+  if (!resumed.empty()) recovery_.start({false, transformed(resumed, &Outage::unit)});
 
   if (found->extra.local != said_) return 2s;
   // Only a look finds that `sfpga resume` has asked for another try.

@@ -108,9 +108,7 @@ Result<AgentReply> NodeAgent::try_claim(const AgentRequest &request, pid_t calle
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
   AgentReply reply;
   for (const Unit &unit : request.yields_to_cleaning ? units : std::vector<Unit>{}) {
-    const auto is_in_the_way = [&unit](const std::string &name) {
-      return unit_names_overlap(name, unit.name);
-    };
+    const auto is_in_the_way = std::bind_front(unit_names_overlap, unit.name);
     if (std::ranges::any_of(boards_.of(unit).states().units_cleaning(), is_in_the_way))
       reply.cleaning.push_back(unit.name);
   }

@@ -102,7 +102,7 @@ void PoolAgent::add_to(ExtraUpdate &update) {
 // A job that slurmctld has given up or forgotten counts too.
 bool PoolAgent::is_in_use(const std::string &slot) {
   for (const SlotUser &user : slot_users(agent_dir_)) {
-    if (std::ranges::find(user.slots, slot, &Slot::name) != user.slots.end()) return true;
+    if (contains(user.slots, slot, &Slot::name)) return true;
   }
   const std::scoped_lock lock(mutex_);
   return uses_.contains(slot) || contains(work_.busy_slots(), slot);
@@ -141,8 +141,7 @@ void PoolAgent::note_uses_are_told(bool is_heard) {
 bool PoolAgent::follow_leases(const SlotLeases &leases) {
   bool has_changed =
       std::erase_if(attempts_, [&leases](const auto &entry) {
-        return !entry.second.cleaning.valid() &&
-               std::ranges::find(leases, entry.first, &SlotLease::id) == leases.end();
+        return !entry.second.cleaning.valid() && !contains(leases, entry.first, &SlotLease::id);
       }) > 0;
   for (const SlotLease &lease : leases) has_changed = follow(lease) || has_changed;
   return has_changed;

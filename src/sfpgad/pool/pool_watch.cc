@@ -29,9 +29,7 @@ void PoolWatch::start(const Outages &known) {
 
 Outages PoolWatch::lost() const {
   const std::scoped_lock lock(mutex_);
-  Outages all;
-  for (const auto &entry : lost_) all.push_back(entry.second);
-  return all;
+  return transformed(lost_, [](const auto &entry) { return entry.second; });
 }
 
 void PoolWatch::watch(const Pool &pool, const PoolBoard &board, const std::stop_token &stop) {

@@ -20,8 +20,7 @@ constexpr unsigned kill_timeout_s = 5;
 DeviceNodes exclusive_devices(const SlotUser &user, const std::vector<SlotUser> &all) {
   DeviceNodes nodes = devices_of(user.slots);
   for (const SlotUser &other : all) {
-    for (const DeviceNode &node : other.job != user.job ? devices_of(other.slots) : DeviceNodes{})
-      std::erase_if(nodes, [&node](const DeviceNode &own) { return has_same_numbers(own, node); });
+    if (other.job != user.job) nodes = without_numbers_of(nodes, devices_of(other.slots));
   }
   return nodes;
 }
@@ -61,8 +60,7 @@ Status release(std::string_view request) {
 
 int serve_slot_release() {
   return answer_parent([](const Message &request) {
-    const Status released = release(request.text);
-    return encode_document(releaser_version, released ? "" : released.error().message);
+    return encode_document(releaser_version, error_of(release(request.text)));
   });
 }
 

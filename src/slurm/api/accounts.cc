@@ -53,8 +53,7 @@ Status for_each_run(const AccountsQuery &query, const std::function<void(const P
 
   Strings clusters{local.cluster};
   Strings accounts = query.accounts;
-  Strings users;
-  for (const uid_t uid : query.users) users.push_back(std::to_string(uid));
+  Strings users = transformed(query.users, [](uid_t uid) { return std::to_string(uid); });
   const List cluster_list = list_of(clusters);
   const List account_list = list_of(accounts);
   const List user_list = list_of(users);

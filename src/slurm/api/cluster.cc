@@ -141,10 +141,8 @@ Result<JobStatus> load_job(std::uint32_t id) {
 Result<std::vector<JobStatus>> load_job_family(std::uint32_t id) {
   initialise();
   const auto reply = TRY(ask_for_job(id, SHOW_ALL));
-  std::vector<JobStatus> jobs;
-  for (const job_info_t &job : std::span(reply->job_array, reply->record_count))
-    jobs.push_back(status_of(job));
-  return jobs;
+  return transformed(std::span(reply->job_array, reply->record_count),
+                     [](const job_info_t &job) { return status_of(job); });
 }
 
 Result<std::map<std::string, std::string>> load_partitions() {

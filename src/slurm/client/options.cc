@@ -162,12 +162,7 @@ void point_out_misspelt_option(const Strings &ours, std::size_t components_taken
 }
 
 void announce_loads() {
-  Strings labels;
-  for (const auto &designs : designs_taken) {
-    for (const RecordedDesign &design : designs) {
-      if (!contains(labels, design.label())) labels.push_back(design.label());
-    }
-  }
+  const Strings labels = distinct(transformed(flattened(designs_taken), &RecordedDesign::label));
   if (!labels.empty() && is_able_terminal(STDERR_FILENO))
     log_info(fmt::format("the tasks start once {} {} loaded", join(labels, ", "),
                          labels.size() == 1 ? "is" : "are"));

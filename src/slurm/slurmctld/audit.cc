@@ -36,9 +36,8 @@ SlotGrant grant_on_record(const Config &config, const job_record_t &job,
   const auto pool = config.pools.find(recorded.pool);
   if (pool == config.pools.end()) return grant;
   grant.pool = recorded.pool;
-  grant.slots = pool->second.slots();
-  std::erase_if(grant.slots,
-                [&](const Slot &slot) { return !contains(recorded.slots, slot.name); });
+  grant.slots = filtered(pool->second.slots(),
+                         [&](const Slot &slot) { return contains(recorded.slots, slot.name); });
   grant.prepare_s = pool->second.prepare_s(grant.slots.size());
   for (const node_record_t *node : nodes_of(job)) grant.nodes.emplace_back(node->name);
   return grant;

@@ -156,7 +156,7 @@ void take_report(job_record &job, NodeReport report) {
   const Allocation *allocation = allocation_of(job);
   if (allocation != nullptr && allocation->job == report.job &&
       report.event == node_event::prepared) {
-    if (ours.witnesses.hear(*config, ours.extras, *allocation, report))
+    if (drain_units_at_fault(*config, ours.extras, ours.witnesses, *allocation, report))
       report.is_nodes_fault = true;
     ours.slots.hear(*allocation, report);
   }

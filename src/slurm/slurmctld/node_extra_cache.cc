@@ -9,17 +9,7 @@ namespace sfpga::slurm {
 namespace {
 
 Bits bits_named(const Layout &layout, const Strings &units) {
-  Bits bits;
-  for (std::size_t bit = 0; bit < layout.offers().size(); ++bit) {
-    if (contains(units, layout.offers()[bit].unit.name)) bits.push_back(bit);
-  }
-  return bits;
-}
-
-Strings units_of(const Outages &outages) {
-  Strings units;
-  for (const Outage &outage : outages) units.push_back(outage.unit);
-  return units;
+  return layout.bits_where([&](const Offer &offer) { return contains(units, offer.unit.name); });
 }
 
 // Leaves out the flags that come and go with jobs.
@@ -37,11 +27,11 @@ bool is_about_a_former_instance(const node_record_t &node, const NodeExtra &extr
 
 void log_changes(const std::string &node, const Outages &before, const Outages &now) {
   for (const Outage &outage : now) {
-    if (!contains(units_of(before), outage.unit))
+    if (!contains(before, outage.unit, &Outage::unit))
       log_info(fmt::format("{} {} leaves service: {}", node, outage.unit, outage.reason));
   }
   for (const Outage &outage : before) {
-    if (!contains(units_of(now), outage.unit))
+    if (!contains(now, outage.unit, &Outage::unit))
       log_info(fmt::format("{} {} returns to service", node, outage.unit));
   }
 }
@@ -106,7 +96,7 @@ void NodeExtraCache::follow(const ControllerConfig &config, node_record_t &node)
   const bool is_usable = config.problem.empty() && gres && gres->matches(*layout);
   if (text_of(node.extra) != entry.text || is_about_a_former_instance(node, entry.extra)) {
     read_extra(node, entry, is_first);
-    entry.out = bits_named(*layout, units_of(entry.extra.outages()));
+    entry.out = bits_named(*layout, transformed(entry.extra.outages(), &Outage::unit));
     entry.cleaning = bits_named(*layout, entry.extra.local.cleaning);
     append(entry.cleaning, bits_named(*layout, entry.extra.local.working));
   }

@@ -69,10 +69,8 @@ void Slots::adopt(const job_record_t &job, const Allocation &allocation) {
 void Slots::give(const ControllerConfig &config, job_record_t &job, Allocation &allocation) {
   const auto request = slot_request_of(job);
   if (!request) return;
-  if (allocation.error.empty()) {
-    if (const Status given = try_to_give(config, job, *request, allocation); !given)
-      allocation.error = given.error().message;
-  }
+  if (allocation.error.empty())
+    allocation.error = error_of(try_to_give(config, job, *request, allocation));
   if (is_salloc_job(job)) allocation.client_wait_s += std::max(allocation.remote.prepare_s, 10U);
 }
 

@@ -28,7 +28,7 @@ struct ControllerState {
   Launches launches;
   FinishedJobs finished;
   History history;
-  Witnesses witnesses;
+  LoadWitnesses witnesses;
   std::optional<Selector> selector;
   Clock::time_point next_audit;
 

@@ -18,10 +18,21 @@
 
 #include "slurm/compat/internals.h"
 
+namespace sfpga {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unit, name, board, part)
+}  // namespace sfpga
+
 namespace sfpga::slurm {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeSetup, unit_of_bit, inventory, agent_dir,
+                                                prepare_timeout_s, hides_devices, is_plain,
+                                                pool_agent_dir, slot_devices)
+
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr unsigned node_setup_version = 1;
 
 struct StartUp {
   std::set<Sibling> loaded;
@@ -117,8 +128,7 @@ std::vector<Slot> slots_with_devices(const Config &config) {
       if (contains(board.nodes, conf->node_name)) append(slots, board.slots);
     }
   }
-  std::erase_if(slots, [](const Slot &slot) { return slot.devices.empty(); });
-  return slots;
+  return filtered(slots, [](const Slot &slot) { return !slot.devices.empty(); });
 }
 
 void note_pools(const Config &config, NodeSetup &setup) {
@@ -199,6 +209,11 @@ Strings node_problems() {
 
 }  // namespace
 
+NodeSetup &node_setup() {
+  static auto *const setup = new NodeSetup;  // It outlives the daemon's threads.
+  return *setup;
+}
+
 Path spool_dir() { return Path(text_of(conf->spooldir)) / "fpga"; }
 
 void note_loaded(Sibling sibling) { start_up().loaded.insert(sibling); }
@@ -209,7 +224,7 @@ void report_units(list_t *gres_records, void *node_config) {
   if (!running_in_slurmd()) return;
   start_up().problem = "the node's FPGAs were not listed";  // This stays if an exception is thrown.
   const Status loaded = load_node(gres_records, static_cast<node_config_load_t *>(node_config));
-  start_up().problem = loaded ? "" : loaded.error().message;
+  start_up().problem = error_of(loaded);
 }
 
 Status check_node_is_confined() {
@@ -232,14 +247,15 @@ Status check_switch_is_ours() {
 
 void send_node_setup(Buffer *buffer) {
   std::string text;
-  guarded([&text] { text = encode_node_setup(node_setup()); });
+  guarded([&text] { text = encode_document(node_setup_version, node_setup()); });
   pack_text(text, buffer);
   if (node_setup().is_plain) gres_send_stepd(reinterpret_cast<buf_t *>(buffer), plain_devices());
 }
 
 Status receive_node_setup(Buffer *buffer) {
   NodeSetup &setup = node_setup();
-  setup = TRY(unpack_text(buffer).and_then(decode_node_setup));
+  const std::string text = TRY(unpack_text(buffer));
+  setup = TRY(decode_document<NodeSetup>("slurmd's list of FPGAs", node_setup_version, text));
   if (setup.is_plain) gres_recv_stepd(reinterpret_cast<buf_t *>(buffer), &plain_devices());
   if (setup.inventory.empty()) return {};
   // Device numbers can change while slurmd runs.
@@ -248,32 +264,3 @@ Status receive_node_setup(Buffer *buffer) {
 }
 
 }  // namespace sfpga::slurm
-
-namespace sfpga {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unit, name, board, part)
-
-namespace slurm {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeSetup, unit_of_bit, inventory, agent_dir,
-                                                prepare_timeout_s, hides_devices, is_plain,
-                                                pool_agent_dir, slot_devices)
-
-constexpr unsigned node_setup_version = 1;
-
-NodeSetup &node_setup() {
-  static auto *const setup = new NodeSetup;  // It outlives the daemon's threads.
-  return *setup;
-}
-
-std::string encode_node_setup(const NodeSetup &setup) {
-  return encode_document(node_setup_version, setup);
-}
-
-Result<NodeSetup> decode_node_setup(std::string_view text) {
-  return decode_document<NodeSetup>("slurmd's list of FPGAs", node_setup_version, text);
-}
-
-}  // namespace slurm
-
-}  // namespace sfpga

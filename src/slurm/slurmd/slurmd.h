@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the plugins do when slurmd starts.
+// What the plugins do when slurmd starts, and what it hands on to each slurmstepd.
 #pragma once
 
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "model/inventory.h"
@@ -15,7 +14,6 @@
 namespace sfpga::slurm {
 
 // What slurmd knows of its node's FPGAs, and sends to each slurmstepd.
-
 struct NodeSetup {
   std::vector<Unit> unit_of_bit;  // It is empty on a node that offers no units.
   Inventory inventory;
@@ -30,9 +28,6 @@ struct NodeSetup {
 // Gives this process's copy.
 NodeSetup &node_setup();
 
-std::string encode_node_setup(const NodeSetup &setup);
-Result<NodeSetup> decode_node_setup(std::string_view text);
-
 // Gives our folder in this node's SlurmdSpoolDir. slurmstepd may call it too.
 Path spool_dir();
 
@@ -45,7 +40,8 @@ bool is_loaded(Sibling sibling);
 // each GRES bit. Does nothing in other daemons.
 void report_units(list_t *gres_records, void *node_config);
 
-// Fails in a slurmd whose boards could not be confined. It is called after the two above.
+// Fails in a slurmd whose boards could not be confined. It is called after report_units(), and
+// after each plugin's note_loaded().
 Status check_node_is_confined();
 // The GRES plugin calls this, since without its SwitchType the switch plugin is never asked.
 Status check_switch_is_ours();

@@ -36,11 +36,9 @@ DeviceNodes &own_slot_devices() {
 DeviceNodes others_slot_devices() {
   DeviceNodes devices;
   for (const std::string &path : node_setup().slot_devices) {
-    const Result<DeviceNode> device = existing_device_node(path);
-    const auto is_it = [&device](const DeviceNode &own) { return has_same_numbers(own, *device); };
-    if (device && std::ranges::none_of(own_slot_devices(), is_it)) devices.push_back(*device);
+    if (const auto device = existing_device_node(path)) devices.push_back(*device);
   }
-  return devices;
+  return without_numbers_of(devices, own_slot_devices());
 }
 
 }  // namespace
@@ -92,9 +90,7 @@ list_t *management_devices() {
     list_t *list = list_create(destroy_gres_device);
     const NodeSetup &setup = node_setup();
     for (std::size_t board = 0; board < setup.inventory.size(); ++board) {
-      const bool is_offered =
-          may_have_units() &&
-          std::ranges::find(setup.unit_of_bit, board, &Unit::board) != setup.unit_of_bit.end();
+      const bool is_offered = may_have_units() && contains(setup.unit_of_bit, board, &Unit::board);
       append_devices(list, 0,
                      is_offered ? setup.inventory[board].management : setup.inventory[board].all());
     }

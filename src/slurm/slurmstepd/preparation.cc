@@ -39,6 +39,10 @@ Status check_can_offer(const SlotGrant &grant, const NodeSetup &setup) {
   return {};
 }
 
+Status report_event(const JobRun &job, const std::string &node, const std::string &event) {
+  return report_to_controller({job, node, event, 0, "", {}});
+}
+
 // Tells slurmctld every so often that a job still waits for its hardware on this node. Most jobs
 // are ready before the first report, and the shortest time limit is a minute.
 class WaitReports {
@@ -47,9 +51,7 @@ class WaitReports {
       : thread_([this, job, node](const std::stop_token &stop) {
           for (std::chrono::seconds pause = 2s; pause_for(pause, stop); pause = 15s) {
             has_reported_ = true;
-            guarded([&] {
-              static_cast<void>(report_to_controller({job, node, node_event::waiting, 0, "", {}}));
-            });
+            guarded([&] { static_cast<void>(report_event(job, node, node_event::waiting)); });
           }
         }) {}
 
@@ -92,11 +94,8 @@ void Preparation::go_ahead() {
 
 // Does what must be done before slurmd says that the job has started. It opens no user's file.
 Status Preparation::begin() {
-  if (allocation_.client_wait_s > 0) {
-    guarded([this] {
-      return report_to_controller({allocation_.job, node_, node_event::begun, 0, "", {}});
-    });
-  }
+  if (allocation_.client_wait_s > 0)
+    guarded([this] { return report_event(allocation_.job, node_, node_event::begun); });
   if (!allocation_.error.empty()) return fail("{}", allocation_.error);
   TRY(as_node_fault(close_devices(devices_of(allocation_.remote.slots))));
   if (!expects_units(allocation_, node_, setup_)) return {};
@@ -144,10 +143,7 @@ void Preparation::run(const std::stop_token &stop) {
     if (!reply || has_waited || allocation_.is_reported()) report();
   }
   if (!reply && !stop.stop_requested()) await_requeue(stop);
-  if (reply && allocation_.has_several_nodes()) {
-    if (const Status others = await_other_nodes(stop); !others)
-      readiness.error = others.error().message;
-  }
+  if (reply && allocation_.has_several_nodes()) readiness.error = error_of(await_other_nodes(stop));
   if (slot_user_ && readiness.error.empty()) {
     const Status opened = within(node_, open_slots(setup_.pool_agent_dir, *slot_user_, user_.uid));
     if (!opened) readiness.error = opened.error().message;
@@ -238,10 +234,8 @@ Result<AgentReply> Preparation::claim(const Timeouts &timeouts) {
 
 // Takes the boards out of service, so that no other job comes here to wait for the agent in vain.
 Status Preparation::take_boards_out() {
-  Strings boards;
-  for (const Unit &unit : setup_.unit_of_bit) {
-    if (unit.part == whole_board) boards.push_back(unit.name);
-  }
+  const auto is_board = [](const Unit &unit) { return unit.part == whole_board; };
+  const Strings boards = transformed(filtered(setup_.unit_of_bit, is_board), &Unit::name);
   return boards.empty() ? Status{} : publish_agent_is_away(node_, setup_.agent_dir, boards);
 }
 
@@ -289,9 +283,7 @@ void Preparation::watch_over_start(const std::stop_token &stop) {
     if (outcome_is_due_ || (job->record.preparing > 0 && job->record.error.empty())) {
       report();
     } else if (job->batch_host == node_ && !path_exists(batch_mark_)) {
-      guarded([this] {
-        return report_to_controller({allocation_.job, node_, node_event::no_script, 0, "", {}});
-      });
+      guarded([this] { return report_event(allocation_.job, node_, node_event::no_script); });
     } else {
       return;
     }

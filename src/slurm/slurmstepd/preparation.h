@@ -28,7 +28,7 @@ struct OpenedDesigns {
   Designs designs;  // Those that are read at the start have their files listed by now.
   std::vector<FileDescriptor> files;
 
-  std::vector<int> descriptors() const;
+  std::vector<int> descriptors() const { return transformed(files, &FileDescriptor::get); }
   bool bind_at_start() const { return std::ranges::any_of(designs, &Design::binds_at_start); }
 };
 

@@ -81,13 +81,6 @@ Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &
 
 }  // namespace
 
-std::vector<int> OpenedDesigns::descriptors() const {
-  std::vector<int> numbers;
-  numbers.reserve(files.size());
-  for (const FileDescriptor &file : files) numbers.push_back(file.get());
-  return numbers;
-}
-
 Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user,
                                    const std::stop_token &stop) {
   OpenedDesigns opened{designs, {}};

@@ -27,8 +27,7 @@ void History::rebuild(const Config &config, const job_record_t *starting) {
   nodes_.clear();
   clock_ = {};
   const std::vector<job_record_t *> jobs = items_of<job_record_t>(job_list);
-  std::vector<job_record_t *> ended = jobs;
-  std::erase_if(ended, [](const job_record_t *job) { return !IS_JOB_FINISHED(job); });
+  auto ended = filtered(jobs, [](const job_record_t *job) { return IS_JOB_FINISHED(job); });
   std::ranges::sort(ended, {},
                     [](const job_record_t *job) { return std::pair(job->end_time, job->job_id); });
   for (const job_record_t *job : ended) note_end(config, *job, job->end_time);

@@ -32,10 +32,9 @@ void write_items(char *&tres, const Requests &requests, bool is_per_task) {
 }
 
 Requests requests_as_written(const job_record_t &job) {
-  Requests requests;
-  for (const GresItem &item : fpga_items(job))
-    requests.push_back({item.type, item.count, item.is_per_task});
-  return requests;
+  return transformed(fpga_items(job), [](const GresItem &item) {
+    return Request{item.type, item.count, item.is_per_task};
+  });
 }
 
 void set_entry_bits(gres_job_state_t &entry, std::size_t offset, std::size_t bit_count,
@@ -106,9 +105,7 @@ bool asks_in_another_form(const job_record_t &job) {
 }
 
 std::vector<GresItem> fpga_items(const job_record_t &job) {
-  std::vector<GresItem> items = parse_gres(job.tres_per_node, job.tres_per_task);
-  std::erase_if(items, std::not_fn(is_fpga));
-  return items;
+  return filtered(parse_gres(job.tres_per_node, job.tres_per_task), is_fpga);
 }
 
 bool takes_whole_nodes(const job_record_t &job) {

@@ -19,9 +19,7 @@ struct Choice {
 
 // Gives the units in the order of the job's requests, and within each request by name.
 Strings units_of(const Layout &layout, const Picks &picks) {
-  Strings units;
-  for (const Bits &bits : picks) append(units, layout.unit_names(bits));
-  return units;
+  return flattened(picks, [&layout](const Bits &bits) { return layout.unit_names(bits); });
 }
 
 class Placer {
@@ -70,9 +68,7 @@ class Placer {
     if (!config_.problem.empty() || !gres_.requests()) ask_for_requeue(job_, LaunchEvent::misfit);
     if (!config_.problem.empty()) return fail("{}", config_.problem);
     const Requests requests = TRY(gres_.requests());
-    Strings types;
-    for (const Request &request : requests) types.push_back(request.type);
-    allocation_.type = join(types);
+    allocation_.type = join(transformed(requests, &Request::type));
     allocation_.may_bring_designs =
         std::ranges::any_of(requests, [this](auto &one) { return is_of_regions(one); }) &&
         JobConstraints::of_job(job_).may_bring_designs(config_);
@@ -197,7 +193,7 @@ unsigned time_to_prepare_s(const ControllerConfig &config, const Allocation &all
     const Layout &layout = *config.layout_of(node);
     unsigned seconds = allocation.network.members.empty() ? 0 : 2 * config.fabric.timeout_s;
     for (const std::string &name : units) {
-      const Model &model = layout.boards()[layout.find_unit(name)->board].model;
+      const Model &model = layout.model_of(*layout.find_unit(name));
       seconds += model.clean_timeout_s + model.load_timeout_s;
     }
     longest = std::max(longest, seconds);
@@ -231,9 +227,8 @@ void place_job(const ControllerConfig &config, const NodeExtraCache &extras, con
   JobGres gres = JobGres::of(job).value();
   allocation.is_component = job.het_job_id != 0;
   if (allocation.error.empty()) {
-    const Status placed =
-        Placer(config, extras, history, job, gres, allocation).place(selection, counts);
-    if (!placed) allocation.error = placed.error().message;
+    Placer placer(config, extras, history, job, gres, allocation);
+    allocation.error = error_of(placer.place(selection, counts));
   }
   if (is_salloc_job(job)) allocation.client_wait_s = time_to_prepare_s(config, allocation);
   gres.hide_type(config);

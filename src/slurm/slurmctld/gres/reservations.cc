@@ -56,12 +56,9 @@ Bits reserved_bits(const std::vector<gres_job_state_t *> &entries, const node_re
 }
 
 std::vector<const slurmctld_resv_t *> reservations_of_units() {
-  auto reservations = items_of<const slurmctld_resv_t>(resv_list);
-  std::erase_if(reservations, [](const slurmctld_resv_t *reservation) {
-    return reservation->node_bitmap == nullptr ||
-           fpga_entries(reservation->gres_list_alloc).empty();
+  return filtered(items_of<const slurmctld_resv_t>(resv_list), [](const slurmctld_resv_t *one) {
+    return one->node_bitmap != nullptr && !fpga_entries(one->gres_list_alloc).empty();
   });
-  return reservations;
 }
 
 void follow_node_indexes() {

@@ -52,18 +52,9 @@ void ActiveAllocations::reap() {
     close_if_over(job_id);
 }
 
-std::vector<std::uint32_t> ActiveAllocations::job_ids() const {
-  std::vector<std::uint32_t> ids;
-  ids.reserve(channel_of_job_.size());
-  for (const auto &entry : channel_of_job_) ids.push_back(entry.first);
-  return ids;
-}
-
 std::vector<std::uint32_t> ActiveAllocations::reap_unannounced() {
   reap();
-  std::vector<std::uint32_t> ended = job_ids();
-  std::erase_if(ended, [this](std::uint32_t job_id) { return !close_if_over(job_id); });
-  return ended;
+  return filtered(job_ids(), [this](std::uint32_t job_id) { return close_if_over(job_id); });
 }
 
 std::optional<Channel> ActiveAllocations::find_channel(const job_record_t &job) {

@@ -46,7 +46,7 @@ class ActiveAllocations {
   void reap();
   bool has_ending() const { return !ending_.empty(); }
   bool has_spare_channel() const { return channels_.find_spare(is_withheld()).has_value(); }
-  std::vector<std::uint32_t> job_ids() const;
+  std::vector<std::uint32_t> job_ids() const { return keys_of(channel_of_job_); }
   // Closes the allocations of jobs that have ended without Slurm calling us, and gives their ids.
   std::vector<std::uint32_t> reap_unannounced();
 

@@ -152,9 +152,8 @@ std::string HeldJobs::lack_of_select(const job_record_t &job, Demand *demand) {
   if (config_.lack_of_select.empty()) return "";
   const JobConstraints constraints = JobConstraints::of_job(job);
   const auto [entry, is_new] = lacks_.try_emplace(likeness_of(job, constraints));
-  if (!is_new) return entry->second;
-  if (const Status can = check_can_do_without_select(config_, job, constraints, demand); !can)
-    entry->second = can.error().message;
+  if (is_new)
+    entry->second = error_of(check_can_do_without_select(config_, job, constraints, demand));
   return entry->second;
 }
 
@@ -168,9 +167,7 @@ std::string HeldJobs::shortage_of(const SlotRequest &request) const {
 
 std::string HeldJobs::problem_of(const SlotRequest &request) {
   const auto [entry, is_new] = pool_problems_.try_emplace(request.text());
-  if (!is_new) return entry->second;
-  if (const auto pool = check_slots(config_, request, {}, {}); !pool)
-    entry->second = pool.error().message;
+  if (is_new) entry->second = error_of(check_slots(config_, request, {}, {}));
   return entry->second;
 }
 

@@ -101,9 +101,8 @@ std::vector<job_record_t *> all_components_of(job_record_t &job) {
 }
 
 std::vector<job_record_t *> components_of(job_record_t &job) {
-  std::vector<job_record_t *> components = all_components_of(job);
-  std::erase_if(components, [](const job_record_t *one) { return allocation_of(*one) == nullptr; });
-  return components;
+  return filtered(all_components_of(job),
+                  [](const job_record_t *one) { return allocation_of(*one) != nullptr; });
 }
 
 bool may_be_requeued(job_record_t &job) {

@@ -99,8 +99,9 @@ bool seek_other_slots(const ControllerConfig &config, job_record_t &job,
 
 }  // namespace
 
-bool Witnesses::hear(const ControllerConfig &config, NodeExtraCache &extras,
-                     const Allocation &allocation, const NodeReport &report) {
+bool drain_units_at_fault(const ControllerConfig &config, NodeExtraCache &extras,
+                          LoadWitnesses &witnesses, const Allocation &allocation,
+                          const NodeReport &report) {
   const Layout *layout = config.layout_of(report.node);
   const Strings units = allocation.units_on(report.node);
   const Designs &designs = allocation.designs;
@@ -115,12 +116,13 @@ bool Witnesses::hear(const ControllerConfig &config, NodeExtraCache &extras,
     const Unit *unit = layout->find_unit(units[index]);
     const std::string contents = contents_of(design);
     if (unit == nullptr || contents.empty()) continue;
-    const LoadWitnesses::Load load{contents, layout->boards()[unit->board].model.name, unit->part};
+    const LoadWitnesses::Load load{contents, layout->model_of(*unit).name, unit->part};
     const LoadWitnesses::Place place{report.node, unit->name};
     if (report.error.empty() && !contains(report.reused, unit->name)) {
-      for (const LoadWitnesses::Place &other : loads_.note_loaded(load, place)) drain(other, place);
+      for (const LoadWitnesses::Place &other : witnesses.note_loaded(load, place))
+        drain(other, place);
     } else if (report.is_refusal && !report.is_of_slot && report.failed_unit == unit->name) {
-      const auto witness = loads_.note_refused(load, place);
+      const auto witness = witnesses.note_refused(load, place);
       if (witness) drain(place, *witness);
       return witness.has_value();
     }
@@ -143,11 +145,9 @@ bool has_been_refused(const job_record_t &job) {
 
 Bits bits_that_refused(const job_record_t &job, const std::string &node, const Layout &layout) {
   const auto refuser = refuser_on(job, node);
-  Bits bits;
-  for (std::size_t bit = 0; refuser && bit < layout.offers().size(); ++bit) {
-    if (unit_is_within(layout.offers()[bit].unit.name, *refuser)) bits.push_back(bit);
-  }
-  return bits;
+  if (!refuser) return {};
+  return layout.bits_where(
+      [&name = *refuser](const Offer &offer) { return unit_is_within(offer.unit.name, name); });
 }
 
 Strings slots_that_refused(const job_record_t &job) {

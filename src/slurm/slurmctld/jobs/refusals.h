@@ -3,6 +3,8 @@
 //
 // The job is requeued once, to other hardware. If that refuses too, the job fails. If that loads
 // the design, the first unit leaves service.
+//
+// The caller of everything here holds slurmctld's job and node write locks.
 #pragma once
 
 #include "records/node_report.h"
@@ -11,16 +13,10 @@
 
 namespace sfpga::slurm {
 
-// The caller of all these holds slurmctld's job and node write locks.
-class Witnesses {
- public:
-  // Drains each unit that the report shows to be at fault. Tells whether that is the job's own.
-  bool hear(const ControllerConfig &config, NodeExtraCache &extras, const Allocation &allocation,
-            const NodeReport &report);
-
- private:
-  LoadWitnesses loads_;
-};
+// Drains each unit that the report shows to be at fault. Tells whether that is the job's own.
+bool drain_units_at_fault(const ControllerConfig &config, NodeExtraCache &extras,
+                          LoadWitnesses &witnesses, const Allocation &allocation,
+                          const NodeReport &report);
 
 // Notes on the job what it is to keep away from. Gives false if the job has had its second try, or
 // there is no other hardware for it.

@@ -10,9 +10,8 @@ namespace {
 
 // From 25.11 a typed entry comes with one that has no type, and stands for the same units.
 std::vector<gres_job_state_t *> typed_entries(const job_record_t &job) {
-  std::vector<gres_job_state_t *> entries = fpga_entries(job.gres_list_req);
-  std::erase_if(entries, [](const gres_job_state_t *entry) { return entry->type_name == nullptr; });
-  return entries;
+  return filtered(fpga_entries(job.gres_list_req),
+                  [](const gres_job_state_t *entry) { return entry->type_name != nullptr; });
 }
 
 // Whole boards come first, as regions fit in more places.
@@ -50,10 +49,9 @@ void prepare_reservation_test(job_record_t &job, const std::string &default_type
 }
 
 Requests requests_of_reservation(const job_record_t &job) {
-  Requests requests;
-  for (const gres_job_state_t *entry : typed_entries(job))
-    requests.push_back({entry->type_name, std::max<std::uint64_t>(entry->gres_per_node, 1)});
-  return requests;
+  return transformed(typed_entries(job), [](const gres_job_state_t *entry) {
+    return Request{entry->type_name, std::max<std::uint64_t>(entry->gres_per_node, 1)};
+  });
 }
 
 bool pick_for_reservation(job_record_t &job, const Candidates &chosen, Occupancy &occupancy) {
