@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The list of the back ends' drivers, and finding a node's boards through them. Finding only reads.
+// The list of the back ends' drivers, and finding a node's boards and cables. Finding only reads.
 #pragma once
 
 #include <optional>

@@ -24,8 +24,8 @@ Status check_are_closed(const std::vector<AddressKey> &keys);
 Status open_addresses(const std::vector<AddressKey> &keys, std::uint64_t cgroup);
 Status take_back_addresses(std::uint64_t cgroup);
 
-// Gives nothing for a node that reaches no board. Any other node closes the addresses of all pools,
-// since it may have a route to more than fpga.yaml says.
+// Resolves the addresses that `node` closes, which are none if it reaches no board. Any other node
+// closes those of all pools, since it may have a route to more than fpga.yaml says.
 Result<ClosedAddresses> addresses_to_close(const Pools &pools, const std::string &node);
 
 // Gives the keys to open for the job that has these slots.

@@ -3,6 +3,7 @@
 //
 // The task gets a mount namespace in which each folder with FPGA devices is a copy in memory,
 // without those that are not its own. That only hides them, and the device cgroup denies them.
+// The same namespace gets the devices and mounts of the job's slots (slot_view.cc).
 #pragma once
 
 #include "model/inventory.h"
@@ -39,8 +40,8 @@ Status check_is_present(const Slot &slot);
 // leaves out any that a user could have chosen, and those that every process needs.
 DeviceNodes devices_of(const std::vector<Slot> &slots);
 
-// The task must still be root, and have one thread. `scratch` is any folder, which is covered for a
-// moment in the task's own namespace.
+// Gives the task its slots' devices and mounts. It must still be root, and have one thread.
+// `scratch` is any folder, which is covered for a moment in the task's own namespace.
 Status enter_slot_view(const SlotGrant &grant, uid_t user, const Path &scratch);
 
 }  // namespace sfpga

@@ -84,7 +84,7 @@ Result<std::string> with_license(std::string_view licenses, const std::string &n
 Result<std::string> with_channel_license(std::string_view licenses, bool wanted);
 bool names_channel_license(std::string_view licenses);
 
-// Parses POOL or POOL:N.
+// The rest are about the slots of pools. This one parses --fpga-remote, which is POOL or POOL:N.
 Result<SlotRequest> parse_slot_request(std::string_view text);
 
 // Gives the pool. `may_bring_designs` is whether the job is among `user_designs_on_regions`.

@@ -19,6 +19,7 @@ struct Agents {
 // Fails for a caller who may ask for nothing at all. Nothing is read from such a caller.
 Status admit(const Caller &caller, Agents &agents);
 
+// Serves a request by its row in the table of handlers, if the caller may ask for it.
 Result<AgentReply> handle(Call call, Agents &agents);
 
 // Fails if another agent serves this folder. The lock lasts as long as the descriptor.

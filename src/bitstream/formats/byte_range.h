@@ -62,7 +62,8 @@ T big_endian(std::string_view bytes, std::size_t offset = 0) {
 // Gives a file's text up to its first NUL or line end, cut short and made safe to print.
 std::string text_field(std::string_view bytes);
 
-// This is below the limit for a plain file, so that an endless stream is refused soon.
+// A gzip stream may unpack to this much. It is below the limit for a plain file, so that an endless
+// stream is refused soon.
 inline constexpr std::uint64_t largest_unpacked = std::uint64_t{1} << 30;
 
 bool is_gzip(std::string_view head);

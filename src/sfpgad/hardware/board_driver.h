@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The one way to hardware, for a node's own boards and for the slots of pools: probes, loads and
-// cleanings, and the rules by which a probe shows that a part is not fit for a job.
+// cleanings, and the rules by which a probe or a refused load shows that a part is unfit.
 #pragma once
 
 #include <atomic>
@@ -88,7 +88,7 @@ class BoardDriver {
 Status on_each_board(const std::vector<Unit> &units,
                      const std::function<Status(std::size_t)> &work);
 
-// Tells whether hardware can be loaded at all, by the catalogue's designs.
+// The outcome of trying the catalogue's designs, which tells whether a part can be loaded at all.
 
 struct Trial {
   enum class Verdict {
@@ -108,7 +108,8 @@ inline bool is_cleaned_by_a_load(const Model &model) {
   return !model.blank.empty() && model.cleaning != Cleaning::reset_only;
 }
 
-// `load` copies a design and loads it. The part must be cleaned afterwards.
+// Tries the catalogue's designs by `load`, which copies one and loads it. The part must be cleaned
+// afterwards.
 Trial try_known_designs(const Config &config, const Model &model, Part part,
                         const std::function<Status(const Design &)> &load);
 

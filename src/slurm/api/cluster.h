@@ -91,6 +91,7 @@ ClusterSettings local_settings();
 
 std::string user_name(uid_t uid);
 
+// The rest are for questions to slurmdbd. See accounts.cc.
 struct AccountsQuery {
   std::int64_t start = 0;
   std::int64_t end = 0;

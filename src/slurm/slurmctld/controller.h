@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the plugins do in slurmctld as jobs come and go.
+// What the plugins do in slurmctld as jobs are submitted, changed, started and ended.
 #pragma once
 
 #include <memory>
@@ -42,7 +42,8 @@ const Allocation *job_info(const job_record *job);
 const Allocation *job_info(const Step *step);
 void free_job_info(job_record &job);
 
-// Checks an FPGA request, gives it a type, and adds the channel licence. `message` is for warnings.
+// The rest are for job_submit/fpga, and are in submit/. This one checks an FPGA request, gives it a
+// type, and adds the channel licence. `message` is for warnings.
 Status validate_submission(job_desc_msg_t &desc, char **message);
 // Does the same for `scontrol update`, and merges the nodes' reports into the job's record.
 Status validate_update(job_desc_msg_t &desc, job_record &job, uid_t caller);

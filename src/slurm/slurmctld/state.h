@@ -49,10 +49,10 @@ void audit();
 void ask_for_audit();
 
 // Gives a job of release 0.1 back its own --exclude and its own type. A job that runs or has ended
-// needs that too, since it may be requeued.
+// needs that too, since it may be requeued. See migration.cc.
 void undo_steering(job_record_t &job);
 
-// Starts the thread unless it runs already. It is never stopped.
+// Starts our one thread (thread.cc) unless it runs already. It is never stopped.
 void start_thread();
 
 // Has the thread make a round soon. It may be called under any locks.

@@ -32,6 +32,7 @@ struct OpenedDesigns {
   bool bind_at_start() const { return std::ranges::any_of(designs, &Design::binds_at_start); }
 };
 
+// Opens the files in child processes that have become `user`. See user_file.cc.
 Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user,
                                    const std::stop_token &stop);
 

@@ -51,6 +51,7 @@ Result<Variables> task_variables(std::size_t local_rank);
 // Runs in the epilog, as root and in a fresh process, and gives the units back.
 Status release_job(std::uint32_t job_id);
 
+// The rest read what SPANK tells of the step, and call those above. See spank_step.cc.
 Result<std::uint32_t> job_id_of(spank_t spank);
 // Gives the task's number on this node.
 Result<std::size_t> task_of(spank_t spank);
