@@ -8,8 +8,6 @@
 namespace sfpga {
 namespace {
 
-constexpr std::string_view blanks = " \t\r";
-
 bool is_ours(const GresItem &item) {
   return item.name == gres_name || item.name == management_gres_name;
 }
@@ -87,28 +85,6 @@ Status check_item_spelling(const std::string &item, const Strings &gres_types) {
               did_you_mean(is_swapped ? join({name, last, words[1]}, ":") : ""));
 }
 
-// Splits as sbatch does: quotes and backslashes keep a word together, and '#' starts a comment.
-void append_words(std::string_view line, Strings &words) {
-  std::string word;
-  char open_quote = '\0';
-  const auto end_word = [&] {
-    if (!word.empty()) words.push_back(std::exchange(word, ""));
-  };
-  for (std::size_t at = 0; at < line.size() && (open_quote != '\0' || line[at] != '#'); ++at) {
-    const char letter = line[at];
-    if (letter == '\\' && at + 1 < line.size()) {
-      word += line[++at];
-    } else if (open_quote == '\0' ? letter == '"' || letter == '\'' : letter == open_quote) {
-      open_quote = open_quote == '\0' ? letter : '\0';
-    } else if (open_quote == '\0' && contains(blanks, letter)) {
-      end_word();
-    } else {
-      word += letter;
-    }
-  }
-  end_word();
-}
-
 }  // namespace
 
 Status check_gres_spelling(std::string_view gres, std::string_view gres_types) {
@@ -117,18 +93,6 @@ Status check_gres_spelling(std::string_view gres, std::string_view gres_types) {
     TRY(check_item_spelling(item.substr(item.starts_with(prefix) ? prefix.size() : 0),
                             split(gres_types)));
   return {};
-}
-
-Strings directives_of(std::string_view script, std::string_view mark) {
-  Strings words;
-  while (!script.empty()) {
-    const std::string_view line = script.substr(0, script.find('\n'));
-    script.remove_prefix(std::min(line.size() + 1, script.size()));
-    const std::size_t start = line.find_first_not_of(blanks);
-    if (start != std::string_view::npos && line[start] != '#') break;
-    if (line.starts_with(mark)) append_words(line.substr(mark.size()), words);
-  }
-  return words;
 }
 
 Status check_needs_no_plugin(std::string_view script) {

@@ -37,9 +37,6 @@ bool names_fpga(const std::vector<GresItem> &items);
 // `gres_types` is slurm.conf's.
 Status check_gres_spelling(std::string_view gres, std::string_view gres_types);
 
-// Gives the words of the lines that start with `mark`, such as #SBATCH, above the first command.
-Strings directives_of(std::string_view script, std::string_view mark);
-
 // Checks a batch script that has come without our SPANK plugin, as through slurmrestd or DRMAA.
 // Fails if it has one of that plugin's options, which nothing has read then.
 Status check_needs_no_plugin(std::string_view script);

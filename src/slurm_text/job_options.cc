@@ -7,6 +7,33 @@
 #include "util/text.h"
 
 namespace sfpga {
+namespace {
+
+constexpr std::string_view blanks = " \t\r";
+
+// Splits as sbatch does: quotes and backslashes keep a word together, and '#' starts a comment.
+void append_words(std::string_view line, Strings &words) {
+  std::string word;
+  char open_quote = '\0';
+  const auto end_word = [&] {
+    if (!word.empty()) words.push_back(std::exchange(word, ""));
+  };
+  for (std::size_t at = 0; at < line.size() && (open_quote != '\0' || line[at] != '#'); ++at) {
+    const char letter = line[at];
+    if (letter == '\\' && at + 1 < line.size()) {
+      word += line[++at];
+    } else if (open_quote == '\0' ? letter == '"' || letter == '\'' : letter == open_quote) {
+      open_quote = open_quote == '\0' ? letter : '\0';
+    } else if (open_quote == '\0' && contains(blanks, letter)) {
+      end_word();
+    } else {
+      word += letter;
+    }
+  }
+  end_word();
+}
+
+}  // namespace
 
 Result<std::vector<std::uint64_t>> parse_array_tasks(std::string_view array, std::size_t most) {
   std::string ranges(array.substr(0, array.find('%')));
@@ -68,6 +95,18 @@ bool may_satisfy(std::string_view constraint, const Strings &node_features) {
 
 std::string license_name(std::string_view item) {
   return std::string(item.substr(0, item.find_first_of(":=")));
+}
+
+Strings directives_of(std::string_view script, std::string_view mark) {
+  Strings words;
+  while (!script.empty()) {
+    const std::string_view line = script.substr(0, script.find('\n'));
+    script.remove_prefix(std::min(line.size() + 1, script.size()));
+    const std::size_t start = line.find_first_not_of(blanks);
+    if (start != std::string_view::npos && line[start] != '#') break;
+    if (line.starts_with(mark)) append_words(line.substr(mark.size()), words);
+  }
+  return words;
 }
 
 }  // namespace sfpga

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Slurm's grammar for a job's --array, --constraint and --licenses. Its own parsers for these are
-// not in its public library.
+// Slurm's grammar for a job's --array, --constraint, --licenses and #SBATCH lines. Its own parsers
+// for these are not in its public library.
 #pragma once
 
 #include <cstdint>
@@ -29,5 +29,8 @@ bool may_satisfy(std::string_view constraint, const Strings &node_features);
 
 // Gives the name in one item of a list such as Licenses.
 std::string license_name(std::string_view item);
+
+// Gives the words of the lines that start with `mark`, such as #SBATCH, above the first command.
+Strings directives_of(std::string_view script, std::string_view mark);
 
 }  // namespace sfpga

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm_text/slurm_file.h"
 
-namespace sfpga::cli {
+namespace sfpga {
 namespace {
 
 std::string without_comment(const std::string &line) {
@@ -93,4 +93,4 @@ Result<std::vector<Fields>> lines_that_set(const std::string &key, const Path &s
   return found;
 }
 
-}  // namespace sfpga::cli
+}  // namespace sfpga

@@ -5,7 +5,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-namespace sfpga::cli {
+namespace sfpga {
 
 struct SlurmLine {
   std::string place;  // This is FILE:LINE.
@@ -27,4 +27,4 @@ Result<Fields> read_pairs(std::string line);
 // Gives the lines of slurm.conf that have this key.
 Result<std::vector<Fields>> lines_that_set(const std::string &key, const Path &slurm_conf);
 
-}  // namespace sfpga::cli
+}  // namespace sfpga

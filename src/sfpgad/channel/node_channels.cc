@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpgad/channel/node_channels.h"
 
+#include <future>
+
 #include "protocol/request.h"
 #include "sfpgad/log.h"
 

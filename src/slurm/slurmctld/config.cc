@@ -13,14 +13,14 @@
 namespace sfpga::slurm {
 namespace {
 
-struct Holder {
+struct CurrentConfig {
   std::mutex mutex;
   std::shared_ptr<const ControllerConfig> config;
 };
 
 // The holder is never destroyed, since slurmctld exits with threads still running.
-Holder &holder() {
-  static auto *const instance = new Holder;
+CurrentConfig &current() {
+  static auto *const instance = new CurrentConfig;
   return *instance;
 }
 
@@ -80,14 +80,14 @@ std::shared_ptr<const ControllerConfig> load_controller_config() {
 }  // namespace
 
 std::shared_ptr<const ControllerConfig> current_config() {
-  const std::scoped_lock lock(holder().mutex);
-  if (!holder().config) holder().config = load_controller_config();
-  return holder().config;
+  const std::scoped_lock lock(current().mutex);
+  if (!current().config) current().config = load_controller_config();
+  return current().config;
 }
 
 void reload_config() {
-  const std::scoped_lock lock(holder().mutex);
-  holder().config = load_controller_config();
+  const std::scoped_lock lock(current().mutex);
+  current().config = load_controller_config();
 }
 
 }  // namespace sfpga::slurm
