@@ -42,6 +42,8 @@ void add_pools(const NodeExtra &extra, Json &json) {
   if (!extra.pools.stuck.empty()) json["stuck"] = extra.pools.stuck;
   if (extra.pools.beat != 0) json["beat"] = extra.pools.beat;
   if (!extra.held_slots.empty()) json["held"] = extra.held_slots;
+  for (const auto &[id, started] : extra.given_up)
+    json["given_up"].push_back({{"job", id}, {"started", started}});
   for (const auto &[unit, from, until] : extra.reserved)
     json["reserved"].push_back({{"unit", unit}, {"from", from}, {"until", until}});
   for (const SlotLease &lease : extra.leases) {
@@ -65,6 +67,9 @@ void read_pools(const Json &json, NodeExtra &extra) {
   extra.pools.stuck = json.value("stuck", Strings{});
   extra.pools.beat = json.value("beat", std::uint64_t{0});
   extra.held_slots = json.value("held", Strings{});
+  for (const Json &entry : json.value("given_up", Json::array()))
+    extra.given_up.push_back(
+        {entry.at("job").get<std::uint32_t>(), entry.at("started").get<std::int64_t>()});
   for (const Json &entry : json.value("reserved", Json::array())) {
     extra.reserved.push_back({entry.at("unit").get<std::string>(),
                               entry.at("from").get<std::int64_t>(),

@@ -15,7 +15,7 @@
 //                     `sfpga resume`
 //   drains, leases,   slurmctld              Drains follow orders. slurmctld gives one itself for
 //     held_slots,                            a unit that refuses a design which others load.
-//     reserved
+//     reserved, given_up
 //
 // slurmctld also amends what a node has said. It withholds a job's channel for a node that is down
 // or silent, drops the losses of a silent watcher and the faults of a cloud node that is powered
@@ -50,6 +50,7 @@
 #include <vector>
 
 #include "model/network.h"
+#include "records/allocation.h"
 #include "records/slot_lease.h"
 #include "util/result.h"
 #include "util/text.h"
@@ -150,6 +151,8 @@ struct NodeExtra {
   // A node's write has this until slurmctld has taken it. It lists the channels taken down.
   std::optional<std::set<Channel>> freed = {};
   std::vector<ReservedUnit> reserved = {};
+  // These jobs had slots, and were ended while this node was down. It may be up again by now.
+  std::vector<JobRun> given_up = {};
 
   // Gives the faults, and then the drains.
   Outages outages() const;

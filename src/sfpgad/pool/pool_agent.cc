@@ -110,9 +110,12 @@ bool PoolAgent::is_in_use(const std::string &slot) {
 
 Clock::duration PoolAgent::take(const Result<NodeRecord> &found) {
   // Slurm sends a node that is down no order to end its jobs, and their slots go to others.
-  if (found && found->is_down && !users_.empty() &&
+  const std::vector<SlotUser> given_up = filtered(users_, [&found](const SlotUser &user) {
+    return found && (found->is_down || contains(found->extra.given_up, user.job));
+  });
+  if (!given_up.empty() &&
       (!releasing_.valid() || releasing_.wait_for(0s) == std::future_status::ready)) {
-    releasing_ = std::async(std::launch::async, [this, users = users_] {
+    releasing_ = std::async(std::launch::async, [this, users = given_up] {
       for (const SlotUser &user : users) log_if_thrown([&] { release(user); });
     });
   }

@@ -26,6 +26,10 @@ Ending ending_of(const Allocation &allocation) {
   return allocation.ready_nodes.contains(grant.nodes[0]) ? Ending::ready : Ending::unknown;
 }
 
+bool has_news_of_slots(const NodeExtra &extra) {
+  return !extra.leases.empty() || !extra.held_slots.empty() || !extra.given_up.empty();
+}
+
 NodeView view_of(const ControllerConfig &config, NodeExtraCache &extras, const std::string &name) {
   node_record_t *node = node_named(name);
   if (node == nullptr) return {};
@@ -54,9 +58,10 @@ Slots::Slots(const ControllerConfig &config, const NodeExtraCache &extras)
       settled_at_(Clock::now() + time_to_settle) {
   for (const auto &entry : config.pools) {
     for (const std::string &node : entry.second.nodes) {
-      const SlotLeases &leases = extras.extra_of(node).leases;
-      const bool is_told = !leases.empty() || !extras.extra_of(node).held_slots.empty();
-      if (is_told && told_nodes_.insert(node).second) allocator_.recall(node, leases);
+      const NodeExtra &extra = extras.extra_of(node);
+      if (!has_news_of_slots(extra) || !told_nodes_.insert(node).second) continue;
+      allocator_.recall(node, extra.leases);
+      for (const JobRun &job : extra.given_up) given_up_.push_back({node, job});
     }
   }
 }
@@ -99,6 +104,11 @@ Status Slots::try_to_give(const ControllerConfig &config, job_record_t &job,
 
 void Slots::note_ending(const Allocation &allocation) {
   allocator_.note_ending(allocation.job.id, ending_of(allocation));
+  // Slurm sends a node that is down no order to end the job.
+  for (const std::string &name : allocation.remote.nodes) {
+    const node_record_t *node = node_named(name);
+    if (node != nullptr && IS_NODE_DOWN(node)) given_up_.push_back({name, allocation.job});
+  }
 }
 
 void Slots::hear(const Allocation &allocation, const NodeReport &report) {
@@ -147,19 +157,26 @@ void Slots::drop_stale_losses(const ControllerConfig &config, NodeExtraCache &ex
 }
 
 void Slots::tell_nodes(const ControllerConfig &config, NodeExtraCache &extras) {
-  std::map<std::string, std::pair<SlotLeases, Strings>> news;
+  std::map<std::string, NodeExtra> news;
   for (const std::string &node : std::exchange(told_nodes_, {})) news.try_emplace(node);
-  for (auto &[node, leases] : allocator_.leases_by_node()) news[node].first = std::move(leases);
+  for (auto &[node, leases] : allocator_.leases_by_node()) news[node].leases = std::move(leases);
   // Otherwise `sfpga list` has them from the jobs.
   if ((slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0) {
     for (const auto &[name, pool] : config.pools)
-      append(news[*pool.nodes.begin()].second, allocator_.held_in(name));
+      append(news[*pool.nodes.begin()].held_slots, allocator_.held_in(name));
   }
+  // A node that has slot users looks every two seconds, so this leaves time for sfpgad to restart.
+  std::erase_if(given_up_, [](const GivenUp &one) {
+    return Clock::now() > one.since + std::chrono::minutes(10);
+  });
+  for (const GivenUp &one : given_up_) news[one.node].given_up.push_back(one.job);
   for (const auto &[node, own] : news) {
     extras.amend(config, node, [&own = own](NodeExtra &extra) {
-      std::tie(extra.leases, extra.held_slots) = own;
+      extra.leases = own.leases;
+      extra.held_slots = own.held_slots;
+      extra.given_up = own.given_up;
     });
-    if (!own.first.empty() || !own.second.empty()) told_nodes_.insert(node);
+    if (has_news_of_slots(own)) told_nodes_.insert(node);
   }
 }
 

@@ -54,7 +54,13 @@ class Slots {
   Clock::time_point settled_at_;
   // Has the last beat of each watcher that has lost something, and when that beat came.
   std::map<std::string, std::pair<std::uint64_t, Clock::time_point>> beats_;
-  std::set<std::string> told_nodes_;  // Their Extra has leases or held slots.
+  struct GivenUp {
+    std::string node;
+    JobRun job;
+    Clock::time_point since = Clock::now();
+  };
+  std::vector<GivenUp> given_up_;
+  std::set<std::string> told_nodes_;  // Their Extra has leases, held slots or jobs given up.
 };
 
 }  // namespace sfpga::slurm
