@@ -30,7 +30,7 @@ libutil_la_SOURCES = \
 	src/util/yaml.cc
 
 libprocess_la_SOURCES = \
-	src/process/child.cc src/process/message.cc src/process/process.cc src/process/program.cc
+	src/process/child.cc src/process/message.cc src/process/process.cc src/process/process_list.cc src/process/program.cc
 
 libmodel_la_SOURCES = \
 	src/model/board.cc src/model/design.cc src/model/fit.cc src/model/image.cc \
@@ -116,7 +116,7 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/channel/channel_records.cc src/sfpgad/channel/node_channels.cc \
 	src/sfpgad/hardware/board_driver.cc src/sfpgad/hardware/board_metrics.cc \
 	src/sfpgad/hardware/leftovers.cc src/sfpgad/hardware/staging.cc \
-	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
+	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc src/sfpgad/hardware/worker_pool.cc \
 	src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc src/sfpgad/job/job_work.cc \
 	src/sfpgad/job/local_status.cc src/sfpgad/job/node_agent.cc src/sfpgad/job/recovery.cc \
 	src/sfpgad/job/running_jobs.cc \

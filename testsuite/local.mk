@@ -47,6 +47,7 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/store_test.cc \
 	testsuite/unit/stored_formats_test.cc \
 	testsuite/unit/unit_history_test.cc \
+	testsuite/unit/worker_pool_test.cc \
 	testsuite/unit/usage_test.cc src/sfpga/view/usage.cc
 
 # These read text and files that users write.

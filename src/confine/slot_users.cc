@@ -127,10 +127,10 @@ void leave_cgroup(const Path &own_cgroup) {
 }
 
 Status release_slot_user(const Path &sfpgad, const Path &agent_dir, const JobRun &job) {
-  const std::string reply = TRY(ask_child(
-      sfpgad.empty() ? "/proc/self/exe" : sfpgad, {"sfpgad", std::string(releaser_option)},
-      encode_document(releaser_version, std::pair(agent_dir.native(), job)), {},
-      std::chrono::seconds(60)));
+  const std::string reply =
+      TRY(ask_child(sfpgad.empty() ? own_binary : sfpgad, {"sfpgad", std::string(releaser_option)},
+                    encode_document(releaser_version, std::pair(agent_dir.native(), job)), {},
+                    std::chrono::seconds(60)));
   const auto error = TRY(decode_document<std::string>("the reply", releaser_version, reply));
   if (!error.empty()) return fail("job {}: {}", job.id, error);
   return {};

@@ -17,13 +17,15 @@ class Fabric {
 
   virtual Status connect(const Attachment &attachment) = 0;
   virtual Status disconnect(const Attachment &attachment) = 0;
+  // Frees what disconnect() has put out of use. No epilog waits for this.
+  virtual Status tidy() { return {}; }
   // Fails if it can tell that some port of this node could not be connected. It changes nothing.
   virtual Status check(const Attachment & /*attachment*/) { return {}; }
   // Removes what it can find of all channels but these. It runs when a daemon starts.
   virtual Status sweep(const std::set<Channel> &in_use) = 0;
 };
 
-// This fabric's calls leave the process in another network namespace.
+// This fabric's calls leave the process in another network namespace, until it is destroyed.
 std::unique_ptr<Fabric> make_bridge_fabric(const BridgeSettings &settings, const std::string &node);
 
 std::unique_ptr<Fabric> make_command_fabric(const SwitchProgram &program, const std::string &node);

@@ -12,26 +12,6 @@
 namespace sfpga {
 namespace {
 
-class Child {
- public:
-  explicit Child(pid_t pid) : pid_(pid) {}
-  Child(const Child &) = delete;
-  Child &operator=(const Child &) = delete;
-
-  // The next operation on the board must not start beside this one, so this waits for the child's
-  // end. A process that is stuck in a driver outlives SIGKILL, and is then left behind.
-  ~Child() {
-    kill(-pid_, SIGKILL);
-    const auto give_up = Clock::now() + std::chrono::seconds(5);
-    while (waitpid(pid_, nullptr, WNOHANG) == 0 && Clock::now() < give_up) {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
-
- private:
-  pid_t pid_;
-};
-
 Result<pid_t> spawn(const Path &program, Strings arguments, int input) {
   const std::vector<char *> argv = argument_vector(arguments);
 
@@ -54,26 +34,44 @@ Result<pid_t> spawn(const Path &program, Strings arguments, int input) {
 
 }  // namespace
 
-Result<std::string> ask_child(const Path &program, const Strings &arguments,
-                              const std::string &request, const std::vector<int> &files,
-                              std::chrono::seconds timeout, const std::stop_token &stop) {
+Result<Child> Child::start(const Path &program, Strings arguments) {
   auto ends = TRY(make_socket_pair());
-  const int ours = ends.first.get();
-  TRY(send_message(ours, request, files));
-  const Child child(TRY(spawn(program, arguments, ends.second.get())));
-  ends.second = FileDescriptor();
-  if (!wait_readable(ours, Clock::now() + timeout, stop)) {
+  return Child(TRY(spawn(program, std::move(arguments), ends.second.get())), std::move(ends.first));
+}
+
+// The next operation on the board must not start beside this one, so this waits for the child's
+// end. A process that is stuck in a driver outlives SIGKILL, and is then left behind.
+Child::~Child() {
+  if (pid_ == 0) return;
+  kill(-pid_, SIGKILL);
+  const auto give_up = Clock::now() + std::chrono::seconds(5);
+  while (waitpid(pid_, nullptr, WNOHANG) == 0 && Clock::now() < give_up) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
+Result<std::string> Child::ask(const std::string &request, const std::vector<int> &files,
+                               std::chrono::seconds timeout, const std::stop_token &stop) const {
+  // That the child has ended already shows below.
+  const Status sent = send_message(socket_.get(), request, files);
+  if (!sent && errno != EPIPE) return Failure(sent.error());
+  if (!wait_readable(socket_.get(), Clock::now() + timeout, stop)) {
     return due_to(Cause::timeout, fail("it did not finish within {} s", timeout.count()));
   }
-  auto reply = receive_message(ours);
+  auto reply = receive_message(socket_.get());
   if (!reply) return fail("the process doing it ended without an answer");
   return std::move(reply->text);
 }
 
+Result<std::string> ask_child(const Path &program, const Strings &arguments,
+                              const std::string &request, const std::vector<int> &files,
+                              std::chrono::seconds timeout, const std::stop_token &stop) {
+  return TRY(Child::start(program, arguments)).ask(request, files, timeout, stop);
+}
+
 Result<std::string> ask_own_binary(std::string_view option, const std::string &request,
                                    const std::vector<int> &files, std::chrono::seconds timeout) {
-  // /proc/self/exe is the running binary, even after an upgrade has replaced it on disk.
-  return ask_child("/proc/self/exe", {"sfpgad", std::string(option)}, request, files, timeout);
+  return ask_child(own_binary, {"sfpgad", std::string(option)}, request, files, timeout);
 }
 
 int answer_parent(const std::function<std::string(const Message &)> &answer) {

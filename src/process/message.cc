@@ -61,8 +61,11 @@ bool wait_readable(int fd, Clock::time_point deadline, const std::stop_token &st
 }
 
 Result<Message> receive_message(int socket) {
+  // Room for the longest text would take more time to clear than most requests take to serve.
+  const ssize_t next = TEMP_FAILURE_RETRY(recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC));
+  if (next < 0) return fail_errno("cannot receive");
   Message message;
-  message.text.resize(longest_text);
+  message.text.resize(std::min(static_cast<std::size_t>(next), longest_text));
   iovec data{message.text.data(), message.text.size()};
   ControlBuffer control;
   msghdr header{};

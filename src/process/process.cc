@@ -6,6 +6,7 @@
 #include <ctime>
 #include <set>
 
+#include "process/process_list.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -13,10 +14,11 @@ namespace sfpga {
 namespace {
 
 std::string status_field(const Path &dir, const std::string &key) {
-  for (const std::string &line : split(read_file(dir / "status").value_or(""), "\n")) {
-    if (line.starts_with(key + ":\t")) return line.substr(key.size() + 2);
-  }
-  return "";
+  const std::string lines = "\n" + read_file(dir / "status").value_or("");
+  const std::size_t line = lines.find("\n" + key + ":\t");
+  if (line == std::string::npos) return "";
+  const std::size_t value = line + key.size() + 3;
+  return lines.substr(value, lines.find('\n', value) - value);
 }
 
 }  // namespace
@@ -86,15 +88,6 @@ bool Thread::is_step_daemon() const { return name() == "slurmstepd" && !is_users
 
 std::string Thread::name() const { return status_field(main_of(pid).dir, "Name"); }
 
-std::vector<Thread> all_processes() {
-  std::vector<Thread> processes;
-  for (const Path &dir : list_folder("/proc")) {
-    if (const auto pid = parse_unsigned(dir.filename().native()))
-      processes.push_back(Thread::main_of(static_cast<pid_t>(*pid)));
-  }
-  return processes;
-}
-
 // This goes by the extern step's own path, since Slurm's series name a job's cgroup differently.
 std::string job_cgroup_of(const ProcessIdentity &extern_step) {
   const std::string path = Thread::main_of(extern_step.pid).cgroup();
@@ -109,7 +102,7 @@ bool has_job_older_than(Ticks moment, uid_t user, const ProcessIdentity &extern_
   std::set<std::string> older;
   std::set<std::string> of_user;
   std::set<std::string> of_others;
-  for (const Thread &process : all_processes()) {
+  for (const Thread &process : processes_near(parent)) {
     const std::string cgroup = process.cgroup();
     const std::size_t step = cgroup.find("/step_", parent.size());
     if (!cgroup.starts_with(parent) || cgroup.starts_with(own) || step == std::string::npos)

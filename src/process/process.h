@@ -58,9 +58,6 @@ struct Thread {
   std::string name() const;
 };
 
-// Gives the main thread of each process.
-std::vector<Thread> all_processes();
-
 // Gives the cgroup of the extern step's job, with a slash at its end, or "" if it is not known.
 std::string job_cgroup_of(const ProcessIdentity &extern_step);
 

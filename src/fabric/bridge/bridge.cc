@@ -4,6 +4,7 @@
 #include "fabric/fabric.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -67,6 +68,11 @@ class BridgeFabric : public Fabric {
   BridgeFabric(BridgeSettings settings, std::string node)
       : settings_(std::move(settings)), node_(std::move(node)) {}
 
+  // What this process does next must not happen among the designs' ports.
+  ~BridgeFabric() override {
+    if (home_ && setns(home_.get(), CLONE_NEWNET) != 0) std::abort();
+  }
+
   Status connect(const Attachment &attachment) override {
     const std::vector<Segment> segments = TRY(segments_of(attachment.network));
     if (segments.empty()) return {};
@@ -98,7 +104,16 @@ class BridgeFabric : public Fabric {
       }
       if (!is_needed) append(doomed, parts);
     }
-    return ports_->remove(doomed);
+    // A tunnel has to be gone before the channel's next job can have one with its id.
+    if (contains(doomed, "vxlan", &Interface::kind)) return ports_->remove(doomed);
+    for (const Interface &bridge : doomed) TRY(ports_->retire(bridge));
+    return {};
+  }
+
+  // This takes no lock, or other jobs would wait for the kernel too.
+  Status tidy() override {
+    if (!path_exists(ports_file())) return {};
+    return TRY(Netlink::enter(TRY(open_namespace(ports_file())))).remove({});
   }
 
   Status check(const Attachment &attachment) override {
@@ -167,9 +182,10 @@ class BridgeFabric : public Fabric {
   }
 
   // Refuses the namespace of sfpgad, since users' processes live there and could send and listen.
-  static Result<FileDescriptor> open_namespace(const Path &file) {
+  Result<FileDescriptor> open_namespace(const Path &file) {
     if (is_same_file(file, fmt::format("/proc/{}/ns/net", getppid())))
       return fail("{} is the network namespace of sfpgad; the fabric needs its own", file.native());
+    if (!home_) home_ = TRY(open_file("/proc/self/ns/net", O_RDONLY));
     return open_file(file, O_RDONLY);
   }
 
@@ -220,6 +236,7 @@ class BridgeFabric : public Fabric {
 
   const BridgeSettings settings_;
   const std::string node_;
+  FileDescriptor home_;       // The network namespace that this process came from.
   FileDescriptor namespace_;  // The ports' network namespace.
   std::optional<Netlink> ports_;
   std::optional<Netlink> trunk_;

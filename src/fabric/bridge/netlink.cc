@@ -36,9 +36,31 @@ Interface interface_in(const nlmsghdr &message) {
   return found;
 }
 
+// Interfaces are removed as one group, since the kernel waits for all processors after each
+// removal.
+void name_doomed_group(nlmsghdr &message) {
+  constexpr std::uint32_t doomed = 0x46504741;
+  mnl_attr_put_u32(&message, IFLA_GROUP, doomed);
+}
+
+ifinfomsg &header_of(nlmsghdr &message) {
+  return *static_cast<ifinfomsg *>(mnl_nlmsg_get_payload(&message));
+}
+
 void set_flags(nlmsghdr &message, unsigned flags) {
-  auto *header = static_cast<ifinfomsg *>(mnl_nlmsg_get_payload(&message));
-  header->ifi_flags = header->ifi_change = flags;
+  header_of(message).ifi_flags = header_of(message).ifi_change = flags;
+}
+
+// Tells whether any of these messages was marked. libmnl would stop there, and leave the rest
+// unread.
+bool clear_interruptions(char *messages, int size) {
+  bool was_any = false;
+  for (auto *message = reinterpret_cast<nlmsghdr *>(messages); mnl_nlmsg_ok(message, size);
+       message = mnl_nlmsg_next(message, &size)) {
+    was_any = was_any || (message->nlmsg_flags & NLM_F_DUMP_INTR) != 0;
+    message->nlmsg_flags &= static_cast<std::uint16_t>(~NLM_F_DUMP_INTR);
+  }
+  return was_any;
 }
 
 // `section` is IFLA_INFO_DATA for the interface itself, or IFLA_INFO_SLAVE_DATA for it as a port.
@@ -68,15 +90,20 @@ Result<Netlink> Netlink::enter(const FileDescriptor &network_namespace) {
 }
 
 Result<std::vector<Interface>> Netlink::interfaces() {
-  std::vector<Interface> found;
-  TRY(within("cannot list the interfaces",
-             ask(
-                 RTM_GETLINK, NLM_F_DUMP, "",
-                 [](nlmsghdr &message) {
-                   mnl_attr_put_u32(&message, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-                 },
-                 [&found](const nlmsghdr &message) { found.push_back(interface_in(message)); })));
-  return found;
+  // The list may lack an interface if another came or went meanwhile, so it is then made anew.
+  constexpr int most_tries = 100;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    std::vector<Interface> found;
+    const auto without_counters = [](nlmsghdr &message) {
+      mnl_attr_put_u32(&message, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+    };
+    const auto add = [&found](const nlmsghdr &message) { found.push_back(interface_in(message)); };
+    was_interrupted_ = false;
+    TRY(within("cannot list the interfaces",
+               ask(RTM_GETLINK, NLM_F_DUMP, "", without_counters, add)));
+    if (!was_interrupted_) return found;
+  }
+  return fail("cannot list the interfaces: they keep changing");
 }
 
 Status Netlink::add_bridge(const std::string &name, bool learns) {
@@ -129,16 +156,25 @@ Status Netlink::unplug(const std::string &name) {
                     [](nlmsghdr &message) { mnl_attr_put_u32(&message, IFLA_MASTER, 0); }));
 }
 
-// The interfaces go as one group, since the kernel waits for all processors after each removal.
+Status Netlink::retire(const Interface &interface) {
+  const std::string what = "cannot remove " + interface.name;
+  TRY(within(what, ask(RTM_NEWLINK, 0, interface.name,
+                       [](nlmsghdr &message) { header_of(message).ifi_change = IFF_UP; })));
+  return within(what,
+                ask(RTM_NEWLINK, 0, fmt::format("fx{}", interface.index), [&](nlmsghdr &message) {
+                  header_of(message).ifi_index = static_cast<int>(interface.index);
+                  name_doomed_group(message);
+                }));
+}
+
 Status Netlink::remove(const std::vector<Interface> &interfaces) {
-  if (interfaces.empty()) return {};
-  const auto name_group = [](nlmsghdr &message) {
-    constexpr std::uint32_t doomed = 0x46504741;
-    mnl_attr_put_u32(&message, IFLA_GROUP, doomed);
-  };
-  for (const Interface &interface : interfaces)
-    TRY(within("cannot remove " + interface.name, ask(RTM_NEWLINK, 0, interface.name, name_group)));
-  return within("cannot remove " + interfaces[0].name, ask(RTM_DELLINK, 0, "", name_group));
+  for (const Interface &interface : interfaces) {
+    TRY(within("cannot remove " + interface.name,
+               ask(RTM_NEWLINK, 0, interface.name, name_doomed_group)));
+  }
+  const Status removed = ask(RTM_DELLINK, 0, "", name_doomed_group);
+  if (!removed && errno == ENODEV) return {};  // The group is empty.
+  return within("cannot remove the interfaces of an old channel", removed);
 }
 
 Status Netlink::ask(std::uint16_t type, std::uint16_t flags, const std::string &name,
@@ -161,6 +197,8 @@ Status Netlink::ask(std::uint16_t type, std::uint16_t flags, const std::string &
   };
   for (int state = MNL_CB_OK; state != MNL_CB_STOP;) {
     const ssize_t size = mnl_socket_recvfrom(socket_.get(), buffer.data(), buffer.size());
+    if (size >= 0 && clear_interruptions(buffer.data(), static_cast<int>(size)))
+      was_interrupted_ = true;
     if (size >= 0)
       state =
           mnl_cb_run(buffer.data(), static_cast<std::size_t>(size), sequence_, 0, visit, &reader);

@@ -40,6 +40,9 @@ class Netlink {
   // Also brings the interface up. One that `is_looped` gets back what it sends.
   Status plug(const std::string &name, unsigned bridge, bool is_looped);
   Status unplug(const std::string &name);
+  // Takes an interface down and gives its name away, which is much quicker than removing it.
+  Status retire(const Interface &interface);
+  // Also removes all that are retired.
   Status remove(const std::vector<Interface> &interfaces);
 
  private:
@@ -50,6 +53,7 @@ class Netlink {
 
   std::shared_ptr<mnl_socket> socket_;
   unsigned sequence_ = 0;
+  bool was_interrupted_ = false;
 };
 
 }  // namespace sfpga

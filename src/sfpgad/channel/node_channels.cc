@@ -105,6 +105,7 @@ Status NodeChannels::disconnect(const JobRun &job) {
     if (!fabric_.settings.connects_ports()) return {};
     TRY(within(fmt::format("cannot disconnect channel {}", attachment.channel),
                worker::run_on_fabric(worker::Operation::disconnect, fabric_, attachment)));
+    log_if_failed(worker::tidy(fabric_));
     attachment.network.spec = no_links;
     return records_.save(attachment);
   });
@@ -214,7 +215,7 @@ void NodeChannels::take_down(std::list<Entry>::iterator entry) {
     done = run_if_any(worker::Operation::disconnect, fabric_, attachment);
     if (done) log_if_failed(records_.remove(attachment));
   });
-  const std::scoped_lock lock(mutex_);
+  Lock lock(mutex_);
   if (done) {
     log_line("job {}: channel {} is down", attachment.job.id, attachment.channel);
     entries_.erase(entry);
@@ -226,6 +227,8 @@ void NodeChannels::take_down(std::list<Entry>::iterator entry) {
   }
   note_health();
   changed_.notify_all();
+  lock.unlock();
+  if (done && fabric_.settings.connects_ports()) log_if_failed(worker::tidy(fabric_));
 }
 
 // The caller holds `mutex_`.

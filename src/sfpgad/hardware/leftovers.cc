@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <fstream>
 #include <functional>
@@ -13,7 +14,7 @@
 #include <thread>
 
 #include "confine/closed_devices.h"
-#include "process/process.h"
+#include "process/process_list.h"
 #include "sfpgad/log.h"
 #include "util/clock.h"
 
@@ -35,7 +36,7 @@ Threads threads_of(const Thread &process) {
 // Gives a running thread of each process, as a main thread that has ended early tells nothing.
 Threads members_of(const std::string &job_cgroup) {
   Threads members;
-  for (const Thread &process : job_cgroup.empty() ? Threads{} : all_processes()) {
+  for (const Thread &process : job_cgroup.empty() ? Threads{} : processes_near(job_cgroup)) {
     const Threads threads = threads_of(process);
     const auto is_member = [&job_cgroup](const Thread &thread) {
       return thread.cgroup().starts_with(job_cgroup) && thread.is_running();
@@ -95,22 +96,26 @@ class DeviceSearch {
     const Path dir = Path("/proc") / thread.dir.filename();  // task/ID has no map_files.
     std::ifstream maps(dir / "maps");
     for (std::string line; std::getline(maps, line);) {
-      const Strings fields = split(line, " ");
-      if (fields.size() < 5 || fields[4] == "0") continue;
-      const std::string file = fields[3] + " " + fields[4];
-      if (harmless_.contains(file)) continue;
+      std::array<std::string_view, 5> fields;
+      std::string_view rest = line;
+      for (std::string_view &field : fields) {
+        field = rest.substr(0, rest.find(' '));
+        rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+      }
+      const std::string_view file(fields[3].begin(), fields[4].end());
+      if (fields[4].empty() || fields[4] == "0" || harmless_.contains(file)) continue;
       const Strings ends = split(fields[0], "-");
       const Path link = dir / "map_files" /
                         fmt::format("{:x}-{:x}", std::stoull(ends.at(0), nullptr, 16),
                                     std::stoull(ends.at(1), nullptr, 16));
       if (leads_to_any(link, nodes_)) return true;
-      if (path_exists(link)) harmless_.insert(file);
+      if (path_exists(link)) harmless_.emplace(file);
     }
     return false;
   }
 
   const DeviceNodes &nodes_;
-  std::set<std::string> harmless_;  // Many processes map the same files.
+  std::set<std::string, std::less<>> harmless_;  // Many processes map the same files.
 };
 
 Threads holders_of(const DeviceNodes &nodes) {
@@ -118,9 +123,8 @@ Threads holders_of(const DeviceNodes &nodes) {
   Threads holders;
   // Vendors' libraries run in the agent's own children, as nobody.
   const auto is_agent = [agent = getppid()](pid_t pid) { return pid == agent; };
-  for (const Thread &process : all_processes()) {
-    if (process.is_users() && search.is_held_by(threads_of(process)) &&
-        !descends_from(process.pid, is_agent))
+  for (const Thread &process : users_processes()) {
+    if (search.is_held_by(threads_of(process)) && !descends_from(process.pid, is_agent))
       holders.push_back(process);
   }
   return holders;

@@ -6,10 +6,10 @@
 #include "backend/operations.h"
 #include "confine/device_view.h"
 #include "model/json.h"
-#include "process/child.h"
 #include "process/program.h"
 #include "records/json.h"
 #include "sfpgad/hardware/leftovers.h"
+#include "sfpgad/hardware/worker_pool.h"
 
 namespace sfpga {
 
@@ -50,8 +50,9 @@ constexpr unsigned copy_timeout_s = 300;
 Result<Json> run(Operation operation, Json task, unsigned timeout_s,
                  const std::vector<int> &files = {}) {
   task["operation"] = operation;
-  const std::string reply = TRY(ask_own_binary(option, encode_document(task_version, task), files,
-                                               std::chrono::seconds(timeout_s)));
+  static auto *const pool = new WorkerPool(option);
+  const std::string reply =
+      TRY(pool->ask(encode_document(task_version, task), files, std::chrono::seconds(timeout_s)));
   const Json outcome =
       TRY(decode_document<Json>("the worker's reply", task_version, reply, Numbers::any));
   if (outcome.contains("error"))
@@ -148,6 +149,11 @@ Status end_restore(Backend &board, const BoardTask &task) {
   return end_restoring(board.context(), task.shell);
 }
 
+Result<Json> tidy(const Task &task) {
+  const auto context = task.get<FabricContext>("fabric");
+  return as_json(make_port_fabric(context.settings, context.node)->tidy());
+}
+
 Result<Json> sweep(const Task &task) {
   const auto context = task.get<FabricContext>("fabric");
   return as_json(make_port_fabric(context.settings, context.node)
@@ -185,6 +191,7 @@ Result<Json> perform(const Message &message) try {
       {Operation::connect, on_fabric<Access::writes, &Fabric::connect>},
       {Operation::disconnect, on_fabric<Access::writes, &Fabric::disconnect>},
       {Operation::check_ports, on_fabric<Access::reads, &Fabric::check>},
+      {Operation::tidy, child::tidy},
       {Operation::sweep, child::sweep},
       {Operation::run_action, child::run_action},
       {Operation::stage, child::stage},
@@ -222,6 +229,10 @@ Status run_on_fabric(Operation operation, const FabricContext &fabric,
       run(operation, {{"fabric", fabric}, {"attachment", attachment}}, fabric.settings.timeout_s));
 }
 
+Status tidy(const FabricContext &fabric) {
+  return without_value(run(Operation::tidy, {{"fabric", fabric}}, fabric.settings.timeout_s));
+}
+
 Status sweep(const FabricContext &fabric, const std::set<Channel> &in_use) {
   return without_value(
       run(Operation::sweep, {{"fabric", fabric}, {"in_use", in_use}}, fabric.settings.timeout_s));
@@ -244,12 +255,12 @@ Status refresh_views(const Path &agent_dir, const Inventory &before, const Inven
 }
 
 int serve() {
-  return answer_parent([](const Message &request) {
+  return serve_pool([](const Message &request) {
     const auto outcome = perform(request);
-    return encode_document(task_version,
-                           outcome ? Json{{"value", *outcome}}
-                                   : Json{{"error", outcome.error().message},
-                                          {"cause", static_cast<int>(outcome.error().cause)}});
+    const Json reply = outcome ? Json{{"value", *outcome}}
+                               : Json{{"error", outcome.error().message},
+                                      {"cause", static_cast<int>(outcome.error().cause)}};
+    return WorkerAnswer{encode_document(task_version, reply), !outcome};
   });
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Runs everything that touches hardware, a fabric or a user's file. Each call has a fresh process
-// (`sfpgad --worker`) and a timeout, so a hang or a crash there costs one operation.
+// Runs everything that touches hardware, a fabric or a user's file. Each call has a process to
+// itself (`sfpgad --worker`) and a timeout, so a hang or a crash there costs one operation. That
+// process may serve the next call too, so an operation that succeeds must leave it as it was.
 #pragma once
 
 #include <set>
@@ -30,6 +31,7 @@ enum class Operation {
   connect,
   disconnect,
   check_ports,
+  tidy,
   sweep,
   run_action,
   stage,
@@ -59,6 +61,7 @@ struct FabricContext {
 };
 Status run_on_fabric(Operation operation, const FabricContext &fabric,
                      const Attachment &attachment);
+Status tidy(const FabricContext &fabric);
 // Removes what the fabric has of any channel but those `in_use`.
 Status sweep(const FabricContext &fabric, const std::set<Channel> &in_use);
 
@@ -69,7 +72,7 @@ Result<Design> stage(const StagingOrder &order, const std::vector<int> &files);
 
 Status refresh_views(const Path &agent_dir, const Inventory &before, const Inventory &now);
 
-// Runs in the child, and serves the one request on its standard input.
+// Runs in the child, and serves the requests on its standard input.
 int serve();
 
 }  // namespace sfpga::worker

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finds the processes that matter to a job, at no cost for the many that do not.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "process/process.h"
+
+namespace sfpga {
+
+// Each of these gives the processes' main threads.
+
+// Gives those in or below a cgroup, as Thread::cgroup() names it, and maybe others too.
+std::vector<Thread> processes_near(const std::string &cgroup);
+
+// Gives those whose real user is not root.
+std::vector<Thread> users_processes();
+
+}  // namespace sfpga
