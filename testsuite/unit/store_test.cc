@@ -81,6 +81,33 @@ TEST(a_full_store_is_on_the_nodes_account_and_too_large_a_design_on_the_jobs) {
   expect_eq(cached_letters(), "ab");
 }
 
+TEST(the_store_keeps_its_limit_with_a_tally_that_is_lost_damaged_or_of_another_boot) {
+  for (const char letter : {'a', 'b', 'c'}) run_job_with(letter);
+  char letter = 'd';
+  for (const char *tally : {"", "nonsense", "another-boot 0"}) {
+    write_file("cache.tally", tally);
+    run_job_with(letter++);
+    expect_eq(cached_letters().size(), 3U);
+  }
+}
+
+TEST(a_store_that_is_full_of_small_files_makes_room_for_more_than_one) {
+  const Store store = store_of_3_mib();
+  value_of(store.create(1, getuid()));
+  const auto add = [&store](int number) {
+    const Path file = store.folder_of(1) / "file";
+    value_of(store.reserve(1, file, one_mib / 64));
+    store.cache(std::to_string(number), file);
+    value_of(remove_tree(file));
+    return list_folder("cache").size();
+  };
+  for (int number = 1; number < 192; ++number) add(number);
+  expect_eq(add(192), 192U);
+  const std::size_t left = add(193);
+  expect(left >= 180 && left < 190);
+  expect_eq(add(194), left + 1);
+}
+
 TEST(a_cached_file_is_found_only_by_the_user_who_brought_it) {
   run_job_with('a');
   Design by_digest = design_of('a');

@@ -49,7 +49,7 @@ Result<BoardState> Cleaner::clean_now(Part part) {
 
 // The design may be the cause of a failure, so the part is not at fault until a whole cleaning
 // fails too. After a timeout, though, that would hold up its neighbours for a second one.
-Status Cleaner::wipe_around_design(Part part, bool scrubs) {
+Result<BoardState> Cleaner::wipe_around_design(Part part, bool scrubs) {
   const std::optional<std::string> read_back = states_.begin_wiping(part);
   if (!read_back) return fail("no design is left");
   Result<BoardState> state =
@@ -64,8 +64,7 @@ Status Cleaner::wipe_around_design(Part part, bool scrubs) {
     driver_.metrics().note_failed_cleaning();
   }
   const bool stays = states_.end_wiping(part, state.has_value());
-  TRY(state);
-  return stays ? Status{} : fail("its design was given up");
+  return stays || !state ? state : fail("its design was given up");
 }
 
 Status Cleaner::rebind_if_stuck(Part part, InUse in_use) {
@@ -108,7 +107,7 @@ void Cleaner::clean_released_part(Part part) {
   const BoardDriver::Turn turn(driver_);
   // A job may have claimed the part since, and may even have left it again.
   if (!states_.is_cleanable_after(part, last_job)) return;
-  const Status wiped = wipe_around_design(part, true);
+  const Result<BoardState> wiped = wipe_around_design(part, true);
   if (!wiped && wiped.error().cause != Cause::timeout)
     log_if_failed(clean_now(part).map([](const BoardState &) {}));
 }

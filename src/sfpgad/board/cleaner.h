@@ -40,7 +40,7 @@ class Cleaner {
   // The caller of these three has the driver's turn.
   Result<BoardState> clean_now(Part part);
   // Resets a part whose design was left in it and, if asked, scrubs it.
-  Status wipe_around_design(Part part, bool scrubs);
+  Result<BoardState> wipe_around_design(Part part, bool scrubs);
   Status rebind_if_stuck(Part part, InUse in_use);
 
  private:

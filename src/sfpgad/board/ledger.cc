@@ -286,7 +286,9 @@ Status Ledger::save() const {
         state == Condition::kept || has_design_at(part, KeptDesign::Stage::wiped);
     if (is_at_rest && designs_.contains(part)) stored.units.back() = {part, "loaded", {}};
   }
-  return replace_file(file_, encode_document(ledger_version, stored), 0600, Durability::on_disk);
+  // Only a reboot can lose a write, and load() believes no unit of another boot to be clean.
+  return replace_file(file_, encode_document(ledger_version, stored), 0600,
+                      boot_id_.empty() ? Durability::on_disk : Durability::until_reboot);
 }
 
 }  // namespace sfpga

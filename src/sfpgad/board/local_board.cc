@@ -35,27 +35,32 @@ LocalBoard::LocalBoard(BoardContext context, const Node &node)
       prober_(driver_, files_, states_, health_, node.publish_inventory),
       cleaner_(driver_, states_, prober_, health_, node.exclusive_devices) {}
 
-void LocalBoard::take_over_design(Part part, const Owner &owner, const Design &design) {
+std::optional<BoardState> LocalBoard::take_over_design(Part part, const Owner &owner,
+                                                       const Design &design) {
   const std::optional<KeptDesign> found = states_.design_in(part);
-  if (!found || found->stage == KeptDesign::Stage::in_use || !found->is_for(owner.uid)) return;
+  if (!found || found->stage == KeptDesign::Stage::in_use || !found->is_for(owner.uid))
+    return std::nullopt;
   const Result<BoardState> state = prober_.observe();
-  if (!state || state->loaded_in(part) != found->read_back) return;
+  if (!state || state->loaded_in(part) != found->read_back) return std::nullopt;
   const Result<Loads> loads = plan_loads(design, board().model, part, state->shell);
-  if (!loads) return;
+  if (!loads) return std::nullopt;
   const bool stays =
       contents_of(*loads) == found->contents && design.may_skip_load(found->uid == owner.uid);
-  if (!stays && !replaces_all_of(part, *loads)) return;
+  if (!stays && !replaces_all_of(part, *loads)) return std::nullopt;
 
+  Result<BoardState> latest = state;
   if (found->stage == KeptDesign::Stage::left) {
     const BoardDriver::Turn turn(driver_);
-    if (!states_.check_held(part, owner.job)) return;
+    if (!states_.check_held(part, owner.job)) return std::nullopt;
     // A part that was kept for this user only needs its design to start afresh. The cleaner may
     // have wiped it meanwhile, so the design's stage tells the outcome.
-    static_cast<void>(cleaner_.wipe_around_design(part, states_.cleaning_before(part).has_value()));
+    latest = cleaner_.wipe_around_design(part, states_.cleaning_before(part).has_value());
   }
   // make_ready() cleans the part after all if it no longer reads back like this.
-  states_.hand_over_design(part, found->job, state->loaded,
-                           {stays ? found->contents : "", found->read_back, owner.job, owner.uid});
+  const bool is_handed_over = states_.hand_over_design(
+      part, found->job, state->loaded,
+      {stays ? found->contents : "", found->read_back, owner.job, owner.uid});
+  return is_handed_over && latest ? std::optional(*latest) : std::nullopt;
 }
 
 bool LocalBoard::has_design(Part part, const JobRun &job, const Loads &loads) {
@@ -79,8 +84,12 @@ void LocalBoard::keep_design(Part part, const Owner &owner, const Design &design
       part, {contents_of(loads), state.loaded_in(part), owner.job, owner.uid, is_for_any_user});
 }
 
-Result<BoardState> LocalBoard::make_ready(Part part, const JobRun &job) {
-  if (states_.is_rebinding()) const BoardDriver::Turn after_that(driver_);
+Result<BoardState> LocalBoard::make_ready(Part part, const JobRun &job,
+                                          std::optional<BoardState> state) {
+  if (states_.is_rebinding()) {
+    const BoardDriver::Turn after_that(driver_);
+    state.reset();
+  }
   // A cleaning waits for a board that is offline, and mends one that is stuck.
   const auto cleaning_may_help = [&] {
     return files_.devices().is_offline || states_.is_stuck(part);
@@ -90,8 +99,8 @@ Result<BoardState> LocalBoard::make_ready(Part part, const JobRun &job) {
     if (!seen && !cleaning_may_help()) return seen;
   }
 
-  std::optional<BoardState> state;
   if (states_.cleaning_before(part)) {
+    state.reset();
     const BoardDriver::Turn turn(driver_);
     TRY(states_.check_held(part, job));
     // The cleaning that the job has waited for may have failed.

@@ -36,15 +36,16 @@ class LocalBoard {
 
   // Spares the part its blanking if its design may stay for this job, or `design` is loaded over
   // it. Call it before make_ready(), which cleans the part as usual wherever this has given up.
-  void take_over_design(Part part, const Owner &owner, const Design &design);
+  std::optional<BoardState> take_over_design(Part part, const Owner &owner, const Design &design);
   // Tells whether the part still has that design, so that these loads would change nothing.
   bool has_design(Part part, const JobRun &job, const Loads &loads);
   // Notes the design after the loads at a job's start, done or skipped. A later load forgets it.
   void keep_design(Part part, const Owner &owner, const Design &design, const Loads &loads,
                    const BoardState &state);
 
-  // Cleans the part unless it is as its last cleaning left it, and opens it to the job.
-  Result<BoardState> make_ready(Part part, const JobRun &job);
+  // Cleans the part unless it is as its last cleaning left it, and opens it to the job. A `state`
+  // that take_over_design() has just given spares a probe.
+  Result<BoardState> make_ready(Part part, const JobRun &job, std::optional<BoardState> state = {});
   // If the part is not sound after a failed load, a cleaning tells whether the design was the
   // cause. This fails if it was not.
   Status check_after_failure(Part part, const JobRun &job);

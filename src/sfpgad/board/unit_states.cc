@@ -69,6 +69,8 @@ Status UnitStates::open(Part part, const JobRun &job, const Strings &shell) {
 
 void UnitStates::release(std::uint32_t job_id, bool is_at_rest) {
   const std::scoped_lock lock(mutex_);
+  const auto is_its = [job_id](const Owner &owner) { return owner.job.id == job_id; };
+  if (std::ranges::none_of(ledger_.owners_overlapping(whole_board), is_its)) return;
   // A load that is still under way, or a board that has gone, is nothing to leave to the next job.
   const bool keeps = board_.model.cleaning == Cleaning::between_users && is_at_rest &&
                      files_.devices().error.empty();
@@ -237,15 +239,16 @@ bool UnitStates::end_wiping(Part part, bool has_worked) {
   return true;
 }
 
-void UnitStates::hand_over_design(Part part, const JobRun &last_job, const Ledger::ReadBack &loaded,
+bool UnitStates::hand_over_design(Part part, const JobRun &last_job, const Ledger::ReadBack &loaded,
                                   const KeptDesign &design) {
   const std::scoped_lock lock(mutex_);
   const auto last = ledger_.design_in(part);
   if (!ledger_.is_held_by(part, design.job) || !last || last->stage != KeptDesign::Stage::wiped ||
       last->job != last_job)
-    return;
+    return false;
   log_if_failed(ledger_.mark_clean(part, loaded));
   ledger_.keep_design(part, design);
+  return true;
 }
 
 Strings UnitStates::shell_to_restore() {

@@ -79,8 +79,9 @@ class UnitStates {
   std::optional<std::string> begin_wiping(Part part);
   // Gives false if the wiping has failed, or the design has been given up meanwhile.
   bool end_wiping(Part part, bool has_worked);
-  // Counts a part as clean for its new owner, if it still has the wiped design of `last_job`.
-  void hand_over_design(Part part, const JobRun &last_job, const Ledger::ReadBack &loaded,
+  // Counts a part as clean for its new owner, and gives true, if it still has the wiped design of
+  // `last_job`.
+  bool hand_over_design(Part part, const JobRun &last_job, const Ledger::ReadBack &loaded,
                         const KeptDesign &design);
 
   // A shell that an owner may have replaced

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "process/process.h"
 #include "sfpgad/hardware/acl.h"
 #include "util/text.h"
 
@@ -73,8 +74,21 @@ Result<FileDescriptor> Store::reserve(std::uint32_t job_id, const Path &file,
         "the job's designs are larger than a node's store, which store_mib limits to {} MiB",
         settings_.limit_mib);
   }
-  const std::uint64_t needed = size_of(files_under(root())) + size;
-  if (needed > limit) {
+  std::optional<std::uint64_t> used = read_tally();
+  if (!used || *used + size > limit || !check_room(file.parent_path(), size))
+    used = TRY(make_room(file.parent_path(), size));
+  TRY(check_room(file.parent_path(), size));
+  TRY(as_node_fault(write_tally(*used + size)));
+  FileDescriptor created = TRY(create_readable_file(file));
+  if (ftruncate(created.get(), static_cast<off_t>(size)) != 0) return fail_errno("cannot store it");
+  return created;
+}
+
+// Gives the size of all that is left.
+Result<std::uint64_t> Store::make_room(const Path &folder, std::uint64_t size) const {
+  const std::uint64_t limit = settings_.limit_mib * mib;
+  const std::uint64_t of_jobs = size_of(files_under(root()));
+  if (of_jobs + size > limit) {
     return due_to(Cause::node, fail("other jobs' designs fill the node's store, which store_mib "
                                     "limits to {} MiB",
                                     settings_.limit_mib));
@@ -82,16 +96,27 @@ Result<FileDescriptor> Store::reserve(std::uint32_t job_id, const Path &file,
   StoredFiles spare = files_under(settings_.cache);
   std::erase_if(spare, [](const StoredFile &one) { return one.status.st_nlink > 1; });
   std::ranges::sort(spare, {}, &StoredFile::last_used);
-  std::uint64_t total = needed + size_of(spare);
+  std::uint64_t used = of_jobs + size_of(spare);
+  // Small files make a little more room than is needed, or a full store would be walked for each.
+  const std::uint64_t slack = limit / 16;
   for (const StoredFile &oldest : spare) {
-    if (total <= limit && check_room(file.parent_path(), size)) break;
+    const bool is_enough = used + size <= limit && check_room(folder, size);
+    if (is_enough && used + size + slack < limit + oldest.size()) break;
     TRY(as_node_fault(remove_tree(oldest.path)));
-    total -= oldest.size();
+    used -= oldest.size();
   }
-  TRY(check_room(file.parent_path(), size));
-  FileDescriptor created = TRY(create_readable_file(file));
-  if (ftruncate(created.get(), static_cast<off_t>(size)) != 0) return fail_errno("cannot store it");
-  return created;
+  return used;
+}
+
+// The tally is "BOOT BYTES". A crash can lose a write, so that of another boot does not count.
+std::optional<std::uint64_t> Store::read_tally() const {
+  const Strings words = split(read_file(tally_file()).value_or(""), " ");
+  return words.size() == 2 && words[0] == current_boot() ? parse_unsigned(words[1]) : std::nullopt;
+}
+
+Status Store::write_tally(std::uint64_t used) const {
+  return replace_file(tally_file(), fmt::format("{} {}", TRY(current_boot()), used), 0600,
+                      Durability::until_reboot);
 }
 
 void Store::cache(const std::string &key, const Path &file) const {

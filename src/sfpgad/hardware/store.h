@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "util/file.h"
 
@@ -45,6 +46,13 @@ class Store {
  private:
   Path cached(const std::string &key) const { return Path(settings_.cache) / key; }
   Result<FileDescriptor> lock() const;
+
+  // The caller of these has the lock. The tally counts each new file and no removal, so the store
+  // is no larger than it says, and is walked only when it may be full.
+  Result<std::uint64_t> make_room(const Path &folder, std::uint64_t size) const;
+  Path tally_file() const { return settings_.cache + ".tally"; }
+  std::optional<std::uint64_t> read_tally() const;
+  Status write_tally(std::uint64_t used) const;
 
   StoreSettings settings_;
 };

@@ -172,8 +172,9 @@ Result<std::vector<BoardState>> NodeAgent::make_ready(const std::vector<Unit> &u
     LocalBoard &board = boards_.of(units[i]);
     // slurmctld can give out a unit before it has heard of its fault.
     TRY(board.health().check(units[i].part, {FaultKind::cleaning, FaultKind::loading}));
-    if (!staged.empty()) board.take_over_design(units[i].part, owner, staged[i]);
-    states[i] = TRY(board.make_ready(units[i].part, owner.job));
+    const auto seen =
+        staged.empty() ? std::nullopt : board.take_over_design(units[i].part, owner, staged[i]);
+    states[i] = TRY(board.make_ready(units[i].part, owner.job, seen));
     return board.health().check(units[i].part, {FaultKind::heat});
   }));
   return states;
