@@ -29,6 +29,7 @@ class ChannelPool {
   void mark_used(Channel channel) { ++holders_[channel]; }
   // The channel is free once its last holder has released it.
   void release(Channel channel);
+  std::size_t held_count() const { return holders_.size(); }
   bool is_held(Channel channel) const { return holders_.contains(channel); }
 
  private:

@@ -72,9 +72,10 @@ SlotAllocator::SlotAllocator(const Pools &pools) {
 void SlotAllocator::recall(const std::string &node, const SlotLeases &leases) {
   for (const SlotLease &lease : leases) {
     for (auto &entry : pools_) {
-      for (State &state : entry.second.states) {
-        if (state.slot.name != lease.slot || (state.lease && state.lease->until >= lease.until))
-          continue;
+      for (Channel id = 1; id <= entry.second.states.size(); ++id) {
+        if (entry.second.states[id - 1].slot.name != lease.slot) continue;
+        State &state = touch(entry.second, id);
+        if (state.lease && state.lease->until >= lease.until) continue;
         state.node = node;
         state.lease = lease;
         state.must_load = lease.must_load;
@@ -86,6 +87,8 @@ void SlotAllocator::recall(const std::string &node, const SlotLeases &leases) {
 void SlotAllocator::adopt(std::uint32_t job, const SlotGrant &grant) {
   if (grant.empty() || jobs_.contains(job)) return;
   JobSlots &job_slots = jobs_[job] = {grant};
+  adopted_jobs_.insert(job);
+  count_as_running(grant, true);
   for (const Slot &held : grant.slots) {
     const bool is_board_gone = std::ranges::none_of(pools_, [&held](const auto &entry) {
       return contains(entry.second.pool.boards, held.board, &PoolBoard::name);
@@ -104,8 +107,9 @@ void SlotAllocator::adopt(std::uint32_t job, const SlotGrant &grant) {
 
 void SlotAllocator::note_busy(const std::string &node, const Strings &slots) {
   for (auto &entry : pools_) {
-    for (State &state : entry.second.states) {
-      if (contains(slots, state.slot.name)) state.busy_at = node;
+    for (Channel id = 1; id <= entry.second.states.size(); ++id) {
+      if (contains(slots, entry.second.states[id - 1].slot.name))
+        touch(entry.second, id).busy_at = node;
     }
   }
 }
@@ -118,7 +122,8 @@ Result<SlotGrant> SlotAllocator::acquire(std::uint32_t job, const SlotRequest &r
   };
   // A board that has failed a cleaning or a load goes last, as it may be about to go offline.
   std::set<std::string> doubted;
-  for (const State &state : pool_state.states) {
+  for (const Channel id : pool_state.unsettled) {
+    const State &state = pool_state.states[id - 1];
     if (state.goes_last || (state.lease && !state.lease->reason.empty()))
       doubted.insert(state.slot.board);
   }
@@ -155,7 +160,20 @@ Result<SlotGrant> SlotAllocator::acquire(std::uint32_t job, const SlotRequest &r
     if (!std::exchange(state.is_clean, false)) grant.unclean.push_back(state.slot.name);
     state.node.clear();
   }
+  count_as_running(grant, true);
   return grant;
+}
+
+SlotAllocator::State &SlotAllocator::touch(PoolState &pool_state, Channel id) {
+  pool_state.unsettled.insert(id);
+  return pool_state.states[id - 1];
+}
+
+void SlotAllocator::count_as_running(const SlotGrant &grant, bool is_running) {
+  const auto found = pools_.find(grant.pool);
+  if (found == pools_.end()) return;
+  std::size_t &licenses = found->second.licenses_of_running;
+  licenses = is_running ? licenses + grant.slots.size() : licenses - grant.slots.size();
 }
 
 std::vector<SlotAllocator::State *> SlotAllocator::states_of(std::uint32_t job) {
@@ -163,7 +181,7 @@ std::vector<SlotAllocator::State *> SlotAllocator::states_of(std::uint32_t job) 
   const auto job_slots = jobs_.find(job);
   if (job_slots == jobs_.end()) return states;
   for (const auto &[pool, id] : job_slots->second.ids)
-    states.push_back(&pools_.at(pool).states[id - 1]);
+    states.push_back(&touch(pools_.at(pool), id));
   return states;
 }
 
@@ -186,18 +204,23 @@ bool SlotAllocator::can_do_without(const SlotRequest &request, const Strings &av
 }
 
 void SlotAllocator::note_ending(std::uint32_t job, Ending ending) {
-  if (const auto found = jobs_.find(job); found != jobs_.end()) found->second.ending = ending;
+  const auto found = jobs_.find(job);
+  if (found == jobs_.end()) return;
+  found->second.ending = ending;
+  if (ending_jobs_.insert(job).second) count_as_running(found->second.grant, false);
 }
 
 void SlotAllocator::release(std::uint32_t job, Ending ending, std::int64_t now) {
   const auto released = jobs_.extract(job);
   if (!released) return;
   const JobSlots &job_slots = released.mapped();
+  if (ending_jobs_.erase(job) == 0) count_as_running(job_slots.grant, false);
   ending = job_slots.ending.value_or(ending);
   for (const auto &[pool, id] : job_slots.ids) {
     PoolState &pool_state = pools_.at(pool);
-    State &state = pool_state.states[id - 1];
+    State &state = touch(pool_state, id);
     pool_state.ids.release(id);
+    if (pool_state.ids.is_held(id)) continue;  // Its board was cut anew under two jobs.
     if (state.lease) {  // The lease is from before a restart, and may be under way.
       state.lease = renewed(*state.lease, std::max(state.lease->until, now + reply_timeout_s));
       continue;
@@ -216,51 +239,55 @@ void SlotAllocator::release(std::uint32_t job, Ending ending, std::int64_t now) 
 Strings SlotAllocator::reconcile(const NodeViews &view, std::int64_t now) {
   Strings log;
   is_waiting_ = false;
-  drop_leases_of_running_jobs();
-  watch_ending_jobs(view, now);
-  for (auto &[name, pool_state] : pools_) {
-    const Outages lost = lost_in(pool_state.pool, view);
-    for (Channel id = 1; id <= pool_state.states.size(); ++id) {
-      State &state = pool_state.states[id - 1];
-      const Outage *loss = find_loss(lost, state.slot);
-      if (std::exchange(state.is_lost, loss != nullptr) != (loss != nullptr)) {
-        log.push_back(loss != nullptr ? fmt::format("{} {} goes offline: {}", name, state.slot.name,
-                                                    loss->reason)
-                                      : fmt::format("{} {} is back", name, state.slot.name));
-      }
-      if (state.is_lost) state.is_clean = false;  // It may come back with anything in it.
-      if (!pool_state.ids.is_held(id)) reconcile_lease(pool_state.pool, state, view, now, log);
-      is_waiting_ = is_waiting_ || state.lease || state.quiet_at != 0;
+  // Slurm saves nodes and jobs apart, so a lease can be older than a running job.
+  for (const std::uint32_t job : std::exchange(adopted_jobs_, {})) {
+    for (State *state : ending_jobs_.contains(job) ? std::vector<State *>{} : states_of(job)) {
+      state->lease.reset();
+      state->node.clear();
     }
-    const auto has_lost = [&view](const std::string &node) {
-      return !view(node).status.lost.empty();
-    };
-    is_waiting_ = is_waiting_ || std::ranges::any_of(pool_state.pool.watchers, has_lost);
   }
+  watch_ending_jobs(view, now);
+  for (auto &entry : pools_) reconcile_pool(entry.second, view, now, log);
   return log;
+}
+
+void SlotAllocator::reconcile_pool(PoolState &pool_state, const NodeViews &view, std::int64_t now,
+                                   Strings &log) {
+  const Pool &pool = pool_state.pool;
+  const Outages lost = lost_in(pool, view);
+  for (Channel id = 1; !lost.empty() && id <= pool_state.states.size(); ++id) {
+    if (find_loss(lost, pool_state.states[id - 1].slot) != nullptr) touch(pool_state, id);
+  }
+  for (const Channel id : pool_state.unsettled) {
+    State &state = pool_state.states[id - 1];
+    const Outage *loss = find_loss(lost, state.slot);
+    if (std::exchange(state.is_lost, loss != nullptr) != (loss != nullptr)) {
+      log.push_back(loss != nullptr ? fmt::format("{} {} goes offline: {}", pool.name,
+                                                  state.slot.name, loss->reason)
+                                    : fmt::format("{} {} is back", pool.name, state.slot.name));
+    }
+    if (state.is_lost) state.is_clean = false;  // It may come back with anything in it.
+    if (!pool_state.ids.is_held(id)) reconcile_lease(pool, state, view, now, log);
+    is_waiting_ = is_waiting_ || state.lease || state.quiet_at != 0;
+  }
+  std::erase_if(pool_state.unsettled,
+                [&](Channel id) { return pool_state.states[id - 1].is_at_rest(); });
+  const auto has_lost = [&view](const std::string &node) {
+    return !view(node).status.lost.empty();
+  };
+  is_waiting_ = is_waiting_ || std::ranges::any_of(pool.watchers, has_lost);
 }
 
 // This is done while a job ends, since Slurm can give its licences to another once it is gone.
 void SlotAllocator::watch_ending_jobs(const NodeViews &view, std::int64_t now) {
-  for (const auto &[job, job_slots] : jobs_) {
-    for (const std::string &name : job_slots.ending ? job_slots.grant.nodes : Strings{}) {
+  for (const std::uint32_t job : ending_jobs_) {
+    for (const std::string &name : jobs_.at(job).grant.nodes) {
       const NodeView node = view(name);
       for (State *state : states_of(job)) {
         if (contains(node.status.stuck, state->slot.name)) state->busy_at = name;
         // A node that is down needs some seconds to see that, and to close the slots to the job.
         if (!node.is_up && !node.is_off) state->quiet_at = now + reply_timeout_s;
       }
-    }
-  }
-}
-
-// Slurm saves nodes and jobs apart, so a lease can be older than a running job.
-void SlotAllocator::drop_leases_of_running_jobs() {
-  for (const auto &entry : jobs_) {
-    if (entry.second.ending) continue;
-    for (State *state : states_of(entry.first)) {
-      state->lease.reset();
-      state->node.clear();
     }
   }
 }
@@ -321,12 +348,13 @@ void SlotAllocator::pass_lease_on(const Pool &pool, State &state, SlotLease &lea
 
 std::size_t SlotAllocator::usable(const std::string &pool) const {
   const PoolState &pool_state = pools_.at(pool);
-  std::size_t count = 0;
-  for (Channel id = 1; id <= pool_state.states.size(); ++id) {
-    if (!pool_state.ids.is_held(id) && !pool_state.states[id - 1].is_out()) ++count;
+  std::size_t count =
+      pool_state.states.size() - pool_state.ids.held_count() + pool_state.licenses_of_running;
+  for (const Channel id : pool_state.unsettled) {
+    if (!pool_state.ids.is_held(id) && pool_state.states[id - 1].is_out()) --count;
   }
-  for (const auto &entry : jobs_) {
-    const JobSlots &job_slots = entry.second;
+  for (const std::uint32_t job : ending_jobs_) {
+    const JobSlots &job_slots = jobs_.at(job);
     if (job_slots.grant.pool != pool) continue;
     // Slurm takes an ending job's licences back unannounced, and may start another job at once.
     const auto would_serve = [&](const std::pair<std::string, Channel> &held) {
@@ -335,8 +363,7 @@ std::size_t SlotAllocator::usable(const std::string &pool) const {
     };
     const auto serving =
         static_cast<std::size_t>(std::ranges::count_if(job_slots.ids, would_serve));
-    const std::size_t licenses = job_slots.grant.slots.size();
-    count += job_slots.ending ? std::min(licenses, serving) : licenses;
+    count += std::min(job_slots.grant.slots.size(), serving);
   }
   return count;
 }
@@ -344,8 +371,8 @@ std::size_t SlotAllocator::usable(const std::string &pool) const {
 std::map<std::string, std::size_t> SlotAllocator::out_of_service() const {
   std::map<std::string, std::size_t> counts;
   for (const auto &[name, pool_state] : pools_) {
-    for (const State &state : pool_state.states) {
-      if (state.is_out_of_service()) ++counts[name];
+    for (const Channel id : pool_state.unsettled) {
+      if (pool_state.states[id - 1].is_out_of_service()) ++counts[name];
     }
   }
   return counts;
@@ -363,7 +390,8 @@ Strings SlotAllocator::held_in(const std::string &pool) const {
 std::map<std::string, SlotLeases> SlotAllocator::leases_by_node() const {
   std::map<std::string, SlotLeases> leases;
   for (const auto &entry : pools_) {
-    for (const State &state : entry.second.states) {
+    for (const Channel id : entry.second.unsettled) {
+      const State &state = entry.second.states[id - 1];
       if (state.lease) leases[state.node].push_back(*state.lease);
     }
   }

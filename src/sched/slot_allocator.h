@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "model/pool.h"
 #include "records/node_extra.h"
@@ -86,6 +87,7 @@ class SlotAllocator {
 
     bool is_out() const { return is_lost || lease || !busy_at.empty() || quiet_at != 0; }
     bool is_out_of_service() const { return is_lost || (lease && !lease->reason.empty()); }
+    bool is_at_rest() const { return !is_out() && node.empty() && !goes_last; }
     bool is_among(const Strings &names) const {
       return contains(names, slot.name) || contains(names, slot.board);
     }
@@ -95,6 +97,9 @@ class SlotAllocator {
     Pool pool;
     std::vector<State> states;
     ChannelPool ids;  // Each id is an index of `states`, plus one.
+    // Every slot whose state is not is_at_rest() is listed, so nothing has to visit all of them.
+    std::set<Channel> unsettled = {};
+    std::size_t licenses_of_running = 0;  // Jobs that are not ending have so many.
   };
 
   struct JobSlots {
@@ -103,9 +108,12 @@ class SlotAllocator {
     std::optional<Ending> ending = {};
   };
 
+  // These two give states to change, and so list them as unsettled.
+  static State &touch(PoolState &pool_state, Channel id);
   std::vector<State *> states_of(std::uint32_t job);
+  void count_as_running(const SlotGrant &grant, bool is_running);
+  void reconcile_pool(PoolState &pool_state, const NodeViews &view, std::int64_t now, Strings &log);
   void watch_ending_jobs(const NodeViews &view, std::int64_t now);
-  void drop_leases_of_running_jobs();
   void reconcile_lease(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                        Strings &log);
   static void pass_lease_on(const Pool &pool, State &state, SlotLease &lease, const NodeViews &view,
@@ -113,6 +121,8 @@ class SlotAllocator {
 
   std::map<std::string, PoolState> pools_;
   std::map<std::uint32_t, JobSlots> jobs_;
+  std::set<std::uint32_t> ending_jobs_;
+  std::set<std::uint32_t> adopted_jobs_;  // reconcile() has yet to see these.
   bool is_waiting_ = false;
 };
 

@@ -68,7 +68,7 @@ Slots::Slots(const ControllerConfig &config, const NodeExtraCache &extras)
 
 void Slots::adopt(const job_record_t &job, const Allocation &allocation) {
   allocator_.adopt(job.job_id, allocation.remote);
-  if (!is_under_way(job)) allocator_.note_ending(job.job_id, ending_of(allocation));
+  if (!is_under_way(job)) note_ending(allocation);
 }
 
 void Slots::give(const ControllerConfig &config, job_record_t &job, Allocation &allocation) {
@@ -107,7 +107,11 @@ void Slots::note_ending(const Allocation &allocation) {
   // Slurm sends a node that is down no order to end the job.
   for (const std::string &name : allocation.remote.nodes) {
     const node_record_t *node = node_named(name);
-    if (node != nullptr && IS_NODE_DOWN(node)) given_up_.push_back({name, allocation.job});
+    const auto is_listed = [&](const GivenUp &one) {
+      return one.node == name && one.job == allocation.job;
+    };
+    if (node != nullptr && IS_NODE_DOWN(node) && std::ranges::none_of(given_up_, is_listed))
+      given_up_.push_back({name, allocation.job});
   }
 }
 
