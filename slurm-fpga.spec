@@ -20,9 +20,9 @@
 
 %bcond_without check
 
-# The plugins and their library are for no other package.
+# The plugins and their libraries are for no other package.
 %global __provides_exclude_from ^%{_libdir}/slurm-fpga/
-%global __requires_exclude ^libsfpga-slurm
+%global __requires_exclude ^libsfpga-
 
 Name:           slurm-fpga
 Version:        0.1.0
@@ -33,6 +33,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc-c++ make /usr/bin/go-md2man
 BuildRequires:  slurm-devel = %{slurm_version}
+BuildRequires:  libstdc++-static
 BuildRequires:  pkgconfig(CLI11) pkgconfig(fmt) pkgconfig(libacl) pkgconfig(libcrypto)
 BuildRequires:  pkgconfig(libmnl) pkgconfig(nlohmann_json) pkgconfig(yaml-0.1) pkgconfig(zlib)
 BuildRequires:  cmake(tl-expected) libfdt-devel

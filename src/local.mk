@@ -16,7 +16,8 @@ EXTRA_DIST += $(headers)
 common_libs = libutil.la libprocess.la libmodel.la libdescriptions.la libconfig.la librecords.la \
 	libslurm_text.la libsched.la libformats.la libbitstream.la libprotocol.la libconfine.la \
 	libfabric_device.la
-noinst_LTLIBRARIES = $(common_libs) libcommon.la libbackend.la libfabric.la libslurmapi.la libsfpgad.la
+noinst_LTLIBRARIES = $(common_libs) libcommon.la libbackend.la libfabric.la libslurmapi.la \
+	libslurmnode.la libown_fmt.la libsfpgad.la
 slurm_public_ldflags = $(SLURM_LDFLAGS)
 
 libcommon_la_SOURCES =
@@ -30,7 +31,8 @@ libutil_la_SOURCES = \
 	src/util/yaml.cc
 
 libprocess_la_SOURCES = \
-	src/process/child.cc src/process/message.cc src/process/process.cc src/process/process_list.cc src/process/program.cc
+	src/process/child.cc src/process/message.cc src/process/process.cc \
+	src/process/process_list.cc src/process/program.cc
 
 libmodel_la_SOURCES = \
 	src/model/board.cc src/model/design.cc src/model/fit.cc src/model/image.cc \
@@ -72,8 +74,8 @@ libbitstream_la_SOURCES = \
 	src/bitstream/snapshots.cc src/bitstream/vendor_folders.cc
 
 libprotocol_la_SOURCES = \
-	src/protocol/client.cc src/protocol/lister.cc src/protocol/request.cc \
-	src/protocol/variables.cc
+	src/protocol/client.cc src/protocol/lister.cc src/protocol/lister_child.cc \
+	src/protocol/request.cc src/protocol/variables.cc
 
 libconfine_la_SOURCES = \
 	src/confine/address_filter.cc src/confine/address_programs.cc src/confine/cgroup_filter.cc \
@@ -116,7 +118,8 @@ libsfpgad_la_SOURCES = \
 	src/sfpgad/channel/channel_records.cc src/sfpgad/channel/node_channels.cc \
 	src/sfpgad/hardware/board_driver.cc src/sfpgad/hardware/board_metrics.cc \
 	src/sfpgad/hardware/leftovers.cc src/sfpgad/hardware/staging.cc \
-	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc src/sfpgad/hardware/worker_pool.cc \
+	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
+	src/sfpgad/hardware/worker_pool.cc \
 	src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc src/sfpgad/job/job_work.cc \
 	src/sfpgad/job/local_status.cc src/sfpgad/job/node_agent.cc src/sfpgad/job/recovery.cc \
 	src/sfpgad/job/running_jobs.cc \
@@ -146,36 +149,55 @@ sfpga_SOURCES = \
 	src/slurm/api/accounts.cc \
 	src/slurm/api/cluster.cc
 
-# The plugins of one process share their state through libsfpga-slurm, which is never unloaded and
-# comes first so that it is installed first. Slurm's symbols come from the process, and each exists
-# in only some daemons, so they must be bound lazily whatever the distribution's default is.
-pkglib_LTLIBRARIES = libsfpga-slurm.la \
-	switch_fpga.la job_submit_fpga.la gres_fpga.la gres_fpga_mgmt.la spank_fpga.la
+# The plugins of one process share their state through libsfpga-hooks, which opens one of the other
+# two libraries when it must (see slurm/hooks/libraries.h). None of the three is ever unloaded, and
+# each comes before those that link to it, so that it is installed first. Slurm's symbols come from
+# the process, and each exists in only some daemons, so they must be bound lazily whatever the
+# distribution's default is.
+pkglib_LTLIBRARIES = libsfpga-hooks.la libsfpga-slurm.la libsfpga-step.la \
+	switch_fpga.la job_submit_fpga.la gres_fpga.la gres_fpga_mgmt.la prep_fpga.la spank_fpga.la
 override LDFLAGS += -Wl,-z,lazy
 
-libsfpga_slurm_la_LIBADD = libslurmapi.la libcommon.la
-libsfpga_slurm_la_LDFLAGS = -avoid-version -Wl,-z,nodelete \
+EXTRA_DIST += src/plugins/exports.map src/slurm/exports.map src/slurm/slurmstepd/exports.map
+library_ldflags = -avoid-version -Wl,-z,nodelete
+plugin_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/plugins/exports.map
+
+# What is linked in this way does not get the C++ runtime.
+link_as_c = $(AM_V_CXXLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) -pthread $(CXXFLAGS) \
+	$(LDFLAGS) -o $@
+thin_cxxflags = $(AM_CXXFLAGS) -fno-exceptions
+
+libsfpga_hooks_la_CXXFLAGS = $(thin_cxxflags)
+libsfpga_hooks_la_LIBADD = -ldl
+libsfpga_hooks_la_LINK = $(link_as_c) $(library_ldflags) -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/src/slurm/exports.map
+libsfpga_hooks_la_SOURCES = \
+	src/slurm/hooks/bare_step.cc src/slurm/hooks/client.cc src/slurm/hooks/epilog.cc \
+	src/slurm/hooks/libraries.cc src/slurm/hooks/plugstack.cc src/slurm/hooks/switch_info.cc
+
+# Both of the other libraries have these.
+libslurmnode_la_SOURCES = \
+	src/slurm/guard.cc src/slurm/node_setup.cc src/slurm/readiness.cc src/slurm/switch_info.cc
+
+libsfpga_slurm_la_LIBADD = libsfpga-hooks.la libslurmnode.la libslurmapi.la libcommon.la
+libsfpga_slurm_la_LDFLAGS = $(library_ldflags) -Wl,--version-script=$(srcdir)/src/slurm/exports.map
 libsfpga_slurm_la_SOURCES = \
-	src/slurm/guard.cc src/slurm/packing.cc \
-	src/slurm/client/options.cc src/slurm/client/spank_options.cc \
+	src/slurm/main_library.cc \
+	src/slurm/client/job_environment.cc src/slurm/client/options.cc \
+	src/slurm/slurmd/epilog.cc src/slurm/slurmd/slurmd.cc \
 	src/slurm/slurmctld/audit.cc src/slurm/slurmctld/config.cc \
 	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/migration.cc \
 	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/slots.cc \
 	src/slurm/slurmctld/thread.cc \
-	src/slurm/slurmd/slurmd.cc \
-	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/epilog.cc \
-	src/slurm/slurmstepd/preparation.cc src/slurm/slurmstepd/readiness.cc \
-	src/slurm/slurmstepd/spank_step.cc src/slurm/slurmstepd/step.cc \
-	src/slurm/slurmstepd/task_notes.cc src/slurm/slurmstepd/user_file.cc \
 	src/slurm/slurmctld/gres/demands.cc src/slurm/slurmctld/gres/exclusive.cc \
 	src/slurm/slurmctld/gres/gres_entries.cc src/slurm/slurmctld/gres/history.cc \
 	src/slurm/slurmctld/gres/job_gres.cc src/slurm/slurmctld/gres/node_gres.cc \
 	src/slurm/slurmctld/gres/placing.cc src/slurm/slurmctld/gres/reservations.cc \
-	src/slurm/slurmctld/jobs/allocations.cc src/slurm/slurmctld/jobs/finished_jobs.cc \
-	src/slurm/slurmctld/jobs/held_jobs.cc src/slurm/slurmctld/jobs/job_constraints.cc \
-	src/slurm/slurmctld/jobs/job_notes.cc src/slurm/slurmctld/jobs/launches.cc \
-	src/slurm/slurmctld/jobs/refusals.cc src/slurm/slurmctld/jobs/time_limit.cc \
+	src/slurm/slurmctld/jobs/allocations.cc \
+	src/slurm/slurmctld/jobs/finished_jobs.cc src/slurm/slurmctld/jobs/held_jobs.cc \
+	src/slurm/slurmctld/jobs/job_constraints.cc src/slurm/slurmctld/jobs/job_notes.cc \
+	src/slurm/slurmctld/jobs/launches.cc src/slurm/slurmctld/jobs/refusals.cc \
+	src/slurm/slurmctld/jobs/time_limit.cc \
 	src/slurm/slurmctld/select/affinity.cc src/slurm/slurmctld/select/new_reservation.cc \
 	src/slurm/slurmctld/select/occupancy.cc src/slurm/slurmctld/select/reserved_units.cc \
 	src/slurm/slurmctld/select/selector.cc src/slurm/slurmctld/select/shortlist.cc \
@@ -183,29 +205,56 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/submit/job_modify.cc src/slurm/slurmctld/submit/job_submit.cc \
 	src/slurm/slurmctld/submit/validate.cc src/slurm/slurmctld/submit/without_select.cc
 
-plugin_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/plugins/exports.map
-EXTRA_DIST += src/plugins/exports.map src/slurm/exports.map
+libown_fmt_la_SOURCES = src/slurm/compat/own_fmt.cc
+libown_fmt_la_CXXFLAGS = $(AM_CXXFLAGS) -fkeep-inline-functions -fno-lto
 
-switch_fpga_la_SOURCES = src/plugins/switch/fpga/switch_fpga.cc
-switch_fpga_la_LIBADD = libsfpga-slurm.la
-switch_fpga_la_LDFLAGS = $(plugin_ldflags)
+# libtool would link all of an archive of its own, so the linker is given these two behind its back.
+libsfpga_step_la_LIBADD = libsfpga-hooks.la libslurmnode.la libown_fmt.la
+EXTRA_libsfpga_step_la_DEPENDENCIES = libslurmapi.la libcommon.la
+libsfpga_step_la_LINK = $(link_as_c) $(library_ldflags) -Wl,.libs/libslurmapi.a,.libs/libcommon.a \
+	-Wl,-Bstatic,-lstdc++,-Bdynamic -Wc,-static-libgcc -Wl,--gc-sections \
+	-Wl,--version-script=$(srcdir)/src/slurm/slurmstepd/exports.map
+libsfpga_step_la_SOURCES = \
+	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/preparation.cc \
+	src/slurm/slurmstepd/spank_step.cc src/slurm/slurmstepd/step.cc \
+	src/slurm/slurmstepd/step_library.cc src/slurm/slurmstepd/task_notes.cc \
+	src/slurm/slurmstepd/user_file.cc
+
+# Since it is bound lazily, a function that the step's library lacks would be missed only in a job.
+all-local: libsfpga-step.la
+	@{ $(NM) -D --defined-only .libs/libsfpga-hooks.so; $(NM) -D --undefined-only .libs/libsfpga-step.so; } | \
+	  $(AWK) 'NF == 3 { known[$$3] } $$1 == "U" && $$2 ~ /^(_Z|yaml_|fdt_|inflate)/ && !($$2 in known) \
+	    { print "libsfpga-step.so lacks " $$2; status = 1 } END { exit status }'
 
 job_submit_fpga_la_SOURCES = src/plugins/job_submit/fpga/job_submit_fpga.cc
 job_submit_fpga_la_LIBADD = libsfpga-slurm.la
 job_submit_fpga_la_LDFLAGS = $(plugin_ldflags)
 
+switch_fpga_la_SOURCES = src/plugins/switch/fpga/switch_fpga.cc
+switch_fpga_la_CXXFLAGS = $(thin_cxxflags)
+switch_fpga_la_LIBADD = libsfpga-hooks.la
+switch_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
+
 gres_fpga_la_SOURCES = src/plugins/gres/fpga/gres_fpga.cc src/plugins/gres/unused_hooks.cc
-gres_fpga_la_LIBADD = libsfpga-slurm.la
-gres_fpga_la_LDFLAGS = $(plugin_ldflags)
+gres_fpga_la_CXXFLAGS = $(thin_cxxflags)
+gres_fpga_la_LIBADD = libsfpga-hooks.la
+gres_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
 
 gres_fpga_mgmt_la_SOURCES = src/plugins/gres/fpga_mgmt/gres_fpga_mgmt.cc \
 	src/plugins/gres/unused_hooks.cc
-gres_fpga_mgmt_la_LIBADD = libsfpga-slurm.la
-gres_fpga_mgmt_la_LDFLAGS = $(plugin_ldflags)
+gres_fpga_mgmt_la_CXXFLAGS = $(thin_cxxflags)
+gres_fpga_mgmt_la_LIBADD = libsfpga-hooks.la
+gres_fpga_mgmt_la_LINK = $(link_as_c) $(plugin_ldflags)
+
+prep_fpga_la_SOURCES = src/plugins/prep/fpga/prep_fpga.cc
+prep_fpga_la_CXXFLAGS = $(thin_cxxflags)
+prep_fpga_la_LIBADD = libsfpga-hooks.la
+prep_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
 
 spank_fpga_la_SOURCES = src/plugins/spank/fpga/spank_fpga.cc
-spank_fpga_la_LIBADD = libsfpga-slurm.la
-spank_fpga_la_LDFLAGS = $(plugin_ldflags)
+spank_fpga_la_CXXFLAGS = $(thin_cxxflags)
+spank_fpga_la_LIBADD = libsfpga-hooks.la
+spank_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
 
 # It has the name of Slurm's own, so it needs a folder that a site can put first in PluginDir.
 selectexecdir = $(pkglibdir)/select

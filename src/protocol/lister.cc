@@ -1,45 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "protocol/lister.h"
 
-#include <unistd.h>
-
-#include "bitstream/bundle.h"
-#include "bitstream/resolve.h"
-#include "model/json.h"
 #include "process/child.h"
-#include "util/document.h"
+#include "protocol/listing.h"
 
-namespace sfpga {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Credentials, uid, gid, groups)
-
-namespace lister {
-namespace {
-
-constexpr unsigned lister_version = 1;
-
-struct Listing {
-  Credentials user;
-  Designs designs;
-  std::string error;
-};
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, user, designs, error)
-
-Result<Designs> list_as_user(std::string_view request) {
-  Listing listing = TRY(decode_document<Listing>("the request", lister_version, request));
-  if (!become(listing.user)) return fail_errno("cannot become user {}", listing.user.uid);
-  for (Design &design : listing.designs) {
-    if (!design.binds_at_start) continue;
-    const Path path = TRY(design_path(design.path));
-    design.images = TRY(list_images(path));
-    design.is_reusable = TRY(says_reusable(path));
-  }
-  TRY(encode_designs(listing.designs));  // This checks the limits on their size.
-  return listing.designs;
-}
-
-}  // namespace
+namespace sfpga::lister {
 
 Result<Designs> list(const Path &sfpgad, const Designs &designs, const Credentials &user,
                      const std::stop_token &stop) {
@@ -52,15 +17,4 @@ Result<Designs> list(const Path &sfpgad, const Designs &designs, const Credentia
   return listing.designs;
 }
 
-int serve() {
-  // Otherwise a path through /proc/self/fd would reach the files that slurmstepd has open.
-  closefrom(STDOUT_FILENO);
-  return answer_parent([](const Message &request) {
-    const Result<Designs> designs = list_as_user(request.text);
-    return encode_document(lister_version,
-                           Listing{{}, designs.value_or(Designs{}), error_of(designs)});
-  });
-}
-
-}  // namespace lister
-}  // namespace sfpga
+}  // namespace sfpga::lister

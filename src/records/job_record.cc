@@ -164,15 +164,6 @@ JobRecord record_of(const Allocation &allocation) {
   return record;
 }
 
-void note_regions(const Config &config, JobRecord &record) {
-  for (RecordedNode &node : record.nodes) {
-    for (const std::string &unit : node.units) {
-      if (const auto regions = regions_of_board(config, node.name, unit))
-        node.regions.push_back(*regions);
-    }
-  }
-}
-
 std::string with_record(std::string_view comment, const JobRecord &record) {
   return with_our_key(comment, encode(record));
 }

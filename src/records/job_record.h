@@ -99,8 +99,6 @@ inline RecordedDesign recorded(const Design &design) {
 }
 std::vector<RecordedDesign> recorded(const Designs &designs);
 JobRecord record_of(const Allocation &allocation);
-// Records how many regions each board has, since the accounts outlive fpga.yaml.
-void note_regions(const Config &config, JobRecord &record);
 
 std::string with_record(std::string_view comment, const JobRecord &record);
 // Gives nothing if the comment has no record, and fails if it has one that cannot be read.

@@ -8,6 +8,10 @@
 
 struct job_record;
 
+namespace sfpga {
+struct Allocation;
+}  // namespace sfpga
+
 namespace sfpga::slurm {
 
 // These stand for buf_t and step_record_t, which have no struct tag to declare.
@@ -15,6 +19,8 @@ struct Buffer;
 struct Step;
 
 }  // namespace sfpga::slurm
+
+#define SLURM_SERIES_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
 // What Slurm's loader looks up in every plugin.
 #define SFPGA_PLUGIN(name, type)              \

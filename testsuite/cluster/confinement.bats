@@ -143,6 +143,7 @@ END
   sandbox restart node1/sfpgad
   mv "$board.away" "$board"
   mend_units
+  blank_boards node1 2
   run -0 user srun ./probe
   assert_opens_only
   run -0 user srun --gres=fpga:tenant:2 ./probe

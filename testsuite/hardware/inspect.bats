@@ -250,8 +250,8 @@ one_of_each() {
 @test "OpenSSL is loaded only to hash, and a damaged one is named" {
   local plugins
   plugins=$(dirname "$(command -v sfpga)")/../lib/slurm-fpga
-  run -0 ldd "$plugins/switch_fpga.so"
-  assert_output --partial libsfpga-slurm.so
+  run -0 ldd "$plugins/libsfpga-slurm.so"
+  assert_output --partial libyaml
   refute_output --partial libcrypto
   mkdir damaged
   touch damaged/libcrypto.so.{1.1,3}

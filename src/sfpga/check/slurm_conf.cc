@@ -57,8 +57,8 @@ Status check_select_release(const Path &file) {
 
 Strings plugin_problems(const std::string &plugin_dirs) {
   Strings missing;
-  for (const char *file :
-       {"switch_fpga.so", "job_submit_fpga.so", "gres_fpga.so", "gres_fpga_mgmt.so"}) {
+  for (const char *file : {"switch_fpga.so", "job_submit_fpga.so", "gres_fpga.so",
+                           "gres_fpga_mgmt.so", "prep_fpga.so"}) {
     if (!has_plugin(plugin_dirs, file)) missing.emplace_back(file);
   }
   const Status is_first = check_select_comes_first(plugin_dirs, SELECT_DIR);

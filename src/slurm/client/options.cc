@@ -99,8 +99,6 @@ Status keep_snapshots(const Config &config, Designs &designs) {
 
 }  // namespace
 
-bool declines_gres() { return to_lower(client_option("gres")) == "none"; }
-
 Status check_gres_option() {
   // Another cluster has GRES of its own.
   if (!client_option("clusters").empty() || !client_option("cluster").empty()) return {};
@@ -139,15 +137,6 @@ Result<std::string> take_links(const Strings &options, bool in_srun) {
   if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return links_not_for_a_step();
   has_taken_links = true;
   return within("--fpga-links", normalised_links(join(options)));
-}
-
-bool options_need_values() {
-  // Slurm's config.h defines NDEBUG unless it was built with assertions.
-#ifdef NDEBUG
-  return false;
-#else
-  return SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(25, 11, 5);
-#endif
 }
 
 void point_out_misspelt_option(const Strings &ours, std::size_t components_taken) {

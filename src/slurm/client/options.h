@@ -10,21 +10,6 @@
 
 namespace sfpga::slurm {
 
-// These variables of the job's SPANK environment go from the client to slurmctld.
-inline const std::string designs_variable = "SFPGA_DESIGNS";
-
-inline const std::string links_variable = "SFPGA_LINKS";
-inline const std::string reload_variable = "SFPGA_RELOAD";
-inline const std::string remote_variable = "SFPGA_REMOTE";
-inline const std::string remote_designs_variable = "SFPGA_REMOTE_DESIGNS";
-
-// sbatch and salloc set this. A job that has it and no script is one that salloc waits for.
-inline const std::string allocator_variable = "SFPGA_ALLOCATOR";
-
-// This is set for --gres=none, of which slurmctld would hear nothing.
-inline const std::string no_gres_variable = "SFPGA_NO_GRES";
-bool declines_gres();
-
 // Slurm would refuse a misspelt request for FPGAs without saying what is wrong with it.
 Status check_gres_option();
 
@@ -44,9 +29,6 @@ Result<std::string> take_remote(std::string_view option, bool in_srun);
 
 // Gives the value for `links_variable`, from the values of --fpga-links and --fpgalink.
 Result<std::string> take_links(const Strings &options, bool in_srun);
-
-// Tells whether this Slurm would abort at a SPANK option that comes without a value.
-bool options_need_values();
 
 // Says which of `ours` a word on the command line or in the script looks like, for a client that
 // ends before it has taken all its options. The first `components_taken` were in order.

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Slurm's internal headers, made fit for C++. Include this after every other header: it brings
-// macros with everyday names.
+// What we do with Slurm's internals, in each of its series. Include this after every other header:
+// it brings macros with everyday names.
 #pragma once
-
-#include <dlfcn.h>
 
 #include <memory>
 #include <string>
@@ -13,71 +11,11 @@
 #include "slurm/api/site_files.h"
 #include "slurm/compat/public.h"
 
-// NOLINTBEGIN
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wreserved-user-defined-literal"  // "text"MACRO is valid C.
-#endif
-extern "C" {
-#define operator slurm_operator  // These headers use it as a parameter's name.
-#include "config.h"
-// clang-format off
-#include "src/common/slurm_protocol_defs.h"
-#include "src/common/assoc_mgr.h"
-#include "src/common/group_cache.h"
-#include "src/common/identity.h"
-#include "src/common/job_record.h"
-#include "src/common/read_config.h"
-#include "src/common/run_in_daemon.h"
-#include "src/common/slurm_opt.h"
-#include "src/common/uid.h"
-#include "src/common/xstring.h"
-#include "src/interfaces/cgroup.h"
-#include "src/interfaces/gres.h"
-#include "src/interfaces/select.h"
-#include "src/slurmctld/slurmctld.h"
-#include "src/slurmctld/fed_mgr.h"
-#include "src/slurmctld/job_scheduler.h"
-#include "src/slurmctld/licenses.h"
-#include "src/slurmctld/locks.h"
-#include "src/slurmctld/reservation.h"
-#include "src/slurmctld/state_save.h"
-#include "src/slurmd/slurmd/slurmd.h"
-#include "src/stepmgr/gres_stepmgr.h"
-#include "src/stepmgr/srun_comm.h"
-#include "src/stepmgr/stepmgr.h"
-// clang-format on
-#undef operator
-#if SLURM_SERIES_FROM(25, 5)
-extern list_t *cluster_license_list;  // No header has it any more.
-#endif
-
-// srun, sbatch and every daemon load our library, and each of these exists in only some of them.
-// Functions are bound at their first call, but data is bound at load unless it is weak.
-#pragma weak accounting_enforce
-#pragma weak acct_db_conn
-#pragma weak cluster_license_list
-#pragma weak conf
-#pragma weak default_part_loc
-#pragma weak fed_mgr_fed_rec
-#pragma weak job_list
-#pragma weak last_job_update
-#pragma weak last_part_update
-#pragma weak last_resv_update
-#pragma weak last_node_update
-#pragma weak resv_list
-#pragma weak slurmctld_config
-}
-// NOLINTEND
+#include "slurm/compat/headers.h"
 
 namespace sfpga::slurm {
 
 inline bool is_set(std::uint32_t value) { return value != NO_VAL && value != INFINITE; }
-
-// What Slurm frees must come from its allocator.
-template <typename T>
-T *allocate(std::size_t count = 1) {
-  return static_cast<T *>(xcalloc(count, sizeof(T)));
-}
 
 // Takes over a string that Slurm allocated.
 inline std::string take_string(char *text) {
@@ -222,14 +160,8 @@ inline bool requeue(job_record_t &job) {
 #endif
 }
 
-// Gives one of Slurm's own options in sbatch, salloc or srun, of which SPANK tells nothing. It is
-// empty if the option was not given.
-inline std::string client_option(const char *name) {
-  auto *options = static_cast<slurm_opt_t *>(dlsym(RTLD_DEFAULT, "opt"));
-  return options != nullptr && slurm_option_isset(options, name)
-             ? take_string(slurm_option_get(options, name))
-             : "";
-}
+// It is empty if the option was not given.
+inline std::string client_option(const char *name) { return take_string(copy_client_option(name)); }
 
 inline Path beside_slurm_conf(std::string name) {
   return take_string(get_extra_conf_path(name.data()));

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "slurm/api/settings.h"
+#include "slurm/opaque.h"
 
 // The public library exports these in every series, though its headers do not declare them.
 extern "C" {
@@ -14,8 +15,6 @@ extern slurm_conf_t slurm_conf;
 const char *slurm_job_state_reason_string(enum job_state_reason reason);
 time_t slurm_parse_time(const char *text, int past);
 }
-
-#define SLURM_SERIES_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
 namespace sfpga::slurm {
 

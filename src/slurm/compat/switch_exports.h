@@ -3,8 +3,7 @@
 // includes it. A series ignores the hooks that it does not know.
 #pragma once
 
-#include "slurm/compat/public.h"
-#include "slurm/slurmctld/controller.h"
+#include "slurm/hooks/switch_info.h"
 
 // These are the plugin's hooks under names of our own, since Slurm renames, adds and drops its own
 // from series to series. None of them throws.
@@ -16,12 +15,6 @@ bool job_may_start(job_record *job) noexcept;
 void job_start(job_record *job) noexcept;
 void job_complete(job_record *job) noexcept;
 int init_namespace() noexcept;
-
-// Job info and step info are both an Allocation, or null for a job without FPGAs.
-void pack(const Allocation *info, slurm::Buffer *buffer) noexcept;
-int unpack(Allocation **info, slurm::Buffer *buffer) noexcept;
-int build_step_info(Allocation **info, const Allocation *job_info, bool whole) noexcept;
-void duplicate_step_info(const Allocation *source, Allocation **copy) noexcept;
 
 }  // namespace sfpga::switch_hooks
 
@@ -47,61 +40,61 @@ int switch_p_job_start(job_record *job, bool test_only) {
   return SLURM_SUCCESS;
 }
 std::uint32_t switch_p_job_channel(job_record *job, char * /*node*/) {
-  return job_info(job) != nullptr ? job_info(job)->channel : NO_VAL;
+  return sfpga::slurm::channel_of(job);
 }
 
 void switch_p_jobinfo_pack(Allocation *info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  hooks::pack(info, buffer);
+  sfpga::slurm::pack_info(info, buffer);
 }
 int switch_p_jobinfo_unpack(Allocation **info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  return hooks::unpack(info, buffer);
+  return sfpga::slurm::unpack_info(info, buffer);
 }
 void switch_p_jobinfo_free(job_record *job) { sfpga::slurm::free_job_info(*job); }
 
 // The special steps are the extern and the batch step, which come without a record.
 bool switch_p_setup_special_steps() { return true; }
 int switch_p_stepinfo_build(Allocation **info, Allocation *of_job, Step *step) {
-  return hooks::build_step_info(info, of_job, step == nullptr);
+  return sfpga::slurm::build_step_info(info, of_job, step == nullptr);
 }
 void switch_p_stepinfo_pack(Allocation *info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  hooks::pack(info, buffer);
+  sfpga::slurm::pack_info(info, buffer);
 }
 int switch_p_stepinfo_unpack(Allocation **info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  return hooks::unpack(info, buffer);
+  return sfpga::slurm::unpack_info(info, buffer);
 }
 void switch_p_stepinfo_duplicate(Allocation *source, Allocation **copy) {
-  hooks::duplicate_step_info(source, copy);
+  sfpga::slurm::duplicate_step_info(source, copy);
 }
-void switch_p_stepinfo_free(Allocation *info) { delete info; }
+void switch_p_stepinfo_free(Allocation *info) { sfpga::slurm::free_info(info); }
 
 #else
 
 void switch_p_job_start(job_record *job) { hooks::job_start(job); }
 
 void switch_p_pack_jobinfo(Allocation *info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  hooks::pack(info, buffer);
+  sfpga::slurm::pack_info(info, buffer);
 }
 int switch_p_unpack_jobinfo(Allocation **info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  return hooks::unpack(info, buffer);
+  return sfpga::slurm::unpack_info(info, buffer);
 }
 void switch_p_free_jobinfo(job_record *job) { sfpga::slurm::free_job_info(*job); }  // From 25.05.
 
 int switch_p_build_stepinfo(Allocation **info, slurm_step_layout_t * /*layout*/, Step *step) {
-  return hooks::build_step_info(info, job_info(step), false);
+  return sfpga::slurm::build_step_info(info, job_info(step), false);
 }
 void switch_p_extern_stepinfo(Allocation **info, job_record *job) {
-  hooks::build_step_info(info, job_info(job), true);
+  sfpga::slurm::build_step_info(info, job_info(job), true);
 }
 void switch_p_pack_stepinfo(Allocation *info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  hooks::pack(info, buffer);
+  sfpga::slurm::pack_info(info, buffer);
 }
 int switch_p_unpack_stepinfo(Allocation **info, Buffer *buffer, std::uint16_t /*protocol*/) {
-  return hooks::unpack(info, buffer);
+  return sfpga::slurm::unpack_info(info, buffer);
 }
 void switch_p_duplicate_stepinfo(Allocation *source, Allocation **copy) {
-  hooks::duplicate_step_info(source, copy);
+  sfpga::slurm::duplicate_step_info(source, copy);
 }
-void switch_p_free_stepinfo(Allocation *info) { delete info; }
+void switch_p_free_stepinfo(Allocation *info) { sfpga::slurm::free_info(info); }
 
 #endif
 

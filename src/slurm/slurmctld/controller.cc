@@ -9,6 +9,16 @@
 namespace sfpga::slurm {
 namespace {
 
+// Records how many regions each board has, since the accounts outlive fpga.yaml.
+void note_regions(const Config &config, JobRecord &record) {
+  for (RecordedNode &node : record.nodes) {
+    for (const std::string &unit : node.units) {
+      if (const auto regions = regions_of_board(config, node.name, unit))
+        node.regions.push_back(*regions);
+    }
+  }
+}
+
 void write_record(job_record_t &job, const Allocation &allocation) {
   JobRecord record = record_of(allocation);
   note_regions(*current_config(), record);
@@ -170,24 +180,5 @@ void take_report(job_record &job, NodeReport report) {
       ours.launches.next_deadline() != deadline)
     wake_thread();
 }
-
-std::unique_ptr<Allocation> step_info(const Allocation *allocation, bool whole) {
-  if (allocation == nullptr) return nullptr;
-  if (whole) return std::make_unique<Allocation>(*allocation);
-  auto brief = std::make_unique<Allocation>();
-  brief->job = allocation->job;
-  brief->channel = allocation->channel;
-  return brief;
-}
-
-const Allocation *job_info(const job_record *job) {
-  return job != nullptr ? allocation_of(*job) : nullptr;
-}
-
-const Allocation *job_info(const Step *step) {
-  return job_info(reinterpret_cast<const step_record_t *>(step)->job_ptr);
-}
-
-void free_job_info(job_record &job) { drop_allocation(job); }
 
 }  // namespace sfpga::slurm

@@ -33,15 +33,6 @@ void start_job(job_record &job);
 void complete_job(job_record &job);
 void take_report(job_record &job, NodeReport report);
 
-// The extern step prepares the node, so it gets the `whole` allocation. Other steps get only what
-// identifies the job and its channel. A job without FPGAs gets null.
-std::unique_ptr<Allocation> step_info(const Allocation *allocation, bool whole);
-
-// These are for any process that has job records, as slurmstepd does with enable_stepmgr.
-const Allocation *job_info(const job_record *job);
-const Allocation *job_info(const Step *step);
-void free_job_info(job_record &job);
-
 // The rest are for job_submit/fpga, and are in submit/. This one checks an FPGA request, gives it a
 // type, and adds the channel licence. `message` is for warnings.
 Status validate_submission(job_desc_msg_t &desc, char **message);

@@ -1,48 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmd/slurmd.h"
 
-#include <set>
-
 #include "confine/address_filter.h"
 #include "confine/device_filter.h"
 #include "confine/device_view.h"
 #include "confine/slot_users.h"
 #include "fabric/device/device.h"
-#include "model/json.h"
 #include "protocol/client.h"
 #include "slurm/api/site_files.h"
 #include "slurm/guard.h"
-#include "slurm/packing.h"
-#include "slurm/slurmstepd/devices.h"
+#include "slurm/hooks/bare_step.h"
+#include "slurm/switch_info.h"
 #include "slurm_text/gres_text.h"
 
 #include "slurm/compat/internals.h"
 
-namespace sfpga {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Unit, name, board, part)
-}  // namespace sfpga
-
 namespace sfpga::slurm {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeSetup, unit_of_bit, inventory, agent_dir,
-                                                prepare_timeout_s, hides_devices, is_plain,
-                                                pool_agent_dir, slot_devices)
 
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned node_setup_version = 1;
-
-struct StartUp {
-  std::set<Sibling> loaded;
-  std::string problem;
-};
-
-StartUp &start_up() {
-  static StartUp state;
-  return state;
-}
+// This is what went wrong as the node's FPGAs were listed.
+std::string start_up_problem;
 
 bool slurm_conf_gives_fpgas() {
   const node_record_t *node = find_node_record2(conf->node_name);
@@ -203,35 +183,49 @@ Strings node_problems() {
   for (const auto &[sibling, problem] : siblings) {
     if (!is_loaded(sibling)) problems.emplace_back(problem);
   }
-  if (!start_up().problem.empty()) problems.push_back(start_up().problem);
+  if (!start_up_problem.empty()) problems.push_back(start_up_problem);
   return problems;
+}
+
+// These say that newest_inventory() would give the inventory that we have, and deny all of it.
+// There are none for a board that is in trouble, as its devices may be about to change.
+std::string rows_for_bare_step(const NodeSetup &setup) {
+  const auto is_sound = [](const BoardDevices &board) { return board.error.empty(); };
+  if (setup.is_plain || !std::ranges::all_of(setup.inventory, is_sound)) return "";
+  std::string rows(1, '\0');
+  const auto add = [&rows](std::string_view kind, std::string_view path, std::string_view value) {
+    for (const std::string_view text : {kind, path, value}) rows.append(text).push_back('\0');
+  };
+  if (!setup.inventory.empty())
+    add(bare_row::reads, inventory_file(setup.agent_dir).native(),
+        encode_inventory(setup.inventory));
+  for (const BoardDevices &board : setup.inventory) {
+    if (!board.offline_source.empty()) add(bare_row::reads, board.offline_source, "0");
+    for (const DeviceNode &device : board.all()) {
+      const std::string numbers = fmt::format("{}:{}", device.major_number, device.minor_number);
+      const bool has_source = !device.source.empty();
+      add(has_source ? bare_row::reads : bare_row::is, has_source ? device.source : device.path,
+          numbers);
+      add(bare_row::deny, device.path, numbers);
+    }
+  }
+  for (const std::string &path : setup.slot_devices) add(bare_row::deny_any, path, "");
+  return rows;
 }
 
 }  // namespace
 
-NodeSetup &node_setup() {
-  static auto *const setup = new NodeSetup;  // It outlives the daemon's threads.
-  return *setup;
-}
-
-Path spool_dir() { return Path(text_of(conf->spooldir)) / "fpga"; }
-
-void note_loaded(Sibling sibling) { start_up().loaded.insert(sibling); }
-
-bool is_loaded(Sibling sibling) { return start_up().loaded.contains(sibling); }
-
 void report_units(list_t *gres_records, void *node_config) {
-  if (!running_in_slurmd()) return;
-  start_up().problem = "the node's FPGAs were not listed";  // This stays if an exception is thrown.
+  start_up_problem = "the node's FPGAs were not listed";  // This stays if an exception is thrown.
   const Status loaded = load_node(gres_records, static_cast<node_config_load_t *>(node_config));
-  start_up().problem = error_of(loaded);
+  start_up_problem = error_of(loaded);
 }
 
 Status check_node_is_confined() {
   // slurmd loads every switch plugin that is installed, whether or not the site uses it.
-  if (!running_in_slurmd() || !is_our_switch()) return {};
+  if (!is_our_switch()) return {};
   if (node_setup().is_plain && node_setup().pool_agent_dir.empty())
-    return start_up().problem.empty() ? Status{} : fail("{}", start_up().problem);
+    return start_up_problem.empty() ? Status{} : fail("{}", start_up_problem);
   const Result<Config> config = load_config(site_config_file());
   const bool has_agent =
       !node_setup().pool_agent_dir.empty() || (config && config->has_agent(conf->node_name));
@@ -241,26 +235,15 @@ Status check_node_is_confined() {
 }
 
 Status check_switch_is_ours() {
-  if (!running_in_slurmd() || is_our_switch() || node_setup().unit_of_bit.empty()) return {};
+  if (is_our_switch() || node_setup().unit_of_bit.empty()) return {};
   return refusal({"no job would be given units; set SwitchType=switch/fpga"});
 }
 
-void send_node_setup(Buffer *buffer) {
+void send_node_setup(Buffer *buffer) noexcept {
   std::string text;
-  guarded([&text] { text = encode_document(node_setup_version, node_setup()); });
+  guarded([&text] { text = encode_node_setup() + rows_for_bare_step(node_setup()); });
   pack_text(text, buffer);
   if (node_setup().is_plain) gres_send_stepd(reinterpret_cast<buf_t *>(buffer), plain_devices());
-}
-
-Status receive_node_setup(Buffer *buffer) {
-  NodeSetup &setup = node_setup();
-  const std::string text = TRY(unpack_text(buffer));
-  setup = TRY(decode_document<NodeSetup>("slurmd's list of FPGAs", node_setup_version, text));
-  if (setup.is_plain) gres_recv_stepd(reinterpret_cast<buf_t *>(buffer), &plain_devices());
-  if (setup.inventory.empty()) return {};
-  // Device numbers can change while slurmd runs.
-  setup.inventory = newest_inventory(setup.agent_dir, setup.inventory);
-  return {};
 }
 
 }  // namespace sfpga::slurm

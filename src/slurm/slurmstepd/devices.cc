@@ -2,7 +2,8 @@
 #include "slurm/slurmstepd/devices.h"
 
 #include "slurm/guard.h"
-#include "slurm/slurmd/slurmd.h"
+#include "slurm/hooks/bare_step.h"
+#include "slurm/node_setup.h"
 
 #include "slurm/compat/internals.h"
 
@@ -10,22 +11,15 @@ namespace sfpga::slurm {
 namespace {
 
 void append_devices(list_t *list, std::size_t bit, const DeviceNodes &files) {
-  for (const DeviceNode &file : files) {
-    auto *device = allocate<gres_device_t>();
-    device->index = static_cast<int>(bit);
-    device->dev_num = device->index;
-    device->dev_desc = {file.major_number, file.minor_number, DEV_TYPE_CHAR};
-    // Slurm knows a device that is listed under several bits by its identical path.
-    assign_string(device->path, file.path);
-    list_append(list, device);
-  }
+  for (const DeviceNode &file : files)
+    append_device(list, bit, file.path.c_str(), file.major_number, file.minor_number);
 }
 
 bool are_units_withheld = false;
 
 // Each step reads plugstack.conf anew. Without the SPANK plugin nothing has cleaned or claimed its
 // units, so it gets none.
-bool lacks_spank() { return running_in_slurmstepd() && !is_loaded(Sibling::spank); }
+bool lacks_spank() { return !is_loaded(Sibling::spank); }
 bool may_have_units() { return !are_units_withheld && !lacks_spank(); }
 
 DeviceNodes &own_slot_devices() {
@@ -53,15 +47,10 @@ void allow_slots(const SlotGrant &grant) {
   }
 }
 
-list_t *&plain_devices() {
-  static list_t *devices = nullptr;
-  return devices;
-}
-
 list_t *unit_devices() {
   if (node_setup().is_plain) return plain_devices();
   static list_t *const devices = [] {
-    list_t *list = list_create(destroy_gres_device);
+    list_t *list = new_device_list();
     const NodeSetup &setup = node_setup();
     if (!may_have_units()) {
       if (lacks_spank() && !setup.unit_of_bit.empty())
@@ -87,7 +76,7 @@ Bits bits_last_allowed(const Bits &bits) {
 
 list_t *management_devices() {
   static list_t *const devices = [] {
-    list_t *list = list_create(destroy_gres_device);
+    list_t *list = new_device_list();
     const NodeSetup &setup = node_setup();
     for (std::size_t board = 0; board < setup.inventory.size(); ++board) {
       const bool is_offered = may_have_units() && contains(setup.unit_of_bit, board, &Unit::board);

@@ -9,12 +9,11 @@
 
 namespace sfpga::slurm {
 
+// On a plain node, these are its plain_devices().
 list_t *unit_devices();
 // Lets the step open no unit, whatever its bits. It must be called before Slurm asks for the lists.
 void withhold_units();
 
-// On a plain node, Slurm's own list from gres.conf takes the place of unit_devices().
-list_t *&plain_devices();
 // Gives those of `bits` whose devices Slurm allowed when it last went through the list.
 Bits bits_last_allowed(const Bits &bits);
 

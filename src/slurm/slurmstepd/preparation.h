@@ -17,8 +17,8 @@
 #include "protocol/client.h"
 #include "records/allocation.h"
 #include "records/node_report.h"
-#include "slurm/slurmd/slurmd.h"
-#include "slurm/slurmstepd/readiness.h"
+#include "slurm/node_setup.h"
+#include "slurm/readiness.h"
 #include "util/file.h"
 
 namespace sfpga::slurm {

@@ -33,14 +33,12 @@ Status forget_inherited_variables(spank_t spank, bool has_units) {
 
 }  // namespace
 
-Result<std::uint32_t> job_id_of(spank_t spank) { return item<std::uint32_t>(spank, S_JOB_ID); }
-
 Result<std::size_t> task_of(spank_t spank) {
   return static_cast<std::size_t>(TRY(item<int>(spank, S_TASK_ID)));
 }
 
 Status start_step(spank_t spank) {
-  const auto job_id = TRY(job_id_of(spank));
+  const auto job_id = TRY(item<std::uint32_t>(spank, S_JOB_ID));
   const auto step_id = TRY(item<std::uint32_t>(spank, S_JOB_STEPID));
   if (step_id != SLURM_EXTERN_CONT) {
     begin_step({job_id, TRY(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)),

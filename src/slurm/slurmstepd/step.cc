@@ -8,10 +8,10 @@
 
 #include "confine/device_view.h"
 #include "fabric/device/device.h"
-#include "slurm/slurmd/slurmd.h"
+#include "slurm/node_setup.h"
+#include "slurm/readiness.h"
 #include "slurm/slurmstepd/devices.h"
 #include "slurm/slurmstepd/preparation.h"
-#include "slurm/slurmstepd/readiness.h"
 #include "slurm/slurmstepd/task_notes.h"
 
 #include "slurm/compat/internals.h"
@@ -50,15 +50,6 @@ struct Notes {
 Notes &notes() {
   static auto *const instance = new Notes;  // They outlive the daemon's threads.
   return *instance;
-}
-
-// These paths need no fpga.yaml, so a mistake there does not keep a job from being cleaned up.
-Path readiness_file(std::uint32_t job_id) { return spool_dir() / std::to_string(job_id); }
-Path batch_mark(std::uint32_t job_id) { return spool_dir() / fmt::format("{}.batch", job_id); }
-
-void remove_job_files(std::uint32_t job_id) {
-  unlink(readiness_file(job_id).c_str());
-  unlink(batch_mark(job_id).c_str());
 }
 
 Result<FileDescriptor> open_readiness(std::uint32_t job_id, bool is_batch) {
@@ -196,7 +187,7 @@ bool is_denied(const DeviceNodes &devices) {
 
 void note_allocation(const Allocation &allocation) {
   // With enable_stepmgr the extern step later copies other steps' info, from other threads.
-  if (running_in_slurmstepd() && !notes().allocation) notes().allocation = allocation;
+  if (!notes().allocation) notes().allocation = allocation;
 }
 
 void note_step_bits(bitstr_t *bits) { notes().bits = bits_of(bits); }
@@ -295,17 +286,6 @@ Result<Variables> task_variables(std::size_t local_rank) {
   variables.merge(variables_for(units, share->channel, local_rank));
   add_links(task->state.network, conf->node_name, units, variables);
   return variables;
-}
-
-Status release_job(std::uint32_t job_id) {
-  if (conf == nullptr) return fail("slurmd sent the epilog no configuration");
-  if (!path_exists(readiness_file(job_id))) return {};
-  const FileDescriptor file = TRY(open_file(readiness_file(job_id), O_RDONLY));
-  remove_job_files(job_id);
-  const Readiness readiness = TRY(read_readiness(file.get()));
-  Status slots = release_slots(job_id, conf->node_name, readiness);
-  TRY(release_units(job_id, conf->node_name, readiness));
-  return slots;
 }
 
 }  // namespace sfpga::slurm

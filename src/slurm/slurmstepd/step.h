@@ -13,7 +13,7 @@
 
 namespace sfpga::slurm {
 
-// Does nothing outside slurmstepd. Each extern step has an allocation, and other steps may not.
+// Each extern step has an allocation, and other steps may not.
 void note_allocation(const Allocation &allocation);
 void note_step_bits(bitstr_t *bits);
 // Runs in a task to which --tres-bind gives only some of the step's units.
@@ -48,11 +48,7 @@ void await_units(std::size_t task);
 // Runs next, as the user. A failure, also of await_units(), means that the task must not run.
 Result<Variables> task_variables(std::size_t local_rank);
 
-// Runs in the epilog, as root and in a fresh process, and gives the units back.
-Status release_job(std::uint32_t job_id);
-
 // The rest read what SPANK tells of the step, and call those above. See spank_step.cc.
-Result<std::uint32_t> job_id_of(spank_t spank);
 // Gives the task's number on this node.
 Result<std::size_t> task_of(spank_t spank);
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "slurm/client/options.h"
+#include "slurm/hooks/client.h"
 
 namespace sfpga::slurm {
 namespace {

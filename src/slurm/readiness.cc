@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmstepd/readiness.h"
+#include "slurm/readiness.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -43,6 +43,14 @@ Readiness bare_readiness(const Allocation &allocation, const std::string &node,
   readiness.channel_devices = allocation.channel_devices;
   readiness.has_ports = !allocation.network.units_on(node).empty();
   return readiness;
+}
+
+Path readiness_file(std::uint32_t job_id) { return spool_dir() / std::to_string(job_id); }
+Path batch_mark(std::uint32_t job_id) { return spool_dir() / fmt::format("{}.batch", job_id); }
+
+void remove_job_files(std::uint32_t job_id) {
+  unlink(readiness_file(job_id).c_str());
+  unlink(batch_mark(job_id).c_str());
 }
 
 Result<FileDescriptor> create_readiness(const Path &file, const Readiness &interim) {

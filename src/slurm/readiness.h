@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "protocol/request.h"
-#include "slurm/slurmd/slurmd.h"
+#include "slurm/node_setup.h"
 
 namespace sfpga::slurm {
 
@@ -36,6 +36,12 @@ inline bool expects_units(const Allocation &allocation, const std::string &node,
 Readiness bare_readiness(const Allocation &allocation, const std::string &node,
                          const NodeSetup &setup);
 
+// These paths need no fpga.yaml, so a mistake there does not keep a job from being cleaned up.
+Path readiness_file(std::uint32_t job_id);
+// This file says that the job's batch step has begun.
+Path batch_mark(std::uint32_t job_id);
+void remove_job_files(std::uint32_t job_id);
+
 // Creates and locks the file, which has `interim` until settle_readiness().
 Result<FileDescriptor> create_readiness(const Path &file, const Readiness &interim);
 // Unlocks the file even if it cannot be written.
@@ -52,9 +58,5 @@ struct ReadinessSoFar {
 
 // Waits only if the file is being settled just now.
 ReadinessSoFar readiness_so_far(int file);
-
-// The epilog gives back what the readiness lists by these two. See epilog.cc.
-Status release_slots(std::uint32_t job_id, const std::string &node, const Readiness &readiness);
-Status release_units(std::uint32_t job_id, const std::string &node, const Readiness &readiness);
 
 }  // namespace sfpga::slurm

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Gives back what a job had on this node. Slurm gives it to no other job until these return.
-#include "slurm/slurmstepd/readiness.h"
+// Gives back what a job had on this node. Slurm gives it to no other job until this is done.
+#include "slurm/readiness.h"
+#include "slurm/slurmd/slurmd.h"
+
+#include <fcntl.h>
 
 #include "configured.h"
 #include "confine/closed_devices.h"
@@ -10,6 +13,8 @@
 #include "slurm/api/reporter.h"
 #include "slurm/guard.h"
 #include "util/clock.h"
+
+#include "slurm/compat/internals.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -28,8 +33,6 @@ Status withhold(std::uint32_t job_id, const reporter::Node &node, const NodeExtr
     published = reporter::add_to_extra(SFPGAD_PATH, node, more);
   return published;
 }
-
-}  // namespace
 
 Status release_slots(std::uint32_t job_id, const std::string &node, const Readiness &readiness) {
   const Path agent = readiness.pool_agent_dir;
@@ -57,8 +60,11 @@ Status release_units(std::uint32_t job_id, const std::string &node, const Readin
   if (agent.empty()) return {};
   const auto request =
       AgentRequest::release(job_id, readiness.error.empty() ? Strings{} : readiness.given);
+  // A slurmd that is reconfigured waits only ten seconds for this, and a channel that may be up has
+  // to be withheld by then.
+  const auto patience = readiness.has_ports ? 8s : 30s;
   const auto reply =
-      within(fmt::format("job {}", job_id), call_agent(agent, request, {0s, 30s, {}}));
+      within(fmt::format("job {}", job_id), call_agent(agent, request, {0s, patience, {}}));
   if ((!reply || reply->busy) && readiness.has_ports) {
     NodeExtra more;
     more.local.channels = {readiness.channel};
@@ -66,6 +72,18 @@ Status release_units(std::uint32_t job_id, const std::string &node, const Readin
   }
   TRY(reply);
   return {};
+}
+
+}  // namespace
+
+Status release_job(std::uint32_t job_id) {
+  if (!path_exists(readiness_file(job_id))) return {};
+  const FileDescriptor file = TRY(open_file(readiness_file(job_id), O_RDONLY));
+  remove_job_files(job_id);
+  const Readiness readiness = TRY(read_readiness(file.get()));
+  Status slots = release_slots(job_id, conf->node_name, readiness);
+  TRY(release_units(job_id, conf->node_name, readiness));
+  return slots;
 }
 
 }  // namespace sfpga::slurm
