@@ -7,7 +7,7 @@
 namespace sfpga {
 namespace {
 
-constexpr std::uint64_t most_reuses = 4;
+constexpr std::uint32_t most_reuses = 4;
 
 // A file is the same under any name. Only an entry of fpga.yaml has no digest.
 std::size_t hash_of(const RecordedDesign &design) {
@@ -38,9 +38,9 @@ void UnitHistory::note_end(const Layout &layout, const JobRecord &record, const 
       const RecordedDesign &design = record.designs[nth < record.designs.size() ? nth : 0];
       // Each reuse keeps the design for one more job in every unit. By age alone, the spare copies
       // that busy moments leave would push out designs that are in steady use.
-      const std::uint64_t reuses =
+      const std::uint32_t reuses =
           contains(node.reused, unit.name) ? std::min(trace->reuses + 1, most_reuses) : 0;
-      const std::uint64_t left_at = ++clock_.events + reuses * 2 * clock_.units;
+      const std::uint64_t left_at = ++clock_.events + clock_.units * 2 * reuses;
       *trace = {trace->given_at, left_at, until, hash_of(design), uid, reuses};
     } else if (board.model.cleaning == Cleaning::between_users) {
       *trace = {trace->given_at, ++clock_.events, until, 0, uid};

@@ -36,7 +36,7 @@ class UnitHistory {
     std::int64_t until = 0;
     std::size_t design = 0;  // This is a hash, or 0 if the unit is only kept for its user.
     std::uint32_t uid = 0;
-    std::uint64_t reuses = 0;  // These count from the design's load.
+    std::uint32_t reuses = 0;  // These count from the design's load.
   };
 
   void forget(const Layout &layout, const Strings &units);

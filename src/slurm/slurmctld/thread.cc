@@ -5,6 +5,8 @@
 //
 // It takes only Slurm's own locks, in Slurm's order. It reads the nodes four times a second, and
 // unless they have changed it takes the write locks at most once a second.
+#include <malloc.h>
+
 #include "slurm/slurmctld/state.h"
 
 #include <condition_variable>
@@ -140,11 +142,24 @@ void run_once(Clock::time_point &sleep_until) {
   sleep_until = next_round(ours);
 }
 
+// Slurm copies our records of units and jobs as it schedules, saves and answers, in many threads,
+// and malloc keeps those pages for good. Giving them back takes some milliseconds, and no lock of
+// slurmctld's, so it is done once for so many jobs.
+void return_free_memory() {
+  constexpr std::uint64_t jobs_between = 500;
+  static std::uint64_t closed_before = 0;
+  const std::uint64_t closed = state().allocations.closed_count();
+  if (closed - closed_before < jobs_between) return;
+  closed_before = closed;
+  malloc_trim(0);
+}
+
 [[noreturn]] void thread_main() {
   Clock::time_point next_look;
   for (;;) {
     Clock::time_point sleep_until = Clock::now() + 1min;
     guarded([&] { run_once(sleep_until); });
+    return_free_memory();
     guarded([&] { await_work(sleep_until, next_look); });
   }
 }

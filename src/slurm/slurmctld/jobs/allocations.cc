@@ -87,7 +87,10 @@ bool ActiveAllocations::close_if_over(std::uint32_t job_id) {
 
 void ActiveAllocations::close(std::uint32_t job_id) {
   ending_.erase(job_id);
-  if (const auto closed = channel_of_job_.extract(job_id)) channels_.release(closed.mapped());
+  if (const auto closed = channel_of_job_.extract(job_id)) {
+    channels_.release(closed.mapped());
+    ++closed_count_;
+  }
   job_record_t *job = find_job_record(job_id);
   const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
   if (allocation != nullptr) extras_.follow_teardown(*current_config(), *allocation);

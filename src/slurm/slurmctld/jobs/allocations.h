@@ -5,6 +5,7 @@
 // 24.11 never frees a job's switch info, so both channel and allocation are freed here.
 #pragma once
 
+#include <atomic>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -44,6 +45,8 @@ class ActiveAllocations {
   // The job's processes may live on, so its channel stays taken until reap() sees it inactive.
   void note_ending(const job_record_t &job);
   void reap();
+  // Counts the allocations that have been closed.
+  std::uint64_t closed_count() const { return closed_count_; }
   bool has_ending() const { return !ending_.empty(); }
   bool has_spare_channel() const { return channels_.find_spare(is_withheld()).has_value(); }
   std::vector<std::uint32_t> job_ids() const { return keys_of(channel_of_job_); }
@@ -63,6 +66,7 @@ class ActiveAllocations {
   ChannelPool channels_;
   std::unordered_map<std::uint32_t, Channel> channel_of_job_;
   std::unordered_set<std::uint32_t> ending_;
+  std::atomic<std::uint64_t> closed_count_ = 0;  // It may be read without a lock.
 };
 
 // Drops a requeued job's record, and gives it its licences again. Its last run is in the accounts

@@ -14,7 +14,10 @@ class Occupancy {
  public:
   explicit Occupancy(const ActiveAllocations &allocations) : allocations_(allocations) {}
 
-  void forget() { taken_at_ = 0; }
+  void forget() {
+    taken_at_ = 0;
+    nodes_.clear();
+  }
   void update();
 
   // Gives first the jobs that may be preempted, in Slurm's order, and then the others as they end.
