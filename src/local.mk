@@ -193,7 +193,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/gres/gres_entries.cc src/slurm/slurmctld/gres/history.cc \
 	src/slurm/slurmctld/gres/job_gres.cc src/slurm/slurmctld/gres/node_gres.cc \
 	src/slurm/slurmctld/gres/placing.cc src/slurm/slurmctld/gres/reservations.cc \
-	src/slurm/slurmctld/jobs/allocations.cc \
+	src/slurm/slurmctld/jobs/allocations.cc src/slurm/slurmctld/jobs/board_waiters.cc \
 	src/slurm/slurmctld/jobs/finished_jobs.cc src/slurm/slurmctld/jobs/held_jobs.cc \
 	src/slurm/slurmctld/jobs/job_constraints.cc src/slurm/slurmctld/jobs/job_notes.cc \
 	src/slurm/slurmctld/jobs/launches.cc src/slurm/slurmctld/jobs/refusals.cc \

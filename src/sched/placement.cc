@@ -36,7 +36,7 @@ std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::s
 }
 
 // Lowest is best, and earlier entries count before later ones.
-using Rank = std::array<std::uint64_t, 9>;
+using Rank = std::array<std::uint64_t, 10>;
 
 Rank rank_unit(std::size_t bit, const Preference &preference) {
   const UnitScore score = preference.of(bit);
@@ -63,7 +63,8 @@ struct Share {
   std::uint64_t latest_loss = 0;
 };
 
-Rank rank_board(const Candidate &board, std::size_t wanted, const Preference &preference) {
+Rank rank_board(const Candidate &board, std::size_t wanted, bool spreads,
+                const Preference &preference) {
   if (preference.placement == Placement::first_fit) return {};
   if (preference.placement == Placement::round_robin) {
     std::uint64_t given_at = 0;
@@ -75,10 +76,11 @@ Rank rank_board(const Candidate &board, std::size_t wanted, const Preference &pr
   const std::size_t misses = wanted - share.hits;
   return {preference.placement == Placement::delay ? misses : 0,
           wanted - share.size,
-          board.split ? 0U : 1U,
+          board.split || spreads ? 0U : 1U,
           misses,
           board.covers_regions ? 1U : 0U,
           share.latest_loss,
+          board.split ? 0U : 1U,
           share.is_far ? 1U : 0U,
           board.free.size(),
           static_cast<std::uint64_t>(board.regions)};
@@ -94,8 +96,11 @@ std::optional<Bits> choose(std::vector<Candidate> boards, std::size_t count,
   while (chosen.size() < count) {
     if (boards.empty()) return std::nullopt;
     const std::size_t wanted = count - chosen.size();
-    const auto board = std::ranges::min_element(
-        boards, {}, [&](const Candidate &one) { return rank_board(one, wanted, preference); });
+    const bool spreads =
+        preference.may_spread && std::ranges::count(boards, false, &Candidate::split) > 1;
+    const auto board = std::ranges::min_element(boards, {}, [&](const Candidate &one) {
+      return rank_board(one, wanted, spreads, preference);
+    });
     const Share share(*board, wanted, preference);
     // `delay` takes only the units that have the design, since another board may have it too.
     const bool takes_only_hits = preference.placement == Placement::delay && share.hits > 0;

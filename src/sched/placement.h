@@ -32,6 +32,8 @@ struct Preference {
 
   Placement placement;
   std::vector<UnitScore> scores;  // There is one for each bit. Without any, all units are alike.
+  // If this is set, any free board but the node's last may be broken up to keep more designs.
+  bool may_spread = false;
   // Only these bits split their boards. It is set if some of `held` are merely to be avoided.
   std::optional<Bits> in_use;
 };

@@ -56,7 +56,7 @@ loads() { grep -c ' load ' "$SANDBOX/events.log"; }
   assert_equal "$(loads)" 3
 }
 
-@test "for a design, delay breaks up a free board and hybrid does not" {
+@test "for a design, delay breaks up a node's last free board and hybrid does not" {
   filler=$(start_holder --gres=fpga:tenant:2)
   assert_equal "$(unit_for design1 --gres=fpga:tenant:2)" b1r0,b1r1
   assert_equal "$(units_for 1)" b0r2

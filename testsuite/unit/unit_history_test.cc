@@ -19,12 +19,13 @@ struct Ask {
   std::string type = tenant_type;
 };
 
-// Two boards of three regions, which keep a design for 100 seconds.
+// By default two boards of three regions, which keep a design for 100 seconds.
 class PlacingNode {
  public:
-  explicit PlacingNode(Placement placement, const std::function<void(Board &)> &change = {})
+  explicit PlacingNode(Placement placement, const std::function<void(Board &)> &change = {},
+                       const std::vector<unsigned> &regions = {3, 3})
       : placement_(placement) {
-    std::vector<Board> boards = plain_layout({3, 3}).boards();
+    std::vector<Board> boards = plain_layout(regions).boards();
     for (Board &board : boards) {
       board.model.keep_design_s = 100;
       if (change) change(board);
@@ -33,7 +34,8 @@ class PlacingNode {
   }
 
   std::string pick(const Ask &ask) const {
-    const Preference preference(placement_, history_.scores(layout_, ask.designs, ask.uid, now));
+    Preference preference(placement_, history_.scores(layout_, ask.designs, ask.uid, now));
+    preference.may_spread = may_spread;
     return join(layout_.unit_names(place(layout_, held_, ask.type, ask.count, preference).value()));
   }
 
@@ -57,6 +59,7 @@ class PlacingNode {
   }
 
   std::int64_t now = 1000;
+  bool may_spread = true;
 
  private:
   Placement placement_;
@@ -86,7 +89,7 @@ TEST(pack_and_first_fit_do_not_look_for_the_design) {
   }
 }
 
-TEST(only_delay_breaks_up_a_free_board_for_the_design) {
+TEST(only_delay_breaks_up_the_last_free_board_for_the_design) {
   for (const Placement placement : {Placement::hybrid, Placement::delay}) {
     PlacingNode node(placement);
     node.ran_on("b1r2", fft);
@@ -94,6 +97,26 @@ TEST(only_delay_breaks_up_a_free_board_for_the_design) {
     node.occupy("b0r0");
     expect_eq(node.pick(fft), placement == Placement::delay ? "b1r2" : "b0r1");
   }
+}
+
+TEST(hybrid_breaks_up_a_spare_board_for_the_design_unless_a_job_waits_for_one) {
+  PlacingNode node(Placement::hybrid, {}, {3, 3, 3});
+  node.ran_on("b1r2", fft);
+  node.ran_on("b2r1", fir);
+  node.occupy("b0r0");
+  expect_eq(node.pick(fft), "b1r2");
+  node.may_spread = false;
+  expect_eq(node.pick(fft), "b0r1");
+  node.may_spread = true;
+  node.occupy("b1r2");
+  expect_eq(node.pick(fir), "b0r1");
+}
+
+TEST(hybrid_breaks_up_a_spare_board_to_keep_a_design_but_not_beside_an_empty_unit) {
+  PlacingNode node(Placement::hybrid, {}, {2, 2, 2});
+  node.occupy("b1r0");
+  expect_eq(node.run(fft), "b1r1");
+  expect_eq(node.pick(fir), "b0r0");
 }
 
 TEST(only_delay_spreads_a_job_over_boards_for_the_design) {

@@ -120,6 +120,7 @@ void review_pending(const ControllerConfig &config, const NodeExtraCache &extras
                     HeldJobs &held_jobs, job_record_t &job, const std::optional<JobGres> &gres) {
   if (!is_active(job) && names_channel_license(text_of(job.licenses))) restore_licenses(job);
   held_jobs.review(job, gres);
+  if (gres) state().board_waiters.note(config, job, gres->requests().value_or(Requests{}));
   if (!gres && !slot_request_of(job)) return;
   review_avoided_hardware(config, extras, job);
   if (!is_active(job)) forget_last_run(job);
@@ -167,6 +168,7 @@ Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *st
   ours.hold_reviews.begin();
   ours.next_audit = Clock::now() + config.parameters.audit_interval;
   ours.finished.rebuild();
+  ours.board_waiters = {};
   for (job_record_t *job : items_of<job_record_t>(job_list)) ours.launches.review(*job);
 
   Strings mismatches;

@@ -99,7 +99,7 @@ int test_job(const JobTest &test) {
       !reservations_of_units().empty())
     return SLURM_ERROR;
   if (!ours.selector || !ours.selector->is_for(*config))
-    ours.selector.emplace(config, ours.extras, ours.history, ours.allocations);
+    ours.selector.emplace(config, ours.extras, ours.history, ours.allocations, ours.board_waiters);
   return ours.selector->test(test);
 }
 

@@ -28,6 +28,7 @@ struct ControllerState {
   Launches launches;
   FinishedJobs finished;
   History history;
+  BoardWaiters board_waiters;
   LoadWitnesses witnesses;
   std::optional<Selector> selector;
   Clock::time_point next_audit;

@@ -36,6 +36,7 @@ class Placer {
   Status place(const Selection &selection, const CountsByNode &counts) {
     const std::vector<node_record_t *> nodes = gres_.nodes();
     Demand demand = TRY(read_demand(nodes.size()));
+    may_spread_ = selection.may_spread;
     std::vector<Choice> choices;
     for (std::size_t offset = 0; offset < nodes.size(); ++offset) {
       const std::string name = nodes[offset]->name;
@@ -118,10 +119,11 @@ class Placer {
 
   std::optional<Picks> pick(const Layout &layout, const std::string &node, std::size_t offset,
                             const Bits &held, Demand &demand, const Counts &counts) {
-    const Preference preference(
+    Preference preference(
         config_.parameters.placement,
         history_.scores(layout, job_, node, offset,
                         allocation_.always_loads ? Designs{} : allocation_.designs));
+    preference.may_spread = may_spread_;
     const auto holds_design = [&](std::size_t bit) { return preference.of(bit).holds_design; };
     const bool has_met_fault = faults_met_by(job_) > 0;
     Bits avoided = extras_.cleaning_of(node);
@@ -184,6 +186,7 @@ class Placer {
   JobGres &gres_;
   Allocation &allocation_;
   const JobNotes notes_ = JobNotes::of(job_);
+  bool may_spread_ = false;
 };
 
 // Gives the longest that the job's nodes can take, if none has to wait for another job's load.

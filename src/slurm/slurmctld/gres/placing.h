@@ -15,6 +15,7 @@ namespace sfpga::slurm {
 struct Selection {
   std::map<std::string, Bits> closed;  // The job must not have what overlaps a node's bits here.
   bool takes_all = false;              // See takes_boards().
+  bool may_spread = false;             // See Preference.
 };
 
 // The index is the node's offset in the job.

@@ -10,16 +10,9 @@ namespace {
 
 using Costs = std::vector<std::pair<LoadCost, node_record_t *>>;
 
-bool can_save_a_load(const JobTest &test, const Demand &demand, const ControllerConfig &config) {
-  const auto is_reusable = [](const Design &design) { return design.may_skip_load(true); };
-  return Preference(config.parameters.placement).seeks_designs() &&
-         std::ranges::any_of(demand.designs(), is_reusable) &&
-         !note_of(test.job, &JobNotes::reload);
-}
-
 // Gives the cost of each node that has units for the job now, the cheapest first.
 Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand,
-               const ControllerConfig &config, const History &history) {
+               const ControllerConfig &config, const History &history, bool may_spread) {
   Costs costs;
   for (const Candidate &one : candidates) {
     const NodeGres gres = one.gres();
@@ -27,9 +20,10 @@ Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand
     const Bits held = gres.allocated();
     Bits taken = held;
     append(taken, one.closed);
-    const Preference preference(
+    Preference preference(
         config.parameters.placement,
         history.scores(*one.layout, one.node->name, demand.designs(), test.job.user_id));
+    preference.may_spread = may_spread;
     if (const auto picks = demand.place(*one.layout, taken, demand.counts(), preference))
       costs.emplace_back(load_cost(*one.layout, held, all_bits(*picks), preference), one.node);
   }
@@ -57,14 +51,21 @@ int forward_with_ranks(JobTest test, const Costs &costs) {
 
 }  // namespace
 
+bool can_save_a_load(const JobTest &test, const Demand &demand, const ControllerConfig &config) {
+  const auto is_reusable = [](const Design &design) { return design.may_skip_load(true); };
+  return Preference(config.parameters.placement).seeks_designs() &&
+         std::ranges::any_of(demand.designs(), is_reusable) &&
+         !note_of(test.job, &JobNotes::reload);
+}
+
 int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
-                       const ControllerConfig &config, const History &history) {
+                       const ControllerConfig &config, const History &history, bool may_spread) {
   // A weight would count for more than the distance between the job's nodes.
   const bool minds_distance =
       test.req_nodes > 1 && (config.has_topology || test.job.details->contiguous != 0);
   if (candidates.size() < 2 || minds_distance || !can_save_a_load(test, demand, config))
     return test.forward();
-  const Costs costs = costs_of(test, candidates, demand, config, history);
+  const Costs costs = costs_of(test, candidates, demand, config, history, may_spread);
   if (costs.empty() || costs.front().first == costs.back().first) return test.forward();
 
   const Bitmap all(bit_copy(test.nodes));

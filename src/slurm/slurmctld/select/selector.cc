@@ -48,11 +48,13 @@ bool needs_no_fpgas(const Config &config, const JobTest &test) {
 }
 
 Selector::Selector(std::shared_ptr<const ControllerConfig> config, NodeExtraCache &extras,
-                   const History &history, const ActiveAllocations &allocations)
+                   const History &history, const ActiveAllocations &allocations,
+                   BoardWaiters &board_waiters)
     : config_(std::move(config)),
       extras_(extras),
       history_(history),
       allocations_(allocations),
+      board_waiters_(board_waiters),
       demands_(*config_),
       occupancy_(allocations) {}
 
@@ -70,6 +72,7 @@ int Selector::test(const JobTest &asked) {
   if (!config_->problem.empty() || (asked.is_for_now() && job.priority == 0)) return wait();
   if (!gres) return test_without_units(asked);
   const Result<Demand *> demand = demands_.of(job, *gres);
+  if (demand) board_waiters_.note(*config_, job, (*demand)->requests());
   return demand ? test_units(asked, **demand) : wait();
 }
 
@@ -93,7 +96,8 @@ int Selector::test_units(const JobTest &asked, Demand &demand) {
       return true;
     });
     if (test.is_for_now()) {
-      code = test_with_affinity(test, candidates, demand, *config_, history_);
+      code = test_with_affinity(test, candidates, demand, *config_, history_,
+                                may_spread(test, demand));
     } else if (test.is_for_backfill() && (test.req_nodes == 1 || !config_->has_topology)) {
       code = test_by_shortlist(test, candidates, demand, occupancy_);
     } else {
@@ -233,7 +237,9 @@ Bits Selector::taken_now(const Candidate &candidate) {
 // Replaces cons_tres's pick, whose bits may be of any type, by one that Slurm can charge. Gives
 // false if a node's latest Extra leaves too few units.
 bool Selector::settle(const JobTest &test, const Candidates &chosen, Demand &demand) {
-  selection_ = {{}, takes_boards(*config_, test.job) && demand.designs().size() <= 1};
+  selection_ = {{},
+                takes_boards(*config_, test.job) && demand.designs().size() <= 1,
+                may_spread(test, demand)};
   const auto entries = fpga_entries(test.job.gres_list_req);
   for (const Candidate &one : chosen) {
     const Bits taken = taken_now(one);
@@ -254,6 +260,10 @@ bool Selector::settle(const JobTest &test, const Candidates &chosen, Demand &dem
   }
   selected_ = &test.job;
   return true;
+}
+
+bool Selector::may_spread(const JobTest &test, const Demand &demand) {
+  return can_save_a_load(test, demand, *config_) && !board_waiters_.has_any();
 }
 
 // A dynamic node can take the index of one that was deleted.

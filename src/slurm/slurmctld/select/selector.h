@@ -6,6 +6,7 @@
 #include "slurm/slurmctld/gres/demands.h"
 #include "slurm/slurmctld/gres/history.h"
 #include "slurm/slurmctld/gres/placing.h"
+#include "slurm/slurmctld/jobs/board_waiters.h"
 #include "slurm/slurmctld/node_extra_cache.h"
 #include "slurm/slurmctld/select/job_test.h"
 #include "slurm/slurmctld/select/occupancy.h"
@@ -20,7 +21,8 @@ bool needs_no_fpgas(const Config &config, const JobTest &test);
 class Selector {
  public:
   Selector(std::shared_ptr<const ControllerConfig> config, NodeExtraCache &extras,
-           const History &history, const ActiveAllocations &allocations);
+           const History &history, const ActiveAllocations &allocations,
+           BoardWaiters &board_waiters);
 
   bool is_for(const ControllerConfig &config) const { return config_.get() == &config; }
   int test(const JobTest &asked);
@@ -41,12 +43,14 @@ class Selector {
             const std::vector<job_record_t *> &preemptable, Overrides &masks);
   Bits taken_now(const Candidate &candidate);
   bool settle(const JobTest &test, const Candidates &chosen, Demand &demand);
+  bool may_spread(const JobTest &test, const Demand &demand);
   const Layout *layout_of(const node_record_t &node);
 
   const std::shared_ptr<const ControllerConfig> config_;
   NodeExtraCache &extras_;
   const History &history_;
   const ActiveAllocations &allocations_;
+  BoardWaiters &board_waiters_;
   Demands demands_;
   Occupancy occupancy_;
   std::vector<std::pair<std::string, const Layout *>> layouts_;  // They go by node index.
@@ -54,9 +58,12 @@ class Selector {
   Selection selection_;
 };
 
+// Tells whether the placement looks for units that hold one of the job's designs.
+bool can_save_a_load(const JobTest &test, const Demand &demand, const ControllerConfig &config);
+
 // Prefers the nodes with the fewest loads. The job starts as soon, on as few, and preempts no more.
 int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
-                       const ControllerConfig &config, const History &history);
+                       const ControllerConfig &config, const History &history, bool may_spread);
 
 // Tests for backfill on a few nodes first, and on all only if one of the rest could do better.
 int test_by_shortlist(const JobTest &test, const Candidates &candidates, Demand &demand,
