@@ -81,24 +81,3 @@ def measure_cycles(is_quick: bool) -> Iterator[Figure]:
     for index, (scheduler, target) in enumerate((("Main", 1.5), ("Backfill", 1))):
         yield Figure(f"{scheduler} cycle, {nodes} nodes, {pending} pending", "plain GRES", "ms",
                      [(mine[index], other[index]) for mine, other in pairs], at_most(target))
-
-
-def time_rebuild(cluster: Sandbox) -> float:
-    def logged() -> list[str]:
-        return re.findall(r"took stock of \d+ jobs in ([\d.]+) ms", cluster.controller_log())
-
-    before = len(logged())
-    cluster.restart_controller()
-    wait_for("the rebuild", lambda: len(logged()) > before)
-    return float(logged()[-1])
-
-
-def measure_rebuild(is_quick: bool) -> Iterator[Figure]:
-    """The rebuild after a restart, against a cluster of a tenth of the size"""
-    few = 1 if is_quick else 100
-    with large_sandbox(10 * few) as large, large_sandbox(few) as small:
-        start_jobs(large, 10 * few * BOARDS, REGIONS)
-        start_jobs(small, few * BOARDS, REGIONS)
-        pairs = interleave(1 if is_quick else 11, lambda: time_rebuild(large),
-                           lambda: time_rebuild(small))
-    yield Figure(f"Rebuild, {10 * few} busy nodes", "a tenth of them", "ms", pairs, at_most(12))

@@ -10,6 +10,8 @@ import chart
 import controller
 import hashing
 import memory
+import reuse
+import scaling
 import steps
 import throughput
 from results import Figure, as_json, as_table
@@ -19,10 +21,10 @@ BENCHMARKS = {
     "step": steps.measure,
     "empty": throughput.measure_empty_jobs,
     "sharing": throughput.measure_sharing,
-    "reuse": throughput.measure_reuse,
-    "affinity": throughput.measure_affinity,
+    "reuse": reuse.measure,
+    "affinity": reuse.measure_affinity,
     "cycles": controller.measure_cycles,
-    "rebuild": controller.measure_rebuild,
+    "scaling": scaling.measure,
     "memory": memory.measure,
     "inspect": hashing.measure,
 }

@@ -48,6 +48,12 @@ class Figure:
     def median(self) -> float:
         return statistics.median(self.values())
 
+    def interval(self) -> tuple[float, float]:
+        """Where the true median lies, at 95% confidence. With few pairs it is their whole range."""
+        ranked = sorted(self.values())
+        outside = max(0, math.floor(len(ranked) / 2 - 0.98 * math.sqrt(len(ranked))) - 1)
+        return ranked[outside], ranked[-1 - outside]
+
     def is_met(self) -> bool | None:
         return self.target.is_met_by(self.median()) if self.target else None
 
@@ -79,6 +85,7 @@ def as_json(figures: Sequence[Figure]) -> str:
             "median": figure.median(),
             "min": min(figure.values()),
             "max": max(figure.values()),
+            "interval": figure.interval(),
             "target": str(figure.target) if figure.target else None,
             "met": figure.is_met(),
             "pairs": figure.pairs,
@@ -102,14 +109,14 @@ def _row(figure: Figure) -> list[str]:
         _amount(ours, figure.unit),
         _amount(base, figure.unit),
         f"{figure.median():.2f}{suffix}",
-        f"{min(figure.values()):.2f} to {max(figure.values()):.2f}",
+        "{:.2f} to {:.2f}".format(*figure.interval()),
         str(len(figure.pairs)),
         f"{figure.target} {'met' if figure.is_met() else 'MISSED'}" if figure.target else "",
     ]
 
 
 def as_table(figures: Sequence[Figure]) -> str:
-    heading = ["FIGURE", "AGAINST", "OURS", "THEIRS", "MEDIAN", "RANGE", "PAIRS", "TARGET"]
+    heading = ["FIGURE", "AGAINST", "OURS", "THEIRS", "MEDIAN", "SPREAD", "PAIRS", "TARGET"]
     rows = [heading, *map(_row, figures)]
     widths = [max(map(len, column)) for column in zip(*rows)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -50,8 +50,8 @@ class Sandbox:
     def submit(self, *options: str) -> None:
         run("sbatch", "--output=/dev/null", *options, env=self.env, user=USER, cwd=self.work)
 
-    def srun(self, *options: str) -> None:
-        run("srun", "--quiet", *options, env=self.env, user=USER, cwd=self.work)
+    def srun(self, *options: str) -> str:
+        return run("srun", "--quiet", *options, env=self.env, user=USER, cwd=self.work)
 
     def plugin_folders(self) -> list[str]:
         lines = (self.folder / "etc/slurm.conf").read_text().splitlines()
@@ -76,10 +76,10 @@ class Sandbox:
     def controller_log(self) -> str:
         return (self.folder / "log/slurmctld.log").read_text()
 
-    def load_times(self) -> list[float]:
+    def count_loads(self) -> int:
         """As the emulated hardware logged them."""
         events = map(str.split, (self.folder / "events.log").read_text().splitlines())
-        return [float(event[0]) for event in events if event[3] == "load"]
+        return sum(event[3] == "load" for event in events)
 
 
 @contextmanager

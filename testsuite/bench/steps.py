@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What a step inside an FPGA job costs."""
+"""What a step and a submission cost."""
 
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -17,10 +18,12 @@ while read -r _; do
 done
 """
 WARM_UP_STEPS = 3
+# Slurm waits for the kernel as it fills a step's cgroups, so a single step's time says little.
+PAIRS = 601
 CASES = [
     ("a region", "--gres=fpga:tenant:1", "design1", at_most(1.05)),
     ("a board that it loads itself", "--gres=fpga:board:1", None, at_most(1.05)),
-    ("no FPGA", "--ntasks=1", None, None),
+    ("no FPGA", "--ntasks=1", None, at_most(1.01)),
 ]
 
 
@@ -46,12 +49,21 @@ def step_timer(cluster: Sandbox, *request: str) -> Iterator[Callable[[], float]]
         yield milliseconds
 
 
+def time_submission(cluster: Sandbox) -> float:
+    began = time.perf_counter()
+    cluster.submit("--hold", "--wrap=true")
+    return (time.perf_counter() - began) * 1000
+
+
 def measure(is_quick: bool) -> Iterator[Figure]:
-    """`srun true` inside a job, against stock Slurm"""
+    """`srun true` inside a job, and `sbatch`, against stock Slurm"""
     with sandbox("--nodes 1") as ours, sandbox("--nodes 1 --stock") as stock:
         for name, request, design, target in CASES:
             loading = [ours.design_option(design)] if design else []
             with step_timer(ours, request, *loading) as our_step, \
                     step_timer(stock, request) as stock_step:
-                pairs = interleave(2 if is_quick else 201, our_step, stock_step)
+                pairs = interleave(2 if is_quick else PAIRS, our_step, stock_step)
             yield Figure(f"srun true in a job with {name}", "stock", "ms", pairs, target)
+        pairs = interleave(2 if is_quick else PAIRS, lambda: time_submission(ours),
+                           lambda: time_submission(stock))
+        yield Figure("sbatch of a job with no FPGA", "stock", "ms", pairs, at_most(1.01))

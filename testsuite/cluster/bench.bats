@@ -24,16 +24,16 @@ runs_beside() {
 }
 
 @test "empty runs beside plain GRES" {
-  runs_beside empty 'plain GRES, plain GRES with Contain'
+  runs_beside empty 'plain GRES with Contain'
 }
 
 @test "sharing runs beside a board for each job" {
   runs_beside sharing 'a board each'
 }
 
-@test "reuse runs beside a cluster that loads each of its four jobs" {
+@test "reuse runs beside a cluster that loads each of its ten jobs" {
   runs_beside reuse 'no reuse'
-  assert_equal "$(jq -c '[.figures[] | select(.unit == "loads").pairs[0][1]]' <<<"$output")" '[4,4,4,4]'
+  assert_equal "$(jq -c '[.figures[] | select(.unit == "loads").pairs[0][1]]' <<<"$output")" '[10]'
 }
 
 @test "affinity runs beside a cluster without the select plugin" {
@@ -44,8 +44,8 @@ runs_beside() {
   runs_beside cycles 'plain GRES'
 }
 
-@test "rebuild runs beside a smaller cluster" {
-  runs_beside rebuild 'a tenth of them'
+@test "scaling runs beside a smaller cluster" {
+  runs_beside scaling 'a tenth of them'
 }
 
 @test "memory runs beside plain GRES, and its heap is of the order of what is resident" {
@@ -79,6 +79,13 @@ a x 5 s 5 s 2.00x 1.00 to 3.00 3 <= 1.5 MISSED
 b x 5 s 5 s 2.00x 1.00 to 3.00 3 >= 2 met
 c x 5 s 5 s 1.00 s 0.00 to 20.00 3
 95"
+}
+
+@test "the spread of many pairs is the 95% interval of their median" {
+  run -0 /usr/bin/python3 -B -c '
+from results import *
+print(*Figure("a", "x", "s", [(n, 1) for n in range(1, 101)]).interval())'
+  assert_output '40.0 61.0'
 }
 
 @test "a bad argument is refused before anything runs" {
