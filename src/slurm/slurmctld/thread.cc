@@ -143,8 +143,8 @@ void run_once(Clock::time_point &sleep_until) {
 }
 
 // Slurm copies our records of units and jobs as it schedules, saves and answers, in many threads,
-// and malloc keeps those pages for good. Giving them back takes some milliseconds, and no lock of
-// slurmctld's, so it is done once for so many jobs.
+// and malloc keeps those pages for good. Giving some back holds up other threads for a moment, so
+// it is done only once for so many jobs.
 void return_free_memory() {
   constexpr std::uint64_t jobs_between = 500;
   static std::uint64_t closed_before = 0;

@@ -88,7 +88,7 @@ static int job_epilog(spank_t spank, int /*argc*/, char ** /*argv*/) {
     main_library().release_job(job_id);
   return 0;
 }
-spank_f *find_job_epilog() { return running_in_slurmstepd() ? job_epilog : nullptr; }
+spank_f *find_job_epilog() { return running_in_slurmd() ? nullptr : job_epilog; }
 int slurm_spank_job_epilog(spank_t spank, int argc, char **argv)
     __attribute__((ifunc("find_job_epilog")));
 
