@@ -73,11 +73,11 @@ class Ledger {
   std::optional<Owner> owner_of(Part part) const;
   bool is_held_by(Part part, const JobRun &job) const;
 
-  // Takes effect only if it reached the disk.
+  // Takes effect only if it could be written.
   Status claim(Part part, const Owner &owner);
   // Adds the claim of a job that is known to run, of which a damaged or outdated file did not tell.
   void readmit(Part part, const Owner &owner);
-  // These take effect in any case. If they did not reach the disk, what is there errs towards
+  // These take effect in any case. If they could not be written, what is there errs towards
   // cleaning again. With `keep`, a part that was ready for the job is left as it is for that user's
   // next job. Such a part, and a design that the job was the last to load, stay until `keep_until`.
   Status release(std::uint32_t job_id, bool keep = false,
