@@ -63,8 +63,10 @@ mend_units() { wait_for all_units_are_mended; }
 all_units_are_mended() {
   local node unit
   if grep -qrs '"ailment":"[^d]' "$SANDBOX"/state/node*/faults; then sfpga health; fi
-  # Readings stay for good, and jobs that were given up for ten minutes.
-  scontrol show nodes | grep -qP '"fpga":\{"version":1(?!(,"given_up":\[[^]]*\])?(,"readings"|\}))' || return 0
+  # Readings stay for good, and jobs that were given up for ten minutes. A write has "freed" until
+  # slurmctld has taken it.
+  scontrol show nodes |
+    grep -qP '"freed":|"fpga":\{"version":1(?!(,"given_up":\[[^]]*\])?(,"readings"|\}))' || return 0
   sfpga list --json | jq --raw-output '.units[] | select(.state == "offline" and .since) | "\(.node) \(.unit)"' |
     while read -r node unit; do sfpga resume "$node" "$unit"; done
   return 1
