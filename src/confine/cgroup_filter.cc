@@ -8,6 +8,7 @@
 #include <array>
 #include <cstring>
 
+#include "process/process_list.h"
 #include "util/text.h"
 
 namespace sfpga {
@@ -45,12 +46,9 @@ bpf_attr about(const FileDescriptor &map, const void *key) {
 
 }  // namespace
 
-// Each line is ID PARENT DEVICE ROOT MOUNT-POINT ... - TYPE SOURCE OPTIONS.
 Result<Path> unified_cgroup_root() {
-  for (const std::string &line : split(TRY(read_file("/proc/self/mountinfo")), "\n")) {
-    const Strings fields = split(line, " ");
-    if (line.find(" - cgroup2 ") != std::string::npos && fields.at(3) == "/")
-      return Path(fields.at(4));
+  for (const MountedTree &mount : TRY(mounts_of_type("cgroup2"))) {
+    if (mount.root == "/") return mount.mount_point;
   }
   return fail("no cgroup2 is mounted; beside cgroup v1, mount one on /sys/fs/cgroup/unified");
 }

@@ -74,13 +74,18 @@ Result<std::string> ask_own_binary(std::string_view option, const std::string &r
   return ask_child(own_binary, {"sfpgad", std::string(option)}, request, files, timeout);
 }
 
-int answer_parent(const std::function<std::string(const Message &)> &answer) {
+std::optional<Message> await_parents_request() {
   // A child that outlived the agent would drive a board behind the back of the next one.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const auto request = receive_message(STDIN_FILENO);
-  // After the one request, the socket is readable only if the agent is gone already.
-  if (!request || wait_readable(STDIN_FILENO, Clock::now())) return 1;
-  return send_message(STDIN_FILENO, answer(*request)) ? 0 : 1;
+  auto request = receive_message(STDIN_FILENO);
+  // While a reply is due, the socket is readable only if the agent is gone already.
+  if (!request || wait_readable(STDIN_FILENO, Clock::now())) return std::nullopt;
+  return std::move(*request);
+}
+
+int answer_parent(const std::function<std::string(const Message &)> &answer) {
+  const std::optional<Message> request = await_parents_request();
+  return request && send_message(STDIN_FILENO, answer(*request)) ? 0 : 1;
 }
 
 }  // namespace sfpga

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ inline constexpr const char *own_binary = "/proc/self/exe";
 // Calls ask_child() on the running sfpgad, which `option` tells to call answer_parent().
 Result<std::string> ask_own_binary(std::string_view option, const std::string &request,
                                    const std::vector<int> &files, std::chrono::seconds timeout);
+// Runs in the child, which from then on dies with its parent. Gives nothing if that is gone.
+std::optional<Message> await_parents_request();
 // Answers the parent's one message, in the child. Returns the exit code.
 int answer_parent(const std::function<std::string(const Message &)> &answer);
 

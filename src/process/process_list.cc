@@ -25,24 +25,22 @@ std::vector<pid_t> all_pids() {
   return pids;
 }
 
-// Gives the folders that may be `cgroup`, or nothing if its hierarchy is not mounted here. Each
-// line is ID PARENT DEVICE ROOT MOUNT-POINT ... - TYPE SOURCE OPTIONS.
+// Gives the folders that may be `cgroup`, or nothing if its hierarchy is not mounted here.
 std::optional<std::vector<Path>> folders_of_cgroup(const std::string &cgroup) {
   const bool is_v1 = contains(split(read_file("/proc/self/cgroup").value_or(""), ":,"), "devices");
-  for (const std::string &line : split(read_file("/proc/self/mountinfo").value_or(""), "\n")) {
-    if (line.find(is_v1 ? " - cgroup " : " - cgroup2 ") == std::string::npos) continue;
-    const Strings fields = split(line, " ");
-    if ((is_v1 && !contains(split(fields.back()), "devices")) || !is_folder(fields.at(4))) continue;
+  const auto mounts = mounts_of_type(is_v1 ? "cgroup" : "cgroup2");
+  for (const auto &[root, mount_point, options] : mounts.value_or(std::vector<MountedTree>{})) {
+    if ((is_v1 && !contains(options, "devices")) || !is_folder(mount_point)) continue;
     // A mount that is older than our cgroup namespace has a root of "/..", and no name for ours.
     Path pattern;
     bool is_within = true;
-    for (const Path &part : Path(fields.at(3)).relative_path()) {
+    for (const Path &part : root.relative_path()) {
       pattern /= "*";
       is_within = is_within && part == "..";
     }
     if (!is_within) continue;
     const std::vector<Path> tops =
-        pattern.empty() ? std::vector<Path>{fields[4]} : expand_glob(fields[4], pattern / "");
+        pattern.empty() ? std::vector<Path>{mount_point} : expand_glob(mount_point, pattern / "");
     return transformed(tops, [&](const Path &top) { return top / Path(cgroup).relative_path(); });
   }
   return std::nullopt;
@@ -91,6 +89,18 @@ std::vector<Thread> users_processes() {
   std::vector<pid_t> pids = all_pids();
   if (getuid() == 0) std::thread(drop_own_kind, std::ref(pids)).join();
   return filtered(transformed(pids, Thread::main_of), &Thread::is_users);
+}
+
+// Each line is ID PARENT DEVICE ROOT MOUNT-POINT ... - TYPE SOURCE OPTIONS.
+Result<std::vector<MountedTree>> mounts_of_type(std::string_view type) {
+  const std::string mark = fmt::format(" - {} ", type);
+  std::vector<MountedTree> mounts;
+  for (const std::string &line : split(TRY(read_file("/proc/self/mountinfo")), "\n")) {
+    if (line.find(mark) == std::string::npos) continue;
+    const Strings fields = split(line, " ");
+    mounts.push_back({fields.at(3), fields.at(4), split(fields.back())});
+  }
+  return mounts;
 }
 
 }  // namespace sfpga

@@ -17,4 +17,12 @@ std::vector<Thread> processes_near(const std::string &cgroup);
 // Gives those whose real user is not root.
 std::vector<Thread> users_processes();
 
+// A line of this process's mountinfo.
+struct MountedTree {
+  Path root;  // This folder of the file system is what shows at the mount point.
+  Path mount_point;
+  Strings options;
+};
+Result<std::vector<MountedTree>> mounts_of_type(std::string_view type);
+
 }  // namespace sfpga

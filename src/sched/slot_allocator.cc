@@ -206,16 +206,19 @@ bool SlotAllocator::can_do_without(const SlotRequest &request, const Strings &av
 void SlotAllocator::note_ending(std::uint32_t job, Ending ending) {
   const auto found = jobs_.find(job);
   if (found == jobs_.end()) return;
-  found->second.ending = ending;
-  if (ending_jobs_.insert(job).second) count_as_running(found->second.grant, false);
+  if (ending_jobs_.insert_or_assign(job, ending).second)
+    count_as_running(found->second.grant, false);
 }
 
 void SlotAllocator::release(std::uint32_t job, Ending ending, std::int64_t now) {
   const auto released = jobs_.extract(job);
   if (!released) return;
   const JobSlots &job_slots = released.mapped();
-  if (ending_jobs_.erase(job) == 0) count_as_running(job_slots.grant, false);
-  ending = job_slots.ending.value_or(ending);
+  if (const auto noted = ending_jobs_.extract(job)) {
+    ending = noted.mapped();
+  } else {
+    count_as_running(job_slots.grant, false);
+  }
   for (const auto &[pool, id] : job_slots.ids) {
     PoolState &pool_state = pools_.at(pool);
     State &state = touch(pool_state, id);
@@ -280,7 +283,7 @@ void SlotAllocator::reconcile_pool(PoolState &pool_state, const NodeViews &view,
 
 // This is done while a job ends, since Slurm can give its licences to another once it is gone.
 void SlotAllocator::watch_ending_jobs(const NodeViews &view, std::int64_t now) {
-  for (const std::uint32_t job : ending_jobs_) {
+  for (const auto &[job, ending] : ending_jobs_) {
     for (const std::string &name : jobs_.at(job).grant.nodes) {
       const NodeView node = view(name);
       for (State *state : states_of(job)) {
@@ -353,13 +356,12 @@ std::size_t SlotAllocator::usable(const std::string &pool) const {
   for (const Channel id : pool_state.unsettled) {
     if (!pool_state.ids.is_held(id) && pool_state.states[id - 1].is_out()) --count;
   }
-  for (const std::uint32_t job : ending_jobs_) {
+  for (const auto &[job, ending] : ending_jobs_) {
     const JobSlots &job_slots = jobs_.at(job);
-    if (job_slots.grant.pool != pool) continue;
+    if (job_slots.grant.pool != pool || ending != Ending::ready) continue;
     // Slurm takes an ending job's licences back unannounced, and may start another job at once.
     const auto would_serve = [&](const std::pair<std::string, Channel> &held) {
-      return job_slots.ending == Ending::ready && held.first == pool &&
-             !pool_state.states[held.second - 1].is_out();
+      return held.first == pool && !pool_state.states[held.second - 1].is_out();
     };
     const auto serving =
         static_cast<std::size_t>(std::ranges::count_if(job_slots.ids, would_serve));

@@ -105,7 +105,6 @@ class SlotAllocator {
   struct JobSlots {
     SlotGrant grant;
     std::vector<std::pair<std::string, Channel>> ids = {};  // Each id has its pool's name.
-    std::optional<Ending> ending = {};
   };
 
   // These two give states to change, and so list them as unsettled.
@@ -121,7 +120,7 @@ class SlotAllocator {
 
   std::map<std::string, PoolState> pools_;
   std::map<std::uint32_t, JobSlots> jobs_;
-  std::set<std::uint32_t> ending_jobs_;
+  std::map<std::uint32_t, Ending> ending_jobs_;
   std::set<std::uint32_t> adopted_jobs_;  // reconcile() has yet to see these.
   bool is_waiting_ = false;
 };

@@ -228,7 +228,7 @@ void NodeChannels::take_down(std::list<Entry>::iterator entry) {
   note_health();
   changed_.notify_all();
   lock.unlock();
-  if (done && fabric_.settings.connects_ports()) log_if_failed(worker::tidy(fabric_));
+  if (done) log_if_failed(worker::tidy(fabric_));
 }
 
 // The caller holds `mutex_`.

@@ -17,6 +17,7 @@
 #include "process/process_list.h"
 #include "sfpgad/log.h"
 #include "util/clock.h"
+#include "util/take_field.h"
 
 namespace sfpga {
 namespace {
@@ -98,10 +99,7 @@ class DeviceSearch {
     for (std::string line; std::getline(maps, line);) {
       std::array<std::string_view, 5> fields;
       std::string_view rest = line;
-      for (std::string_view &field : fields) {
-        field = rest.substr(0, rest.find(' '));
-        rest.remove_prefix(std::min(field.size() + 1, rest.size()));
-      }
+      for (std::string_view &field : fields) field = take_field(rest, ' ');
       const std::string_view file(fields[3].begin(), fields[4].end());
       if (fields[4].empty() || fields[4] == "0" || harmless_.contains(file)) continue;
       const Strings ends = split(fields[0], "-");

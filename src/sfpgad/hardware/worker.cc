@@ -230,6 +230,7 @@ Status run_on_fabric(Operation operation, const FabricContext &fabric,
 }
 
 Status tidy(const FabricContext &fabric) {
+  if (fabric.settings.bridge.port_namespace.empty()) return {};  // No other leaves anything.
   return without_value(run(Operation::tidy, {{"fabric", fabric}}, fabric.settings.timeout_s));
 }
 

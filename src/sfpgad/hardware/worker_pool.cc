@@ -85,17 +85,13 @@ Result<std::string> WorkerPool::ask_own(std::optional<Child> &child, const Order
 }
 
 int serve_pool(const std::function<WorkerAnswer(const Message &)> &answer) {
-  // A child that outlived the agent would drive a board behind the back of the next one.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   const bool sees_descendants = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
-  for (;;) {
-    const auto request = receive_message(STDIN_FILENO);
-    // While a reply is due, the socket is readable only if the agent is gone already.
-    if (!request || wait_readable(STDIN_FILENO, Clock::now())) return 1;
+  while (const std::optional<Message> request = await_parents_request()) {
     const auto [text, has_failed] = answer(*request);
     const bool can_serve_again = !has_failed && sees_descendants && !has_descendants();
-    if (!send_message(STDIN_FILENO, (can_serve_again ? is_fresh : is_spent) + text)) return 1;
+    if (!send_message(STDIN_FILENO, (can_serve_again ? is_fresh : is_spent) + text)) break;
   }
+  return 1;
 }
 
 }  // namespace sfpga

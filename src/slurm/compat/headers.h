@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include <cstddef>
+#include <string_view>
 
 #include "slurm/opaque.h"
 
@@ -80,6 +81,15 @@ inline char *copy_client_option(const char *name) {
   auto *options = static_cast<slurm_opt_t *>(dlsym(RTLD_DEFAULT, "opt"));
   return options != nullptr && slurm_option_isset(options, name) ? slurm_option_get(options, name)
                                                                  : nullptr;
+}
+
+inline bool is_our_switch() {
+  return slurm_conf.switch_type != nullptr &&
+         std::string_view(slurm_conf.switch_type).ends_with("fpga");
+}
+
+inline Allocation *allocation_of(const job_record_t &job) {
+  return static_cast<Allocation *>(job.switch_jobinfo);
 }
 
 inline std::uint32_t ended_job_id(const job_env_t &job) {

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "slurm/compat/headers.h"
+#include "util/take_field.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -21,11 +22,7 @@ std::string_view rows;
 list_t *denied_devices = nullptr;
 
 // Takes the first text off `texts`. Its NUL still follows it in memory.
-std::string_view take_text(std::string_view &texts) {
-  const std::string_view text(texts.data(), std::min(texts.find('\0'), texts.size()));
-  texts.remove_prefix(std::min(text.size() + 1, texts.size()));
-  return text;
-}
+std::string_view take_text(std::string_view &texts) { return take_field(texts, '\0'); }
 
 bool file_reads(const char *path, std::string_view expected) {
   const int file = open(path, O_RDONLY | O_CLOEXEC);

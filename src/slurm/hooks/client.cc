@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "slurm/hooks/bare_step.h"
+#include "util/take_field.h"
 
 #include "slurm/compat/headers.h"
 
@@ -59,13 +60,6 @@ void explain_exit(int status, void * /*unused*/) {
     library->point_out_misspelt_option(components_taken);
 }
 
-// Takes the first item off a list with commas.
-std::string_view take_item(std::string_view &list) {
-  const std::string_view item(list.data(), std::min(list.find(','), list.size()));
-  list.remove_prefix(std::min(item.size() + 1, list.size()));
-  return item;
-}
-
 // Tells whether an item of --gres has a name of the site's and, if anything after it, a count.
 bool is_plainly_right(std::string_view item) {
   if (constexpr std::string_view kind = "gres/"; item.starts_with(kind))
@@ -75,7 +69,7 @@ bool is_plainly_right(std::string_view item) {
   if (name != item && (item.ends_with(':') || item[before_count] != ':')) return false;
   std::string_view types = slurm_conf.gres_plugins != nullptr ? slurm_conf.gres_plugins : "";
   while (!types.empty()) {
-    if (take_item(types) == name) return true;
+    if (take_field(types, ',') == name) return true;
   }
   return false;
 }
@@ -89,7 +83,7 @@ bool take_gres_option(spank_t spank) {
     items = "";
   }
   bool is_right = true;
-  while (is_right && !items.empty()) is_right = is_plainly_right(take_item(items));
+  while (is_right && !items.empty()) is_right = is_plainly_right(take_field(items, ','));
   xfree(gres);
   return is_right;
 }

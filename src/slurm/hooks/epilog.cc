@@ -17,9 +17,7 @@ char *sites_plugins = nullptr;
 
 void add_prep_plugin() noexcept {
   // Without our switch plugin no job has anything of ours, and PluginDir may lack our folder.
-  if (slurm_conf.switch_type == nullptr ||
-      !std::string_view(slurm_conf.switch_type).ends_with("fpga"))
-    return;
+  if (!is_our_switch()) return;
   // Ours comes first, since Slurm stops at one that fails.
   sites_plugins = slurm_conf.prep_plugins;
   slurm_conf.prep_plugins =

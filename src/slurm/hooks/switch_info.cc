@@ -43,7 +43,7 @@ void free_info(Allocation *info) noexcept {
 }
 
 const Allocation *job_info(const job_record *job) noexcept {
-  return job != nullptr ? static_cast<Allocation *>(job->switch_jobinfo) : nullptr;
+  return job != nullptr ? allocation_of(*job) : nullptr;
 }
 
 const Allocation *job_info(const Step *step) noexcept {

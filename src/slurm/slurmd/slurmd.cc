@@ -165,8 +165,6 @@ Status load_node(list_t *gres_records, node_config_load_t *node_config) {
   return within("the addresses of pools cannot be closed to other jobs", confine_pools(*config));
 }
 
-bool is_our_switch() { return text_of(slurm_conf.switch_type).ends_with("fpga"); }
-
 Failure refusal(const Strings &problems) {
   return fail("slurmd will not start with FPGAs that it cannot confine: {}", join(problems, ". "));
 }

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmctld/jobs/allocations.h"
 
+#include "slurm/hooks/switch_info.h"
 #include "slurm/slurmctld/gres/job_gres.h"
 
 namespace sfpga::slurm {
-
-void drop_allocation(job_record_t &job) {
-  delete allocation_of(job);
-  job.switch_jobinfo = nullptr;
-}
 
 void ActiveAllocations::start_afresh(ChannelPool channels) {
   channels_ = std::move(channels);
@@ -99,7 +95,7 @@ void ActiveAllocations::close(std::uint32_t job_id) {
     slots_.reconcile(*current_config(), extras_);
   slots_.release(job_id, allocation);
   if (job == nullptr) return;
-  drop_allocation(*job);
+  free_job_info(*job);
   if (IS_JOB_PENDING(job)) forget_last_run(*job);
 }
 

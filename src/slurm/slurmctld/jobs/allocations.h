@@ -18,16 +18,10 @@
 
 namespace sfpga::slurm {
 
-inline Allocation *allocation_of(const job_record_t &job) {
-  return static_cast<Allocation *>(job.switch_jobinfo);
-}
-
 // Gives the record in the job's AdminComment, or nothing if none can be read there.
 inline std::optional<JobRecord> record_in(const job_record_t &job) {
   return find_record(text_of(job.admin_comment)).value_or(std::nullopt);
 }
-
-void drop_allocation(job_record_t &job);
 
 // The caller holds slurmctld's job write lock.
 class ActiveAllocations {
