@@ -37,7 +37,7 @@ libprocess_la_SOURCES = \
 libmodel_la_SOURCES = \
 	src/model/board.cc src/model/design.cc src/model/fit.cc src/model/image.cc \
 	src/model/inventory.cc src/model/layout.cc src/model/links.cc src/model/network.cc \
-	src/model/pool.cc src/model/topologies.cc src/model/type_names.cc
+	src/model/parts.cc src/model/pool.cc src/model/topologies.cc src/model/type_names.cc
 
 libdescriptions_la_SOURCES = src/backend/description.cc
 
@@ -64,8 +64,10 @@ libformats_la_LIBADD = $(ZLIB_LIBS) -lfdt
 libformats_la_SOURCES = \
 	src/bitstream/formats/aocx.cc src/bitstream/formats/bin.cc src/bitstream/formats/bit.cc \
 	src/bitstream/formats/boot_image.cc src/bitstream/formats/byte_range.cc \
-	src/bitstream/formats/device_tree.cc src/bitstream/formats/gbs.cc \
-	src/bitstream/formats/gzip.cc src/bitstream/formats/pdi.cc src/bitstream/formats/xclbin.cc
+	src/bitstream/formats/device_tree.cc src/bitstream/formats/elf.cc \
+	src/bitstream/formats/fs.cc src/bitstream/formats/gbs.cc src/bitstream/formats/gzip.cc \
+	src/bitstream/formats/lattice.cc src/bitstream/formats/pdi.cc src/bitstream/formats/svf.cc \
+	src/bitstream/formats/xclbin.cc
 
 libbitstream_la_LIBADD = -ldl
 libbitstream_la_SOURCES = \
@@ -80,7 +82,8 @@ libprotocol_la_SOURCES = \
 libconfine_la_SOURCES = \
 	src/confine/address_filter.cc src/confine/address_programs.cc src/confine/cgroup_filter.cc \
 	src/confine/closed_devices.cc src/confine/device_filter.cc src/confine/device_view.cc \
-	src/confine/pool_addresses.cc src/confine/slot_users.cc src/confine/slot_view.cc
+	src/confine/pool_addresses.cc src/confine/slot_users.cc src/confine/slot_view.cc \
+	src/confine/usb_view.cc
 
 # This is the one fabric that works inside a step, and not in sfpgad.
 libfabric_device_la_SOURCES = src/fabric/device/device.cc
@@ -88,7 +91,8 @@ libfabric_device_la_SOURCES = src/fabric/device/device.cc
 libbackend_la_LIBADD = -ldl
 libbackend_la_SOURCES = \
 	src/backend/backend.cc src/backend/discovery.cc src/backend/extra_devices.cc \
-	src/backend/hwmon.cc src/backend/operations.cc src/backend/restore.cc src/backend/sysfs.cc
+	src/backend/hwmon.cc src/backend/operations.cc src/backend/restore.cc src/backend/sysfs.cc \
+	src/backend/usb.cc
 
 # A back end is a folder and one of these lines.
 backends =
@@ -96,6 +100,7 @@ include src/backend/dfl/local.mk
 include src/backend/xrt/local.mk
 include src/backend/fpga_manager/local.mk
 include src/backend/coyote/local.mk
+include src/backend/jtag/local.mk
 include src/backend/command/local.mk
 include src/backend/emulator/local.mk
 
@@ -139,8 +144,8 @@ sfpga_SOURCES = \
 	src/sfpga/inspect.cc src/sfpga/main.cc src/sfpga/output.cc src/sfpga/snapshots.cc \
 	src/sfpga/check/check.cc src/sfpga/check/gres.cc src/sfpga/check/hardware.cc \
 	src/sfpga/check/node.cc src/sfpga/check/slurm_conf.cc \
-	src/sfpga/discover/discover.cc src/sfpga/discover/discovered_yaml.cc \
-	src/sfpga/discover/takeover.cc \
+	src/sfpga/discover/cables.cc src/sfpga/discover/discover.cc \
+	src/sfpga/discover/discovered_yaml.cc src/sfpga/discover/takeover.cc \
 	src/sfpga/job/all_nodes.cc src/sfpga/job/env.cc src/sfpga/job/in_job.cc \
 	src/sfpga/job/links.cc src/sfpga/job/local_agent.cc \
 	src/sfpga/view/cluster_map.cc src/sfpga/view/list.cc src/sfpga/view/metrics.cc \
@@ -233,28 +238,33 @@ job_submit_fpga_la_LDFLAGS = $(plugin_ldflags)
 switch_fpga_la_SOURCES = src/plugins/switch/fpga/switch_fpga.cc
 switch_fpga_la_CXXFLAGS = $(thin_cxxflags)
 switch_fpga_la_LIBADD = libsfpga-hooks.la
-switch_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
+switch_fpga_la_LDFLAGS = $(plugin_ldflags)
+switch_fpga_la_LINK = $(link_as_c) $(switch_fpga_la_LDFLAGS)
 
 gres_fpga_la_SOURCES = src/plugins/gres/fpga/gres_fpga.cc src/plugins/gres/unused_hooks.cc
 gres_fpga_la_CXXFLAGS = $(thin_cxxflags)
 gres_fpga_la_LIBADD = libsfpga-hooks.la
-gres_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
+gres_fpga_la_LDFLAGS = $(plugin_ldflags)
+gres_fpga_la_LINK = $(link_as_c) $(gres_fpga_la_LDFLAGS)
 
 gres_fpga_mgmt_la_SOURCES = src/plugins/gres/fpga_mgmt/gres_fpga_mgmt.cc \
 	src/plugins/gres/unused_hooks.cc
 gres_fpga_mgmt_la_CXXFLAGS = $(thin_cxxflags)
 gres_fpga_mgmt_la_LIBADD = libsfpga-hooks.la
-gres_fpga_mgmt_la_LINK = $(link_as_c) $(plugin_ldflags)
+gres_fpga_mgmt_la_LDFLAGS = $(plugin_ldflags)
+gres_fpga_mgmt_la_LINK = $(link_as_c) $(gres_fpga_mgmt_la_LDFLAGS)
 
 prep_fpga_la_SOURCES = src/plugins/prep/fpga/prep_fpga.cc
 prep_fpga_la_CXXFLAGS = $(thin_cxxflags)
 prep_fpga_la_LIBADD = libsfpga-hooks.la
-prep_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
+prep_fpga_la_LDFLAGS = $(plugin_ldflags)
+prep_fpga_la_LINK = $(link_as_c) $(prep_fpga_la_LDFLAGS)
 
 spank_fpga_la_SOURCES = src/plugins/spank/fpga/spank_fpga.cc
 spank_fpga_la_CXXFLAGS = $(thin_cxxflags)
 spank_fpga_la_LIBADD = libsfpga-hooks.la
-spank_fpga_la_LINK = $(link_as_c) $(plugin_ldflags)
+spank_fpga_la_LDFLAGS = $(plugin_ldflags)
+spank_fpga_la_LINK = $(link_as_c) $(spank_fpga_la_LDFLAGS)
 
 # It has the name of Slurm's own, so it needs a folder that a site can put first in PluginDir.
 selectexecdir = $(pkglibdir)/select

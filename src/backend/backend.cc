@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "backend/sysfs.h"
-#include "bitstream/formats/byte_range.h"
+#include "bitstream/formats/formats.h"
 
 namespace sfpga {
 
@@ -44,12 +44,21 @@ DeviceNodes Backend::devices_unprobed(const Strings & /*former*/) const {
 
 Status read_payload(const OpenImage &image, WordOrder order,
                     const std::function<Status(std::string_view)> &take) {
-  const bool must_swap = order == WordOrder::swapped && !image.identity.is_word_swapped;
-  if (must_swap && image.identity.payload_size % 4 != 0)
-    return fail("its data is not of whole words");
+  const Identity &identity = image.identity;
+  const bool must_swap =
+      order != WordOrder::as_in_file && (order == WordOrder::swapped) != identity.is_word_swapped;
+  if (must_swap && identity.payload_size % 4 != 0) return fail("its data is not of whole words");
   const auto source = file_source(image.file.get());
-  const ByteRange file(*source, image.identity.payload_offset + image.identity.payload_size);
-  for (std::uint64_t at = image.identity.payload_offset; at < file.size();) {
+  const ByteRange whole(*source, identity.size);
+  if (identity.facts.format == image_format::fs) return formats::write_plain_fs(whole, take);
+  if (identity.facts.format == image_format::svf) return formats::write_plain_svf(whole, take);
+  const auto unpacked = identity.packed.size > 0
+                            ? gzip_source(TRY(whole.part(identity.packed.offset,
+                                                         identity.packed.size, "its payload")))
+                            : nullptr;
+  const ByteRange file(unpacked ? *unpacked : *source,
+                       identity.payload_offset + identity.payload_size);
+  for (std::uint64_t at = identity.payload_offset; at < file.size();) {
     std::string block = TRY(file.read_some(at, std::size_t{1} << 20));
     for (auto word = block.begin(); must_swap && word != block.end(); word += 4) {
       std::reverse(word, word + 4);
@@ -58,6 +67,16 @@ Status read_payload(const OpenImage &image, WordOrder order,
     at += block.size();
   }
   return {};
+}
+
+Result<std::string> whole_payload(const OpenImage &image, WordOrder order) {
+  std::string payload;
+  payload.reserve(image.identity.payload_size);
+  TRY(read_payload(image, order, [&payload](std::string_view block) {
+    payload += block;
+    return Status{};
+  }));
+  return payload;
 }
 
 }  // namespace sfpga

@@ -55,6 +55,7 @@ struct BoardContext {
   // These two are set only while a slot of a pool's board is worked on.
   std::string pool = {};
   Fields slot_properties = {};
+  Strings addresses = {};  // These are of all the node's boards.
 };
 
 // Gives the {fields} for the arguments of a site's program.
@@ -116,10 +117,12 @@ class Backend {
 std::unique_ptr<Backend> make_backend(BoardContext context);
 
 // AMD's ports take the sync word as AA995566 in a native word, and so as 66 55 99 AA in memory.
-enum class WordOrder { as_in_file, swapped };
+enum class WordOrder { as_in_file, normal, swapped };
 
-// Hands the image's payload to `take`, block by block.
+// Hands the image's payload to `take`, block by block. That of a text is its plain copy.
 Status read_payload(const OpenImage &image, WordOrder order,
                     const std::function<Status(std::string_view)> &take);
+
+Result<std::string> whole_payload(const OpenImage &image, WordOrder order);
 
 }  // namespace sfpga

@@ -12,7 +12,7 @@
 namespace sfpga {
 
 struct Description {
-  // Gives the value for Model::settings. The model has its regions already.
+  // Gives the value for Model::settings. The model has its regions and its part already.
   Result<nlohmann::json> (*read_section)(const YamlNode &section, const Model &model);
   Abilities (*abilities)(const Model &model);
   bool needs_section = false;

@@ -25,6 +25,10 @@ Result<FoundBoards> list_boards(const std::string &node, const Model &model) {
   return implementation_of(model.backend).list_boards(node, model);
 }
 
+Status ask_for_part(FoundBoard &found) {
+  return implementation_of(found.board.model.backend).ask_for_part(found);
+}
+
 FoundBoard found_board(const std::string &backend, const std::string &model_name,
                        const std::string &address, const HostDirs &host) {
   FoundBoard found;
@@ -48,7 +52,10 @@ FoundBoards discover_boards(const HostDirs &host) {
   for (const std::string &backend : backend_names()) {
     if (const auto find = implementation_of(backend).find_in_sysfs) append(boards, find(host));
   }
-  std::ranges::stable_sort(boards, {}, [](const FoundBoard &found) { return found.board.address; });
+  // Cables stay in the order of their ports.
+  std::ranges::stable_sort(boards, {}, [](const FoundBoard &found) {
+    return is_usb_name(found.board.address) ? "" : found.board.address;
+  });
   return boards;
 }
 

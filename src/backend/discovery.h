@@ -27,12 +27,17 @@ FoundBoards discover_boards(const HostDirs &host);
 // Gives the boards of a model whose back end `lists_its_boards`.
 Result<FoundBoards> list_boards(const std::string &node, const Model &model);
 
+// Fills in the part of a board on a cable, which sysfs does not show. Unlike all else here this
+// drives the cable, so no job may have the board.
+Status ask_for_part(FoundBoard &found);
+
 // The half of a back end that drives hardware. Only sfpgad and sfpga are linked with it.
 struct Implementation {
   std::unique_ptr<Backend> (*make)(BoardContext context);
   // Either of these is null if the back end cannot find boards in that way.
   FoundBoards (*find_in_sysfs)(const HostDirs &host) = nullptr;
   Result<FoundBoards> (*list_boards)(const std::string &node, const Model &model) = nullptr;
+  Status (*ask_for_part)(FoundBoard &found) = nullptr;
 };
 
 template <typename Kind>

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Finds the cables and consoles that go with a board, whatever its back end. It only reads.
 #include "backend/discovery.h"
+#include "backend/usb.h"
 
 #include <linux/pci_regs.h>
 
@@ -8,18 +9,6 @@
 
 namespace sfpga {
 namespace {
-
-std::vector<Path> usb_devices(const HostDirs &host) {
-  return filtered(list_folder(Path(host.sysfs) / "bus/usb/devices"),
-                  [](const Path &device) { return path_exists(device / "idVendor"); });
-}
-
-std::vector<Path> usb_devices_named(const HostDirs &host, const std::string &entry) {
-  return filtered(usb_devices(host), [&entry](const Path &device) {
-    return entry == usb_by_port + device.filename().native() ||
-           entry == usb_by_serial + sysfs::find(device / "serial").value_or("");
-  });
-}
 
 Result<DeviceNodes> device_nodes_named(const HostDirs &host, const std::string &entry) {
   if (entry.starts_with('/')) {
@@ -29,32 +18,8 @@ Result<DeviceNodes> device_nodes_named(const HostDirs &host, const std::string &
     if (nodes.empty()) return fail("it is not there");
     return nodes;
   }
-  const std::vector<Path> devices = usb_devices_named(host, entry);
-  if (devices.empty()) return fail("it is not plugged in");
-  if (devices.size() > 1) return fail("several cables have that serial; name it by usb-port");
-  if (sysfs::find(devices.front() / "bDeviceClass") == "09")
-    return fail("it is a hub; name the cable behind it");
   // The cable's own device node comes with those of its serial ports.
-  return sysfs::device_nodes_under(devices.front(), host.dev);
-}
-
-// Knows the makers of FPGA cables, and the FTDI chips that can speak JTAG, which most boards have.
-bool is_jtag_cable(const Path &device) {
-  const std::string vendor = sysfs::find(device / "idVendor").value_or("");
-  const std::string product = sysfs::find(device / "idProduct").value_or("");
-  const std::string xilinx = "03fd";
-  const std::string altera = "09fb";
-  const std::string digilent = "1443";
-  return contains(Strings{xilinx, altera, digilent}, vendor) ||
-         (vendor == "0403" && contains(Strings{"6010", "6011", "6014"}, product));
-}
-
-Cable usb_cable(const HostDirs &host, const Path &device) {
-  const std::string by_serial = usb_by_serial + sysfs::find(device / "serial").value_or("");
-  const bool is_unique =
-      by_serial != usb_by_serial && usb_devices_named(host, by_serial).size() == 1;
-  return {printable(is_unique ? by_serial : usb_by_port + device.filename().native()),
-          "the USB cable " + quote(sysfs::find(device / "product").value_or(device.filename()))};
+  return sysfs::device_nodes_under(TRY(usb::device_named(host, entry)), host.dev);
 }
 
 // Only root can read as far as the capabilities.
@@ -92,11 +57,13 @@ std::vector<Cable> find_other_cables(const HostDirs &host, const DeviceNodes &kn
     return contains(known_paths, node.path);
   };
   std::vector<Cable> cables;
-  for (const Path &device : usb_devices(host)) {
-    if (!is_jtag_cable(device)) continue;
+  for (const Path &device : usb::devices(host)) {
+    if (!usb::is_jtag_cable(device)) continue;
     const DeviceNodes nodes = sysfs::device_nodes_under(device, host.dev).value_or(DeviceNodes{});
     // JTAG goes through the cable's first device. Listing only its console leaves that one open.
-    if (!nodes.empty() && !is_known(nodes.front())) cables.push_back(usb_cable(host, device));
+    if (!nodes.empty() && !is_known(nodes.front()))
+      cables.push_back(
+          {usb::name_of(host, device), "the USB cable " + quote(usb::product_of(device))});
   }
   for (const char *pattern : {"*xvc*", "*/*xvc*", "xil_xvc/*"}) {
     for (const Path &path : expand_glob(host.dev, pattern)) {

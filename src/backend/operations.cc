@@ -8,9 +8,10 @@
 namespace sfpga {
 namespace {
 
-Result<OpenImage> open_image(const Image &image, const std::string &label) {
-  OpenImage opened{image, label, TRY(open_regular_file(image.path)), {}};
-  opened.identity = TRY(identify(opened.file.get(), image.path));
+Result<OpenImage> open_image(const Model &model, const Image &image, const std::string &label) {
+  FileDescriptor file = TRY(open_regular_file(image.path));
+  OpenImage opened{image, label, std::move(file), {}};
+  opened.identity = TRY(identify(opened.file.get(), image.path, model.can.site_formats));
   if (opened.identity.is_gzipped) return fail("{} is gzipped; unpack it", quote(image.path));
   return opened;
 }
@@ -20,7 +21,7 @@ enum class Purpose { blank, scrub };
 std::string name_of(Purpose purpose) { return purpose == Purpose::blank ? "blank" : "scrub"; }
 
 Status check_suits(const Model &model, Purpose purpose, const Load &load) {
-  const Identity identity = TRY(open_image(load.image, "")).identity;
+  const Identity identity = TRY(open_image(model, load.image, "")).identity;
   const Abilities &can = model.can;
   if (purpose == Purpose::scrub)
     return make_backend({"", {"", "", model}, {}})->check_scrub_design(identity);
@@ -37,8 +38,8 @@ Result<Loads> plan_covering(const Model &model, Purpose purpose, Part part,
                             const ShellFacts &shell) {
   Design design;
   design.catalog_name = name_of(purpose);
-  design.images =
-      TRY(read_images(purpose == Purpose::blank ? model.blank : model.scrub, Hashing::no));
+  design.images = TRY(read_images(purpose == Purpose::blank ? model.blank : model.scrub,
+                                  Hashing::no, model.can.site_formats));
   Loads loads = TRY(plan_loads(design, model, part, shell));
   const auto has = [&loads](Part wanted) { return contains(loads, wanted, &Load::part); };
   for (const Load &load : loads) TRY(check_suits(model, purpose, load));
@@ -75,13 +76,14 @@ Status blank_part(Backend &backend, Part part) {
 }  // namespace
 
 Status check_loads(Backend &backend, const Loads &loads, const std::string &label) {
-  for (const auto &[part, image] : loads) TRY(backend.check(part, TRY(open_image(image, label))));
+  for (const auto &[part, image] : loads)
+    TRY(backend.check(part, TRY(open_image(backend.model(), image, label))));
   return {};
 }
 
 Status run_loads(Backend &backend, const Loads &loads, const std::string &label) {
   for (const auto &[part, image] : loads) {
-    const OpenImage opened = TRY(open_image(image, label));
+    const OpenImage opened = TRY(open_image(backend.model(), image, label));
     TRY(backend.load(part, opened));
     // The emulator reads back the design's name and not its uuid, so it is not compared.
     const std::string &expected = opened.identity.facts.uuid;
@@ -113,7 +115,7 @@ Status clean_part(Backend &backend, Part part) {
     return can.needs_reset_to_load ? blank_part(backend, part) : Status{};
 
   const Loads loads = TRY(load_for_cleaning(backend, Purpose::scrub, part));
-  TRY(backend.scrub_with_loaded(TRY(open_image(loads.front().image, "scrub"))));
+  TRY(backend.scrub_with_loaded(TRY(open_image(model, loads.front().image, "scrub"))));
   std::this_thread::sleep_for(std::chrono::seconds(model.scrub_seconds));
   return blank_part(backend, part);
 }
@@ -137,7 +139,7 @@ Status rebind_board(Backend &backend, InUse in_use) {
   for (const Fault &fault : state.faults) {
     if (!fault.needs_rebinding) continue;
     for (const auto &[part, image] : TRY(plan_cleaning(model, purpose, fault.part, state.shell)))
-      TRY(backend.load_stuck(part, TRY(open_image(image, name_of(purpose)))));
+      TRY(backend.load_stuck(part, TRY(open_image(model, image, name_of(purpose)))));
   }
   return backend.rebind(in_use);
 }

@@ -73,13 +73,15 @@ std::optional<Path> bundle_file_of(const Path &path) {
                                               : std::nullopt;
 }
 
-Status examine(Image &image, Hashing hashing) {
+Status examine(Image &image, Hashing hashing, const Strings &site_formats) {
   const FileDescriptor file = TRY(open_design_file(image.path));
   if (hashing == Hashing::no) {
-    image.facts = TRY(within(quote(image.path), identify(file.get(), image.path))).facts;
+    image.facts =
+        TRY(within(quote(image.path), identify(file.get(), image.path, site_formats))).facts;
     return {};
   }
-  const Inspection found = TRY(within(quote(image.path), inspect(file.get(), image.path)));
+  const Inspection found =
+      TRY(within(quote(image.path), inspect(file.get(), image.path, site_formats)));
   image.facts = found.identity.facts;
   image.sha256 = found.sha256;
   return hash_overlay(image);
@@ -126,9 +128,9 @@ Result<bool> says_reusable(const Path &path) {
   return file && TRY(read_bundle_file(*file)).is_reusable;
 }
 
-Result<Images> read_images(const Path &path, Hashing hashing) {
+Result<Images> read_images(const Path &path, Hashing hashing, const Strings &site_formats) {
   Images images = TRY(list_images(path));
-  for (Image &image : images) TRY(examine(image, hashing));
+  for (Image &image : images) TRY(examine(image, hashing, site_formats));
   return images;
 }
 

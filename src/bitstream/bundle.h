@@ -18,7 +18,7 @@ Result<Images> list_images(const Path &path);
 enum class Hashing { no, yes };
 
 // Gives what list_images() does, with each image's facts and, if wanted, its digest.
-Result<Images> read_images(const Path &path, Hashing hashing);
+Result<Images> read_images(const Path &path, Hashing hashing, const Strings &site_formats);
 
 // Tells whether `path` is a bundle that has `reusable: true`.
 Result<bool> says_reusable(const Path &path);

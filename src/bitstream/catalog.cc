@@ -42,8 +42,7 @@ bool is_inside_entry(const Image &image) {
     const Strings names = split(path, "/");
     return !names.empty() && std::ranges::all_of(names, is_plain_name);
   };
-  return is_inside(image.path) && is_digest(image.sha256) &&
-         contains(image_format::all(), image.facts.format) &&
+  return is_inside(image.path) && is_digest(image.sha256) && is_plain_name(image.facts.format) &&
          (image.overlay.empty() || (is_inside(image.overlay) && is_digest(image.overlay_sha256)));
 }
 
@@ -123,7 +122,7 @@ Result<Design> Catalog::find(const std::string &name, const std::string &version
   if (listed_.contains(name)) {
     const ListedDesign &listed = listed_.at(name);
     const std::string context = "catalogue design " + name;
-    design.images = TRY(within(context, read_images(listed.path, Hashing::no)));
+    design.images = TRY(within(context, read_images(listed.path, Hashing::no, site_formats_)));
     if (!listed.is_reusable) design.is_reusable = TRY(within(context, says_reusable(listed.path)));
   }
   return design;
@@ -135,7 +134,7 @@ Result<CatalogEntry> Catalog::add(const std::string &name, std::string version, 
   const Path &dir = location.dir;
   if (has_control_character(description)) return fail("the description must be one line of text");
   CatalogEntry entry{{}, time(nullptr), 1, description};
-  entry.design.images = TRY(read_images(source, Hashing::yes));
+  entry.design.images = TRY(read_images(source, Hashing::yes, site_formats_));
   entry.design.is_reusable = is_reusable || TRY(says_reusable(source));
   const FileDescriptor lock = TRY(lock_for_change(name));
   std::uint64_t highest = 0;

@@ -21,8 +21,10 @@ struct CatalogEntry {
 
 class Catalog {
  public:
-  Catalog(Path dir, ListedDesigns listed) : dir_(std::move(dir)), listed_(std::move(listed)) {}
-  explicit Catalog(const Config &config) : Catalog(config.catalog_dir, config.catalog) {}
+  Catalog(Path dir, ListedDesigns listed, Strings site_formats)
+      : dir_(std::move(dir)), listed_(std::move(listed)), site_formats_(std::move(site_formats)) {}
+  explicit Catalog(const Config &config)
+      : Catalog(config.catalog_dir, config.catalog, config.site_formats) {}
 
   Strings names() const;
   // Gives the oldest first. An entry of fpga.yaml has no version, and no images here.
@@ -61,6 +63,7 @@ class Catalog {
 
   Path dir_;
   ListedDesigns listed_;
+  Strings site_formats_;
 };
 
 // Splits NAME or NAME@VERSION into a name and a version, which may be empty.

@@ -25,14 +25,20 @@ struct Identity {
   // A back end needs these for a load. The payload is what goes to the device.
   std::uint64_t payload_offset = 0;
   std::uint64_t payload_size = 0;
+  // If the payload is in a gzip stream, its offset counts within what that unpacks to.
+  struct {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+  } packed;
   bool is_word_swapped = false;
   unsigned clock_high_mhz = 0;
   unsigned clock_low_mhz = 0;
   std::vector<MemoryBank> banks;
 };
 
-// `name` counts only for .rbf, which has no mark of its own.
-Result<Identity> identify(int file, std::string_view name);
+// `name` counts only if the contents are of no format that we know: for .rbf, which has no mark of
+// its own, and for the extensions that are among the `site_formats`.
+Result<Identity> identify(int file, std::string_view name, const Strings &site_formats);
 
 struct Inspection {
   Identity identity;
@@ -40,6 +46,6 @@ struct Inspection {
 };
 
 // Identifies and hashes the file at the same time, in two threads.
-Result<Inspection> inspect(int file, std::string_view name);
+Result<Inspection> inspect(int file, std::string_view name, const Strings &site_formats);
 
 }  // namespace sfpga

@@ -111,7 +111,7 @@ class Resolver {
     design.path = TRY(full_path(path));
     design.binds_at_start = job_.binding == Binding::at_start;
     if (design.binds_at_start) return design;
-    design.images = TRY(read_images(design.path, Hashing::yes));
+    design.images = TRY(read_images(design.path, Hashing::yes, config_.site_formats));
     design.sha256 = TRY(digest_of_design(design.images));
     design.is_reusable = TRY(says_reusable(design.path));
     return design;

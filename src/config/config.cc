@@ -82,6 +82,7 @@ Status read_nodes(const YamlMap &top, const HostListExpander &expand, Config &co
   TypeNames types;
   const YamlNode models_node = TRY(top.require("models"));
   const Models models = TRY(read_models(models_node, config.host, types));
+  for (const auto &entry : models) append(config.site_formats, entry.second.can.site_formats);
   if (auto node = top.find("actions")) config.actions = TRY(read_actions(*node, models));
 
   if (auto node = top.find("pools")) {

@@ -82,6 +82,7 @@ struct Config {
   HostDirs host;
   bool hide_devices = true;
   Path catalog_dir;
+  Strings site_formats;   // These are the extensions that any model declares.
   ListedDesigns catalog;  // These are only the designs that fpga.yaml itself lists.
   std::vector<NodeGroup> groups;
   std::unordered_map<std::string, std::size_t> group_of_node;

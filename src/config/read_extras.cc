@@ -16,8 +16,7 @@ Result<Strings> read_entries(const YamlNode &node) {
         item.is_map() ? TRY(item.entries()) : std::vector<YamlNode>{};
     const std::string text =
         pairs.size() == 1 ? pairs[0].key() + ":" + TRY(pairs[0].text()) : TRY(item.text());
-    const bool is_usb =
-        (text.starts_with(usb_by_serial) || text.starts_with(usb_by_port)) && !text.ends_with(':');
+    const bool is_usb = is_usb_name(text);
     if (!is_usb && !text.starts_with('/')) {
       const std::string kind = text.substr(0, text.find(':') + 1);
       return item.mistake(quote(text) + " is not usb:SERIAL, usb-port:PORT or an absolute path" +

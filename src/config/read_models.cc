@@ -135,7 +135,10 @@ Status read_cleaning(const YamlMap &map, Model &model) {
     // The key may have come with an anchor, so it is only checked.
     TRY(value->number(0, longest_timeout_s));
   }
-  model.withheld = cleaning_problem(model);
+  model.withheld =
+      can.lack.empty()
+          ? cleaning_problem(model)
+          : fmt::format("model {} is not offered; in fpga.yaml give it {}", model.name, can.lack);
   return {};
 }
 
@@ -195,6 +198,7 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   if (auto value = map.find("own_type")) model.always_has_own_types = TRY(value->boolean());
   const auto regions = map.find("regions");
   if (regions) model.region_types = TRY(read_regions(*regions, names));
+  TRY(read_target(map, model));
   TRY(read_backend_section(map, model));
   if (regions && !model.region_types.empty() && !model.can.has_regions) {
     return regions->mistake(fmt::format(
@@ -203,7 +207,6 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   if (auto value = map.find("ports")) model.ports = TRY(value->number(0, most_ports));
   if (auto value = map.find("region_ports")) model.region_ports = TRY(value->number(0, most_ports));
   TRY(read_limits(map, model));
-  TRY(read_target(map, model));
   TRY(read_features(map, model));
   TRY(read_cleaning(map, model));
   TRY(read_keeping(map, model));
@@ -236,6 +239,10 @@ Result<std::string> read_address(const YamlNode &node, const Model &model) {
     if (written.starts_with('/')) return node.absolute_path();
     return node.mistake(quote(written) +
                         " is not a device-tree path such as /firmware/zynqmp-firmware/pcap");
+  }
+  if (kind == AddressKind::usb) {
+    if (is_usb_name(written) && !contains(written, ',')) return written;
+    return node.mistake(quote(written) + " is not usb:SERIAL or usb-port:PORT, without a comma");
   }
   if (auto address = pci_address(written)) return *address;
   if (kind == AddressKind::pci) {

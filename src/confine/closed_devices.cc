@@ -19,7 +19,8 @@ std::optional<mode_t> mode_of_device(const std::string &path) {
 }
 
 bool is_common_device(const DeviceNode &device) {
-  return device.major_number == MEM_MAJOR || device.major_number == TTYAUX_MAJOR;
+  return device.inode == 0 &&
+         (device.major_number == MEM_MAJOR || device.major_number == TTYAUX_MAJOR);
 }
 
 Status close_devices(const DeviceNodes &devices) {

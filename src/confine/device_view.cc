@@ -12,6 +12,7 @@
 
 #include <set>
 
+#include "process/program.h"
 #include "protocol/request.h"
 #include "records/job_state.h"
 #include "records/json.h"
@@ -152,8 +153,43 @@ Result<DeviceView> view_of(const FileDescriptor &copy) {
   return decode_document<DeviceView>("a view", view_version, tag);
 }
 
+// A view has a copy of this folder too, which marks it even if the boards have no devices.
+Path cover_folder(const Path &agent_dir) { return agent_dir / "cover"; }
+constexpr const char *cover_name = "closed";
+
+// The files belong to a user and not to a job, so those of the user's other jobs must be covered.
+Status cover_others_files(const Path &cover, const DeviceView &view, const Inventory &inventory) {
+  for (std::size_t board = 0; board < inventory.size(); ++board) {
+    if (contains(view.parts, std::pair(board, whole_board))) continue;
+    for (const DeviceNode &file : filtered(inventory[board].files, has_its_numbers)) {
+      if (mount(cover.c_str(), file.path.c_str(), nullptr, MS_BIND, nullptr) != 0)
+        return fail_errno("cannot cover {}", file.path);
+    }
+  }
+  return {};
+}
+
+bool has_files(const Inventory &inventory) {
+  return std::ranges::any_of(inventory, [](auto &board) { return !board.files.empty(); });
+}
+
+// A cover goes with its file, as when a load has the PCI bus scanned again.
+void cover_new_files(const Path &process, const Path &agent_dir, const Inventory &now) {
+  const auto copy =
+      open_file(process / "root" / cover_folder(agent_dir).relative_path(), O_RDONLY | O_DIRECTORY);
+  const auto view = copy.and_then(view_of);
+  const auto mounts = open_file(process / "ns/mnt", O_RDONLY);
+  if (!view || !mounts) return;
+  static_cast<void>(run_in_child([&]() -> Status {
+    if (setns(mounts->get(), CLONE_NEWNS) != 0 || fchdir(copy->get()) != 0)
+      return fail_errno("cannot enter a view");
+    return cover_others_files(cover_name, *view, now);
+  }));
+}
+
 void refresh_process(const Path &process, const Path &agent_dir, const Inventory &before,
                      const Inventory &now) {
+  if (has_files(now)) cover_new_files(process, agent_dir, now);
   DeviceNodes ever_listed = all_devices(before);
   append(ever_listed, all_devices(now));
   for (const Path &folder : folders_of(ever_listed)) {
@@ -175,6 +211,12 @@ Status make_own_node(const Path &copy, const DeviceNode &device, uid_t owner) {
                      0);
 }
 
+Status make_file_cover(const Path &agent_dir) {
+  TRY(make_directories(cover_folder(agent_dir), 0755));
+  TRY(open_file(cover_folder(agent_dir) / cover_name, O_RDONLY | O_CREAT, 0));
+  return {};
+}
+
 Status enter_own_mounts() {
   // As a slave it still gets what the automounter mounts later.
   if (unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0)
@@ -184,10 +226,15 @@ Status enter_own_mounts() {
 
 Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &known) {
   const Inventory inventory = published_inventory(view.agent_dir, known);
-  if (all_devices(inventory).empty()) return inventory;
+  if (all_devices(inventory).empty() && !has_files(inventory)) return inventory;
   TRY(enter_own_mounts());
   for (const Path &folder : folders_of(all_devices(inventory))) {
     if (is_folder(folder)) TRY(replace_folder(folder, view, inventory));
+  }
+  TRY(hide_other_cables(own_devices(view, inventory)));
+  if (has_files(inventory)) {
+    TRY(replace_folder(cover_folder(view.agent_dir), view, inventory));
+    TRY(cover_others_files(cover_folder(view.agent_dir) / cover_name, view, inventory));
   }
   // The agent may have refreshed the views just now, when this task had no copy yet.
   Inventory after = published_inventory(view.agent_dir, known);

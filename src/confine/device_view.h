@@ -26,6 +26,14 @@ Status enter_own_mounts();
 // Makes a device node that belongs to the step's user, whatever mode udev gave the original.
 Status make_own_node(const Path &copy, const DeviceNode &device, uid_t owner);
 
+// Makes the empty file with which a view covers the regular files of other boards.
+Status make_file_cover(const Path &agent_dir);
+
+// A loader opens the first cable of its kind that sysfs lists. So this takes from that list, in the
+// caller's own mount namespace, each USB device that is of the vendor of one of `own` and not among
+// them.
+Status hide_other_cables(const DeviceNodes &own);
+
 // The task must still be root, and have one thread. Gives the inventory that it went by, which is
 // the agent's newest, or else `known`.
 Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &known);

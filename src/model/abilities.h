@@ -7,11 +7,17 @@
 
 namespace sfpga {
 
-enum class AddressKind { pci, device_tree, pci_or_name };
+enum class AddressKind { pci, device_tree, pci_or_name, usb };
+
+// No account has this id, so nobody else gains from the devices that are opened to it.
+inline constexpr unsigned loader_uid = 65529;
 
 struct Abilities {
   std::string hardware = "this hardware";  // Messages use this name.
   Strings formats = {};
+  // A file with one of these extensions is of that format, unless we know it by its contents.
+  Strings site_formats = {};
+  std::string lack = {};          // This says what the model must be given before jobs can have it.
   std::string site_program = {};  // The back end runs this as root, if it is not empty.
   AddressKind address = AddressKind::pci;
   bool is_emulated = false;
@@ -27,9 +33,13 @@ struct Abilities {
   bool shell_is_partial = false;    // The shell's image is a partial one, as those of regions are.
   // An xclbin must have a bitstream, and an interface uuid if the shell has one.
   bool needs_true_xclbin = false;
+  bool takes_partials = true;
+  bool loads_inner_gbs = false;  // Of a file of oneAPI's it loads only the .gbs inside.
   bool applies_overlays = false;
   bool takes_users_overlays = false;
-  bool jobs_can_load = false;  // A job can load a design without sfpgad seeing it.
+  bool jobs_can_load = false;    // A job can load a design without sfpgad seeing it.
+  bool owners_can_load = false;  // Only the owner of a whole board can do that.
+  bool runs_a_loader = false;    // A program opens the board's devices as `loader_uid`.
   bool keeps_by_default = true;
 
   bool resets = false;

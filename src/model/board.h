@@ -21,13 +21,22 @@ inline const std::string no_scrub = "none";
 // How a unit is cleaned after a job.
 enum class Cleaning { always, between_users, reset_only };
 
-// An entry of `extra_devices` starts with one of these, unless it is a path.
+// A cable's name starts with one of these.
 inline const std::string usb_by_serial = "usb:";
 inline const std::string usb_by_port = "usb-port:";
+
+inline bool is_usb_name(const std::string &text) {
+  return (text.starts_with(usb_by_serial) || text.starts_with(usb_by_port)) && !text.ends_with(':');
+}
 
 struct HostDirs {
   std::string sysfs = "/sys";
   std::string dev = "/dev";
+
+  // Nodes that share a machine, as in a sandbox, have folders of their own.
+  HostDirs on_node(const std::string &node) const {
+    return {fill_in(sysfs, {{"node", node}}), fill_in(dev, {{"node", node}})};
+  }
 };
 
 struct Model {
@@ -109,7 +118,9 @@ inline bool can_be_reloaded_unseen(const Board &board) {
 
 // Tells whether a design stays in the unit for the next job.
 inline bool keeps_designs(const Board &board, Part part) {
-  return board.model.keep_design_s > 0 && (part != whole_board || !can_be_reloaded_unseen(board));
+  return board.model.keep_design_s > 0 &&
+         (part != whole_board ||
+          !(board.model.can.owners_can_load || can_be_reloaded_unseen(board)));
 }
 
 // Gives `part` and, for the whole board, its regions.

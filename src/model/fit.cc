@@ -56,6 +56,40 @@ Status check_shells(const Image &image, const Model &model, const ShellFacts &fo
   return {};
 }
 
+Status check_part(const ImageFacts &facts, const Model &model) {
+  if (!facts.part.empty() && !model.part.empty() && !is_same_part(facts.part, model.part)) {
+    return fail("it is built for the part {}, and the board has {}", quote(facts.part),
+                quote(model.part));
+  }
+  if (facts.idcode.empty() || model.idcode.empty() || facts.idcode == model.idcode) return {};
+  const auto named = [](const std::string &idcode, const std::string &given) {
+    const std::string part = given.empty() ? part_of_idcode(idcode) : given;
+    return quote(idcode) + (part.empty() ? "" : " of the part " + quote(part));
+  };
+  return fail("it is built for the IDCODE {}, and the board has {}",
+              named(facts.idcode, facts.part), named(model.idcode, model.part));
+}
+
+Status check_format(const Design &design, const ImageFacts &facts, const Abilities &can) {
+  const std::string &format = facts.format;
+  if (!format.empty() && !contains(can.formats, format)) {
+    const std::string hint = conversion_hint(format);
+    return fail("it is of the format {}, and the board takes {}{}", quote(format),
+                quote_all(can.formats), hint.empty() ? "" : "; it is " + hint);
+  }
+  if (format == image_format::svf && !design.is_approved()) {
+    return fail(
+        "it is an SVF file, which could write flash and is taken only from root's part of the "
+        "catalogue");
+  }
+  if (facts.extent == image_extent::partial && !can.takes_partials)
+    return fail("it is a 'partial' image, and {} takes only a 'full' one", can.hardware);
+  if (can.loads_inner_gbs && contains(image_format::of_oneapi(), format) && !facts.for_emulation &&
+      facts.extent != image_extent::partial)
+    return fail("it has no .gbs inside, so it is not built for a card under OPAE");
+  return {};
+}
+
 Status check_device(const Design &design, const Image &image, const Model &model) {
   const ImageFacts &facts = image.facts;
   if (!image.model.empty() && image.model != model.name) {
@@ -63,23 +97,13 @@ Status check_device(const Design &design, const Image &image, const Model &model
                 quote(model.name));
   }
   const Abilities &can = model.can;
-  if (!facts.format.empty() && !contains(can.formats, facts.format)) {
-    return fail("it is of the format {}, and the board takes {}", quote(facts.format),
-                quote_all(can.formats));
-  }
+  TRY(check_part(facts, model));
+  TRY(check_format(design, facts, can));
   if (facts.for_emulation && !can.is_emulated) {
     return fail("it is built for emulation, not for hardware");
   }
   if (facts.extent == image_extent::none && is_checked_xclbin(image, model)) {
     return fail("it holds no bitstream, and is for the platform {}", quote(facts.platform));
-  }
-  if (!facts.part.empty() && !model.part.empty() && !is_same_part(facts.part, model.part)) {
-    return fail("it is built for the part {}, and the board has {}", quote(facts.part),
-                quote(model.part));
-  }
-  if (!facts.idcode.empty() && !model.idcode.empty() && facts.idcode != model.idcode) {
-    return fail("it is built for the IDCODE {}, and the board has {}", quote(facts.idcode),
-                quote(model.idcode));
   }
   // An overlay can describe any device to the kernel.
   if (!image.overlay.empty() && !design.is_approved() && can.applies_overlays &&
@@ -102,6 +126,8 @@ Status check_region(const Image &image, const Model &model, Part region) {
   if (image.region().value_or(region) != region) {
     return fail("it is for region {}, not for region {}", image.slot, region);
   }
+  if (model.can.loads_inner_gbs && contains(image_format::of_oneapi(), facts.format))
+    return fail("it is for oneAPI's runtime, which starts only on a whole board; take one");
   if (facts.extent == image_extent::full) {
     return fail("it is a 'full' image, and a region takes a 'partial' one; take a whole board");
   }

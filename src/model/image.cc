@@ -8,33 +8,6 @@
 #include "util/yaml.h"
 
 namespace sfpga {
-namespace {
-
-constexpr std::array<std::pair<const char *, std::uint32_t>, 9> known_parts{
-    {{"xc7z010", 0x03722093},
-     {"xc7z020", 0x03727093},
-     {"xc7z045", 0x03731093},
-     {"xck26", 0x04a49093},
-     {"xczu7ev", 0x04730093},
-     {"xczu9eg", 0x04738093},
-     {"xczu11eg", 0x04740093},
-     {"xcu55c", 0x04b7d093},
-     {"xcvu9p", 0x04b31093}}};
-
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-// Drops the maker's prefix and the speed grade.
-std::string device_and_package(std::string_view part) {
-  std::string name = to_lower(part);
-  if (name.starts_with("xc") || name.starts_with("xa") || name.starts_with("xq")) name.erase(0, 2);
-  std::size_t dash = name.find('-');
-  if (dash != std::string::npos && !is_digit(name[dash + 1])) {
-    dash = name.erase(dash, 1).find('-');
-  }
-  return name.substr(0, dash);
-}
-
-}  // namespace
 
 std::string canonical_id(std::string_view id) {
   std::string digits = to_lower(id);
@@ -44,38 +17,23 @@ std::string canonical_id(std::string_view id) {
   return digits;
 }
 
-std::string canonical_idcode(std::uint32_t idcode) {
-  return fmt::format("{:08x}", idcode & 0x0fffffffU);
-}
-
 bool is_uuid(std::string id) {
   std::erase(id, '-');
   return id.size() == 32 && is_hex(to_lower(id));
 }
 
-bool is_same_part(std::string_view left, std::string_view right) {
-  std::string shorter = device_and_package(left);
-  std::string longer = device_and_package(right);
-  if (shorter.size() > longer.size()) std::swap(shorter, longer);
-  // An xcu25 is no xcu250.
-  return !shorter.empty() && longer.starts_with(shorter) && !is_digit(longer[shorter.size()]);
-}
-
-std::string idcode_of_part(std::string_view part) {
-  for (const auto &[name, idcode] : known_parts) {
-    if (device_and_package(part).starts_with(device_and_package(name)) &&
-        is_same_part(part, name)) {
-      return canonical_idcode(idcode);
-    }
-  }
-  return "";
-}
-
-std::string part_of_idcode(std::string_view idcode) {
-  for (const auto &[name, known] : known_parts) {
-    if (canonical_idcode(known) == idcode) return name;
-  }
-  return "";
+std::string conversion_hint(const std::string &format) {
+  const std::map<std::string, std::string> hints{
+      {"sof",
+       "a Quartus .sof; convert it with 'quartus_cpf -c -o bitstream_compression=off "
+       "NAME.sof NAME.rbf'"},
+      {"pof", "a Quartus image for flash; convert its .sof with quartus_cpf instead"},
+      {"mcs", "an image for flash; give the bitstream that it was made from"},
+      {"jed", "a JEDEC file for a part's flash; export a bitstream instead"},
+      {"asc", "an iCE40 design as text; convert it with 'icepack NAME.asc NAME.bin'"},
+      {"config", "an ECP5 design as text; convert it with 'ecppack NAME.config NAME.bit'"},
+      {"zip", "a zip archive, such as Vivado's .xsa; take the bitstream out with 'unzip'"}};
+  return hints.contains(format) ? hints.at(format) : "";
 }
 
 Result<std::string> read_shell_name(const YamlNode &node) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "model/board.h"
+#include "model/parts.h"
 #include "util/result.h"
 
 namespace sfpga {
@@ -23,7 +24,19 @@ inline const std::string aocx = "aocx";
 inline const std::string agfi = "agfi";
 inline const std::string rbf = "rbf";
 
-inline Strings all() { return {xclbin, gbs, bit, bin, pdi, aocx, agfi, rbf}; }
+inline const std::string lattice = "lattice";
+inline const std::string ice40 = "ice40";
+inline const std::string fs = "fs";
+inline const std::string svf = "svf";
+inline const std::string fpga_bin = "fpga_bin";
+inline const std::string fat_binary = "fat_binary";
+
+inline Strings all() {
+  return {xclbin, gbs,     bit,   bin, pdi, aocx,     agfi,
+          rbf,    lattice, ice40, fs,  svf, fpga_bin, fat_binary};
+}
+// For a card under OPAE, each of these has a .gbs inside.
+inline Strings of_oneapi() { return {aocx, fpga_bin, fat_binary}; }
 }  // namespace image_format
 
 namespace image_extent {
@@ -77,17 +90,14 @@ struct Image {
 
 using Images = std::vector<Image>;
 
-// Vendors spell one id in several ways. These two give the spelling in which ids are compared:
-// lower case, and a uuid with its dashes.
+// Vendors spell one id in several ways. This gives the spelling in which ids are compared: lower
+// case, and a uuid with its dashes.
 std::string canonical_id(std::string_view id);
-std::string canonical_idcode(std::uint32_t idcode);
 bool is_uuid(std::string id);
 
-// Tells whether both name one device, perhaps with a package: xc7z020 and 7z020clg400.
-bool is_same_part(std::string_view left, std::string_view right);
-// These two give "" for a part that we do not know.
-std::string idcode_of_part(std::string_view part);
-std::string part_of_idcode(std::string_view idcode);
+// Says what a file of a format that no back end of ours loads is, and what to do. Gives "" if we
+// do not know.
+std::string conversion_hint(const std::string &format);
 
 // Reads a shell's name or id, and gives it in the spelling in which those are compared.
 Result<std::string> read_shell_name(const YamlNode &node);

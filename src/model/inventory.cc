@@ -24,6 +24,7 @@ std::string first_value_in(const std::string &attribute) {
 DeviceNodes BoardDevices::of_part(Part part) const {
   DeviceNodes devices = on_card(part);
   if (part == whole_board) append(devices, extra.nodes);
+  if (part == whole_board) append(devices, for_runtime);
   for (const auto &[owner, of_ports] : ports) {
     if (part == whole_board || part == owner) append(devices, of_ports);
   }
@@ -51,6 +52,7 @@ DeviceNodes BoardDevices::still_of_part(Part part) const {
 }
 
 bool has_its_numbers(const DeviceNode &device) {
+  if (device.inode != 0) return existing_file(device.path) == device;
   if (device.source.empty()) {
     const auto now = existing_device_node(device.path);
     return now && has_same_numbers(*now, device);
@@ -61,12 +63,15 @@ bool has_its_numbers(const DeviceNode &device) {
 
 bool leads_to_any(const Path &link, const DeviceNodes &devices) {
   struct statx status {};
-  if (statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
-      !S_ISCHR(status.stx_mode))
+  if (statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) != 0)
     return false;
-  return std::ranges::any_of(devices, [&status](const DeviceNode &device) {
-    return device.major_number == status.stx_rdev_major &&
-           device.minor_number == status.stx_rdev_minor;
+  const bool is_device = S_ISCHR(status.stx_mode);
+  return std::ranges::any_of(devices, [&](const DeviceNode &device) {
+    const std::pair numbers(device.major_number, device.minor_number);
+    if (device.inode == 0)
+      return is_device && numbers == std::pair(status.stx_rdev_major, status.stx_rdev_minor);
+    return device.inode == status.stx_ino &&
+           numbers == std::pair(status.stx_dev_major, status.stx_dev_minor);
   });
 }
 
@@ -80,6 +85,13 @@ Result<DeviceNode> existing_device_node(const Path &path) {
     return fail("{} is not a character device", quote(path.native()));
   }
   return DeviceNode{real, major(status.st_rdev), minor(status.st_rdev), 0600, ""};
+}
+
+Result<DeviceNode> existing_file(const Path &path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+    return fail("{} is not a regular file", quote(path.native()));
+  return DeviceNode{path, major(status.st_dev), minor(status.st_dev), 0600, "", status.st_ino};
 }
 
 bool has_same_numbers(const DeviceNode &left, const DeviceNode &right) {
@@ -107,7 +119,9 @@ DeviceNodes exclusive_devices(const Inventory &inventory, std::size_t board, Par
   for (Part region = 0; region < static_cast<Part>(own.regions.size()); ++region) {
     if (!parts_overlap(region, part)) append(others, own.on_card(region));
   }
-  return without_numbers_of(own.still_of_part(part), others);
+  DeviceNodes devices = without_numbers_of(own.still_of_part(part), others);
+  if (part == whole_board) append(devices, own.files);
+  return devices;
 }
 
 bool is_current(const Inventory &inventory) {
@@ -115,12 +129,13 @@ bool is_current(const Inventory &inventory) {
     if (board.is_offline) return first_value_in(board.offline_source) != "0";
     if (!board.error.empty()) return true;
     return (board.offline_source.empty() || first_value_in(board.offline_source) == "0") &&
-           std::ranges::all_of(board.all(), has_its_numbers);
+           std::ranges::all_of(board.all(), has_its_numbers) &&
+           std::ranges::all_of(board.files, has_its_numbers);
   });
 }
 
 BoardDevices with_last_known(const BoardDevices &found, const BoardDevices &known) {
-  if (found.error.empty() || known.on_card(whole_board).empty()) return found;
+  if (found.error.empty() || found.is_unplugged || known.on_card(whole_board).empty()) return found;
   BoardDevices devices = known;
   for (const DeviceNode &device : found.all()) {
     if (!contains(devices.all(), device)) devices.management.push_back(device);

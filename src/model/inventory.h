@@ -18,6 +18,8 @@ struct DeviceNode {
   std::uint32_t minor_number = 0;
   std::uint32_t mode = 0666;  // This is used if we have to create the device node.
   std::string source;  // This file in sysfs gave the numbers. If it is empty, `path` itself did.
+  // If this is not 0, `path` is a regular file, and the numbers are those of its file system.
+  std::uint64_t inode = 0;
 
   bool operator==(const DeviceNode &) const = default;
 };
@@ -32,8 +34,23 @@ bool leads_to_any(const Path &link, const DeviceNodes &devices);
 // Tells whether the device's source still gives these numbers.
 bool has_its_numbers(const DeviceNode &device);
 Strings paths_of(const DeviceNodes &devices);
+inline bool is_terminal(const DeviceNode &device) {
+  return Path(device.path).filename().native().starts_with("tty");
+}
 // Describes the device node at `path`, or the one that a link there leads to.
 Result<DeviceNode> existing_device_node(const Path &path);
+
+// Describes the regular file at `path`.
+Result<DeviceNode> existing_file(const Path &path);
+
+// What a job is told of a board on a JTAG cable.
+struct JtagAccess {
+  std::string cable;
+  std::string console;
+  std::string options;  // With these, openFPGALoader finds this board.
+
+  bool operator==(const JtagAccess &) const = default;
+};
 
 // Cables and consoles, for the owner of the whole board alone.
 struct ExtraDevices {
@@ -55,10 +72,17 @@ struct BoardDevices {
   // says so beforehand in this file, which reads 0 otherwise. `error` is set too meanwhile.
   std::string offline_source;
   bool is_offline = false;
+  bool is_unplugged = false;  // The kernel has taken its devices back. `error` is set too.
+  // A vendor's runtime needs these management devices, so the owner of the whole board gets them.
+  DeviceNodes for_runtime = {};
+  // No cgroup covers these regular files, such as a PCI function's resource0. They belong to the
+  // user who has the whole board, and otherwise to root.
+  DeviceNodes files = {};
+  JtagAccess jtag = {};
 
   // Gives what the owner of `part` may open.
   DeviceNodes of_part(Part part) const;
-  // Gives of_part() without the extra devices and the ports.
+  // Gives of_part() without the extra devices, the runtime's and the ports.
   DeviceNodes on_card(Part part) const;
   DeviceNodes all() const;
   // Gives of_part() without the devices that an offline board has lost already.

@@ -30,7 +30,8 @@ Result<ProcessIdentity> identify_process(pid_t pid) {
   constexpr std::size_t state = 1;
   constexpr std::size_t start_time = 20;
   if (fields.size() <= start_time || fields[state] == "Z") return fail("process {} has ended", pid);
-  return ProcessIdentity{pid, fields[start_time], TRY(current_boot())};
+  const std::string boot = TRY(current_boot());
+  return ProcessIdentity{pid, fields[start_time], boot};
 }
 
 Result<std::string> current_boot() {

@@ -108,8 +108,8 @@ Status run_in_child(const std::function<Status()> &body) {
               said.empty() ? "the process doing it " + ending_of(status) : said.substr(0, 1000));
 }
 
-Status give_up_root() {
-  if (!become({nobody, nobody, {}})) return fail_errno("cannot give up root");
+Status give_up_root(uid_t user) {
+  if (!become({user, user, {}})) return fail_errno("cannot give up root");
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // The change of user has cleared this.
   return {};
 }

@@ -25,8 +25,8 @@ Result<std::string> run_site_program(Strings command, const Fields &fields);
 
 // Runs `body` in a child, which may give up root or crash. The caller must have only one thread.
 Status run_in_child(const std::function<Status()> &body);
-// Becomes nobody, for good.
-Status give_up_root();
+// Becomes that user, for good.
+Status give_up_root(uid_t user);
 
 // These create a file in memory, and read all that has been written to one.
 Result<FileDescriptor> memory_file(std::string_view contents = "");

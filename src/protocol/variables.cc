@@ -6,10 +6,11 @@
 namespace sfpga {
 
 Strings variable_names() {
-  return {"SLURM_FPGA_UNITS",         "SLURM_FPGA_DEVICES",   "SLURM_FPGA_ADDRESSES",
-          channel_variable,           "SLURM_FPGA_BITSTREAM", "SLURM_FPGA_LINKS",
-          "SLURM_FPGA_EXTRA_DEVICES", "SLURM_FPGA_RANK_UNIT", "SLURM_FPGA_RANK_DEVICES",
-          "SLURM_FPGA_RANK_ADDRESS",  channel_device_variable};
+  return {"SLURM_FPGA_UNITS",         "SLURM_FPGA_DEVICES",       "SLURM_FPGA_ADDRESSES",
+          channel_variable,           "SLURM_FPGA_BITSTREAM",     "SLURM_FPGA_LINKS",
+          "SLURM_FPGA_EXTRA_DEVICES", "SLURM_FPGA_RANK_UNIT",     "SLURM_FPGA_RANK_DEVICES",
+          "SLURM_FPGA_RANK_ADDRESS",  channel_device_variable,    "SLURM_FPGA_CABLE",
+          "SLURM_FPGA_CONSOLE",       "SLURM_FPGA_LOADER_OPTIONS"};
 }
 
 Strings our_variables_among(char **environment, bool has_units) {
@@ -29,12 +30,21 @@ Strings our_variables_among(char **environment, bool has_units) {
 }
 
 PreparedUnit describe_unit(const Unit &unit, const BoardDevices &board, const HeldUnit &holder) {
-  return {unit.name,
-          board.address,
-          paths_of(board.on_card(unit.part)),
-          holder.design(unit.part).label(),
-          holder.bitstreams(unit.part),
-          unit.part == whole_board ? paths_of(board.extra.nodes) : Strings{}};
+  PreparedUnit prepared{unit.name,
+                        board.address,
+                        paths_of(board.on_card(unit.part)),
+                        holder.design(unit.part).label(),
+                        holder.bitstreams(unit.part),
+                        {}};
+  if (unit.part != whole_board) return prepared;
+  prepared.extra_devices = paths_of(board.extra.nodes);
+  append(prepared.extra_devices, paths_of(board.for_runtime));
+  prepared.jtag = board.jtag;
+  // Many boards have their console on a USB device of its own.
+  for (const DeviceNode &device : board.jtag.cable.empty() ? DeviceNodes{} : board.extra.nodes) {
+    if (prepared.jtag.console.empty() && is_terminal(device)) prepared.jtag.console = device.path;
+  }
+  return prepared;
 }
 
 Variables variables_for(const std::vector<PreparedUnit> &units, Channel channel,
@@ -49,6 +59,14 @@ Variables variables_for(const std::vector<PreparedUnit> &units, Channel channel,
                       {channel_variable, std::to_string(channel)}};
   if (!bitstreams.empty()) variables["SLURM_FPGA_BITSTREAM"] = join(bitstreams);
   if (!extra_devices.empty()) variables["SLURM_FPGA_EXTRA_DEVICES"] = join(extra_devices);
+  const auto add_jtag = [&](const char *name, std::string JtagAccess::*member) {
+    const Strings values =
+        transformed(units, [member](const PreparedUnit &unit) { return unit.jtag.*member; });
+    if (!join(values, "").empty()) variables[name] = join(values);
+  };
+  add_jtag("SLURM_FPGA_CABLE", &JtagAccess::cable);
+  add_jtag("SLURM_FPGA_CONSOLE", &JtagAccess::console);
+  add_jtag("SLURM_FPGA_LOADER_OPTIONS", &JtagAccess::options);
   if (units.empty()) return variables;
   const PreparedUnit &own = units[local_rank % units.size()];
   variables["SLURM_FPGA_RANK_UNIT"] = own.name;

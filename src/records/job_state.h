@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/fit.h"
+#include "model/inventory.h"
 #include "process/process.h"
 #include "records/job_record.h"
 #include "util/file.h"
@@ -40,6 +41,7 @@ struct PreparedUnit {
   std::string design;  // This is empty unless the unit's design is known.
   Strings bitstreams;  // These are the copies that were loaded.
   Strings extra_devices;
+  JtagAccess jtag = {};
 };
 
 struct JobState {

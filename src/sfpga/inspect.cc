@@ -19,10 +19,10 @@ Json word_order_of(const Identity &identity) {
 }
 
 // Fills in the image's digests too.
-Result<Json> inspect_image(Image &image) {
+Result<Json> inspect_image(Image &image, const Strings &site_formats) {
   const FileDescriptor file = TRY(open_design_file(image.path));
   const auto [identity, sha256] =
-      TRY(within(quote(image.path), sfpga::inspect(file.get(), image.path)));
+      TRY(within(quote(image.path), sfpga::inspect(file.get(), image.path, site_formats)));
   image.sha256 = sha256;
   TRY(hash_overlay(image));
   const ImageFacts &facts = identity.facts;
@@ -60,11 +60,10 @@ void print_fields(const Json &fields) {
 }
 
 // A file wins over a catalogue name here, so that inspecting a file needs no fpga.yaml.
-Result<Design> design_named(const Options &options, const std::string &word) {
+Result<Design> design_named(const Config &config, const std::string &word) {
   if (const auto name = parse_catalog_name(word); name && !path_exists(word)) {
-    const auto config = slurm::load_config(options.config_file);
-    const Strings names = config ? Catalog(*config).names() : Strings{};
-    if (contains(names, name->first)) return Catalog(*config).find(name->first, name->second);
+    const Strings names = config.catalog_dir.empty() ? Strings{} : Catalog(config).names();
+    if (contains(names, name->first)) return Catalog(config).find(name->first, name->second);
     if (!names.empty()) {
       return fail("{} is neither a catalogue design nor a file here{}", quote(word),
                   hint_at_design(word, names, {}));
@@ -80,12 +79,13 @@ Result<Design> design_named(const Options &options, const std::string &word) {
 }  // namespace
 
 Result<int> inspect(const Options &options, const std::string &word) {
-  Design design = TRY(design_named(options, word));
+  const Config config = slurm::load_config(options.config_file).value_or(Config{});
+  Design design = TRY(design_named(config, word));
   Images &images = design.images;
   Json entries = Json::array();
   for (Image &image : images)
-    entries.push_back(
-        TRY(with_progress("reading " + image.path, [&image] { return inspect_image(image); })));
+    entries.push_back(TRY(with_progress(
+        "reading " + image.path, [&] { return inspect_image(image, config.site_formats); })));
   const std::string sha256 = TRY(digest_of_design(images));
   Json report =
       sha256 == images[0].sha256

@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
   static const int file = memfd_create("input", 0);
   if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != static_cast<ssize_t>(size))
     std::abort();
-  if (const auto identity = identify(file, "input"); identity && !test::is_sound(*identity))
+  if (const auto identity = identify(file, "input", {}); identity && !test::is_sound(*identity))
     std::abort();
   static_cast<void>(read_overlay(fmt::format("/proc/self/fd/{}", file), "image.bin"));
   return 0;

@@ -14,7 +14,7 @@ namespace {
 Result<Identity> identify_bytes(std::string_view bytes) {
   const FileDescriptor file(memfd_create("input", 0));
   value_of(write_all(file.get(), bytes));
-  Result<Identity> identity = identify(file.get(), "input");
+  Result<Identity> identity = identify(file.get(), "input", {});
   expect(identity ? is_sound(*identity) : !identity.error().message.empty());
   return identity;
 }

@@ -34,6 +34,7 @@ Result<std::string> stage_for(std::uint32_t job, const Design &design, std::uint
                            store.folder_of(job) / design.name(),
                            "",
                            {},
+                           {},
                            store.settings(),
                            job,
                            uid};

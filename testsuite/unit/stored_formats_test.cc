@@ -111,7 +111,8 @@ TEST(ledger_version_1_with_a_board_kept_for_its_user) {
 TEST(catalogue_entry_version_1) {
   const Path file = write_file("catalog/fft/2/design.json", sample("catalog-entry-v1.json"));
   const CatalogEntry entry =
-      value_of(Catalog(file.parent_path().parent_path().parent_path(), {}).versions("fft")).at(0);
+      value_of(Catalog(file.parent_path().parent_path().parent_path(), {}, {}).versions("fft"))
+          .at(0);
   expect_eq(fmt::format("{} {} {} {}", entry.design.label(), entry.added, entry.sequence,
                         entry.description),
             "fft@2 1798185600 3 An FFT");

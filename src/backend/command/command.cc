@@ -37,14 +37,16 @@ auto ask_program(const BoardContext &board, const std::string &name, Json reques
   }
 }
 
-Result<DeviceNodes> listed_devices(const Json &object, const char *key) {
+Result<DeviceNodes> listed_devices(
+    const Json &object, const char *key,
+    Result<DeviceNode> (*describe)(const Path &) = existing_device_node) {
   DeviceNodes nodes;
   for (const std::string &path : member<Strings>(object, key)) {
     if (!path.starts_with('/') || contains(path, ',')) {
       return fail("its program lists the device {}, which is no absolute path without a comma",
                   quote(path));
     }
-    nodes.push_back(TRY(existing_device_node(path)));
+    nodes.push_back(TRY(describe(path)));
   }
   return nodes;
 }
@@ -63,6 +65,7 @@ Result<BoardState> read_probe(const Json &reply, const BoardContext &board) {
   BoardState state;
   state.devices.whole = TRY(read_part(reply, whole_board, state));
   state.devices.management = TRY(listed_devices(reply, "management"));
+  if (board.pool.empty()) state.devices.files = TRY(listed_devices(reply, "files", existing_file));
   const auto regions = member<std::vector<Json>>(reply, "regions");
   // The program may leave out the regions of a pool's board, as nobody needs their devices here.
   if (regions.size() != region_count && (board.pool.empty() || !regions.empty())) {

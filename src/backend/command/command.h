@@ -19,8 +19,9 @@ struct Settings {
   Strings program;  // The path comes first, and then the arguments.
   Strings operations;
   Strings formats;
+  Strings site_formats;
   Fields settings;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, program, operations, formats, settings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, program, operations, formats, site_formats, settings)
 
 }  // namespace sfpga::command

@@ -22,16 +22,10 @@ Result<DeviceNodes> vfio_devices(const HostDirs &host, const Path &function) {
   return nodes;
 }
 
-// Flash, the board controller and the user clock hang below the engine and the ports.
-Result<DeviceNodes> management_devices(const Card &card, const HostDirs &host) {
-  DeviceNodes nodes{card.fme_device};
-  std::vector<Path> owners{card.fme};
-  for (const auto &[id, port] : card.ports) owners.push_back(port.dir);
-  for (const Path &owner : owners) {
-    for (const Path &feature : expand_glob(owner, "dfl*")) {
-      append(nodes, TRY(sysfs::device_nodes_under(feature, host.dev)));
-    }
-  }
+Result<DeviceNodes> feature_devices(const Path &owner, const HostDirs &host) {
+  DeviceNodes nodes;
+  for (const Path &feature : expand_glob(owner, "dfl*"))
+    append(nodes, TRY(sysfs::device_nodes_under(feature, host.dev)));
   return nodes;
 }
 
@@ -94,8 +88,8 @@ Result<Card> read_card(const HostDirs &host, const std::string &address) {
       // A card that does not answer must still have its devices known, so that they stay denied.
       const std::uint64_t id =
           card.error.empty() ? TRY(sysfs::read_number(dir / "id")) : card.ports.size();
-      const Port port{dir, TRY(sysfs::device_node(dir, host.dev, dir.filename())),
-                      owner.filename()};
+      const DeviceNode node = TRY(sysfs::device_node(dir, host.dev, dir.filename()));
+      const Port port{dir, node, owner.filename()};
       if (id >= most_regions || !card.ports.emplace(static_cast<Part>(id), port).second) {
         return fail("{} has the id {}, which is taken or too high", dir.native(), id);
       }
@@ -107,8 +101,14 @@ Result<Card> read_card(const HostDirs &host, const std::string &address) {
 Result<BoardDevices> read_devices(const Card &card, const Board &board) {
   const HostDirs &host = board.model.host;
   BoardDevices devices = unprobed(board);
-  devices.management = TRY(management_devices(card, host));
+  // oneAPI's runtime loads the card through the engine, and sets the user clock, which hangs below
+  // a port. Flash and the board controller hang below the engine.
+  DeviceNodes &for_loading =
+      board.model.can.owners_can_load ? devices.for_runtime : devices.management;
+  for_loading.push_back(card.fme_device);
+  append(devices.management, TRY(feature_devices(card.fme, host)));
   for (const auto &[id, port] : card.ports) {
+    append(for_loading, TRY(feature_devices(port.dir, host)));
     const auto index = static_cast<std::size_t>(id);
     (index < devices.regions.size() ? devices.regions[index] : devices.whole).push_back(port.node);
   }
@@ -143,6 +143,17 @@ Status check_suits(const Card &card, const Model &model) {
   }
   if (model.scrub == scrub_by_driver) TRY(memory_clear_files(card));
   return {};
+}
+
+// A site releases a port for a virtual function, which must then be bound. No OFS card needs that.
+bool has_lost_a_port(const Card &card, const Model &model) {
+  const auto may_get_a_port = [](const Path &function) {
+    return sysfs::pci_id(function) != "8086:bccf" && sysfs::pci_id(function) != "8086:bcce" &&
+           port_folders(function).empty();
+  };
+  return model.can.owners_can_load && card.error.empty() &&
+         card.ports.size() < sysfs::find_number(card.fme / "ports_num").value_or(0) % 256 &&
+         std::ranges::none_of(card.other_functions, may_get_a_port);
 }
 
 bool has_memory_without_driver(const Card &card) {

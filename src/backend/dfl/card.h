@@ -32,6 +32,8 @@ Result<BoardDevices> read_devices(const Card &card, const Board &board);
 Status read_shell(const Card &card, ShellFacts &shell);
 Status check_suits(const Card &card, const Model &model);
 
+// Tells whether the board's owner has released a port, as whoever has the engine can.
+bool has_lost_a_port(const Card &card, const Model &model);
 bool has_memory_without_driver(const Card &card);
 // Gives the files that clear the card's memories. Fails unless each memory has one.
 Result<std::vector<Path>> memory_clear_files(const Card &card);

@@ -7,14 +7,21 @@ namespace {
 
 Result<nlohmann::json> read_section(const YamlNode &node, const Model & /*model*/) {
   Settings settings;
-  if (auto userclk = TRY(node.map({"userclk"})).find("userclk"))
+  const YamlMap map = TRY(node.map({"userclk", "oneapi"}));
+  if (auto oneapi = map.find("oneapi")) settings.oneapi = TRY(oneapi->boolean());
+  if (auto userclk = map.find("userclk"))
     settings.userclk = TRY(userclk->is_none()) ? "" : TRY(userclk->absolute_path());
   return nlohmann::json(settings);
 }
 
-Abilities abilities(const Model & /*model*/) {
-  return {.formats = {image_format::gbs},
+Abilities abilities(const Model &model) {
+  const bool has_oneapi = backend_settings<Settings>(model).oneapi;
+  Strings formats{image_format::gbs};
+  if (has_oneapi) append(formats, image_format::of_oneapi());
+  return {.formats = formats,
           .has_regions = true,
+          .loads_inner_gbs = true,
+          .owners_can_load = has_oneapi,
           .resets = true,
           .scrubs = true,
           .scrubs_every_card = false,

@@ -110,12 +110,7 @@ class Dfl : public Backend {
   Status load_ports(
       Part part, const OpenImage &image,
       const std::function<Status(Part, const dfl::Port &, const Call &)> &around) const {
-    std::string payload;
-    payload.reserve(image.identity.payload_size);
-    TRY(read_payload(image, WordOrder::as_in_file, [&payload](std::string_view block) {
-      payload += block;
-      return Status{};
-    }));
+    const std::string payload = TRY(whole_payload(image, WordOrder::as_in_file));
     const dfl::Card found = TRY(card());
     for (const auto &[id, port] : found.ports) {
       if (!parts_overlap(part, id)) continue;

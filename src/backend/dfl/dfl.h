@@ -8,7 +8,8 @@ namespace sfpga::dfl {
 
 struct Settings {
   std::string userclk = "/usr/bin/userclk";  // If it is empty, the user clock stays as it is.
+  bool oneapi = true;  // The owner of a whole board gets what oneAPI's runtime needs.
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, userclk)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, userclk, oneapi)
 
 }  // namespace sfpga::dfl

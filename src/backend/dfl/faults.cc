@@ -114,6 +114,8 @@ Result<BoardState> read_state(const BoardContext &context) {
   state.devices.error = error_of(
       read_shell(card, state.shell).and_then([&] { return check_suits(card, board.model); }));
   if (!card.error.empty()) return state;
+  if (has_lost_a_port(card, board.model))
+    state.faults.push_back({whole_board, "one of its ports was released", true});
   read_errors(card.fme / "errors/catfatal_errors", "it reports the fatal errors", state);
   read_memory(card, state);
   // Reading fme_errors waits for the end of a load. So it is left out during our loads, and the

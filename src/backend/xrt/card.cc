@@ -148,7 +148,8 @@ bool is_management_function(const HostDirs &host, const Path &function) {
 }
 
 Result<Card> find_card(const HostDirs &host, const std::string &address) {
-  Card card{host, TRY(sysfs::pci_function(host, address)), {}};
+  const Path user = TRY(sysfs::pci_function(host, address));
+  Card card{host, user, {}};
   if (is_management_function(host, card.user))
     return fail("that is the card's management function; give the user function, usually .1");
   if (!is_user_function(host, card.user)) return fail("xocl is not bound to it");

@@ -6,6 +6,7 @@
 #include "backend/xrt/card.h"
 #include "backend/xrt/driver.h"
 #include "backend/xrt/library.h"
+#include "process/process.h"
 #include "process/program.h"
 
 namespace sfpga {
@@ -111,7 +112,7 @@ class Xrt : public Backend {
   // and before the library sees the file.
   Result<std::unique_ptr<xrt::Device>> open_as_nobody(std::optional<unsigned> driver) const {
     auto device = TRY(xrt::Device::open(context(), driver));
-    TRY(give_up_root());
+    TRY(give_up_root(nobody));
     return device;
   }
 

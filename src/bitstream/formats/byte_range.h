@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -61,6 +62,14 @@ T big_endian(std::string_view bytes, std::size_t offset = 0) {
 
 // Gives a file's text up to its first NUL or line end, cut short and made safe to print.
 std::string text_field(std::string_view bytes);
+
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
+// Takes a stream, piece by piece.
+using Take = std::function<Status(std::string_view)>;
 
 // A gzip stream may unpack to this much. It is below the limit for a plain file, so that an endless
 // stream is refused soon.

@@ -30,6 +30,24 @@ Status parse_pdi(const ByteRange &file, Identity &identity);
 bool is_aocx(std::string_view head);
 Status parse_aocx(const ByteRange &file, Identity &identity);
 
+bool is_program(std::string_view head);
+Status parse_fat_binary(const ByteRange &file, Identity &identity);
+
+bool is_lattice(std::string_view head);
+Status parse_lattice(const ByteRange &file, Identity &identity);
+
+bool is_ice40(std::string_view head);
+Status parse_ice40(const ByteRange &file, Identity &identity);
+
+// These two are text. A plain copy has no comments, and none of the variety that editors bring.
+bool is_fs(std::string_view head);
+Status parse_fs(const ByteRange &file, Identity &identity);
+Status write_plain_fs(const ByteRange &file, const Take &take);
+
+bool is_svf(std::string_view head);
+Status parse_svf(const ByteRange &file, Identity &identity);
+Status write_plain_svf(const ByteRange &file, const Take &take);
+
 }  // namespace sfpga::formats
 
 namespace sfpga {

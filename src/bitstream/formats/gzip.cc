@@ -62,6 +62,13 @@ class GzipSource : public ByteSource {
     return fail("it unpacks to more than {} GiB", largest_unpacked >> 30);
   }
 
+  // It never reads back, which would start an outer gzip stream from its beginning.
+  Result<std::string> next_input() const {
+    constexpr std::size_t length_of_mark = 3;
+    const std::string known = input_.substr(input_.size() - stream_.avail_in, length_of_mark);
+    return known + TRY(packed_.read_some(input_end_, length_of_mark - known.size()));
+  }
+
   Status inflate_some() {
     if (stream_.avail_in == 0) {
       input_ = TRY(packed_.read_some(input_end_, gzip_block));
@@ -73,7 +80,7 @@ class GzipSource : public ByteSource {
     if (outcome == Z_BUF_ERROR) return fail("it is truncated: its gzip stream breaks off");
     if (outcome == Z_STREAM_END) {
       // Files can be joined, as pigz and bgzip do. Anything else after the end is ignored.
-      has_ended_ = !is_gzip(TRY(packed_.read_some(input_end_ - stream_.avail_in, 3)));
+      has_ended_ = !is_gzip(TRY(next_input()));
       inflateReset(&stream_);
     } else if (outcome != Z_OK) {
       return fail("its gzip stream is damaged: {}", stream_.msg != nullptr ? stream_.msg : "");

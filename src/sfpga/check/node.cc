@@ -26,14 +26,14 @@ Result<Strings> agent_problems(const Config &config, const std::string &node, St
   }
   for (const Board &board : config.layout_of(node)->boards()) {
     if (board.extra_devices_on(node).empty()) continue;
-    if (const auto port = port_reporting_fatal_errors(config.host, board.address)) {
+    if (const auto port = port_reporting_fatal_errors(config.host.on_node(node), board.address)) {
       warnings.push_back(fmt::format(
           "{}: a load by JTAG into the board at {} can reboot this host; at each boot, run: "
           "setpci -s {} COMMAND=0:100 CAP_EXP+8.w=0:4",
           node, board.address, *port));
     }
   }
-  for (const Cable &cable : find_other_cables(config.host, all_devices(inventory))) {
+  for (const Cable &cable : find_other_cables(config.host.on_node(node), all_devices(inventory))) {
     warnings.push_back(fmt::format("{}: {} is not confined; add {} to its board's extra_devices",
                                    node, cable.description, cable.entry));
   }

@@ -90,16 +90,22 @@ std::vector<Change> compare(const std::vector<Board> &listed, const FoundBoards 
 
 Json board_to_json(const FoundBoard &found) {
   const BoardState &state = found.state;
+  DeviceNodes management = state.devices.for_runtime;
+  append(management, state.devices.management);
+  const DeviceNodes devices = filtered(state.devices.of_part(whole_board), [&](const auto &node) {
+    return !contains(management, node);
+  });
   return {{"address", found.board.address},
           {"backend", found.board.model.backend},
           {"model", found.board.model.name},
           {"description", text_or_null(found.description)},
+          {"part", text_or_null(found.board.model.part)},
           {"regions", region_count(found.board)},
           {"shell", state.shell.names},
           {"loaded", text_or_null(state.loaded_in(whole_board))},
           {"functions", found.functions},
-          {"devices", paths_of(state.devices.of_part(whole_board))},
-          {"management", paths_of(state.devices.management)},
+          {"devices", paths_of(devices)},
+          {"management", paths_of(management)},
           {"faults", state.faults_of(whole_board)},
           {"sensors", state.sensors},
           {"error", text_or_null(state.devices.error)}};
@@ -130,8 +136,9 @@ void print_changes(const Path &config_file, const std::vector<Change> &changes) 
 }
 
 Result<std::string> write_yaml(const std::string &node, FoundBoards boards, const HostDirs &host,
-                               const std::string &gres_conf) {
+                               const std::string &gres_conf, const Strings &notes) {
   Takeover takeover = gres_conf.empty() ? Takeover{} : TRY(take_over(gres_conf, node, boards));
+  append(takeover.notes, notes);
   DeviceNodes known;
   for (const FoundBoard &found : boards) {
     append(known, found.state.devices.all());
@@ -151,18 +158,20 @@ Result<int> discover(const Options &options, const std::string &sysfs,
   const std::string node = options.node_name();
   if (!is_plain_name(node)) return fail("{} is not a node name", quote(node));
   const std::optional<Config> config = TRY(existing_config(options.config_file));
-  HostDirs host = config ? config->host : HostDirs{};
+  HostDirs host = config ? config->host.on_node(node) : HostDirs{};
   if (!sysfs.empty()) host.sysfs = std::filesystem::absolute(sysfs);
   if (expand_glob(host.sysfs, "bus").empty() && expand_glob(host.sysfs, "class").empty()) {
     return fail("{} has neither 'bus' nor 'class', so it cannot stand for /sys", quote(host.sysfs));
   }
 
+  const Layout *layout = config ? config->layout_of(node) : nullptr;
+  const std::vector<Board> listed = layout != nullptr ? layout->boards() : std::vector<Board>{};
   FoundBoards boards = discover_boards(host);
-  const std::string yaml = TRY(write_yaml(node, boards, host, gres_conf));
+  const Strings notes = settle_cables(node, host, listed, boards);
+  const std::string yaml = TRY(write_yaml(node, boards, host, gres_conf, notes));
+
   std::optional<std::vector<Change>> changes;
   if (config) {
-    const Layout *layout = config->layout_of(node);
-    const std::vector<Board> listed = layout != nullptr ? layout->boards() : std::vector<Board>{};
     append(boards, TRY(find_by_config(node, listed)));
     changes = compare(listed, boards);
   }

@@ -21,6 +21,11 @@ struct Takeover {
 // `node`, and those that cannot be used.
 Result<Takeover> take_over(const Path &gres_conf, const std::string &node, FoundBoards &boards);
 
+// Leaves in `boards` the cables that are boards. Those that fpga.yaml has `listed` may be in use,
+// so they are taken as it describes them. Gives what the site must look into.
+Strings settle_cables(const std::string &node, const HostDirs &host,
+                      const std::vector<Board> &listed, FoundBoards &boards);
+
 std::string discovered_yaml(const std::string &node, const FoundBoards &boards,
                             const Takeover &takeover);
 

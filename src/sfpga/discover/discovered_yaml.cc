@@ -50,11 +50,21 @@ std::string cleaning_lines(const Model &model) {
          yaml_comment("Or let each job find what the last one left, with 'scrub: none'.", indent);
 }
 
+std::string part_lines(const Model &model) {
+  if (!model.can.lack.empty())
+    return yaml_comment("No job gets these boards until the model has " + model.can.lack + ".",
+                        "    ");
+  const std::string part =
+      model.part.empty() ? "" : fmt::format("    part: {}\n", yaml_string(model.part));
+  if (model.idcode == idcode_of_part(model.part)) return part;
+  return part + fmt::format("    idcode: {}\n", yaml_string(model.idcode));
+}
+
 std::string model_lines(const Model &model) {
   std::string lines = fmt::format("    backend: {}\n", model.backend);
   if (!model.gres_type.empty())
     lines += fmt::format("    gres_type: {}\n", yaml_string(model.gres_type));
-  lines += region_lines(model.region_types);
+  lines += part_lines(model) + region_lines(model.region_types);
   if (!model.shells.empty()) lines += fmt::format("    shell: {}\n", yaml_list(model.shells));
   return lines + cleaning_lines(model);
 }

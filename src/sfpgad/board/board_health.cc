@@ -127,6 +127,8 @@ void BoardHealth::note_cleaning(Part part, const Status &cleaned, const Result<B
   if (cleaned) {
     for (const Part covered : covered_parts(part, region_count(board_)))
       clear(covered, FaultKind::cleaning);
+    // An erasure goes the same way as a load, so the hang was due to the file or is over.
+    if (board_.model.can.runs_a_loader) clear(part, FaultKind::loading);
   } else if (!is_explained || cleaned.error().cause == Cause::timeout) {
     set(part, FaultKind::cleaning, cleaned.error().message);
   }

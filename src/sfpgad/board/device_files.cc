@@ -43,6 +43,7 @@ Result<BoardState> DeviceFiles::take_probe(Result<BoardState> state) {
     return contains(paths_of(devices_.extra.nodes), node.path);
   };
   std::erase_if(devices_.management, is_extra);
+  std::erase_if(devices_.for_runtime, is_extra);
   std::erase_if(devices_.whole, is_extra);
   devices_.address = board.address;
 
@@ -112,6 +113,7 @@ Status DeviceFiles::reopen(Part part, PartUses uses) {
   std::erase_if(closed_parts_, [part](Part closed) { return parts_overlap(closed, part); });
   TRY(reopen_devices(devices_.still_of_part(part)));
   lend_devices();
+  TRY(lend_files());
   return access_.set(index_, access());
 }
 
@@ -181,11 +183,24 @@ void DeviceFiles::lend_devices() {
   lending_errors_.note(lent);
 }
 
+// A file that the kernel has made anew stays root's until the other jobs' views have it covered.
+Status DeviceFiles::lend_files() {
+  const auto use = uses_.find(whole_board);
+  const bool is_open = use != uses_.end() && !is_internal_job(use->second.owner.job) &&
+                       !use->second.was_left_dirty && closed_parts_.empty();
+  for (const DeviceNode &file : devices_.files)
+    TRY(give_file(file, is_open && contains(published_.files, file) ? use->second.owner.uid : 0));
+  return {};
+}
+
 BoardAccess DeviceFiles::access() const {
   BoardAccess access{rules_for(devices_.all()), {}, {}};
   if (devices_.error.empty()) {
     access.certain = rules_for(devices_.on_card(whole_board));
     access.certain.merge(rules_for(devices_.management));
+    access.certain.merge(rules_for(devices_.for_runtime));
+    if (context_.board.model.can.runs_a_loader)
+      access.opened = rules_for(devices_.whole, loader_uid);
   }
   for (const auto &[part, use] : uses_) {
     if (std::ranges::any_of(closed_parts_, std::bind_front(parts_overlap, part))) continue;
@@ -200,6 +215,7 @@ BoardAccess DeviceFiles::access() const {
 
 void DeviceFiles::follow_owners() {
   lend_devices();
+  file_errors_.note(lend_files());
   access_errors_.note(access_.set(index_, access()));
 }
 

@@ -62,6 +62,7 @@ class DeviceFiles {
   DeviceNodes closed_devices() const;
   Status check_may_lend(const DeviceNode &node, const Owner &owner);
   void lend_devices();
+  Status lend_files();
   BoardAccess access() const;
   void follow_owners();
 
@@ -80,6 +81,7 @@ class DeviceFiles {
   std::set<Part> closed_parts_;
   std::map<dev_t, std::pair<JobRun, Clock::time_point>> refused_loans_;
   ErrorLog lending_errors_{"an ssh session cannot open its job's device"};
+  ErrorLog file_errors_{"a board's files do not follow its owner"};
   ErrorLog access_errors_{"the kernel's filter on devices is out of date"};
 };
 

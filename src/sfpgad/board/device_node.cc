@@ -83,4 +83,15 @@ Status keep_folder_of(const DeviceNode &node) {
   return make_directories(Path(node.path).parent_path() / ".slurm-fpga", 0755);
 }
 
+Status give_file(const DeviceNode &file, uid_t user) {
+  const char *path = file.path.c_str();
+  struct stat status {};
+  if (lstat(path, &status) != 0 || status.st_ino != file.inode ||
+      (status.st_uid == user && status.st_mode == (S_IFREG | 0600)))
+    return {};
+  // Its last user can change its mode for as long as it is theirs.
+  if (lchown(path, 0, 0) == 0 && chmod(path, 0600) == 0 && lchown(path, user, 0) == 0) return {};
+  return fail_errno("cannot give {} to uid {}", file.path, user);
+}
+
 }  // namespace sfpga

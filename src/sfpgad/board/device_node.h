@@ -26,4 +26,7 @@ Status lend_device_node(const DeviceNode &node, const std::string &lender,
 // are mounted there. This puts something into the folder that stays.
 Status keep_folder_of(const DeviceNode &node);
 
+// Makes one of a board's regular files that user's alone. One that has gone is no failure.
+Status give_file(const DeviceNode &file, uid_t user);
+
 }  // namespace sfpga

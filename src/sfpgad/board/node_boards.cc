@@ -5,6 +5,7 @@
 
 #include <future>
 
+#include "confine/device_view.h"
 #include "protocol/request.h"
 #include "sfpgad/board/device_node.h"
 #include "sfpgad/hardware/worker.h"
@@ -31,6 +32,7 @@ void drop_reused_devices(Inventory &inventory) {
     if (board.error.empty()) continue;
     std::erase_if(board.whole, is_reused);
     std::erase_if(board.management, is_reused);
+    std::erase_if(board.for_runtime, is_reused);
     std::erase_if(board.extra.nodes, is_reused);
     for (DeviceNodes &region : board.regions) std::erase_if(region, is_reused);
     for (auto &[part, ports] : board.ports) std::erase_if(ports, is_reused);
@@ -49,6 +51,7 @@ void close_contested_extras(Inventory &inventory) {
       if (other == index) continue;
       append(others_own, paths_of(listed[other].on_card(whole_board)));
       append(others_own, paths_of(listed[other].management));
+      append(others_own, paths_of(listed[other].for_runtime));
       append(others_extra, paths_of(listed[other].extra.nodes));
     }
     std::erase_if(board.extra.nodes, [&](const DeviceNode &node) {
@@ -73,8 +76,11 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
       access_(node, layout_.boards().size()) {
   for (const Board &board : layout_.boards()) {
     const std::size_t index = boards_.size();
+    BoardContext context{node, board, agent_dir_ / "work" / board.name};
+    context.board.model.host = board.model.host.on_node(node);
+    context.addresses = transformed(layout_.boards(), &Board::address);
     boards_.emplace_back(
-        BoardContext{node, board, agent_dir_ / "work" / board.name},
+        std::move(context),
         LocalBoard::Node{state_dir_, access_, index, [this] { log_if_failed(publish_inventory()); },
                          [this, index](Part part) { return devices_to_clear(index, part); }});
   }
@@ -82,6 +88,7 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
 
 Status NodeBoards::start() {
   for (const char *folder : {"ledger", "faults"}) TRY(make_directories(state_dir_ / folder, 0700));
+  TRY(make_file_cover(agent_dir_));
   // A board that does not answer now must keep the devices by which jobs are kept from it.
   const auto last = read_inventory(inventory_file(agent_dir_), published_);
   viewed_ = published_ = last.value_or(published_);

@@ -23,7 +23,7 @@ class Stager {
  public:
   Stager(const StagingOrder &order, const std::vector<FileDescriptor> &files)
       : order_(order),
-        catalog_(order.catalog_dir, order.listed_designs),
+        catalog_(order.catalog_dir, order.listed_designs, order.site_formats),
         user_paths_(user_files({order.design})),
         files_(files),
         store_(order.store) {}
@@ -103,7 +103,8 @@ class Stager {
     const std::string source = image.path;
     const FileDescriptor copy =
         TRY(copy_file(image.path, image.sha256, folder / plain_base_name(source)));
-    const Identity identity = TRY(within(quote(source), identify(copy.get(), image.path)));
+    const Identity identity =
+        TRY(within(quote(source), identify(copy.get(), image.path, order_.site_formats)));
     image.facts = identity.facts;
     if (identity.is_gzipped) TRY(within(quote(source), unpack(copy, identity.size, image)));
     if (!image.overlay.empty()) {
@@ -206,6 +207,7 @@ Result<Designs> stage_designs(const Staging &staging, const Designs &designs,
                              staging.store.folder_of(staging.job_id) / staging.next_folder(),
                              staging.config.catalog_dir,
                              staging.config.catalog,
+                             staging.config.site_formats,
                              staging.store.settings(),
                              staging.job_id,
                              staging.uid};

@@ -20,6 +20,7 @@ struct StagingOrder {
   std::string folder;  // The copies go into this folder, which does not exist yet.
   std::string catalog_dir;
   ListedDesigns listed_designs;
+  Strings site_formats;
   StoreSettings store;
   std::uint32_t job_id = 0;
   std::uint32_t uid = 0;

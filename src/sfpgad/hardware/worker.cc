@@ -22,13 +22,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, gres_type, region_types
                                    scrub, scrub_seconds, cleaning, keep_design_s,
                                    shares_kept_designs, restore, withheld, host, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Board, name, address, model)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir, pool, slot_properties)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir, pool, slot_properties,
+                                   addresses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellFacts, names, rom_timestamp)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fault, part, text, needs_rebinding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardState, devices, shell, loaded, faults, sensors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreSettings, root, cache, limit_mib)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StagingOrder, design, targets, folder, catalog_dir,
-                                   listed_designs, store, job_id, uid)
+                                   listed_designs, site_formats, store, job_id, uid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BridgeSettings, port_namespace, port_interface, trunk_namespace,
                                    trunk_interface, group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SwitchProgram, program, settings)
