@@ -6,6 +6,7 @@
 # bats file_tags=area:back-ends
 
 load lib/hardware
+load lib/aws
 
 # script NAME LINE...
 script() { printf '%s\n' '#!/bin/bash' "cd $PWD" "${@:2}" >"$1" && chmod 755 "$1"; }
@@ -103,18 +104,53 @@ END
 # The example itself may lie in a checkout that is not root's.
 example() { install -m 755 "$HARDWARE_TESTS/../../etc/commands/$1" . && mkdir tools; }
 
+@test "a format that the site declares reaches its program as it is, by its extension" {
+  with_program '' 'scrub: none,'
+  sed -i 's/operations: /formats: [rbf, jed, .vbin, .sof], &/' fpga.yaml
+  start_agent
+  echo fuses >a.JED
+  echo archive | gzip >a.vbin
+  printf 'SOF\0' >a.sof
+  echo 'jq -r .image.format <<<"$request" >format; cp "$(jq -r .image.path <<<"$request")" got' >load.sh
+  for file in a.JED a.vbin a.sof; do
+    cycle b0 $file
+    assert_equal "a.$(<format)" "${file,,}"
+    cmp got $file
+    assert_equal "$(field $file format)" "$(<format)"
+  done
+  bit_image a >bit.jed
+  run -1 cycle b0 bit.jed
+  assert_output --partial "it is of the format 'bit'"
+  sed -i 's/ jed,/ xclbn,/' fpga.yaml
+  run -1 sfpga config
+  assert_output --regexp "'xclbn' is not one of .*did you mean 'xclbin'.*write a dot"
+}
+
+@test "the AWS example never runs two tools on one slot, and a probe does not wait for a load" {
+  example aws-fpga
+  aws_tools
+  ask() {
+    jq --null-input --arg operation "$1" "{\$operation, address: \"1\", image: {uuid: \"agfi-1\"},
+      settings: {tools: \"$PWD/tools\", run_dir: \"$PWD/aws\"}}" | ./aws-fpga
+  }
+  assert_equal "$(ask probe | jq --compact-output '[.loaded, .shell]')" '["",["10162423"]]'
+  touch slow
+  ask load 3>&- &
+  wait_for test -e busy.1
+  assert_equal "$(ask probe | jq .loaded)" '""'
+  rm slow
+  wait $!
+  assert_equal "$(ask probe | jq .loaded)" '"agfi-1"'
+  refute grep overlap "$HOST/events"
+  echo 'No AFI load-failed 7 invalid-afi-id 5' >slot.1
+  assert_equal "$(ask probe | jq '.faults[0]')" '"its last load failed: invalid-afi-id"'
+}
+
 @test "the AWS example discovers slots, loads an image by its id and clears it" {
   example aws-fpga
-  echo 'none cleared 1' >slot
-  script tools/fpga-describe-local-image-slots \
-    'printf "AFIDEVICE    %s       0x1d0f      0x9048      0000:3%s:00.0\n" 0 0 1 1'
-  script tools/fpga-describe-local-image 'echo "AFI          $2       $(<slot)        ok               0       0x10162423"' \
-    'echo "AFIDEVICE    $2       0x1d0f      0x9048      0000:30:00.0"'
-  script tools/fpga-load-local-image "echo load \"\$@\" >>$HOST/events" \
-    '[[ ! -e broken ]] || { echo "Error: (5) invalid-afi-id"; exit 1; }' 'echo "$4 loaded 0" >slot'
-  script tools/fpga-clear-local-image "echo clear \"\$@\" >>$HOST/events" 'echo "none cleared 1" >slot'
+  aws_tools
   write_config "backend: command, command: {program: $PWD/aws-fpga, formats: [agfi, xclbin],
-    operations: [discover, check, blank, scrub], settings: {tools: $PWD/tools}}" 1
+    operations: [discover, check, blank, scrub], settings: {tools: $PWD/tools, run_dir: $PWD/aws}}" 1
   start_agent
   echo agfi-0123456789abcdef0 >fft.agfi
   run -0 cycle b0 fft.agfi

@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Boards that programs reach through regular files, by the AWS example over stand-ins for its tools.
+# shellcheck disable=SC2016 # the jobs expand their own variables
+
+# bats file_tags=area:security
+
+load lib/cluster
+load ../hardware/lib/aws
+
+setup_file() {
+  start_sandbox --nodes 1 --boards 1 --regions 0
+  export HOST=$SANDBOX/host
+  mkdir "$HOST" && cd "$HOST" && aws_tools
+  install -m 755 "$BATS_TEST_DIRNAME/../../etc/commands/aws-fpga" .
+  write_site <<END
+models:
+  f2:
+    backend: command
+    command:
+      program: $HOST/aws-fpga
+      operations: [check, blank, scrub]
+      settings: {tools: $HOST/tools, sysfs: $HOST/sys, run_dir: $HOST/aws}
+nodes: [{names: node1, boards: [{model: f2, address: "0"}, {model: f2, address: "1"}]}]
+END
+  keep_settings
+  echo agfi-0123456789abcdef0 >"$WORK/fft.agfi"
+}
+
+F2=(--gres=fpga:board:1 --fpga-bitstream=fft.agfi)
+READ='cat $HOST/sys/bus/pci/devices/*/resource0 2>/dev/null; true'
+
+@test "a job opens its own slot's files, and not those of another user's job or of its own user's" {
+  first=$(start_obedient "${F2[@]}")
+  assert_equal "$(in_job "$first" "$READ")" 'slot 0'
+  assert_equal "$(other_user srun --quiet "${F2[@]}" sh -c "$READ")" 'slot 1'
+  second=$(start_obedient "${F2[@]}")
+  assert_equal "$(in_job "$second" "$READ")" 'slot 1'
+  assert_equal "$(in_job "$first" "$READ")" 'slot 0'
+  assert_equal "$(other_user srun --quiet sh -c "$READ")" ''
+}
+
+@test "the files follow a load inside the job, and are root's again after it, whatever it made of them" {
+  job=$(start_obedient --gres=fpga:board:1)
+  assert_equal "$(in_job "$job" "sfpga load fft.agfi >/dev/null; $READ")" 'slot 0'
+  bar=$HOST/sys/bus/pci/devices/0000:30:00.0/resource0
+  in_job "$job" "chmod 666 $bar"
+  # Like a process of the user's outside the job.
+  setpriv --reuid daemon sleep 1000 <"$bar" 3>&- &
+  finish "$job"
+  wait_for is_gone $!
+  await_all_clean
+  assert_equal "$(stat --format '%U %a' "$bar")" 'root 600'
+}
