@@ -45,6 +45,7 @@ BuildRequires:  pkgconfig(check)
 Requires:       slurm%{?_isa} = %{slurm_version}
 # libcrypto is loaded with dlopen().
 Requires:       openssl-libs%{?_isa}
+Suggests:       openFPGALoader
 
 %description
 Plugins with which Slurm gives jobs whole FPGA boards or regions of them. A

@@ -9,7 +9,7 @@ BUILD_PACKAGES=(
   libmunge-dev libmariadb-dev libjson-c-dev libdbus-1-dev liblua5.4-dev iproute2 procps util-linux
 )
 TEST_PACKAGES=(bats bats-assert bats-support jq device-tree-compiler libxrt1 openssl xilinx-bootgen python3
-  python3-prometheus-client groff-base bsdutils strace)
+  python3-prometheus-client groff-base bsdutils strace openfpgaloader)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy)
 
 apt_lists_are_fresh=

@@ -79,6 +79,13 @@ setup_file() {
   keep_settings
 }
 
+# A design that an earlier test has left would turn the next job to the other card.
+setup() {
+  cd "$WORK" || return
+  srun --quiet --gres=fpga:d5005:2 true
+  await_all_clean
+}
+
 teardown() {
   rm -f "$HOST/fault"
   end_test

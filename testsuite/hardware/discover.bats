@@ -221,3 +221,30 @@ END
   assert_line "    regions: ['afu', 'afu']"
   assert_line "default_type: 'afu'"
 }
+
+@test "equal cables are named by serial or else by port, and get no job until their part is known" {
+  usb_cable 1-1 ALONE 0
+  usb_cable 1-2 SHARED 1
+  usb_cable 1-3 SHARED 2
+  run -0 discover
+  assert_line --partial "{model: 'jtag', address: 'usb:ALONE'}"
+  assert_line --partial "{model: 'jtag', address: 'usb-port:1-2'}"
+  assert_line --partial "{model: 'jtag', address: 'usb-port:1-3'}"
+  assert_line --partial 'the part of usb:ALONE is not known: its cable is not on this host'
+  discover 2>/dev/null >found.yaml
+  run -0 sfpga config --config found.yaml
+  assert_line --partial "model jtag is not offered; in fpga.yaml give it a 'part'"
+}
+
+@test "a cable that two boards would have, or that a serial does not single out, serves neither wrongly" {
+  printf '240:%s\n' {1..6} >"$HOST/numbers"
+  usb_cable 1-1 MOVED 0
+  usb_cable 1-2 SHARED 1
+  usb_cable 1-3 SHARED 2
+  write_config 'backend: jtag, part: xc7a35t' usb:MOVED usb-port:1-1 usb:SHARED
+  start_agent
+  run -0 jq --raw-output '.data[] | "\(.whole + .management | length) \(.error)"' run/n1/inventory
+  assert_line --index 0 '2 '
+  assert_line --index 1 "0 board b1 at usb-port:1-1: its port has the cable of the board 'usb:MOVED'"
+  assert_line --index 2 --regexp '^4 .*several cables have that serial; name it by usb-port'
+}

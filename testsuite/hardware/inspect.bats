@@ -156,6 +156,15 @@ one_of_each() {
   assert_fields gbs.rbf format=gbs
 }
 
+@test "a gzip of many members inside a gzipped .aocx is read once, and not once for each member" {
+  gbs_image fft | gzip >inner
+  zeros 8000 | python3 -c 'import gzip, sys; sys.stdout.buffer.write(gzip.compress(sys.stdin.buffer.read(), 0) * 300)' >>inner
+  write_aocx fpga.bin .acl.gbs.gz=inner
+  gzip fpga.bin
+  strace -f -y -e trace=pread64 -o reads sfpga inspect fpga.bin.gz
+  assert [ "$(grep -c 'fpga.bin.gz>' reads)" -lt 50 ]
+}
+
 @test "every format reads the same when gzipped, also in several members" {
   one_of_each
   for file in "${ALL[@]}"; do
@@ -179,6 +188,85 @@ one_of_each() {
     gzip <"$file" | head -c -9 >"$file.gz"
     refused 'it is truncated' "$file.gz"
   done
+}
+
+@test "the public files of small boards give their parts, whatever they are called" {
+  need_samples
+  cp "$SAMPLES/lab/ecp5-diamond.bit" one.rbf && cp "$SAMPLES/lab/ice40-bootloader.bin" two.bit
+  cp "$SAMPLES/10cl025-full.rbf" three
+  assert_fields one.rbf format=lattice part=LFE5U-45F-6CSFBGA285 idcode=01112043 name=diamond_impl.ncd
+  assert_fields two.bit format=ice40 part=iCE40UP5K
+  assert_fields three format=rbf part=EP4CE22
+  assert_fields "$SAMPLES/lab/xc3s500e.bit" format=bit part=3s500ecp132
+  for file in one.rbf two.bit; do
+    head -c 90000 $file >short
+    refused 'it is truncated' short
+  done
+}
+
+@test "Lattice's, Gowin's and SVF files give their parts, also gzipped, and are refused when cut short" {
+  lattice_image 21111043 LFE5U-25F-6CABGA381 >a
+  ice40_image >b
+  fs_image >c
+  svf_image >d
+  for case in a:lattice:LFE5U-12F b:ice40:iCE40HX1K c:fs:GW1NR-9C d:svf:xc7a35t; do
+    IFS=: read -r file format part <<<"$case"
+    gzip <"$file" >packed
+    for path in "$file" packed; do assert_fields "$path" "format=$format" "part=$part"; done
+    head -c -40 "$file" >short
+    [[ $format != svf ]] || head -c -3 "$file" >short
+    refused 'it is truncated' short
+  done
+}
+
+@test "a text format is the same with a byte order mark, Windows's line ends, empty lines or no last one" {
+  for format in fs svf; do
+    "${format}_image" >clean
+    { printf '\xef\xbb\xbf' && sed 's/$/ \r/' clean; } >windows
+    { echo && sed G clean; } >spaced
+    head -c -1 clean >unended
+    for file in windows spaced unended; do assert_fields $file format=$format "idcode=$(field clean idcode)"; done
+    iconv -t utf-16 clean >wide
+    refused 'text in UTF-16' wide
+  done
+  svf_image | tr '[:upper:]' '[:lower:]' >lower
+  assert_fields lower format=svf idcode=0362d093
+  { svf_image && echo 'SHIFT 4;'; } >odd
+  refused "its line 8 ends a statement that is not SVF: 'SHIFT 4'" odd
+}
+
+@test "a file that needs converting is named for what it is, with the command, whatever it is called" {
+  printf 'SOF\0\0\0\0\0' | tee top.sof >top.rbf
+  printf '.comment from next-pnr\n.device 5k\n' >top.asc
+  printf '.device LFE5U-25F\n' >top.config
+  refused "a Quartus .sof; convert it with 'quartus_cpf" top.sof
+  refused 'quartus_cpf' top.rbf
+  refused 'icepack' top.asc
+  refused 'ecppack' top.config
+}
+
+@test "an .aocx, its fpga.bin and a fat binary each give the .gbs inside" {
+  write_oneapi fft
+  ./fft.fpga
+  for case in fft.aocx:aocx fft.fpga.bin:fpga_bin fft.fpga:fat_binary; do
+    cp "${case%:*}" file
+    assert_fields file "format=${case#*:}" "uuid=$(uuid_of fft)" extent=partial
+  done
+  assert_fields fft.fpga "interfaces=ofs_d5005,$INTERFACE"
+  bytes 03022307 >spirv
+  write_fat_binary emulator.fpga spirv
+  refused 'link with -Xshardware' emulator.fpga
+  gbs_image fft | gzip | head -c -4 >packed
+  write_aocx broken .acl.gbs.gz=packed
+  refused 'its gzip stream breaks off' broken
+}
+
+@test "a text of one endless line or statement is read in little memory" {
+  { printf 'TRST OFF;\nSDR 8 TDI (' && zeros $((200 << 20)) | tr '\0' 0 && echo ');'; } >long.svf
+  { fs_image && zeros $((200 << 20)) | tr '\0' 0; } >long.fs
+  ulimit -d $((64 << 10))
+  assert_fields long.svf format=svf
+  refused 'a line of more than 65536 characters' long.fs
 }
 
 @test "what is empty, too large, no regular file or no bitstream is refused" {

@@ -56,7 +56,7 @@ END
 
 create_hardware() {
   local lines node dir interface numbers i first_index dirs=() number_files=()
-  mapfile -t lines < <(functions)
+  mapfile -t lines < <(if ((${#JTAG_BOARDS[@]})); then jtag_functions; else functions; fi)
   ((${#lines[@]} <= 20000)) || die "that is ${#lines[@]} emulated devices, and 20000 is the most"
   # The kernel names each device after its interface index, in one list for all networks.
   first_index=$((($(holder_pid) % 100000 + 1) * 20000))
@@ -84,8 +84,9 @@ create_hardware() {
   mkdir -p "${dirs[@]}"
   for i in "${!dirs[@]}"; do
     echo "${numbers[i]}" >"${dirs[i]}/dev"
-    [[ ${dirs[i]##*/} == @(mgmt|p*) ]] || (umask 0 && truncate --size 1M "${dirs[i]}/memory")
+    [[ ${dirs[i]##*/} != @(board|region*) ]] || (umask 0 && truncate --size 1M "${dirs[i]}/memory")
   done
+  ((${#JTAG_BOARDS[@]} == 0)) || create_cables
   touch "$DIR/events.log"
   ln -s ../events.log "$DIR/hardware/events.log"
 }

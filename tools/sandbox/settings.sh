@@ -62,8 +62,7 @@ END
 }
 
 write_fpga_yaml() {
-  local board design default_type=board
-  local -A written=()
+  local board default_type=board
   for board in "${!BOARDS[@]}"; do (($(region_count "$board") == 0)) || default_type=tenant; done
   mkdir "$DIR/catalog"
   echo 'version: 1'
@@ -73,6 +72,14 @@ write_fpga_yaml() {
 run_dir: $DIR/run
 state_dir: $DIR/state
 snapshot_dir: $DIR/snapshots/%u
+END
+  if ((${#JTAG_BOARDS[@]})); then write_jtag_site; else write_emulated_site; fi
+}
+
+write_emulated_site() {
+  local board design
+  local -A written=()
+  cat <<END
 fabric:
   bridge:
     namespace: $DIR/net/{node}.ports
@@ -83,8 +90,7 @@ END
     [[ -n ${written[${BOARDS[board]}]-} ]] || write_model "$board"
     written[${BOARDS[board]}]=yes
   done
-  ((${#POOL_BOARDS[@]} == 0)) || { write_pool_model && write_pool; }
-  printf '%s\n' nodes: "  - names: node[1-$NODES]" '    boards:'
+  begin_nodes
   for board in "${!BOARDS[@]}"; do
     echo "      - {model: $(model_name "$board"), address: \"$(board_address "$board")\"}"
   done
@@ -93,6 +99,12 @@ END
     echo "An emulated bitstream: $design" >"$DIR/catalog/$design.rbf"
     echo "  $design: {path: $DIR/catalog/$design.rbf, reusable: true}"
   done
+}
+
+# The pool stands between the models and the nodes.
+begin_nodes() {
+  ((${#POOL_BOARDS[@]} == 0)) || { write_pool_model && write_pool; }
+  printf '%s\n' nodes: "  - names: node[1-$NODES]" '    boards:'
 }
 
 controller_settings() {

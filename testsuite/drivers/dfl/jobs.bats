@@ -11,7 +11,7 @@ load ../lib/site
 
 setup_file() {
   load_dfl_modules
-  mkdir /run/designs && cd /run/designs && write_designs
+  mkdir /run/designs && cd /run/designs && write_designs && write_oneapi sycl
   start_site /run/designs <<END
 models:
   single: {backend: dfl, gres_type: single, regions: 1, blank: $PWD/blank.gbs, scrub: driver}
@@ -86,6 +86,20 @@ READ_IDS='for node in ${SLURM_FPGA_DEVICES//,/ }; do ./use_port $node; done'
   run ! other_user ./use_port "$(port_node "$SINGLE")"
   finish "$job"
   wait_for prints '*Permission denied' sh -c "setpriv --reuid daemon ./use_port $(port_node "$SINGLE") 2>&1"
+}
+
+@test "a board's owner gets the engine for oneAPI's runtime, and a fat binary's .gbs is loaded" {
+  job=$(start_obedient --gres=fpga:single:1 --fpga-bitstream=sycl.fpga)
+  assert_equal "$(in_job "$job" "$READ_IDS")" "$(id_of sycl)"
+  run -0 in_job "$job" ': <>$SLURM_FPGA_EXTRA_DEVICES && echo $SLURM_FPGA_EXTRA_DEVICES && ! ls /dev/dfl-fme.1'
+  assert_line --index 0 /dev/dfl-fme.0
+  refused 'starts only on a whole board' --gres=fpga:half:1 --fpga-bitstream=sycl.aocx
+
+  # The engine lets a job take the card's port away, which the cleaning must undo.
+  in_job "$job" "perl -e 'open F, q(+<), q(/dev/dfl-fme.0) and ioctl F, 0x4004b681, \$port = pack q(i), 0 or die \$!'"
+  finish "$job"
+  run -0 batch --gres=fpga:single:1 --fpga-bitstream=sycl.aocx --wrap "bash -c '$READ_IDS'"
+  assert_equal "${lines[-1]}" "$(id_of sycl)"
 }
 
 @test "a job whose load the card never ends is requeued, and the board comes back by itself" {

@@ -140,6 +140,60 @@ write_aocx() {
   zeros 2 | dd of="$1" bs=1 seek=16 conv=notrunc status=none
 }
 
+# write_oneapi NAME: NAME.aocx and the fat binary NAME.fpga, each around `gbs_image NAME`. The second
+# is a real program, whose table of images the linker has filled in.
+write_oneapi() {
+  gbs_image "$@" | gzip >"$1.gz"
+  printf ofs_d5005 >"$1.board"
+  write_aocx "$1.fpga.bin" ".acl.gbs.gz=$1.gz"
+  write_aocx "$1.aocx" ".acl.board=$1.board" ".acl.fpga.bin=$1.fpga.bin"
+  write_fat_binary "$1.fpga" "$1.aocx"
+  rm "$1".{gz,board}
+}
+
+# write_fat_binary FILE IMAGE
+write_fat_binary() {
+  cc -x assembler -o "$1" - <<END
+.section "__CLANG_OFFLOAD_BUNDLE__sycl-spir64_fpga", "a"
+.skip 16
+image: .incbin "$2"
+end:
+.section .tgtimg, "aw"
+.quad 0, 0, image, end - image
+.section .note.GNU-stack, ""
+.text
+.globl main
+main: xor %eax, %eax
+ret
+END
+}
+
+# lattice_image [IDCODE [PART]]
+lattice_image() {
+  printf '\xff\0' && printf '%s\0' 'Design name: top.ncd' ${2:+"Part: $2"}
+  bytes ffffffbdb3 ffffffff 3b000000 e2000000 "${1:-41111043}" && zeros 100 && bytes 5e000000 ffffffff
+}
+
+# ice40_image: for an iCE40HX1K, with one bank.
+ice40_image() {
+  bytes ff0000ff 7eaa997e 5100 0105 62014b 720090 820000 1100 0101 && zeros $((332 * 144 / 8 + 2))
+  bytes 220000 0106 00
+}
+
+# fs_image: for a GW1NR-9C, with two frames.
+fs_image() {
+  printf '%s\n' '//File Title: Bitstream file' '//Part Number: GW1NR-LV9QN88PC6/I5'
+  for line in ffffffff ffff a5c3 060000001100481b 3b800002 {,}00000000000000000000 08000000; do
+    bytes $line | basenc --base2msbf --wrap 0 && echo
+  done
+}
+
+# svf_image [IDCODE]
+svf_image() {
+  printf '%s\n' '// Made for a test' 'TRST OFF;' 'SIR 6 TDI (09) ;' "SDR 32 TDI (00000000) TDO (${1:-0362d093})" \
+    '  MASK (0fffffff) ;' 'SIR 6 TDI (0b); ! JPROGRAM' 'RUNTEST 10 TCK;'
+}
+
 # overlay PROPERTY...: each as in a device-tree source, without its semicolon.
 overlay() {
   dtc --quiet -I dts -O dtb <<<"/dts-v1/; / { fragment@0 { target-path = \"/fpga-full\";

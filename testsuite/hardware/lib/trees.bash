@@ -121,7 +121,7 @@ leave_bus() { mv "$HOST/sys/bus/pci/devices/$1" "$HOST/gone.$1"; }
 usb_cable() {
   local dir=$HOST/sys/devices/usb1/$1
   put "$dir" idVendor=0403 idProduct=6011 "serial=$2" 'product=Quad RS232-HS' "dev=$(next_number)" \
-    "uevent=DEVNAME=bus/usb/001/00${1#1-}" "$1:1.1/ttyUSB$3/tty/ttyUSB$3/dev=$(next_number)"
+    busnum=1 "devnum=${1#1-}" "uevent=DEVNAME=bus/usb/001/00${1#1-}" "$1:1.1/ttyUSB$3/tty/ttyUSB$3/dev=$(next_number)"
   mkdir -p "$HOST/sys/bus/usb/devices"
   ln -s "../../../devices/usb1/$1" "$HOST/sys/bus/usb/devices"
 }
