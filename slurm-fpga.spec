@@ -35,7 +35,7 @@ BuildRequires:  gcc-c++ make /usr/bin/go-md2man
 BuildRequires:  slurm-devel = %{slurm_version}
 BuildRequires:  libstdc++-static
 BuildRequires:  pkgconfig(CLI11) pkgconfig(fmt) pkgconfig(libacl) pkgconfig(libcrypto)
-BuildRequires:  pkgconfig(libmnl) pkgconfig(nlohmann_json) pkgconfig(yaml-0.1) pkgconfig(zlib)
+BuildRequires:  pkgconfig(libmnl) pkgconfig(ncurses) pkgconfig(nlohmann_json) pkgconfig(yaml-0.1) pkgconfig(zlib)
 BuildRequires:  cmake(tl-expected) libfdt-devel
 %if %{with check}
 BuildRequires:  pkgconfig(check)

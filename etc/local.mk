@@ -15,3 +15,5 @@ exampledir = $(docdir)/examples
 dist_example_DATA = etc/fpga.yaml.example etc/fpga-mixed.yaml.example
 commandexampledir = $(exampledir)/commands
 dist_commandexample_SCRIPTS = etc/commands/aocl etc/commands/aws-fpga
+monitoringexampledir = $(exampledir)/monitoring
+dist_monitoringexample_DATA = etc/monitoring/alerts.yaml etc/monitoring/dashboard.json

@@ -44,11 +44,12 @@ libdescriptions_la_SOURCES = src/backend/description.cc
 libconfig_la_SOURCES = \
 	src/config/config.cc src/config/read_extras.cc src/config/read_fabric.cc \
 	src/config/read_models.cc src/config/read_policy.cc src/config/read_pools.cc \
-	src/config/share_addresses.cc
+	src/config/read_shells.cc src/config/share_addresses.cc
 
 librecords_la_SOURCES = \
-	src/records/allocation.cc src/records/job_record.cc src/records/job_state.cc \
-	src/records/node_extra.cc src/records/node_report.cc src/records/shared_text.cc
+	src/records/allocation.cc src/records/history.cc src/records/job_record.cc \
+	src/records/job_state.cc src/records/node_extra.cc src/records/node_report.cc \
+	src/records/shared_text.cc
 
 libslurm_text_la_SOURCES = \
 	src/slurm_text/gres_text.cc src/slurm_text/job_options.cc src/slurm_text/slurm_file.cc \
@@ -57,8 +58,8 @@ libslurm_text_la_SOURCES = \
 libsched_la_SOURCES = \
 	src/sched/channel_pool.cc src/sched/demand.cc src/sched/hosts.cc src/sched/launch.cc \
 	src/sched/load_witnesses.cc src/sched/needs.cc src/sched/outlook.cc src/sched/placement.cc \
-	src/sched/request.cc src/sched/slot_allocator.cc src/sched/slot_request.cc \
-	src/sched/unit_history.cc
+	src/sched/request.cc src/sched/shells.cc src/sched/slot_allocator.cc \
+	src/sched/slot_request.cc src/sched/unit_history.cc
 
 libformats_la_LIBADD = $(ZLIB_LIBS) -lfdt
 libformats_la_SOURCES = \
@@ -73,7 +74,7 @@ libbitstream_la_LIBADD = -ldl
 libbitstream_la_SOURCES = \
 	src/bitstream/bundle.cc src/bitstream/catalog.cc src/bitstream/digest.cc \
 	src/bitstream/group_parts.cc src/bitstream/identify.cc src/bitstream/resolve.cc \
-	src/bitstream/snapshots.cc src/bitstream/vendor_folders.cc
+	src/bitstream/snapshots.cc src/bitstream/task_lists.cc src/bitstream/vendor_folders.cc
 
 libprotocol_la_SOURCES = \
 	src/protocol/client.cc src/protocol/lister.cc src/protocol/lister_child.cc \
@@ -115,19 +116,21 @@ libslurmapi_la_SOURCES = \
 
 libsfpgad_la_LIBADD = libbackend.la libfabric.la $(ACL_LIBS)
 libsfpgad_la_SOURCES = \
-	src/sfpgad/extra_writer.cc src/sfpgad/handlers.cc src/sfpgad/server.cc \
+	src/sfpgad/extra_writer.cc src/sfpgad/handlers.cc src/sfpgad/history_writer.cc \
+	src/sfpgad/server.cc \
 	src/sfpgad/board/board_health.cc src/sfpgad/board/cleaner.cc \
 	src/sfpgad/board/device_access.cc src/sfpgad/board/device_files.cc \
 	src/sfpgad/board/device_node.cc src/sfpgad/board/ledger.cc src/sfpgad/board/local_board.cc \
 	src/sfpgad/board/node_boards.cc src/sfpgad/board/prober.cc src/sfpgad/board/unit_states.cc \
 	src/sfpgad/channel/channel_records.cc src/sfpgad/channel/node_channels.cc \
 	src/sfpgad/hardware/board_driver.cc src/sfpgad/hardware/board_metrics.cc \
+	src/sfpgad/hardware/board_shell.cc src/sfpgad/hardware/energy_meter.cc \
 	src/sfpgad/hardware/leftovers.cc src/sfpgad/hardware/staging.cc \
 	src/sfpgad/hardware/store.cc src/sfpgad/hardware/worker.cc \
 	src/sfpgad/hardware/worker_pool.cc \
-	src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc src/sfpgad/job/job_work.cc \
-	src/sfpgad/job/local_status.cc src/sfpgad/job/node_agent.cc src/sfpgad/job/recovery.cc \
-	src/sfpgad/job/running_jobs.cc \
+	src/sfpgad/job/ended_jobs.cc src/sfpgad/job/exercise.cc src/sfpgad/job/job_table.cc \
+	src/sfpgad/job/job_work.cc src/sfpgad/job/local_status.cc src/sfpgad/job/node_agent.cc \
+	src/sfpgad/job/recovery.cc src/sfpgad/job/running_jobs.cc \
 	src/sfpgad/pool/pool_agent.cc src/sfpgad/pool/pool_watch.cc \
 	src/sfpgad/pool/slot_release.cc src/sfpgad/pool/slot_work.cc
 
@@ -137,7 +140,7 @@ sfpgad_LDADD = libsfpgad.la libslurmapi.la libcommon.la -lslurm
 sfpgad_LDFLAGS = $(slurm_public_ldflags)
 
 bin_PROGRAMS = sfpga
-sfpga_LDADD = libbackend.la libslurmapi.la libcommon.la -ldl -lslurm
+sfpga_LDADD = libbackend.la libslurmapi.la libcommon.la $(CURSES_LIBS) -ldl -lslurm
 sfpga_LDFLAGS = $(slurm_public_ldflags)
 sfpga_SOURCES = \
 	src/sfpga/catalog.cc src/sfpga/config.cc src/sfpga/drain.cc src/sfpga/health.cc \
@@ -148,9 +151,11 @@ sfpga_SOURCES = \
 	src/sfpga/discover/discovered_yaml.cc src/sfpga/discover/takeover.cc \
 	src/sfpga/job/all_nodes.cc src/sfpga/job/env.cc src/sfpga/job/in_job.cc \
 	src/sfpga/job/links.cc src/sfpga/job/local_agent.cc \
-	src/sfpga/view/cluster_map.cc src/sfpga/view/list.cc src/sfpga/view/metrics.cc \
-	src/sfpga/view/report.cc src/sfpga/view/status.cc src/sfpga/view/usage.cc \
-	src/sfpga/view/waits.cc \
+	src/sfpga/top/frame.cc src/sfpga/top/scene.cc src/sfpga/top/screen.cc src/sfpga/top/top.cc \
+	src/sfpga/view/cluster_map.cc src/sfpga/view/colours.cc src/sfpga/view/history.cc \
+	src/sfpga/view/list.cc src/sfpga/view/metrics.cc src/sfpga/view/report.cc \
+	src/sfpga/view/runs.cc src/sfpga/view/status.cc src/sfpga/view/unit_times.cc \
+	src/sfpga/view/usage.cc src/sfpga/view/waits.cc \
 	src/slurm/api/accounts.cc \
 	src/slurm/api/cluster.cc
 
@@ -199,10 +204,10 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/gres/job_gres.cc src/slurm/slurmctld/gres/node_gres.cc \
 	src/slurm/slurmctld/gres/placing.cc src/slurm/slurmctld/gres/reservations.cc \
 	src/slurm/slurmctld/jobs/allocations.cc src/slurm/slurmctld/jobs/board_waiters.cc \
-	src/slurm/slurmctld/jobs/finished_jobs.cc src/slurm/slurmctld/jobs/held_jobs.cc \
-	src/slurm/slurmctld/jobs/job_constraints.cc src/slurm/slurmctld/jobs/job_notes.cc \
-	src/slurm/slurmctld/jobs/launches.cc src/slurm/slurmctld/jobs/refusals.cc \
-	src/slurm/slurmctld/jobs/time_limit.cc \
+	src/slurm/slurmctld/jobs/final_records.cc src/slurm/slurmctld/jobs/finished_jobs.cc \
+	src/slurm/slurmctld/jobs/held_jobs.cc src/slurm/slurmctld/jobs/job_constraints.cc \
+	src/slurm/slurmctld/jobs/job_notes.cc src/slurm/slurmctld/jobs/launches.cc \
+	src/slurm/slurmctld/jobs/refusals.cc src/slurm/slurmctld/jobs/time_limit.cc \
 	src/slurm/slurmctld/select/affinity.cc src/slurm/slurmctld/select/new_reservation.cc \
 	src/slurm/slurmctld/select/occupancy.cc src/slurm/slurmctld/select/reserved_units.cc \
 	src/slurm/slurmctld/select/selector.cc src/slurm/slurmctld/select/shortlist.cc \
@@ -222,8 +227,8 @@ libsfpga_step_la_LINK = $(link_as_c) $(library_ldflags) -Wl,.libs/libslurmapi.a,
 libsfpga_step_la_SOURCES = \
 	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/preparation.cc \
 	src/slurm/slurmstepd/spank_step.cc src/slurm/slurmstepd/step.cc \
-	src/slurm/slurmstepd/step_library.cc src/slurm/slurmstepd/task_notes.cc \
-	src/slurm/slurmstepd/user_file.cc
+	src/slurm/slurmstepd/step_library.cc src/slurm/slurmstepd/step_locks.cc \
+	src/slurm/slurmstepd/task_notes.cc src/slurm/slurmstepd/user_file.cc
 
 # Since it is bound lazily, a function that the step's library lacks would be missed only in a job.
 all-local: libsfpga-step.la

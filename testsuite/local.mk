@@ -32,6 +32,8 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/fit_test.cc \
 	testsuite/unit/gres_text_test.cc \
 	testsuite/unit/node_extra_test.cc \
+	testsuite/unit/energy_test.cc \
+	testsuite/unit/history_test.cc \
 	testsuite/unit/launch_test.cc \
 	testsuite/unit/layout_test.cc \
 	testsuite/unit/ledger_test.cc \
@@ -42,13 +44,14 @@ testsuite_unit_unit_tests_SOURCES = \
 	testsuite/unit/pool_test.cc \
 	testsuite/unit/property_test.cc \
 	testsuite/unit/request_test.cc \
+	testsuite/unit/shells_test.cc \
 	testsuite/unit/slot_allocator_test.cc \
 	testsuite/unit/slurm_settings_test.cc \
 	testsuite/unit/store_test.cc \
 	testsuite/unit/stored_formats_test.cc \
 	testsuite/unit/unit_history_test.cc \
 	testsuite/unit/worker_pool_test.cc \
-	testsuite/unit/usage_test.cc src/sfpga/view/usage.cc
+	testsuite/unit/usage_test.cc src/sfpga/view/usage.cc src/sfpga/view/unit_times.cc
 
 # These read text and files that users write.
 parser_sources = $(libutil_la_SOURCES) $(libmodel_la_SOURCES) $(libdescriptions_la_SOURCES) \

@@ -5,11 +5,11 @@
 BUILD_PACKAGES=(
   g++ ccache make autoconf automake libtool pkgconf go-md2man dpkg-dev debian-archive-keyring
   check libacl1-dev libcli11-dev libexpected-dev libfmt-dev libssl-dev libyaml-dev nlohmann-json3-dev
-  libfdt-dev libmnl-dev zlib1g-dev
+  libfdt-dev libmnl-dev libncurses-dev zlib1g-dev
   libmunge-dev libmariadb-dev libjson-c-dev libdbus-1-dev liblua5.4-dev iproute2 procps util-linux
 )
 TEST_PACKAGES=(bats bats-assert bats-support jq device-tree-compiler libxrt1 openssl xilinx-bootgen python3
-  python3-prometheus-client groff-base bsdutils strace openfpgaloader)
+  python3-prometheus-client groff-base bsdutils strace openfpgaloader tmux)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8 mypy)
 
 apt_lists_are_fresh=
@@ -89,6 +89,14 @@ provide_servers() {
 provide_udevadm() {
   PATH=$PATH:$CACHE/udev/usr/bin:$CACHE/udev/bin
   command -v udevadm >/dev/null || unpack_package udev
+}
+
+# Before Debian 13 it comes only with the server.
+provide_promtool() {
+  PATH=$PATH:$CACHE/prometheus/usr/bin
+  command -v promtool >/dev/null && return
+  refresh_apt_lists
+  if [[ -n $(apt-cache search --names-only '^promtool$') ]]; then install_packages promtool; else unpack_package prometheus; fi
 }
 
 provide_build_tools() { install_packages "${BUILD_PACKAGES[@]}"; }

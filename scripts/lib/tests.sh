@@ -10,7 +10,7 @@ build_test_plugins() {
 
 # Builds what the bats files need, and gives them their environment.
 set_up_tests() {
-  set_up provide_test_tools provide_udevadm configure_project build_project build_test_plugins
+  set_up provide_test_tools provide_udevadm provide_promtool configure_project build_project build_test_plugins
   export PATH=$PREFIX/bin:$PATH SFPGA_TEST_PLUGINS=$BUILD/.libs
   export SFPGA_TEST_SAMPLES=${SFPGA_TEST_SAMPLES:-$CHECKOUT/../shared/samples}
   # Whatever the caller's shell says about Slurm must not reach the tests' jobs.

@@ -91,6 +91,9 @@ class Backend {
   // Checks what plan_loads() cannot know about an image, and changes nothing.
   virtual Status check(Part /*part*/, const OpenImage & /*image*/) { return {}; }
   virtual Status load(Part part, const OpenImage &image) = 0;
+  // Replaces the shell while no job has the board. A cleaning follows.
+  virtual Status load_shell(const ShellChoice & /*shell*/) { return fail("its shell is fixed"); }
+
   // Removes as much of a design as can be removed without loading another.
   virtual Status blank(Part /*part*/) { return {}; }
   // Returns once the part is ready again.

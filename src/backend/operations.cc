@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "bitstream/bundle.h"
+#include "process/program.h"
 
 namespace sfpga {
 namespace {
@@ -127,6 +128,22 @@ Status clean_around_design(Backend &backend, Part part) {
   return scrubs ? backend.scrub(part) : Status{};
 }
 
+Status switch_shell(Backend &backend, const ShellChoice &shell) {
+  const Model &model = backend.model();
+  if (!model.switch_program.empty()) {
+    Fields fields = board_fields(backend.context());
+    fields.insert({{"shell", shell.name}, {"image", shell.image}});
+    TRY(run_site_program(model.switch_program, fields));
+  } else {
+    TRY(model.can.has_loadable_shell ? blank_part(backend, whole_board)
+                                     : backend.load_shell(shell));
+  }
+  // The card may have left the bus meanwhile.
+  BoardContext awaited = backend.context();
+  awaited.board.model.shell_choices = {shell};
+  return end_restoring(awaited, {});
+}
+
 // The driver resets each part as it is bound, and a design that missed one reset can miss them all.
 // So a part that stays stuck gets another design, and the driver is bound once more.
 Status rebind_board(Backend &backend, InUse in_use) {
@@ -145,7 +162,11 @@ Status rebind_board(Backend &backend, InUse in_use) {
 }
 
 Status check_cleaning_designs(const Model &model) {
-  if (model.cleaning == Cleaning::reset_only) return {};
+  for (const ShellChoice &shell : model.shell_choices) {
+    if (!shell.image.empty()) TRY(within("the shell " + shell.name, check_trusted(shell.image)));
+    TRY(within("the shell " + shell.name, check_cleaning_designs(with_shell(model, shell))));
+  }
+  if (model.cleaning == Cleaning::reset_only || !model.shell_choices.empty()) return {};
   for (const Purpose purpose : {Purpose::blank, Purpose::scrub}) {
     if (purpose == Purpose::blank ? model.blank.empty() : !model.scrubs_by_design()) continue;
     for (const Part part : covered_parts(whole_board, region_count(model))) {

@@ -14,6 +14,9 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
 Status clean_part(Backend &backend, Part part);
 // Resets and scrubs a part whose design is kept. The model must have no keeping_problem().
 Status clean_around_design(Backend &backend, Part part);
+// Returns once the board shows that shell. The model must be with_shell() it.
+Status switch_shell(Backend &backend, const ShellChoice &shell);
+
 // Binds the driver again, and blanks a part that only its design keeps stuck.
 Status rebind_board(Backend &backend, InUse in_use);
 

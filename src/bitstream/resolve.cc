@@ -95,7 +95,7 @@ class Resolver {
   Result<Design> resolve_word(const std::string &word) {
     if (word.empty()) return fail("a name is missing; write DESIGN[,DESIGN...]");
     const Path path = TRY(as_seen_from(job_.working_dir, word));
-    const Strings names = contains(word, '/') ? Strings{} : Catalog(config_).names();
+    const Strings names = contains(word, '/') ? Strings{} : catalog_names();
     if (const auto entry = parse_catalog_name(word); entry && contains(names, entry->first)) {
       // A group could otherwise take the name of anyone's file.
       if (const auto part = Catalog(config_).part_of(entry->first); part && path_exists(path)) {
@@ -132,7 +132,7 @@ class Resolver {
       return {};
     }
     if (is_only_here) return fail("{}", mistake);
-    if (word.starts_with("./") && contains(Catalog(config_).names(), word.substr(2))) {
+    if (word.starts_with("./") && contains(catalog_names(), word.substr(2))) {
       return fail("{} is no file {}{}; a catalogue name has no slash", quote(word), where(),
                   did_you_mean(word.substr(2)));
     }
@@ -150,6 +150,11 @@ class Resolver {
         quote(word), hint);
   }
 
+  const Strings &catalog_names() {
+    if (!catalog_names_) catalog_names_ = Catalog(config_).names();
+    return *catalog_names_;
+  }
+
   std::string where() const {
     return job_.working_dir.empty() ? "here" : "in " + quote(job_.working_dir.native());
   }
@@ -157,6 +162,7 @@ class Resolver {
   const Config &config_;
   const Submission job_;
   std::map<std::string, Design> known_;
+  std::optional<Strings> catalog_names_;
   std::string warning_;
 };
 
@@ -206,9 +212,11 @@ Result<JobDesigns> resolve_for_job(std::string_view option, const Config &config
   }
   if (job.array.empty())
     return fail("%a stands for an array's task id, and needs --array; %% is a percent sign");
-  constexpr std::size_t most_tasks = 2000;  // More would not fit into the job's record.
+  constexpr std::size_t most_tasks = 200000;
   Designs designs;
-  for (const std::uint64_t task : TRY(parse_array_tasks(job.array, most_tasks))) {
+  const std::vector<std::uint64_t> tasks = TRY(parse_array_tasks(job.array, most_tasks));
+  for (std::size_t done = 0; const std::uint64_t task : tasks) {
+    if (job.on_task) job.on_task(++done, tasks.size());
     for (Design &design :
          TRY(within(fmt::format("task {}", task), resolver.resolve(for_task(option, task))))) {
       design.task = std::to_string(task);

@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "model/design.h"
+#include "util/progress.h"
 
 namespace sfpga {
 
@@ -20,6 +21,7 @@ struct Submission {
   Binding binding = Binding::at_submit;
   std::string array;
   Path working_dir;  // Empty for this process's working directory.
+  OnCount on_task = {};
 };
 
 struct JobDesigns {

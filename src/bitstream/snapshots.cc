@@ -9,9 +9,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
+#include <map>
 
 #include "bitstream/digest.h"
+#include "process/program.h"
 
 namespace sfpga {
 namespace {
@@ -24,12 +25,19 @@ bool has_content(const Path &file, const std::string &sha256) {
   return opened && digest_bitstream(opened->get()) == sha256;
 }
 
-Status copy_whole(const std::string &path, const std::string &sha256, int copy) {
+Status copy_whole(const std::string &path, const std::string &sha256, int copy,
+                  Durability durability) {
   const FileDescriptor source = TRY(open_regular_file(path));
   if (TRY(digest_bitstream(source.get(), copy)) != sha256)
     return fail("it changed while it was being read");
-  if (fchmod(copy, 0400) != 0 || fsync(copy) != 0) return fail_errno("cannot store it");
+  if (fchmod(copy, 0400) != 0 || (durability == Durability::on_disk && fsync(copy) != 0))
+    return fail_errno("cannot store it");
   return {};
+}
+
+Status touch(const Path &folder) {
+  if (utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) == 0) return {};
+  return fail_errno("cannot touch {}", folder.native());
 }
 
 bool may_be_needed(const Snapshot &snapshot, const SubmitTimes &jobs) {
@@ -58,19 +66,42 @@ Result<Path> Snapshots::folder_for(const Config &config, const std::string &clus
   return Path(folder) / cluster;
 }
 
-Status Snapshots::keep(Designs &designs) const {
-  if (user_files(designs).empty()) return {};
+Result<FileDescriptor> Snapshots::open_to_add() const {
   TRY(make_directories(dir_, 0700));
   struct stat status {};
   if (stat(dir_.c_str(), &status) != 0 || status.st_uid != geteuid() ||
       (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
     return fail("{} must be yours, and writable by nobody else", quote(dir_.native()));
   }
-  const FileDescriptor locked = lock(LOCK_SH);
-  std::set<std::string> kept;
-  for (const auto &[path, sha256] : user_digests(designs)) {
-    if (kept.insert(sha256).second) TRY(within(quote(path), keep_file(path, sha256)));
+  return lock(LOCK_SH);
+}
+
+Result<std::string> Snapshots::keep_text(std::string_view text) const {
+  const FileDescriptor locked = TRY(open_to_add());
+  const FileDescriptor file = TRY(memory_file(text));
+  std::string sha256 = TRY(digest_text(text));
+  TRY(keep_file(fmt::format("/proc/self/fd/{}", file.get()), sha256, Durability::on_disk));
+  return sha256;
+}
+
+Status Snapshots::keep(Designs &designs, const OnCount &on_count) const {
+  std::map<std::string, std::string> paths;
+  for (const auto &[path, sha256] : user_digests(designs)) paths.emplace(sha256, path);
+  if (paths.empty()) return {};
+  const FileDescriptor locked = TRY(open_to_add());
+  // An array's thousands of files wait for the disk only once.
+  const Durability each =
+      paths.size() > most_user_files ? Durability::until_reboot : Durability::on_disk;
+  std::size_t done = 0;
+  for (const auto &[sha256, path] : paths) {
+    if (on_count) on_count(++done, paths.size());
+    TRY(within(quote(path), keep_file(path, sha256, each)));
   }
+  if (each == Durability::until_reboot && syncfs(TRY(open_file(dir_, O_RDONLY)).get()) != 0)
+    return fail_errno("cannot store the files in {}", dir_.native());
+  // A job is known to need a snapshot by its time of submission, and the copying may have taken
+  // hours.
+  for (const auto &entry : paths) TRY(touch(dir_ / entry.first));
   for (Design &design : designs) {
     if (design.is_users_own()) design.snapshots = dir_;
   }
@@ -106,11 +137,11 @@ Result<std::vector<Snapshot>> Snapshots::expire(
   return expired;
 }
 
-Status Snapshots::keep_file(const std::string &path, const std::string &sha256) const {
+Status Snapshots::keep_file(const std::string &path, const std::string &sha256,
+                            Durability durability) const {
   const Path file = snapshot_file(dir_, sha256);
   TRY(make_directories(file.parent_path(), 0700));
-  if (utimensat(AT_FDCWD, file.parent_path().c_str(), nullptr, 0) != 0)
-    return fail_errno("cannot touch {}", file.parent_path().native());
+  TRY(touch(file.parent_path()));
   if (has_content(file, sha256)) return {};
 
   struct stat damaged {};
@@ -118,7 +149,7 @@ Status Snapshots::keep_file(const std::string &path, const std::string &sha256) 
   std::string draft = file.native() + ".XXXXXX";
   const FileDescriptor copy(mkostemp(draft.data(), O_CLOEXEC));
   if (!copy) return fail_errno("cannot write in {}", file.parent_path().native());
-  Status stored = copy_whole(path, sha256, copy.get());
+  Status stored = copy_whole(path, sha256, copy.get(), durability);
   // The new copy keeps a damaged one's times, since earlier jobs need it too.
   const std::array<timespec, 2> times{damaged.st_atim, damaged.st_mtim};
   if (was_there) futimens(copy.get(), times.data());

@@ -13,6 +13,7 @@
 
 #include "config/config.h"
 #include "model/design.h"
+#include "util/progress.h"
 
 namespace sfpga {
 
@@ -34,7 +35,10 @@ class Snapshots {
   static Result<Path> folder_for(const Config &config, const std::string &cluster);
 
   // Copies what is not there yet, and has the designs name the folder.
-  Status keep(Designs &designs) const;
+  Status keep(Designs &designs, const OnCount &on_count = {}) const;
+  // Gives the digest under which the text is kept.
+  Result<std::string> keep_text(std::string_view text) const;
+  const Path &folder() const { return dir_; }
 
   std::vector<Snapshot> list() const;
 
@@ -44,7 +48,8 @@ class Snapshots {
                                        const std::function<Result<SubmitTimes>()> &jobs) const;
 
  private:
-  Status keep_file(const std::string &path, const std::string &sha256) const;
+  Result<FileDescriptor> open_to_add() const;
+  Status keep_file(const std::string &path, const std::string &sha256, Durability durability) const;
   FileDescriptor lock(int how) const;
 
   Path dir_;

@@ -140,14 +140,14 @@ Result<Config> parse_config(const Path &file, const std::string &text,
                             const HostListExpander &expand) {
   const YamlNode root = TRY(YamlNode::parse(file, text));
   TRY(root.check_version(config_version));
-  const YamlMap map = TRY(root.map({"version",         "default_type", "user_designs_on_regions",
-                                    "run_dir",         "state_dir",    "sysfs_dir",
-                                    "dev_dir",         "hide_devices", "exclusive_takes_boards",
-                                    "models",          "nodes",        "plain_nodes",
-                                    "partitions",      "actions",      "catalog",
-                                    "catalog_dir",     "snapshot_dir", "snapshot_days",
-                                    "fabric",          "store_mib",    "pools",
-                                    "metrics_interval"}));
+  const YamlMap map = TRY(root.map({"version",          "default_type", "user_designs_on_regions",
+                                    "run_dir",          "state_dir",    "sysfs_dir",
+                                    "dev_dir",          "hide_devices", "exclusive_takes_boards",
+                                    "models",           "nodes",        "plain_nodes",
+                                    "partitions",       "actions",      "catalog",
+                                    "catalog_dir",      "snapshot_dir", "snapshot_days",
+                                    "fabric",           "store_mib",    "pools",
+                                    "metrics_interval", "history_dir"}));
   TRY(map.require("version"));
   Config config;
   if (auto node = map.find("sysfs_dir")) config.host.sysfs = TRY(node->absolute_path());
@@ -164,6 +164,8 @@ Result<Config> parse_config(const Path &file, const std::string &text,
   if (auto node = map.find("store_mib")) config.store_mib = TRY(node->number(1, 1U << 24U));
   if (auto node = map.find("metrics_interval"))
     config.metrics_interval_s = TRY(node->number(0, 86400));
+  config.history_dir = config.state_dir / "history";
+  if (auto node = map.find("history_dir")) config.history_dir = TRY(node->absolute_path());
   config.catalog_dir = config.state_dir / "catalog";
   if (auto node = map.find("catalog_dir")) config.catalog_dir = TRY(node->absolute_path());
   if (auto node = map.find("exclusive_takes_boards"))

@@ -81,6 +81,7 @@ struct Config {
   unsigned metrics_interval_s = 60;  // With 0, no readings are published.
   HostDirs host;
   bool hide_devices = true;
+  Path history_dir;
   Path catalog_dir;
   Strings site_formats;   // These are the extensions that any model declares.
   ListedDesigns catalog;  // These are only the designs that fpga.yaml itself lists.

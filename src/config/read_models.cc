@@ -3,8 +3,6 @@
 #include "config/sections.h"
 
 #include "backend/description.h"
-#include "model/fit.h"
-#include "model/image.h"
 #include "model/links.h"
 #include "util/nearest.h"
 
@@ -33,58 +31,6 @@ Result<Strings> read_regions(const YamlNode &node, TypeNames &names) {
     return node.mistake(fmt::format("a board has at most {} regions", most_regions));
   }
   return types;
-}
-
-// Gives eight hex digits, as `sfpga inspect` prints them.
-Result<std::string> read_hex_word(const YamlNode &node, std::string text) {
-  if (text.starts_with("0x")) text.erase(0, 2);
-  if (text.size() > 8 || !is_hex(text)) {
-    return node.mistake("expected up to 8 hex digits, not " + quote(TRY(node.text())));
-  }
-  return fmt::format("{:0>8}", text);
-}
-
-Result<Strings> read_region_frames(const YamlNode &node, const Model &model) {
-  Strings frames;
-  for (const YamlNode &item : TRY(node.one_or_list())) {
-    const std::string text = to_lower(TRY(item.text()));
-    const std::size_t after_die = text.find(':') + 1;
-    frames.push_back(text.substr(0, after_die) + TRY(read_hex_word(item, text.substr(after_die))));
-  }
-  if (frames.size() == model.region_types.size()) return frames;
-  return node.mistake("give one for each of the " + counted(model.region_types.size(), "region"));
-}
-
-Status read_target(const YamlMap &map, Model &model) {
-  if (auto value = map.find("part")) model.part = TRY(value->text());
-  model.idcode = idcode_of_part(model.part);
-  if (auto value = map.find("idcode")) {
-    model.idcode = TRY(read_hex_word(*value, to_lower(TRY(value->text()))));
-    model.idcode.front() = '0';  // This digit is the revision.
-  }
-  if (auto value = map.find("shell")) {
-    for (const YamlNode &item : TRY(value->one_or_list())) {
-      model.shells.push_back(TRY(read_shell_name(item)));
-    }
-  }
-  if (auto value = map.find("region_frames")) {
-    model.region_frames = TRY(read_region_frames(*value, model));
-  }
-  return {};
-}
-
-Status read_features(const YamlMap &map, Model &model) {
-  const auto node = map.find("features");
-  if (!node) {
-    model.features = features_of_shells(model.shells);
-    return {};
-  }
-  model.features = TRY(node->names());
-  for (const std::string &name : model.features) {
-    if (!is_plain_name(name))
-      return node->mistake(quote(name) + " must be made of letters, digits, '.', '_' and '-'");
-  }
-  return {};
 }
 
 Result<std::string> read_scrub(const YamlNode &node, const Model &model) {
@@ -124,7 +70,7 @@ Status read_cleaning(const YamlMap &map, Model &model) {
   if (auto value = map.find("blank")) model.blank = TRY(value->absolute_path());
   if (auto value = map.find("scrub")) {
     model.scrub = TRY(read_scrub(*value, model));
-  } else if (can.scrubs && can.scrubs_every_card) {
+  } else if (model.scrub.empty() && can.scrubs && can.scrubs_every_card) {
     model.scrub = scrub_by_driver;
   }
   // Nothing tells when a design has finished writing.
@@ -175,12 +121,12 @@ Status read_limits(const YamlMap &map, Model &model) {
 }
 
 Result<Model> read_model(const YamlNode &node, TypeNames &names) {
-  Strings keys{"backend",       "gres_type",     "own_type",       "regions",
-               "part",          "idcode",        "shell",          "features",
-               "region_frames", "clean",         "restore",        "blank",
-               "scrub",         "scrub_seconds", "keep_design",    "keep_design_for",
-               "load_timeout",  "clean_timeout", "probe_interval", "max_temperature",
-               "ports",         "region_ports"};
+  Strings keys{
+      "backend",         "gres_type",    "own_type",      "regions",        "part",
+      "idcode",          "shell",        "features",      "region_frames",  "clean",
+      "restore",         "blank",        "scrub",         "scrub_seconds",  "keep_design",
+      "keep_design_for", "load_timeout", "clean_timeout", "probe_interval", "max_temperature",
+      "ports",           "region_ports", "shells",        "switch",         "shell_wait"};
   // Another back end's section is allowed, since it may have come with an anchor.
   append(keys, backend_names());
   const YamlMap map = TRY(node.map(keys));
@@ -207,7 +153,7 @@ Result<Model> read_model(const YamlNode &node, TypeNames &names) {
   if (auto value = map.find("ports")) model.ports = TRY(value->number(0, most_ports));
   if (auto value = map.find("region_ports")) model.region_ports = TRY(value->number(0, most_ports));
   TRY(read_limits(map, model));
-  TRY(read_features(map, model));
+  TRY(read_shells(map, model));
   TRY(read_cleaning(map, model));
   TRY(read_keeping(map, model));
   return model;

@@ -114,6 +114,7 @@ class PoolReader {
   Result<Model> read_model(const YamlNode &node) const {
     const Model &model = *TRY(find_model(models_, TRY(node.text()), node));
     if (!model.can.serves_pools) return node.mistake("a pool's model needs 'backend: command'");
+    if (!model.shell_choices.empty()) return node.mistake("a pool's model cannot have 'shells'");
     if (!model.withheld.empty()) return node.mistake(model.withheld);
     return model;
   }

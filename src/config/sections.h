@@ -19,6 +19,9 @@ namespace sfpga {
 using Models = std::map<std::string, Model>;
 
 Result<Models> read_models(const YamlNode &node, const HostDirs &host, TypeNames &names);
+// These two read parts of one model. The second needs its abilities.
+Status read_target(const YamlMap &map, Model &model);
+Status read_shells(const YamlMap &map, Model &model);
 // A failure points at `node`, where `name` stands.
 Result<const Model *> find_model(const Models &models, const std::string &name,
                                  const YamlNode &node);

@@ -30,6 +30,7 @@ struct Abilities {
   bool partials_fit_one_region = true;  // A partial image for one region does not fit another.
 
   bool has_loadable_shell = false;  // The owner of a board can replace its shell too.
+  bool switches_shells = false;     // It has Backend::load_shell().
   bool shell_is_partial = false;    // The shell's image is a partial one, as those of regions are.
   // An xclbin must have a bitstream, and an interface uuid if the shell has one.
   bool needs_true_xclbin = false;

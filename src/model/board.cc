@@ -21,6 +21,15 @@ std::optional<std::string> pci_address(std::string_view written) {
   return address;
 }
 
+Model with_shell(Model model, const ShellChoice &shell) {
+  model.shells = shell.ids;
+  if (!shell.region_frames.empty()) model.region_frames = shell.region_frames;
+  if (!shell.blank.empty()) model.blank = shell.blank;
+  if (!shell.scrub.empty()) model.scrub = shell.scrub;
+  model.shell_choices.clear();
+  return model;
+}
+
 bool needs_blank_design(const Model &model) {
   const Abilities &can = model.can;
   return !can.blanks && !can.writes_through_scrub_design;

@@ -39,6 +39,20 @@ struct HostDirs {
   }
 };
 
+// One of the shells between which a model's boards are switched.
+struct ShellChoice {
+  std::string name;
+  Strings ids;  // Designs and the card know it by these. The name is among them.
+  Strings features;
+  std::string image;
+  // Each of these takes the place of the model's own, unless it is empty.
+  Strings region_frames;
+  std::string blank;
+  std::string scrub;
+
+  bool operator==(const ShellChoice &) const = default;
+};
+
 struct Model {
   std::string name;
   std::string backend;
@@ -61,6 +75,11 @@ struct Model {
   std::string idcode;
   Strings shells;
   Strings region_frames;
+
+  // With these, `shells` is empty and `features` has those of them all. See with_shell().
+  std::vector<ShellChoice> shell_choices;
+  Strings switch_program;      // If it is empty, the back end switches the shell.
+  unsigned shell_wait_s = 10;  // A board that has just been used keeps its shell for so long.
 
   std::string blank;  // This is a design's path, or empty.
   std::string scrub;  // This is a design's path, scrub_by_driver, no_scrub, or empty.
@@ -136,6 +155,8 @@ inline std::string unit_name(const Board &board, Part part) {
 
 inline bool is_region_name(const std::string &unit) { return contains(unit, 'r'); }
 
+inline std::string board_name_of(const std::string &unit) { return unit.substr(0, unit.find('r')); }
+
 // Tells by their names whether `unit` is `outer` itself, or one of its regions.
 inline bool unit_is_within(const std::string &unit, const std::string &outer) {
   return unit == outer || unit.starts_with(outer + "r");
@@ -147,6 +168,9 @@ inline bool unit_names_overlap(const std::string &left, const std::string &right
 
 // Gives the kernel's spelling, 0000:3b:00.1, also for that of lspci, which leaves the domain out.
 std::optional<std::string> pci_address(std::string_view written);
+
+// Gives the model as it is while its board has that shell, and no other to choose.
+Model with_shell(Model model, const ShellChoice &shell);
 
 // Tells whether a scrub leaves the last job's design in place, so that it takes a `blank` design.
 bool needs_blank_design(const Model &model);

@@ -2,6 +2,7 @@
 #include "model/design.h"
 
 #include <climits>
+#include <set>
 
 #include "model/json.h"
 #include "util/document.h"
@@ -26,7 +27,8 @@ bool is_absolute(const std::string &path) {
 
 bool is_well_formed(const Design &design) {
   const auto is_hashed_file = [&design](const std::string &path, const std::string &sha256) {
-    return is_absolute(path) && (design.binds_at_start ? sha256.empty() : is_digest(sha256));
+    return is_absolute(path) && (sha256.empty() ? design.is_known_only_on_node()
+                                                : !design.binds_at_start && is_digest(sha256));
   };
   const auto is_sound = [&](const Image &image) {
     if (!image.slot.empty() && !image.is_for_whole_board() && !image.region()) return false;
@@ -36,6 +38,9 @@ bool is_well_formed(const Design &design) {
   };
   if (!std::ranges::all_of(design.images, is_sound)) return false;
   if (!design.task.empty() && !parse_unsigned(design.task)) return false;
+  if (std::ranges::any_of(design.tasks, [](const TaskRange &range) { return range[2] == 0; }))
+    return false;
+  if (!design.list.empty() && (!is_digest(design.list) || !design.is_users_own())) return false;
   if (!design.snapshots.empty() && !is_absolute(design.snapshots)) return false;
   if (design.is_users_own()) {
     return is_hashed_file(design.path, design.sha256) && design.version.empty();
@@ -67,7 +72,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullImage, path, sha256, facts, 
                                                 overlay, overlay_sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FullDesign, catalog_name, path, sha256, version,
                                                 images, task, snapshots, binds_at_start,
-                                                is_from_group, is_reusable, is_reuse_asked)
+                                                is_from_group, is_reusable, is_reuse_asked, list,
+                                                tasks, pattern)
 }  // namespace
 
 void to_json(nlohmann::json &json, const Image &image) {
@@ -105,10 +111,11 @@ Images images_of(const Design &design) {
 
 Strings user_files(const Designs &designs) {
   Strings paths;
+  std::set<std::string> seen;
   for (const Design &design : designs) {
     for (const Image &image : design.is_users_own() ? images_of(design) : Images{}) {
       for (const std::string &path : {image.path, image.overlay}) {
-        if (!path.empty() && !contains(paths, path)) paths.push_back(path);
+        if (!path.empty() && seen.insert(path).second) paths.push_back(path);
       }
     }
   }
@@ -146,9 +153,17 @@ std::vector<Designs> lists_by_task(const Designs &designs) {
 }
 
 Result<Designs> designs_of_task(const Designs &designs, const std::string &task) {
-  Designs own = designs;
-  std::erase_if(
-      own, [&task](const Design &design) { return !design.task.empty() && design.task != task; });
+  const auto has_it = [number = parse_unsigned(task)](const TaskRange &range) {
+    const auto [first, last, step] = range;
+    return number && *number >= first && *number <= last && (*number - first) % step == 0;
+  };
+  Designs own = filtered(designs, [&](const Design &design) {
+    return design.task.empty() || design.task == task || std::ranges::any_of(design.tasks, has_it);
+  });
+  for (Design &design : own) {
+    if (!design.task.empty()) design.task = task;
+    design.tasks.clear();
+  }
   if (own.empty() && !designs.empty())
     return fail("the job has no design for its task {}", quote(task));
   return own;
@@ -177,6 +192,12 @@ Status check_well_formed(const Designs &designs) {
       return fail("the designs have more than {} files together", most_user_files);
   }
   return {};
+}
+
+bool are_few_enough(const Designs &designs) {
+  constexpr std::size_t shortest_design = 20;
+  return designs.size() * shortest_design <= longest_encoding &&
+         encode_document(designs_version, designs).size() <= longest_encoding;
 }
 
 Result<std::string> encode_designs(const Designs &designs) {

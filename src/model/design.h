@@ -2,6 +2,7 @@
 // What a job asks to have loaded.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +14,9 @@
 
 namespace sfpga {
 
+// These are the first and the last of some array tasks, and the step between them.
+using TaskRange = std::array<std::uint64_t, 3>;
+
 // A catalogue entry, or a user's file or bundle, as it was at submission.
 struct Design {
   std::string catalog_name;
@@ -21,7 +25,13 @@ struct Design {
   std::string version;  // Only an entry in the catalogue's folder has one.
   // What a client sends here only lets slurmctld refuse early and place well. The node looks again.
   Images images;
-  std::string task;             // If this is set, the design is only for that array task.
+  std::string task;  // If this is set, the design is only for that array task.
+  // The designs of a large array stand in a list among the snapshots, whose digest this is. One
+  // design without digests then stands for all `tasks` whose files fit the same units.
+  std::string list;
+  std::vector<TaskRange> tasks;
+  std::string pattern;  // This is the name of each task's file, with %a.
+
   std::string snapshots;        // If this is set, the user has copies of the files there.
   bool binds_at_start = false;  // Then only the path is known at submission.
   bool is_from_group = false;   // The entry is in a group's part of the catalogue.
@@ -29,6 +39,7 @@ struct Design {
   bool is_reusable = false;     // Its bundle or its catalogue entry says so.
   bool is_reuse_asked = false;  // The job says so, with --fpga-reuse.
 
+  bool is_known_only_on_node() const { return binds_at_start || !list.empty(); }
   bool is_users_own() const { return catalog_name.empty(); }
   // Tells whether an administrator has approved the design.
   bool is_approved() const { return !is_users_own() && !is_from_group; }
@@ -91,6 +102,9 @@ std::string plain_base_name(std::string_view path);
 
 // Any client can send anything, so this checks every field.
 Status check_well_formed(const Designs &designs);
+
+// Tells whether encode_designs() has room for them.
+bool are_few_enough(const Designs &designs);
 
 // A client sends its designs to slurmctld in this form, and slurmctld keeps it with the job.
 Result<std::string> encode_designs(const Designs &designs);

@@ -152,8 +152,7 @@ Result<Part> place_on_board(const Image &image, const Model &model) {
     return fail("it is a 'full' image, and {} loads a 'partial' one such as shell_top.bin",
                 can.hardware);
   }
-  const bool is_shell = image.is_for_whole_board() ||
-                        plain_base_name(image.path).find("shell_top") != std::string::npos;
+  const bool is_shell = image.is_for_whole_board() || is_named_as_shell(image);
   if (can.shell_is_partial && !can.has_loadable_shell && is_shell)
     return fail("it is a shell, and this board's shell is fixed");
   if (image.is_for_whole_board() || facts.extent != image_extent::partial ||
@@ -264,7 +263,14 @@ class Planner {
 
 Result<Loads> plan_loads(const Design &design, const Model &model, Part part,
                          const ShellFacts &found) {
-  return Planner(design, model, found).plan(part);
+  if (model.shell_choices.empty()) return Planner(design, model, found).plan(part);
+  Strings refusals;
+  for (const ShellChoice &shell : model.shell_choices) {
+    Result<Loads> loads = plan_loads(design, with_shell(model, shell), part, found);
+    if (loads) return loads;
+    refusals.push_back(loads.error().message);
+  }
+  return fail("{}", join(distinct(refusals), "; or "));
 }
 
 std::string misfit_message(const Design &design, const std::string &unit, const Model &model,
@@ -286,7 +292,36 @@ Strings features_of_shells(const Strings &shells) {
   return filtered(names, is_plain_name);
 }
 
+std::vector<ShellChoice> shells_named(const Model &model, const Strings &features) {
+  const auto score = [&features](const ShellChoice &shell) {
+    return std::ranges::count_if(shell.features,
+                                 [&](const std::string &name) { return contains(features, name); });
+  };
+  std::ptrdiff_t best = 0;
+  for (const ShellChoice &shell : model.shell_choices) best = std::max(best, score(shell));
+  return filtered(model.shell_choices, [&](const auto &shell) { return score(shell) == best; });
+}
+
+bool may_have_shell(const ShellChoice &shell, const ShellFacts &found) {
+  const Strings present = transformed(found.names, canonical_id);
+  const auto is_present = [&](const std::string &id) {
+    return contains(present, canonical_id(id));
+  };
+  // Two shells on one base have an id in common. A name may be one that the site made up.
+  const auto is_not_denied = [&](const std::string &id) {
+    return kind_of(id) == NameKind::name || names_of_kind(present, kind_of(id)).empty() ||
+           is_present(id);
+  };
+  return present.empty() || (std::ranges::any_of(shell.ids, is_present) &&
+                             std::ranges::all_of(shell.ids, is_not_denied));
+}
+
 Status check_declared_shell(const Model &model, const ShellFacts &found) {
+  const auto is_shown = [&found](const ShellChoice &shell) { return may_have_shell(shell, found); };
+  if (!model.shell_choices.empty() && std::ranges::none_of(model.shell_choices, is_shown)) {
+    return fail("it has the shell {}, and not {}", quote_all(found.names),
+                join(transformed(model.shell_choices, &ShellChoice::name), " or "));
+  }
   for (const NameKind kind : {NameKind::uuid, NameKind::short_id}) {
     const Strings present = names_of_kind(found.names, kind);
     for (const std::string &declared : names_of_kind(model.shells, kind)) {
@@ -309,7 +344,9 @@ const Status &DesignFit::check(std::size_t nth, const Model &model, Part part) {
   const std::size_t index = designs_.size() > 1 ? nth : 0;
   const auto [entry, is_new] = verdicts_.try_emplace({index, model.name, part});
   if (is_new && index < designs_.size()) {
-    entry->second = plan_loads(designs_[index], model, part).map([](const Loads &) {});
+    Model named = model;
+    named.shell_choices = shells_named(model, features_);
+    entry->second = plan_loads(designs_[index], named, part).map([](const Loads &) {});
   }
   return entry->second;
 }

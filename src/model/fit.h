@@ -24,7 +24,7 @@ struct Load {
 using Loads = std::vector<Load>;
 
 // Gives the loads that put `design` into `part`, in order. A refusal quotes the values that differ.
-// What neither side states is taken to fit.
+// What neither side states is taken to fit, and of a model's shells any one will do.
 Result<Loads> plan_loads(const Design &design, const Model &model, Part part,
                          const ShellFacts &found = {});
 
@@ -38,13 +38,21 @@ Result<Loads> plan_for_unit(const Design &design, const std::string &unit, const
 // Gives the node features for a shell that is known by `shells`: its names, or else its first id.
 Strings features_of_shells(const Strings &shells);
 
-// Fails if the board has an id of another shell than the model declares.
+// Gives the shells that have most of `features`, which are all if none has any.
+std::vector<ShellChoice> shells_named(const Model &model, const Strings &features);
+
+// Tells whether a board that reports `found` can have that shell.
+bool may_have_shell(const ShellChoice &shell, const ShellFacts &found);
+
+// Fails if the board has an id of another shell than the model declares, or none of its choices.
 Status check_declared_shell(const Model &model, const ShellFacts &found);
 
 // A cache of the verdicts of plan_loads(), since most units are alike.
 class DesignFit {
  public:
-  explicit DesignFit(const Designs &designs) : designs_(designs) {}
+  // Of a model's shells only the shells_named() by `features` count.
+  explicit DesignFit(const Designs &designs, Strings features = {})
+      : designs_(designs), features_(std::move(features)) {}
 
   bool all_fit(const Model &model, Part part);
   // Checks the design that is meant for a job's nth unit on a node.
@@ -52,6 +60,7 @@ class DesignFit {
 
  private:
   const Designs &designs_;
+  Strings features_;
   std::map<std::tuple<std::size_t, std::string, Part>, Status> verdicts_;
 };
 

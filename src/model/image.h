@@ -90,6 +90,11 @@ struct Image {
 
 using Images = std::vector<Image>;
 
+// Coyote's shell and its regions' images differ only in their names.
+inline bool is_named_as_shell(const Image &image) {
+  return image.path.find("shell_top", image.path.rfind('/') + 1) != std::string::npos;
+}
+
 // Vendors spell one id in several ways. This gives the spelling in which ids are compared: lower
 // case, and a uuid with its dashes.
 std::string canonical_id(std::string_view id);

@@ -18,6 +18,7 @@ bool units_overlap(const Unit &left, const Unit &right) {
 
 Layout::Layout(std::vector<Board> boards) : boards_(std::move(boards)) {
   for (std::size_t board = 0; board < boards_.size(); ++board) {
+    has_shell_choices_ = has_shell_choices_ || !boards_[board].model.shell_choices.empty();
     for (Part part = whole_board; part < region_count(boards_[board]); ++part) {
       units_.push_back({unit_name(boards_[board], part), board, part});
     }
@@ -90,6 +91,10 @@ bool Layout::has_type(std::string_view unit, std::string_view type) const {
 
 Bits Layout::bits_of_type(std::string_view type) const {
   return bits_where([type](const Offer &offer) { return offer.type == type; });
+}
+
+Bits Layout::bits_of_board(std::size_t board) const {
+  return bits_where([board](const Offer &offer) { return offer.unit.board == board; });
 }
 
 std::vector<bool> Layout::blocked_by(const Bits &held) const {

@@ -56,6 +56,9 @@ class Layout {
   std::size_t count(std::string_view type) const { return count_of(types_, type); }
   bool has_type(std::string_view unit, std::string_view type) const;
   Bits bits_of_type(std::string_view type) const;
+  Bits bits_of_board(std::size_t board) const;
+  std::size_t board_of(std::size_t bit) const { return offers_.at(bit).unit.board; }
+  bool has_shell_choices() const { return has_shell_choices_; }
   template <typename Predicate>
   Bits bits_where(Predicate is_wanted) const {
     Bits bits;
@@ -87,6 +90,7 @@ class Layout {
   TypeCounts types_;
   std::vector<Bits> overlapping_;
   std::string fingerprint_;
+  bool has_shell_choices_ = false;
 };
 
 }  // namespace sfpga

@@ -13,7 +13,8 @@ namespace {
 bool suit_the_same_jobs(const Model &left, const Model &right) {
   const auto target = [](const Model &model) {
     return std::tuple(model.can.formats, model.part, model.idcode, model.shells,
-                      model.region_frames, model.features, model.ports, model.region_ports);
+                      model.shell_choices, model.region_frames, model.features, model.ports,
+                      model.region_ports);
   };
   return target(left) == target(right);
 }

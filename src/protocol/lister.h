@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finds the files of designs that are read at a job's start, with the rights of the job's user.
+// Finds the files of designs that are read at a job's start or stand in a list, with the rights of
+// the job's user.
 //
 // That takes more than a forked child of slurmstepd may do, so it is `sfpgad --lister`. It gives up
 // root only after it has been executed: otherwise the user could trace a process that is outside

@@ -4,6 +4,7 @@
 
 #include "bitstream/bundle.h"
 #include "bitstream/resolve.h"
+#include "bitstream/task_lists.h"
 #include "process/child.h"
 #include "protocol/lister.h"
 #include "protocol/listing.h"
@@ -15,6 +16,8 @@ Result<Designs> list_as_user(std::string_view request) {
   Listing listing = TRY(decode_document<Listing>("the request", lister_version, request));
   if (!become(listing.user)) return fail_errno("cannot become user {}", listing.user.uid);
   for (Design &design : listing.designs) {
+    if (!design.list.empty())
+      design = TRY(within("the array's list among the snapshots", look_up_in_list(design)));
     if (!design.binds_at_start) continue;
     const Path path = TRY(design_path(design.path));
     design.images = TRY(list_images(path));

@@ -12,11 +12,12 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Cause, {{Cause::unspecified, ""},
                                      {Cause::refused, "refused"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentRequest, action, job, uid, units, designs,
                                                 may_bring_designs, channel, words, network,
-                                                always_loads, yields_to_cleaning, grant)
+                                                always_loads, yields_to_cleaning, grant, shells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExerciseStep, name, outcome, detail, ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentReply, error, units, load_ms, busy, steps,
                                                 holds, channel, output, cause, is_own_work, faults,
-                                                network, rewiring, reused, cleaning, failed_unit)
+                                                network, rewiring, reused, cleaning, failed_unit,
+                                                switches)
 
 constexpr unsigned protocol_version = 1;
 
@@ -47,7 +48,17 @@ AgentRequest AgentRequest::prepare(const Allocation &allocation, const std::stri
           .may_bring_designs = allocation.may_bring_designs,
           .channel = allocation.channel,
           .network = allocation.network,
-          .always_loads = allocation.always_loads};
+          .always_loads = allocation.always_loads,
+          .shells = allocation.shells.contains(node) ? allocation.shells.at(node) : Fields{}};
+}
+
+AgentRequest AgentRequest::load_for_step(const JobRun &job, std::uint32_t step,
+                                         const Strings &units, const Designs &designs) {
+  return {.action = action::load_for_step,
+          .job = job,
+          .units = units,
+          .designs = designs,
+          .words = {std::to_string(step)}};
 }
 
 AgentRequest AgentRequest::review(std::uint32_t job_id) { return {action::review, {job_id}}; }
@@ -117,6 +128,8 @@ unsigned longest_wait_s(const Config &config, const Layout &layout) {
   for (const Board &board : layout.boards()) {
     seconds += longest_action;
     if (can_be_reloaded_unseen(board)) seconds += 3 * board.model.clean_timeout_s;
+    if (!board.model.shell_choices.empty())
+      seconds += board.model.load_timeout_s + board.model.clean_timeout_s;
   }
   for (const Unit &unit : layout.units()) {
     const Model &model = layout.model_of(unit);

@@ -26,6 +26,7 @@ inline const std::string routine_health = "routine_health";
 inline const std::string exercise = "exercise";
 inline const std::string claim = "claim";
 inline const std::string prepare = "prepare";
+inline const std::string load_for_step = "load_for_step";
 inline const std::string review = "review";
 inline const std::string release = "release";
 inline const std::string prepare_slots = "prepare_slots";
@@ -67,6 +68,7 @@ struct AgentRequest {
   bool always_loads = false;
   bool yields_to_cleaning = false;
   SlotGrant grant = {};
+  Fields shells = {};
 
   static AgentRequest ping() { return {action::ping}; }
   // Looks for the boards, creates missing device nodes, and publishes the inventory.
@@ -83,6 +85,9 @@ struct AgentRequest {
   // Claims, cleans, loads and connects a job's units.
   static AgentRequest prepare(const Allocation &allocation, const std::string &node,
                               std::uint32_t uid, const Designs &designs);
+  // Loads a step's units. The caller keeps the job's other steps away for as long as it lives.
+  static AgentRequest load_for_step(const JobRun &job, std::uint32_t step, const Strings &units,
+                                    const Designs &designs);
   // Reads a job's units back, and tells slurmctld what the job has loaded.
   static AgentRequest review(std::uint32_t job_id);
   // Takes a job's units back. They are cleaned after the reply, and so are those that it was
@@ -138,6 +143,7 @@ struct AgentReply {
   std::uint64_t load_ms = 0;
   std::vector<RecordedDesign> holds;  // There is one for each unit that was prepared.
   Strings reused;                     // These units had their design already.
+  std::vector<ShellSwitch> switches;
   Channel channel = no_channel;
   // For `rewire`, these two are as they were before it.
   Network network;

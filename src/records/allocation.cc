@@ -16,7 +16,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredAllocation, job, type, cha
                                                 client_wait_s, client_held_until, is_self_loaded,
                                                 may_bring_designs, is_put_back, met_fault, network,
                                                 channel_devices, always_loads, cleaning_wait_s,
-                                                remote, waited_until, holds_warning, has_bare_nodes)
+                                                remote, waited_until, holds_warning, has_bare_nodes,
+                                                shells)
 
 constexpr unsigned allocation_version = 1;
 

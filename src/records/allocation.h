@@ -65,6 +65,8 @@ struct Allocation {
   bool holds_warning = false;     // The warning of --signal is put off until the units are ready.
   bool has_bare_nodes = false;    // The job took what its nodes had, and some had no unit.
 
+  // Each node must give these of its boards these shells.
+  std::map<std::string, Fields> shells;
   // This is not stored. It is set until this slurmctld has looked at a job that another has saved.
   bool is_just_unpacked = false;
 

@@ -30,12 +30,40 @@ std::vector<RecordedDesign> designs_from_json(const Json &list) {
   });
 }
 
+Json loads_to_json(const std::vector<LaterLoad> &loads) {
+  Json list = Json::array();
+  for (const LaterLoad &load : loads) {
+    Json entry = designs_to_json({load.design}).front();
+    entry.update({{"unit", load.unit}, {"time", load.time}, {"ms", load.ms}});
+    if (!load.step.empty()) entry["step"] = load.step;
+    if (load.count > 1) entry["count"] = load.count;
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+std::vector<LaterLoad> loads_from_json(const Json &list) {
+  const std::vector<RecordedDesign> designs = designs_from_json(list);
+  std::vector<LaterLoad> loads;
+  for (const Json &entry : list) {
+    loads.push_back({entry.at("unit").get<std::string>(), designs[loads.size()],
+                     entry.value("step", ""), entry.value("time", std::int64_t{0}),
+                     entry.value("ms", std::uint64_t{0}), entry.value("count", std::uint64_t{1})});
+  }
+  return loads;
+}
+
 Json node_to_json(const RecordedNode &node) {
   Json json{{"name", node.name}, {"units", node.units}};
   if (!node.regions.empty()) json["regions"] = node.regions;
   if (node.load_ms) json["load_ms"] = *node.load_ms;
   if (node.later.loads > 0)
     json.update({{"later_loads", node.later.loads}, {"later_load_ms", node.later.ms}});
+  if (!node.later.list.empty()) json["loads"] = loads_to_json(node.later.list);
+  for (const auto &[board, from, to, ms] : node.switches)
+    json["switches"].push_back({{"board", board}, {"from", from}, {"to", to}, {"ms", ms}});
+  if (!node.unloaded.empty()) json["unloaded"] = node.unloaded;
+  if (!node.energy_mj.empty()) json["energy_mj"] = node.energy_mj;
   if (!node.reused.empty()) json["reused"] = node.reused;
   if (!node.error.empty()) json["error"] = node.error.substr(0, longest_error);
   if (!node.holds.empty()) json["holds"] = designs_to_json(node.holds);
@@ -64,6 +92,7 @@ Json record_to_json(const JobRecord &record) {
   if (record.is_self_loaded) json["self_loaded"] = true;
   if (!record.error.empty()) json["error"] = record.error.substr(0, longest_error);
   if (!record.remote.pool.empty()) json["remote"] = slots_to_json(record.remote);
+  if (const auto energy = energy_mj_of(record)) json["energy_joules"] = joules_in(*energy);
   if (record.is_requeued) json["requeued"] = true;
   if (record.preparing > 0) json["preparing"] = record.preparing;
   constexpr std::size_t room_for_keys = 96;
@@ -92,13 +121,21 @@ Json record_to_json(const JobRecord &record) {
 // If the record is too large, details of loads go first, since the units that a job had matter
 // more.
 std::string encode(JobRecord record) {
-  const Json whole = record_to_json(record);
-  if (whole["nodes"].size() == record.nodes.size()) return compact(whole);
+  Json json = record_to_json(record);
+  if (json["nodes"].size() == record.nodes.size()) return compact(json);
+  // The energy comes last, and must not push out what the record had when the job ended.
+  for (RecordedNode &node : record.nodes) node.energy_mj.clear();
+  json = record_to_json(record);
+  if (json["nodes"].size() == record.nodes.size()) return compact(json);
+  for (RecordedNode &node : record.nodes) node.later.list.clear();
+  json = record_to_json(record);
+  if (json["nodes"].size() == record.nodes.size()) return compact(json);
   for (RecordedNode &node : record.nodes) {
     if (!node.holds.empty()) node.holds = {RecordedDesign{}};
     node.reused.clear();
     node.regions.clear();
     node.later = {};
+    node.switches.clear();
   }
   return compact(record_to_json(record));
 }
@@ -121,7 +158,14 @@ Result<JobRecord> decode(std::string_view text) try {
     node.reused = entry.value("reused", Strings{});
     node.regions = entry.value("regions", std::vector<unsigned>{});
     node.later = {entry.value("later_loads", std::uint64_t{0}),
-                  entry.value("later_load_ms", std::uint64_t{0})};
+                  entry.value("later_load_ms", std::uint64_t{0}),
+                  loads_from_json(entry.value("loads", Json::array()))};
+    for (const Json &one : entry.value("switches", Json::array())) {
+      node.switches.push_back({one.value("board", ""), one.value("from", ""), one.value("to", ""),
+                               one.value("ms", std::uint64_t{0})});
+    }
+    node.unloaded = entry.value("unloaded", Strings{});
+    node.energy_mj = entry.value("energy_mj", Energies{});
     node.error = entry.value("error", "");
     node.holds = designs_from_json(entry.value("holds", Json::array()));
   }
@@ -139,6 +183,58 @@ Result<JobRecord> decode(std::string_view text) try {
 }
 
 }  // namespace
+
+void LoadTally::add(const LaterLoad &load) {
+  constexpr std::size_t most_single = 50;
+  constexpr std::size_t most_listed = 100;
+  ++loads;
+  ms += load.ms;
+  const auto like = std::find_if(list.rbegin(), list.rend(), [&load](const LaterLoad &other) {
+    return other.unit == load.unit && other.design == load.design;
+  });
+  if (list.size() >= most_single && like != list.rend()) {
+    ++like->count;
+    like->ms += load.ms;
+  } else if (list.size() < most_listed) {
+    list.push_back(load);
+  }
+}
+
+std::optional<std::uint64_t> energy_mj_of(const JobRecord &record) {
+  if (record.nodes.empty() || record.omitted_nodes > 0 || !record.remote.slots.empty())
+    return std::nullopt;
+  std::uint64_t sum = 0;
+  for (const RecordedNode &node : record.nodes) {
+    for (const std::string &unit : node.units) {
+      if (!node.energy_mj.contains(unit)) return std::nullopt;
+      sum += node.energy_mj.at(unit);
+    }
+  }
+  return sum;
+}
+
+void apply_end(const std::string &node, const EndedJob &ended, JobRecord &record) {
+  const auto own = std::ranges::find(record.nodes, node, &RecordedNode::name);
+  if (own == record.nodes.end()) return;
+  if (!ended.energy_mj.empty()) own->energy_mj = ended.energy_mj;
+  if (ended.later_loads > own->later.loads && !own->units.empty()) {
+    // Everyone can read a node's Extra, so the node has not said which designs these were.
+    own->later.list.push_back({own->units.front(),
+                               {},
+                               "",
+                               0,
+                               ended.later_ms - std::min(ended.later_ms, own->later.ms),
+                               ended.later_loads - own->later.loads});
+    own->later.loads = ended.later_loads;
+    own->later.ms = ended.later_ms;
+  }
+  // Otherwise the node has reported the job's start in time.
+  if (!ended.loaded.empty() && (!own->load_ms || !own->unloaded.empty())) {
+    own->load_ms = ended.load_ms;
+    own->unloaded = filtered(
+        own->units, [&ended](const std::string &unit) { return !contains(ended.loaded, unit); });
+  }
+}
 
 std::vector<RecordedDesign> recorded(const Designs &designs) {
   return transformed(designs, [](const Design &design) { return recorded(design); });

@@ -37,13 +37,38 @@ inline std::string label_for(const std::vector<RecordedDesign> &designs, std::si
   return index < designs.size() ? designs[index].label() : "";
 }
 
-// The loads that a job has asked for while it ran.
+// A load that a job has asked for while it ran.
+struct LaterLoad {
+  std::string unit;
+  RecordedDesign design;
+  std::string step;  // This is the step's id, or empty for `sfpga load`.
+  std::int64_t time = 0;
+  std::uint64_t ms = 0;
+  std::uint64_t count = 1;  // In a long list, one entry also stands for later ones like it.
+
+  bool operator==(const LaterLoad &) const = default;
+};
+
 struct LoadTally {
   std::uint64_t loads = 0;
   std::uint64_t ms = 0;
+  std::vector<LaterLoad> list = {};  // It may lack some of those that are counted.
 
+  void add(const LaterLoad &load);
   bool operator==(const LoadTally &) const = default;
 };
+
+struct ShellSwitch {
+  std::string board;
+  std::string from;
+  std::string to;
+  std::uint64_t ms = 0;
+
+  bool operator==(const ShellSwitch &) const = default;
+};
+
+// Millijoules by unit. A unit whose energy is not known is absent.
+using Energies = std::map<std::string, std::uint64_t>;
 
 struct RecordedNode {
   std::string name;
@@ -55,6 +80,9 @@ struct RecordedNode {
   Strings reused = {};                 // These of `units` had their design already.
   std::vector<unsigned> regions = {};  // Each board among `units` has so many.
   LoadTally later = {};
+  std::vector<ShellSwitch> switches = {};
+  Strings unloaded = {};  // The job ended before these of `units` were loaded.
+  Energies energy_mj = {};
 
   bool operator==(const RecordedNode &) const = default;
 };
@@ -91,6 +119,27 @@ struct JobRecord {
 
   bool operator==(const JobRecord &) const = default;
 };
+
+// It rounds up, so that a job which has used any energy never reads 0.
+inline std::uint64_t joules_in(std::uint64_t mj) { return (mj + 999) / 1000; }
+
+// Gives nothing unless the energy of all the job's units is known.
+std::optional<std::uint64_t> energy_mj_of(const JobRecord &record);
+
+// What a node knows of a job only after its end, when Slurm takes no more reports on it.
+struct EndedJob {
+  JobRun job;
+  Energies energy_mj = {};
+  Strings loaded = {};  // These units were loaded for its start, which took `load_ms` together.
+  std::uint64_t load_ms = 0;
+  std::uint64_t later_loads = 0;
+  std::uint64_t later_ms = 0;
+
+  bool operator==(const EndedJob &) const = default;
+};
+
+// It can be repeated.
+void apply_end(const std::string &node, const EndedJob &ended, JobRecord &record);
 
 inline constexpr std::size_t largest_job_record = 32768;
 

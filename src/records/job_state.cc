@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeldUnit, name, contents, is_wat
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, job, uid, units, stagings, is_ready,
                                                 on_record, may_bring_designs, channel, extern_step,
                                                 cgroup, network, spec_on_record, rewiring, later,
-                                                later_on_record)
+                                                later_on_record, being_loaded)
 
 constexpr unsigned job_state_version = 1;
 

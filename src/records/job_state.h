@@ -55,6 +55,7 @@ struct JobState {
   std::vector<RecordedDesign> on_record;  // slurmctld last heard this of each unit.
   LoadTally later;
   LoadTally later_on_record;
+  Strings being_loaded;  // A step's designs are going into these units.
   ProcessIdentity extern_step;
   std::string cgroup;  // This is the job's cgroup, with a slash at its end, or empty.
   Network network;

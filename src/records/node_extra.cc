@@ -96,7 +96,8 @@ constexpr std::array counter_keys{std::pair("loads", &BoardReadings::loads),
                                   std::pair("failed_loads", &BoardReadings::failed_loads),
                                   std::pair("load_ms", &BoardReadings::load_ms),
                                   std::pair("failed_cleanings", &BoardReadings::failed_cleanings),
-                                  std::pair("faults", &BoardReadings::faults)};
+                                  std::pair("faults", &BoardReadings::faults),
+                                  std::pair("energy_j", &BoardReadings::energy_j)};
 
 Json readings_to_json(const ReadingsByBoard &boards) {
   Json json = Json::object();
@@ -126,17 +127,50 @@ ReadingsByBoard readings_in(const Json &json, const char *boards_key) {
   return boards;
 }
 
+Json ended_to_json(const EndedJob &ended) {
+  Json json{{"job", ended.job.id}, {"started", ended.job.started}};
+  if (!ended.energy_mj.empty()) json["energy_mj"] = ended.energy_mj;
+  if (!ended.loaded.empty()) json.update({{"loaded", ended.loaded}, {"load_ms", ended.load_ms}});
+  if (ended.later_loads > 0)
+    json.update({{"later_loads", ended.later_loads}, {"later_load_ms", ended.later_ms}});
+  return json;
+}
+
+EndedJob ended_from_json(const Json &json) {
+  constexpr std::uint64_t none = 0;
+  return {{json.at("job").get<std::uint32_t>(), json.at("started").get<std::int64_t>()},
+          json.value("energy_mj", Energies{}),
+          json.value("loaded", Strings{}),
+          json.value("load_ms", none),
+          json.value("later_loads", none),
+          json.value("later_load_ms", none)};
+}
+
+Json order_to_json(const DrainOrder &order) {
+  Json json{{"units", order.units}, {"reason", order.reason}};
+  if (!order.by.empty()) json["by"] = order.by;
+  if (order.time_ms != 0) json["time_ms"] = order.time_ms;
+  return json;
+}
+
+DrainOrder order_from_json(const Json &json) {
+  return {json.at("units").get<Strings>(), json.value("reason", ""), json.value("by", ""),
+          json.value("time_ms", std::int64_t{0})};
+}
+
 void add_readings(const Readings &readings, Json &json) {
   if (readings.time == 0) return;
   Json &entry = json["readings"] = {{"time", readings.time}};
   if (!readings.boards.empty()) entry["boards"] = readings_to_json(readings.boards);
   if (!readings.pool_boards.empty()) entry["pool_boards"] = readings_to_json(readings.pool_boards);
+  if (!readings.ended.empty()) entry["ended"] = transformed(readings.ended, ended_to_json);
 }
 
 Readings read_readings(const Json &json) {
   const auto time = json.value("time", std::int64_t{0});
   if (time == 0) return {};
-  return {time, readings_in(json, "boards"), readings_in(json, "pool_boards")};
+  return {time, readings_in(json, "boards"), readings_in(json, "pool_boards"),
+          transformed(json.value("ended", Json::array()), ended_from_json)};
 }
 
 void carry_out(const DrainOrder &order, const std::string &unit, std::int64_t now,
@@ -184,7 +218,12 @@ std::string with_extra(std::string_view text, const NodeExtra &extra) {
   if (!extra.local.channels.empty()) json["channels"] = extra.local.channels;
   if (!extra.local.working.empty()) json["working"] = extra.local.working;
   if (!extra.drains.empty()) json["drains"] = outages_to_json(extra.drains);
-  if (extra.order) json["order"] = {{"units", extra.order->units}, {"reason", extra.order->reason}};
+  if (extra.order) json["order"] = order_to_json(*extra.order);
+  if (!extra.past_orders.empty())
+    json["past_orders"] = transformed(extra.past_orders, order_to_json);
+  if (extra.noted != 0) json["noted"] = extra.noted;
+  if (!extra.local.shells.empty()) json["shells"] = extra.local.shells;
+  if (!extra.held_units.empty()) json["held_units"] = extra.held_units;
   add_pools(extra, json);
   add_readings(extra.readings, json);
   if (extra.freed) json["freed"] = *extra.freed;
@@ -200,13 +239,14 @@ Result<std::optional<NodeExtra>> parse_extra(std::string_view node_text) try {
                 extra_version);
   }
   NodeExtra extra{{outages_in(json, "faults"), json.value("cleaning", Strings{}),
-                   json.value("channels", std::set<Channel>{}), json.value("working", Strings{})},
+                   json.value("channels", std::set<Channel>{}), json.value("working", Strings{}),
+                   json.value("shells", Fields{})},
                   outages_in(json, "drains"),
                   std::nullopt};
-  if (json.contains("order")) {
-    const Json &order = json.at("order");
-    extra.order = {order.at("units").get<Strings>(), order.value("reason", "")};
-  }
+  if (json.contains("order")) extra.order = order_from_json(json.at("order"));
+  extra.past_orders = transformed(json.value("past_orders", Json::array()), order_from_json);
+  extra.noted = json.value("noted", std::int64_t{0});
+  extra.held_units = json.value("held_units", Strings{});
   read_pools(json, extra);
   if (json.contains("freed")) extra.freed = json.at("freed").get<std::set<Channel>>();
   if (json.contains("readings")) extra.readings = read_readings(json.at("readings"));
@@ -217,6 +257,8 @@ Result<std::optional<NodeExtra>> parse_extra(std::string_view node_text) try {
 
 void apply_update(const ExtraUpdate &update, NodeExtra &extra) {
   extra.readings = update.readings;
+  if (!extra.past_orders.empty() && extra.past_orders.front().time_ms <= update.noted)
+    extra.noted = update.noted;
   if (update.pools) extra.pools = *update.pools;
   if (!update.local) return;
   const LocalStatus before = std::exchange(extra.local, *update.local);
@@ -235,9 +277,13 @@ void add_withheld(const NodeExtra &more, NodeExtra &extra) {
   }
 }
 
-NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now) {
+NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now_ms) {
   known.order.reset();
   known.freed.reset();
+  known.noted = 0;
+  const std::int64_t last_order = known.past_orders.empty() ? 0 : known.past_orders.back().time_ms;
+  std::erase_if(known.past_orders,
+                [&written](const DrainOrder &order) { return order.time_ms <= written.noted; });
   // A text with neither `freed` nor `order` was written by hand, or by a node on the last release,
   // and says all there is.
   if (written.freed || !written.order) {
@@ -249,7 +295,18 @@ NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now
     known.readings = written.readings;
   }
   if (!written.order) return known;
-  for (const std::string &unit : written.order->units) carry_out(*written.order, unit, now, known);
+  for (const std::string &unit : written.order->units)
+    carry_out(*written.order, unit, now_ms / 1000, known);
+
+  // `sfpga resume` repeats its order until the node has tried it.
+  DrainOrder done = *written.order;
+  done.time_ms = last_order;
+  if (contains(known.past_orders, done)) return known;
+  constexpr std::size_t most_past_orders = 32;
+  done.time_ms = std::max(now_ms, last_order + 1);
+  if (known.past_orders.size() >= most_past_orders)
+    known.past_orders.erase(known.past_orders.begin());
+  known.past_orders.push_back(std::move(done));
   return known;
 }
 

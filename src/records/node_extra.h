@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Our key in a node's Extra, by which a node and slurmctld tell each other about units, channels
-// and slots. Slurm saves it and everyone can read it, so it must name no user and no user's file.
+// and slots. Slurm saves it and everyone can read it, so it must name no job's user or file.
 //
 // Who writes what:
 //
@@ -15,7 +15,10 @@
 //                     `sfpga resume`
 //   drains, leases,   slurmctld              Drains follow orders. slurmctld gives one itself for
 //     held_slots,                            a unit that refuses a design which others load.
+//     held_units,
 //     reserved, given_up
+//   past_orders       slurmctld              It lists the orders that it has carried out, until
+//   noted             sfpgad                 sfpgad says which it has put into the history.
 //
 // slurmctld also amends what a node has said. It withholds a job's channel for a node that is down
 // or silent, drops the losses of a silent watcher and the faults of a cloud node that is powered
@@ -50,7 +53,7 @@
 #include <vector>
 
 #include "model/network.h"
-#include "records/allocation.h"
+#include "records/job_record.h"
 #include "records/slot_lease.h"
 #include "util/result.h"
 #include "util/text.h"
@@ -71,6 +74,7 @@ struct BoardReadings {
   std::uint64_t load_ms = 0;  // This includes the loads that failed.
   std::uint64_t failed_cleanings = 0;
   std::uint64_t faults = 0;
+  std::uint64_t energy_j = 0;
 
   bool operator==(const BoardReadings &) const = default;
 };
@@ -81,6 +85,7 @@ struct Readings {
   std::int64_t time = 0;  // This is 0 while there are no readings.
   ReadingsByBoard boards = {};
   ReadingsByBoard pool_boards = {};  // These have only what this node has seen and done.
+  std::vector<EndedJob> ended = {};  // sfpgad drops each some time after slurmctld has taken it.
 
   bool operator==(const Readings &) const = default;
 };
@@ -104,6 +109,7 @@ struct LocalStatus {
   // The jobs of these channels have ended, and they may still be up here. No other job gets them.
   std::set<Channel> channels = {};
   Strings working = {};  // These boards have been at one load, reset or action for a while.
+  Fields shells = {};    // Each board that has a choice of shells has this one now.
 
   bool operator==(const LocalStatus &) const = default;
 };
@@ -126,6 +132,8 @@ struct PoolStatus {
 struct DrainOrder {
   Strings units;
   std::string reason;  // With a reason they are drained. Without, they and their regions resume.
+  std::string by = {};
+  std::int64_t time_ms = 0;  // slurmctld sets this as it carries the order out. No two are equal.
 
   bool operator==(const DrainOrder &) const = default;
 };
@@ -153,6 +161,10 @@ struct NodeExtra {
   std::vector<ReservedUnit> reserved = {};
   // These jobs had slots, and were ended while this node was down. It may be up again by now.
   std::vector<JobRun> given_up = {};
+  // Under PrivateData=jobs, slurmctld lists these for a node whose GresUsed Slurm may cut short.
+  Strings held_units = {};
+  std::vector<DrainOrder> past_orders = {};
+  std::int64_t noted = 0;  // A node's write has this until slurmctld has taken it.
 
   // Gives the faults, and then the drains.
   Outages outages() const;
@@ -173,6 +185,7 @@ struct ExtraUpdate {
   std::set<Channel> channels_in_use;
   std::optional<PoolStatus> pools;
   Readings readings;
+  std::int64_t noted = 0;  // The past orders up to this time are in the node's history.
 };
 void apply_update(const ExtraUpdate &update, NodeExtra &extra);
 
@@ -191,6 +204,6 @@ Result<std::optional<NodeExtra>> parse_extra(std::string_view text);
 
 // Gives the settled state after a write. Drains change by orders alone, leases and reservations by
 // slurmctld, and the rest by the node. A channel stays withheld until the node has freed it.
-NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now);
+NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now_ms);
 
 }  // namespace sfpga

@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeReport, job, node, event, lo
                                                 is_nodes_fault, has_load_hung, links, reused,
                                                 slots_load_ms, slots_hold, slots_may_be_busy,
                                                 lacks_pool, later, failed_unit, is_of_slot,
-                                                is_refusal)
+                                                is_refusal, switches)
 
 std::string encode_report(const NodeReport &report) {
   return std::string(report_start) + encode_document(report_version, report);
@@ -55,6 +55,7 @@ void apply_report(const NodeReport &report, JobRecord &record) {
   }
   node->error = report.error;
   node->reused = report.reused;
+  node->switches = report.switches;
   if (report.error.empty() && !record.designs.empty()) node->load_ms = report.load_ms;
 }
 

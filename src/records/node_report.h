@@ -42,7 +42,8 @@ struct NodeReport {
   LoadTally later = {};          // This counts all loads so far, for `changed`.
   std::string failed_unit = {};  // This is set if the error is that of a load.
   bool is_of_slot = false;       // The error is about the slots, so `failed_unit` is a slot.
-  bool is_refusal = false;       // The node cannot tell whether unit or design is at fault.
+  std::vector<ShellSwitch> switches = {};
+  bool is_refusal = false;  // The node cannot tell whether unit or design is at fault.
 };
 
 std::string encode_report(const NodeReport &report);

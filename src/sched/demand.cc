@@ -62,6 +62,13 @@ const Demand::Fit &Demand::fit(const Layout &layout) {
     append(fit.unfit, needs.unfit(layout));
     fit.usable.push_back(needs.usable(layout));
     fit.goes_by_count = fit.goes_by_count && needs.fits_evenly(layout);
+    for (const std::size_t bit : layout.has_shell_choices() ? fit.usable.back() : Bits{}) {
+      const Unit &unit = layout.offers()[bit].unit;
+      const Model &model = layout.model_of(unit);
+      if (needs.shells_for(model, unit.part).size() == model.shell_choices.size()) continue;
+      fit.minds_shells = true;
+      fit.waits_for_boards = fit.waits_for_boards || unit.part != whole_board;
+    }
   }
   if (needs_.size() == 2) {
     const bool is_apart = needs_[1].usable(layout, fit.usable[0]) == fit.usable[1];
@@ -71,9 +78,10 @@ const Demand::Fit &Demand::fit(const Layout &layout) {
 }
 
 std::optional<Picks> Demand::place(const Layout &layout, const Bits &held, const Counts &counts,
-                                   const Preference &preference, const Bits &cleaning) {
+                                   const Preference &preference, const Bits &cleaning,
+                                   const BoardShells &shells) {
   if (needs_.size() == 1) {
-    const auto bits = needs_[0].place(layout, held, counts[0], preference, cleaning);
+    const auto bits = needs_[0].place(layout, held, counts[0], preference, cleaning, shells);
     return bits ? std::optional(Picks{*bits}) : std::nullopt;
   }
   // One type takes its units, and the other what that leaves.
@@ -83,7 +91,8 @@ std::optional<Picks> Demand::place(const Layout &layout, const Bits &held, const
     Bits taken = held;
     append(taken, spared);
     for (const std::size_t nth : {first, 1 - first}) {
-      const auto bits = needs_[nth].place(layout, taken, counts[nth], how, avoided);
+      const auto bits = needs_[nth].place(layout, taken, counts[nth], how, avoided,
+                                          shells_after(layout, picks, shells));
       if (!bits) return std::nullopt;
       taken = picks[nth] = *bits;
       append(taken, held);
@@ -98,6 +107,38 @@ std::optional<Picks> Demand::place(const Layout &layout, const Bits &held, const
     }
   }
   return std::nullopt;
+}
+
+BoardShells Demand::shells_after(const Layout &layout, const Picks &picks, BoardShells shells) {
+  std::map<std::size_t, Strings> choices;
+  for (std::size_t nth = 0; nth < picks.size() && !shells.empty(); ++nth)
+    needs_[nth].narrow_shells(layout, picks[nth], choices);
+  for (const auto &[board, suiting] : choices) {
+    if (!suiting.empty() && !contains(suiting, shells[board])) shells[board] = suiting.front();
+  }
+  return shells;
+}
+
+Bits Demand::foreign(const Layout &layout, const BoardShells &shells) {
+  return flattened(needs_, [&](Needs &needs) { return needs.foreign(layout, shells); });
+}
+
+Bits Demand::awaiting_switch(const Layout &layout, const BoardShells &shells, const Bits &held,
+                             const Bits &out, const Bits &closed, const Tenancies &leaving,
+                             std::size_t tasks) {
+  Bits taken = held;
+  append(taken, out);
+  // What is out of service stays so when its job has left.
+  Tenancies freeing = leaving;
+  for (Tenancy &tenancy : freeing) tenancy.bits = without(tenancy.bits, out);
+  return flattened(needs_, [&](Needs &needs) {
+    const Bits usable = needs.usable(layout, closed);
+    const Bits regions = filtered(needs.foreign(layout, shells), [&](std::size_t bit) {
+      return layout.offers()[bit].unit.part != whole_board && contains(usable, bit);
+    });
+    const std::size_t count = needs.asked().count * (needs.asked().is_per_task ? tasks : 1);
+    return hidden_until_switch(layout, usable, regions, count, taken, freeing);
+  });
 }
 
 // Gives the free units of request `first`, except the `count` that block the fewest of the other's.
@@ -119,8 +160,9 @@ std::string Demand::misfit(const Layout &layout, const Bits &held) {
     if (!needs.place(layout, held, needs.asked().count, Placement::first_fit))
       return needs.misfit(layout, held);
   }
-  return fmt::format("{} would need some hardware twice; its two types get separate units",
-                     spell(requests_));
+  return fmt::format("{} would need some hardware twice; its two types get separate units{}",
+                     spell(requests_),
+                     layout.has_shell_choices() ? ", and a board has one shell at a time" : "");
 }
 
 std::string Demand::plain_misfit(const std::string &node) const {

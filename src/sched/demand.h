@@ -24,6 +24,8 @@ class Demand {
     Picks usable;              // For each request, these are the other bits of its type.
     // If so, any free usable units will do. Otherwise only certain sets of them will.
     bool goes_by_count = true;
+    bool minds_shells = false;      // Some usable unit will not do under each of its shells.
+    bool waits_for_boards = false;  // Such a unit is a region, whose board must be empty to switch.
   };
 
   // `designs` must have passed check_designs(). `config` must outlive this.
@@ -51,10 +53,19 @@ class Demand {
   // Whether it succeeds does not depend on `preference` or `cleaning`.
   std::optional<Picks> place(const Layout &layout, const Bits &held, const Counts &counts,
                              const Preference &preference = Placement::first_fit,
-                             const Bits &cleaning = {});
+                             const Bits &cleaning = {}, const BoardShells &shells = {});
   bool can_be_placed(const Layout &layout, const Bits &held) {
-    return place(layout, held, counts()).has_value();
+    return place(layout, held, counts(), Placement::first_fit, {}, shells_of(layout)).has_value();
   }
+
+  // Gives the shells that the boards have once the job has started on `picks`.
+  BoardShells shells_after(const Layout &layout, const Picks &picks, BoardShells shells);
+  // Gives the usable bits whose board would have to be switched.
+  Bits foreign(const Layout &layout, const BoardShells &shells);
+  // Gives the hidden_until_switch() of each request for regions.
+  Bits awaiting_switch(const Layout &layout, const BoardShells &shells, const Bits &held,
+                       const Bits &out, const Bits &closed, const Tenancies &leaving,
+                       std::size_t tasks);
 
   // Says why the units that `held` leaves free will not do, although their counts are enough.
   std::string misfit(const Layout &layout, const Bits &held = {});

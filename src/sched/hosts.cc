@@ -14,6 +14,7 @@ bool has_several_shells(Demand &demand, const Hosts &hosts) {
     if (!host.is_allowed || !seen.insert(host.layout).second || !host.suits(demand)) continue;
     for (const std::size_t bit : demand.fit(*host.layout).usable[0]) {
       const Model &model = host.layout->model_of(host.layout->offers()[bit].unit);
+      if (model.shell_choices.size() > 1 && !demand.fit(*host.layout).minds_shells) return true;
       targets.emplace(model.shells, model.part);
     }
   }
@@ -78,7 +79,7 @@ bool counts_suffice(Demand &demand, const Hosts &hosts) {
     const Request &first = demand.requests()[0];
     const bool takes_them_all =
         demand.requests().size() == 1 && host.layout->count(first.type) == first.count;
-    return fit.unfit.empty() && (fit.goes_by_count || takes_them_all);
+    return fit.unfit.empty() && !fit.waits_for_boards && (fit.goes_by_count || takes_them_all);
   });
 }
 

@@ -12,11 +12,13 @@ namespace sfpga {
 
 class LoadWitnesses {
  public:
-  // A partial image is for one region, so only the same part of the same model can bear witness.
+  // A partial image is for one region, so only the same part of the same model and shell can bear
+  // witness.
   struct Load {
     std::string design;  // This identifies the design's very bytes.
     std::string model;
     Part part = whole_board;
+    std::string shell = {};
 
     // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
     auto operator<=>(const Load &) const = default;

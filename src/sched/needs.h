@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "sched/placement.h"
 #include "sched/request.h"
+#include "sched/shells.h"
 
 namespace sfpga {
 
@@ -33,19 +33,35 @@ class Needs {
   // Says why one of the asked units that `held` leaves free will not do, or gives "".
   std::string misfit(const Layout &layout, const Bits &held = {});
 
-  // Takes a unit that is `cleaning` only if it must. The bits are in the order of the designs.
+  // Takes a unit that is `cleaning`, or a board to switch, only if it must. The bits are in the
+  // order of the designs.
   std::optional<Bits> place(const Layout &layout, const Bits &held, std::size_t count,
-                            Preference preference, const Bits &cleaning = {});
+                            Preference preference, const Bits &cleaning = {},
+                            const BoardShells &shells = {});
+
+  // Gives the shells that suit all the designs in such a unit. A board is free to take a shell for
+  // its own design, so its list can be empty.
+  const Strings &shells_for(const Model &model, Part part);
+  // Gives the usable bits whose board has none of those shells.
+  Bits foreign(const Layout &layout, const BoardShells &shells);
+  // Narrows down each board's `choices` to the shells that suit the `picked` units.
+  void narrow_shells(const Layout &layout, const Bits &picked,
+                     std::map<std::size_t, Strings> &choices);
 
  private:
+  std::optional<Bits> place_beside(const Layout &layout, const Bits &closed, std::size_t count,
+                                   const Preference &preference, const Bits &cleaning);
+  Strings shells_suiting(const Designs &designs, const Model &model, Part part) const;
+  bool lacks_common_shell(const Model &model, Part part);
   Bits of_other_shells(const Layout &layout) const;
   Bits on_busy_boards(const Layout &layout, const Preference &preference,
                       const Bits &cleaning) const;
 
   Request asked_;
   Designs designs_;
-  DesignFit fit_;
   Strings features_;
+  DesignFit fit_;
+  std::map<std::pair<std::string, bool>, Strings> shells_;  // By model, and for a whole board.
   unsigned ports_;
   bool needs_shell_ = true;
 };

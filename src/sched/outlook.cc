@@ -69,7 +69,7 @@ LoadCost load_cost(const Layout &layout, const Bits &held, const Bits &picked,
     const UnitScore score = preference.of(bit);
     const Unit &unit = layout.offers()[bit].unit;
     const auto is_neighbour = [&](std::size_t other) {
-      return layout.offers()[other].unit.board == unit.board;
+      return layout.board_of(other) == unit.board;
     };
     cost.splits_a_board = cost.splits_a_board ||
                           (unit.part != whole_board && std::ranges::none_of(held, is_neighbour));

@@ -9,15 +9,6 @@
 
 namespace sfpga {
 
-// What one running job has of one node.
-struct Tenancy {
-  std::uint32_t job = 0;
-  Bits bits;
-  std::int64_t until = 0;
-};
-
-using Tenancies = std::vector<Tenancy>;
-
 // Gives the units that are free first if the jobs in `leaving` end in their order, and that need as
 // few of those jobs gone as it can. `held` includes their bits.
 std::optional<Picks> soonest_picks(Demand &demand, const Layout &layout, const Bits &held,
@@ -34,6 +25,7 @@ std::int64_t earliest_start(Demand &demand, const Layout &layout,
 
 // What a job's start on one node would cost in designs. Less is better.
 struct LoadCost {
+  std::size_t switches = 0;
   std::size_t loads = 0;
   std::uint64_t latest_loss = 0;  // See UnitScore::left_at.
   bool splits_a_board = false;

@@ -22,7 +22,7 @@ std::vector<Candidate> candidates(const Layout &layout, const Bits &held, std::s
   std::vector<Candidate> boards(layout.boards().size());
   const std::vector<bool> taken = layout.blocked_by(held);
   for (const std::size_t bit : preference.in_use ? *preference.in_use : held)
-    boards[layout.offers().at(bit).unit.board].split = true;
+    boards[layout.board_of(bit)].split = true;
   for (std::size_t bit = 0; bit < taken.size(); ++bit) {
     const Offer &offer = layout.offers()[bit];
     boards[offer.unit.board].all.push_back(bit);

@@ -36,6 +36,8 @@ struct Preference {
   bool may_spread = false;
   // Only these bits split their boards. It is set if some of `held` are merely to be avoided.
   std::optional<Bits> in_use;
+  // These of `held` are closed to the job, but keep no board from being switched for it.
+  Bits merely_closed;
 };
 
 // Picks `count` bits of `type` that overlap nothing in `held`, or nothing if too few are free.

@@ -33,6 +33,16 @@ struct ReportChoice {
   bool csv = false;
 };
 
+struct TopChoice {
+  Strings users;
+  Strings partitions;
+  bool once = false;
+  unsigned interval_s = 2;
+  std::string colour = "auto";
+};
+
+Result<int> top(const Options &options, const TopChoice &choice);
+Result<int> history(const Options &options, const std::string &unit, const std::string &since);
 Result<int> list(const Options &options, const ListChoice &choice);
 Result<int> report(const Options &options, const ReportChoice &choice);
 Result<int> metrics(const Options &options);

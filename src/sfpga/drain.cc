@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sfpga drain and sfpga resume. slurmctld carries the order out, so the node need not be up.
+#include <cstdlib>
 #include <thread>
+
+#include <unistd.h>
 
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
@@ -112,6 +115,11 @@ bool print_outcome(const Options &options, const std::vector<NodeOrder> &orders,
   return is_as_ordered;
 }
 
+std::string administrator() {
+  const char *behind = getuid() == 0 ? std::getenv("SUDO_USER") : nullptr;
+  return as_reason(behind != nullptr ? behind : slurm::user_name(getuid()));
+}
+
 Result<int> give_order(const Options &options, const std::string &nodes, const DrainOrder &order) {
   const Config config = TRY(slurm::load_config(options.config_file));
   std::vector<NodeOrder> orders;
@@ -135,11 +143,11 @@ Result<int> give_order(const Options &options, const std::string &nodes, const D
 Result<int> drain(const Options &options, const std::string &nodes, const Strings &units,
                   const std::string &reason) {
   if (trimmed(reason).empty()) return fail("--reason is empty; say why");
-  return give_order(options, nodes, {units, as_reason(reason)});
+  return give_order(options, nodes, {units, as_reason(reason), administrator()});
 }
 
 Result<int> resume(const Options &options, const std::string &nodes, const Strings &units) {
-  return give_order(options, nodes, {units, ""});
+  return give_order(options, nodes, {units, "", administrator()});
 }
 
 }  // namespace sfpga::cli

@@ -4,6 +4,7 @@
 
 #include "sfpga/commands.h"
 #include "sfpga/view/cluster_map.h"
+#include "sfpga/view/usage.h"
 #include "slurm/api/site_files.h"
 #include "util/nearest.h"
 
@@ -63,6 +64,8 @@ class CommandLine {
     app_.set_version_flag("--version", slurm::version_line());
     app_.require_subcommand(1);
     add_list();
+    add_top();
+    add_history();
     add_accounts();
     add_reports();
     add_catalog();
@@ -125,19 +128,44 @@ class CommandLine {
     add_words(listing, "-t,--state", listed_.states, "Only these states")
         ->transform(one_of({unit_state::all.begin(), unit_state::all.end()}));
     listing->add_flag("-s,--summary", listed_.only_sums, "Only the line for each model");
-    listing
-        ->add_option("--color", listed_.colour,
-                     "When to use colours (default: auto, on a terminal)")
+    add_colour(listing, listed_.colour);
+  }
+
+  static void add_colour(CLI::App *command, std::string &when) {
+    command->add_option("--color", when, "When to use colours (default: auto, on a terminal)")
         ->transform(one_of({"auto", "always", "never"}))
         ->type_name("WHEN");
   }
 
+  void add_top() {
+    CLI::App *watching = add(&app_, "top", "Watch the units, their sensors and the jobs that wait",
+                             [this] { return top(options_, watched_); });
+    add_nodes(watching);
+    add_words(watching, "-u,--user", watched_.users, "Only these users' units and jobs");
+    add_words(watching, "-p,--partition", watched_.partitions, "Only these partitions");
+    watching->add_flag("--once", watched_.once, "Print one frame, as into a pipe");
+    watching->add_option("-i,--interval", watched_.interval_s, "Between two questions (default: 2)")
+        ->check(CLI::Range(1, 3600))
+        ->type_name("SECONDS");
+    add_colour(watching, watched_.colour);
+  }
+
+  void add_history() {
+    CLI::App *telling =
+        add(&app_, "history", "Show what has run on a unit, and what has happened to it",
+            [this] { return history(options_, subject_, since_); });
+    telling->add_option("NODE", options_.node)->required();
+    telling->add_option("UNIT", subject_, "Such as b0 or b0r1")->required();
+    telling->add_option("-S,--since", since_, "As for sacct's --starttime")->type_name("TIME");
+  }
+
   void add_accounts() {
     CLI::App *reporting =
-        add(&app_, "report", "Show the hours and loads that jobs have used, from slurmdbd",
+        add(&app_, "report", "Show the hours, loads and energy that jobs have used, from slurmdbd",
             [this] { return report(options_, reported_); });
-    add_words(reporting, "--by", reported_.by, "What has a line of its own (default: all three)")
-        ->transform(one_of(reported_.by));
+    add_words(reporting, "--by", reported_.by,
+              "What has a line of its own (default: the first three)")
+        ->transform(one_of(grouping_names));
     reporting
         ->add_option("-S,--start,--starttime", reported_.start,
                      "As for sacct (default: 30 days before the end)")
@@ -305,7 +333,9 @@ class CommandLine {
   Strings words_;
   Strings more_words_;
   std::size_t component_ = 0;
+  std::string since_;
   ListChoice listed_;
+  TopChoice watched_;
   ReportChoice reported_;
   Container container_;
   UnitChoice choice_;

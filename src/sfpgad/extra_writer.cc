@@ -24,6 +24,15 @@ std::chrono::milliseconds until_next_turn(std::chrono::milliseconds interval) {
   return interval - (std::chrono::floor<std::chrono::milliseconds>(now) - offset) % interval;
 }
 
+// Time and energy grow by themselves, which is no news.
+Readings without_growth(Readings readings) {
+  readings.time = 0;
+  for (ReadingsByBoard *boards : {&readings.boards, &readings.pool_boards}) {
+    for (auto &entry : *boards) entry.second.energy_j = 0;
+  }
+  return readings;
+}
+
 }  // namespace
 
 std::jthread ExtraWriter::start(std::vector<ExtraSource *> sources) {
@@ -92,8 +101,7 @@ bool ReadingsSource::has_news() {
   Readings now = read_();
   // Most nodes that only reach a pool have no readings.
   if (now == Readings{}) return std::exchange(readings_, {}) != Readings{};
-  now.time = readings_.time;
-  if (now == readings_ && Clock::now() < refresh_at_) return false;
+  if (without_growth(now) == without_growth(readings_) && Clock::now() < refresh_at_) return false;
   now.time = time(nullptr);
   readings_ = std::move(now);
   refresh_at_ = Clock::now() + longest_silence;

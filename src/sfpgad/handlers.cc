@@ -49,7 +49,7 @@ Result<AgentReply> on_pools(Agents &agents, Call &call) {
 Result<AgentReply> ping(Agents & /*agents*/, Call & /*call*/) { return AgentReply{}; }
 
 // clang-format off
-constexpr std::array<Handler, 16> handlers{{
+constexpr std::array<Handler, 17> handlers{{
   {action::ping,           Who::root, Files::none,    ping},
   {action::inventory,      Who::root, Files::none,    on_boards<&NodeAgent::inventory>},
   {action::health,         Who::root, Files::none,    on_boards<&NodeAgent::health>},
@@ -57,6 +57,7 @@ constexpr std::array<Handler, 16> handlers{{
   {action::exercise,       Who::root, Files::designs, on_boards<&NodeAgent::exercise>},
   {action::claim,          Who::root, Files::none,    on_boards<&NodeAgent::claim>},
   {action::prepare,        Who::root, Files::designs, on_boards<&NodeAgent::prepare>},
+  {action::load_for_step,  Who::root, Files::designs, on_boards<&RunningJobs::load_for_step>},
   {action::review,         Who::root, Files::none,    on_boards<&NodeAgent::review>},
   {action::release,        Who::root, Files::none,    on_boards<&NodeAgent::release>},
   {action::prepare_slots,  Who::root, Files::designs, on_pools<&PoolAgent::prepare_slots>},

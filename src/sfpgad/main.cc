@@ -61,7 +61,7 @@ Status run(const Path &config_file, const std::string &node) {
   std::vector<ExtraSource *> sources{&readings};
   if (config.layout_of(node) != nullptr) {
     TRY(agents.boards.emplace(node, config, reread, reporter::report, extra_writer).start());
-    sources.push_back(&agents.boards->extra_source());
+    append(sources, agents.boards->extra_sources());
   }
   if (config.reaches_a_pool(node)) {
     TRY(agents.pools.emplace(node, config, reread, extra_writer).start());

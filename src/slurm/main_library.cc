@@ -46,11 +46,7 @@ constexpr MainLibrary sfpga_main_library{
         },
     .send_options =
         [](spank_t spank) { return guarded_status([=] { return send_options(spank); }); },
-    .check_options_were_used =
-        [](std::uint32_t job_id) {
-          return guarded_status(
-              [=] { return check_options_were_used(job_id).map(announce_loads); });
-        },
+    .announce_loads = [] { guarded(announce_loads); },
     .point_out_misspelt_option =
         [](std::size_t taken) {
           guarded([=] { point_out_misspelt_option(option_names(), taken); });

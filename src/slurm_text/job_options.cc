@@ -93,6 +93,26 @@ bool may_satisfy(std::string_view constraint, const Strings &node_features) {
                                    : std::ranges::all_of(names, has);
 }
 
+std::vector<FeatureCount> counted_features(std::string_view constraint) {
+  if (!contains(constraint, '*')) return {};
+  Strings terms(1);
+  int depth = 0;
+  for (const char letter : constraint) {
+    depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
+    if (depth == 0 && letter == '|') return {};  // No part is then sure to be needed.
+    if (depth == 0 && (letter == '&' || letter == ',')) {
+      terms.emplace_back();
+    } else if (letter != '[' && letter != ']') {
+      terms.back() += letter;
+    }
+  }
+  return transformed(terms, [](const std::string &term) {
+    const std::size_t star = std::min(term.rfind('*'), term.size());
+    return FeatureCount{term.substr(0, star),
+                        parse_unsigned(term.substr(std::min(star + 1, term.size()))).value_or(0)};
+  });
+}
+
 std::string license_name(std::string_view item) {
   return std::string(item.substr(0, item.find_first_of(":=")));
 }

@@ -27,6 +27,15 @@ Strings features_in(std::string_view constraint);
 // Gives false only if a node with these features cannot satisfy the constraint.
 bool may_satisfy(std::string_view constraint, const Strings &node_features);
 
+// A part of a --constraint such as a*2 or (a&b)*2. With a count of 0 it is for all the job's nodes.
+struct FeatureCount {
+  std::string features;
+  std::size_t count = 0;
+};
+
+// Gives the parts that must all be met, or nothing for a constraint without counts.
+std::vector<FeatureCount> counted_features(std::string_view constraint);
+
 // Gives the name in one item of a list such as Licenses.
 std::string license_name(std::string_view item);
 

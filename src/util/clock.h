@@ -16,6 +16,11 @@ inline std::uint64_t ms_since(Clock::time_point began) {
   return static_cast<std::uint64_t>((Clock::now() - began) / std::chrono::milliseconds(1));
 }
 
+// Gives the time of day, in milliseconds since 1970.
+inline std::int64_t now_ms() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+}
+
 // Gives false if a stop was requested.
 inline bool pause_for(std::chrono::milliseconds time, const std::stop_token &stop) {
   std::mutex mutex;

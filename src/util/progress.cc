@@ -29,27 +29,32 @@ bool is_in_background() {
   return foreground > 0 && foreground != getpgrp();
 }
 
-void show(const std::string &doing, const std::stop_token &stop) {
+}  // namespace
+
+void Progress::draw(const std::stop_token &stop) {
   constexpr std::string_view spinner = "|/-\\";
   const auto began = Clock::now();
   std::size_t frames = 0;
   for (auto pause = 500ms; pause_for(pause, stop); pause = 200ms) {
     if (is_in_background()) continue;
+    const std::scoped_lock lock(mutex_);
     const std::string line = fmt::format("{} {} s  {}", spinner[frames++ % spinner.size()],
-                                         (Clock::now() - began) / 1s, doing);
+                                         (Clock::now() - began) / 1s, doing_);
     static_cast<void>(
         write_all(STDERR_FILENO, std::string(wipe_line) + line.substr(0, usable_columns())));
   }
   if (frames > 0) static_cast<void>(write_all(STDERR_FILENO, wipe_line));
 }
 
-}  // namespace
+void Progress::show(const std::string &doing) {
+  const std::scoped_lock lock(mutex_);
+  doing_ = printable(doing);
+}
 
-Progress::Progress(const std::string &doing) {
+Progress::Progress(const std::string &doing) : doing_(printable(doing)) {
   if (!is_able_terminal(STDERR_FILENO)) return;
   try {
-    thread_ = std::jthread(
-        [doing = printable(doing)](const std::stop_token &stop) { show(doing, stop); });
+    thread_ = std::jthread([this](const std::stop_token &stop) { draw(stop); });
   } catch (const std::system_error &) {
     // A user who has no thread to spare still gets the work done.
   }

@@ -2,6 +2,8 @@
 // Shows a person at a terminal that something is still being done.
 #pragma once
 
+#include <functional>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -13,9 +15,18 @@ class Progress {
  public:
   explicit Progress(const std::string &doing);
 
+  void show(const std::string &doing);
+
  private:
+  void draw(const std::stop_token &stop);
+
+  std::mutex mutex_;
+  std::string doing_;
   std::jthread thread_;
 };
+
+// Is told how far a long piece of work has got.
+using OnCount = std::function<void(std::size_t nth, std::size_t count)>;
 
 template <typename Work>
 auto with_progress(const std::string &doing, Work work) {

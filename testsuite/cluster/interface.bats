@@ -59,7 +59,7 @@ keys_of() {
 }
 
 all_keys() {
-  local job command
+  local job waiter command
   echo mine >mine.rbf
   append fpga.yaml 'actions: {poke: {program: /bin/true}}'
   sfpga catalog add --json mine mine.rbf | keys_of catalog
@@ -70,7 +70,8 @@ all_keys() {
   done
   sfpga discover --json --node node1 | keys_of discover
   job=$(start_obedient --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf --fpga-remote=lab --fpga-remote-bitstream=design1)
-  for command in list config check catalog metrics action; do sfpga "$command" --json | keys_of "$command"; done
+  waiter=$(submit --hold --gres=fpga:board:1 --wrap true)
+  for command in list config check catalog metrics action top; do sfpga "$command" --json | keys_of "$command"; done
   sfpga check --offline --json | keys_of check
   user sfpga snapshots --json | keys_of snapshots
   sfpga inspect --json mine.rbf | keys_of inspect
@@ -78,12 +79,15 @@ all_keys() {
   sfpga inspect --json bundle.yaml | keys_of inspect
   for command in status links env reset; do in_job "$job" "sfpga $command --json" | keys_of "$command"; done
   in_job "$job" 'sfpga load --json design1' | keys_of load
+  scancel "$waiter"
   finish "$job"
   user srun --gres=fpga:board:1 sfpga action --json poke | keys_of action
   user srun --gres=fpga:board:1 sfpga links set --json none | keys_of links
   wait_for prints '*design*' sfpga report --json
   wait_for prints '*daemon*' sfpga report
   sfpga report --json | keys_of report
+  sfpga report --json --by node,unit,model | keys_of report
+  sfpga history --json node1 b0 | keys_of history
   sfpga drain --json node1 b0 --reason test | keys_of drain
   sfpga check --json --node node1 --hardware b0 | keys_of check
   sfpga resume --json node1 b0 | keys_of resume

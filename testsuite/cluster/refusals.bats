@@ -88,13 +88,6 @@ hinted() {
   refused 'lists 2 designs for 3 units' --gres=fpga:tenant:3 --fpga-bitstream=design1,design2
 }
 
-@test "a design for a step" {
-  run ! user salloc --gres=fpga:tenant:1 srun --fpga-bitstream=design1 true
-  assert_output --partial 'give it to the sbatch or salloc that makes the job'
-  run ! user srun --jobid "$(start_holder --gres=fpga:tenant:1)" --overlap --fpga-bitstream=design1 true
-  assert_output --partial 'give it to the sbatch or salloc that makes the job'
-}
-
 @test "scontrol update cannot make a request that sbatch would refuse" {
   job=$(submit_holder --hold --gres=fpga:tenant:1)
   run ! user scontrol update "job=$job" gres=fpga:board:2,fpga:tenant:1

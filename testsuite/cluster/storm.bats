@@ -16,11 +16,11 @@ export STORM_CHANNELS=16
 
 setup_file() {
   # Kept designs are to expire within the storm, and none may be left after it.
-  start_sandbox --nodes 3 --board u55c:0 --board 4 --board small,small,large --load-ms 30 --keep-design 15 \
+  start_sandbox --nodes 3 --board u55c:0 --board 4 --board small,small,large --load-ms 30 --keep-design 15 --shells a,b \
     --channels "$STORM_CHANNELS" --backup --accounting --set KillWait=30 --set MinJobAge=86400 --set PreemptMode=REQUEUE \
     --set PreemptType=preempt/partition_prio --set 'PartitionName=high Nodes=ALL PriorityTier=2'
   # Each fault lasts 12 seconds, in which a timeout or a probe has to find it.
-  set_model 'load_timeout: 8' 'clean_timeout: 8'
+  set_model 'load_timeout: 8' 'clean_timeout: 8' 'shell_wait: 2'
   probe_often
   # Without it the storm's exclusive jobs would have no FPGAs.
   set_site 'exclusive_takes_boards: true'
@@ -31,29 +31,39 @@ setup_file() {
 pick() { printf -v "$1" %s "${@:2 + RANDOM % ($# - 1):1}"; }
 
 submit_one() {
-  local request design seconds nodes partition how links form options=() asked
+  local request design seconds nodes partition how links form shell task job options=() asked
   pick request tenant:{1,1,1,1,2,2,3,5} board:{1,1,2} u55c:1 small:{1,2} large:1
   pick design none design{1..4}
   pick seconds 0 0.2 0.5 1 2 4
   pick nodes 1 1 1 1 1 1 1 2
   pick partition fpga fpga fpga fpga fpga high
-  pick how direct direct direct step
+  pick how direct direct direct step loading_step
+  pick shell any any any any a a b
   pick links eth eth ring
-  pick form per_node{,,,,,,,,,,,,} {per_task,two_types}{,} exclusive reserved
-  ((nodes == 1)) || how=step
+  pick form per_node{,,,,,,,,,,,,} {per_task,two_types}{,} exclusive reserved array
+  [[ $nodes == 1 || $how != direct ]] || how=step
   asked=("--gres=fpga:$request" "--fpga-links=$links")
   case $form in
     per_task) asked=(--ntasks-per-node 1 "--tres-per-task=gres/fpga:${request/:/=}") ;;
-    exclusive) asked=(--exclusive) request=board:all design=none ;;
-    reserved) asked=(--reservation storm --gres=fpga:tenant:1) request=tenant:1 nodes=1 ;;
+    exclusive) asked=(--exclusive) request=board:all design=none shell=any ;;
+    reserved) asked=(--reservation storm --gres=fpga:tenant:1) request=tenant:1 nodes=1 shell=any ;;
+    array)
+      task=$((RANDOM % 398 + 2))
+      asked=(--hold --array=1-400 --gres=fpga:board:1 --fpga-bitstream=k%a.rbf) request=board:1 design=k$task.rbf
+      ;;
     two_types)
       pick request board:1+tenant:{1,3} tenant:2+board:2 small:1+large:1 u55c:1+board:1
       asked[0]=--gres=fpga:${request/+/,fpga:}
       ;;
   esac
-  [[ $design == none ]] || options=("--fpga-bitstream=$design")
-  submit --nodes "$nodes" -p "$partition" --time 30 "${asked[@]}" "${options[@]}" \
-    --open-mode append storm-job "$request" "$design" "$seconds" "$how" >>storm.submitted
+  [[ $how != loading_step || ($design == design* && $form != per_task) ]] || how=step
+  [[ $design != design* || $how == loading_step ]] || options=("--fpga-bitstream=$design")
+  [[ $shell == any ]] || options+=(-C "$shell")
+  job=$(STORM_SHELL=$shell submit --nodes "$nodes" -p "$partition" --time 30 "${asked[@]}" "${options[@]}" \
+    --open-mode append storm-job "$request" "$design" "$seconds" "$how")
+  echo "$job" >>storm.submitted
+  # An array's last task keeps the array's id.
+  [[ $form != array ]] || { scancel "${job}_[1-$((task - 1)),$((task + 1))-400]" && scontrol release "$job"; }
 }
 
 # disturb cancel|requeue: a running job, if there is one.
@@ -191,6 +201,7 @@ assert_nothing_leaked() {
   install --mode 666 /dev/null storm.runs
   install --mode 666 /dev/null storm.faults
   touch storm.broken storm.gave-up
+  for task in {1..400}; do echo "$task" >"k$task.rbf"; done
   preempt_once
   wait_for scontrol create reservation=storm start=now duration=1-0 users=daemon nodes=node3 \
     TRES=cpu=2,gres/fpga:large=1
@@ -222,5 +233,7 @@ assert_nothing_leaked() {
     awk '$1 "" != $2 "" { print } END { if (!NR) print "no frame at all" }')" 'strangers: '
   assert_nothing_leaked
   for event in cancel requeue preempt; do grep -q "$event" storm.runs || fail "the storm had no $event"; done
+  for event in 'shell b' 'load k'; do grep -q " $event" "$SANDBOX/events.log" || fail "the storm had no $event"; done
+  grep -q 'for step' "$SANDBOX"/state/history/*/*.jobs
   ((reuses > 0 && (FAULTS == 0 || outages > 0)))
 }

@@ -86,14 +86,15 @@ run_job() {
 @test "the table and the CSV have the figures of the JSON" {
   echo mine >./-x.rbf
   run_job daemon -A lab --gres=fpga:u55c:1 --fpga-bitstream=./-x.rbf
+  wait_for prints 0 figures .total.jobs_without_energy
   run -0 report --csv
-  assert_line --index 0 user,account,design,jobs,board_hours,region_hours,loads,skipped_loads,load_seconds
+  assert_line --index 0 user,account,design,jobs,board_hours,region_hours,loads,skipped_loads,load_seconds,energy_joules,jobs_without_energy
   assert_line --index 1 --regexp '^daemon,lab,[^-=]'
   assert_equal "$(cut -d , -f 4- <<<"${lines[1]}" | jq --raw-input --compact-output 'split(",") | map(tonumber)')" \
     "$(figures '[.total[]]')"
   run -0 report --by user
-  assert_line --index 1 --regexp '^USER +JOBS +BOARD_HOURS +REGION_HOURS +LOADS +SKIPPED_LOADS +LOAD_SECONDS$'
-  assert_line --index 2 --regexp '^daemon +1 +0\.00 +0\.00 +1 +0 +[0-9]+\.[0-9]{2}$'
+  assert_line --index 1 --regexp '^USER +JOBS +BOARD_HOURS +REGION_HOURS +LOADS +SKIPPED_LOADS +LOAD_SECONDS +ENERGY_JOULES +JOBS_WITHOUT_ENERGY$'
+  assert_line --index 2 --regexp '^daemon +1 +0\.00 +0\.00 +1 +0( +[0-9]+\.[0-9]{2}){2} +0$'
   assert_line --index 3 --regexp '^total +1 '
   # Over several of its questions to slurmdbd, too.
   assert_equal "$(other_user sfpga report --json --start now-100days | jq '[.rows[] | select(.design // "" | endswith("x.rbf")).jobs] | add')" 1
@@ -106,7 +107,7 @@ run_job() {
   assert_output --partial 'is empty'
   run -1 report --user no-such-user
   assert_output --partial "there is no user 'no-such-user'"
-  run -2 report --by node
+  run -2 report --by rack
   run -2 report --csv --json
   run -1 sh -c 'sfpga report >/dev/full'
   assert_output --partial 'cannot write the output'
@@ -186,7 +187,7 @@ for family in parse(open("metrics.prom").read()):
     print(family.name, family.type, len(family.samples), family.samples[-1].labels.get("model"))'
   assert_line 'sfpga_unit_state gauge 42 a "b" \c'
   assert_line 'sfpga_failures counter 9 net'
-  assert_equal "${#lines[@]}" 11
+  assert_equal "${#lines[@]}" 12
   assert_equal "$(other_user sfpga metrics --json | jq '.metrics | length')" "$(grep -vc '^#' metrics.prom)"
 }
 

@@ -99,7 +99,7 @@ anchors() { sed -E '/^```/,/^```/d; /^#+ /!d; s/^#+ //; s/[^[:alnum:]_ -]//g; s/
   assert_equal "$(offered health --n)" '--node'
   assert_equal "$(offered list --state u)" 'used unhealthy'
   assert_equal "$(offered list --state = free,b)" 'free,blocked'
-  assert_equal "$(offered report --by =)" 'user account design'
+  assert_equal "$(offered report --by =)" 'user account design node unit model'
   assert_equal "$(SLURM_FPGA_UNITS=b0r0,b1 offered load fft b)" 'b0r0 b1'
   assert_equal "$(offered links '')" 'show set'
 }

@@ -42,10 +42,24 @@ TEST(our_key_leaves_what_the_site_has_in_extra) {
 }
 
 TEST(a_writer_with_an_old_copy_undoes_no_drain) {
-  const NodeExtra drained = take_write({}, ordered({}, {"b0"}, "fan"), 9);
-  expect(drained == NodeExtra{{}, {{"b0", "fan", 9}}, std::nullopt});
+  NodeExtra drained = take_write({}, ordered({}, {"b0"}, "fan"), 9000);
+  expect(drained.drains == Outages{{"b0", "fan", 9}} && !drained.order);
   const NodeExtra faulty{{{{"b1", "hot", 5}}, {}}, {}, std::nullopt};
-  expect(take_write(drained, faulty, 10) == NodeExtra{faulty.local, drained.drains, std::nullopt});
+  const NodeExtra after = take_write(drained, faulty, 10000);
+  drained.local = faulty.local;
+  expect(after == drained);
+}
+
+TEST(an_order_is_listed_until_its_node_has_written_it_down) {
+  NodeExtra known = take_write({}, ordered({}, {"b0"}, "fan"), 9000);
+  known = take_write(known, ordered(known, {"b0"}, "fan"), 9000);
+  known = take_write(known, ordered(known, {"b0"}, ""), 9000);
+  expect(value_of(parse_extra(with_extra("", known))) == known);
+  expect(transformed(known.past_orders, &DrainOrder::time_ms) ==
+         std::vector<std::int64_t>{9000, 9001});
+  NodeExtra written = known;
+  apply_update({.noted = 9000}, written);
+  expect(take_write(known, written, 9500).past_orders == std::vector{known.past_orders[1]});
 }
 
 TEST(a_channel_is_withheld_until_its_node_names_it_as_freed) {
@@ -73,7 +87,8 @@ TEST(resuming_a_board_covers_its_regions_and_no_other_board) {
 TEST(a_hot_board_returns_only_once_it_is_well_below_its_limit) {
   const Board board = board_of_two_regions();
   BoardMetrics metrics;
-  BoardHealth extra(board, metrics, std::filesystem::absolute("faults"));
+  HistoryWriter history(std::filesystem::absolute("history"));
+  BoardHealth extra(board, metrics, history, std::filesystem::absolute("faults"));
   const std::initializer_list<std::pair<double, bool>> readings = {
       {95, false}, {96, true}, {91, true}, {90, false}, {94, false}};
   for (const auto &[temperature, is_out] : readings) {
@@ -85,7 +100,8 @@ TEST(a_hot_board_returns_only_once_it_is_well_below_its_limit) {
 TEST(a_cleaning_that_fails_for_a_lost_board_needs_no_help_when_that_is_back) {
   const Board board = board_of_two_regions();
   BoardMetrics metrics;
-  BoardHealth extra(board, metrics, std::filesystem::absolute("faults"));
+  HistoryWriter history(std::filesystem::absolute("history"));
+  BoardHealth extra(board, metrics, history, std::filesystem::absolute("faults"));
   extra.note_cleaning(0, fail("no such file"), fail("it is gone"));
   expect_eq(extra.faults().at(0).unit, "b0");
   expect(extra.note_probe(at(40), false) && extra.faults().empty());

@@ -232,7 +232,8 @@ TEST(faults_version_1) {
   Board board{"b0", "0000:3b:00.0", {}};
   board.model.region_types.resize(2);
   BoardMetrics metrics;
-  const BoardHealth health(board, metrics, sample_path("faults-v1.json"));
+  HistoryWriter history(std::filesystem::absolute("history"));
+  const BoardHealth health(board, metrics, history, sample_path("faults-v1.json"));
   expect(health.faults() ==
          Outages{{"b0", "hot", 1798185600}, {"b0r0", "cannot clean b0r0", 1798185601}});
   expect(health.has(0, FaultKind::cleaning) && health.has(1, FaultKind::load_refused));

@@ -62,7 +62,28 @@ TEST(a_job_with_two_designs_counts_under_each_and_once_in_all) {
   expect_eq(sums({run, run}, {Grouping::account, Grouping::user}), "lab,u1: 2 0 12 4 2 6");
 }
 
-TEST(later_loads_count_under_the_design_that_they_left) {
+TEST(each_later_load_counts_under_its_own_design) {
+  RecordedNode node = node_with({"b0r0"});
+  node.holds = {{"fir", "", ""}};
+  for (int round = 0; round < 100; ++round) {
+    node.later.add({"b0r0", {"fft", "", ""}, "", noon, 10});
+    node.later.add({"b0r0", {"fir", "", ""}, "", noon, 20});
+  }
+  expect_eq(sums({run_of(node)}), "fft: 1 0 0 100 0 1; fir: 1 0 2 100 0 2; total: 1 0 2 200 0 3");
+}
+
+TEST(energy_is_summed_as_far_as_it_is_known_and_lies_in_the_period) {
+  const Config config = site();
+  UsageTable table(config, {Grouping::unit}, noon, noon + hour);
+  RecordedNode node = node_with({"b0r0", "b1r0"});
+  node.energy_mj = {{"b0r0", 8000}};
+  table.add(run_of(node));
+  expect(table.rows().at({"b0r0"}).energy_joules == 4.0);
+  expect(!table.rows().at({"b1r0"}).energy_joules);
+  expect(table.total().energy_joules == 4.0 && table.total().jobs_without_energy == 1);
+}
+
+TEST(later_loads_of_the_last_release_count_under_the_design_that_they_left) {
   RecordedNode node = node_with({"b0r0"}, 1000);
   node.holds = {{"fir", "", ""}};
   node.later = {2, 500};

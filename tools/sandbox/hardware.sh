@@ -85,6 +85,7 @@ create_hardware() {
   for i in "${!dirs[@]}"; do
     echo "${numbers[i]}" >"${dirs[i]}/dev"
     [[ ${dirs[i]##*/} != @(board|region*) ]] || (umask 0 && truncate --size 1M "${dirs[i]}/memory")
+    [[ ${dirs[i]##*/} != board || -z $SHELLS ]] || echo "${SHELLS%%,*}" >"${dirs[i]}/shell"
   done
   ((${#JTAG_BOARDS[@]} == 0)) || create_cables
   touch "$DIR/events.log"

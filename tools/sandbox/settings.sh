@@ -58,6 +58,7 @@ END
     "    probe_interval: $((2 + NODES * ${#BOARDS[@]} / 8))"
   if [[ -n $KEEP_DESIGN ]]; then echo "    keep_design: $KEEP_DESIGN"; else unless_defaults '    keep_design: 300'; fi
   [[ -z $name ]] || echo "    gres_type: $name"
+  [[ -z $SHELLS ]] || echo "    shells: [$SHELLS]"
   [[ -z $CLEAN ]] || echo "    clean: $CLEAN"
 }
 
@@ -171,7 +172,7 @@ AccountingStoragePass=$DIR/run/munge.socket
 END
     grep ^AccountingStorage <<<"$for_fpgas"
   fi
-  node_settings "$(sed -n 's/^NodeName=.* //p' <<<"$for_fpgas")"
+  node_settings "$(sed -n 's/^NodeName=[^ ]* //p' <<<"$for_fpgas")"
   echo "PartitionName=fpga Nodes=ALL Default=YES MaxTime=INFINITE State=UP"
 }
 

@@ -21,6 +21,7 @@ Abilities abilities(const Model & /*model*/) {
           .is_in_sysfs = false,
           .has_regions = true,
           .partials_fit_one_region = false,
+          .switches_shells = true,
           .resets = true,
           .blanks = true,
           .scrubs = true};

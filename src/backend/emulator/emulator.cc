@@ -35,6 +35,7 @@ class Emulator : public Backend {
       if (const Status there = check_answers(part); !there)
         state.faults.push_back({part, there.error().message});
     }
+    if (const auto shell = sysfs::find(shell_file())) state.shell.names = {*shell};
     state.sensors[sensor::temperature] = fault(whole_board) == "overheat" ? 110 : 45;
     const auto is_loaded = [](const auto &entry) { return !entry.second.empty(); };
     state.sensors[sensor::power] = std::ranges::any_of(state.loaded, is_loaded) ? 37.5 : 20;
@@ -55,6 +56,17 @@ class Emulator : public Backend {
     if (fault(part) == "load-error" || is_corrupt(image))
       return fail("the emulated board reported a CRC error");
     return log_event(part, "load " + image.label);
+  }
+
+  // A switch that does not end leaves the board without any shell.
+  Status load_shell(const ShellChoice &shell) override {
+    TRY(erase(whole_board));
+    TRY(replace_file(shell_file(), "none\n", 0644, Durability::until_reboot));
+    std::this_thread::sleep_for(std::chrono::milliseconds(settings_.load_ms));
+    hang_while(whole_board, "hang");
+    if (fault(whole_board) == "load-error") return fail("the emulated board reported a CRC error");
+    TRY(replace_file(shell_file(), shell.name + "\n", 0644, Durability::until_reboot));
+    return log_event(whole_board, "shell " + shell.name);
   }
 
   Status blank(Part part) override {
@@ -89,6 +101,8 @@ class Emulator : public Backend {
   Path part_dir(Part part) const {
     return function_dir(part == whole_board ? "board" : fmt::format("region{}", part));
   }
+
+  Path shell_file() const { return part_dir(whole_board) / "shell"; }
 
   Result<BoardDevices> find_devices() const {
     BoardDevices devices;

@@ -18,6 +18,7 @@ Abilities abilities(const Model &model) {
   const bool has_card = !backend_settings<Settings>(model).noop;
   return {.hardware = "an Alveo",
           .formats = {image_format::xclbin},
+          .switches_shells = true,
           .needs_true_xclbin = has_card,
           .jobs_can_load = true,
           .resets = true,

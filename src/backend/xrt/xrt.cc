@@ -83,6 +83,19 @@ class Xrt : public Backend {
     });
   }
 
+  // This is the second stage of a shell whose base is in flash.
+  Status load_shell(const ShellChoice &shell) override {
+    const xrt::Card found = TRY(card());
+    if (found.management.empty()) return fail("it has no management function here");
+    const Path usual = path_exists("/opt/xilinx/xrt") ? "/opt/xilinx/xrt" : "/usr";
+    const Path root = settings_.root.empty() ? usual : Path(settings_.root);
+    TRY(check_trusted(shell.image));
+    TRY(run_site_program(
+        {root / "bin/xbmgmt", "program", "--device", "{device}", "--shell", "{image}", "--force"},
+        {{"device", found.management.filename()}, {"image", shell.image}}));
+    return {};
+  }
+
   // The driver forgets the design's uuid, but the design stays in the fabric.
   Status reset(Part /*part*/) override {
     return settings_.noop ? Status{} : xrt::hot_reset(TRY(card()), context());

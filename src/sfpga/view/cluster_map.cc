@@ -16,6 +16,7 @@ struct Allocations {
   std::map<std::string, Holders> by_node;
   Holders slots;
   bool is_complete = true;
+  Strings warnings;
 };
 
 // A job that is still completing on one node may have been followed on another.
@@ -29,10 +30,13 @@ Allocations allocations_of(const std::vector<slurm::JobStatus> &jobs) {
     const bool is_releasing = job.phase == slurm::JobPhase::releasing;
     if (job.phase != slurm::JobPhase::holding && !is_releasing) continue;
     const auto found = find_record(job.admin_comment);
-    if (!found) warn(fmt::format("job {} is not named: {}", job.id, found.error().message));
+    if (!found)
+      allocations.warnings.push_back(
+          fmt::format("job {} is not named: {}", job.id, found.error().message));
     const JobRecord record = found.value_or(std::nullopt).value_or(JobRecord{});
     if (record.omitted_nodes > 0)
-      warn(fmt::format("job {} is not named on {} of its nodes", job.id, record.omitted_nodes));
+      allocations.warnings.push_back(
+          fmt::format("job {} is not named on {} of its nodes", job.id, record.omitted_nodes));
     allocations.is_complete = allocations.is_complete && found && record.omitted_nodes == 0;
     for (const RecordedNode &node : record.nodes) {
       for (std::size_t i = 0; i < node.units.size(); ++i) {
@@ -49,18 +53,21 @@ Allocations allocations_of(const std::vector<slurm::JobStatus> &jobs) {
 }
 
 // The counts in a node's GresUsed mislead, but its indexes are the bits that jobs hold.
-void add_unseen_holders(const std::string &name, const Layout &layout,
-                        const slurm::NodeStatus &node, Holders &holders) {
+// Gives false if some may be missing.
+bool add_unseen_holders(const Layout &layout, const slurm::NodeStatus &node, Holders &holders) {
   bool is_cut_short = false;
+  Strings held;
   for (const ShownGres &used : fpgas_in(node.gres_used)) {
     is_cut_short = is_cut_short || used.bits.size() < used.item.count;
     for (const std::size_t bit : used.bits) {
-      if (bit >= layout.offers().size()) continue;
-      Holder &holder = holders[layout.offers()[bit].unit.name];
-      if (holder.is_releasing) holder = {};
+      if (bit < layout.offers().size()) held.push_back(layout.offers()[bit].unit.name);
     }
   }
-  if (is_cut_short) warn(name + " has more units in use than Slurm lists, so some show as free");
+  if (is_cut_short) append(held, node.extra.held_units);
+  for (const std::string &unit : held) {
+    if (holders[unit].is_releasing) holders[unit] = {};
+  }
+  return !is_cut_short || !node.extra.held_units.empty();
 }
 
 // A job is completing until it has left the last of its nodes.
@@ -125,15 +132,18 @@ void add_node(const std::string &name, const Layout &layout, Allocations &alloca
               ClusterMap &map) {
   const slurm::NodeStatus &node = map.nodes[name];
   Holders &holders = allocations.by_node[name];
-  if (!allocations.is_complete) add_unseen_holders(name, layout, node, holders);
+  if (!allocations.is_complete && !add_unseen_holders(layout, node, holders))
+    map.warnings.push_back(name + " has more units in use than Slurm lists, so some show as free");
   drop_departed(node, holders);
   for (const Channel channel : node.extra.local.channels)
     map.withheld_channels[channel].push_back(name);
   for (const Unit &unit : layout.units()) {
     const auto is_its = [&unit](const Offer &offer) { return offer.unit.name == unit.name; };
     const Strings types = transformed(filtered(layout.offers(), is_its), &Offer::type);
-    map.units.push_back({standing_of(layout, unit, holders, node), name, &unit,
-                         &layout.boards()[unit.board], types});
+    const Board &board = layout.boards()[unit.board];
+    const Fields &shells = node.extra.local.shells;
+    map.units.push_back({standing_of(layout, unit, holders, node), name, &unit, &board, types,
+                         shells.contains(board.name) ? shells.at(board.name) : ""});
   }
 }
 
@@ -173,41 +183,42 @@ void add_pool(const Pool &pool, Allocations &allocations, ClusterMap &map) {
         {standing_of(slot, lost, leases[slot.name], allocations.slots), &pool, slot});
 }
 
-void warn_of_unknown_slots(const Pools &pools, const Holders &slots) {
+void warn_of_unknown_slots(const Pools &pools, const Holders &slots, Strings &warnings) {
   for (const auto &[slot, holder] : slots) {
     const auto has_it = [&slot = slot](const auto &entry) {
       return entry.second.board_of(slot) != nullptr;
     };
     if (std::ranges::any_of(pools, has_it)) continue;
-    warn(fmt::format(
+    warnings.push_back(fmt::format(
         "job {} holds {}, which fpga.yaml no longer names; under another name it shows as free",
         holder.job, on_one_line(slot)));
   }
 }
 
-// An empty set means all nodes. The host list may well take in nodes without FPGAs.
-Result<std::set<std::string>> chosen_nodes(const Config &config, const std::string &host_list) {
-  if (host_list.empty()) return std::set<std::string>{};
+}  // namespace
+
+Result<NodeNames> chosen_nodes(const Config &config, const std::string &host_list) {
+  if (host_list.empty()) return NodeNames{};
   const Strings names = TRY(slurm::expand_host_list(host_list));
   if (std::ranges::none_of(names,
                            [&config](const std::string &name) { return config.has_agent(name); }))
     return no_boards_on(config, host_list);
-  return std::set(names.begin(), names.end());
+  return NodeNames(names.begin(), names.end());
 }
 
-}  // namespace
+Result<bool> are_jobs_hidden() { return getuid() != 0 && TRY(slurm::load_settings()).hides_jobs; }
 
-Result<ClusterMap> map_cluster(const Config &config, const std::string &host_list) {
-  const std::set<std::string> chosen = TRY(chosen_nodes(config, host_list));
+ClusterMap map_of(const Config &config, const NodeNames &chosen, slurm::NodeStatuses nodes,
+                  const slurm::JobStatuses &jobs, bool are_jobs_hidden) {
   const auto is_chosen = [&chosen](const std::string &node) {
     return chosen.empty() || chosen.contains(node);
   };
+  Allocations allocations = allocations_of(jobs);
+  if (are_jobs_hidden) allocations.is_complete = false;
   ClusterMap map;
-  slurm::initialise();
-  map.nodes = TRY(with_progress("asking slurmctld", slurm::load_nodes));
-  Allocations allocations = allocations_of(TRY(slurm::load_jobs()));
-  if (getuid() != 0 && TRY(slurm::load_settings()).hides_jobs) allocations.is_complete = false;
-  warn_of_unknown_slots(config.pools, allocations.slots);
+  map.nodes = std::move(nodes);
+  map.warnings = allocations.warnings;
+  warn_of_unknown_slots(config.pools, allocations.slots, map.warnings);
   for (const NodeGroup &group : config.groups) {
     for (const std::string &node : group.nodes) {
       if (is_chosen(node)) add_node(node, group.layout, allocations, map);
@@ -221,6 +232,28 @@ Result<ClusterMap> map_cluster(const Config &config, const std::string &host_lis
     if (is_chosen(entry.first) && config.has_agent(entry.first)) map.agents.push_back(entry.first);
   }
   return map;
+}
+
+Result<ClusterMap> map_cluster(const Config &config, const std::string &host_list) {
+  const NodeNames chosen = TRY(chosen_nodes(config, host_list));
+  slurm::initialise();
+  slurm::NodeStatuses nodes = TRY(with_progress("asking slurmctld", slurm::load_nodes));
+  const slurm::JobStatuses jobs = TRY(slurm::load_jobs());
+  const bool are_hidden = TRY(are_jobs_hidden());
+  ClusterMap map = map_of(config, chosen, std::move(nodes), jobs, are_hidden);
+  for (const std::string &warning : map.warnings) warn(warning);
+  return map;
+}
+
+void add_standing(const Standing &standing, Json &entry) {
+  const Holder holder = standing.holder.value_or(Holder{});
+  entry.update({{"state", standing.state},
+                {"job", number_or_null(holder.job)},
+                {"user", text_or_null(holder.user)},
+                {"design", text_or_null(holder.design)},
+                {"channel", number_or_null(holder.channel)},
+                {"reason", text_or_null(standing.out.reason)},
+                {"since", number_or_null(standing.out.since)}});
 }
 
 }  // namespace sfpga::cli

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The state of every unit and slot as far as the caller may know it, and what a job waits for.
+// The state of every unit and slot as far as the caller may know it.
 #pragma once
 
 #include "model/layout.h"
 #include "records/job_record.h"
 #include "records/node_extra.h"
-#include "sched/request.h"
+#include "sfpga/output.h"
 #include "slurm/api/cluster.h"
 
 namespace sfpga::cli {
@@ -60,6 +60,7 @@ struct MappedUnit : Standing {
   const Unit *unit = nullptr;
   const Board *board = nullptr;
   Strings types;
+  std::string shell;  // This is the present one of a model's `shells`, as far as the node has said.
 };
 
 struct MappedSlot : Standing {
@@ -74,21 +75,25 @@ struct ClusterMap {
   std::vector<MappedUnit> units;
   std::vector<MappedSlot> slots;
   std::map<Channel, Strings> withheld_channels;  // Each has the nodes that may still have it up.
+  Strings warnings;                              // These say what the map cannot show.
 };
 
-// A host list limits the map to those nodes and their pools. Warns of what it cannot show.
+using NodeNames = std::set<std::string>;
+
+// An empty host list gives an empty set, which means all nodes. It may take in nodes without FPGAs.
+Result<NodeNames> chosen_nodes(const Config &config, const std::string &host_list);
+
+// Tells whether PrivateData keeps other users' jobs from the caller.
+Result<bool> are_jobs_hidden();
+
+// The map has the `chosen` nodes and their pools.
+ClusterMap map_of(const Config &config, const NodeNames &chosen, slurm::NodeStatuses nodes,
+                  const slurm::JobStatuses &jobs, bool are_jobs_hidden);
+
+// Asks slurmctld for all that, and prints the warnings.
 Result<ClusterMap> map_cluster(const Config &config, const std::string &host_list = "");
 
-struct Wait {
-  std::string subject;  // One of board, regions, channel, slots and administrator.
-  std::string text;     // The words that follow "It waits for".
-};
-
-// Takes a job, or all components of a heterogeneous one. Gives none unless it waits for FPGAs.
-Result<std::vector<Wait>> waits_of(const Path &config_file,
-                                   const std::vector<slurm::JobStatus> &components);
-
-std::optional<SlotRequest> slots_asked_by(const slurm::JobStatus &job);
-Requests units_asked_by(const slurm::JobStatus &job);
+// Adds the keys that units and slots share.
+void add_standing(const Standing &standing, Json &entry);
 
 }  // namespace sfpga::cli

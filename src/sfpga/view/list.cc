@@ -3,7 +3,7 @@
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "sfpga/view/cluster_map.h"
-#include "util/progress.h"
+#include "sfpga/view/colours.h"
 
 namespace sfpga::cli {
 namespace {
@@ -46,17 +46,16 @@ Json summary_as_json(const Summary &summary) {
   return models;
 }
 
-// Adds the keys that units and slots share.
-void add_standing(const Standing &standing, Json &entry) {
-  const Holder holder = standing.holder.value_or(Holder{});
-  entry.update({{"state", standing.state},
-                {"job", number_or_null(holder.job)},
-                {"user", text_or_null(holder.user)},
-                {"design", text_or_null(holder.design)},
-                {"channel", number_or_null(holder.channel)},
-                {"reason", text_or_null(standing.out.reason)},
-                {"since", number_or_null(standing.out.since)}});
+Strings shells_of(const MappedUnit &unit) {
+  return transformed(unit.board->model.shell_choices, &ShellChoice::name);
 }
+
+// Gives the present shell and the possible ones, or nothing for a board without a choice.
+Strings shell_cells(const MappedUnit &unit) {
+  return shells_of(unit).empty() ? Strings{} : Strings{unit.shell, join(shells_of(unit))};
+}
+
+Strings shell_cells(const MappedSlot & /*slot*/) { return {}; }
 
 void print_map_as_json(const ClusterMap &map, bool only_sums) {
   const Json models = summary_as_json(summary_of(map));
@@ -67,7 +66,9 @@ void print_map_as_json(const ClusterMap &map, bool only_sums) {
                      {"unit", unit.unit->name},
                      {"types", unit.types},
                      {"model", unit.board->model.name},
-                     {"address", unit.board->address}});
+                     {"address", unit.board->address},
+                     {"shell", text_or_null(unit.shell)},
+                     {"shells", shells_of(unit)}});
     add_standing(unit, units.back());
   }
   Json slots = Json::array();
@@ -111,8 +112,11 @@ class Printer {
   void print_rows(const std::vector<Row> &rows, const Strings &headings, Names names_of) const {
     const bool has_reasons =
         std::ranges::any_of(rows, [](const Row &row) { return !row.out.reason.empty(); });
+    const bool has_shells =
+        std::ranges::any_of(rows, [](const Row &row) { return !shell_cells(row).empty(); });
     std::vector<Strings> table{headings};
     append(table[0], {"STATE", "JOB", "USER", "DESIGN", "CHANNEL"});
+    if (has_shells) append(table[0], {"SHELL", "SHELLS"});
     if (has_reasons) append(table[0], {"SINCE", "REASON"});
     for (const Row &row : rows) {
       const Holder holder = row.holder.value_or(Holder{});
@@ -120,6 +124,8 @@ class Printer {
       append(table.back(),
              {row.state, holder.job != 0 ? std::to_string(holder.job) : "", holder.user,
               holder.design, holder.channel != no_channel ? std::to_string(holder.channel) : ""});
+      if (has_shells)
+        append(table.back(), shell_cells(row).empty() ? Strings(2) : shell_cells(row));
       if (has_reasons) append(table.back(), {time_text(row.out.since), row.out.reason});
     }
     print_table(table, [&](std::size_t row, std::size_t column, const std::string &cell) {
@@ -146,21 +152,11 @@ class Printer {
   }
 
   std::string painted(const std::string &state, const std::string &text) const {
-    static const std::map<std::string, const char *> attributes{
-        {unit_state::free, "32"},     {unit_state::used, "36"},     {unit_state::blocked, "2"},
-        {unit_state::reserved, "34"}, {unit_state::cleaning, "33"}, {unit_state::unhealthy, "1;31"},
-        {unit_state::offline, "35"}};
-    return has_colours_ ? fmt::format("\x1b[{}m{}\x1b[0m", attributes.at(state), text) : text;
+    return has_colours_ ? in_colour(state, text) : text;
   }
 
   bool has_colours_;
 };
-
-bool wants_colours(const std::string &when) {
-  if (when != "auto") return when == "always";
-  const char *refusal = std::getenv("NO_COLOR");
-  return is_able_terminal(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
-}
 
 }  // namespace
 

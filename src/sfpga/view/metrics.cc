@@ -30,6 +30,7 @@ constexpr Family readings_time{"sfpga_readings_timestamp_seconds",
                                "When the node last sent its sensors and counters."};
 constexpr Family temperature{"sfpga_temperature_celsius", "The board's temperature."};
 constexpr Family power{"sfpga_power_watts", "The power that the board draws."};
+constexpr Family energy{"sfpga_energy_joules_total", "The energy that the board has used."};
 constexpr Family loads{"sfpga_loads_total", "Designs that were loaded."};
 constexpr Family skipped_loads{"sfpga_skipped_loads_total",
                                "Loads that were skipped, as the unit held the design."};
@@ -109,6 +110,8 @@ void add_board(Metrics &metrics, const slurm::NodeStatus &node, const ReadingsBy
   if (readings.temperature_mc && node.is_up)
     metrics.add(temperature, labels, whole(*readings.temperature_mc) / 1000);
   if (readings.power_mw && node.is_up) metrics.add(power, labels, whole(*readings.power_mw) / 1000);
+  if (readings.power_mw || readings.energy_j > 0)
+    metrics.add(energy, labels, whole(readings.energy_j));
   metrics.add(loads, labels, whole(readings.loads));
   metrics.add(skipped_loads, labels, whole(readings.skipped_loads));
   metrics.add(load_time, labels, whole(readings.load_ms) / 1000);

@@ -4,7 +4,7 @@
 #include "sfpga/commands.h"
 #include "sfpga/job/local_agent.h"
 #include "sfpga/output.h"
-#include "sfpga/view/cluster_map.h"
+#include "sfpga/view/waits.h"
 #include "slurm_text/gres_text.h"
 #include "slurm_text/job_options.h"
 #include "util/progress.h"
@@ -43,10 +43,6 @@ std::string per_task_of(const slurm::JobStatus &job) {
   return asked.empty() ? "" : asked[0].text;
 }
 
-bool asks_for_fpgas(const slurm::JobStatus &job) {
-  return !units_asked_by(job).empty() || slots_asked_by(job);
-}
-
 const char *name_of(slurm::JobPhase phase) {
   switch (phase) {
     case slurm::JobPhase::pending: return "pending";
@@ -55,6 +51,11 @@ const char *name_of(slurm::JobPhase phase) {
     case slurm::JobPhase::finished: break;
   }
   return "finished";
+}
+
+// Gives 0 if the energy is not known.
+std::uint64_t joules_of(const JobRecord &record) {
+  return joules_in(energy_mj_of(record).value_or(0));
 }
 
 Json slots_as_json(const RecordedSlots &remote) {
@@ -86,7 +87,11 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
                        {"design", text_or_null(record.design_of(node, units.size()))},
                        {"reused", contains(node.reused, unit)}});
     }
+    Json switches = Json::array();
+    for (const auto &[board, from, to, ms] : node.switches)
+      switches.push_back({{"board", board}, {"from", from}, {"to", to}, {"ms", ms}});
     nodes.push_back({{"node", node.name},
+                     {"switches", switches},
                      {"units", units},
                      {"load_ms", node.load_ms ? Json(*node.load_ms) : Json()},
                      {"error", text_or_null(node.error)}});
@@ -102,6 +107,7 @@ void print_as_json(const slurm::JobStatus &job, const JobRecord &record,
               {"self_loaded", record.is_self_loaded},
               {"error", text_or_null(record.error)},
               {"nodes", nodes},
+              {"energy_joules", number_or_null(joules_of(record))},
               {"links", record.links},
               {"omitted_links", record.omitted_links},
               {"remote_request", slots ? Json(slots->text()) : Json()},
@@ -155,6 +161,17 @@ void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
   }
   print_table(table);
   if (record.omitted_nodes > 0) fmt::print("and {} more nodes\n", record.omitted_nodes);
+  for (const RecordedNode &node : record.nodes) {
+    for (const auto &[board, from, to, ms] : node.switches) {
+      fmt::print("{}\n",
+                 on_one_line(fmt::format("{} {} was switched from the shell {} to {} in {} ms.",
+                                         node.name, board, from, to, ms)));
+    }
+  }
+  if (job.phase == slurm::JobPhase::finished) {
+    const std::uint64_t joules = joules_of(record);
+    fmt::print("Its FPGAs' energy is {}.\n", joules > 0 ? fmt::format("{} J", joules) : "unknown");
+  }
   if (!record.links.empty()) fmt::print("LINKS\n");
   print_links(false, record.links, record.omitted_links);
 }

@@ -7,61 +7,101 @@
 namespace sfpga {
 namespace {
 
-// What one run has used, by design.
+// What one run has used, by unit and design.
 class RunUsage {
  public:
-  RunUsage(const Config &config, const JobRecord &record, double hours, bool counts_loads)
-      : config_(config), record_(record), hours_(hours), counts_loads_(counts_loads) {
+  // `share` says how much of the run lies in the period.
+  RunUsage(const Config &config, const AccountedRun &run, double hours, double share,
+           bool counts_loads)
+      : config_(config),
+        record_(run.record),
+        hours_(hours),
+        share_(share),
+        counts_loads_(counts_loads) {
     // The nodes for which the record had no room are taken to be like the others.
-    const auto listed = static_cast<double>(record.nodes.size());
-    for (const RecordedNode &node : record.nodes)
-      add_node(node, (listed + static_cast<double>(record.omitted_nodes)) / listed);
-    add_slots(record.remote);
+    const auto listed = static_cast<double>(record_.nodes.size());
+    for (const RecordedNode &node : record_.nodes)
+      add_node(node, (listed + static_cast<double>(record_.omitted_nodes)) / listed);
+    add_slots(record_.remote);
+    for (const std::string &node : run.plain_nodes) {
+      Usage &usage = by_place_[{"", node, "", ""}];
+      add_hours(usage, 0U,
+                static_cast<double>(run.plain_fpgas) / static_cast<double>(run.plain_nodes.size()));
+      usage.jobs_without_energy = 1;
+    }
   }
 
-  const std::map<std::string, Usage> &by_design() const { return by_design_; }
+  const std::map<UsageKey, Usage> &by_place() const { return by_place_; }
 
  private:
+  Usage &usage_of(const std::string &design, const std::string &node, const std::string &unit) {
+    const Layout *layout = config_.layout_of(node);
+    const Unit *found = layout != nullptr ? layout->find_unit(unit) : nullptr;
+    return by_place_[{design, node, unit, found != nullptr ? layout->model_of(*found).name : ""}];
+  }
+
   void add_node(const RecordedNode &node, double weight) {
-    const auto units = static_cast<double>(node.units.size());
-    const double loaded = std::max(1.0, units - static_cast<double>(node.reused.size()));
+    const auto spared = static_cast<double>(node.reused.size() + node.unloaded.size());
+    const double loaded = std::max(1.0, static_cast<double>(node.units.size()) - spared);
     for (std::size_t index = 0; index < node.units.size(); ++index) {
-      const std::string last = record_.design_of(node, index);
+      const std::string &unit = node.units[index];
       const std::string named = record_.design_of({}, index);
-      Usage &usage = by_design_[named.empty() ? last : named];
+      Usage &usage =
+          usage_of(named.empty() ? record_.design_of(node, index) : named, node.name, unit);
       add_hours(usage, regions_of(node, index), weight);
-      if (!counts_loads_) continue;
-      if (node.load_ms && contains(node.reused, node.units[index])) {
+      const auto energy = node.energy_mj.find(unit);
+      if (energy != node.energy_mj.end())
+        usage.energy_joules = share_ * static_cast<double>(energy->second) / 1000;
+      usage.jobs_without_energy = !usage.energy_joules || record_.omitted_nodes > 0 ? 1 : 0;
+      if (!counts_loads_ || !node.load_ms) continue;
+      if (contains(node.reused, unit)) {
         usage.skipped_loads += weight;
-      } else if (node.load_ms) {
+      } else if (!contains(node.unloaded, unit)) {
         load(usage, weight, weight * static_cast<double>(*node.load_ms) / loaded);
       }
     }
-    if (counts_loads_ && node.later.loads > 0) {
-      load(by_design_[last_loaded_on(node)], weight * static_cast<double>(node.later.loads),
-           weight * static_cast<double>(node.later.ms));
+    if (counts_loads_) add_later_loads(node, weight);
+  }
+
+  void add_later_loads(const RecordedNode &node, double weight) {
+    auto count = static_cast<double>(node.later.loads);
+    auto ms = static_cast<double>(node.later.ms);
+    for (const LaterLoad &one : node.later.list) {
+      load(usage_of(one.design.label(), node.name, one.unit),
+           weight * static_cast<double>(one.count), weight * static_cast<double>(one.ms));
+      count -= static_cast<double>(one.count);
+      ms -= static_cast<double>(one.ms);
     }
+    if (count <= 0 || node.units.empty()) return;
+    // Without any list, as in a record of release 0.1, the last design is the best guess.
+    const std::size_t index = last_loaded_on(node);
+    load(usage_of(node.later.list.empty() ? record_.design_of(node, index) : "", node.name,
+                  node.units[index]),
+         weight * count, weight * std::max(ms, 0.0));
   }
 
   void add_slots(const RecordedSlots &remote) {
     const auto pool = config_.pools.find(remote.pool);
-    const bool are_boards = pool != config_.pools.end() && !pool->second.shares_boards();
+    const bool is_known = pool != config_.pools.end();
+    const bool are_boards = is_known && !pool->second.shares_boards();
     for (std::size_t index = 0; index < remote.slots.size(); ++index) {
-      Usage &usage = by_design_[remote.design_of(index)];
+      Usage &usage = by_place_[{remote.design_of(index), remote.pool, remote.slots[index],
+                                is_known ? pool->second.model().name : ""}];
       add_hours(usage, are_boards ? std::optional(0U) : std::nullopt, 1);
+      usage.jobs_without_energy = 1;
       if (counts_loads_ && remote.load_ms)
         load(usage, 1,
              static_cast<double>(*remote.load_ms) / static_cast<double>(remote.slots.size()));
     }
   }
 
-  // The record does not say which unit was loaded, but one that has changed is a good guess.
-  std::string last_loaded_on(const RecordedNode &node) const {
+  // Gives the index of a unit whose design has changed.
+  std::size_t last_loaded_on(const RecordedNode &node) const {
     for (std::size_t index = 0; index < node.units.size(); ++index) {
-      std::string last = record_.design_of(node, index);
-      if (!last.empty() && last != record_.design_of({}, index)) return last;
+      const std::string last = record_.design_of(node, index);
+      if (!last.empty() && last != record_.design_of({}, index)) return index;
     }
-    return record_.design_of(node, 0);
+    return 0;
   }
 
   // Gives a board's number of regions, and nothing for a unit that is a region itself.
@@ -88,9 +128,16 @@ class RunUsage {
   const Config &config_;
   const JobRecord &record_;
   const double hours_;
+  const double share_;
   const bool counts_loads_;
-  std::map<std::string, Usage> by_design_;
+  std::map<UsageKey, Usage> by_place_;
 };
+
+Usage as_one_job(Usage usage) {
+  usage.jobs = 1;
+  usage.jobs_without_energy = std::min<std::uint64_t>(usage.jobs_without_energy, 1);
+  return usage;
+}
 
 }  // namespace
 
@@ -101,7 +148,14 @@ Usage &Usage::operator+=(const Usage &more) {
   loads += more.loads;
   skipped_loads += more.skipped_loads;
   load_seconds += more.load_seconds;
+  if (more.energy_joules) energy_joules = energy_joules.value_or(0) + *more.energy_joules;
+  jobs_without_energy += more.jobs_without_energy;
   return *this;
+}
+
+Strings UsageKey::names(const std::vector<Grouping> &by) const {
+  const std::array all{&user, &account, &design, &node, &unit, &model};
+  return transformed(by, [&all](Grouping one) { return *all.at(static_cast<std::size_t>(one)); });
 }
 
 void UsageTable::add(const AccountedRun &run) {
@@ -110,25 +164,21 @@ void UsageTable::add(const AccountedRun &run) {
   // Loads count only in the period in which the run started, so that no two periods share them.
   const bool started_here = run.job.started >= start_ && run.job.started < end_;
   if (!started_here && until <= from) return;
-  const double hours = static_cast<double>(std::max<std::int64_t>(until - from, 0)) / 3600;
-
-  const RunUsage used(config_, run.record, hours, started_here);
+  const auto seconds = static_cast<double>(std::max<std::int64_t>(until - from, 0));
+  const double share =
+      run.ended > run.job.started ? seconds / static_cast<double>(run.ended - run.job.started) : 1;
+  const RunUsage used(config_, run, seconds / 3600, share, started_here);
   std::map<Strings, Usage> own;
-  for (const auto &[design, usage] : used.by_design()) {
-    Strings names;
-    for (const Grouping grouping : by_) {
-      names.push_back(grouping == Grouping::user      ? run.user
-                      : grouping == Grouping::account ? run.account
-                                                      : design);
-    }
-    own[names] += usage;
-    total_ += usage;
+  Usage all;
+  for (const auto &[where, usage] : used.by_place()) {
+    UsageKey place = where;
+    place.user = run.user;
+    place.account = run.account;
+    own[place.names(by_)] += usage;
+    all += usage;
   }
-  for (auto &[names, usage] : own) {
-    usage.jobs = 1;
-    rows_[names] += usage;
-  }
-  if (!own.empty()) ++total_.jobs;
+  for (const auto &[names, usage] : own) rows_[names] += as_one_job(usage);
+  if (!own.empty()) total_ += as_one_job(all);
 }
 
 }  // namespace sfpga

@@ -16,6 +16,8 @@ struct AccountedRun {
   std::string user;
   std::string account;
   JobRecord record;
+  Strings plain_nodes = {};  // The job had `plain_fpgas` on these together, as plain GRES.
+  std::uint64_t plain_fpgas = 0;
 };
 
 struct Usage {
@@ -25,11 +27,32 @@ struct Usage {
   double loads = 0;  // These three have fractions only where a record had no room for all nodes.
   double skipped_loads = 0;
   double load_seconds = 0;
+  std::optional<double> energy_joules;    // This is the sum of what is known.
+  std::uint64_t jobs_without_energy = 0;  // Some or all of their energy is missing from it.
 
   Usage &operator+=(const Usage &more);
 };
 
-enum class Grouping { user, account, design };
+enum class Grouping { user, account, design, node, unit, model };
+
+// These are the Groupings' names, in their order.
+inline const Strings grouping_names{"user", "account", "design", "node", "unit", "model"};
+
+inline bool is_of_hardware(Grouping grouping) { return grouping >= Grouping::node; }
+
+// Whose some usage is, and where. For a slot, the pool stands as the node. What is unknown is
+// empty.
+struct UsageKey {
+  std::string design;
+  std::string node;
+  std::string unit;
+  std::string model;
+  std::string user = {};
+  std::string account = {};
+
+  Strings names(const std::vector<Grouping> &by) const;
+  auto operator<=>(const UsageKey &) const = default;
+};
 
 class UsageTable {
  public:
@@ -37,7 +60,8 @@ class UsageTable {
   UsageTable(const Config &config, std::vector<Grouping> by, std::int64_t start, std::int64_t end)
       : config_(config), by_(std::move(by)), start_(start), end_(end) {}
 
-  // The run's hours count as far as they lie in the period, and its loads if it started in it.
+  // The run's hours and energy count as far as it lies in the period, and its loads if it started
+  // in it.
   void add(const AccountedRun &run);
 
   // A row's key is its names in the order of `by`. An unknown design has an empty name.

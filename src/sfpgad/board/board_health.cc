@@ -39,8 +39,9 @@ bool ends_service(FaultKind kind) {
 
 }  // namespace
 
-BoardHealth::BoardHealth(const Board &board, BoardMetrics &metrics, Path file)
-    : board_(board), metrics_(metrics), file_(std::move(file)) {
+BoardHealth::BoardHealth(const Board &board, BoardMetrics &metrics, HistoryWriter &history,
+                         Path file)
+    : board_(board), metrics_(metrics), history_(history), file_(std::move(file)) {
   log_if_failed(within("the faults of " + board_.name + " must be found anew", load()));
 }
 
@@ -50,7 +51,10 @@ void BoardHealth::set(Part part, FaultKind kind, const std::string &reason) {
   const auto [entry, is_new] = entries_.try_emplace({part, kind}, fresh);
   if (!is_new && entry->second.reason == fresh.reason) return;
   entry->second.reason = fresh.reason;
-  if (is_new && ends_service(kind)) metrics_.note_fault();
+  if (is_new && ends_service(kind)) {
+    metrics_.note_fault();
+    history_.note(fresh.unit, unit_event::fault, fresh.reason);
+  }
   if (ends_service(kind)) log_line("error: {} is unhealthy: {}", fresh.unit, fresh.reason);
   save();
 }
@@ -61,6 +65,11 @@ bool BoardHealth::clear(Part part, FaultKind kind) {
   if (!entry) return false;
   if (ends_service(kind))
     log_line("{} has got over this: {}", entry.mapped().unit, entry.mapped().reason);
+  const auto keeps_it_out = [part](const auto &other) {
+    return other.first.first == part && ends_service(other.first.second);
+  };
+  if (ends_service(kind) && std::ranges::none_of(entries_, keeps_it_out))
+    history_.note(entry.mapped().unit, unit_event::recover);
   save();
   return true;
 }

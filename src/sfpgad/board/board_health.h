@@ -7,6 +7,7 @@
 #include "backend/backend.h"
 #include "records/node_extra.h"
 #include "sfpgad/hardware/board_metrics.h"
+#include "sfpgad/history_writer.h"
 
 namespace sfpga {
 
@@ -30,10 +31,11 @@ enum class FaultKind {
 
 using FaultKinds = std::initializer_list<FaultKind>;
 
-// The health is safe to call from many threads, and takes no other lock than that of the metrics.
+// The health is safe to call from many threads, and takes no other lock than those of the metrics
+// and the history.
 class BoardHealth {
  public:
-  BoardHealth(const Board &board, BoardMetrics &metrics, Path file);
+  BoardHealth(const Board &board, BoardMetrics &metrics, HistoryWriter &history, Path file);
 
   // `reason` is published, so it must name no user and no user's file.
   void set(Part part, FaultKind kind, const std::string &reason);
@@ -66,6 +68,7 @@ class BoardHealth {
 
   const Board &board_;
   BoardMetrics &metrics_;
+  HistoryWriter &history_;
   const Path file_;
   mutable std::mutex mutex_;
   std::map<std::pair<Part, FaultKind>, Outage> entries_;

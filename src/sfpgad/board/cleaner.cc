@@ -38,6 +38,9 @@ bool Cleaner::may_restore(Part part) const {
 Result<BoardState> Cleaner::clean_now(Part part) {
   states_.begin_cleaning(part);
   Result<BoardState> state = clean_or_restore(part);
+  if (part == whole_board) shell_.end_cleaning(state.has_value());
+  history_.note(name_of(part), unit_event::clean,
+                state ? "" : "failed: " + as_reason(error_of(state)));
   health_.note_cleaning(part, state.map([](const BoardState &) {}),
                         state ? state : prober_.observe());
   // This keeps the part out of service during the next try too, when the driver reports nothing.
@@ -64,6 +67,7 @@ Result<BoardState> Cleaner::wipe_around_design(Part part, bool scrubs) {
     driver_.metrics().note_failed_cleaning();
   }
   const bool stays = states_.end_wiping(part, state.has_value());
+  if (stays) history_.note(name_of(part), unit_event::clean, "its design stays");
   return stays || !state ? state : fail("its design was given up");
 }
 
@@ -93,13 +97,15 @@ Status Cleaner::rebind_if_stuck(Part part, InUse in_use) {
 void Cleaner::clean_until_next_probe(const std::stop_token &stop) {
   const auto next_probe = Clock::now() + std::chrono::seconds(driver_.model().probe_interval_s);
   while (states_.await_work(stop, next_probe)) {
-    mend_stuck_parts();
+    mend_idle_board();
     states_.check_kept_shell([this](const Strings &shell) {
       return check_is_itself(prober_.observe(), driver_.model(), shell).has_value();
     });
     for (const Part part : states_.cleanable_parts()) clean_released_part(part);
   }
-  if (!stop.stop_requested()) prober_.look_for_faults();
+  if (stop.stop_requested()) return;
+  prober_.look_for_faults();
+  if (shell_.is_in_doubt()) mend_idle_board();
 }
 
 void Cleaner::clean_released_part(Part part) {
@@ -122,27 +128,45 @@ std::optional<JobRun> Cleaner::await_quiet_design(Part part) {
   return std::nullopt;
 }
 
-void Cleaner::mend_stuck_parts() {
+void Cleaner::mend_idle_board() {
+  const auto parts_to_mend = [this] {
+    return shell_.is_in_doubt() ? std::set{whole_board} : states_.stuck_parts();
+  };
   states_.hold_back_idle_regions();
-  if (states_.stuck_parts().empty() || !states_.owners_overlapping(whole_board).empty() ||
+  if (parts_to_mend().empty() || !states_.owners_overlapping(whole_board).empty() ||
       Clock::now() < next_mending_)
     return;
+
   const BoardDriver::Turn turn(driver_);
   const auto began = Clock::now();
-  for (const Part stuck : states_.stuck_parts()) {
-    const std::optional<Part> part = states_.spoil_if_board_is_idle(stuck);
+  for (const Part broken : parts_to_mend()) {
+    const std::optional<Part> part = states_.spoil_if_board_is_idle(broken);
     if (!part) break;
     static_cast<void>(clean_now(*part));  // The part's health tells how that went.
   }
   // A card that stays broken must not take up all the time of its other regions.
   constexpr int rest_per_try = 5;
-  if (!states_.stuck_parts().empty())
+  if (!parts_to_mend().empty())
     next_mending_ = Clock::now() + (Clock::now() - began) * rest_per_try;
+}
+
+Status Cleaner::give_shell() {
+  if (!shell_.is_in_doubt()) {
+    const Result<BoardState> state = prober_.observe();
+    if (shell_.is_shown_by(state ? state->shell : ShellFacts{})) return {};
+  }
+  const std::string name = name_of(whole_board);
+  TRY(prober_.observe_after(fmt::format("cannot switch {} to the shell {}", name, shell_.name()),
+                            driver_.switch_shell(exclusive_devices_(whole_board))));
+  log_line("switched {} to the shell {}", name, shell_.name());
+  history_.note(name, unit_event::shell, shell_.name());
+  return {};
 }
 
 Result<BoardState> Cleaner::clean_or_restore(Part part) {
   const Strings shell = states_.shell_to_restore();
   const auto clean = [&]() -> Result<BoardState> {
+    if (part == whole_board && shell_.has_choices()) TRY(give_shell());
     BoardState state = TRY(clean_or_rebind(part));
     if (!shell.empty())
       TRY(within("cannot clean " + name_of(part), check_is_itself(state, driver_.model(), shell)));

@@ -18,11 +18,14 @@ class Cleaner {
  public:
   // `exclusive_devices` gives the device nodes of a part that no other unit has.
   Cleaner(BoardDriver &driver, UnitStates &states, Prober &prober, BoardHealth &health,
+          BoardShell &shell, HistoryWriter &history,
           std::function<DeviceNodes(Part)> exclusive_devices)
       : driver_(driver),
         states_(states),
         prober_(prober),
         health_(health),
+        shell_(shell),
+        history_(history),
         exclusive_devices_(std::move(exclusive_devices)) {}
 
   // Between these two calls, a thread cleans what jobs have left and probes every so often.
@@ -47,7 +50,8 @@ class Cleaner {
   void clean_until_next_probe(const std::stop_token &stop);
   void clean_released_part(Part part);
   std::optional<JobRun> await_quiet_design(Part part);
-  void mend_stuck_parts();
+  void mend_idle_board();
+  Status give_shell();
   Result<BoardState> clean_or_restore(Part part);
   Result<BoardState> clean_or_rebind(Part part);
   std::string name_of(Part part) const { return unit_name(driver_.board(), part); }
@@ -56,6 +60,8 @@ class Cleaner {
   UnitStates &states_;
   Prober &prober_;
   BoardHealth &health_;
+  BoardShell &shell_;
+  HistoryWriter &history_;
   const std::function<DeviceNodes(Part)> exclusive_devices_;
 
   // Only the thread uses these two.

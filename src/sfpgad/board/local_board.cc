@@ -27,13 +27,44 @@ bool replaces_all_of(Part part, const Loads &loads) { return contains(loads, par
 }  // namespace
 
 LocalBoard::LocalBoard(BoardContext context, const Node &node)
-    : driver_(std::move(context), metrics_),
-      health_(board(), metrics_, node.state_dir / "faults" / file_name(board().address)),
+    : metrics_(context.board.model.probe_interval_s),
+      shell_(context.board.model, node.state_dir / "shells" / file_name(context.board.address)),
+      driver_(std::move(context), metrics_, &shell_),
+      health_(board(), metrics_, node.history,
+              node.state_dir / "faults" / file_name(board().address)),
       files_(driver_.context(), node.access, node.index),
       states_(board(), node.state_dir, node.state_dir / "ledger" / file_name(board().address),
               files_, health_),
-      prober_(driver_, files_, states_, health_, node.publish_inventory),
-      cleaner_(driver_, states_, prober_, health_, node.exclusive_devices) {}
+      prober_(driver_, files_, states_, health_, shell_, node.publish_inventory),
+      cleaner_(driver_, states_, prober_, health_, shell_, node.history, node.exclusive_devices) {
+  if (const std::string shell = shell_.unfinished_switch(); !shell.empty())
+    health_.set(whole_board, FaultKind::cleaning,
+                "its switch to the shell " + shell + " broke off");
+}
+
+Result<std::optional<ShellSwitch>> LocalBoard::switch_shell(Part part, const JobRun &job,
+                                                            const std::string &shell) {
+  // Only a probe shows that root has changed the shell since the last one.
+  if (shell_.is_sure_of(shell)) static_cast<void>(prober_.observe());
+  if (shell_.is_sure_of(shell)) return std::nullopt;
+
+  const BoardDriver::Turn turn(driver_);
+  TRY(states_.check_held(part, job));
+  // The job may have waited for the same switch for a neighbour.
+  TRY(health_.check(whole_board, {FaultKind::cleaning}));
+  if (shell_.is_sure_of(shell)) return std::nullopt;
+  const auto began = Clock::now();
+  const std::string before = shell_.name();
+  const std::string what = fmt::format("cannot switch {} to the shell {}", board().name, shell);
+  TRY(within(what, states_.close_for_switch(job)));
+  TRY(within(what, shell_.begin_switch(shell)));
+  TRY(cleaner_.clean_now(whole_board));
+  return ShellSwitch{board().name, before, shell, ms_since(began)};
+}
+
+Strings LocalBoard::shell_to_restore(const BoardState &state) const {
+  return shell_.has_choices() ? Strings{} : state.shell.names;
+}
 
 std::optional<BoardState> LocalBoard::take_over_design(Part part, const Owner &owner,
                                                        const Design &design) {
@@ -42,7 +73,7 @@ std::optional<BoardState> LocalBoard::take_over_design(Part part, const Owner &o
     return std::nullopt;
   const Result<BoardState> state = prober_.observe();
   if (!state || state->loaded_in(part) != found->read_back) return std::nullopt;
-  const Result<Loads> loads = plan_loads(design, board().model, part, state->shell);
+  const Result<Loads> loads = plan_loads(design, shell_.model(), part, state->shell);
   if (!loads) return std::nullopt;
   const bool stays =
       contents_of(*loads) == found->contents && design.may_skip_load(found->uid == owner.uid);
@@ -119,7 +150,7 @@ Result<BoardState> LocalBoard::make_ready(Part part, const JobRun &job,
 
   TRY(within(unit_name(board(), part) + " is not fit for a job",
              check_is_fit(board().model, *state, part)));
-  TRY(states_.open(part, job, cleaner_.may_restore(part) ? state->shell.names : Strings{}));
+  TRY(states_.open(part, job, cleaner_.may_restore(part) ? shell_to_restore(*state) : Strings{}));
   return *state;
 }
 
@@ -165,7 +196,7 @@ Result<BoardState> LocalBoard::run(const SiteAction &action, const JobRun &job, 
   const BoardDriver::Turn turn(driver_);
   TRY(states_.check_held(whole_board, job));
   states_.forget_design(whole_board);
-  if (const auto before = prober_.observe()) TRY(states_.remember_shell(before->shell.names));
+  if (const auto before = prober_.observe()) TRY(states_.remember_shell(shell_to_restore(*before)));
   fields.merge(board_fields(driver_.context()));
   const Result<std::string> printed = worker::run_action(action, fields);
   output += printed.value_or("");

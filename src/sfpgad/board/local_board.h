@@ -14,8 +14,9 @@ class LocalBoard {
  public:
   // A board needs this much of its node.
   struct Node {
-    Path state_dir;  // It has the folders `ledger` and `faults`.
+    Path state_dir;  // It has the folders `ledger`, `faults` and `shells`.
     DeviceAccess &access;
+    HistoryWriter &history;
     std::size_t index;
     std::function<void()> publish_inventory;
     std::function<DeviceNodes(Part)> exclusive_devices;
@@ -26,6 +27,7 @@ class LocalBoard {
   const Board &board() const { return driver_.board(); }
   BoardDriver &driver() { return driver_; }
   BoardMetrics &metrics() { return metrics_; }
+  const BoardShell &shell() const { return shell_; }
   BoardHealth &health() { return health_; }
   DeviceFiles &files() { return files_; }
   UnitStates &states() { return states_; }
@@ -33,6 +35,10 @@ class LocalBoard {
   Cleaner &cleaner() { return cleaner_; }
 
   // The rest are for a part that the job holds. A state that they give is the board's afterwards.
+
+  // Gives the board that shell, and cleans all of it, unless it has the shell already.
+  Result<std::optional<ShellSwitch>> switch_shell(Part part, const JobRun &job,
+                                                  const std::string &shell);
 
   // Spares the part its blanking if its design may stay for this job, or `design` is loaded over
   // it. Call it before make_ready(), which cleans the part as usual wherever this has given up.
@@ -57,7 +63,11 @@ class LocalBoard {
                          std::string &output);
 
  private:
+  // Gives what an owner must not change, on a board that is not switched between shells anyway.
+  Strings shell_to_restore(const BoardState &state) const;
+
   BoardMetrics metrics_;
+  BoardShell shell_;
   BoardDriver driver_;
   BoardHealth health_;
   DeviceFiles files_;

@@ -73,7 +73,8 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
       state_dir_(config.state_dir / node),
       hides_devices_(config.hide_devices),
       published_(unprobed_inventory(layout_.boards())),
-      access_(node, layout_.boards().size()) {
+      access_(node, layout_.boards().size()),
+      history_(config.history_dir / node) {
   for (const Board &board : layout_.boards()) {
     const std::size_t index = boards_.size();
     BoardContext context{node, board, agent_dir_ / "work" / board.name};
@@ -81,7 +82,8 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
     context.addresses = transformed(layout_.boards(), &Board::address);
     boards_.emplace_back(
         std::move(context),
-        LocalBoard::Node{state_dir_, access_, index, [this] { log_if_failed(publish_inventory()); },
+        LocalBoard::Node{state_dir_, access_, history_, index,
+                         [this] { log_if_failed(publish_inventory()); },
                          [this, index](Part part) { return devices_to_clear(index, part); }});
   }
 }
@@ -89,6 +91,7 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
 Status NodeBoards::start() {
   for (const char *folder : {"ledger", "faults"}) TRY(make_directories(state_dir_ / folder, 0700));
   TRY(make_file_cover(agent_dir_));
+  history_.end_faults_except(transformed(layout_.boards(), &Board::name), faults());
   // A board that does not answer now must keep the devices by which jobs are kept from it.
   const auto last = read_inventory(inventory_file(agent_dir_), published_);
   viewed_ = published_ = last.value_or(published_);

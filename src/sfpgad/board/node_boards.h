@@ -25,6 +25,7 @@ class NodeBoards {
   // Gives one outage for each unit that is unhealthy.
   Outages faults();
   ReadingsByBoard readings();
+  HistoryWriter &history() { return history_; }
 
   Result<std::vector<Unit>> find_units(const Strings &names) const;
   LocalBoard &of(const Unit &unit) { return boards_.at(unit.board); }
@@ -52,6 +53,7 @@ class NodeBoards {
   // These devices have been there ever since the node's steps began to be confined.
   std::optional<DeviceNodes> original_devices_;
   DeviceAccess access_;
+  HistoryWriter history_;
   std::deque<LocalBoard> boards_;
 };
 

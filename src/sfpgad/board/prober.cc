@@ -26,7 +26,12 @@ Result<BoardState> Prober::probe() {
   const bool has_new_shell =
       !last_shell.empty() && last_shell != last_shell_ && !driver_.is_working();
   const bool is_mended = has_new_shell && health_.clear(whole_board, FaultKind::cleaning);
-  const bool is_back = health_.note_probe(state, was_working || may_be_away()) || is_mended;
+  const bool was_switched =
+      state && !was_working && !driver_.is_working() && shell_.follow(state->shell);
+  if (was_switched)
+    log_line("{} has been given the shell {} without us", driver_.board().name, shell_.name());
+  const bool is_back =
+      health_.note_probe(state, was_working || may_be_away()) || is_mended || was_switched;
   // These two come last because they wake the cleaner, which must find the faults noted.
   if (has_answered) states_.note_stuck_parts(std::move(stuck));
   if (is_back) states_.distrust_all();  // Nobody knows what has happened to the board meanwhile.

@@ -15,11 +15,12 @@ class Prober {
  public:
   // `publish` has the node publish a new inventory.
   Prober(BoardDriver &driver, DeviceFiles &files, UnitStates &states, BoardHealth &health,
-         std::function<void()> publish)
+         BoardShell &shell, std::function<void()> publish)
       : driver_(driver),
         files_(files),
         states_(states),
         health_(health),
+        shell_(shell),
         publish_(std::move(publish)) {}
 
   // Probes for the node's inventory, which the caller then publishes.
@@ -42,6 +43,7 @@ class Prober {
   DeviceFiles &files_;
   UnitStates &states_;
   BoardHealth &health_;
+  BoardShell &shell_;
   const std::function<void()> publish_;
 
   std::mutex mutex_;  // It keeps an older probe from overwriting a newer one.

@@ -35,6 +35,16 @@ std::vector<Owner> UnitStates::owners_overlapping(Part part) {
   return ledger_.owners_overlapping(part);
 }
 
+std::map<Part, Owner> UnitStates::parts_of(std::uint32_t job_id) {
+  const std::scoped_lock lock(mutex_);
+  std::map<Part, Owner> parts;
+  for (const Part part : covered_parts(whole_board, region_count(board_))) {
+    const auto owner = ledger_.owner_of(part);
+    if (owner && owner->job.id == job_id) parts[part] = *owner;
+  }
+  return parts;
+}
+
 Status UnitStates::claim(Part part, const Owner &owner) {
   const std::scoped_lock lock(mutex_);
   if (ledger_.is_held_by(part, owner.job)) return {};
@@ -47,6 +57,7 @@ Status UnitStates::claim(Part part, const Owner &owner) {
 
 void UnitStates::readmit(Part part, const Owner &owner) {
   const std::scoped_lock lock(mutex_);
+  opened_to_.insert(owner.job.id);
   if (ledger_.is_held_by(part, owner.job)) return;
   log_line("job {}: the ledger had lost its claim on {}", owner.job.id, unit_name(board_, part));
   ledger_.readmit(part, owner);
@@ -63,12 +74,14 @@ Status UnitStates::check_held(Part part, const JobRun &job) {
 Status UnitStates::open(Part part, const JobRun &job, const Strings &shell) {
   const std::scoped_lock lock(mutex_);
   if (!ledger_.is_held_by(part, job)) return job_has_ended(board_, part);
+  opened_to_.insert(job.id);
   TRY(ledger_.remember_shell(shell));
   return files_.reopen(part, uses());
 }
 
 void UnitStates::release(std::uint32_t job_id, bool is_at_rest) {
   const std::scoped_lock lock(mutex_);
+  opened_to_.erase(job_id);
   const auto is_its = [job_id](const Owner &owner) { return owner.job.id == job_id; };
   if (std::ranges::none_of(ledger_.owners_overlapping(whole_board), is_its)) return;
   // A load that is still under way, or a board that has gone, is nothing to leave to the next job.
@@ -94,6 +107,16 @@ void UnitStates::withdraw(Part part, const JobRun &job) {
 bool UnitStates::has_other_jobs(Part part) {
   const std::scoped_lock lock(mutex_);
   return others_hold(part);
+}
+
+Status UnitStates::close_for_switch(const JobRun &job) {
+  const std::scoped_lock lock(mutex_);
+  for (const Owner &owner : ledger_.owners_overlapping(whole_board)) {
+    if (owner.job != job && opened_to_.contains(owner.job.id))
+      return fail("another job runs on it");
+  }
+  ledger_.mark_dirty(whole_board);
+  return files_.close(whole_board, uses());
 }
 
 bool UnitStates::is_used_or_unchecked() {

@@ -23,6 +23,7 @@ class UnitStates {
   // Owners
 
   std::vector<Owner> owners_overlapping(Part part);
+  std::map<Part, Owner> parts_of(std::uint32_t job_id);
   // A claim can be repeated. A part that its last job left dirty is closed, also to its new owner's
   // processes, until it is clean.
   Status claim(Part part, const Owner &owner);
@@ -38,6 +39,8 @@ class UnitStates {
   void withdraw(Part part, const JobRun &job);
   // Tells whether a job that does not hold `part` holds another part of the board.
   bool has_other_jobs(Part part);
+  // Makes the whole board dirty and closes it, unless a part has been opened to another job.
+  Status close_for_switch(const JobRun &job);
   // Tells whether a job has the board, or the board is still to be cleaned or checked after one.
   bool is_used_or_unchecked();
   // Gives the device nodes the modes that they should have.
@@ -127,6 +130,7 @@ class UnitStates {
 
   std::mutex mutex_;
   Ledger ledger_;
+  std::set<std::uint32_t> opened_to_;  // These jobs may be using their parts.
   std::set<Part> stuck_parts_;
   std::optional<Part> being_cleaned_;
   std::map<Part, Clock::time_point> cleaning_since_;

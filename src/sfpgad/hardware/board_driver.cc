@@ -64,10 +64,14 @@ Status BoardDriver::clean(Part part, const DeviceNodes &devices) const {
 }
 
 Status BoardDriver::clean_around_design(Part part, bool scrubs, const DeviceNodes &devices) const {
-  BoardContext context = context_;
+  BoardContext context = fitted_context();
   if (!scrubs) context.board.model.cleaning = Cleaning::reset_only;
   return worker::run_on_board(Operation::clean_around_design, context, {part, devices},
                               model().clean_timeout_s);
+}
+
+Status BoardDriver::switch_shell(const DeviceNodes &devices) const {
+  return run(Operation::switch_shell, {.devices = devices, .new_shell = shell_->choice()});
 }
 
 Status BoardDriver::rebind(InUse in_use, const DeviceNodes &devices) const {
@@ -82,10 +86,19 @@ Status BoardDriver::restore(const Strings &shell, const DeviceNodes &devices) co
   return ended;
 }
 
+BoardContext BoardDriver::fitted_context() const {
+  BoardContext context = context_;
+  if (shell_ != nullptr && shell_->has_choices()) context.board.model = shell_->model();
+  return context;
+}
+
 Status BoardDriver::run(Operation operation, const worker::BoardTask &task) const {
-  const bool is_load = operation == Operation::check || operation == Operation::load;
-  return worker::run_on_board(operation, context_, task,
-                              is_load ? model().load_timeout_s : model().clean_timeout_s);
+  const bool is_load =
+      contains(std::array{Operation::check, Operation::load, Operation::switch_shell}, operation);
+  // A restored board may have any of its shells.
+  return worker::run_on_board(operation,
+                              operation == Operation::end_restore ? context_ : fitted_context(),
+                              task, is_load ? model().load_timeout_s : model().clean_timeout_s);
 }
 
 Status on_each_board(const std::vector<Unit> &units,

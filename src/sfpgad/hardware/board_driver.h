@@ -10,6 +10,7 @@
 #include "config/config.h"
 #include "model/design.h"
 #include "sfpgad/hardware/board_metrics.h"
+#include "sfpgad/hardware/board_shell.h"
 #include "sfpgad/hardware/worker.h"
 
 namespace sfpga {
@@ -39,8 +40,9 @@ class BoardDriver {
     BoardDriver &driver_;
   };
 
-  BoardDriver(BoardContext context, BoardMetrics &metrics)
-      : context_(std::move(context)), metrics_(metrics) {}
+  // A slot has no `shell`.
+  BoardDriver(BoardContext context, BoardMetrics &metrics, const BoardShell *shell = nullptr)
+      : context_(std::move(context)), metrics_(metrics), shell_(shell) {}
 
   const BoardContext &context() const { return context_; }
   const Board &board() const { return context_.board; }
@@ -67,16 +69,21 @@ class BoardDriver {
   Status clean(Part part, const DeviceNodes &devices) const;
   // Resets the part and, if asked, scrubs it. Its design stays.
   Status clean_around_design(Part part, bool scrubs, const DeviceNodes &devices) const;
+  // Gives the board the shell that it is to have.
+  Status switch_shell(const DeviceNodes &devices) const;
   // Binds the board's driver again.
   Status rebind(InUse in_use, const DeviceNodes &devices) const;
   // Brings back a board whose owner has replaced its shell. `shell` is empty if it is not known.
   Status restore(const Strings &shell, const DeviceNodes &devices) const;
 
  private:
+  // Gives the context with the cleaning designs and the ids of the present shell.
+  BoardContext fitted_context() const;
   Status run(worker::Operation operation, const worker::BoardTask &task) const;
 
   const BoardContext context_;
   BoardMetrics &metrics_;
+  const BoardShell *const shell_;
   std::mutex turn_;
   std::atomic<unsigned> contenders_ = 0;
   std::atomic<bool> is_working_ = false;

@@ -14,13 +14,16 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostDirs, sysfs, dev)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellChoice, name, ids, features, image, region_frames, blank,
+                                   scrub)
 // The list has every member but the abilities, which the worker derives again.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, name, backend, gres_type, region_types, own_board_type,
                                    own_region_type, always_has_own_types, features, ports,
                                    region_ports, load_timeout_s, clean_timeout_s, probe_interval_s,
                                    max_temperature_c, part, idcode, shells, region_frames, blank,
                                    scrub, scrub_seconds, cleaning, keep_design_s,
-                                   shares_kept_designs, restore, withheld, host, settings)
+                                   shares_kept_designs, restore, withheld, host, settings,
+                                   shell_choices, switch_program, shell_wait_s)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Board, name, address, model)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardContext, node, board, work_dir, pool, slot_properties,
                                    addresses)
@@ -39,7 +42,7 @@ namespace worker {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FabricContext, node, settings, work_dir)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardTask, part, devices, loads, label, in_use, shell,
-                                   extra_devices)
+                                   extra_devices, new_shell)
 
 namespace {
 
@@ -140,6 +143,9 @@ Status clean(Backend &board, const BoardTask &task) { return clean_part(board, t
 
 Status wipe(Backend &board, const BoardTask &task) { return clean_around_design(board, task.part); }
 
+Status switch_shell(Backend &board, const BoardTask &task) {
+  return sfpga::switch_shell(board, task.new_shell);
+}
 Status rebind(Backend &board, const BoardTask &task) { return rebind_board(board, task.in_use); }
 
 Status begin_restore(Backend &board, const BoardTask & /*task*/) {
@@ -186,6 +192,7 @@ Result<Json> perform(const Message &message) try {
       {Operation::reset, on_board<Access::writes, child::reset>},
       {Operation::clean, on_board<Access::writes, child::clean>},
       {Operation::clean_around_design, on_board<Access::writes, child::wipe>},
+      {Operation::switch_shell, on_board<Access::writes, child::switch_shell>},
       {Operation::rebind, on_board<Access::writes, child::rebind>},
       {Operation::begin_restore, on_board<Access::writes, child::begin_restore>},
       {Operation::end_restore, on_board<Access::writes, child::end_restore>},

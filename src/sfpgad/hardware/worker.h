@@ -25,6 +25,7 @@ enum class Operation {
   reset,
   clean,
   clean_around_design,
+  switch_shell,
   rebind,
   begin_restore,
   end_restore,
@@ -47,6 +48,7 @@ struct BoardTask {
   InUse in_use = InUse::no;
   Strings shell = {};
   Strings extra_devices = {};
+  ShellChoice new_shell = {};
 };
 
 Result<BoardState> probe(const BoardContext &board);

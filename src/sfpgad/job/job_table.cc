@@ -24,13 +24,17 @@ void JobTable::start() {
 
 void JobTable::release_ended_jobs() { release_if_gone(owners()); }
 
-void JobTable::readmit(const JobState &state) {
+void JobTable::readmit(JobState state) {
   // Skip the state of an earlier release, or of an earlier boot if run_dir has outlasted that.
   if (state.extern_step.boot_id != current_boot()) return;
   for (const HeldUnit &held : state.units) {
-    for (const Unit &unit : boards_.find_units({held.name}).value_or(std::vector<Unit>{}))
+    for (const Unit &unit : boards_.find_units({held.name}).value_or(std::vector<Unit>{})) {
       boards_.of(unit).states().readmit(unit.part, {state.job, state.extern_step, state.uid});
+      boards_.of(unit).metrics().begin_share(state.job.id, unit.name, true);
+    }
   }
+  if (!std::exchange(state.being_loaded, {}).empty())
+    log_if_failed(write_job_state(agent_dir_, state));
 }
 
 std::string JobTable::cgroup_of(std::uint32_t job_id) const {
@@ -56,6 +60,10 @@ Status JobTable::claim(const std::vector<Unit> &units, const Owner &owner) {
   {
     const std::scoped_lock lock(mutex_);
     for (const Unit &unit : units) TRY(boards_.of(unit).states().claim(unit.part, owner));
+  }
+  for (const Unit &unit : is_internal_job(owner.job) ? std::vector<Unit>{} : units) {
+    boards_.of(unit).metrics().begin_share(owner.job.id, unit.name);
+    boards_.history().note_job(owner.job, owner.uid, unit.name, unit_event::start);
   }
   // The request may be a repeat after a restart of sfpgad, and the first try may have left files.
   TRY(remove_tree(job_state_file(agent_dir_, owner.job.id)));
@@ -108,6 +116,11 @@ Result<JobState> JobTable::state_of(const JobRun &job) const {
   Result<JobState> state = read_job_state(agent_dir_, job.id);
   if (!state || state->job != job) return fail("job {} has ended", job.id);
   return state;
+}
+
+void JobTable::note_loads(const EndedJob &loads) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_internal_job(loads.job)) ended_.note_loads(loads, !check_is_running(loads.job));
 }
 
 Status JobTable::open_channel(const JobState &state) {
@@ -177,8 +190,23 @@ void JobTable::take_back(std::uint32_t job_id) {
     channels_.end(job_id);
     turns_.erase(job_id);
   }
+  note_end(job_id);
   for (LocalBoard &board : boards_) board.states().release(job_id, !board.driver().is_working());
   log_if_failed(store_.remove(job_id));
+}
+
+void JobTable::note_end(std::uint32_t job_id) {
+  Energies energies;
+  std::optional<JobRun> run;
+  for (LocalBoard &board : boards_) {
+    energies.merge(board.metrics().end_shares(job_id));
+    for (const auto &[part, owner] : board.states().parts_of(job_id)) {
+      boards_.history().note_job(owner.job, owner.uid, unit_name(board.board(), part),
+                                 unit_event::end);
+      run = owner.job;
+    }
+  }
+  if (run && !is_internal_job(*run)) ended_.note_end(*run, energies);
 }
 
 JobTable::Handover::Handover(JobTable &jobs, std::uint32_t job_id) : jobs_(jobs), job_id_(job_id) {

@@ -10,15 +10,18 @@
 #include "records/job_state.h"
 #include "sfpgad/channel/node_channels.h"
 #include "sfpgad/hardware/store.h"
+#include "sfpgad/job/ended_jobs.h"
 
 namespace sfpga {
 
 // The table is safe to call from many threads.
 class JobTable {
  public:
-  JobTable(NodeBoards &boards, NodeChannels &channels, Path agent_dir, StoreSettings store)
+  JobTable(NodeBoards &boards, NodeChannels &channels, EndedJobs &ended, Path agent_dir,
+           StoreSettings store)
       : boards_(boards),
         channels_(channels),
+        ended_(ended),
         agent_dir_(std::move(agent_dir)),
         store_(std::move(store)) {}
 
@@ -44,6 +47,10 @@ class JobTable {
   std::shared_ptr<std::mutex> turn_of(const JobRun &job);
 
   Result<JobState> state_of(const JobRun &job) const;
+  bool measures_energy() const { return ended_.is_on(); }
+  // `loads` has all of the job's loads so far.
+  void note_loads(const EndedJob &loads);
+
   // These three fail for a job that has ended.
   Status open_channel(const JobState &state);
   Status save(const JobState &state);
@@ -66,14 +73,16 @@ class JobTable {
   std::vector<Owner> owners();
   Status check_is_running(const JobRun &job);
   void make_way(const std::vector<Unit> &units, const Owner &owner);
-  void readmit(const JobState &state);
+  void readmit(JobState state);
   std::string cgroup_of(std::uint32_t job_id) const;
   void release_if_gone(const std::vector<Owner> &owners);
   bool take_back_run(const JobRun &job);
   void take_back(std::uint32_t job_id);
+  void note_end(std::uint32_t job_id);
 
   NodeBoards &boards_;
   NodeChannels &channels_;
+  EndedJobs &ended_;
   const Path agent_dir_;
   const Store store_;
   std::mutex mutex_;  // It is held while units are claimed, and guards the members below.

@@ -42,8 +42,10 @@ Result<Designs> JobWork::stage(const std::vector<Unit> &units, const Designs &de
       {jobs_.store(), config, state_.job.id, state_.uid, next_folder}, designs, sent, targets));
   for (std::size_t i = 0; i < units.size(); ++i) {
     // A board's owner may have changed its shell, so then only the hardware can tell.
-    Model model = boards_.of(units[i]).board().model;
-    if (is_later) model.shells.clear();
+    const LocalBoard &board = boards_.of(units[i]);
+    Model model = is_later ? board.shell().model() : board.board().model;
+    if (is_later && (units[i].part == whole_board || !board.shell().has_choices()))
+      model.shells.clear();
     TRY(plan_for_unit(staged[i], units[i].name, model, units[i].part));
   }
   return staged;
@@ -57,8 +59,8 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
   std::vector<Loads> plans;
   for (std::size_t i = 0; i < units.size(); ++i) {
     LocalBoard &board = boards_.of(units[i]);
-    plans.push_back(TRY(plan_for_unit(staged[i], units[i].name, board.board().model, units[i].part,
-                                      states[i].shell)));
+    plans.push_back(TRY(plan_for_unit(staged[i], units[i].name, board.shell().model(),
+                                      units[i].part, states[i].shell)));
     if (reuse == Reuse::yes && board.has_design(units[i].part, state_.job, plans[i])) {
       loaded.reused.push_back(units[i].name);
       continue;
@@ -78,6 +80,8 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
     if (contains(loaded.reused, unit.name)) {
       log_line("job {}: {} holds {} already", state_.job.id, unit.name, staged[i].label());
       boards_.of(unit).metrics().note_skipped_load();
+      boards_.history().note_job(state_.job, state_.uid, unit.name, unit_event::reuse,
+                                 staged[i].label());
       TRY(note_content(unit, content, state));
     } else {
       state = TRY(load_one(unit, content));
@@ -91,6 +95,17 @@ Result<JobWork::Loaded> JobWork::load(const std::vector<Unit> &units, const Desi
   return loaded;
 }
 
+Status JobWork::begin_step_load(const std::string &step, const std::vector<Unit> &units) {
+  step_ = step;
+  state_.being_loaded = transformed(units, &Unit::name);
+  return save();
+}
+
+Status JobWork::end_step_load() {
+  state_.being_loaded.clear();
+  return save();
+}
+
 Trial JobWork::try_known_designs(const Unit &unit, const BoardState &state, const Config &config) {
   LocalBoard &board = boards_.of(unit);
   const auto try_one = [&](const Design &design) -> Status {
@@ -98,7 +113,9 @@ Trial JobWork::try_known_designs(const Unit &unit, const BoardState &state, cons
     TRY(load({unit}, staged, {state}));
     return {};
   };
-  Trial trial = sfpga::try_known_designs(config, board.board().model, unit.part, try_one);
+  is_trial_ = true;
+  Trial trial = sfpga::try_known_designs(config, board.shell().model(), unit.part, try_one);
+  is_trial_ = false;
   if (trial.verdict == Trial::Verdict::refuses)
     board.health().set(unit.part, FaultKind::loading, trial.error);
   return trial;
@@ -236,14 +253,28 @@ Result<BoardState> JobWork::load_one(const Unit &unit, Content content) {
   const auto began = Clock::now();
   BoardState state = TRY(boards_.of(unit).load(unit.part, state_.job, content.loads, label));
   log_line("job {}: loaded {} into {}", state_.job.id, label, unit.name);
-  lock.lock();
-  if (state_.is_ready) state_.later = {state_.later.loads + 1, state_.later.ms + ms_since(began)};
-  lock.unlock();
+  if (!is_trial_) count_load(unit, content.design, ms_since(began));
   // After the job's start, faults are its own affair, since it can reset the unit.
   if (const Strings faults = state.faults_of(unit.part); !faults.empty() && !state_.is_ready)
     return fail("{} is not sound with {} in it: {}", unit.name, label, join(faults, "; "));
   TRY(note_content(unit, std::move(content), state));
   return state;
+}
+
+void JobWork::count_load(const Unit &unit, const RecordedDesign &design, std::uint64_t ms) {
+  const std::scoped_lock lock(mutex_);
+  if (state_.is_ready) {
+    state_.later.add({unit.name, design, step_, time(nullptr), ms});
+  } else {
+    loads_.loaded.push_back(unit.name);
+    loads_.load_ms += ms;
+  }
+  loads_.job = state_.job;
+  loads_.later_loads = state_.later.loads;
+  loads_.later_ms = state_.later.ms;
+  jobs_.note_loads(loads_);
+  boards_.history().note_job(state_.job, state_.uid, unit.name, unit_event::load, design.label(),
+                             step_.empty() ? "" : "for step " + step_);
 }
 
 Status JobWork::note_content(const Unit &unit, Content content, const BoardState &state) {

@@ -31,6 +31,10 @@ class JobWork {
   // Checks every design against its unit's hardware before it loads the first.
   Result<Loaded> load(const std::vector<Unit> &units, const Designs &staged,
                       const std::vector<BoardState> &states, Reuse reuse = Reuse::no);
+  // Between these two, loads count for that step, and no other step starts on the units.
+  Status begin_step_load(const std::string &step, const std::vector<Unit> &units);
+  Status end_step_load();
+
   // Loads the catalogue's designs. A unit that refuses them, or hangs, is unhealthy afterwards.
   Trial try_known_designs(const Unit &unit, const BoardState &state, const Config &config);
 
@@ -59,6 +63,7 @@ class JobWork {
   Status save();
   HeldUnit *holder_of(const Unit &unit);
   Result<BoardState> load_one(const Unit &unit, Content content);
+  void count_load(const Unit &unit, const RecordedDesign &design, std::uint64_t ms);
   Status note_content(const Unit &unit, Content content, const BoardState &state);
   Status reload(const Unit &unit);
   Result<BoardState> disturb(const Unit &unit, const std::function<Result<BoardState>()> &work);
@@ -66,7 +71,10 @@ class JobWork {
   NodeBoards &boards_;
   JobTable &jobs_;
   JobState state_;
-  std::mutex mutex_;  // It guards `state_` while several boards are being loaded.
+  std::string step_;
+  EndedJob loads_;
+  bool is_trial_ = false;  // Our own trials of a unit are no loads of the job's.
+  std::mutex mutex_;       // It guards `state_` while several boards are being loaded.
 };
 
 // Runs the cycle of `sfpga check --hardware`. `work` is that of an internal job that has claimed

@@ -32,6 +32,7 @@ LocalStatus LocalStatusSource::gather() {
     for (const auto &[unit, since] : board.states().cleanings_seen_since(now)) {
       if (now - since >= slow_cleaning) status.cleaning.push_back(unit);
     }
+    if (board.shell().has_choices()) status.shells[board.board().name] = board.shell().name();
     // A slow cleaning is listed already.
     if (board.driver().is_working_since(now - slow_work) &&
         board.states().units_cleaning().empty() && region_count(board.board()) > 0)

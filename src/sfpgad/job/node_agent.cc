@@ -37,7 +37,8 @@ NodeAgent::NodeAgent(std::string node, Config config, ConfigSource current_confi
       current_config_(std::move(current_config)),
       boards_(node_, config_),
       channels_(node_, config_, boards_),
-      jobs_(boards_, channels_, agent_dir(config_, node_),
+      ended_(config_.metrics_interval_s > 0),
+      jobs_(boards_, channels_, ended_, agent_dir(config_, node_),
             {config_.state_dir / node_ / "store", config_.state_dir / node_ / "cache",
              config_.store_mib}),
       running_(node_, boards_, jobs_, channels_, current_config_, std::move(report)),
@@ -138,10 +139,12 @@ Result<AgentReply> NodeAgent::try_prepare(const AgentRequest &request, Files fil
   const Designs staged = TRY(stage_at_start(work, units, request.designs, std::move(files)));
   // An old channel must be down first, or the new design would speak on it.
   TRY(as_node_fault(channels_.await_clear(request.units, request.channel)));
+  AgentReply reply;
+  reply.switches = TRY(as_node_fault(switch_shells(units, request)));
   const std::vector<BoardState> states = TRY(as_node_fault(make_ready(units, staged, owner)));
+  TRY(as_node_fault(check_shells(units, request.shells)));
 
   work.start_watching(units, states);
-  AgentReply reply;
   if (!staged.empty()) {
     const auto reuse = request.always_loads ? JobWork::Reuse::no : JobWork::Reuse::yes;
     const JobWork::Loaded loaded = TRY(load_at_start(work, units, staged, states, reuse));
@@ -163,6 +166,38 @@ Result<Designs> NodeAgent::stage_at_start(JobWork &work, const std::vector<Unit>
     for (LocalBoard &board : boards_) board.states().check_disk();
   }
   return staged;
+}
+
+Result<std::vector<ShellSwitch>> NodeAgent::switch_shells(const std::vector<Unit> &units,
+                                                          const AgentRequest &request) {
+  if (request.shells.empty()) return std::vector<ShellSwitch>{};
+  std::vector<std::optional<ShellSwitch>> outcomes(units.size());
+  TRY(on_each_board(units, [&](std::size_t i) -> Status {
+    LocalBoard &board = boards_.of(units[i]);
+    const auto wanted = request.shells.find(board.board().name);
+    if (wanted == request.shells.end()) return {};
+    outcomes[i] = TRY(board.switch_shell(units[i].part, request.job, wanted->second));
+    return {};
+  }));
+  std::vector<ShellSwitch> switches;
+  for (const std::optional<ShellSwitch> &outcome : outcomes) {
+    if (outcome) switches.push_back(*outcome);
+  }
+  // slurmctld goes by the node's word as soon as the job has ended.
+  if (!switches.empty()) extra_writer_.flush();
+  return switches;
+}
+
+// From now on no other job can have the boards switched. Until now one could, if Slurm had given
+// this job up.
+Status NodeAgent::check_shells(const std::vector<Unit> &units, const Fields &shells) {
+  for (const Unit &unit : units) {
+    const LocalBoard &board = boards_.of(unit);
+    const auto wanted = shells.find(board.board().name);
+    if (wanted != shells.end() && !board.shell().is_sure_of(wanted->second))
+      return fail("{} has lost the shell {}", wanted->first, wanted->second);
+  }
+  return {};
 }
 
 Result<std::vector<BoardState>> NodeAgent::make_ready(const std::vector<Unit> &units,

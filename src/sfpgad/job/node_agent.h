@@ -42,7 +42,7 @@ class NodeAgent {
   Result<AgentReply> release(Call &call);
 
   ReadingsByBoard readings() { return boards_.readings(); }
-  ExtraSource &extra_source() { return status_; }
+  std::vector<ExtraSource *> extra_sources() { return {&status_, &ended_, &boards_.history()}; }
 
  private:
   Result<AgentReply> try_claim(const AgentRequest &request, pid_t caller);
@@ -50,6 +50,9 @@ class NodeAgent {
   Result<AgentReply> note_start(const JobRun &job, Result<AgentReply> reply);
   Result<Designs> stage_at_start(JobWork &work, const std::vector<Unit> &units,
                                  const Designs &designs, Files files);
+  Result<std::vector<ShellSwitch>> switch_shells(const std::vector<Unit> &units,
+                                                 const AgentRequest &request);
+  Status check_shells(const std::vector<Unit> &units, const Fields &shells);
   Result<std::vector<BoardState>> make_ready(const std::vector<Unit> &units, const Designs &staged,
                                              const Owner &owner);
   Result<JobWork::Loaded> load_at_start(JobWork &work, const std::vector<Unit> &units,
@@ -64,6 +67,7 @@ class NodeAgent {
   const ConfigSource current_config_;
   NodeBoards boards_;
   NodeChannels channels_;
+  EndedJobs ended_;
   JobTable jobs_;
   RunningJobs running_;
   Recovery recovery_;

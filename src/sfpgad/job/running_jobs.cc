@@ -31,18 +31,33 @@ Result<AgentReply> RunningJobs::describe(Call &call) {
 }
 
 Result<AgentReply> RunningJobs::load(Call &call) {
-  const auto load_all = [this](JobWork &work, const auto &units, const Designs &staged) -> Status {
-    std::vector<BoardState> states;
-    states.reserve(units.size());
-    for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).prober().observe()));
-    TRY(work.load(units, staged, states));
-    return {};
+  return change_units(TRY(jobs_.job_of(call.caller)), call,
+                      std::bind_front(&RunningJobs::load_all, this));
+}
+
+Result<AgentReply> RunningJobs::load_for_step(Call &call) {
+  const ProcessIdentity task = TRY(identify_process(call.caller.pid));
+  const auto load = [&](JobWork &work, const auto &units, const Designs &staged) -> Status {
+    TRY(work.begin_step_load(join(call.request.words), units));
+    // Once the task has gone, another step may have started on the units.
+    Status loaded = is_alive(task) ? load_all(work, units, staged) : fail("the step has ended");
+    TRY(work.end_step_load());
+    return loaded;
   };
-  return change_units(call, load_all);
+  return change_units(call.request.job, call, load);
+}
+
+Status RunningJobs::load_all(JobWork &work, const std::vector<Unit> &units, const Designs &staged) {
+  std::vector<BoardState> states;
+  states.reserve(units.size());
+  for (const Unit &unit : units) states.push_back(TRY(boards_.of(unit).prober().observe()));
+  TRY(work.load(units, staged, states));
+  return {};
 }
 
 Result<AgentReply> RunningJobs::reset(Call &call) {
-  return change_units(call, [](JobWork &work, const auto &units, const Designs &) -> Status {
+  const JobRun job = TRY(jobs_.job_of(call.caller));
+  return change_units(job, call, [](JobWork &work, const auto &units, const Designs &) -> Status {
     for (const Unit &unit : units) TRY(work.reset(unit));
     return {};
   });
@@ -50,22 +65,23 @@ Result<AgentReply> RunningJobs::reset(Call &call) {
 
 Result<AgentReply> RunningJobs::run(Call &call) {
   std::string output;
-  AgentReply reply = TRY(change_units(call, [&](JobWork &work, const auto &units, const Designs &) {
-    return run_action(call.request.words, units, work, output);
-  }));
+  const JobRun job = TRY(jobs_.job_of(call.caller));
+  AgentReply reply =
+      TRY(change_units(job, call, [&](JobWork &work, const auto &units, const Designs &) {
+        return run_action(call.request.words, units, work, output);
+      }));
   reply.output = output;
   return reply;
 }
 
-Result<AgentReply> RunningJobs::change_units(Call &call, const Change &change) {
-  const JobRun job = TRY(jobs_.job_of(call.caller));
+Result<AgentReply> RunningJobs::change_units(const JobRun &job, Call &call, const Change &change) {
   const auto turn = jobs_.turn_of(job);
   const std::scoped_lock lock(*turn);
   JobWork work(boards_, jobs_, TRY(jobs_.state_of(job)));
   const std::vector<Unit> units = TRY(work.find_units(call.request.units));
 
   const Result<Designs> staged =
-      call.request.action == action::load
+      call.request.action == action::load || call.request.action == action::load_for_step
           ? stage(call.request.designs, std::move(call.files), units, work)
           : Designs{};
   TRY(work.follow_hardware(JobWork::Doer::the_job));
@@ -182,6 +198,12 @@ void RunningJobs::start_watching() {
     for (LocalBoard &board : boards_) board.prober().observe_extra_devices();
     channels_.check_ports();
     for (const JobRun &job : jobs_.running_jobs()) review(job, false);
+  });
+  if (!jobs_.measures_energy()) return;
+  power_watch_ = repeat(std::chrono::seconds(5), [this] {
+    for (LocalBoard &board : boards_) {
+      if (board.metrics().is_reading_due()) static_cast<void>(board.prober().observe());
+    }
   });
 }
 

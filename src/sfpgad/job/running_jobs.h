@@ -32,6 +32,9 @@ class RunningJobs {
   Result<AgentReply> run(Call &call);
   Result<AgentReply> rewire(Call &call);
 
+  // Root asks for this, and names the job.
+  Result<AgentReply> load_for_step(Call &call);
+
   // Reads the job's units back, and brings its record up to date.
   void review(std::uint32_t job_id);
 
@@ -43,7 +46,8 @@ class RunningJobs {
   using Change =
       std::function<Status(JobWork &work, const std::vector<Unit> &units, const Designs &staged)>;
 
-  Result<AgentReply> change_units(Call &call, const Change &change);
+  Result<AgentReply> change_units(const JobRun &job, Call &call, const Change &change);
+  Status load_all(JobWork &work, const std::vector<Unit> &units, const Designs &staged);
   Result<Designs> stage(const Designs &designs, Files files, const std::vector<Unit> &units,
                         JobWork &work);
   Status run_action(const Strings &words, const std::vector<Unit> &units, JobWork &work,
@@ -64,6 +68,7 @@ class RunningJobs {
   std::jthread end_watch_;
   std::jthread device_watch_;
   std::jthread job_watch_;
+  std::jthread power_watch_;
 };
 
 }  // namespace sfpga

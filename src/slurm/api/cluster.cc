@@ -21,7 +21,6 @@ JobPhase phase_of(std::uint32_t state) {
 JobRequest request_of(const job_info_t &job) {
   const auto reason = static_cast<job_state_reason>(job.state_reason);
   return {
-      split(text_of(job.partition)),
       text_of(job.req_nodes),
       text_of(job.exc_nodes),
       text_of(job.features),
@@ -31,7 +30,8 @@ JobRequest request_of(const job_info_t &job) {
                           WAIT_NODE_NOT_AVAIL},
                reason),
       job.num_tasks != NO_VAL ? std::max(job.num_tasks, 1U) : 1U,
-      job.resv_name != nullptr};
+      text_of(job.resv_name),
+      std::int64_t{job.time_limit} * 60};
 }
 
 JobStatus status_of(const job_info_t &job) {
@@ -40,7 +40,10 @@ JobStatus status_of(const job_info_t &job) {
   status.user = text_of(job.user_name);
   if (status.user.empty()) status.user = user_name(job.user_id);
   status.phase = phase_of(job.job_state);
+  status.partitions = split(text_of(job.partition));
   status.started = job.start_time;
+  if (status.phase == JobPhase::releasing || status.phase == JobPhase::finished)
+    status.ended = job.end_time;
   status.gres = text_of(job.tres_per_node);
   status.tres_per_task = text_of(job.tres_per_task);
   status.licenses = text_of(job.licenses);
@@ -104,33 +107,61 @@ ClusterSettings cluster_settings_of(const slurm_conf_t &conf) {
   return cluster;
 }
 
-}  // namespace
-
-void initialise() { [[maybe_unused]] static const bool is_done = (slurm_init(nullptr), true); }
-
-Result<NodeStatuses> load_nodes() {
-  initialise();
-  const auto reply = TRY(ask("the nodes", slurm_free_node_info_msg, [](node_info_msg_t **out) {
-    return slurm_load_node(0, out, SHOW_ALL | SHOW_DETAIL);
-  }));
+NodeStatuses statuses_in(const node_info_msg_t &reply) {
   NodeStatuses nodes;
-  for (const node_info_t &node : std::span(reply->node_array, reply->record_count)) {
+  for (const node_info_t &node : std::span(reply.node_array, reply.record_count)) {
     if (node.name != nullptr) nodes[node.name] = status_of(node);
   }
   return nodes;
 }
 
-Result<std::vector<JobStatus>> load_jobs() {
-  initialise();
-  const auto reply = TRY(ask("the jobs", slurm_free_job_info_msg, [](job_info_msg_t **out) {
-    return slurm_load_jobs(0, out, SHOW_ALL | SHOW_LOCAL);
-  }));
-  std::vector<JobStatus> jobs;
-  for (const job_info_t &job : std::span(reply->job_array, reply->record_count)) {
-    if (job.admin_comment != nullptr) jobs.push_back(status_of(job));
+JobStatuses statuses_in(const job_info_msg_t &reply) {
+  JobStatuses jobs;
+  for (const job_info_t &job : std::span(reply.job_array, reply.record_count)) {
+    const bool asks_for_more =
+        job.tres_per_node != nullptr || job.tres_per_task != nullptr || job.licenses != nullptr;
+    if (job.admin_comment != nullptr ||
+        (asks_for_more && phase_of(job.job_state) == JobPhase::pending))
+      jobs.push_back(status_of(job));
   }
   return jobs;
 }
+
+template <typename T, typename Message>
+Status refresh(Known<T> &known, std::string_view what, void (*release)(Message *),
+               int (*load)(time_t, Message **, std::uint16_t), std::uint16_t flags) {
+  initialise();
+  const auto reply = TRY(ask(what, release, [&](Message **out) {
+    const int code = load(known.time, out, flags);
+    return code != SLURM_SUCCESS && errno == SLURM_NO_CHANGE_IN_DATA ? SLURM_SUCCESS : code;
+  }));
+  if (reply) known = {statuses_in(*reply), reply->last_update};
+  return {};
+}
+
+template <typename T>
+Result<T> load_afresh() {
+  Known<T> known;
+  TRY(slurm::refresh(known));
+  return std::move(known.value);
+}
+
+}  // namespace
+
+void initialise() { [[maybe_unused]] static const bool is_done = (slurm_init(nullptr), true); }
+
+Status refresh(Known<NodeStatuses> &nodes) {
+  return refresh(nodes, "the nodes", slurm_free_node_info_msg, slurm_load_node,
+                 SHOW_ALL | SHOW_DETAIL);
+}
+
+Status refresh(Known<JobStatuses> &jobs) {
+  return refresh(jobs, "the jobs", slurm_free_job_info_msg, slurm_load_jobs, SHOW_ALL | SHOW_LOCAL);
+}
+
+Result<NodeStatuses> load_nodes() { return load_afresh<NodeStatuses>(); }
+
+Result<JobStatuses> load_jobs() { return load_afresh<JobStatuses>(); }
 
 Result<JobStatus> load_job(std::uint32_t id) {
   initialise();
@@ -145,18 +176,35 @@ Result<std::vector<JobStatus>> load_job_family(std::uint32_t id) {
                      [](const job_info_t &job) { return status_of(job); });
 }
 
-Result<std::map<std::string, std::string>> load_partitions() {
+Result<std::map<std::string, Partition>> load_partitions() {
   initialise();
   const auto reply =
       TRY(ask("the partitions", slurm_free_partition_info_msg, [](partition_info_msg_t **out) {
         return slurm_load_partitions(0, out, SHOW_ALL | SHOW_LOCAL);
       }));
-  std::map<std::string, std::string> partitions;
+  std::map<std::string, Partition> partitions;
   for (const partition_info_t &partition : std::span(reply->partition_array, reply->record_count)) {
-    if ((partition.state_up & PARTITION_SCHED) != 0)
-      partitions[text_of(partition.name)] = text_of(partition.nodes);
+    partitions[text_of(partition.name)] = {text_of(partition.nodes),
+                                           (partition.state_up & PARTITION_SCHED) != 0};
   }
   return partitions;
+}
+
+Result<std::vector<Reservation>> load_reservations() {
+  initialise();
+  const auto reply =
+      TRY(ask("the reservations", slurm_free_reservation_info_msg,
+              [](reserve_info_msg_t **out) { return slurm_load_reservations(0, out); }));
+  const auto convert = [](const reserve_info_t &one) {
+    return Reservation{.name = text_of(one.name),
+                       .nodes = text_of(one.node_list),
+                       .from = one.start_time,
+                       .until = one.end_time,
+                       .has_whole_nodes = one.core_spec_cnt == 0,
+                       .confines = (one.flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)) == 0,
+                       .attracts = (one.flags & RESERVE_FLAG_MAGNETIC) != 0};
+  };
+  return transformed(std::span(reply->reservation_array, reply->record_count), convert);
 }
 
 Result<std::map<std::string, std::size_t>> load_free_licenses() {
@@ -189,6 +237,13 @@ ClusterSettings local_settings() {
 std::string user_name(uid_t uid) {
   const passwd *account = getpwuid(uid);
   return account != nullptr ? account->pw_name : std::to_string(uid);
+}
+
+Result<uid_t> uid_of(const std::string &user) {
+  if (const passwd *account = getpwnam(user.c_str())) return account->pw_uid;
+  const auto number = parse_unsigned(user);
+  if (!number || *number >= UINT32_MAX) return fail("there is no user {}", quote(user));
+  return static_cast<uid_t>(*number);
 }
 
 }  // namespace sfpga::slurm

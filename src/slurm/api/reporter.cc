@@ -30,9 +30,11 @@ struct ReporterRequest {
   bool is_down = false;
   bool has_local = false;
   bool has_pools = false;
+  std::int64_t noted = 0;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReporterRequest, kind, node, report, health,
-                                                channels, error, is_down, has_local, has_pools)
+                                                channels, error, is_down, has_local, has_pools,
+                                                noted)
 
 Result<NodeExtra> extra_in(const ReporterRequest &request) {
   return TRY(parse_extra(request.health)).value_or(NodeExtra{});
@@ -60,7 +62,7 @@ Result<NodeRecord> run(std::string_view request) {
     return slurm::update_extra(
         asked.node.name, asked.node.agent_dir,
         {asked.has_local ? std::optional(news.local) : std::nullopt, asked.channels,
-         asked.has_pools ? std::optional(news.pools) : std::nullopt, news.readings});
+         asked.has_pools ? std::optional(news.pools) : std::nullopt, news.readings, asked.noted});
   }
   TRY(asked.kind == Kind::add ? slurm::add_to_extra(asked.node.name, asked.node.agent_dir, news)
                               : decode_report(asked.report).and_then(slurm::report_to_controller));
@@ -82,7 +84,8 @@ Result<NodeRecord> update_extra(const Node &node, const ExtraUpdate &update) {
               .health = with_extra("", news),
               .channels = update.channels_in_use,
               .has_local = update.local.has_value(),
-              .has_pools = update.pools.has_value()});
+              .has_pools = update.pools.has_value(),
+              .noted = update.noted});
 }
 
 Status add_to_extra(const Path &sfpgad, const Node &node, const NodeExtra &more) {

@@ -28,7 +28,23 @@ Status attach(spank_t spank, const std::string &name, const std::string &value) 
   return fail("cannot attach {} to the job", name);
 }
 
-Status attach_designs(spank_t spank, const Given &values, bool in_srun) {
+// The components of a step have one environment, so each would get the same designs.
+Status attach_step_designs(const Given &values, const DesignOptions &with) {
+  if (values[bitstream].empty() && std::getenv(step_designs_variable) == nullptr) return {};
+  const std::string text =
+      values[bitstream].empty()
+          ? ""
+          : TRY(within(name_of(bitstream), take_step_designs(values[bitstream].back(), with)));
+  const char *earlier = std::getenv(step_designs_variable);
+  if (components_so_far() > 1 && text != (earlier != nullptr ? earlier : ""))
+    return fail(
+        "the components of one step cannot differ in --fpga-bitstream; start a step for each");
+  if (text.empty()) return {};
+  return setenv(step_designs_variable, text.c_str(), 1) == 0 ? Status{}
+                                                             : fail_errno("cannot set a variable");
+}
+
+Status attach_designs(spank_t spank, const Given &values) {
   const auto is_on = [&values](Id id) {
     return !values.at(id).empty() && values.at(id).back() != "no";
   };
@@ -41,28 +57,27 @@ Status attach_designs(spank_t spank, const Given &values, bool in_srun) {
   }
   const DesignOptions with{values[binding].empty() ? "submit" : values[binding].back(),
                            is_on(reuse)};
+  if (joins_a_job()) return attach_step_designs(values, with);
   for (const auto &[id, variable] : {std::pair(bitstream, designs_variable),
                                      std::pair(remote_bitstream, remote_designs_variable)}) {
     if (values.at(id).empty()) continue;
-    TRY(attach(spank, variable,
-               TRY(take_designs(name_of(id), values.at(id).back(), with, in_srun))));
+    TRY(attach(spank, variable, TRY(take_designs(name_of(id), values.at(id).back(), with))));
   }
   return {};
 }
 
 Status attach_all(spank_t spank, const Given &values) {
-  const bool in_srun = spank_context() == S_CTX_LOCAL;
   TRY(check_gres_option());
 
   Strings specs = values[more_links];
   if (!values[links].empty()) specs.insert(specs.begin(), values[links].back());
-  if (!specs.empty()) TRY(attach(spank, links_variable, TRY(take_links(specs, in_srun))));
+  if (!specs.empty()) TRY(attach(spank, links_variable, TRY(take_links(specs))));
   if (!values[remote].empty()) {
-    TRY(attach(spank, remote_variable, TRY(take_remote(values[remote].back(), in_srun))));
+    TRY(attach(spank, remote_variable, TRY(take_remote(values[remote].back()))));
   } else if (!values[remote_bitstream].empty()) {
     return fail("--fpga-remote-bitstream needs --fpga-remote");
   }
-  return attach_designs(spank, values, in_srun);
+  return attach_designs(spank, values);
 }
 
 }  // namespace
@@ -92,8 +107,9 @@ Status note_option(Id id, const std::string &value) {
 Status send_options(spank_t spank) {
   // `given` is emptied, so that the next component of a heterogeneous job does not get these too.
   Status sent = attach_all(spank, std::exchange(given, {}));
-  // Slurm goes on after a failure if our line is optional. This has slurmctld refuse the job then.
+  // Slurm goes on after a failure if our line is optional. These have the job or step refused then.
   if (!sent) spank_job_control_setenv(spank, designs_variable, "refused", 1);
+  if (!sent && joins_a_job()) setenv(step_designs_variable, "refused", 1);
   return sent;
 }
 

@@ -2,12 +2,13 @@
 #include "slurm/client/options.h"
 
 #include "bitstream/resolve.h"
-#include "bitstream/snapshots.h"
+#include "bitstream/task_lists.h"
 #include "model/links.h"
 #include "sched/request.h"
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/site_files.h"
 #include "slurm/guard.h"
+#include "slurm/hooks/client.h"
 #include "util/nearest.h"
 #include "util/progress.h"
 
@@ -17,28 +18,7 @@ namespace sfpga::slurm {
 
 namespace {
 
-std::vector<std::vector<RecordedDesign>> designs_taken;  // It has a list for each component.
-
-bool has_taken_links = false;
-bool has_taken_slots = false;
-
-Failure slots_not_for_a_step() {
-  return fail(
-      "--fpga-remote gives slots to a job, not to a step; give it to the sbatch or salloc that "
-      "makes the job");
-}
-
-Failure links_not_for_a_step() {
-  return fail(
-      "--fpga-links are made when a job starts, not for a step; give them to the sbatch or salloc "
-      "that makes the job, or use 'sfpga links set'");
-}
-
-Failure not_for_a_step() {
-  return fail(
-      "--fpga-bitstream is loaded when a job starts, not for a step; give it to the "
-      "sbatch or salloc that makes the job");
-}
+Strings labels_taken;
 
 Result<Binding> parse_binding(std::string_view option) {
   if (option == "submit") return Binding::at_submit;
@@ -81,20 +61,34 @@ Strings after_components(Strings words, const std::string &separator, std::size_
   return words;
 }
 
-Status keep_snapshots(const Config &config, Designs &designs) {
-  if (user_files(designs).empty()) return {};
-  const Path folder = TRY(Snapshots::folder_for(config, text_of(slurm_conf.cluster_name)));
-  if (folder.empty()) return {};
-  const Snapshots snapshots(folder);
+// Gives the designs as they go with the job.
+Result<Designs> keep_snapshots(const Config &config, Designs designs, std::string_view option,
+                               Binding binding, Progress &progress) {
+  const bool needs_list = names_task(option) && !are_few_enough(designs);
+  // This checks the limits before anything is copied.
+  TRY(needs_list ? check_well_formed(designs) : encode_designs(designs).map([](auto) {}));
+  const bool has_files = std::ranges::any_of(designs, &Design::is_users_own);
+  if (!has_files || (binding == Binding::at_start && !needs_list)) return designs;
+  const Snapshots snapshots(TRY(Snapshots::folder_for(config, text_of(slurm_conf.cluster_name))));
+  if (snapshots.folder().empty()) {
+    if (!needs_list) return designs;
+    return fail(
+        "the list of so many files is kept among the snapshots, which this site has turned off; "
+        "name a folder that the nodes can read in SFPGA_SNAPSHOT_DIR");
+  }
   // Expiry comes first, since it may make the room. What it cannot do now, a later submit does.
   static_cast<void>(snapshots.expire(config.snapshot_days, own_submit_times));
-  if (const Status kept = snapshots.keep(designs); !kept) {
+  const auto show = [&progress](std::size_t nth, std::size_t count) {
+    if (count > 1) progress.show(fmt::format("copying file {} of {}", nth, count));
+  };
+  if (const Status kept = binding == Binding::at_submit ? snapshots.keep(designs, show) : Status{};
+      !kept) {
     return fail(
         "cannot keep a snapshot: {}. Name another folder in SFPGA_SNAPSHOT_DIR, or give "
         "--fpga-bind=start",
         kept.error().message);
   }
-  return {};
+  return needs_list ? list_apart(designs, option, snapshots) : designs;
 }
 
 }  // namespace
@@ -106,36 +100,57 @@ Status check_gres_option() {
 }
 
 Result<std::string> take_designs(std::string_view name, std::string_view option,
-                                 const DesignOptions &with, bool in_srun) {
-  if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return not_for_a_step();
-  const Submission job{TRY(parse_binding(with.bind)), client_option("array"),
-                       client_option("chdir")};
+                                 const DesignOptions &with) {
+  Submission job{TRY(parse_binding(with.bind)), client_option("array"), client_option("chdir")};
   std::string warning;
   const Config config = TRY(load_config(site_config_file()));
   const auto encode = [&]() -> Result<std::string> {
+    Progress progress(fmt::format("reading {}", option));
+    job.on_task = [&](std::size_t nth, std::size_t count) {
+      progress.show(fmt::format("checking {} for task {} of {}", option, nth, count));
+    };
     JobDesigns found = TRY(resolve_for_job(option, config, job));
     warning = found.warning;
-    Designs &designs = found.designs;
-    for (Design &design : designs) design.is_reuse_asked = with.reuse;
-    designs_taken.push_back(recorded(designs));
-    TRY(encode_designs(designs));  // This checks the limits before anything is copied.
-    if (job.binding == Binding::at_submit) TRY(keep_snapshots(config, designs));
-    return encode_designs(designs);
+    for (Design &design : found.designs) design.is_reuse_asked = with.reuse;
+    if (job.array.empty()) append(labels_taken, transformed(found.designs, &Design::label));
+    return encode_designs(
+        TRY(keep_snapshots(config, std::move(found.designs), option, job.binding, progress)));
   };
-  Result<std::string> text = within(name, with_progress(fmt::format("reading {}", option), encode));
+  Result<std::string> text = within(name, encode());
   if (!warning.empty()) log_info(fmt::format("warning: {}: {}", name, warning));
   return text;
 }
 
-Result<std::string> take_remote(std::string_view option, bool in_srun) {
-  if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return slots_not_for_a_step();
-  has_taken_slots = true;
+bool joins_a_job() {
+  return spank_context() == S_CTX_LOCAL &&
+         (std::getenv("SLURM_JOB_ID") != nullptr || !client_option("jobid").empty());
+}
+
+Result<std::string> take_step_designs(std::string_view option, const DesignOptions &with) {
+  const Submission step{TRY(parse_binding(with.bind)), text_of(std::getenv("SLURM_ARRAY_TASK_ID")),
+                        client_option("chdir")};
+  const Config config = TRY(load_config(site_config_file()));
+  const Progress progress(fmt::format("reading {}", option));
+  const Designs designs = TRY(resolve_for_job(option, config, step)).designs;
+  append(labels_taken, transformed(designs, &Design::label));
+  return encode_designs(designs);
+}
+
+Result<std::string> take_remote(std::string_view option) {
+  if (joins_a_job()) {
+    return fail(
+        "--fpga-remote gives slots to a job, not to a step; give it to the sbatch or salloc that "
+        "makes the job");
+  }
   return TRY(parse_slot_request(option)).text();
 }
 
-Result<std::string> take_links(const Strings &options, bool in_srun) {
-  if (in_srun && std::getenv("SLURM_JOB_ID") != nullptr) return links_not_for_a_step();
-  has_taken_links = true;
+Result<std::string> take_links(const Strings &options) {
+  if (joins_a_job()) {
+    return fail(
+        "--fpga-links are made when a job starts, not for a step; give them to the sbatch or "
+        "salloc that makes the job, or use 'sfpga links set'");
+  }
   return within("--fpga-links", normalised_links(join(options)));
 }
 
@@ -151,24 +166,10 @@ void point_out_misspelt_option(const Strings &ours, std::size_t components_taken
 }
 
 void announce_loads() {
-  const Strings labels = distinct(transformed(flattened(designs_taken), &RecordedDesign::label));
+  const Strings labels = distinct(labels_taken);
   if (!labels.empty() && is_able_terminal(STDERR_FILENO))
     log_info(fmt::format("the tasks start once {} {} loaded", join(labels, ", "),
                          labels.size() == 1 ? "is" : "are"));
-}
-
-Status check_options_were_used(std::uint32_t job_id) {
-  if (client_option("jobid") == std::to_string(job_id)) {
-    if (has_taken_links) return links_not_for_a_step();
-    if (has_taken_slots) return slots_not_for_a_step();
-  }
-  if (designs_taken.empty()) return {};
-  const auto job = view_job(job_id);
-  // It is not known here which component took which designs.
-  if (!job || job->is_component || has_taken_slots || !job->record.error.empty() ||
-      contains(designs_taken, job->record.designs))
-    return {};
-  return not_for_a_step();
 }
 
 }  // namespace sfpga::slurm

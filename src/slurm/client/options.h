@@ -22,13 +22,19 @@ struct DesignOptions {
 // Gives the value for either variable of designs, from the option called `name`. Files are opened,
 // hashed and copied here, as the user.
 Result<std::string> take_designs(std::string_view name, std::string_view option,
-                                 const DesignOptions &with, bool in_srun);
+                                 const DesignOptions &with);
+
+// Tells whether this is an srun that starts a step in a job that exists.
+bool joins_a_job();
+
+// Gives the value for `step_designs_variable`. The load follows at once, so nothing is copied.
+Result<std::string> take_step_designs(std::string_view option, const DesignOptions &with);
 
 // Gives the value for `remote_variable`.
-Result<std::string> take_remote(std::string_view option, bool in_srun);
+Result<std::string> take_remote(std::string_view option);
 
 // Gives the value for `links_variable`, from the values of --fpga-links and --fpgalink.
-Result<std::string> take_links(const Strings &options, bool in_srun);
+Result<std::string> take_links(const Strings &options);
 
 // Says which of `ours` a word on the command line or in the script looks like, for a client that
 // ends before it has taken all its options. The first `components_taken` were in order.
@@ -36,8 +42,5 @@ void point_out_misspelt_option(const Strings &ours, std::size_t components_taken
 
 // Names the designs on a terminal, where srun would otherwise show nothing during a load.
 void announce_loads();
-
-// Fails if srun took designs, links or slots and then joined a job, as it does with --jobid.
-Status check_options_were_used(std::uint32_t job_id);
 
 }  // namespace sfpga::slurm

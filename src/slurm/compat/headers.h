@@ -28,6 +28,7 @@ extern "C" {
 #include "src/common/slurm_opt.h"
 #include "src/common/uid.h"
 #include "src/common/xstring.h"
+#include "src/interfaces/accounting_storage.h"
 #include "src/interfaces/cgroup.h"
 #include "src/interfaces/gres.h"
 #include "src/interfaces/prep.h"

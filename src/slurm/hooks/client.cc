@@ -2,6 +2,7 @@
 #include "slurm/hooks/client.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -43,8 +44,9 @@ void forget_variable(spank_t spank, const char *name) {
 // Slurm hands a job's SPANK options down through its environment, so that an sbatch inside the job
 // would inherit them.
 void forget_inherited_options(spank_t spank) {
-  for (const char *name : {designs_variable, links_variable, reload_variable, remote_variable,
-                           remote_designs_variable, allocator_variable, no_gres_variable})
+  for (const char *name :
+       {designs_variable, links_variable, reload_variable, remote_variable, remote_designs_variable,
+        allocator_variable, no_gres_variable, terminal_variable})
     forget_variable(spank, name);
   for (const ClientOption &option : client_options) {
     char *name = xstrdup_printf("_SLURM_SPANK_OPTION_fpga_%s", option.name);
@@ -121,6 +123,8 @@ int register_options(spank_t spank) noexcept {
   return 0;
 }
 
+std::size_t components_so_far() noexcept { return components_taken; }
+
 int finish_component(spank_t spank) noexcept {
   if (!has_job_environment()) return 0;
   // sbatch would read this component's options back from the environment for the next.
@@ -128,6 +132,7 @@ int finish_component(spank_t spank) noexcept {
   ++components_taken;
   if (spank_context() == S_CTX_ALLOCATOR)
     spank_job_control_setenv(spank, allocator_variable, "1", 1);
+  if (isatty(STDERR_FILENO) == 1) spank_job_control_setenv(spank, terminal_variable, "1", 1);
   if (take_gres_option(spank) && main_library_if_open() == nullptr) return 0;
   return main_library().send_options(spank);
 }

@@ -32,7 +32,8 @@ struct ClientOption {
 
 inline constexpr std::array<ClientOption, option::count> client_options{{
     {"fpga-bitstream", "DESIGN[,DESIGN...]",
-     "load a file or a catalogue design before the job starts: one for all units, or one for each "
+     "load a file or a catalogue design before the job or step starts: one for all, or one for "
+     "each "
      "unit of a node; %a is the array task id"},
     {"fpga-bind", "submit|start", "when the files of --fpga-bitstream are read (default: submit)"},
     {"fpga-links", "SPEC",
@@ -58,6 +59,12 @@ inline constexpr const char *remote_designs_variable = "SFPGA_REMOTE_DESIGNS";
 inline constexpr const char *allocator_variable = "SFPGA_ALLOCATOR";
 // This is set for --gres=none, of which slurmctld would hear nothing.
 inline constexpr const char *no_gres_variable = "SFPGA_NO_GRES";
+// This is set if a person watches the client.
+inline constexpr const char *terminal_variable = "SFPGA_TERMINAL";
+
+// An srun inside a job sends its designs to the nodes in this variable of the step's environment.
+// Slurm passes on each variable with this prefix, whatever --export says.
+inline constexpr const char *step_designs_variable = "SLURM_FPGA_STEP_DESIGNS";
 
 // scrontab has no SPANK environment for its jobs, and Slurm crashes if it is asked for that there.
 bool has_job_environment() noexcept;
@@ -66,6 +73,9 @@ bool has_job_environment() noexcept;
 void start_client(spank_t spank) noexcept;
 // Runs in a client and in slurmstepd. Gives 0 or -1, as the next does.
 int register_options(spank_t spank) noexcept;
+// Counts the calls of the next.
+std::size_t components_so_far() noexcept;
+
 // Runs in a client, once for each component. Checks the options, and attaches them to the job.
 int finish_component(spank_t spank) noexcept;
 

@@ -48,7 +48,7 @@ struct MainLibrary {
   void (*forget_inherited_variables)();
   int (*note_option)(int id, const char *value);
   int (*send_options)(spank_t spank);
-  int (*check_options_were_used)(std::uint32_t job_id);
+  void (*announce_loads)();
   void (*point_out_misspelt_option)(std::size_t components_taken);
 };
 

@@ -50,6 +50,7 @@ Allocation &give_units(const ControllerConfig &config, job_record_t &job, JobGre
   Allocation &allocation = open_allocation(job);
   place_job(config, ours.extras, ours.history, job, selection, counts, allocation);
   ours.history.note_start(config, allocation);
+  if ((slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0) wake_thread();  // It lists held units.
   // Reading every node's Extra anew keeps the next job from failing for the same cause.
   if (!allocation.error.empty()) ours.extras.follow(config);
   return allocation;
@@ -100,7 +101,10 @@ int test_job(const JobTest &test) {
     return SLURM_ERROR;
   if (!ours.selector || !ours.selector->is_for(*config))
     ours.selector.emplace(config, ours.extras, ours.history, ours.allocations, ours.board_waiters);
-  return ours.selector->test(test);
+  const int code = ours.selector->test(test);
+  const auto retry = ours.selector->take_retry_time();
+  if (retry && code != SLURM_SUCCESS && ours.launches.retry_at(*retry, test.job)) wake_thread();
+  return code;
 }
 
 bool may_start_job(job_record &job) {
@@ -151,7 +155,9 @@ void complete_job(job_record &job) {
     ours.slots.note_ending(*allocation);
     ours.slots.reconcile(*config, ours.extras);
     ours.history.note_end(*config, job, time(nullptr));
+    ours.final_records.note_ending(job, allocation->job);
   }
+  keep_only_own_designs(job);
   ours.allocations.note_ending(job);
   ours.finished.note(job);
   // The job may be requeued.
@@ -170,8 +176,9 @@ void take_report(job_record &job, NodeReport report) {
       report.is_nodes_fault = true;
     ours.slots.hear(*allocation, report);
   }
-  // The node has just published its fault. The job's units are about to be free.
-  for (node_record_t *node : report.is_nodes_fault ? nodes_of(job) : std::vector<node_record_t *>{})
+  // The node has just published its fault or its shells. The job's units may soon be free.
+  const bool has_published = report.is_nodes_fault || !report.switches.empty();
+  for (node_record_t *node : has_published ? nodes_of(job) : std::vector<node_record_t *>{})
     ours.extras.follow(*config, *node);
   const auto deadline = ours.launches.next_deadline();
   ours.launches.take_report(job, report,

@@ -4,6 +4,7 @@
 #include "records/shared_text.h"
 #include "slurm/guard.h"
 #include "slurm/slurmctld/gres/node_gres.h"
+#include "util/clock.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -118,7 +119,11 @@ void NodeExtraCache::read_extra(node_record_t &node, Entry &entry, bool is_first
   if (const auto extra = written.value_or(std::nullopt)) {
     const Outages before = entry.extra.outages();
     const std::set<Channel> were_up = entry.extra.local.channels;
-    entry.extra = take_write(is_first ? *extra : entry.extra, *extra, time(nullptr));
+    const std::vector<EndedJob> had_ended = entry.extra.readings.ended;
+    entry.extra = take_write(is_first ? *extra : entry.extra, *extra, now_ms());
+    for (const EndedJob &ended : entry.extra.readings.ended) {
+      if (!contains(had_ended, ended)) ended_.emplace_back(node.name, ended);
+    }
     if (is_about_a_former_instance(node, entry.extra)) entry.extra.local.faults.clear();
     for (const Channel channel : entry.extra.local.channels) {
       if (!were_up.contains(channel)) note_withheld(node.name, channel);
@@ -164,9 +169,27 @@ void NodeExtraCache::drain(const ControllerConfig &config, const std::string &no
   follow(config, *node);
   NodeExtra extra = extra_of(node_name);
   if (find_outage(extra.outages(), unit) != nullptr) return;
-  extra.order = {{unit}, as_reason(reason)};
+  extra.order = {{unit}, as_reason(reason), "slurmctld"};
   assign_string(node->extra, with_extra(text_of(node->extra), extra));
   follow(config, *node);
+}
+
+void NodeExtraCache::publish_held_units(const ControllerConfig &config) {
+  // Slurm's list has room for any choice among so many bits.
+  constexpr std::size_t most_listed = 32;
+  const bool is_private = (slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0;
+  for (const NodeGroup &group : config.groups) {
+    for (const std::string &name :
+         group.layout.offers().size() > most_listed ? group.nodes : Strings{}) {
+      const node_record_t *node = is_private ? node_named(name) : nullptr;
+      const auto gres = node != nullptr ? NodeGres::of(*node) : std::nullopt;
+      const Strings held = gres && gres->matches(group.layout)
+                               ? group.layout.unit_names(gres->allocated())
+                               : Strings{};
+      if (held != extra_of(name).held_units)
+        amend(config, name, [&held](NodeExtra &extra) { extra.held_units = held; });
+    }
+  }
 }
 
 void NodeExtraCache::note_withheld(const std::string &node, Channel channel) {

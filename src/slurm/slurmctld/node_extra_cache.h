@@ -30,6 +30,15 @@ class NodeExtraCache {
   bool has_news() const { return has_news_; }
   bool take_news() { return std::exchange(has_news_, false); }
 
+  // These are what nodes have said of jobs that have ended, each with the node's name.
+  bool has_ended_jobs() const { return !ended_.empty(); }
+  std::vector<std::pair<std::string, EndedJob>> take_ended_jobs() {
+    return std::exchange(ended_, {});
+  }
+
+  // Lists the units that jobs hold, where PrivateData and Slurm's own list would hide some.
+  void publish_held_units(const ControllerConfig &config);
+
   // Tells whether some node may still have the channel up.
   bool withholds(Channel channel) const { return withheld_.contains(channel); }
   // Withholds the channel of a job that has ended, if one of its nodes may still have it up.
@@ -80,6 +89,7 @@ class NodeExtraCache {
 
   std::unordered_map<std::string, Entry> nodes_;  // Has only nodes that have had an Extra.
   std::multiset<Channel> withheld_;
+  std::vector<std::pair<std::string, EndedJob>> ended_;
   std::size_t impaired_nodes_ = 0;  // Counts the nodes that have units out of service.
   bool has_news_ = false;
 };

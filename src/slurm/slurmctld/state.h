@@ -7,6 +7,7 @@
 
 #include "slurm/slurmctld/gres/reservations.h"
 #include "slurm/slurmctld/jobs/allocations.h"
+#include "slurm/slurmctld/jobs/final_records.h"
 #include "slurm/slurmctld/jobs/finished_jobs.h"
 #include "slurm/slurmctld/jobs/held_jobs.h"
 #include "slurm/slurmctld/jobs/launches.h"
@@ -27,6 +28,7 @@ struct ControllerState {
   ActiveAllocations allocations{extras, slots};
   Launches launches;
   FinishedJobs finished;
+  FinalRecords final_records;
   History history;
   BoardWaiters board_waiters;
   LoadWitnesses witnesses;

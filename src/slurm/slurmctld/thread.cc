@@ -71,7 +71,8 @@ bool nodes_need_attention() {
   const auto locks = Locks::for_reading_nodes();
   const ControllerState &ours = state();
   return has_job_list() && ours.is_rebuilt &&
-         (ours.extras.has_news() || ours.extras.is_stale(*current_config()) ||
+         (ours.extras.has_news() || ours.extras.has_ended_jobs() ||
+          ours.extras.is_stale(*current_config()) ||
           ours.hold_reviews.is_due(*current_config(), ours.extras, ours.slots) ||
           ours.reservations.have_changed());
 }
@@ -121,7 +122,9 @@ void run_once(Clock::time_point &sleep_until) {
   rebuild_once();
   ours.extras.follow(*config);
   if (ours.reservations.have_changed()) ours.reservations.publish(*config, ours.extras);
+  ours.final_records.take(ours.extras.take_ended_jobs());
   ours.allocations.reap();
+  ours.extras.publish_held_units(*config);
   if (controller_is_up()) ours.launches.do_work();
   if (ours.launches.meet_deadlines()) {
     wake_schedulers();

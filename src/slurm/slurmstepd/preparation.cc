@@ -133,14 +133,15 @@ void Preparation::run(const std::stop_token &stop) {
     readiness.units = reply->units;
     outcome_.load_ms = reply->load_ms;
     outcome_.reused = reply->reused;
-    if (for_units_.bind_at_start()) outcome_.holds = reply->holds;
+    outcome_.switches = reply->switches;
+    if (for_units_.are_found_here()) outcome_.holds = reply->holds;
   } else {
     note_failure(reply.error());
     readiness.error = fmt::format("{}: {}", node_, outcome_.error);
   }
   if (!stop.stop_requested()) {
     if (!reply) log_error(fmt::format("job {}: {}", allocation_.job.id, outcome_.error));
-    if (!reply || has_waited || allocation_.is_reported()) report();
+    if (!reply || has_waited || allocation_.is_reported() || !reply->switches.empty()) report();
   }
   if (!reply && !stop.stop_requested()) await_requeue(stop);
   if (reply && allocation_.has_several_nodes()) readiness.error = error_of(await_other_nodes(stop));

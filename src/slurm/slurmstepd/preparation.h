@@ -29,7 +29,9 @@ struct OpenedDesigns {
   std::vector<FileDescriptor> files;
 
   std::vector<int> descriptors() const { return transformed(files, &FileDescriptor::get); }
-  bool bind_at_start() const { return std::ranges::any_of(designs, &Design::binds_at_start); }
+  bool are_found_here() const {
+    return std::ranges::any_of(designs, &Design::is_known_only_on_node);
+  }
 };
 
 // Opens the files in child processes that have become `user`. See user_file.cc.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What SPANK tells of a step, and the variables that a task is given through it.
+#include "slurm/hooks/client.h"
 #include "slurm/slurmstepd/step.h"
 
 #include <slurm/slurm.h>
@@ -31,6 +32,23 @@ Status forget_inherited_variables(spank_t spank, bool has_units) {
   return {};
 }
 
+Result<Credentials> credentials_of(spank_t spank) {
+  gid_t *groups = nullptr;
+  int group_count = 0;
+  spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &group_count);
+  return Credentials{TRY(item<uid_t>(spank, S_JOB_UID)),
+                     TRY(item<gid_t>(spank, S_JOB_GID)),
+                     {groups, groups + group_count}};
+}
+
+Result<std::string> designs_of_step(spank_t spank) {
+  const std::string prefix = std::string(step_designs_variable) + "=";
+  for (char **entry = TRY(item<char **>(spank, S_JOB_ENV)); *entry != nullptr; ++entry) {
+    if (std::string_view(*entry).starts_with(prefix)) return *entry + prefix.size();
+  }
+  return "";
+}
+
 }  // namespace
 
 Result<std::size_t> task_of(spank_t spank) {
@@ -40,18 +58,16 @@ Result<std::size_t> task_of(spank_t spank) {
 Status start_step(spank_t spank) {
   const auto job_id = TRY(item<std::uint32_t>(spank, S_JOB_ID));
   const auto step_id = TRY(item<std::uint32_t>(spank, S_JOB_STEPID));
-  if (step_id != SLURM_EXTERN_CONT) {
-    begin_step({job_id, TRY(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)),
-                step_id == SLURM_BATCH_SCRIPT, binds_fpgas(spank),
-                TRY(item<uid_t>(spank, S_JOB_UID))});
-    return {};
+  const Credentials user = TRY(credentials_of(spank));
+  if (step_id == SLURM_EXTERN_CONT) return begin_job(job_id, user);
+  StepKind step{job_id, TRY(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)),
+                step_id == SLURM_BATCH_SCRIPT, binds_fpgas(spank), user};
+  if (step_id <= SLURM_MAX_NORMAL_STEP_ID) {
+    step.id = step_id;
+    step.designs = TRY(designs_of_step(spank));
   }
-  gid_t *groups = nullptr;
-  int group_count = 0;
-  spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &group_count);
-  return begin_job(job_id, {TRY(item<uid_t>(spank, S_JOB_UID)),
-                            TRY(item<gid_t>(spank, S_JOB_GID)),
-                            {groups, groups + group_count}});
+  begin_step(step);
+  return {};
 }
 
 void note_fork(spank_t spank) {
@@ -62,6 +78,7 @@ void note_fork(spank_t spank) {
 Status set_variables(spank_t spank) {
   const auto variables = TRY(task_of(spank).and_then(task_variables));
   TRY(forget_inherited_variables(spank, variables.contains("SLURM_FPGA_UNITS")));
+  spank_unsetenv(spank, step_designs_variable);
   for (const auto &[name, value] : variables) {
     if (spank_setenv(spank, name.c_str(), value.c_str(), 1) != ESPANK_SUCCESS) {
       return fail("cannot set {}", name);

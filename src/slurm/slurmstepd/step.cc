@@ -12,6 +12,7 @@
 #include "slurm/readiness.h"
 #include "slurm/slurmstepd/devices.h"
 #include "slurm/slurmstepd/preparation.h"
+#include "slurm/slurmstepd/step_locks.h"
 #include "slurm/slurmstepd/task_notes.h"
 
 #include "slurm/compat/internals.h"
@@ -59,7 +60,7 @@ Result<FileDescriptor> open_readiness(std::uint32_t job_id, bool is_batch) {
     return fail("the job's FPGAs were not prepared; slurmd's log has the cause");
   }
   if (is_batch) TRY(open_file(batch_mark(job_id), O_WRONLY | O_CREAT, 0600));
-  return open_file(readiness_file(job_id), O_RDONLY);
+  return open_file(readiness_file(job_id), O_RDWR);  // An exclusive lock needs that.
 }
 
 // Resets the handlers as exec is about to. Those of slurmstepd would swallow a SIGTERM while the
@@ -128,16 +129,56 @@ SlotGrant slots_of_step() {
   return readiness && (!is_settled || readiness->error.empty()) ? readiness->remote : SlotGrant{};
 }
 
+Failure nothing_to_load() {
+  return fail("--fpga-bitstream needs FPGAs to load, and the step has none here");
+}
+
 Bits bits_of_task(std::size_t task) {
   if (!notes().step.binds_fpgas || !notes().tasks) return notes().bits;
   return notes().tasks->await_bits(task).value_or(notes().bits);
 }
 
+Status load_for_step(const Readiness &readiness, int file, const std::vector<Unit> &units) {
+  const StepKind &step = notes().step;
+  const OpenedDesigns opened = TRY(open_designs(TRY(decode_designs(step.designs)), step.user, {}));
+  const JobRun job = TRY(read_job_state(readiness.agent_dir, step.job_id)).job;
+  TRY(hold_units(file, units));
+  const auto request = AgentRequest::load_for_step(job, step.id.value_or(0),
+                                                   transformed(units, &Unit::name), opened.designs);
+  const Timeouts timeouts{
+      std::chrono::seconds(30), std::chrono::seconds(node_setup().prepare_timeout_s), {}};
+  TRY(call_agent(readiness.agent_dir, request, timeouts, opened.descriptors()));
+  return share_units(file, units);
+}
+
+// Loads the step's designs, or else waits for any other step that loads its units.
+Status take_turn(const Readiness &readiness, int file, std::size_t task) {
+  const StepKind &step = notes().step;
+  if (!step.id) return {};
+  const std::vector<Unit> units =
+      readiness.agent_dir.empty() ? std::vector<Unit>{} : TRY(units_of(readiness, notes().bits));
+  if (step.designs.empty()) return share_units(file, units);
+  if (units.empty() || !notes().tasks) return nothing_to_load();
+  if (task == 0) notes().tasks->tell_loaded(load_for_step(readiness, file, units));
+  return notes().tasks->await_loaded();
+}
+
+// The load for a step that was cancelled runs to its end, after that step's locks have gone.
+Result<JobState> await_state_at_rest(const Readiness &readiness, const std::vector<Unit> &units) {
+  const auto give_up = Clock::now() + std::chrono::seconds(node_setup().prepare_timeout_s);
+  for (;;) {
+    JobState state = TRY(read_job_state(readiness.agent_dir, notes().step.job_id));
+    const auto is_busy = [&](const Unit &unit) { return contains(state.being_loaded, unit.name); };
+    if (std::ranges::none_of(units, is_busy)) return state;
+    if (Clock::now() > give_up) return fail("an earlier step's load has not ended");
+    pause_for(std::chrono::milliseconds(100), {});
+  }
+}
+
 Result<TaskUnits> enter_units(const Readiness &readiness, const Bits &bits) {
   const NodeSetup &setup = node_setup();
-  TaskUnits task{TRY(units_of(readiness, bits)),
-                 {},
-                 TRY(read_job_state(readiness.agent_dir, notes().step.job_id))};
+  TaskUnits task{TRY(units_of(readiness, bits)), {}, {}};
+  task.state = TRY(await_state_at_rest(readiness, task.units));
   // The load may have changed the devices since the step began.
   task.inventory = newest_inventory(readiness.agent_dir, setup.inventory);
   for (const Unit &unit : task.units) {
@@ -159,21 +200,23 @@ Result<TaskShare> enter(const Readiness &readiness, std::size_t task) {
   if (!readiness.own_cgroup.empty()) TRY(join_cgroup(readiness.own_cgroup));
   if (!readiness.agent_dir.empty()) share.units = TRY(enter_units(readiness, bits_of_task(task)));
   TRY(within("the pool " + readiness.remote.pool,
-             enter_slot_view(readiness.remote, notes().step.uid, spool_dir())));
+             enter_slot_view(readiness.remote, notes().step.user.uid, spool_dir())));
   if (!share.channel_device) return share;
   TRY(enter_own_mounts());
   TRY(make_device_fabric(readiness.channel_devices)
-          ->connect({{}, notes().step.uid, readiness.channel, {}}));
+          ->connect({{}, notes().step.user.uid, readiness.channel, {}}));
   return share;
 }
 
 Result<std::optional<TaskShare>> await_and_enter(std::size_t task) {
   const Result<FileDescriptor> &file = notes().readiness;
   if (!file) return Failure(file.error());
+  if (!*file && !notes().step.designs.empty()) return nothing_to_load();
   if (!*file) return std::nullopt;
   drop_signal_handlers();
   const Readiness readiness = TRY(within(conf->node_name, await_readiness_deaf(file->get())));
   if (!readiness.error.empty()) return fail("{}", readiness.error);
+  TRY(within(conf->node_name, take_turn(readiness, file->get(), task)));
   return std::optional(TRY(within(conf->node_name, enter(readiness, task))));
 }
 
@@ -250,8 +293,10 @@ void note_task_is_confined(std::size_t task) {
 // step. Where its batch script runs, that is the last to end.
 void note_task_has_ended() {
   const StepKind &step = notes().step;
-  if (!notes().tasks || !notes().tasks->count_exit() ||
-      node_setup().unit_of_bit.at(notes().bits.front()).part != whole_board ||
+  if (!notes().tasks || !notes().tasks->count_exit()) return;
+  if (const Result<FileDescriptor> &file = notes().readiness; file && *file)
+    release_units(file->get());
+  if (node_setup().unit_of_bit.at(notes().bits.front()).part != whole_board ||
       (!step.is_batch && path_exists(batch_mark(step.job_id)))) {
     return;
   }

@@ -32,7 +32,9 @@ struct StepKind {
   std::size_t task_count = 0;  // It counts the tasks on this node.
   bool is_batch = false;
   bool binds_fpgas = false;  // --tres-bind names FPGAs.
-  uid_t uid = 0;
+  Credentials user = {};
+  std::optional<std::uint32_t> id = {};  // Only a step of srun's has one.
+  std::string designs = {};              // These are encoded, and to be loaded for this step.
 };
 
 // Runs in every other step, as root and before its tasks are forked.

@@ -25,6 +25,10 @@ class TaskNotes {
   // The task calls this. It gives nothing if slurmstepd does not tell in time.
   std::optional<Bits> await_bits(std::size_t task) const;
 
+  // The first task loads the step's designs for all. A task's exit ends the wait for that too.
+  void tell_loaded(const Status &loaded) const;
+  Status await_loaded() const;
+
  private:
   struct Cell;
 

@@ -84,7 +84,7 @@ Result<FileDescriptor> open_as_user(const std::string &path, const Credentials &
 Result<OpenedDesigns> open_designs(const Designs &designs, const Credentials &user,
                                    const std::stop_token &stop) {
   OpenedDesigns opened{designs, {}};
-  if (opened.bind_at_start()) opened.designs = TRY(lister::list(SFPGAD_PATH, designs, user, stop));
+  if (opened.are_found_here()) opened.designs = TRY(lister::list(SFPGAD_PATH, designs, user, stop));
   for (const std::string &path : user_files(opened.designs)) {
     // A login node's folder may not be here. The original will do if it still has its hash.
     const std::string snapshot = snapshot_of(opened.designs, path);

@@ -65,7 +65,7 @@ all_units_are_mended() {
   if grep -qrs '"ailment":"[^d]' "$SANDBOX"/state/node*/faults; then sfpga health; fi
   # Readings stay for good, and jobs that were given up for ten minutes. A write has "freed" until
   # slurmctld has taken it.
-  scontrol show nodes |
+  scontrol show nodes | sed -E 's/,"past_orders":\[(\{[^}]*\},?)*\]|,"noted":[0-9]+|,"shells":\{[^}]*\}//g' |
     grep -qP '"freed":|"fpga":\{"version":1(?!(,"given_up":\[[^]]*\])?(,"readings"|\}))' || return 0
   sfpga list --json | jq --raw-output '.units[] | select(.state == "offline" and .since) | "\(.node) \(.unit)"' |
     while read -r node unit; do sfpga resume "$node" "$unit"; done

@@ -39,14 +39,11 @@ int slurm_spank_init_post_opt(spank_t spank, int /*argc*/, char ** /*argv*/) {
   return in_client() ? once(Hook::init_post_opt, [spank] { return finish_component(spank); }) : 0;
 }
 
-// Runs in srun, once that has a job. A failure ends srun.
-int slurm_spank_local_user_init(spank_t spank, int /*argc*/, char ** /*argv*/) {
-  return once(Hook::local_user_init, [spank] {
-    std::uint32_t job_id = 0;
-    if (main_library_if_open() == nullptr) return 0;
-    if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS) return -1;
-    return main_library().check_options_were_used(job_id);
-  });
+// Runs in srun, once that has a job.
+int slurm_spank_local_user_init(spank_t /*spank*/, int /*argc*/, char ** /*argv*/) {
+  if (const MainLibrary *library = main_library_if_open())
+    once(Hook::local_user_init, library->announce_loads);
+  return 0;
 }
 
 // Runs in each task, as root. It waits for the load, and leaves any failure to the next hook.

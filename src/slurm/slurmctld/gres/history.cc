@@ -25,6 +25,7 @@ bool has_core_on(const job_record_t &job, std::size_t offset, unsigned socket) {
 
 void History::rebuild(const Config &config, const job_record_t *starting) {
   nodes_.clear();
+  shells_.clear();
   clock_ = {};
   const std::vector<job_record_t *> jobs = items_of<job_record_t>(job_list);
   auto ended = filtered(jobs, [](const job_record_t *job) { return IS_JOB_FINISHED(job); });
@@ -41,15 +42,23 @@ void History::note_start(const Config &config, const Allocation &allocation) {
   for (const auto &[node, units] : allocation.units) {
     if (const Layout *layout = config.layout_of(node)) of(node).note_start(*layout, units);
   }
+  for (const auto &[node, shells] : allocation.shells) shells_[node].note_start(shells);
 }
 
 void History::note_end(const Config &config, const job_record_t &job, time_t when) {
   const auto record = record_in(job);
   if (!record) return;
   for (const RecordedNode &node : record->nodes) {
-    if (const Layout *layout = config.layout_of(node.name))
-      of(node.name).note_end(*layout, *record, node, job.user_id, when);
+    const Layout *layout = config.layout_of(node.name);
+    if (layout == nullptr) continue;
+    of(node.name).note_end(*layout, *record, node, job.user_id, when);
+    if (layout->has_shell_choices()) shells_[node.name].note_end(*layout, node.units, when);
   }
+}
+
+const ShellHistory &History::shells_of(const std::string &node) const {
+  const auto found = shells_.find(node);
+  return found != shells_.end() ? found->second : no_shells_;
 }
 
 std::vector<UnitScore> History::scores(const Layout &layout, const std::string &node,
@@ -64,7 +73,7 @@ std::vector<UnitScore> History::scores(const Layout &layout, const job_record_t 
                                        const Designs &designs) const {
   std::vector<UnitScore> scores = History::scores(layout, node, designs, job.user_id);
   for (std::size_t bit = 0; bit < scores.size(); ++bit) {
-    const auto &socket = layout.boards()[layout.offers()[bit].unit.board].socket;
+    const auto &socket = layout.boards()[layout.board_of(bit)].socket;
     scores[bit].is_far = socket && !has_core_on(job, offset, *socket);
   }
   return scores;

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "sched/shells.h"
 #include "sched/unit_history.h"
 #include "slurm/slurmctld/config.h"
 
@@ -26,6 +27,8 @@ class History {
                                 const std::string &node, std::size_t offset,
                                 const Designs &designs) const;
 
+  const ShellHistory &shells_of(const std::string &node) const;
+
  private:
   UnitHistory &of(const std::string &node) {
     return nodes_.try_emplace(node, clock_).first->second;
@@ -33,6 +36,8 @@ class History {
 
   UnitHistory::Clock clock_;
   std::unordered_map<std::string, UnitHistory> nodes_;
+  std::unordered_map<std::string, ShellHistory> shells_;  // Most nodes need none.
+  ShellHistory no_shells_;
 };
 
 }  // namespace sfpga::slurm

@@ -15,6 +15,7 @@ struct Choice {
   NodeGres node;
   const Layout *layout;
   Picks picks;
+  BoardShells shells;  // The boards have these once the job has started.
 };
 
 // Gives the units in the order of the job's requests, and within each request by name.
@@ -92,6 +93,7 @@ class Placer {
     // Slurm can rebuild an idle node's records when it registers.
     gres->take_over(*layout);
     Bits held = gres->allocated();
+    const BoardShells shells = present_shells(extras_, history_, node.name, *layout, held);
     const Bits &out = extras_.out_of(node.name);
     gres->set_allocated(held, out);
     for (std::size_t nth = 0; nth < counts.size(); ++nth)
@@ -100,9 +102,10 @@ class Placer {
     Demand any_units(config_, demand.requests(), {}, "");
     const bool had_enough = out.empty() || any_units.place(*layout, held, counts);
     append(held, out);
+    const Bits merely_closed = without(closed, held);
     append(held, closed);
-    if (auto picks = pick(*layout, node.name, offset, held, demand, counts))
-      return Choice{offset, *gres, layout, std::move(*picks)};
+    if (auto picks = pick(*layout, node.name, offset, held, merely_closed, shells, demand, counts))
+      return Choice{offset, *gres, layout, *picks, demand.shells_after(*layout, *picks, shells)};
     if (!any_units.place(*layout, held, counts) && demand.requests().size() == 1) {
       // Slurm chose the node just before it heard that these units had left service.
       if (had_enough && !out.empty()) {
@@ -118,12 +121,14 @@ class Placer {
   }
 
   std::optional<Picks> pick(const Layout &layout, const std::string &node, std::size_t offset,
-                            const Bits &held, Demand &demand, const Counts &counts) {
+                            const Bits &held, const Bits &merely_closed, const BoardShells &shells,
+                            Demand &demand, const Counts &counts) {
     Preference preference(
         config_.parameters.placement,
         history_.scores(layout, job_, node, offset,
                         allocation_.always_loads ? Designs{} : allocation_.designs));
     preference.may_spread = may_spread_;
+    preference.merely_closed = merely_closed;
     const auto holds_design = [&](std::size_t bit) { return preference.of(bit).holds_design; };
     const bool has_met_fault = faults_met_by(job_) > 0;
     Bits avoided = extras_.cleaning_of(node);
@@ -133,11 +138,12 @@ class Placer {
     const bool may_wait =
         preference.placement == Placement::delay && !has_met_fault && may_be_requeued(job_);
     if (may_wait) std::erase_if(avoided, holds_design);
-    std::optional<Picks> picks = demand.place(layout, held, counts, preference, avoided);
+    std::optional<Picks> picks = demand.place(layout, held, counts, preference, avoided, shells);
     const auto has_alternative = [&](std::size_t bit) {
-      Bits without = held;
-      without.push_back(bit);
-      return holds_design(bit) && demand.place(layout, without, counts);
+      Bits with_it = held;
+      with_it.push_back(bit);
+      return holds_design(bit) &&
+             demand.place(layout, with_it, counts, Placement::first_fit, {}, shells);
     };
     if (may_wait && picks && std::ranges::any_of(all_bits(*picks), has_alternative))
       allocation_.cleaning_wait_s[node] = config_.parameters.delay_s;
@@ -176,6 +182,11 @@ class Placer {
       gres_.set_allocated(choice.offset, choice.node.bit_count(), requests[nth].type,
                           choice.picks[nth]);
     allocation_.units[node] = units_of(*choice.layout, choice.picks);
+    for (const std::size_t bit : choice.shells.empty() ? Bits{} : all_bits(choice.picks)) {
+      const std::size_t board = choice.layout->board_of(bit);
+      if (!choice.shells[board].empty())
+        allocation_.shells[node][choice.layout->boards()[board].name] = choice.shells[board];
+    }
     allocation_.layouts[node] = choice.layout->fingerprint();
   }
 
@@ -197,7 +208,8 @@ unsigned time_to_prepare_s(const ControllerConfig &config, const Allocation &all
     unsigned seconds = allocation.network.members.empty() ? 0 : 2 * config.fabric.timeout_s;
     for (const std::string &name : units) {
       const Model &model = layout.model_of(*layout.find_unit(name));
-      seconds += model.clean_timeout_s + model.load_timeout_s;
+      seconds +=
+          (model.clean_timeout_s + model.load_timeout_s) * (model.shell_choices.empty() ? 1 : 2);
     }
     longest = std::max(longest, seconds);
   }
@@ -236,6 +248,12 @@ void place_job(const ControllerConfig &config, const NodeExtraCache &extras, con
   if (is_salloc_job(job)) allocation.client_wait_s = time_to_prepare_s(config, allocation);
   gres.hide_type(config);
   gres.refresh_details();
+}
+
+BoardShells present_shells(const NodeExtraCache &extras, const History &history,
+                           const std::string &node, const Layout &layout, const Bits &held) {
+  if (!layout.has_shell_choices()) return {};
+  return history.shells_of(node).present(layout, extras.extra_of(node).local.shells, held);
 }
 
 Member member_of(const std::string &node, const Layout &layout, const Strings &units) {

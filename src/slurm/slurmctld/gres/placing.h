@@ -35,6 +35,10 @@ void place_job(const ControllerConfig &config, const NodeExtraCache &extras, con
 Result<const Layout *> agreed_layout(const ControllerConfig &config, const node_record_t &node,
                                      const NodeGres &gres);
 
+// `held` are the bits that jobs have on the node.
+BoardShells present_shells(const NodeExtraCache &extras, const History &history,
+                           const std::string &node, const Layout &layout, const Bits &held);
+
 Member member_of(const std::string &node, const Layout &layout, const Strings &units);
 
 }  // namespace sfpga::slurm

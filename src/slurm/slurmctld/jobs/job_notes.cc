@@ -25,6 +25,7 @@ const std::vector<Variable> &variables() {
                                 {remote_designs_variable, &JobNotes::remote_designs, true},
                                 {allocator_variable, &JobNotes::allocator, true},
                                 {no_gres_variable, &JobNotes::no_gres, true},
+                                {terminal_variable, &JobNotes::on_terminal, true},
                                 {"SFPGA_AWAITED_TYPE", &JobNotes::awaited_type},
                                 {"SFPGA_OWN_GRES", &JobNotes::own_gres},
                                 {"SFPGA_FAULTS_MET", &JobNotes::faults_met},
@@ -121,7 +122,26 @@ std::string next_task_of(const job_record_t &job) {
 }
 
 Result<Designs> next_designs_of(const job_record_t &job, const JobNotes::Note &note) {
-  return designs_of_task(TRY(designs_in(note)), next_task_of(job));
+  Designs designs = TRY(designs_of_task(TRY(designs_in(note)), next_task_of(job)));
+  // This only names the file in the job's record. The node finds its path in the list.
+  for (Design &design : designs) {
+    if (design.list.empty() || design.pattern.empty()) continue;
+    design.path =
+        "/" + plain_base_name(for_task(design.pattern, parse_unsigned(design.task).value_or(0)));
+  }
+  TRY(check_well_formed(designs));
+  return designs;
+}
+
+void keep_only_own_designs(job_record_t &job) {
+  // Slurm copies the tasks that still wait from a record that has these.
+  if (!is_set(job.array_task_id) || job.array_recs != nullptr) return;
+  for (const auto member : {&JobNotes::designs, &JobNotes::remote_designs}) {
+    const JobNotes::Note all = note_of(job, member);
+    if (!all) continue;
+    if (const auto own = next_designs_of(job, all).and_then(encode_designs))
+      set_note(job, member, *own);
+  }
 }
 
 }  // namespace sfpga::slurm

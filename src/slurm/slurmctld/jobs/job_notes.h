@@ -28,6 +28,7 @@ struct JobNotes {
   Note remote_designs;
   Note allocator;
   Note no_gres;
+  Note on_terminal;
 
   // Only slurmctld writes these.
   Note awaited_type;  // The job waited for this type, and runs without one.
@@ -57,6 +58,9 @@ Result<Designs> designs_in(const JobNotes::Note &note);
 // Gives the task that an array's record starts or will start next, and "" for any other job.
 std::string next_task_of(const job_record_t &job);
 Result<Designs> next_designs_of(const job_record_t &job, const JobNotes::Note &note);
+
+// Drops the other tasks' designs, of which Slurm has given each task of an array a copy.
+void keep_only_own_designs(job_record_t &job);
 
 inline std::optional<SlotRequest> slot_request_of(const job_record_t &job) {
   JobNotes notes;

@@ -41,6 +41,19 @@ void launch_script_again(job_record_t &job) {
   launch_job(&job);
 }
 
+void show_progress(job_record_t &job, const std::string &node) {
+  if (job.batch_flag != 0 || !note_of(job, &JobNotes::on_terminal)) return;
+  // Each node that waits says so, and one line is enough.
+  const Allocation &allocation = *allocation_of(job);
+  const auto first = std::ranges::find_if(allocation.units, [&allocation](const auto &entry) {
+    return !allocation.ready_nodes.contains(entry.first);
+  });
+  if (first != allocation.units.end() && first->first != node) return;
+  std::string message = fmt::format("fpga: {} is still preparing the FPGAs, after {} s", node,
+                                    time(nullptr) - job.start_time);
+  srun_user_message(&leader_of(job), message.data());
+}
+
 bool take_another_try(job_record_t &job, const NodeReport &report) {
   Designs designs = allocation_of(job)->designs;
   append(designs, allocation_of(job)->remote.designs);
@@ -144,6 +157,7 @@ void Launches::take_report(job_record_t &job, const NodeReport &report,
     if (allocation->ready_nodes.contains(report.node)) return;
     give_time_back(job);
     defer_warning(job);
+    show_progress(job, report.node);
   } else if (auto record = record_in(job)) {
     if (report.event == node_event::changed) apply_report(report, *record);
     if (report.event == node_event::rewired) {

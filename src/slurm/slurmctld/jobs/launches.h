@@ -28,6 +28,10 @@ class Launches {
   bool has_work() const { return !due_.empty(); }
   void do_work();
 
+  // Has the schedulers woken then, if the job still waits. Tells whether that is new.
+  bool retry_at(time_t when, const job_record_t &job) {
+    return deadlines_.emplace(when, job.job_id).second;
+  }
   std::optional<time_t> next_deadline() const;
   // Tells whether a job that a fault has requeued may now start.
   bool meet_deadlines();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Leads a job that can start now to the node where it costs the fewest loads.
+// Leads a job that can start now to the node where it costs the fewest switches and loads.
 #include "slurm/slurmctld/select/selector.h"
 
 #include "sched/outlook.h"
@@ -13,6 +13,7 @@ using Costs = std::vector<std::pair<LoadCost, node_record_t *>>;
 // Gives the cost of each node that has units for the job now, the cheapest first.
 Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand,
                const ControllerConfig &config, const History &history, bool may_spread) {
+  const bool counts_loads = can_save_a_load(test, demand, config);
   Costs costs;
   for (const Candidate &one : candidates) {
     const NodeGres gres = one.gres();
@@ -24,8 +25,15 @@ Costs costs_of(const JobTest &test, const Candidates &candidates, Demand &demand
         config.parameters.placement,
         history.scores(*one.layout, one.node->name, demand.designs(), test.job.user_id));
     preference.may_spread = may_spread;
-    if (const auto picks = demand.place(*one.layout, taken, demand.counts(), preference))
-      costs.emplace_back(load_cost(*one.layout, held, all_bits(*picks), preference), one.node);
+    const auto picks = demand.place(*one.layout, taken, demand.counts(), one.preferring(preference),
+                                    {}, one.shells);
+    if (!picks) continue;
+    LoadCost cost =
+        counts_loads ? load_cost(*one.layout, held, all_bits(*picks), preference) : LoadCost{};
+    const BoardShells after = demand.shells_after(*one.layout, *picks, one.shells);
+    for (std::size_t board = 0; board < after.size(); ++board)
+      cost.switches += after[board] != one.shells[board] ? 1U : 0U;
+    costs.emplace_back(cost, one.node);
   }
   std::ranges::sort(costs, {}, &Costs::value_type::first);
   return costs;
@@ -63,7 +71,9 @@ int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand
   // A weight would count for more than the distance between the job's nodes.
   const bool minds_distance =
       test.req_nodes > 1 && (config.has_topology || test.job.details->contiguous != 0);
-  if (candidates.size() < 2 || minds_distance || !can_save_a_load(test, demand, config))
+  const auto minds_shells = [](const Candidate &one) { return !one.shells.empty(); };
+  if (candidates.size() < 2 || minds_distance ||
+      (!can_save_a_load(test, demand, config) && std::ranges::none_of(candidates, minds_shells)))
     return test.forward();
   const Costs costs = costs_of(test, candidates, demand, config, history, may_spread);
   if (costs.empty() || costs.front().first == costs.back().first) return test.forward();

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "sched/shells.h"
 #include "slurm/slurmctld/gres/node_gres.h"
 
 #include "slurm/compat/internals.h"
@@ -47,8 +48,14 @@ struct JobTest {
 struct Candidate {
   node_record_t *node;
   const Layout *layout;
-  Bits closed = {};  // The job must not have what overlaps these, even when that is free.
+  Bits closed = {};         // The job must not have what overlaps these, even when that is free.
+  Bits out = {};            // These of `closed` are out of service.
+  BoardShells shells = {};  // They are filled in only if the job minds them.
 
+  Preference preferring(Preference how) const {
+    if (!shells.empty()) how.merely_closed = without(without(closed, out), gres().allocated());
+    return how;
+  }
   auto index() const { return static_cast<std::size_t>(node->index); }
   NodeGres gres() const { return NodeGres::of(*node).value(); }
 };

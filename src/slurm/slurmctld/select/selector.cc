@@ -35,7 +35,10 @@ bool awaits_preemption(const JobTest &test) {
 // Gives the most units that the node can add to the job's one request.
 std::size_t all_that_are_free(const Candidate &candidate, Demand &demand, const Bits &taken) {
   std::size_t count = candidate.layout->count(demand.requests()[0].type);
-  while (count > 0 && !demand.place(*candidate.layout, taken, {count})) --count;
+  while (count > 0 &&
+         !demand.place(*candidate.layout, taken, {count},
+                       candidate.preferring(Placement::first_fit), {}, candidate.shells))
+    --count;
   return count;
 }
 
@@ -86,6 +89,7 @@ int Selector::test_units(const JobTest &asked, Demand &demand) {
   JobTest test = asked;
   test.reserved = reserved.for_cons_tres();
   Candidates candidates = find_candidates(test, reserved, demand.requests(), &demand);
+  if (test.is_for_now()) spare_recent_shells(candidates, demand);
   int code = SLURM_ERROR;
   {
     Overrides masks;
@@ -184,6 +188,11 @@ Candidates Selector::find_candidates(const JobTest &test, ReservedUnits &reserve
       gres->set_allocated(gres->allocated(), extras_.out_of(node->name));
     }
     candidates.push_back({node, layout});
+    if (layout->has_shell_choices() && demand != nullptr && demand->fit(*layout).minds_shells &&
+        !test.is_for_ever()) {
+      candidates.back().shells =
+          present_shells(extras_, history_, node->name, *layout, gres->allocated());
+    }
   }
   close_units(test, candidates);
   for (Candidate &one : candidates) reserved.close(one, requests);
@@ -196,9 +205,39 @@ void Selector::close_units(const JobTest &test, Candidates &candidates) const {
   const bool has_outages = extras_.has_outages();
   const bool was_refused = has_been_refused(test.job);
   for (Candidate &one : candidates) {
-    if (has_outages) one.closed = extras_.out_of(one.node->name);
+    if (has_outages) one.closed = one.out = extras_.out_of(one.node->name);
     if (was_refused) append(one.closed, bits_that_refused(test.job, one.node->name, *one.layout));
   }
+}
+
+// Jobs that take turns between two shells would otherwise switch whichever board is free first. So
+// a board that has just been used keeps its shell, if the job has another board to wait for.
+void Selector::spare_recent_shells(Candidates &candidates, Demand &demand) {
+  const auto has_the_shell = [&demand](const Candidate &one) {
+    if (one.shells.empty()) return false;
+    const Bits foreign = demand.foreign(*one.layout, one.shells);
+    const std::vector<bool> shut = one.layout->blocked_by(one.closed);
+    return std::ranges::any_of(all_bits(demand.fit(*one.layout).usable), [&](std::size_t bit) {
+      return !shut[bit] && !contains(foreign, bit);
+    });
+  };
+  if (std::ranges::none_of(candidates, has_the_shell)) return;
+  for (Candidate &one : candidates) {
+    for (const std::size_t bit : demand.foreign(*one.layout, one.shells)) {
+      const time_t until = history_.shells_of(one.node->name)
+                               .kept_until(one.layout->boards()[one.layout->board_of(bit)]);
+      if (until <= time(nullptr)) continue;
+      one.closed.push_back(bit);
+      retry_at_ = std::min(retry_at_.value_or(until), until);
+    }
+  }
+}
+
+Tenancies Selector::leaving(const JobTest &test, const Candidate &candidate,
+                            const std::vector<job_record_t *> &preemptable) {
+  if (test.is_for_now() && preemptable.empty()) return {};
+  occupancy_.update();
+  return occupancy_.leaving(candidate, preemptable);
 }
 
 // Hides the units that will not do. Gives false if none will.
@@ -206,18 +245,23 @@ bool Selector::mask(const JobTest &test, const Candidate &candidate, Demand &dem
                     const std::vector<job_record_t *> &preemptable, Overrides &masks) {
   const Layout &layout = *candidate.layout;
   const Demand::Fit &fit = demand.fit(layout);
-  if (fit.goes_by_count && fit.unfit.empty() && candidate.closed.empty()) return true;
+  if (fit.goes_by_count && !fit.waits_for_boards && fit.unfit.empty() && candidate.closed.empty())
+    return true;
   NodeGres gres = candidate.gres();
   std::vector<bool> hidden = layout.blocked_by(candidate.closed);
   for (const std::size_t bit : fit.unfit) hidden[bit] = true;
+  Bits closed = candidate.closed;
+  if (fit.waits_for_boards && !candidate.shells.empty()) {
+    const std::uint32_t tasks = test.job.details->num_tasks;
+    append(closed, demand.awaiting_switch(layout, candidate.shells, gres.allocated(), candidate.out,
+                                          candidate.closed, leaving(test, candidate, preemptable),
+                                          is_set(tasks) ? std::max(tasks, 1U) : 1));
+    for (const std::size_t bit : closed) hidden[bit] = true;
+  }
   // Where only certain sets of units will do, cons_tres is shown the one that is free first.
   if (!fit.goes_by_count && !test.is_for_ever()) {
-    Tenancies leaving;
-    if (!test.is_for_now() || !preemptable.empty()) {
-      occupancy_.update();
-      leaving = occupancy_.leaving(candidate, preemptable);
-    }
-    const auto picks = soonest_picks(demand, layout, gres.allocated(), candidate.closed, leaving);
+    const auto picks = soonest_picks(demand, layout, gres.allocated(), closed,
+                                     leaving(test, candidate, preemptable));
     if (!picks) return false;
     hidden.assign(hidden.size(), true);
     for (const std::size_t bit : all_bits(*picks)) hidden[bit] = false;
@@ -252,7 +296,8 @@ bool Selector::settle(const JobTest &test, const Candidates &chosen, Demand &dem
     }
     if (selection_.takes_all)
       counts[0] = std::max(counts[0], all_that_are_free(one, demand, taken));
-    const auto picks = demand.place(*one.layout, taken, counts);
+    const auto picks = demand.place(*one.layout, taken, counts,
+                                    one.preferring(Placement::first_fit), {}, one.shells);
     if (!picks) return false;
     for (std::size_t nth = 0; nth < own.size(); ++nth)
       select_bits(*own[nth], one.index(), one.layout->offers().size(), (*picks)[nth]);

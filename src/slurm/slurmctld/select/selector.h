@@ -29,6 +29,9 @@ class Selector {
 
   // Gives what the last test of a starting job has settled.
   Selection take_selection(const job_record_t &job);
+  // Gives when a board is free to be switched that the last test has had to leave alone.
+  std::optional<time_t> take_retry_time() { return std::exchange(retry_at_, std::nullopt); }
+
   void note_jobs_have_changed() { occupancy_.forget(); }
 
  private:
@@ -39,6 +42,9 @@ class Selector {
   Candidates find_candidates(const JobTest &test, ReservedUnits &reserved, const Requests &requests,
                              Demand *demand = nullptr);
   void close_units(const JobTest &test, Candidates &candidates) const;
+  void spare_recent_shells(Candidates &candidates, Demand &demand);
+  Tenancies leaving(const JobTest &test, const Candidate &candidate,
+                    const std::vector<job_record_t *> &preemptable);
   bool mask(const JobTest &test, const Candidate &candidate, Demand &demand,
             const std::vector<job_record_t *> &preemptable, Overrides &masks);
   Bits taken_now(const Candidate &candidate);
@@ -56,12 +62,14 @@ class Selector {
   std::vector<std::pair<std::string, const Layout *>> layouts_;  // They go by node index.
   const job_record_t *selected_ = nullptr;
   Selection selection_;
+  std::optional<time_t> retry_at_;
 };
 
 // Tells whether the placement looks for units that hold one of the job's designs.
 bool can_save_a_load(const JobTest &test, const Demand &demand, const ControllerConfig &config);
 
-// Prefers the nodes with the fewest loads. The job starts as soon, on as few, and preempts no more.
+// Prefers the nodes with the fewest switches and loads. The job starts as soon, on as few, and
+// preempts no more.
 int test_with_affinity(const JobTest &test, const Candidates &candidates, Demand &demand,
                        const ControllerConfig &config, const History &history, bool may_spread);
 
