@@ -78,7 +78,7 @@ OPENS='cd ../host/all-dev; for node in bus/usb/*/* tty* *xvc; do (: <>$node) 2>/
   assert_equal "$(in_job "$first" "$OPENS")" 'bus/usb/001/001 ttyS7 ttyUSB0'
   assert_equal "$(in_job "$second" "$OPENS")" 'bus/usb/001/002 ttyUSB1 xdma0_xvc'
   assert_equal "$(in_job "$first" 'echo $SLURM_FPGA_EXTRA_DEVICES $SLURM_FPGA_DEVICES; ls ../host/dev/bus/usb/001' | xargs)" \
-    "$HOST/dev/bus/usb/001/001,$HOST/dev/ttyUSB0,$HOST/dev/ttyS7 $HOST/dev/dfl-port.0 001"
+    "$HOST/dev/bus/usb/001/001,$HOST/dev/ttyUSB0,$HOST/dev/ttyS7,$HOST/dev/dfl-fme.0 $HOST/dev/dfl-port.0 001"
   finish "$first"
   assert_equal "$(user srun --quiet --gres=fpga:tenant:1 bash -c "$OPENS; echo \$SLURM_FPGA_EXTRA_DEVICES")" ''
   assert_equal "$(user srun --quiet bash -c "$OPENS")" ''
@@ -245,6 +245,6 @@ warnings() { sfpga check --node node1 --json | jq -r '.warnings[]'; }
   resume_nodes
   for gres in fpga:D5005:1 fpga:1; do
     assert_equal "$(batch "--gres=$gres" --wrap 'echo $SLURM_FPGA_DEVICES $SLURM_FPGA_EXTRA_DEVICES')" \
-      "$HOST/dev/dfl-port.1 $HOST/dev/ttyS7"
+      "$HOST/dev/dfl-port.1 $HOST/dev/ttyS7,$HOST/dev/dfl-fme.1"
   done
 }

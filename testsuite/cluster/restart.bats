@@ -43,6 +43,14 @@ survives() {
 
 @test "jobs survive a killed slurmd" { survives sandbox restart node1 --kill; }
 
+@test "a job starts its first step after slurmd was killed, with FPGAs or without, and no node is drained" {
+  for gres in fpga:tenant:1 none; do
+    job=$(start_obedient "--gres=$gres")
+    sandbox restart node1 --kill
+    assert_equal "$(in_job "$job" 'srun echo stepped') $(sinfo --noheader --format %E)" 'stepped none'
+  done
+}
+
 @test "jobs survive a killed sfpgad" { survives sandbox restart node1/sfpgad --kill; }
 
 @test "jobs survive a restart of slurmd" { survives sandbox restart node1; }

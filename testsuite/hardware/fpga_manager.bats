@@ -104,7 +104,7 @@ package() {
     assert_output --partial "$3"
   }
   misfit b0 other.bit "the part 'xck26-sfvc784-2LV-c', and the board has 'xc7z020clg400-1'"
-  misfit b0 other.bin "the IDCODE '04a49093', and the board has '03727093'"
+  misfit b0 other.bin "the IDCODE '04a49093' of the part 'xck26', and the board has '03727093'"
   misfit b0r0 full.bit "it is a 'full' image, and a region takes a 'partial' one"
   misfit b0r0 slot1.bit "the slot at frame '00400a00', and region 0 is at frame '00420100'"
   misfit b0r0 liar.yaml "the slot at frame '00400a00', and region 0 is at frame '00420100'"

@@ -53,7 +53,7 @@ class TestNode {
         "n1", config_, [this] { return config_; }, [](const NodeReport &) { return Status{}; },
         extra_writer_);
     value_of(agents_.boards->start());
-    extra_thread_ = extra_writer_.start({&agents_.boards->extra_source()});
+    extra_thread_ = extra_writer_.start(agents_.boards->extra_sources());
   }
 
   Result<AgentReply> ask(const AgentRequest &request, uid_t caller = 0) {

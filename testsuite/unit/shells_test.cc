@@ -46,7 +46,7 @@ TEST(a_board_that_has_the_shell_is_preferred_and_no_more_are_switched_than_must_
   expect_eq(placed({"board", 1}, "a|b", {"b", "a"}), "b0 b,a");
   expect_eq(placed({"board", 1}, "", {"a", "b"}, {}, {built_for("b")}), "b1 a,b");
   expect_eq(placed({"board", 2}, "", {"a", "a"}, {}, {built_for("b"), built_for("a")}),
-            "b1,b0 a,b");
+            "b0,b1 b,a");
 }
 
 TEST(a_board_with_a_tenant_keeps_its_shell) {

@@ -7,6 +7,7 @@ JTAG_BOARD=(/usr/bin/python3 -B -E -s -S "$LIBRARY_DIR/jtag_board.py")
 
 check_jtag_options() {
   local part
+  # shellcheck disable=SC2153 # parse_up_options sets it
   ((${#JTAG_BOARDS[@]} <= 16)) || die "--jtag-board can be given 16 times"
   [[ -z $STOCK$NO_SLURMD$KEEP_DESIGN && $CLEAN != reset_only ]] ||
     die "--jtag-board goes with none of --stock, --no-slurmd, --keep-design and --clean reset_only"

@@ -18,7 +18,7 @@ setup_file() {
   mkdir /run/{bundles,designs}
   /usr/bin/python3 -BS "$sandbox/jtag_board.py" designs /run/bundles xc7a35t ep4ce22 lfe5u-45f
   for design in 1 2; do
-    for file in /run/bundles/design$design/*.{bit,rbf}; do cp "$file" "/run/designs/$design-${file##*/}"; done
+    for file in /run/bundles/design"$design"/*.{bit,rbf}; do cp "$file" "/run/designs/$design-${file##*/}"; done
   done
   wait_for prints 6 sh -c 'ls -d /sys/bus/usb/devices/1-?/1-?:1.0 /dev/ttyUSB5 >/dev/null && ls -d /sys/bus/usb/devices/1-? | wc -l'
   sfpga discover --node node1 --config /run/none.yaml >/run/discovered.yaml
@@ -27,6 +27,7 @@ setup_file() {
 }
 
 teardown_file() {
+  # shellcheck disable=SC2153 # start_sandbox sets it
   sfpga-sandbox down "$SANDBOX"
   kill "$CABLES"
 }

@@ -184,6 +184,7 @@ ice40_image() {
 fs_image() {
   printf '%s\n' '//File Title: Bitstream file' '//Part Number: GW1NR-LV9QN88PC6/I5'
   for line in ffffffff ffff a5c3 060000001100481b 3b800002 {,}00000000000000000000 08000000; do
+    # shellcheck disable=SC2086 # a line can have several words
     bytes $line | basenc --base2msbf --wrap 0 && echo
   done
 }

@@ -4,7 +4,7 @@
 #include "slurm/hooks/epilog.h"
 #include "slurm/hooks/libraries.h"
 
-#include "slurm/compat/headers.h"
+#include "slurm/compat/cred_context.h"
 
 SFPGA_PLUGIN("FPGA epilog", "prep/fpga");
 
@@ -14,6 +14,14 @@ extern "C" {
 
 int init() {
   note_prep_plugin_is_loaded();
+  return SLURM_SUCCESS;
+}
+
+// Under the PrologFlags that we require, slurmd starts no step of a job whose prolog it has not
+// seen, and drains its node instead. It has just noted this job, but saves that only later, so a
+// slurmd that was killed would have forgotten it.
+int prep_p_prolog(job_env_t * /*job*/, slurm_cred_t * /*credential*/) {
+  if (running_in_slurmd()) save_cred_state();
   return SLURM_SUCCESS;
 }
 
@@ -30,7 +38,6 @@ void prep_p_required(prep_call_type_t call, bool *is_required) {
 
 // The loader insists on these.
 void prep_p_register_callbacks(prep_callbacks_t * /*callbacks*/) {}
-int prep_p_prolog(job_env_t * /*job*/, slurm_cred_t * /*credential*/) { return SLURM_SUCCESS; }
 int prep_p_prolog_slurmctld(job_record_t * /*job*/, bool *is_async) {
   *is_async = false;
   return SLURM_SUCCESS;
