@@ -39,7 +39,7 @@ inline bool is_requeuing(LaunchState state) {
   return state == LaunchState::requeuing || state == LaunchState::requeuing_after_fault;
 }
 
-struct Allocation {
+struct Allocation {  // NOLINT(clang-analyzer-optin.performance.Padding): it is ordered by meaning.
   JobRun job;
   std::string type;  // Two types have a comma between. It is empty for a job that has no units.
   Channel channel = no_channel;

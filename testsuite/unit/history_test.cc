@@ -6,10 +6,10 @@
 namespace sfpga::test {
 namespace {
 
-constexpr std::int64_t hour = 3600;
+constexpr std::int64_t hour_s = 3600;
 
 UnitEvent at_hour(std::int64_t hours, const std::string &unit, const std::string &event) {
-  return {hours * hour * 1000, unit, event};
+  return {hours * hour_s * 1000, unit, event};
 }
 
 // Gives the hours that were busy, idle and out of service.
@@ -45,15 +45,15 @@ TEST(a_line_that_a_crash_cut_short_costs_no_other_event) {
 
 TEST(a_units_time_is_busy_or_else_out_of_service_or_else_idle) {
   const Config config = site();
-  cli::UnitTimes times(config, 10 * hour, 20 * hour);
-  AccountedRun run{{1, 9 * hour}, 12 * hour, "u", "", {}};
+  cli::UnitTimes times(config, 10 * hour_s, 20 * hour_s);
+  AccountedRun run{{1, 9 * hour_s}, 12 * hour_s, "u", "", {}};
   run.record.nodes = {{"n1", {"b0"}, {}, "", {}}};
   times.add_run(run);
   times.add_events("n1",
                    {at_hour(11, "b0r0", unit_event::drain), at_hour(13, "b0r0", unit_event::fault),
                     at_hour(14, "b0", unit_event::resume), at_hour(15, "b0r0", unit_event::recover),
                     at_hour(19, "b0r1", unit_event::fault)});
-  times.add_outage("n2", "", 5 * hour, 11 * hour);
+  times.add_outage("n2", "", 5 * hour_s, 11 * hour_s);
   const auto units = times.rows({Grouping::node, Grouping::unit});
   expect_eq(text_of(units.at({"n1", "b0r0"})), "2 5 3");
   expect_eq(text_of(units.at({"n1", "b0r1"})), "2 7 1");

@@ -8,7 +8,7 @@
 namespace sfpga::formats {
 namespace {
 
-constexpr std::size_t most_sections = 4096;
+constexpr std::size_t most_elf_sections = 4096;
 
 template <typename Header, typename Entry>
 Result<std::vector<ElfSection>> read_table(const ByteRange &file,
@@ -18,7 +18,7 @@ Result<std::vector<ElfSection>> read_table(const ByteRange &file,
   const std::size_t count = little_endian<std::uint16_t>(header, offsetof(Header, e_shnum));
   const std::size_t names_index =
       little_endian<std::uint16_t>(header, offsetof(Header, e_shstrndx));
-  if (names_index >= count || count > most_sections)
+  if (names_index >= count || count > most_elf_sections)
     return fail("its table of sections is damaged");
   const std::string table = TRY(file.read(little_endian<Word>(header, offsetof(Header, e_shoff)),
                                           count * sizeof(Entry), "its table of sections"));

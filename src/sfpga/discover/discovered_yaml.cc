@@ -54,7 +54,7 @@ std::string part_lines(const Model &model) {
   if (!model.can.lack.empty())
     return yaml_comment("No job gets these boards until the model has " + model.can.lack + ".",
                         "    ");
-  const std::string part =
+  std::string part =
       model.part.empty() ? "" : fmt::format("    part: {}\n", yaml_string(model.part));
   if (model.idcode == idcode_of_part(model.part)) return part;
   return part + fmt::format("    idcode: {}\n", yaml_string(model.idcode));

@@ -112,7 +112,8 @@ UnitEvents gather(const Config &config, const std::string &node, const std::stri
   return with_orders(std::move(events), extra, board);
 }
 
-void print_as_json(const std::string &node, const std::string &unit, const UnitEvents &events) {
+void print_events_as_json(const std::string &node, const std::string &unit,
+                          const UnitEvents &events) {
   Json rows = Json::array();
   for (const UnitEvent &event : events) {
     rows.push_back({{"time", event.time_ms / 1000},
@@ -126,7 +127,7 @@ void print_as_json(const std::string &node, const std::string &unit, const UnitE
   print_json({{"node", node}, {"unit", unit}, {"events", rows}});
 }
 
-void print_as_table(const UnitEvents &events) {
+void print_events_as_table(const UnitEvents &events) {
   std::vector<Strings> table{{"TIME", "UNIT", "EVENT", "JOB", "USER", "DESIGN", "DETAIL"}};
   for (const UnitEvent &event : events) {
     table.push_back({time_text(event.time_ms / 1000), event.unit, event.event,
@@ -148,7 +149,7 @@ Result<int> history(const Options &options, const std::string &unit, const std::
       gather(config, options.node, board_name_of(unit), from), [&](const UnitEvent &event) {
         return event.time_ms >= from * 1000 && unit_names_overlap(event.unit, unit);
       });
-  options.json ? print_as_json(options.node, unit, events) : print_as_table(events);
+  options.json ? print_events_as_json(options.node, unit, events) : print_events_as_table(events);
   return 0;
 }
 

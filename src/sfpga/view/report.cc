@@ -122,7 +122,7 @@ Result<Report> make_report(const Config &config, const Strings &names,
   return report;
 }
 
-void print_as_json(const Report &report, const slurm::AccountsQuery &query) {
+void print_report_as_json(const Report &report, const slurm::AccountsQuery &query) {
   Json rows = Json::array();
   for (const auto &[names, figures] : report.rows) {
     Json row;
@@ -155,7 +155,7 @@ std::vector<Strings> lines_of(const Report &report, int decimals) {
   return lines;
 }
 
-void print_as_table(const Report &report, const slurm::AccountsQuery &query) {
+void print_report_as_table(const Report &report, const slurm::AccountsQuery &query) {
   std::vector<Strings> lines = lines_of(report, 2);
   for (std::string &heading : lines[0]) heading = to_upper(heading);
   Strings label(report.by.size(), " ");
@@ -174,7 +174,7 @@ Result<int> report(const Options &options, const ReportChoice &choice) {
   if (choice.csv) {
     print_csv(lines_of(made, 6));
   } else {
-    (options.json ? print_as_json : print_as_table)(made, query);
+    (options.json ? print_report_as_json : print_report_as_table)(made, query);
   }
   return 0;
 }

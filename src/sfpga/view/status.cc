@@ -138,6 +138,21 @@ void print_waits(const slurm::JobRequest &asked, const std::vector<Wait> &waits)
     fmt::print("Slurm's reason is {}.\n", on_one_line(asked.reason));
 }
 
+void print_switches(const JobRecord &record) {
+  for (const RecordedNode &node : record.nodes) {
+    for (const auto &[board, from, to, ms] : node.switches) {
+      fmt::print("{}\n",
+                 on_one_line(fmt::format("{} {} was switched from the shell {} to {} in {} ms.",
+                                         node.name, board, from, to, ms)));
+    }
+  }
+}
+
+void print_energy(const JobRecord &record) {
+  const std::uint64_t joules = joules_of(record);
+  fmt::print("Its FPGAs' energy is {}.\n", joules > 0 ? fmt::format("{} J", joules) : "unknown");
+}
+
 void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
                    const std::vector<Wait> &waits) {
   print_headline(job, record);
@@ -161,17 +176,8 @@ void print_as_text(const slurm::JobStatus &job, const JobRecord &record,
   }
   print_table(table);
   if (record.omitted_nodes > 0) fmt::print("and {} more nodes\n", record.omitted_nodes);
-  for (const RecordedNode &node : record.nodes) {
-    for (const auto &[board, from, to, ms] : node.switches) {
-      fmt::print("{}\n",
-                 on_one_line(fmt::format("{} {} was switched from the shell {} to {} in {} ms.",
-                                         node.name, board, from, to, ms)));
-    }
-  }
-  if (job.phase == slurm::JobPhase::finished) {
-    const std::uint64_t joules = joules_of(record);
-    fmt::print("Its FPGAs' energy is {}.\n", joules > 0 ? fmt::format("{} J", joules) : "unknown");
-  }
+  print_switches(record);
+  if (job.phase == slurm::JobPhase::finished) print_energy(record);
   if (!record.links.empty()) fmt::print("LINKS\n");
   print_links(false, record.links, record.omitted_links);
 }

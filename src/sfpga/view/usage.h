@@ -51,6 +51,7 @@ struct UsageKey {
   std::string account = {};
 
   Strings names(const std::vector<Grouping> &by) const;
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with is no pointer.
   auto operator<=>(const UsageKey &) const = default;
 };
 

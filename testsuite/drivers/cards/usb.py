@@ -97,7 +97,8 @@ class Cable:
         if len(data) < end:
             return 0
         bits = bits_of(int.from_bytes(data[start:end], "little"), size * 8)
-        tms, tdi = (bits[:count], bits[7] * count) if code & 0x40 else (self.tms * count, bits[:count])
+        shifted = bits[:count]
+        tms, tdi = (shifted, bits[7] * count) if code & 0x40 else (self.tms * count, shifted)
         self.tms, self.tdi = tms[-1], tdi[-1]
         tdo = self.chain.clock(tms, tdi)
         if code & 0x20:

@@ -27,7 +27,7 @@ setup_file() {
 }
 
 teardown_file() {
-  # shellcheck disable=SC2153 # start_sandbox sets it
+  # shellcheck disable=SC2153 # start_site sets it
   sfpga-sandbox down "$SANDBOX"
   kill "$CABLES"
 }
