@@ -22,7 +22,7 @@ await_account() { wait_for prints "$2" account "$1" State; }
   finish "$job"
   await_account "$job" COMPLETED
   assert_regex "$(account "$job" AllocTRES)" ',gres/fpga:tenant=2,gres/fpga=2,'
-  run -0 jq --compact-output '.fpga | .nodes[0].load_ms |= (. >= 100)' \
+  run -0 jq --compact-output '.fpga | del(.energy_joules, .nodes[].energy_mj) | .nodes[0].load_ms |= (. >= 100)' \
     <<<"$(account "$job" AdminComment)"
   assert_output "$(printf '%s' '{"version":1,"type":"tenant",' \
     "\"channel\":$(seen "$job" CHANNEL)," '"designs":[{"name":"design1"}],' \

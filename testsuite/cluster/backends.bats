@@ -275,6 +275,7 @@ TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '
 
 use_three_ports() {
   if ! grep -qx 3 "$(dfl_engine 0000:07:00.0)/ports_num"; then
+    kill_daemon sfpgad-node1 # It would take the card for a broken one while that is half made.
     rm -rf "$(function_dir 0000:07:00.0)" "$HOST"/sys/bus/pci/{devices,drivers/dfl-pci}/0000:07:00.0
     dfl_card 0000:07:00.0 2 3
   fi
