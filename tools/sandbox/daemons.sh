@@ -31,7 +31,7 @@ has_stopped() { ! is_running "$1"; }
 stop() {
   ! is_running "$1" || kill "-$2" "$(<"$DIR/run/$1.pid")"
   if [[ $1 == slurmctld || $1 == backup ]]; then
-    STUCK_SINCE=$SECONDS
+    STUCK_SINCE=$SECONDS TOLD_AT=$SECONDS
     wait_until "$1 to stop" controller_has_stopped "$1"
   else
     wait_until "$1 to stop" has_stopped "$1"
@@ -39,13 +39,14 @@ stop() {
 }
 
 # On a busy machine slurmctld 24.11 can miss slurmscriptd's last answer, and then waits for good. Its
-# thread sstate has saved the state and ended by then, so it is killed, as systemd would do.
+# thread sstate has saved the state and ended by then, so it is killed, as systemd would do. It
+# can also wait for good in conmgr_quiesce, while sstate is still there and has nothing left to save.
 controller_has_stopped() {
   local pid
   has_stopped "$1" && return 0
   pid=$(<"$DIR/run/$1.pid")
   ! grep -qsx sstate "/proc/$pid"/task/*/comm || STUCK_SINCE=$SECONDS
-  ((SECONDS < STUCK_SINCE + 20)) || kill -KILL "$pid"
+  ((SECONDS < STUCK_SINCE + 20 && SECONDS < TOLD_AT + 60)) || kill -KILL "$pid"
   return 1
 }
 
