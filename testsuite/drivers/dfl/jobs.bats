@@ -32,6 +32,7 @@ READ_IDS='for node in ${SLURM_FPGA_DEVICES//,/ }; do ./use_port $node; done'
   forget_logs
   run -0 other_user srun --quiet --gres=fpga:single:1 bash -c "$READ_IDS"
   assert_output "$(id_of blank)"
+  await_all_clean
   assert_regex "$(card_work single)" "^$(loaded 0 blank);clear 0;clear 1"
 }
 
