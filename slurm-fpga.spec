@@ -25,7 +25,7 @@
 %global __requires_exclude ^libsfpga-
 
 Name:           slurm-fpga
-Version:        0.1.0
+Version:        0.2.0
 Release:        1.slurm%{slurm_version}%{?dist}
 Summary:        FPGAs as a scheduled resource in Slurm
 License:        GPL-2.0-or-later

@@ -197,8 +197,8 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmd/epilog.cc src/slurm/slurmd/slurmd.cc \
 	src/slurm/slurmctld/audit.cc src/slurm/slurmctld/config.cc \
 	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/migration.cc \
-	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/slots.cc \
-	src/slurm/slurmctld/thread.cc \
+	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/roll_call.cc \
+	src/slurm/slurmctld/slots.cc src/slurm/slurmctld/thread.cc \
 	src/slurm/slurmctld/gres/demands.cc src/slurm/slurmctld/gres/exclusive.cc \
 	src/slurm/slurmctld/gres/gres_entries.cc src/slurm/slurmctld/gres/history.cc \
 	src/slurm/slurmctld/gres/job_gres.cc src/slurm/slurmctld/gres/node_gres.cc \
@@ -207,7 +207,8 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/jobs/final_records.cc src/slurm/slurmctld/jobs/finished_jobs.cc \
 	src/slurm/slurmctld/jobs/held_jobs.cc src/slurm/slurmctld/jobs/job_constraints.cc \
 	src/slurm/slurmctld/jobs/job_notes.cc src/slurm/slurmctld/jobs/launches.cc \
-	src/slurm/slurmctld/jobs/refusals.cc src/slurm/slurmctld/jobs/time_limit.cc \
+	src/slurm/slurmctld/jobs/refusals.cc src/slurm/slurmctld/jobs/stalls.cc \
+	src/slurm/slurmctld/jobs/time_limit.cc \
 	src/slurm/slurmctld/select/affinity.cc src/slurm/slurmctld/select/new_reservation.cc \
 	src/slurm/slurmctld/select/occupancy.cc src/slurm/slurmctld/select/reserved_units.cc \
 	src/slurm/slurmctld/select/selector.cc src/slurm/slurmctld/select/shortlist.cc \
@@ -225,14 +226,17 @@ libsfpga_step_la_LINK = $(link_as_c) $(library_ldflags) -Wl,.libs/libslurmapi.a,
 	-Wl,-Bstatic,-lstdc++,-Bdynamic -Wc,-static-libgcc -Wl,--gc-sections \
 	-Wl,--version-script=$(srcdir)/src/slurm/slurmstepd/exports.map
 libsfpga_step_la_SOURCES = \
-	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/preparation.cc \
-	src/slurm/slurmstepd/spank_step.cc src/slurm/slurmstepd/step.cc \
-	src/slurm/slurmstepd/step_library.cc src/slurm/slurmstepd/step_locks.cc \
-	src/slurm/slurmstepd/task_notes.cc src/slurm/slurmstepd/user_file.cc
+	src/slurm/slurmstepd/batch_step.cc src/slurm/slurmstepd/devices.cc \
+	src/slurm/slurmstepd/preparation.cc src/slurm/slurmstepd/spank_step.cc \
+	src/slurm/slurmstepd/step.cc src/slurm/slurmstepd/step_library.cc \
+	src/slurm/slurmstepd/step_locks.cc src/slurm/slurmstepd/task_notes.cc \
+	src/slurm/slurmstepd/user_file.cc
 
 # Since it is bound lazily, a function that the step's library lacks would be missed only in a job.
+# A sanitizer brings its own C++ runtime.
 all-local: libsfpga-step.la
-	@{ $(NM) -D --defined-only .libs/libsfpga-hooks.so; $(NM) -D --undefined-only .libs/libsfpga-step.so; } | \
+	@case '$(CXXFLAGS)' in *-fsanitize=*) exit 0;; esac; \
+	{ $(NM) -D --defined-only .libs/libsfpga-hooks.so; $(NM) -D --undefined-only .libs/libsfpga-step.so; } | \
 	  $(AWK) 'NF == 3 { known[$$3] } $$1 == "U" && $$2 ~ /^(_Z|yaml_|fdt_|inflate)/ && !($$2 in known) \
 	    { print "libsfpga-step.so lacks " $$2; status = 1 } END { exit status }'
 

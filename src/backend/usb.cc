@@ -45,15 +45,25 @@ std::string product_of(const Path &device) {
 
 bool is_hub(const Path &device) { return sysfs::find(device / "bDeviceClass") == "09"; }
 
-bool is_jtag_cable(const Path &device) {
+std::string usual_cable_name(const Path &device) {
+  const std::map<std::string, std::string> by_id{
+      {"0403:6010", "ft2232"},       {"0403:6011", "ft4232"},        {"0403:6014", "ft232"},
+      {"09fb:6001", "usb-blaster"},  {"09fb:6010", "usb-blasterII"}, {"09fb:6810", "usb-blasterII"},
+      {"0547:1002", "anlogicCable"}, {"336c:1002", "anlogicCable"},  {"1209:c0ca", "dirtyJtag"},
+      {"1a86:55dd", "ch347_jtag"}};
   const std::string id = id_of(device);
-  const Strings xilinx_altera_digilent{"03fd", "09fb", "1443"};
-  const Strings ftdi_chips{"0403:6010", "0403:6011", "0403:6014"};
-  const Strings other_cables{"0547:1002", "336c:1002", "1209:c0ca", "1a86:55dd"};
+  const bool is_digilents = sysfs::find(device / "manufacturer") == "Digilent";
+  if (is_digilents && id == "0403:6010") return "digilent";
+  if (is_digilents && id == "0403:6014") return "digilent_hs2";
   // Most devices with this chip are plain serial ports.
-  const bool is_ulx3s = id == "0403:6015" && product_of(device).starts_with("ULX3S");
-  return contains(xilinx_altera_digilent, id.substr(0, 4)) || contains(ftdi_chips, id) ||
-         contains(other_cables, id) || is_ulx3s;
+  if (id == "0403:6015" && product_of(device).starts_with("ULX3S")) return "ft231X";
+  return by_id.contains(id) ? by_id.at(id) : "";
+}
+
+bool is_jtag_cable(const Path &device) {
+  const Strings xilinx_altera_digilent{"03fd", "09fb", "1443"};
+  return contains(xilinx_altera_digilent, id_of(device).substr(0, 4)) ||
+         !usual_cable_name(device).empty();
 }
 
 }  // namespace sfpga::usb

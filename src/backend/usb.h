@@ -18,6 +18,8 @@ std::string id_of(const Path &device);
 std::string product_of(const Path &device);
 bool is_hub(const Path &device);
 
+// Gives openFPGALoader's name for such a cable, or "".
+std::string usual_cable_name(const Path &device);
 // Knows the makers of FPGA cables, and the FTDI chips that can speak JTAG, which most boards have.
 bool is_jtag_cable(const Path &device);
 

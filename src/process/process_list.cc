@@ -58,6 +58,12 @@ void add_members(const Path &folder, std::set<pid_t> &pids) {
   }
 }
 
+// The kernel refuses to remove a cgroup that has a process or a child.
+void remove_if_empty(const Path &cgroup) {
+  for (const Path &child : filtered(list_folder(cgroup), is_folder)) remove_if_empty(child);
+  rmdir(cgroup.c_str());
+}
+
 // Drops the processes all of whose user and group ids are ours. Only of those does the kernel tell
 // the limits, once this thread has no capability, and no user namespace has it for an owner. The
 // raw calls change the ids of this thread alone, which must end afterwards.
@@ -82,6 +88,15 @@ std::vector<Thread> processes_near(const std::string &cgroup) {
   std::set<pid_t> pids;
   for (const Path &folder : *folders) add_members(folder, pids);
   return transformed(pids, Thread::main_of);
+}
+
+void remove_empty_cgroups(const std::string &job_cgroup) {
+  if (job_cgroup.empty()) return;
+  for (const Path &folder : folders_of_cgroup(job_cgroup).value_or(std::vector<Path>{})) {
+    for (const Path &step : expand_glob(folder, "step_*")) {
+      if (step.filename() != "step_extern") remove_if_empty(step);
+    }
+  }
 }
 
 // Most processes of a node are the kernel's threads, and reading each one's status would be slow.

@@ -17,6 +17,9 @@ std::vector<Thread> processes_near(const std::string &cgroup);
 // Gives those whose real user is not root.
 std::vector<Thread> users_processes();
 
+// Removes the cgroups of a job's steps that have no process, but leaves its extern step's.
+void remove_empty_cgroups(const std::string &job_cgroup);
+
 // A line of this process's mountinfo.
 struct MountedTree {
   Path root;  // This folder of the file system is what shows at the mount point.

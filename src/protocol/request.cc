@@ -49,7 +49,7 @@ AgentRequest AgentRequest::prepare(const Allocation &allocation, const std::stri
           .channel = allocation.channel,
           .network = allocation.network,
           .always_loads = allocation.always_loads,
-          .shells = allocation.shells.contains(node) ? allocation.shells.at(node) : Fields{}};
+          .shells = allocation.shells_on(node)};
 }
 
 AgentRequest AgentRequest::load_for_step(const JobRun &job, std::uint32_t step,

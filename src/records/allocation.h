@@ -29,6 +29,7 @@ enum class LaunchState {
   started,
   script_in_doubt,
   script_lost,
+  script_gone,
   requeuing,
   requeuing_after_fault,
   failing,
@@ -67,11 +68,17 @@ struct Allocation {  // NOLINT(clang-analyzer-optin.performance.Padding): it is 
 
   // Each node must give these of its boards these shells.
   std::map<std::string, Fields> shells;
-  // This is not stored. It is set until this slurmctld has looked at a job that another has saved.
+  // The rest is not stored. This is set until slurmctld has looked at a job that another has saved.
   bool is_just_unpacked = false;
+  // Since these times the job has missed its batch script, and any word from those nodes.
+  std::int64_t script_missed_since = 0;
+  std::map<std::string, std::int64_t> node_missed_since;
 
   Strings units_on(const std::string &node) const {
     return units.contains(node) ? units.at(node) : Strings{};
+  }
+  Fields shells_on(const std::string &node) const {
+    return shells.contains(node) ? shells.at(node) : Fields{};
   }
   // Counts the nodes that report when they are ready.
   std::size_t node_count() const { return remote.empty() ? units.size() : remote.nodes.size(); }

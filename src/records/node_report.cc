@@ -19,6 +19,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodeReport, job, node, event, lo
                                                 lacks_pool, later, failed_unit, is_of_slot,
                                                 is_refusal, switches)
 
+NodeReport lost_extern_step(const JobRun &job, const std::string &node) {
+  NodeReport report{job, node, node_event::prepared, 0, interrupted_preparation, {}};
+  report.is_nodes_fault = true;
+  report.slots_may_be_busy = true;
+  return report;
+}
+
 std::string encode_report(const NodeReport &report) {
   return std::string(report_start) + encode_document(report_version, report);
 }

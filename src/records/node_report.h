@@ -16,6 +16,8 @@ inline const std::string waiting = "waiting";
 inline const std::string prepared = "prepared";
 // The batch script, which this node is to run, has not come.
 inline const std::string no_script = "no_script";
+// The batch step's slurmstepd has ended, and the job has not.
+inline const std::string script_gone = "script_gone";
 // The job has loaded or reset a unit.
 inline const std::string changed = "changed";
 // The job has asked for other links.
@@ -45,6 +47,10 @@ struct NodeReport {
   std::vector<ShellSwitch> switches = {};
   bool is_refusal = false;  // The node cannot tell whether unit or design is at fault.
 };
+
+inline const std::string interrupted_preparation = "preparing the FPGAs was interrupted";
+// Gives the report that others make for an extern step that has died before it could.
+NodeReport lost_extern_step(const JobRun &job, const std::string &node);
 
 std::string encode_report(const NodeReport &report);
 bool is_report(std::string_view comment);

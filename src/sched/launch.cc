@@ -14,11 +14,13 @@ LaunchState next_state(LaunchState state, LaunchEvent event) {
     LaunchState to;
   };
   // clang-format off
-  static constexpr std::array<Transition, 11> transitions{{
+  static constexpr std::array<Transition, 13> transitions{{
     {LaunchEvent::restart,         started,               script_in_doubt},
     // In any other state Slurm still has the launch, and a second one would fail the job.
     {LaunchEvent::no_script,       script_in_doubt,       script_lost},
     {LaunchEvent::script_launched, script_lost,           started},
+    {LaunchEvent::script_given_up, started,               script_gone},
+    {LaunchEvent::script_given_up, script_in_doubt,       script_gone},
     {LaunchEvent::misfit,          started,               requeuing},
     {LaunchEvent::fault,           {},                    requeuing_after_fault},
     {LaunchEvent::requeue_refused, requeuing,             started},

@@ -15,6 +15,10 @@
 //   script_in_doubt         It does nothing. The last slurmctld may have taken the batch script's
 //                           launch with it. A node that misses the script for 15 s says so.
 //   script_lost             It launches the script again.
+//   script_gone             It ends the job as after a node's failure, which requeues it. Slurm
+//   does
+//                           that for a batch step that has died or never came, but only where no
+//                           extern step makes the job look alive.
 //   requeuing               It requeues the job, whose nodes or request will not do.
 //   requeuing_after_fault   It does the same, with requeue_delay_s() for Slurm's two minutes.
 //   failing                 It shows the error to srun or salloc, for which no task of ours fails.
@@ -28,6 +32,8 @@
 // - A fault of a node requeues a batch job, at most three times. A refused load, or a lack of a
 //   channel or of slots, can requeue it too, and does not count. Meanwhile its nodes keep the tasks
 //   waiting for up to 120 s, because a task that failed would end the job for good.
+// - An extern step that dies before its units are ready is a fault of its node. The batch step
+//   reports that for its own node. Another node is found out by its silence.
 // - A `prepared` report is sent again within 15 s if it could not be delivered, or if slurmctld was
 //   killed and other nodes or a requeue wait for it.
 #pragma once
@@ -43,6 +49,7 @@ enum class LaunchEvent {
   restart,    // This slurmctld has taken the job over from another.
   no_script,  // A node has missed the batch script.
   script_launched,
+  script_given_up,
   misfit,  // The job cannot run where Slurm has started it, and may be requeued.
   fault,   // Hardware has failed the job, and it may be requeued.
   requeue_refused,

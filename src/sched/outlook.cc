@@ -15,7 +15,7 @@ std::optional<Picks> soonest_picks(Demand &demand, const Layout &layout, const B
   std::optional<Picks> picks = place_beside(staying);
   std::size_t gone = 0;
   for (; !picks && gone < leaving.size(); ++gone) {
-    std::erase_if(staying, [&](std::size_t bit) { return contains(leaving[gone].bits, bit); });
+    staying = without(staying, leaving[gone].bits);
     picks = place_beside(staying);
   }
   // The last job to leave was in the way. Each one before it may not have been.

@@ -8,7 +8,7 @@ namespace sfpga {
 
 HistoryWriter::HistoryWriter(Path folder)
     : folder_(std::move(folder)), thread_([this](const std::stop_token &stop) {
-        log_if_thrown([&] { write_all_events(stop); });
+        log_if_thrown([&] { work_through_queue(stop); });
       }) {}
 
 void HistoryWriter::note(const std::string &unit, const std::string &event,
@@ -61,19 +61,19 @@ void HistoryWriter::add(UnitEvent event) {
 void HistoryWriter::queue(std::function<Status()> work) {
   constexpr std::size_t most_waiting = 10000;
   const std::scoped_lock lock(mutex_);
-  if (events_.size() == most_waiting) events_.pop_front();
-  events_.push_back(std::move(work));
-  has_events_.notify_one();
+  if (waiting_.size() == most_waiting) waiting_.pop_front();
+  waiting_.push_back(std::move(work));
+  has_work_.notify_one();
 }
 
-void HistoryWriter::write_all_events(const std::stop_token &stop) {
+void HistoryWriter::work_through_queue(const std::stop_token &stop) {
   ErrorLog errors("the history of the units has a gap");
   errors.note(make_directories(folder_, 0755));
   std::unique_lock lock(mutex_);
-  while (has_events_.wait(lock, stop, [this] { return !events_.empty(); })) {
-    const auto events = std::exchange(events_, {});
+  while (has_work_.wait(lock, stop, [this] { return !waiting_.empty(); })) {
+    const auto due = std::exchange(waiting_, {});
     lock.unlock();
-    for (const auto &work : events) errors.note(work());
+    for (const auto &work : due) errors.note(work());
     lock.lock();
   }
 }

@@ -33,13 +33,13 @@ class HistoryWriter : public ExtraSource {
  private:
   void add(UnitEvent event);
   void queue(std::function<Status()> work);
-  void write_all_events(const std::stop_token &stop);
+  void work_through_queue(const std::stop_token &stop);
 
   const Path folder_;
   std::int64_t noted_ = 0;  // Only the thread of the node's Extra uses it.
   std::mutex mutex_;
-  std::condition_variable_any has_events_;
-  std::deque<std::function<Status()>> events_;
+  std::condition_variable_any has_work_;
+  std::deque<std::function<Status()>> waiting_;
   std::jthread thread_;
 };
 

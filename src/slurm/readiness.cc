@@ -13,7 +13,7 @@ namespace sfpga::slurm {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Readiness, agent_dir, channel, units, error, given,
                                                 channel_devices, has_ports, remote, pool_agent_dir,
-                                                own_cgroup)
+                                                own_cgroup, unprepared)
 
 constexpr unsigned readiness_version = 1;
 

@@ -24,6 +24,7 @@ struct Readiness {
   SlotGrant remote;            // It lacks the grant's designs and nodes.
   std::string pool_agent_dir;  // It is empty where the job has no slots.
   std::string own_cgroup;      // See SlotUser.
+  JobRun unprepared;           // This is the job, until its extern step has settled the file.
 };
 
 inline bool expects_units(const Allocation &allocation, const std::string &node,

@@ -9,9 +9,9 @@ load lib/cluster
 setup_file() { start_sandbox --regions 2 --backup --accounting; }
 
 on_node1() { user srun --quiet -w node1 "--gres=fpga:$1" printenv SLURM_FPGA_UNITS; }
-# Without the readings, which are always there and stand last, and what is on its way to the history.
+# Without the readings, which are always there and stand last.
 extra() {
-  scontrol show node node1 | sed -nE -e 's/,"ended":\[.*\}\]|,"freed":\[\]|,"past_orders":\[(\{[^}]*\},?)*\]|,"noted":[0-9]+//g' \
+  scontrol show node node1 | without_history | sed -nE -e 's/,"ended":\[.*\}\]|,"freed":\[\]//g' \
     -e 's/,"readings":\{"time":[0-9]+,"boards":\{("b.":\{[^}]*\},?)*\}\}//' \
     -e 's/ ?\{"fpga":\{"version":1\}\}//' -e 's/^ *Extra=//p'
 }

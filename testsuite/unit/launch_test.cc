@@ -26,6 +26,13 @@ TEST(a_script_is_launched_again_only_after_a_restart_and_only_once) {
   expect(!has_work(after({restart, no_script, script_launched, no_script})));
 }
 
+TEST(a_script_that_is_given_up_is_not_launched_again_and_undoes_no_requeue) {
+  using enum LaunchEvent;
+  expect(after({script_given_up, no_script}) == LaunchState::script_gone);
+  expect(after({restart, script_given_up, no_script}) == LaunchState::script_gone);
+  expect(after({fault, script_given_up}) == LaunchState::requeuing_after_fault);
+}
+
 TEST(a_job_that_is_being_requeued_is_neither_failed_nor_launched_again) {
   using enum LaunchEvent;
   expect(after({fault, unseen_error, restart, no_script}) == LaunchState::requeuing_after_fault);

@@ -25,7 +25,7 @@ Result<Strings> choose_cable(const Path &device, const Settings &settings) {
 
   Strings options;
   const bool is_named = !settings.board.empty() || !settings.cable.empty();
-  const std::string cable = is_named ? settings.cable : usual_cable_name(device);
+  const std::string cable = is_named ? settings.cable : usb::usual_cable_name(device);
   if (!settings.board.empty()) options = {"--board", settings.board};
   if (!is_named && cable == "ft231X") options = {"--board", "ulx3s"};  // This tells the pins.
   if (!cable.empty()) append(options, {"--cable", cable});
@@ -76,20 +76,6 @@ Result<UsbCable> find_cable(const BoardContext &board) {
     append(cable.options, {"--index-chain", std::to_string(settings.index - 1)});
   cable.devices.jtag.options = join(cable.options, " ");
   return cable;
-}
-
-std::string usual_cable_name(const Path &device) {
-  const std::map<std::string, std::string> by_id{
-      {"0403:6010", "ft2232"},       {"0403:6011", "ft4232"},        {"0403:6014", "ft232"},
-      {"09fb:6001", "usb-blaster"},  {"09fb:6010", "usb-blasterII"}, {"09fb:6810", "usb-blasterII"},
-      {"0547:1002", "anlogicCable"}, {"336c:1002", "anlogicCable"},  {"1209:c0ca", "dirtyJtag"},
-      {"1a86:55dd", "ch347_jtag"}};
-  const std::string id = usb::id_of(device);
-  const bool is_digilents = sysfs::find(device / "manufacturer") == "Digilent";
-  if (is_digilents && id == "0403:6010") return "digilent";
-  if (is_digilents && id == "0403:6014") return "digilent_hs2";
-  if (id == "0403:6015" && usb::is_jtag_cable(device)) return "ft231X";
-  return by_id.contains(id) ? by_id.at(id) : "";
 }
 
 bool shares_its_console(const Path &device) {

@@ -17,8 +17,6 @@ struct UsbCable {
 
 Result<UsbCable> find_cable(const BoardContext &board);
 
-// Gives openFPGALoader's name for such a cable, or "".
-std::string usual_cable_name(const Path &device);
 // Tells whether JTAG and the console take turns on the cable's only channel.
 bool shares_its_console(const Path &device);
 

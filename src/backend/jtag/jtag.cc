@@ -109,7 +109,7 @@ class Jtag : public Backend {
 FoundBoards discover_cables(const HostDirs &host) {
   FoundBoards boards;
   for (const Path &device : usb::devices(host)) {
-    if (jtag::usual_cable_name(device).empty()) continue;
+    if (usb::usual_cable_name(device).empty()) continue;
     FoundBoard &found =
         boards.emplace_back(found_board("jtag", "jtag", usb::name_of(host, device), host));
     found.description = fmt::format("{} {} in the port {}", usb::product_of(device),

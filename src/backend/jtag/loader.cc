@@ -113,9 +113,10 @@ Status send_to_chip(const BoardContext &board, const std::string &type, std::str
       run_loader(board, User::loader,
                  {"--quiet", "--write-sram", "--file-type", type, "/proc/self/fd/0"}, data);
   // After SVF the loader leaves the channel set to JTAG, and only another run makes it a console.
-  const Result<UsbCable> cable = find_cable(board);
-  if (type == image_format::svf && cable && shares_its_console(cable->dir))
-    static_cast<void>(detect_chip(board));
+  if (type == image_format::svf) {
+    const Result<UsbCable> cable = find_cable(board);
+    if (cable && shares_its_console(cable->dir)) static_cast<void>(detect_chip(board));
+  }
   TRY(sent);
   return {};
 }

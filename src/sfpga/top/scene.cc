@@ -7,14 +7,10 @@ namespace sfpga::cli {
 namespace {
 
 void add_sensors(const slurm::NodeStatus &node, const Board &board, Row &row) {
-  const auto found = node.extra.readings.boards.find(board.name);
-  if (!node.is_up || found == node.extra.readings.boards.end()) return;
-  const auto whole = [](const std::optional<std::int64_t> &thousandths) {
-    return thousandths ? std::optional(static_cast<double>(*thousandths) / 1000) : std::nullopt;
-  };
-  row.temperature = whole(found->second.temperature_mc);
+  const auto sensors = node.sensors_of(board.name);
+  row.temperature = sensors.celsius;
   row.temperature_limit = board.model.max_temperature_c;
-  row.watts = whole(found->second.power_mw);
+  row.watts = sensors.watts;
 }
 
 // Gives nothing if all nodes are shown.

@@ -6,6 +6,7 @@
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "sfpga/view/runs.h"
+#include "slurm/api/node_rpc.h"
 
 namespace sfpga::cli {
 namespace {
@@ -94,7 +95,7 @@ UnitEvents gather(const Config &config, const std::string &node, const std::stri
     if (!events) warn(fmt::format("{} are left out: {}", what, events.error().message));
     return std::move(events).value_or(UnitEvents{});
   };
-  const NodeExtra extra = slurm::load_nodes().value_or(slurm::NodeStatuses{})[node].extra;
+  const NodeExtra extra = slurm::read_extra(node).value_or(NodeRecord{}).extra;
   Result<UnitEvents> own_jobs =
       getuid() == 0 ? jobs_from_file(folder, board) : fail("only root can read them");
   UnitEvents events =

@@ -106,10 +106,9 @@ void add_board(Metrics &metrics, const slurm::NodeStatus &node, const ReadingsBy
   if (!all.contains(board)) return;
   const BoardReadings &readings = all.at(board);
   const auto whole = [](auto number) { return static_cast<double>(number); };
-  // The sensor readings of a node that is down are out of date.
-  if (readings.temperature_mc && node.is_up)
-    metrics.add(temperature, labels, whole(*readings.temperature_mc) / 1000);
-  if (readings.power_mw && node.is_up) metrics.add(power, labels, whole(*readings.power_mw) / 1000);
+  const auto sensors = node.sensors_of(board);
+  if (sensors.celsius) metrics.add(temperature, labels, *sensors.celsius);
+  if (sensors.watts) metrics.add(power, labels, *sensors.watts);
   if (readings.power_mw || readings.energy_j > 0)
     metrics.add(energy, labels, whole(readings.energy_j));
   metrics.add(loads, labels, whole(readings.loads));

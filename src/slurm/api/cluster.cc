@@ -159,6 +159,15 @@ Status refresh(Known<JobStatuses> &jobs) {
   return refresh(jobs, "the jobs", slurm_free_job_info_msg, slurm_load_jobs, SHOW_ALL | SHOW_LOCAL);
 }
 
+NodeStatus::Sensors NodeStatus::sensors_of(const std::string &board) const {
+  const auto found = extra.readings.boards.find(board);
+  if (!is_up || found == extra.readings.boards.end()) return {};
+  const auto whole = [](const std::optional<std::int64_t> &thousandths) {
+    return thousandths ? std::optional(static_cast<double>(*thousandths) / 1000) : std::nullopt;
+  };
+  return {whole(found->second.temperature_mc), whole(found->second.power_mw)};
+}
+
 Result<NodeStatuses> load_nodes() { return load_afresh<NodeStatuses>(); }
 
 Result<JobStatuses> load_jobs() { return load_afresh<JobStatuses>(); }

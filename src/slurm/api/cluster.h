@@ -27,6 +27,13 @@ struct NodeStatus {
   std::int64_t reason_time = 0;
   Strings features;
   NodeExtra extra;
+
+  struct Sensors {
+    std::optional<double> celsius;
+    std::optional<double> watts;
+  };
+  // A node that is down has none, since its readings are out of date.
+  Sensors sensors_of(const std::string &board) const;
 };
 
 using NodeStatuses = std::map<std::string, NodeStatus>;

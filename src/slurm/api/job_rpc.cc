@@ -26,7 +26,8 @@ Result<JobView> view_job(std::uint32_t job_id) {
         const bool runs_script =
             job.batch_flag != 0 && (job.het_job_id == 0 || job.het_job_id == job_id);
         return JobView{TRY(find_record(text_of(job.admin_comment))).value_or(JobRecord{}),
-                       runs_script ? text_of(job.batch_host) : "", job.het_job_id != 0};
+                       runs_script ? text_of(job.batch_host) : "", job.het_job_id != 0,
+                       (job.job_state & JOB_STATE_BASE) == JOB_RUNNING};
       });
 }
 

@@ -13,6 +13,7 @@ struct JobView {
   JobRecord record;           // It is empty for a job without FPGAs.
   std::string batch_host;     // It is empty unless this job or component runs a batch script.
   bool is_component = false;  // The job is part of a heterogeneous one.
+  bool is_running = false;
 };
 
 Result<JobView> view_job(std::uint32_t job_id);

@@ -63,6 +63,7 @@ extern list_t *cluster_license_list;  // No header has it any more.
 #pragma weak last_part_update
 #pragma weak last_resv_update
 #pragma weak last_node_update
+#pragma weak ping_nodes_now
 #pragma weak resv_list
 #pragma weak slurmctld_config
 }

@@ -141,14 +141,31 @@ inline void wake_schedulers() {
   queue_job_scheduler();
 }
 
-// The caller of this and of requeue() holds slurmctld's job and node write locks.
-inline void end_as_failed(std::uint32_t job_id) {
+// The caller of this and of the next four holds slurmctld's job and node write locks.
+inline void end_job_by_force(std::uint32_t job_id, bool requeues, bool has_node_failed) {
   constexpr std::uint32_t exit_status_1 = 1 << 8;
 #if SLURM_SERIES_FROM(25, 11)
   slurm_step_id_t id = whole_job(job_id);
-  job_complete(&id, slurm_conf.slurm_user_id, false, false, exit_status_1);
+  job_complete(&id, slurm_conf.slurm_user_id, requeues, has_node_failed, exit_status_1);
 #else
-  job_complete(job_id, slurm_conf.slurm_user_id, false, false, exit_status_1);
+  job_complete(job_id, slurm_conf.slurm_user_id, requeues, has_node_failed, exit_status_1);
+#endif
+}
+
+inline void end_as_failed(std::uint32_t job_id) { end_job_by_force(job_id, false, false); }
+
+inline void end_as_node_failure(std::uint32_t job_id, bool requeues) {
+  end_job_by_force(job_id, requeues, true);
+}
+
+// Says for a node's slurmd that the job's prolog is over there.
+inline void end_node_prolog(const job_record_t &job, std::string node) {
+  if (job.state_reason != WAIT_PROLOG) return;
+#if SLURM_SERIES_FROM(25, 11)
+  prolog_complete_msg_t message{node.data(), 0, whole_job(job.job_id)};
+  prolog_complete(&message);
+#else
+  prolog_complete(job.job_id, 0, node.data());
 #endif
 }
 

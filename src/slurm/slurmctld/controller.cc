@@ -80,19 +80,26 @@ void begin_launch(const ControllerConfig &config, job_record_t &job, Allocation 
 
 void restore_controller() {
   reload_config();
+  state().roll_call.note_start();
   state().is_rebuilt = false;
   state().is_in_control = true;
   start_thread();
   wake_thread();
 }
 
-void retire_controller() { state().is_in_control = false; }
+void retire_controller() {
+  state().is_in_control = false;
+  state().roll_call.note_stop();
+}
 
 int test_job(const JobTest &test) {
   ControllerState &ours = state();
   // Without our switch plugin nothing would place or clean the units.
   if (!ours.is_in_control) return test.forward();
   const auto config = current_config();
+  if (ours.roll_call.is_on() && test.is_for_now() && !test.is_for_reservation() &&
+      (!needs_no_fpgas(*config, test) || wants_channel(*config, test.job)))
+    return SLURM_ERROR;
   if (needs_no_fpgas(*config, test)) return test.forward();
   // Slurm may be walking its reservations as it tests a new one. For a job it has already copied
   // them, which the rebuild comes too late for.

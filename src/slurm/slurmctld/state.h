@@ -12,6 +12,7 @@
 #include "slurm/slurmctld/jobs/held_jobs.h"
 #include "slurm/slurmctld/jobs/launches.h"
 #include "slurm/slurmctld/jobs/refusals.h"
+#include "slurm/slurmctld/roll_call.h"
 #include "slurm/slurmctld/select/selector.h"
 #include "util/clock.h"
 
@@ -23,6 +24,7 @@ struct ControllerState {
   Slots slots;
   HoldReviews hold_reviews;
   PublishedReservations reservations;
+  RollCall roll_call;
 
   // slurmctld's job lock guards these.
   ActiveAllocations allocations{extras, slots};

@@ -105,7 +105,8 @@ void await_work(Clock::time_point sleep_until, Clock::time_point &next_look) {
 }
 
 Clock::time_point next_round(const ControllerState &ours) {
-  const bool is_busy = ours.allocations.has_ending() || ours.launches.has_work();
+  const bool is_busy =
+      ours.allocations.has_ending() || ours.launches.has_work() || ours.roll_call.is_on();
   Clock::time_point next = is_busy ? Clock::now() : ours.next_audit;
   if (ours.slots.is_waiting()) next = std::min(next, Clock::now() + 2s);
   if (const auto deadline = ours.launches.next_deadline())
@@ -126,6 +127,7 @@ void run_once(Clock::time_point &sleep_until) {
   ours.allocations.reap();
   ours.extras.publish_held_units(*config);
   if (controller_is_up()) ours.launches.do_work();
+  if (controller_is_up() && ours.roll_call.advance()) wake_schedulers();
   if (ours.launches.meet_deadlines()) {
     wake_schedulers();
     // Nothing may be left to a requeued job but the hardware that it keeps away from.

@@ -14,6 +14,7 @@
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"
 #include "slurm/guard.h"
+#include "slurm/slurmstepd/batch_step.h"
 #include "util/clock.h"
 
 namespace sfpga::slurm {
@@ -152,6 +153,7 @@ void Preparation::run(const std::stop_token &stop) {
   }
   guarded([&] { return settle_readiness(readiness_.get(), readiness); });
   watch_over_start(stop);
+  if (path_exists(batch_mark_)) watch_over_batch_step(allocation_.job, node_, batch_mark_, stop);
 }
 
 void Preparation::note_failure(const Error &error) {

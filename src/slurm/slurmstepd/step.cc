@@ -8,8 +8,10 @@
 
 #include "confine/device_view.h"
 #include "fabric/device/device.h"
+#include "process/process_list.h"
 #include "slurm/node_setup.h"
 #include "slurm/readiness.h"
+#include "slurm/slurmstepd/batch_step.h"
 #include "slurm/slurmstepd/devices.h"
 #include "slurm/slurmstepd/preparation.h"
 #include "slurm/slurmstepd/step_locks.h"
@@ -59,7 +61,7 @@ Result<FileDescriptor> open_readiness(std::uint32_t job_id, bool is_batch) {
       return FileDescriptor();
     return fail("the job's FPGAs were not prepared; slurmd's log has the cause");
   }
-  if (is_batch) TRY(open_file(batch_mark(job_id), O_WRONLY | O_CREAT, 0600));
+  if (is_batch) TRY(mark_batch_step(job_id));
   return open_file(readiness_file(job_id), O_RDWR);  // An exclusive lock needs that.
 }
 
@@ -253,7 +255,8 @@ Status begin_job(std::uint32_t job_id, const Credentials &user) {
   }
   allow_slots(allocation.remote);
   // The file is written first, so that the epilog releases the units even if we are killed.
-  interim.error = fmt::format("{}: preparing the FPGAs was interrupted", conf->node_name);
+  interim.error = fmt::format("{}: {}", conf->node_name, interrupted_preparation);
+  interim.unprepared = allocation.job;
   FileDescriptor readiness = TRY(create_readiness(readiness_file(job_id), interim));
   notes().preparation.emplace(allocation, conf->node_name, node_setup(), user, std::move(readiness),
                               batch_mark(job_id));
@@ -261,7 +264,11 @@ Status begin_job(std::uint32_t job_id, const Credentials &user) {
 }
 
 void note_extern_step_is_up() {
-  if (notes().preparation) notes().preparation->go_ahead();
+  if (!notes().preparation) return;
+  notes().preparation->go_ahead();
+  // A killed slurmstepd leaves its cgroups, which deny the job's next run its new units. slurmd
+  // starts no other step of this run before this hook has returned.
+  if (const auto self = identify_process(getpid())) remove_empty_cgroups(job_cgroup_of(*self));
 }
 
 void end_job() { notes().preparation.reset(); }
@@ -293,9 +300,10 @@ void note_task_is_confined(std::size_t task) {
 // step. Where its batch script runs, that is the last to end.
 void note_task_has_ended() {
   const StepKind &step = notes().step;
+  const Result<FileDescriptor> &file = notes().readiness;
+  if (step.is_batch && file && *file) report_lost_extern_step(file->get(), conf->node_name);
   if (!notes().tasks || !notes().tasks->count_exit()) return;
-  if (const Result<FileDescriptor> &file = notes().readiness; file && *file)
-    release_units(file->get());
+  if (file && *file) release_units(file->get());
   if (node_setup().unit_of_bit.at(notes().bits.front()).part != whole_board ||
       (!step.is_batch && path_exists(batch_mark(step.job_id)))) {
     return;

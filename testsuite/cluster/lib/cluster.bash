@@ -60,12 +60,15 @@ audit() {
 # Until slurmctld knows of no unit that is out of service or being cleaned.
 mend_units() { wait_for all_units_are_mended; }
 
+# Takes out of a node's Extra what is only on its way to the history.
+without_history() { sed -E 's/,"past_orders":\[(\{[^}]*\},?)*\]|,"noted":[0-9]+//g'; }
+
 all_units_are_mended() {
   local node unit
   if grep -qrs '"ailment":"[^d]' "$SANDBOX"/state/node*/faults; then sfpga health; fi
   # Readings stay for good, and jobs that were given up for ten minutes. A write has "freed" until
   # slurmctld has taken it.
-  scontrol show nodes | sed -E 's/,"past_orders":\[(\{[^}]*\},?)*\]|,"noted":[0-9]+|,"shells":\{[^}]*\}//g' |
+  scontrol show nodes | without_history | sed -E 's/,"shells":\{[^}]*\}//' |
     grep -qP '"freed":|"fpga":\{"version":1(?!(,"given_up":\[[^]]*\])?(,"readings"|\}))' || return 0
   sfpga list --json | jq --raw-output '.units[] | select(.state == "offline" and .since) | "\(.node) \(.unit)"' |
     while read -r node unit; do sfpga resume "$node" "$unit"; done
@@ -257,11 +260,17 @@ emulated() { echo "backend: emulator, emulator: {hardware_dir: $SANDBOX/hardware
 
 # write_site: replaces fpga.yaml from its models on by its input, and tells slurm.conf.
 write_site() {
-  local node settings
   sed -i '/^models:/,$d' "$SANDBOX/etc/fpga.yaml"
   cat >>"$SANDBOX/etc/fpga.yaml"
+  update_node_lines
+}
+
+update_node_lines() {
+  local node settings
   while read -r node settings; do
-    sed -i "/^$node /s/Gres=.*/$settings/" "$SANDBOX/etc/slurm.conf"
+    for node in $(scontrol show hostnames "${node#*=}"); do
+      sed -i "/^NodeName=$node /s/Gres=.*/$settings/" "$SANDBOX/etc/slurm.conf"
+    done
   done < <(sfpga config | grep ^NodeName)
 }
 

@@ -25,7 +25,7 @@ int restore() noexcept {
   return SLURM_SUCCESS;
 }
 
-// Runs in slurmctld, when that stops being in control. There is no state of ours to save.
+// Runs in slurmctld, when that stops being in control.
 int save() noexcept {
   main_library().retire_controller();
   return SLURM_SUCCESS;

@@ -5,6 +5,7 @@
 #include "slurm/slurmctld/jobs/allocations.h"
 #include "slurm/slurmctld/jobs/job_notes.h"
 #include "slurm/slurmctld/jobs/refusals.h"
+#include "slurm/slurmctld/jobs/stalls.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -142,6 +143,7 @@ void Launches::take_report(job_record_t &job, const NodeReport &report,
   Allocation *allocation = allocation_of(job);
   if (allocation == nullptr || allocation->job != report.job || !is_under_way(job)) return;
 
+  allocation->node_missed_since.erase(report.node);
   if (report.event == node_event::begun) {
     // A report that timed out on its node can come after the next one.
     if (allocation->client_wait_s > 0 && !allocation->ready_nodes.contains(report.node))
@@ -149,9 +151,15 @@ void Launches::take_report(job_record_t &job, const NodeReport &report,
     if (allocation->client_held_until != 0)
       deadlines_.emplace(allocation->client_held_until, job.job_id);
   } else if (report.event == node_event::no_script) {
+    if (allocation->launch == LaunchState::started && is_script_overdue(job, report.node))
+      advance(job, LaunchEvent::script_given_up);
     advance(job, LaunchEvent::no_script);
+  } else if (report.event == node_event::script_gone) {
+    advance(job, LaunchEvent::script_given_up);
   } else if (report.event == node_event::prepared) {
     take_outcome(job, report, tries_elsewhere);
+    if (const auto silent = find_silent_node(job, report.node))
+      take_outcome(*silent->component, silent->failure, tries_elsewhere);
   } else if (report.event == node_event::waiting) {
     // A report that timed out on its node can come after the last one.
     if (allocation->ready_nodes.contains(report.node)) return;
@@ -267,6 +275,11 @@ void Launches::do_work() {
       case LaunchState::script_lost:
         advance(*job, LaunchEvent::script_launched);
         launch_script_again(*job);
+        break;
+      case LaunchState::script_gone:
+        log_info(fmt::format("job {}: its batch step is missing from {}", job_id,
+                             text_of(job->batch_host)));
+        end_as_node_failure(job_id, may_be_requeued(*job));
         break;
       case LaunchState::requeuing:
       case LaunchState::requeuing_after_fault:

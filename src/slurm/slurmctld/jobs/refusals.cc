@@ -116,8 +116,7 @@ bool drain_units_at_fault(const ControllerConfig &config, NodeExtraCache &extras
     const Unit *unit = layout->find_unit(units[index]);
     const std::string contents = contents_of(design);
     if (unit == nullptr || contents.empty()) continue;
-    const Fields shells =
-        allocation.shells.contains(report.node) ? allocation.shells.at(report.node) : Fields{};
+    const Fields shells = allocation.shells_on(report.node);
     const auto shell = shells.find(board_name_of(unit->name));
     const LoadWitnesses::Load load{contents, layout->model_of(*unit).name, unit->part,
                                    shell != shells.end() ? shell->second : ""};

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Judges a storm by what the hardware logged and the jobs saw."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cluster import Cluster
+
+REGION_COUNTS = {"b1": 4, "b2": 3}
+# slurmctld saves its jobs every five seconds, and a busy machine takes its time.
+REACH_S = 30
+HARDWARE_ERRORS = r"emulated|out of service|did not|within \d+ s|temperature|the \w+ failed"
+
+
+def rows_of(file: Path) -> list[list[str]]:
+    return [line.split() for line in file.read_text().splitlines()]
+
+
+def parts_of(node: str, unit: str) -> list[str]:
+    """A board has its regions. A slot is the same from every node."""
+    if unit.startswith("net"):
+        return [unit]
+    regions = [f"{unit}r{nth}" for nth in range(REGION_COUNTS.get(unit, 0))]
+    return [f"{node} {part}" for part in (unit, *regions)]
+
+
+def faults_in_the_hardwares_log(cluster: Cluster) -> Iterator[str]:
+    lines = [(float(when), "", node, event, [unit])
+             for when, node, unit, event, *_ in rows_of(cluster.folder / "events.log")]
+    lines += [(float(when), run, node, event, units)
+              for when, run, node, event, *units in rows_of(cluster.work / "storm.uses")]
+    soiled_by: dict[str, str] = {}
+    touched: dict[str, str] = {}
+    for when, run, node, event, units in sorted(lines):
+        for part in (part for unit in units for part in parts_of(node, unit)):
+            if event == "begin":
+                if soiled_by.get(part, run) != run:
+                    yield f"{when} {run} got {part} with no scrub since {soiled_by[part]}"
+                soiled_by[part] = run
+                touched.pop(part, None)
+            elif event == "end":
+                if part in touched:
+                    yield f"{when} {run} was still using {part} after its {touched[part]}"
+            else:
+                touched[part] = event
+                if event == "scrub":
+                    soiled_by.pop(part, None)
+
+
+def faults_in_the_frames(cluster: Cluster) -> Iterator[str]:
+    pairs = {tuple(pair) for file in (cluster.work / "heard").glob("*[0-9]")
+             for pair in rows_of(file)}
+    if not pairs:
+        yield "no job heard a frame"
+    yield from (f"{pair[0]} heard {pair[1]}" for pair in pairs if pair[0] != pair[1])
+
+
+def faults(cluster: Cluster) -> list[str]:
+    return [*(cluster.work / "storm.faults").read_text().splitlines(),
+            *faults_in_the_hardwares_log(cluster), *faults_in_the_frames(cluster)]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A job that nobody cancelled, and that did not both run to its end and complete."""
+
+    name: str
+    cause: str
+    detail: str
+
+
+def endings(cluster: Cluster) -> dict[str, list[dict[str, str]]]:
+    found = defaultdict(list)
+    for line in (cluster.folder / "log/completions").read_text().splitlines():
+        fields = dict(re.findall(r"(\w+)=(\S*)", line))
+        found[fields["Name"]].append(fields)
+    return found
+
+
+def errors_of(cluster: Cluster, name: str) -> list[str]:
+    file = cluster.work / "out" / name
+    lines = file.read_text().splitlines() if file.exists() else []
+    return [line for line in lines if "error" in line and "***" not in line]
+
+
+def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
+    ours = [line for line in errors_of(cluster, name) if "fpga: " in line]
+    job = cluster.jobs[name]
+    # Nothing can be tried again for these, or it has been three times.
+    is_final = job.form == "salloc" or job.how == "loading_step" or len(states) > 3
+    if ours and is_final and re.search(HARDWARE_ERRORS, ours[-1]):
+        return "hardware"
+    if not states or states[-1] in ("PENDING", "REQUEUED"):
+        return "forgotten"
+    if ours and states[-1] == "FAILED" and not (is_final and "interrupted" in ours[-1]):
+        return "our error"
+    return "stuck" if name in cluster.stuck else "failed"
+
+
+def losses(cluster: Cluster) -> Iterator[Loss]:
+    done = set((cluster.work / "storm.done").read_text().split())
+    ended = endings(cluster)
+    for name in cluster.submitted:
+        states = [fields["JobState"] for fields in ended[name]]
+        if name in cluster.cancelled or (name in done and "COMPLETED" in states):
+            continue
+        job = cluster.jobs[name]
+        ids = sorted({fields["JobId"] for fields in ended[name]})
+        yield Loss(name, cause_of(cluster, name, states),
+                   f"{job.form} {job.how} {ids} {states} {errors_of(cluster, name)[-2:]}")
+
+
+def unexplained(cluster: Cluster, lost: list[Loss],
+                blows: list[tuple[float, str]]) -> Iterator[str]:
+    """Only what is done to Slurm's own daemons may cost a job, and only one that was there."""
+    for loss in lost:
+        submitted = cluster.submitted[loss.name]
+        last_seen = cluster.last_seen.get(loss.name, submitted)
+        near = [kind for when, kind in blows if submitted - REACH_S < when < last_seen + REACH_S]
+        if not {"hardware": True, "our error": False,
+                "forgotten": "kill slurmctld" in near or "take over" in near,
+                }.get(loss.cause, any("sfpgad" not in kind for kind in near)):
+            yield f"lost: {loss}"
+
+
+def excess_over_stock(ours: list[Loss], stock: list[Loss]) -> Iterator[str]:
+    """A kill meets different jobs in each cluster, so two standard deviations are allowed."""
+    for causes in (["forgotten", "stuck", "failed"], ["stuck", "failed"]):
+        own, other = (sum(loss.cause in causes for loss in lost) for lost in (ours, stock))
+        if own - other > 2 * math.sqrt(own + other):
+            yield f"{own} jobs are {' or '.join(causes)}, and {other} with stock Slurm"
+
+
+def growth(daemon: str, readings_kib: list[int]) -> Iterator[str]:
+    half = len(readings_kib) // 2
+    if min(readings_kib[half:]) > 1.1 * max(readings_kib[:half]):
+        yield f"the memory of {daemon} grows"
