@@ -88,6 +88,7 @@ use_installed_slurm() {
 
 use_cached_slurm() {
   local dir=$CACHE/slurm-$DEBIAN_SUITE${SLURM_OPTIMIZATION-}${SFPGA_SANITIZE:+-sanitized}
+  [[ ${SFPGA_SANITIZE-} != thread ]] || dir+=-thread
   if ! is_complete "$dir" "$(build_key)"; then
     say "building Debian 13's Slurm into $dir (once; about 5 minutes on 2 cores)"
     logged slurm-source fetch_slurm_source "$dir" slurm-wlm
@@ -103,7 +104,7 @@ provide_slurm() {
     [[ -z ${SFPGA_SANITIZE-} ]] || die "SFPGA_SANITIZE builds a Slurm of its own; name none"
     use_named_slurm
   elif [[ -n ${SFPGA_SANITIZE-} ]]; then
-    provide_sanitizers
+    if [[ $SFPGA_SANITIZE == thread ]]; then provide_thread_sanitizer; else provide_sanitizers; fi
     use_cached_slurm
   else
     use_installed_slurm || use_cached_slurm

@@ -73,6 +73,7 @@ struct Allocation {  // NOLINT(clang-analyzer-optin.performance.Padding): it is 
   // Since these times the job has missed its batch script, and any word from those nodes.
   std::int64_t script_missed_since = 0;
   std::map<std::string, std::int64_t> node_missed_since;
+  std::int64_t last_missed_at = 0;
 
   Strings units_on(const std::string &node) const {
     return units.contains(node) ? units.at(node) : Strings{};

@@ -16,9 +16,8 @@
 //                           launch with it. A node that misses the script for 15 s says so.
 //   script_lost             It launches the script again.
 //   script_gone             It ends the job as after a node's failure, which requeues it. Slurm
-//   does
-//                           that for a batch step that has died or never came, but only where no
-//                           extern step makes the job look alive.
+//                           does that for a batch step that has died or never came, but only where
+//                           no extern step makes the job look alive.
 //   requeuing               It requeues the job, whose nodes or request will not do.
 //   requeuing_after_fault   It does the same, with requeue_delay_s() for Slurm's two minutes.
 //   failing                 It shows the error to srun or salloc, for which no task of ours fails.

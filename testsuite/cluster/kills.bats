@@ -8,7 +8,7 @@
 load lib/cluster
 
 setup_file() {
-  start_sandbox --nodes 3 --boards 3 --regions 0 --channels 4
+  start_sandbox --nodes 3 --boards 3 --regions 0 --channels 4 --set KillWait=15
   install /dev/stdin "$SANDBOX/etc/prolog" <<END
 #!/bin/sh
 while [ -e $WORK/prolog.\$SLURM_JOB_COMMENT.\$SLURMD_NODENAME ]; do sleep 0.2; done
@@ -109,6 +109,20 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
   assert_idle
 }
 
+@test "a node that loads is not taken for lost while no node can reach slurmctld" {
+  sandbox fault node2 b0 hang
+  job=$(submit -w 'node[1-2]' --no-requeue --gres=fpga:board:1 --fpga-bitstream=design1 --wrap "$COUNT_RUNS")
+  wait_for prints '*"preparing":1*' scontrol show job "$job"
+  kill_daemon munged
+  gone=$EPOCHSECONDS
+  # This is how long a node may be silent.
+  wait_for eval '((EPOCHSECONDS > gone + 55))'
+  sandbox restart munged
+  wait_for eval '((EPOCHSECONDS > gone + 75))'
+  sandbox fault node2 b0 none
+  await_state "$job" COMPLETED
+}
+
 @test "a job starts although slurmd was killed before it could tell the end of the prolog" {
   agent=$(<"$SANDBOX/run/sfpgad-node1.pid")
   # slurmd waits for the extern step, and that waits two seconds for sfpgad.
@@ -124,7 +138,8 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
 }
 
 @test "no job gets a channel while a job that slurmctld has forgotten may still have it" {
-  ending=$(submit_holder --hold -w node1 --gres=fpga:board:1)
+  ending=$(submit --hold -w node1 --gres=fpga:board:1 --wrap 'trap "" TERM; exec ./hold')
+  mixed=$(submit --hold -w node3 --licenses fpga_channel : -w node2 --gres=fpga:board:1 --wrap true)
   next=$(submit_holder --hold -w node2 --gres=fpga:board:1)
   await_saved_state
   cp -a "$SANDBOX/state/slurmctld/job_state" before
@@ -137,12 +152,14 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
   sandbox restart controller
   # Slurm takes the job for a pending one, and tells no node.
   scancel "$ending"
-  scontrol release "$next"
-  await_pending "$next"
+  scontrol release "$next,$mixed"
+  await_pending "$next" '@(Resources|Priority)'
   run -0 user srun -w node3 true
   sandbox restart node1
   await_holder "$next"
   assert_equal "$(find "$SANDBOX/spool/node1" -type s -name 'node1_*')" ''
+  await_state "$mixed" 'COMPLETED*'
+  run ! grep "Deallocate JobId=$mixed" "$SANDBOX/log/slurmctld.log"
 
   sandbox restart controller
   assert_equal "$(tac "$SANDBOX/log/slurmctld.log" | sed '/slurmctld version/q' | grep -c 'was killed')" 0

@@ -177,6 +177,19 @@ inline bool requeue(job_record_t &job) {
 #endif
 }
 
+// This reads a file in StateSaveLocation, as Slurm does for each launch.
+inline bool gets_user_env(job_record_t &job) {
+  std::uint32_t count = 0;
+  char **variables = get_job_env(&job, &count);
+  if (variables == nullptr) return false;
+  const bool does = std::any_of(variables, variables + count, [](const char *variable) {
+    return xstrcmp(variable, "SLURM_GET_USER_ENV=1") == 0;
+  });
+  xfree(variables[0]);  // All the text is in one block.
+  xfree(variables);
+  return does;
+}
+
 // It is empty if the option was not given.
 inline std::string client_option(const char *name) { return take_string(copy_client_option(name)); }
 

@@ -36,6 +36,12 @@ bool counts_are_ours() {
   return false;
 }
 
+// A heterogeneous job has the licence on its first component, which Slurm starts first.
+bool needs_a_channel(const Config &config, const JobTest &test) {
+  return !test.is_for_reservation() &&
+         (names_channel_license(text_of(test.job.licenses)) || !needs_no_fpgas(config, test));
+}
+
 Allocation &open_allocation(job_record_t &job) {
   rebuild_once(&job);
   return state().allocations.open(job);
@@ -97,8 +103,7 @@ int test_job(const JobTest &test) {
   // Without our switch plugin nothing would place or clean the units.
   if (!ours.is_in_control) return test.forward();
   const auto config = current_config();
-  if (ours.roll_call.is_on() && test.is_for_now() && !test.is_for_reservation() &&
-      (!needs_no_fpgas(*config, test) || wants_channel(*config, test.job)))
+  if (ours.roll_call.is_on() && test.is_for_now() && needs_a_channel(*config, test))
     return SLURM_ERROR;
   if (needs_no_fpgas(*config, test)) return test.forward();
   // Slurm may be walking its reservations as it tests a new one. For a job it has already copied

@@ -11,7 +11,7 @@ namespace sfpga::slurm {
 namespace {
 
 // This is far more than slurmd and sfpgad take to end a job.
-constexpr std::chrono::seconds time_to_end_jobs(5);
+constexpr unsigned time_to_end_jobs_s = 5;
 
 Path running_mark() { return Path(text_of(slurm_conf.state_save_location)) / "fpga_running"; }
 
@@ -21,12 +21,19 @@ bool should_answer(const node_record_t &node) {
   return !IS_NODE_DOWN((&node)) && !IS_NODE_FUTURE((&node)) && (node.node_state & away) == 0;
 }
 
+// A job that is cancelled while it is pending counts as started then.
+bool has_any_job_come_and_gone(time_t since) {
+  return std::ranges::any_of(items_of<job_record_t>(job_list), [since](const job_record_t *job) {
+    return IS_JOB_FINISHED(job) && job->start_time >= since;
+  });
+}
+
 }  // namespace
 
 void RollCall::note_start() {
-  phase_ = Phase::due;
+  began_ = time(nullptr);
   silent_.clear();
-  calls_left_ = path_exists(running_mark()) ? 2 : 0;
+  enter(path_exists(running_mark()) ? Phase::due : Phase::over, 0);
   if (is_on())
     log_info("the last slurmctld was killed, so FPGA jobs wait for the nodes to register");
   if (const auto mark = open_file(running_mark(), O_WRONLY | O_CREAT, 0600); !mark)
@@ -48,27 +55,40 @@ void RollCall::call_nodes() {
   ping_nodes_now = true;
 }
 
+bool RollCall::have_all_answered() {
+  std::erase_if(silent_, [](const std::string &name) {
+    const node_record_t *node = node_named(name);
+    return node == nullptr || node->boot_time != 0;
+  });
+  return silent_.empty();
+}
+
+void RollCall::enter(Phase phase, unsigned seconds) {
+  phase_ = phase;
+  phase_end_ = Clock::now() + std::chrono::seconds(seconds);
+  if (phase == Phase::first_call || phase == Phase::second_call) call_nodes();
+}
+
 bool RollCall::advance() {
-  if (!is_on()) return false;
-  const std::chrono::seconds message_timeout(slurm_conf.msg_timeout);
-  const auto now = Clock::now();
-  if (phase_ == Phase::pausing && now >= phase_end_) {
-    if (--calls_left_ == 0) return true;
-    phase_ = Phase::due;
-  }
-  if (phase_ == Phase::due) {
-    call_nodes();
-    phase_ = Phase::calling;
-    phase_end_ = now + 3 * message_timeout;
-  } else if (phase_ == Phase::calling) {
-    std::erase_if(silent_, [](const std::string &name) {
-      const node_record_t *node = node_named(name);
-      return node == nullptr || node->boot_time != 0;
-    });
-    if (silent_.empty() || now >= phase_end_) {
-      phase_ = Phase::pausing;
-      phase_end_ = now + (calls_left_ > 1 ? message_timeout : time_to_end_jobs);
-    }
+  const Phase phase = phase_;
+  const bool is_calling = phase == Phase::first_call || phase == Phase::second_call;
+  if (!(is_calling && have_all_answered()) && Clock::now() < phase_end_) return false;
+  const unsigned time_to_answer_s = 3U * slurm_conf.msg_timeout;
+  switch (phase) {
+    case Phase::due: enter(Phase::first_call, time_to_answer_s); break;
+    case Phase::first_call:
+      if (has_any_job_come_and_gone(began_)) {
+        enter(Phase::awaiting_second_call, slurm_conf.msg_timeout + 1U);
+      } else {
+        enter(Phase::ending_jobs, time_to_end_jobs_s);
+      }
+      break;
+    case Phase::awaiting_second_call: enter(Phase::second_call, time_to_answer_s); break;
+    case Phase::second_call:
+      enter(Phase::ending_jobs, slurm_conf.kill_wait + time_to_end_jobs_s);
+      break;
+    case Phase::ending_jobs: phase_ = Phase::over; return true;
+    case Phase::over: break;
   }
   return false;
 }

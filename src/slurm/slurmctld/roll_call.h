@@ -3,8 +3,8 @@
 // with their channels and slots until their nodes register, and Slurm ends them. So after such an
 // end, no job gets a channel until the nodes have been called.
 //
-// They are called twice. Slurm overlooks the steps of a job that has ended within MessageTimeout,
-// and a forgotten job may have been cancelled just before the first call.
+// A forgotten job may be cancelled before its node has answered. Slurm overlooks its steps for
+// MessageTimeout, and then gives them KillWait. So in that case the nodes are called a second time.
 #pragma once
 
 #include <atomic>
@@ -21,15 +21,19 @@ class RollCall {
   void note_start();
   void note_stop() const;
 
-  bool is_on() const { return calls_left_ > 0; }
-  // Gives true as it ends. The caller holds slurmctld's node write lock.
+  bool is_on() const { return phase_ != Phase::over; }
+  // Gives true as it ends. The caller holds slurmctld's job and node write locks.
   bool advance();
 
  private:
-  void call_nodes();
+  enum class Phase { due, first_call, awaiting_second_call, second_call, ending_jobs, over };
 
-  std::atomic<unsigned> calls_left_ = 0;
-  enum class Phase { due, calling, pausing } phase_ = Phase::due;
+  void call_nodes();
+  bool have_all_answered();
+  void enter(Phase phase, unsigned seconds);
+
+  std::atomic<Phase> phase_ = Phase::over;
+  time_t began_ = 0;
   Clock::time_point phase_end_;
   std::set<std::string> silent_;  // These nodes have yet to answer, or have missed the first call.
 };

@@ -19,6 +19,7 @@ from plan import draw_jobs
 # their memory can be watched.
 LONG_STORM = 2000
 SPARED_FROM = 0.6
+WATCHED_FROM = 0.7
 
 
 class Storm:
@@ -105,7 +106,7 @@ class Storm:
         for number in due(self.options.faults):
             fault = draw_fault(number, self.nodes, self.dice)
             self.tasks.append(self.threads.submit(self.suffer, fault))
-        if spares and due(20):
+        if spares and turn >= WATCHED_FROM * len(self.jobs) and due(40):
             self.memory.append(self.read_memory())
 
     def rage(self) -> None:
@@ -134,7 +135,8 @@ class Storm:
         lost = [list(verdict.losses(cluster)) for cluster in self.clusters]
         for cluster, own in zip(self.clusters, lost):
             print("stock" if cluster.is_stock else "slurm-fpga", "lost",
-                  dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores))
+                  dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores), "and",
+                  verdict.unsaved_submissions(cluster), "unsaved submissions")
             (cluster.work / "storm.losses").write_text("".join(f"{loss}\n" for loss in own))
         wrong = [*verdict.faults(self.ours), *verdict.unexplained(self.ours, lost[0], self.blows)]
         if len(lost) > 1:

@@ -61,6 +61,7 @@ def faults_in_the_frames(cluster: Cluster) -> Iterator[str]:
 
 def faults(cluster: Cluster) -> list[str]:
     return [*(cluster.work / "storm.faults").read_text().splitlines(),
+            *(chore for chore in cluster.chores if re.match("node out: (fpga|Prolog|Epilog)", chore)),
             *faults_in_the_hardwares_log(cluster), *faults_in_the_frames(cluster)]
 
 
@@ -121,21 +122,27 @@ def unexplained(cluster: Cluster, lost: list[Loss],
         submitted = cluster.submitted[loss.name]
         last_seen = cluster.last_seen.get(loss.name, submitted)
         near = [kind for when, kind in blows if submitted - REACH_S < when < last_seen + REACH_S]
-        if not {"hardware": True, "our error": False,
+        is_near_slurms = any("sfpgad" not in kind for kind in near)
+        if not {"hardware": True, "our error": False, "failed": is_near_slurms,
                 "forgotten": "kill slurmctld" in near or "take over" in near,
-                }.get(loss.cause, any("sfpgad" not in kind for kind in near)):
+                # srun and salloc can wait for ever on a daemon that has been killed.
+                "stuck": is_near_slurms and cluster.jobs[loss.name].how != "direct"}[loss.cause]:
             yield f"lost: {loss}"
+
+
+def unsaved_submissions(cluster: Cluster) -> int:
+    """Of these a cluster loses those that have not yet run, and so more if its queue is longer."""
+    return (cluster.folder / "log/slurmctld.log").read_text().count("for defunct batch")
 
 
 def excess_over_stock(ours: list[Loss], stock: list[Loss]) -> Iterator[str]:
     """A kill meets different jobs in each cluster, so two standard deviations are allowed."""
-    for causes in (["forgotten", "stuck", "failed"], ["stuck", "failed"]):
-        own, other = (sum(loss.cause in causes for loss in lost) for lost in (ours, stock))
-        if own - other > 2 * math.sqrt(own + other):
-            yield f"{own} jobs are {' or '.join(causes)}, and {other} with stock Slurm"
+    own, other = (sum(loss.cause in ("stuck", "failed") for loss in lost) for lost in (ours, stock))
+    if own - other > 2 * math.sqrt(own + other):
+        yield f"{own} jobs stood still or failed, and {other} with stock Slurm"
 
 
 def growth(daemon: str, readings_kib: list[int]) -> Iterator[str]:
-    half = len(readings_kib) // 2
-    if min(readings_kib[half:]) > 1.1 * max(readings_kib[:half]):
+    """slurmctld's memory rises and falls as it purges jobs, so the lowest readings are compared."""
+    if min(readings_kib[-3:]) > 1.05 * min(readings_kib[:3]) + 64:
         yield f"the memory of {daemon} grows"

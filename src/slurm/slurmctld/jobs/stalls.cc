@@ -8,9 +8,20 @@
 namespace sfpga::slurm {
 namespace {
 
-// A node reports every 15 s, and Slurm may take several tries to deliver a launch.
+constexpr std::int64_t report_interval_s = 15;
+
+// Slurm may take several tries to deliver a launch, and a node to deliver a report.
 bool is_long_ago(std::int64_t moment) {
   return time(nullptr) - moment >= slurm_conf.batch_start_timeout + 4 * slurm_conf.msg_timeout;
+}
+
+// A gap in the reports says that slurmctld could not be reached, so others could not reach it
+// either.
+void forget_across_a_gap(Allocation &allocation) {
+  const time_t now = time(nullptr);
+  if (now - std::exchange(allocation.last_missed_at, now) <= 2 * report_interval_s) return;
+  allocation.script_missed_since = 0;
+  allocation.node_missed_since.clear();
 }
 
 // A node may boot and a Prolog may run for as long as they like.
@@ -34,9 +45,13 @@ bool is_script_overdue(job_record_t &job, const std::string &node) {
     for (const std::string &ready : allocation_of(*component)->ready_nodes)
       end_node_prolog(*component, ready);
   }
+  forget_across_a_gap(*allocation_of(job));
   std::int64_t &since = allocation_of(job)->script_missed_since;
   if (was_held || since == 0) since = time(nullptr);
-  return is_long_ago(since);
+  // For --get-user-env, slurmd runs the user's login before the batch step, for two minutes at most
+  // unless the site allows more.
+  constexpr std::int64_t longest_login_s = 600;
+  return is_long_ago(since) && (is_long_ago(since + longest_login_s) || !gets_user_env(job));
 }
 
 std::optional<SilentNode> find_silent_node(job_record_t &job, const std::string &reporter) {
@@ -47,8 +62,9 @@ std::optional<SilentNode> find_silent_node(job_record_t &job, const std::string 
   if (!current_config()->lack_of_select.empty()) return std::nullopt;
   for (job_record_t *component : components_of(job)) {
     Allocation &allocation = *allocation_of(*component);
-    if (is_held_by_slurm(component)) allocation.node_missed_since.clear();
     if (allocation.ready_nodes.size() >= allocation.node_count()) continue;
+    forget_across_a_gap(allocation);
+    if (is_held_by_slurm(component)) allocation.node_missed_since.clear();
     for (const std::string &node : nodes_that_prepare(allocation)) {
       if (allocation.ready_nodes.contains(node) ||
           !is_long_ago(allocation.node_missed_since.try_emplace(node, time(nullptr)).first->second))
