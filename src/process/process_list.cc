@@ -93,9 +93,12 @@ std::vector<Thread> processes_near(const std::string &cgroup) {
 void remove_empty_cgroups(const std::string &job_cgroup) {
   if (job_cgroup.empty()) return;
   for (const Path &folder : folders_of_cgroup(job_cgroup).value_or(std::vector<Path>{})) {
-    for (const Path &step : expand_glob(folder, "step_*")) {
-      if (step.filename() != "step_extern") remove_if_empty(step);
-    }
+    std::vector<Path> others = expand_glob(folder, "step_*");
+    std::erase_if(others, [](const Path &step) { return step.filename() == "step_extern"; });
+    // The same name in another cgroup namespace is another job's.
+    std::set<pid_t> members;
+    if (!others.empty()) add_members(folder, members);
+    if (members.contains(getpid())) std::ranges::for_each(others, remove_if_empty);
   }
 }
 

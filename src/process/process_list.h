@@ -17,7 +17,7 @@ std::vector<Thread> processes_near(const std::string &cgroup);
 // Gives those whose real user is not root.
 std::vector<Thread> users_processes();
 
-// Removes the cgroups of a job's steps that have no process, but leaves its extern step's.
+// A job's extern step calls this, to remove those cgroups of other steps that have no process.
 void remove_empty_cgroups(const std::string &job_cgroup);
 
 // A line of this process's mountinfo.
