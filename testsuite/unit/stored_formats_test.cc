@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Every later release must read the samples in data/ whole. Add to them; never edit one.
 #include "bitstream/catalog.h"
+#include "bitstream/digest.h"
+#include "bitstream/task_lists.h"
 #include "fixtures.h"
 #include "model/inventory.h"
 #include "records/job_record.h"
@@ -8,6 +10,7 @@
 #include "sfpgad/board/board_health.h"
 #include "sfpgad/board/ledger.h"
 #include "sfpgad/channel/channel_records.h"
+#include "sfpgad/hardware/board_shell.h"
 
 namespace sfpga::test {
 namespace {
@@ -237,6 +240,64 @@ TEST(faults_version_1) {
   expect(health.faults() ==
          Outages{{"b0", "hot", 1798185600}, {"b0r0", "cannot clean b0r0", 1798185601}});
   expect(health.has(0, FaultKind::cleaning) && health.has(1, FaultKind::load_refused));
+}
+
+TEST(extra_version_1_with_orders_shells_and_ended_jobs) {
+  NodeExtra extra;
+  extra.local.working = {"b1"};
+  extra.local.shells = {{"b0", "a"}};
+  extra.past_orders = {{{"b0"}, "fan", "root", 1798185600123}};
+  extra.held_units = {"b0r1"};
+  extra.pools.stuck = {"net0r0"};
+  extra.given_up = {{42, 1798185500}};
+  extra.reserved = {{"b1", 1798185000, 1798189000}};
+  extra.readings = {.time = 1798185600,
+                    .boards = {{"b0", {.energy_j = 4129}}},
+                    .ended = {{{41, 1798185400}, {{"b0r0", 9000}}, {"b0r0"}, 30, 2, 61}}};
+  expect(value_of(parse_extra(sample("extra-v1-history.json"))) == extra);
+}
+
+TEST(admin_comment_version_1_with_energy_and_a_switch_of_shell) {
+  const RecordedNode node =
+      value_of(find_record(sample("admin-comment-v1-energy.json")))->nodes.at(0);
+  expect(node.energy_mj == Energies{{"b0", 163949}});
+  expect(node.switches == std::vector<ShellSwitch>{{"b0", "a", "b", 320}});
+  const LaterLoad &load = node.later.list.at(0);
+  expect_eq(
+      fmt::format("{} {} {} {} {}", load.design.label(), load.unit, load.step, load.time, load.ms),
+      "design3 b0 0 1798721077 34");
+}
+
+TEST(job_info_version_1_with_shells) {
+  const Allocation read = value_of(decode_allocation(sample("allocation-v1-shells.json")));
+  expect(read.shells_on("n1") == Fields{{"b0", "b"}});
+  expect(read.has_bare_nodes && read.holds_warning && read.waited_until == 1798185602);
+}
+
+TEST(history_version_1) {
+  const Path file = write_file("history/b1.jobs", sample("history-v1.json"));
+  expect(value_of(read_history(file.parent_path(), "b1", Topic::jobs)) ==
+         UnitEvents{{1798185600123, "b1r0", "load", "for step 0", 42, "1000", "fft@2"}});
+}
+
+TEST(shell_version_1) {
+  Model model;
+  model.shell_choices.resize(2);
+  model.shell_choices[0].name = "a";
+  model.shell_choices[1].name = "b";
+  const BoardShell shell(model, sample_path("shell-v1.json"));
+  expect_eq(shell.name() + " to " + shell.unfinished_switch(), "b to a");
+}
+
+TEST(task_list_version_1) {
+  Design standing_in;
+  standing_in.snapshots = std::filesystem::absolute("snapshots");
+  standing_in.task = "251";
+  for (const char *name : {"task-page-v1.json", "task-index-v1.json"}) {
+    standing_in.list = value_of(digest_text(sample(name)));
+    write_file(snapshot_file(standing_in.snapshots, standing_in.list), sample(name));
+  }
+  expect_eq(value_of(look_up_in_list(standing_in)).images.at(0).path, "/home/a/k251.rbf");
 }
 
 TEST(inventory_version_1) {
