@@ -28,7 +28,8 @@ include src/local.mk
 include testsuite/local.mk
 include tools/local.mk
 
-dist_doc_DATA = NEWS.md README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
+# The pages link to each other, so they keep their places.
+nobase_dist_doc_DATA = NEWS.md README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_CONFIGURE_FLAGS)
 

@@ -3,6 +3,7 @@
 # The package's life, in order, in the root that scripts/check-package has made with Debian's Slurm.
 
 load ../cluster/lib/cluster
+load ../cluster/lib/release
 load lib/package
 
 setup_file() {
@@ -20,10 +21,7 @@ teardown() {
   rm -rf /run/systemd /run/slurm /etc/slurm/slurm.conf /etc/apt/sources.list.d/test.list
   [[ ! -e /usr/sbin/policy-rc.d.off ]] || mv /usr/sbin/policy-rc.d{.off,}
   [[ -z ${SYSTEMCTL_LOG-} ]] || rm /usr/bin/systemctl
-  [[ -n ${SANDBOX-} ]] || return 0
-  [[ -n ${BATS_TEST_COMPLETED-} ]] || show_cluster
-  sfpga-sandbox down "$SANDBOX"
-  rm -rf "$SANDBOX"
+  end_sandbox
 }
 
 teardown_file() { :; }
@@ -79,6 +77,7 @@ pretend_systemd() {
   pretend_systemd
   apt_get install "$PACKAGE"
   assert_equal "$(checksums /etc/slurm)" "$before"
+  assert_links_lead_somewhere /usr/share/doc/slurm-fpga
   assert test -e /usr/lib/systemd/system/sfpgad.service
   assert_equal "$(find /etc/systemd -name sfpgad.service)" ''
   run -0 cat "$SYSTEMCTL_LOG"
@@ -91,32 +90,12 @@ pretend_systemd() {
   assert_demo_job
 }
 
-@test "a job runs on through an upgrade and the restart of every daemon, and is cleaned up after" {
-  local job
-  SANDBOX=$(mktemp --directory /tmp/sfpga-test.XXXXXX)
-  sfpga-sandbox up "$SANDBOX" --nodes 1 --boards 1
-  use_sandbox "$SANDBOX"
-  install "$CHECKOUT"/testsuite/cluster/jobs/{hold,probe} "$WORK"
-  cp --archive --link "$SANDBOX/dev" "$SANDBOX/all-dev"
-  cd "$WORK"
-  job=$(start_holder --gres=fpga:tenant:2 --fpga-bitstream=design1)
-
-  apt_get install "$(cd "$BATS_TEST_TMPDIR" && higher_package)"
-  assert_equal "$(installed slurm-fpga)" "$VERSION+1"
-  # First as the package leaves them: only the agent is new.
-  sandbox restart node1/sfpgad
-  probe_again "$job"
-  assert_equal "$(seen "$job" opened)" b0r0,b0r1
-  run -0 batch --gres=fpga:tenant:2 --fpga-bitstream=design2 --wrap ./probe
-  assert_line opened=b0r2,b0r3
-
-  restart_all
-  probe_again "$job"
-  assert_equal "$(seen "$job" opened)" b0r0,b0r1
-  assert_equal "$(seen "$job" denied)" b0,b0mgmt,b0r2,b0r3
-  assert_equal "$(events node1 b0r0 | tail -n 1)" 'load design1'
-  finish "$job"
-  wait_for prints '*load design1*scrub*' events node1 b0r0
+@test "jobs run on through an upgrade from the last release, and are cleaned up after" {
+  [[ -d /root/last-release ]] || skip 'the last release has not been built'
+  dpkg-deb --extract "$PACKAGE" new
+  apt_get install /root/last-release/slurm-fpga_*.deb
+  assert_jobs_outlast_an_upgrade new/usr apt_get install "$PACKAGE"
+  assert_equal "$(installed slurm-fpga)" "$VERSION"
 }
 
 @test "an upgrade restarts sfpgad only if it runs" {
@@ -189,5 +168,5 @@ pretend_systemd() {
   assert_equal "$(checksums /etc/slurm)" "$before"
   assert_equal "$(</var/lib/slurm-fpga/catalog/fft)" design
   rm -r /etc/slurm/fpga.yaml /var/lib/slurm-fpga
-  assert_equal "$(find /etc /usr /var/lib -path "$CHECKOUT" -prune -o -name '*s*fpga*' -print)" ''
+  assert_equal "$(our_files)" ''
 }
