@@ -260,7 +260,12 @@ TELL='echo $SLURM_FPGA_ADDRESSES $(stat --format %Hr:%Lr $SLURM_FPGA_DEVICES); '
   second=$(start_obedient --gres=fpga:port:1)
   old_first=$(port_numbers $FIRST) old_second=$(port_numbers $SECOND)
   echo "$TELL" >tell
-  swap() { move_port $FIRST 0 0 "$1" && move_port $SECOND 1 1 "$2"; }
+  # The agent must not find half of it done, and close a node that is then replaced.
+  swap() {
+    kill -STOP "$(<"$SANDBOX/run/sfpgad-node1.pid")"
+    move_port $FIRST 0 0 "$1" && move_port $SECOND 1 1 "$2"
+    kill -CONT "$(<"$SANDBOX/run/sfpgad-node1.pid")"
+  }
   swap "$old_second" "$old_first"
   assert_equal "$(in_job "$first" 'srun sh tell' | xargs)" "$FIRST $old_second dfl-port.0"
   assert_equal "$(in_job "$second" 'srun sh tell' | xargs)" "$SECOND $old_first dfl-port.1"

@@ -39,6 +39,8 @@ kill_step() {
   fail "job $1 has no $3 step on $2"
 }
 
+has_passed() { ((EPOCHSECONDS > $1)); }
+
 # assert_runs_once_after_a_requeue JOB
 assert_runs_once_after_a_requeue() {
   wait_for prints 1 restarts_of "$1"
@@ -116,9 +118,9 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
   kill_daemon munged
   gone=$EPOCHSECONDS
   # This is how long a node may be silent.
-  wait_for eval '((EPOCHSECONDS > gone + 55))'
+  wait_for has_passed $((gone + 55))
   sandbox restart munged
-  wait_for eval '((EPOCHSECONDS > gone + 75))'
+  wait_for has_passed $((gone + 75))
   sandbox fault node2 b0 none
   await_state "$job" COMPLETED
 }
@@ -149,12 +151,14 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
   kill_daemon slurmd-node1
   kill_daemon slurmctld
   cp -a before "$SANDBOX/state/slurmctld/job_state"
+  # This leaves node1 a minute to answer.
+  append slurm.conf MessageTimeout=20
   sandbox restart controller
   # Slurm takes the job for a pending one, and tells no node.
   scancel "$ending"
-  scontrol release "$next,$mixed"
-  await_pending "$next" '@(Resources|Priority)'
-  run -0 user srun -w node3 true
+  scontrol release "$next"
+  await_pending "$next"
+  scontrol release "$mixed"
   sandbox restart node1
   await_holder "$next"
   assert_equal "$(find "$SANDBOX/spool/node1" -type s -name 'node1_*')" ''

@@ -62,13 +62,13 @@ opened_by() { seen "$1" opened | tr , '\n' | grep -x -e 'b[01].*' -e 'b2r[01]' |
   assert_line UNITS=b1
 }
 
-@test "a private /var/tmp for each job (job_container/tmpfs)" {
+@test "a private folder for each job (job_container/tmpfs)" {
   set_site 'user_designs_on_regions: true'
   use_job_containers
   blank_boards 'node[1-2]' 3
   echo mine >mine.rbf
   run -0 batch --nodes 2 --gres=fpga:tenant:1 --fpga-bitstream=mine.rbf \
-    --wrap 'srun ./probe; cat "$SLURM_FPGA_BITSTREAM"; findmnt -no FSROOT /var/tmp'
+    --wrap 'srun ./probe; cat "$SLURM_FPGA_BITSTREAM"; findmnt -no FSROOT ../scratch'
   assert_equal "$(grep -cx opened=b0r0 <<<"$output")" 2
   assert_line mine
   assert_line --partial /containers/node1/

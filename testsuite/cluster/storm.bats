@@ -83,8 +83,9 @@ assert_nothing_leaked() {
   run /usr/bin/python3 -B "$BATS_TEST_DIRNAME/storm/main.py" --jobs "$JOBS" --seed "${SFPGA_STORM_SEED:-1}" \
     --restarts "${SFPGA_STORM_RESTARTS:-12}" --faults "${SFPGA_STORM_FAULTS:-12}" "$SANDBOX" ${STOCK:+"$STOCK"}
   printf '# %s\n' "${lines[@]}" >&3
-  assert_equal "$status" 0
+  verdict=$status
   assert_nothing_leaked
+  assert_equal "$verdict" 0
   for event in 'shell b' 'load k' 'net.r. scrub'; do grep -q " $event" "$SANDBOX/events.log" || fail "the storm had no $event"; done
   grep -q 'for step' "$SANDBOX"/state/history/*/*.jobs
 }

@@ -118,6 +118,7 @@ setup_file() {
   waiting=$(submit_holder -w node2 --gres=fpga:u55c:1)
   array=$(submit -w node2 --array=1-4%2 --gres=fpga:u55c:1 --wrap true)
   await_pending "$waiting"
+  await_saved_state
   restore_settings
   resume_nodes
   probe_again "$running"

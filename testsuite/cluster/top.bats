@@ -63,6 +63,7 @@ watch() {
 @test "the live view honours NO_COLOR, and outlasts slurmctld" {
   watch 'env NO_COLOR=1 sfpga top --interval 1'
   refute_regex "$(screen -e)" $'\e\[3[0-7]m'
+  await_saved_state
   kill_daemon slurmctld
   wait_for prints '*cannot get the*' screen || true
   screen >seen

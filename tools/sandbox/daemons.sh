@@ -98,6 +98,11 @@ controller_answers() {
   listens "$(controller_port)" && grep -q 'primary.* is UP' <<<"$(scontrol ping)"
 }
 
+# From 26.05, a slurmctld that was killed before it first saved the accounts' usage starts only with -i.
+controller_command() {
+  [[ -z $ACCOUNTING || -e $DIR/state/slurmctld/assoc_usage ]] && echo slurmctld -D || echo slurmctld -D -i
+}
+
 # spawn_controller NAME HOST: with a backup, each controller seems to be on a host of its own. It has
 # that name and address, and does not see the other's pid file, whose owner it would kill.
 spawn_controller() {
@@ -105,7 +110,7 @@ spawn_controller() {
   give_to_slurm_user "$DIR/log/$1.log"
   spawn_slurm "$1" unshare --uts --mount sh -c "echo $2 >/proc/sys/kernel/hostname &&
     mount --bind $DIR/run/$1.hosts /etc/hosts && mount -t tmpfs none $DIR/run/slurmctld &&
-    exec $(as_slurm_user) slurmctld -D -L $DIR/log/$1.log"
+    exec $(as_slurm_user) $(controller_command) -L $DIR/log/$1.log"
 }
 
 # backup_is 'as primary'|REQUEST_CONTROL|'background mode': the last of these in its log.
@@ -137,7 +142,7 @@ start_controller() {
     mapfile -t variables < <(variables_for slurmctld)
     give_to_slurm_user "$DIR/log/slurmctld.log"
     # shellcheck disable=SC2046 # several words
-    spawn_slurm slurmctld $(as_slurm_user) env "${variables[@]}" slurmctld -D
+    spawn_slurm slurmctld $(as_slurm_user) env "${variables[@]}" $(controller_command)
   fi
   await slurmctld controller_answers
 }

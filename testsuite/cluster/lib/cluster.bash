@@ -291,7 +291,8 @@ use_job_containers() {
   else
     append slurm.conf NamespaceType=namespace/tmpfs
   fi
-  append job_container.conf AutoBasePath=true "BasePath=$SANDBOX/containers/%n Dirs=/var/tmp"
+  mkdir -p "$SANDBOX/scratch"
+  append job_container.conf AutoBasePath=true "BasePath=$SANDBOX/containers/%n Dirs=$SANDBOX/scratch"
   "$SFPGA_TEST_PLUGINS/../fresh_ids"
   restart_all
 }

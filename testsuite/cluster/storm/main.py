@@ -5,7 +5,7 @@ import argparse
 import random
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -32,7 +32,7 @@ class Storm:
         self.nodes = [f"node{nth}" for nth, _ in enumerate(self.ours.folder.glob("spool/*"), 1)]
         self.is_long = options.jobs >= LONG_STORM
         self.blows: list[tuple[float, str]] = []
-        self.memory: list[dict[str, int]] = []
+        self.memory: defaultdict[str, list[int]] = defaultdict(list)
         self.is_submitting = True
         self.nudged = time.time()
         self.is_over = threading.Event()
@@ -81,10 +81,11 @@ class Storm:
             for node in cluster.nodes_of_overdue_jobs().difference(spared):
                 cluster.sandbox("restart", node)
 
-    def read_memory(self) -> dict[str, int]:
+    def read_memory(self) -> None:
         daemons = ["slurmctld", f"slurmd-{self.nodes[-1]}", f"sfpgad-{self.nodes[-1]}"]
-        return {"stock " * cluster.is_stock + daemon: cluster.memory_kib(daemon)
-                for cluster in self.clusters for daemon in daemons[:3 - cluster.is_stock]}
+        for cluster in self.clusters:
+            for daemon in daemons[:2] if cluster.is_stock else daemons:
+                self.memory["stock " * cluster.is_stock + daemon].append(cluster.memory_kib(daemon))
 
     def take_turn(self, turn: int) -> None:
         def due(total: int) -> range:
@@ -107,7 +108,7 @@ class Storm:
             fault = draw_fault(number, self.nodes, self.dice)
             self.tasks.append(self.threads.submit(self.suffer, fault))
         if spares and turn >= WATCHED_FROM * len(self.jobs) and due(40):
-            self.memory.append(self.read_memory())
+            self.read_memory()
 
     def rage(self) -> None:
         tenders = [self.threads.submit(self.tend, cluster) for cluster in self.clusters]
@@ -141,12 +142,9 @@ class Storm:
         wrong = [*verdict.faults(self.ours), *verdict.unexplained(self.ours, lost[0], self.blows)]
         if len(lost) > 1:
             wrong += verdict.excess_over_stock(*lost)
-        for daemon in self.memory[0] if self.memory else []:
-            readings = [reading[daemon] for reading in self.memory]
+        for daemon, readings in self.memory.items():
             print(f"KiB of {daemon}:", *readings)
-            if not daemon.startswith("stock"):
-                wrong += verdict.growth(daemon, readings)
-        return wrong
+        return [*wrong, *verdict.leaks(self.memory)]
 
 
 def main() -> int:

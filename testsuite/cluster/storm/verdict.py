@@ -61,7 +61,7 @@ def faults_in_the_frames(cluster: Cluster) -> Iterator[str]:
 
 def faults(cluster: Cluster) -> list[str]:
     return [*(cluster.work / "storm.faults").read_text().splitlines(),
-            *(chore for chore in cluster.chores if re.match("node out: (fpga|Prolog|Epilog)", chore)),
+            *filter(re.compile("node out: (fpga|Prolog|Epilog)").match, cluster.chores),
             *faults_in_the_hardwares_log(cluster), *faults_in_the_frames(cluster)]
 
 
@@ -142,7 +142,14 @@ def excess_over_stock(ours: list[Loss], stock: list[Loss]) -> Iterator[str]:
         yield f"{own} jobs stood still or failed, and {other} with stock Slurm"
 
 
-def growth(daemon: str, readings_kib: list[int]) -> Iterator[str]:
-    """slurmctld's memory rises and falls as it purges jobs, so the lowest readings are compared."""
-    if min(readings_kib[-3:]) > 1.05 * min(readings_kib[:3]) + 64:
-        yield f"the memory of {daemon} grows"
+def growth_kib(readings_kib: list[int]) -> int:
+    """Memory rises and falls with the work in hand, so the lowest readings are compared."""
+    return min(readings_kib[-3:]) - min(readings_kib[:3])
+
+
+def leaks(memory_kib: dict[str, list[int]]) -> Iterator[str]:
+    """Stock slurmctld grows too, so what counts is how much more ours does."""
+    for daemon, readings in memory_kib.items():
+        stocks = growth_kib(memory_kib.get(f"stock {daemon}", [0]))
+        if not daemon.startswith("stock") and growth_kib(readings) > stocks + readings[0] / 20:
+            yield f"{daemon} has grown by {growth_kib(readings)} KiB, and stock Slurm by {stocks}"
