@@ -130,8 +130,9 @@ ReadingsByBoard readings_in(const Json &json, const char *boards_key) {
 Json ended_to_json(const EndedJob &ended) {
   Json json{{"job", ended.job.id}, {"started", ended.job.started}};
   if (!ended.energy_mj.empty()) json["energy_mj"] = ended.energy_mj;
-  if (!ended.loaded.empty()) json.update({{"loaded", ended.loaded}, {"load_ms", ended.load_ms}});
-  if (ended.later_loads > 0)
+  if (!ended.loaded.empty() || ended.load_ms > 0)
+    json.update({{"loaded", ended.loaded}, {"load_ms", ended.load_ms}});
+  if (ended.later_loads > 0 || ended.later_ms > 0)
     json.update({{"later_loads", ended.later_loads}, {"later_load_ms", ended.later_ms}});
   return json;
 }
