@@ -74,8 +74,8 @@ setup_file() {
     probe_again "$job"
     assert_regex "$(scontrol show job "$job")" Restarts=0
     finish "$job"
-    user srun --immediate=20 -w node3 --gres=fpga:2 true
-    user srun --immediate=20 -w node1,node2 --gres=fpga:u55c:2 true
+    user srun -w node3 --gres=fpga:2 true
+    user srun -w node1,node2 --gres=fpga:u55c:2 true
   done
 }
 
