@@ -162,7 +162,8 @@ write_epilog() {
 
   in_daemons rm "$disk/filler"
   await_state "$job" COMPLETED
-  assert_equal "$(<"slurm-$job.out") $(restarts_of "$job")" 'looked 1'
+  # sfpgad may have found the disk full before the job came.
+  assert_regex "$(<"slurm-$job.out") $(restarts_of "$job")" '^looked [01]$'
   kill_daemon sfpgad-node1
   in_daemons umount "$disk"
 }

@@ -43,10 +43,10 @@ stream() {
   local count=0
   set +T
   until [[ -e stream.stop ]]; do
-    if (($(squeue --noheader --name stream | wc -l) < 3)); then
+    if flock 9 && (($(squeue --noheader --name stream | wc -l) < 3)); then
       submit --job-name stream --gres=fpga:tenant:1 --fpga-bitstream=design$((++count % 3 + 1)) \
         storm-job "s$count" direct 0.5 any tenant:1 design$((count % 3 + 1)) >>stream.jobs
-    fi
+    fi 9>>stream.turn
     sleep 0.3
   done
   touch stream.ended
@@ -129,7 +129,8 @@ upgrade() { for daemon; do "$NEW/sfpga-sandbox" restart "$SANDBOX" "$daemon"; do
 
   edit slurm.conf "s|$SFPGA_LAST_RELEASE/lib/slurm-fpga|$(PATH=$NEW:$PATH our_plugins)|"
   PATH=$NEW:$PATH
-  upgrade controller
+  # Slurm may refuse a submission at the moment that slurmctld stops.
+  flock --close stream.turn "$NEW/sfpga-sandbox" restart "$SANDBOX" controller
   assert_all_goes_on
   assert_equal "$(job_field "$waiting" '%b %x') $(job_field "$slots_waiting" %x)" 'gres/fpga:board:1 node2 '
   upgrade node{1,2}/sfpgad
