@@ -34,6 +34,17 @@ tamper() {
   await_pending "$(submit_holder --gres=fpga:board:1)"
 }
 
+@test "licences that Slurm has miscounted are counted again" {
+  start_tampering
+  job=$(start_holder --gres=fpga:tenant:1)
+  for name in take-licences return-licences; do
+    scontrol update "job=$job" "name=$name"
+    wait_for prints '*fpga: audit: the count of the licence fpga_channel disagreed*' take_audit_findings
+    run -0 scontrol show licenses fpga_channel
+    assert_output --partial ' Used=1 '
+  done
+}
+
 @test "the audit that ends each test finds that too" {
   append slurm.conf SwitchParameters=fpga_audit_interval=86400
   start_tampering

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // job_submit/tamper, for tests only: spoils slurmctld's books as a fault in Slurm or in our plugins
 // might. A job named tamper-free makes every FPGA count as free, and tamper-busy as taken. The name
-// throw has a hook throw, and "note KEY=VALUE..." leaves those notes on the job.
+// throw has a hook throw, and "note KEY=VALUE..." leaves those notes on the job. With take-licences
+// or return-licences, Slurm takes or returns the job's licences once too often.
 #include <numeric>
 
 #include "slurm/guard.h"
@@ -25,6 +26,8 @@ extern "C" int job_modify(job_desc_msg_t *desc, job_record *job, std::uint32_t /
     sfpga::slurm::set_spank_variable(job->spank_job_env, job->spank_job_env_size,
                                      note.substr(0, note.find('=')),
                                      note.substr(note.find('=') + 1));
+  if (name == "take-licences") license_job_get(job, true);
+  if (name == "return-licences") license_job_return(job);
   if (!name.starts_with("tamper-")) return SLURM_SUCCESS;
   for (int i = 0; node_record_t *node = next_node(&i); ++i) {
     auto gres = sfpga::slurm::NodeGres::of(*node);

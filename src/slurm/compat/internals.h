@@ -65,35 +65,39 @@ inline void assign_bitmap(bitstr_t *&bitmap, std::size_t size, const Bits &bits)
   }
 }
 
-// Before 25.11 a starting slurmctld does not count the licences of a completing job, and yet takes
-// them back when that job is gone. Each such job would add a channel to the pool.
-inline void count_licenses_again([[maybe_unused]] job_record_t &completing) {
-#if !SLURM_SERIES_FROM(25, 11)
-  license_job_get(&completing, true);
-#endif
+// `change` runs under the list's lock, since slurmdbd can remove a licence under none of
+// slurmctld's. The caller holds slurmctld's job write lock.
+template <typename Change>
+void change_license(const std::string &name, Change change) {
+  auto wanted = std::tie(name, change);
+  const auto apply = [](void *item, void *argument) noexcept {
+    auto &license = *static_cast<licenses_t *>(item);
+    const auto &[wanted_name, wanted_change] = *static_cast<decltype(wanted) *>(argument);
+    if (xstrcmp(license.name, wanted_name.c_str()) == 0) wanted_change(license);
+    return 0;
+  };
+  if (cluster_license_list != nullptr) list_for_each(cluster_license_list, apply, &wanted);
+}
+
+// Gives false if Slurm had another count.
+inline bool set_licenses_used(const std::string &name, std::uint32_t used) {
+  bool was_right = true;
+  change_license(
+      name, [&](licenses_t &license) { was_right = std::exchange(license.used, used) == used; });
+  return was_right;
 }
 
 // Lets jobs have at most `usable` of a licence between them, and tells whether that is more than
 // before. Slurm has the field for licences that are used outside the cluster, and sets it only for
-// those of slurmdbd. The caller holds slurmctld's job write lock.
+// those of slurmdbd.
 inline bool limit_license(const std::string &name, std::size_t usable) {
-  struct Limit {
-    const char *name;
-    std::size_t usable;
-    bool is_more;
-  } limit{name.c_str(), usable, false};
-  // This runs under the list's lock, since slurmdbd can remove a licence under none of slurmctld's.
-  const auto apply = [](void *item, void *argument) noexcept {
-    auto &license = *static_cast<licenses_t *>(item);
-    auto &wanted = *static_cast<Limit *>(argument);
-    if (xstrcmp(license.name, wanted.name) != 0) return 0;
-    const auto deficit = static_cast<std::uint32_t>(
-        license.total - std::min<std::size_t>(license.total, wanted.usable));
-    wanted.is_more = std::exchange(license.last_deficit, deficit) > deficit;
-    return 0;
-  };
-  if (cluster_license_list != nullptr) list_for_each(cluster_license_list, apply, &limit);
-  return limit.is_more;
+  bool is_more = false;
+  change_license(name, [&](licenses_t &license) {
+    const auto deficit =
+        static_cast<std::uint32_t>(license.total - std::min<std::size_t>(license.total, usable));
+    is_more = std::exchange(license.last_deficit, deficit) > deficit;
+  });
+  return is_more;
 }
 
 // 25.05, and 25.11 until .7, forget at a requeue which licences a pending job needs, and would

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Derives our state, and Slurm's GRES counts, from the job list.
+// Derives our state, and Slurm's counts of our GRES and licences, from the job list.
 #include "slurm/slurmctld/state.h"
 
 #include "records/job_record.h"
@@ -161,6 +161,23 @@ bool rebuild_node(const ControllerConfig &config, node_record_t &node, const Nod
          (use.held.empty() && std::ranges::all_of(counts_before, is_zero));
 }
 
+// Before 25.11 a starting slurmctld does not count the licences of a completing job, and yet takes
+// them back when that job is gone. Gives the names of those whose count was wrong.
+Strings recount_licenses(const Config &config, const job_record_t *starting) {
+  std::map<std::string, std::uint32_t> used{{channel_license, 0}};
+  for (const auto &[name, pool] : config.pools) used[pool.license()] = 0;
+  for (const job_record_t *job : items_of<job_record_t>(job_list)) {
+    if (job != starting && !is_active(*job)) continue;
+    for (const licenses_t *license : items_of<licenses_t>(job->license_list)) {
+      // Slurm may have yet to give a starting job its licences.
+      if (const auto ours = used.find(text_of(license->name)); ours != used.end())
+        ours->second += job == starting ? license->used : license->total;
+    }
+  }
+  return filtered(keys_of(used),
+                  [&](const std::string &name) { return !set_licenses_used(name, used[name]); });
+}
+
 // Gives a line for each place where the state disagreed with the job list.
 Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *starting) {
   ControllerState &ours = state();
@@ -195,6 +212,8 @@ Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *st
   for (const std::uint32_t job_id : ours.allocations.reap_unannounced()) {
     mismatches.push_back(fmt::format("job {} had ended and still held its channel", job_id));
   }
+  for (const std::string &name : recount_licenses(config, starting))
+    mismatches.push_back(fmt::format("the count of the licence {} disagreed with its jobs", name));
   return mismatches;
 }
 

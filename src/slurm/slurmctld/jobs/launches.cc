@@ -228,11 +228,10 @@ void Launches::review(job_record_t &job) {
   if (allocation == nullptr) return;
   // The restart counts for a job that is being requeued only if that requeue is refused.
   const bool awaits_requeue = is_requeuing(allocation->launch) && is_under_way(job);
-  if (!awaits_requeue && std::exchange(allocation->is_just_unpacked, false)) {
-    // A job that is still configuring will be launched by this slurmctld.
-    if (!IS_JOB_CONFIGURING((&job))) advance(job, LaunchEvent::restart);
-    if (IS_JOB_COMPLETING((&job))) count_licenses_again(job);
-  }
+  // A job that is still configuring will be launched by this slurmctld.
+  if (!awaits_requeue && std::exchange(allocation->is_just_unpacked, false) &&
+      !IS_JOB_CONFIGURING((&job)))
+    advance(job, LaunchEvent::restart);
   if (sfpga::has_work(allocation->launch) && is_under_way(job)) due_.insert(job.job_id);
   if (allocation->holds_warning && nodes_preparing(job) == 0) allow_warning(job);
   if (allocation->client_held_until == 0) return;
