@@ -156,6 +156,9 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
   sandbox restart controller
   # Slurm takes the job for a pending one, and tells no node.
   scancel "$ending"
+  # The next slurmctld must know since when the nodes have been missing.
+  wait_for has_passed "$EPOCHSECONDS"
+  sandbox restart controller
   scontrol release "$next"
   await_pending "$next"
   scontrol release "$mixed"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmctld/roll_call.h"
 
-#include <fcntl.h>
-
 #include "slurm/guard.h"
 
 #include "slurm/compat/internals.h"
@@ -31,13 +29,20 @@ bool has_any_job_come_and_gone(time_t since) {
 }  // namespace
 
 void RollCall::note_start() {
-  began_ = time(nullptr);
+  const auto mark = read_file(running_mark());
+  began_ = static_cast<time_t>(parse_unsigned(mark.value_or("")).value_or(time(nullptr)));
   silent_.clear();
-  enter(path_exists(running_mark()) ? Phase::due : Phase::over, 0);
+  enter(mark ? Phase::due : Phase::over, 0);
   if (is_on())
     log_info("the last slurmctld was killed, so FPGA jobs wait for the nodes to register");
-  if (const auto mark = open_file(running_mark(), O_WRONLY | O_CREAT, 0600); !mark)
-    log_error(mark.error().message);
+  write_mark();
+}
+
+// While the call is on, the mark tells the next slurmctld since when.
+void RollCall::write_mark() const {
+  const Status written = replace_file(running_mark(), is_on() ? std::to_string(began_) : "", 0600,
+                                      Durability::on_disk);
+  if (!written) log_error(written.error().message);
 }
 
 void RollCall::note_stop() const {
@@ -87,7 +92,10 @@ bool RollCall::advance() {
     case Phase::second_call:
       enter(Phase::ending_jobs, slurm_conf.kill_wait + time_to_end_jobs_s);
       break;
-    case Phase::ending_jobs: phase_ = Phase::over; return true;
+    case Phase::ending_jobs:
+      phase_ = Phase::over;
+      write_mark();
+      return true;
     case Phase::over: break;
   }
   return false;

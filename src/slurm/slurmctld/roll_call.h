@@ -28,6 +28,7 @@ class RollCall {
  private:
   enum class Phase { due, first_call, awaiting_second_call, second_call, ending_jobs, over };
 
+  void write_mark() const;
   void call_nodes();
   bool have_all_answered();
   void enter(Phase phase, unsigned seconds);
