@@ -209,10 +209,10 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmctld/jobs/job_notes.cc src/slurm/slurmctld/jobs/launches.cc \
 	src/slurm/slurmctld/jobs/refusals.cc src/slurm/slurmctld/jobs/stalls.cc \
 	src/slurm/slurmctld/jobs/time_limit.cc \
-	src/slurm/slurmctld/select/affinity.cc src/slurm/slurmctld/select/new_reservation.cc \
-	src/slurm/slurmctld/select/occupancy.cc src/slurm/slurmctld/select/reserved_units.cc \
-	src/slurm/slurmctld/select/selector.cc src/slurm/slurmctld/select/shortlist.cc \
-	src/slurm/slurmctld/select/wrapper.cc \
+	src/slurm/slurmctld/select/affinity.cc src/slurm/slurmctld/select/dropped_lists.cc \
+	src/slurm/slurmctld/select/new_reservation.cc src/slurm/slurmctld/select/occupancy.cc \
+	src/slurm/slurmctld/select/reserved_units.cc src/slurm/slurmctld/select/selector.cc \
+	src/slurm/slurmctld/select/shortlist.cc src/slurm/slurmctld/select/wrapper.cc \
 	src/slurm/slurmctld/submit/job_modify.cc src/slurm/slurmctld/submit/job_submit.cc \
 	src/slurm/slurmctld/submit/validate.cc src/slurm/slurmctld/submit/without_select.cc
 

@@ -121,3 +121,12 @@ await_states() { wait_for prints "$1" states "${2-}"; }
   job=$(start_holder --reservation class --nodes 2 --gres=fpga:tenant:1)
   assert_equal "$(units_of "$job")" 'b0r0 b0r0'
 }
+
+@test "a job that waits in a reservation keeps no other from being backfilled" {
+  edit slurm.conf 's/^SchedulerParameters=.*/&,defer/; s/sched_interval=1/sched_interval=-1/'
+  sandbox restart controller
+  reserve class gres/fpga:board=1
+  gets b0 board:1 --reservation class
+  await_pending "$(submit_holder --time 5 --gres=fpga:board:1 --reservation class)" '*'
+  gets b1 board:1 --time 1
+}

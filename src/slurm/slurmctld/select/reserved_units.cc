@@ -23,6 +23,13 @@ std::vector<gres_job_state_t *> entries_beside(const JobTest &test) {
   return entries;
 }
 
+// The backfill scheduler of 24.11 leaves a job the reserved GRES of an earlier job that it has
+// tested.
+bool is_kept_to_reservation(const job_record_t &job) {
+  return job.resv_ptr != nullptr && job.resv_ptr->core_bitmap != nullptr &&
+         (job.resv_ptr->flags & RESERVE_FLAG_FLEX) == 0;
+}
+
 // Gives the smallest units that `reserved` leaves out. Closing them closes all that is outside.
 Bits uncovered(const Layout &layout, const Bits &reserved) {
   const std::vector<bool> touched = layout.blocked_by(reserved);
@@ -40,15 +47,16 @@ Bits uncovered(const Layout &layout, const Bits &reserved) {
 
 ReservedUnits::ReservedUnits(const JobTest &test) : original_(test.reserved) {
   if (original_ == nullptr || test.is_for_ever()) return;
-  own_ = fpga_entries(original_->gres_list_inc);
+  list_t *included = is_kept_to_reservation(test.job) ? original_->gres_list_inc : nullptr;
+  own_ = fpga_entries(included);
   others_ = fpga_entries(original_->gres_list_exc);
-  is_copied_ = !own_.empty() || !others_.empty();
+  is_copied_ = !own_.empty() || !others_.empty() || included != original_->gres_list_inc;
   if (own_.empty() && test.job.resv_ptr != nullptr) append(others_, entries_beside(test));
   if (!is_copied_) return;
   copy_ = *original_;
   copy_.gres_js_exc = copy_.gres_js_inc = nullptr;
   copy_.gres_list_exc = gres_job_state_list_dup(original_->gres_list_exc);
-  copy_.gres_list_inc = gres_job_state_list_dup(original_->gres_list_inc);
+  copy_.gres_list_inc = gres_job_state_list_dup(included);
 }
 
 ReservedUnits::~ReservedUnits() {

@@ -7,6 +7,7 @@
 #include "slurm/guard.h"
 #include "slurm/slurmctld/config.h"
 #include "slurm/slurmctld/controller.h"
+#include "slurm/slurmctld/select/dropped_lists.h"
 #include "slurm/slurmctld/select/job_test.h"
 
 namespace sfpga::slurm {
@@ -63,7 +64,10 @@ int job_test(job_record_t *job, bitstr_t *nodes, std::uint32_t min_nodes, std::u
   std::unique_lock lock(counts_mutex, std::defer_lock);
   if (!test.may_write_nodes()) lock.lock();
   int code = SLURM_ERROR;
-  guarded([&] { code = test_job(test); });
+  guarded([&] {
+    free_dropped_lists(test);
+    code = test_job(test);
+  });
   return code;
 }
 
