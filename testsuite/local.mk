@@ -146,5 +146,6 @@ fuzz/%.o: %.cc | $(BUILT_SOURCES)
 -include $(shell find fuzz -name '*.d' 2>/dev/null)
 fuzz/bitstream: $(fuzz_sources:%.cc=fuzz/%.o) fuzz/testsuite/fuzz/fuzz_identify.o
 	$(AM_V_CXXLD)$(fuzz_link)
-fuzz/job_info fuzz/config fuzz/protocol fuzz/links: $(fuzz_sources:%.cc=fuzz/%.o) fuzz/testsuite/fuzz/fuzz_texts.o
+fuzz/job_info fuzz/config fuzz/protocol fuzz/links fuzz/options: \
+		$(fuzz_sources:%.cc=fuzz/%.o) fuzz/testsuite/fuzz/fuzz_texts.o
 	$(AM_V_CXXLD)$(fuzz_link)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// For libFuzzer: job info, fpga.yaml, links or the protocol of sfpgad, by the name that it is run
-// under.
+// For libFuzzer: job info, fpga.yaml, links, a job's options or the protocol of sfpgad, by the name
+// that it is run under.
 #include <cerrno>
 #include <cstdlib>
 
@@ -14,6 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
   const bool survives = target == "config"
                             ? survives_as_config(text, sfpga::slurm::expand_host_list)
                         : target == "links"    ? survives_as_links(text)
+                        : target == "options"  ? survives_as_option(text)
                         : target == "protocol" ? survives_as_message(text)
                                                : survives_as_job_info(text);
   if (!survives) std::abort();

@@ -7,6 +7,7 @@
 #include "records/node_extra.h"
 #include "records/node_report.h"
 #include "sched/needs.h"
+#include "sched/request.h"
 #include "slurm_text/slurm_settings.h"
 
 namespace sfpga::test {
@@ -99,6 +100,26 @@ inline bool survives_as_links(std::string_view text) {
     if (network.links() != *links) return false;
   }
   return true;
+}
+
+// What users type into a job's options and script, most of which slurmctld reads.
+inline bool survives_as_option(std::string_view text) {
+  static_cast<void>(check_gres_spelling(text, "fpga_mgmt,fpga"));
+  static_cast<void>(check_needs_no_plugin(text));
+  static_cast<void>(cron_script_declines_gres(text));
+  static_cast<void>(fpgas_in(text));
+  static_cast<void>(may_satisfy(text, {"a"}));
+  static_cast<void>(counted_features(text));
+  static_cast<void>(names_task(text));
+  static_cast<void>(with_pool_license(text, std::nullopt));
+  if (const auto slots = parse_slot_request(text); slots && slots->count == 0) return false;
+  constexpr std::size_t most_tasks = 100;
+  if (const auto tasks = parse_array_tasks(text, most_tasks); tasks && tasks->size() > most_tasks)
+    return false;
+  return std::ranges::all_of(std::array{false, true}, [text](bool wanted) {
+    const auto licenses = with_channel_license(text, wanted);
+    return !licenses || names_channel_license(*licenses) == wanted;
+  });
 }
 
 inline bool survives_as_message(std::string_view text) {

@@ -78,6 +78,7 @@ TEST(no_cut_and_no_changed_byte_upsets_a_parser_of_text) {
   append(files, list_folder(in_sources("testsuite/unit/data")));
   const auto survives = [](std::string_view text) {
     return survives_as_job_info(text) && survives_as_message(text) && survives_as_links(text) &&
+           survives_as_option(text) &&
            survives_as_config(text, [](const std::string &list) { return split(list); });
   };
   for (const Path &file : files) {

@@ -5,6 +5,9 @@ snapshot_dir: /s/%u
 snapshot_days: 3
 hide_devices: false
 plain_nodes: p1
+exclusive_takes_boards: true
+metrics_interval: 30
+history_dir: /h
 partitions: {lab: {default_gres: "fpga:tenant:all"}}
 actions: {flash: {program: [/bin/flash, "{address}"], arguments: [a, b], models: [m]}}
 models:
@@ -12,6 +15,9 @@ models:
          probe_interval: 9, max_temperature: 80, emulator: {hardware_dir: /hw, device_dir: /dev}}
   n: {<<: *m, shell: audio, own_type: true, part: xc7z020, region_frames: [200, "0x201"]}
   c: {backend: command, scrub: none, restore: [/bin/r], command: {program: /bin/c, operations: [reset], settings: {k: v}}}
+  s: {backend: command, scrub: none, command: {program: /bin/c}, switch: [/bin/s, "{shell}", "{image}"], shell_wait: 5,
+      shells: {a: {shell: [a1], features: [f], image: /a.bin}, b: {image: /b.bin}}, ports: 2, keep_design: 0}
+  j: {backend: jtag, part: xc7a35t, idcode: "0x0362d093", scrub: none, jtag: {board: arty, frequency: 6000000, index: 1}}
 nodes:
 - names: ["n[01-02,7]", x]
   boards:
