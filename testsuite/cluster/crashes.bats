@@ -153,6 +153,7 @@ write_epilog() {
 
   # The writer's copy of its design makes room as it goes, which is then taken too.
   finish "$writer"
+  await_all_clean
   run ! in_daemons dd if=/dev/zero "of=$disk/more" bs=4k
   run ! in_daemons sh -c "rm -f $disk/ledger/*.new; cat /dev/zero >>$disk/more"
   job=$(other_user sbatch --parsable --gres=fpga:board:1 --wrap "tr -d '\0' <$(hardware board/memory); echo looked")
@@ -162,8 +163,7 @@ write_epilog() {
 
   in_daemons rm "$disk/filler"
   await_state "$job" COMPLETED
-  # sfpgad may have found the disk full before the job came.
-  assert_regex "$(<"slurm-$job.out") $(restarts_of "$job")" '^looked [01]$'
+  assert_equal "$(<"slurm-$job.out") $(restarts_of "$job")" 'looked 1'
   kill_daemon sfpgad-node1
   in_daemons umount "$disk"
 }
