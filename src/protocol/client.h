@@ -11,6 +11,9 @@
 
 namespace sfpga {
 
+// This is enough for systemd to restart the agent.
+inline constexpr std::chrono::seconds wait_for_agent(30);
+
 struct Timeouts {
   // An agent that is not there, or that died under the request, has so long to come back.
   std::chrono::seconds for_agent{0};

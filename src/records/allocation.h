@@ -21,7 +21,7 @@ struct JobRun {
   std::uint32_t id = 0;
   std::int64_t started = 0;
 
-  bool operator==(const JobRun &) const = default;
+  auto operator<=>(const JobRun &) const = default;
 };
 
 // What slurmctld has yet to do about a job's start. sched/launch.h describes each state.
@@ -81,7 +81,8 @@ struct Allocation {  // NOLINT(clang-analyzer-optin.performance.Padding): it is 
   Fields shells_on(const std::string &node) const {
     return shells.contains(node) ? shells.at(node) : Fields{};
   }
-  // Counts the nodes that report when they are ready.
+  // These nodes report when they are ready.
+  Strings reporting_nodes() const { return remote.empty() ? keys_of(units) : remote.nodes; }
   std::size_t node_count() const { return remote.empty() ? units.size() : remote.nodes.size(); }
   bool has_several_nodes() const { return is_component || node_count() > 1; }
   // A job on one node without designs, slots or salloc reports only if it has waited or failed.

@@ -36,6 +36,11 @@ struct UnitEvent {
   bool operator==(const UnitEvent &) const = default;
 };
 
+// Gives the detail of a load, which `step` has asked for unless that is empty.
+inline std::string load_detail(const std::string &step) {
+  return step.empty() ? "" : "for step " + step;
+}
+
 using UnitEvents = std::vector<UnitEvent>;
 
 enum class Topic { jobs, cleanings, service };

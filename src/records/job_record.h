@@ -2,6 +2,7 @@
 // The record in a job's AdminComment, which sacct keeps. slurm-fpga-formats(5) specifies it.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -137,6 +138,9 @@ struct EndedJob {
 
   bool operator==(const EndedJob &) const = default;
 };
+
+// A node tries to tell that for so long, and slurmctld listens for as long.
+inline constexpr std::chrono::minutes time_to_tell_of_an_end(10);
 
 // It can be repeated.
 void apply_end(const std::string &node, const EndedJob &ended, JobRecord &record);

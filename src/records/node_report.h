@@ -24,6 +24,10 @@ inline const std::string changed = "changed";
 inline const std::string rewired = "rewired";
 }  // namespace node_event
 
+// A node repeats itself so often while a job waits. This is far more than a batch step takes to
+// follow its extern step, and less than the shortest time limit.
+inline constexpr std::chrono::seconds report_interval(15);
+
 struct NodeReport {
   JobRun job;
   std::string node;

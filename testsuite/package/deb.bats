@@ -7,8 +7,7 @@ load ../cluster/lib/release
 load lib/package
 
 setup_file() {
-  [[ $(cat /usr/sbin/policy-rc.d) == *'exit 101' && $CHECKOUT == /usr/src/slurm-fpga ]] ||
-    fail "these tests install and remove packages; run them with scripts/check-package"
+  require_throwaway_root
   PACKAGE=$(echo /root/slurm-fpga_*.deb)
   VERSION=$(dpkg-deb --field "$PACKAGE" Version)
   SLURM_VERSION=$(dpkg-query --show --showformat '${source:Upstream-Version}' slurmctld)

@@ -8,8 +8,7 @@ load ../cluster/lib/release
 load lib/package
 
 setup_file() {
-  [[ $(cat /usr/sbin/policy-rc.d) == *'exit 101' && $CHECKOUT == /usr/src/slurm-fpga ]] ||
-    fail "these tests install and remove packages; run them with scripts/check-package"
+  require_throwaway_root
   RPM=$(echo /root/slurm-fpga-*.rpm)
   export RPM
   # These are the libraries that the RPM would bring.

@@ -28,7 +28,7 @@ UnitEvents events_of(const AccountedRun &run, const RecordedNode &node) {
   }
   for (const LaterLoad &load : node.later.list) {
     add((load.time != 0 ? load.time : run.ended) * 1000, load.unit, unit_event::load,
-        load.design.label(), load.step.empty() ? "" : "for step " + load.step);
+        load.design.label(), load_detail(load.step));
   }
   for (const std::string &unit : run.ended != 0 ? node.units : Strings{})
     add(run.ended * 1000, unit, unit_event::end);

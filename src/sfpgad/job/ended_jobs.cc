@@ -20,7 +20,7 @@ void EndedJobs::note_end(const JobRun &job, const Energies &energy_mj) {
   Entry &entry = entry_of(job);
   entry.figures.energy_mj = energy_mj;
   entry.stage = Stage::ended;
-  if (entry.figures == EndedJob{job}) entries_.erase({job.id, job.started});
+  if (entry.figures == EndedJob{job}) entries_.erase(job);
 }
 
 bool EndedJobs::has_news() {
@@ -30,8 +30,6 @@ bool EndedJobs::has_news() {
 }
 
 void EndedJobs::add_to(ExtraUpdate &update) {
-  // By then slurmctld has forgotten the job.
-  constexpr std::chrono::minutes longest_try(10);
   // To take an entry back is not worth a write of its own.
   const bool writes_anyway =
       std::exchange(readings_time_, update.readings.time) != update.readings.time || has_news();
@@ -39,7 +37,7 @@ void EndedJobs::add_to(ExtraUpdate &update) {
   std::erase_if(entries_, [&](const auto &keyed) {
     const Entry &entry = keyed.second;
     return (entry.stage == Stage::taken && writes_anyway) ||
-           (entry.stage == Stage::sent && Clock::now() > entry.changed + longest_try);
+           (entry.stage == Stage::sent && Clock::now() > entry.changed + time_to_tell_of_an_end);
   });
   for (auto &[key, entry] : entries_) {
     if (entry.stage == Stage::running) continue;
@@ -63,7 +61,7 @@ Clock::duration EndedJobs::take(const Result<NodeRecord> &found) {
 }
 
 EndedJobs::Entry &EndedJobs::entry_of(const JobRun &job) {
-  Entry &entry = entries_[{job.id, job.started}];
+  Entry &entry = entries_[job];
   entry.figures.job = job;
   entry.changed = Clock::now();
   return entry;

@@ -39,7 +39,7 @@ class EndedJobs : public ExtraSource {
 
   const bool is_on_;
   std::mutex mutex_;
-  std::map<std::pair<std::uint32_t, std::int64_t>, Entry> entries_;
+  std::map<JobRun, Entry> entries_;
   std::int64_t readings_time_ = 0;
 };
 

@@ -274,7 +274,7 @@ void JobWork::count_load(const Unit &unit, const RecordedDesign &design, std::ui
   loads_.later_ms = state_.later.ms;
   jobs_.note_loads(loads_);
   boards_.history().note_job(state_.job, state_.uid, unit.name, unit_event::load, design.label(),
-                             step_.empty() ? "" : "for step " + step_);
+                             load_detail(step_));
 }
 
 Status JobWork::note_content(const Unit &unit, Content content, const BoardState &state) {

@@ -20,6 +20,10 @@ Status report_to_controller(const NodeReport &report) {
   return fail("cannot report to slurmctld: {}", cause);
 }
 
+Status report_event(const JobRun &job, const std::string &node, const std::string &event) {
+  return report_to_controller({job, node, event, 0, "", {}});
+}
+
 Result<JobView> view_job(std::uint32_t job_id) {
   return read_job(
       job_id, SHOW_ALL | SHOW_LOCAL, [job_id](const job_info_t &job) -> Result<JobView> {

@@ -8,6 +8,7 @@
 namespace sfpga::slurm {
 
 Status report_to_controller(const NodeReport &report);
+Status report_event(const JobRun &job, const std::string &node, const std::string &event);
 
 struct JobView {
   JobRecord record;           // It is empty for a job without FPGAs.

@@ -34,11 +34,8 @@ void watch_over_batch_step(const JobRun &job, const std::string &node, const Pat
                            const std::stop_token &stop) {
   for (bool was_gone = false; pause_for(10s, stop);) {
     const bool is_gone = is_unlocked(mark);
-    if (std::exchange(was_gone, is_gone) && is_gone) {
-      guarded([&] {
-        static_cast<void>(report_to_controller({job, node, node_event::script_gone, 0, "", {}}));
-      });
-    }
+    if (std::exchange(was_gone, is_gone) && is_gone)
+      guarded([&] { static_cast<void>(report_event(job, node, node_event::script_gone)); });
   }
 }
 

@@ -22,15 +22,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// This is enough for systemd to restart the agent.
-constexpr auto wait_for_agent = 30s;
 // This is enough for the agent to kill what the last job left, and to write to a slow disk.
 constexpr auto wait_for_claim = 120s;
 // This is enough for Slurm to end a job that outlived the failure of its node.
 constexpr auto wait_for_last_holder = 120s;
-// This is far more than a batch step takes to follow its extern step.
-constexpr auto check_interval = 15s;
-
 // This is enough for slurmctld to requeue a job, also if it restarts first.
 constexpr auto wait_for_requeue = 120s;
 
@@ -40,17 +35,13 @@ Status check_can_offer(const SlotGrant &grant, const NodeSetup &setup) {
   return {};
 }
 
-Status report_event(const JobRun &job, const std::string &node, const std::string &event) {
-  return report_to_controller({job, node, event, 0, "", {}});
-}
-
 // Tells slurmctld every so often that a job still waits for its hardware on this node. Most jobs
-// are ready before the first report, and the shortest time limit is a minute.
+// are ready before the first report.
 class WaitReports {
  public:
   WaitReports(const JobRun &job, const std::string &node)
       : thread_([this, job, node](const std::stop_token &stop) {
-          for (std::chrono::seconds pause = 2s; pause_for(pause, stop); pause = 15s) {
+          for (std::chrono::seconds pause = 2s; pause_for(pause, stop); pause = report_interval) {
             has_reported_ = true;
             guarded([&] { static_cast<void>(report_event(job, node, node_event::waiting)); });
           }
@@ -258,7 +249,7 @@ void Preparation::await_requeue(const std::stop_token &stop) {
 Status Preparation::await_other_nodes(const std::stop_token &stop) {
   const std::chrono::seconds longest(setup_.prepare_timeout_s + allocation_.remote.prepare_s);
   const auto give_up = Clock::now() + longest;
-  auto next_report = Clock::now() + check_interval;
+  auto next_report = Clock::now() + report_interval;
   for (std::chrono::milliseconds interval = 20ms; Clock::now() < give_up;
        interval = std::min<std::chrono::milliseconds>(interval * 3 / 2, 2s)) {
     if (const auto job = view_job(allocation_.job.id); job && !job->record.is_requeued) {
@@ -269,7 +260,7 @@ Status Preparation::await_other_nodes(const std::stop_token &stop) {
     // A slurmctld that is killed forgets the last reports.
     if (outcome_is_due_ || Clock::now() > next_report) {
       report();
-      next_report = Clock::now() + check_interval;
+      next_report = Clock::now() + report_interval;
     }
   }
   return fail("{}: the job's other nodes were not ready within {} s", node_, longest.count());
@@ -278,7 +269,7 @@ Status Preparation::await_other_nodes(const std::stop_token &stop) {
 // A slurmctld that restarted as the job began may have lost our report, which another node waits
 // for, or the batch script's launch, which it keeps only in memory.
 void Preparation::watch_over_start(const std::stop_token &stop) {
-  while (pause_for(check_interval, stop)) {
+  while (pause_for(report_interval, stop)) {
     const bool has_script = path_exists(batch_mark_);
     if (has_script && !allocation_.has_several_nodes() && !outcome_is_due_) return;
     const auto job = view_job(allocation_.job.id);

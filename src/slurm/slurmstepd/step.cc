@@ -147,8 +147,7 @@ Status load_for_step(const Readiness &readiness, int file, const std::vector<Uni
   TRY(hold_units(file, units));
   const auto request = AgentRequest::load_for_step(job, step.id.value_or(0),
                                                    transformed(units, &Unit::name), opened.designs);
-  const Timeouts timeouts{
-      std::chrono::seconds(30), std::chrono::seconds(node_setup().prepare_timeout_s), {}};
+  const Timeouts timeouts{wait_for_agent, std::chrono::seconds(node_setup().prepare_timeout_s), {}};
   TRY(call_agent(readiness.agent_dir, request, timeouts, opened.descriptors()));
   return share_units(file, units);
 }

@@ -8,6 +8,11 @@ bats_load_library bats-assert
 
 CHECKOUT=$(realpath "$BATS_TEST_DIRNAME/../..")
 
+require_throwaway_root() {
+  [[ $(cat /usr/sbin/policy-rc.d) == *'exit 101' && $CHECKOUT == /usr/src/slurm-fpga ]] ||
+    fail "these tests install and remove packages; run them with scripts/check-package"
+}
+
 # Judges the first job of scripts/demo, on the sfpga-sandbox that is on PATH.
 assert_demo_job() {
   local demo region

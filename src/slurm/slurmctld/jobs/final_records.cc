@@ -32,23 +32,20 @@ std::optional<std::uint32_t> state_if_requeued(const job_record_t &job) {
 }  // namespace
 
 void FinalRecords::note_ending(const job_record_t &job, const JobRun &run) {
-  // Nodes give up telling of a job by then.
-  const auto too_old = Clock::now() - std::chrono::minutes(10);
+  const auto too_old = Clock::now() - time_to_tell_of_an_end;
   for (; !by_age_.empty() && by_age_.front().first < too_old; by_age_.pop_front())
     past_runs_.erase(by_age_.front().second);
   if (job.details == nullptr) return;
   const auto state = state_if_requeued(job);
-  by_age_.emplace_back(Clock::now(), Key{run.id, run.started});
-  past_runs_[{run.id, run.started}] = {
-      job.db_index,   job.assoc_id, state,
-      job.exit_code,  job.requid,   job.details->submit_time,
-      job.start_time, job.end_time, state ? text_of(job.admin_comment) : ""};
+  by_age_.emplace_back(Clock::now(), run);
+  past_runs_[run] = {job.db_index,   job.assoc_id, state,
+                     job.exit_code,  job.requid,   job.details->submit_time,
+                     job.start_time, job.end_time, state ? text_of(job.admin_comment) : ""};
 }
 
 void FinalRecords::take(const std::vector<std::pair<std::string, EndedJob>> &news) {
-  std::map<Key, std::vector<std::size_t>> by_run;
-  for (std::size_t nth = 0; nth < news.size(); ++nth)
-    by_run[{news[nth].second.job.id, news[nth].second.job.started}].push_back(nth);
+  std::map<JobRun, std::vector<std::size_t>> by_run;
+  for (std::size_t nth = 0; nth < news.size(); ++nth) by_run[news[nth].second.job].push_back(nth);
   for (const auto &entry : by_run) {
     amend(entry.first, [&](JobRecord &record) {
       for (const std::size_t nth : entry.second)
@@ -57,12 +54,12 @@ void FinalRecords::take(const std::vector<std::pair<std::string, EndedJob>> &new
   }
 }
 
-void FinalRecords::amend(const Key &run, const std::function<void(JobRecord &)> &change) {
-  job_record_t *job = find_job_record(run.first);
+void FinalRecords::amend(const JobRun &run, const std::function<void(JobRecord &)> &change) {
+  job_record_t *job = find_job_record(run.id);
   const auto found = past_runs_.find(run);
   PastRun *past = found != past_runs_.end() ? &found->second : nullptr;
   if (job == nullptr) return;
-  if (!IS_JOB_PENDING(job) && job->start_time == (past != nullptr ? past->started : run.second)) {
+  if (!IS_JOB_PENDING(job) && job->start_time == (past != nullptr ? past->started : run.started)) {
     const auto comment = amended(text_of(job->admin_comment), change);
     if (!comment) return;
     assign_string(job->admin_comment, *comment);
@@ -79,7 +76,7 @@ void FinalRecords::amend(const Key &run, const std::function<void(JobRecord &)> 
     const auto comment = amended(past->admin_comment, change);
     if (!comment) return;
     past->admin_comment = *comment;
-    send(run.first, past->state_if_requeued.value_or(0), *past);
+    send(run.id, past->state_if_requeued.value_or(0), *past);
   }
 }
 

@@ -25,8 +25,6 @@ class FinalRecords {
   void take(const std::vector<std::pair<std::string, EndedJob>> &news);
 
  private:
-  using Key = std::pair<std::uint32_t, std::int64_t>;  // These are the members of a JobRun.
-
   struct PastRun {
     std::uint64_t db_index;
     std::uint32_t assoc_id;
@@ -39,11 +37,11 @@ class FinalRecords {
     std::string admin_comment;  // It is empty without `state_if_requeued`.
   };
 
-  void amend(const Key &run, const std::function<void(JobRecord &)> &change);
+  void amend(const JobRun &run, const std::function<void(JobRecord &)> &change);
   static void send(std::uint32_t job_id, std::uint32_t state, PastRun &past);
 
-  std::map<Key, PastRun> past_runs_;
-  std::deque<std::pair<Clock::time_point, Key>> by_age_;
+  std::map<JobRun, PastRun> past_runs_;
+  std::deque<std::pair<Clock::time_point, JobRun>> by_age_;
 };
 
 }  // namespace sfpga::slurm

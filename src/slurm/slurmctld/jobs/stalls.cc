@@ -8,8 +8,6 @@
 namespace sfpga::slurm {
 namespace {
 
-constexpr std::int64_t report_interval_s = 15;
-
 // Slurm may take several tries to deliver a launch, and a node to deliver a report.
 bool is_long_ago(std::int64_t moment) {
   return time(nullptr) - moment >= slurm_conf.batch_start_timeout + 4 * slurm_conf.msg_timeout;
@@ -19,7 +17,7 @@ bool is_long_ago(std::int64_t moment) {
 // either.
 void forget_across_a_gap(Allocation &allocation) {
   const time_t now = time(nullptr);
-  if (now - std::exchange(allocation.last_missed_at, now) <= 2 * report_interval_s) return;
+  if (now - std::exchange(allocation.last_missed_at, now) <= 2 * report_interval.count()) return;
   allocation.script_missed_since = 0;
   allocation.node_missed_since.clear();
 }
@@ -28,11 +26,6 @@ void forget_across_a_gap(Allocation &allocation) {
 bool is_held_by_slurm(const job_record_t *job) {
   return IS_JOB_CONFIGURING(job) || IS_JOB_SUSPENDED(job) || job->state_reason == WAIT_PROLOG ||
          (job->details != nullptr && job->details->prolog_running != 0 && job->batch_flag != 0);
-}
-
-Strings nodes_that_prepare(const Allocation &allocation) {
-  if (!allocation.remote.empty()) return allocation.remote.nodes;
-  return transformed(allocation.units, [](const auto &entry) { return entry.first; });
 }
 
 }  // namespace
@@ -65,7 +58,7 @@ std::optional<SilentNode> find_silent_node(job_record_t &job, const std::string 
     if (allocation.ready_nodes.size() >= allocation.node_count()) continue;
     forget_across_a_gap(allocation);
     if (is_held_by_slurm(component)) allocation.node_missed_since.clear();
-    for (const std::string &node : nodes_that_prepare(allocation)) {
+    for (const std::string &node : allocation.reporting_nodes()) {
       if (allocation.ready_nodes.contains(node) ||
           !is_long_ago(allocation.node_missed_since.try_emplace(node, time(nullptr)).first->second))
         continue;
