@@ -67,7 +67,7 @@ of a cluster, and works only with Slurm %{slurm_version}.
 
 %install
 %make_install
-rm %{buildroot}%{_libdir}/%{name}/{,select/}*.la
+find %{buildroot}%{_libdir}/%{name} -name '*.la' -delete
 install scripts/warn-if-configured %{buildroot}%{_datadir}/%{name}
 
 %check
