@@ -84,7 +84,9 @@ job_submit_audit_la_LDFLAGS = $(plugin_ldflags) -rpath $(pkglibdir)
 # For testsuite/hardware, and for the cluster tests of real back ends.
 check_LTLIBRARIES += simulated_drivers.la
 simulated_drivers_la_SOURCES = testsuite/hardware/drivers/interpose.cc
-simulated_drivers_la_LDFLAGS = -module -avoid-version -rpath $(pkglibdir)
+# TSan calls these functions before it is ready, so they must reach no instrumented template either.
+simulated_drivers_la_LDFLAGS = -module -avoid-version -rpath $(pkglibdir) -Wl,-Bsymbolic
+testsuite/hardware/drivers/interpose.lo: CXXFLAGS += -fno-sanitize=thread
 EXTRA_PROGRAMS = first_card
 first_card_SOURCES = testsuite/hardware/drivers/first_card.cc
 first_card_LDADD = -ldl

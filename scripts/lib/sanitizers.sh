@@ -10,44 +10,68 @@ SANITIZER_CXXFLAGS='' SANITIZER_LDFLAGS=''
 # Instrumented, sfpgad has three million relocations, and it starts a copy of itself for each probe.
 SANITIZER_OWN_LDFLAGS='-no-pie -Wl,-z,pack-relative-relocs'
 
-# The options are compiled in, since Slurm starts its helpers with an environment of its own. Leaks
-# are not looked for: Slurm frees little when it exits.
-provide_sanitizers() {
-  local object=$CACHE/sanitizer-options.o log=log_path=$SANITIZER_REPORTS/report
-  install --directory --mode 1777 "$SANITIZER_REPORTS"
-  gcc -x c -fPIC -c -o "$object" - <<END || die "cannot compile the sanitizers' options"
-__attribute__((weak)) const char *__asan_default_options(void) {
-  return "$log:detect_leaks=0:detect_odr_violation=0:verify_asan_link_order=0";
-}
-__attribute__((weak)) const char *__ubsan_default_options(void) { return "$log:print_stacktrace=1"; }
+# TSan knows one table of descriptors, and in a thread with its own it would write its reports into
+# sfpgad's connections. It also gives each child a thread, beside which setns() fails.
+calls_for_tsan() {
+  cat <<END
+#include <linux/sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+__attribute__((weak)) int unshare(int flags) { return flags == CLONE_FILES ? -1 : syscall(SYS_unshare, flags); }
+__attribute__((weak)) int setns(int fd, int type) { return unshare(CLONE_FS) ?: syscall(SYS_setns, fd, type); }
 END
-  SANITIZER_CXXFLAGS='-Og -g1 -fsanitize=address,undefined -D_GLIBCXX_ASSERTIONS'
+}
+
+# compile_options NAME OPTIONS TOOL...: sets SANITIZER_LDFLAGS. The options are compiled in, since
+# Slurm starts its helpers with an environment of its own. Process ids repeat from one sandbox to the
+# next, so a report's name gets letters too. They come from the stack's random address, because the
+# C library is not ready that early.
+compile_options() {
+  local object=$CACHE/sanitizer-options-${1%,*}.o tool
+  install --directory --mode 1777 "$SANITIZER_REPORTS"
+  {
+    cat <<END
+static const char *options(void) {
+  static char text[] = "$2:log_path=$SANITIZER_REPORTS/xxxxxxxx";
+  unsigned long random = (unsigned long)__builtin_frame_address(0) / 16;
+  for (char *letter = text + sizeof text - 9; *letter != 0; random /= 26) *letter++ = 'a' + random % 26;
+  return text;
+}
+END
+    [[ $1 != thread ]] || calls_for_tsan
+    for tool in "${@:3}"; do
+      echo "__attribute__((weak)) const char *__${tool}_default_options(void) { return options(); }"
+    done
+  } | gcc -x c -fPIC -c -o "$object" - || die "cannot compile the sanitizers' options"
   # ASan can follow a plugin's exceptions only if libstdc++ is there when it starts.
-  SANITIZER_LDFLAGS="-fsanitize=address,undefined -Wl,$object,--push-state,--no-as-needed,-lstdc++,--pop-state"
+  SANITIZER_LDFLAGS="-fsanitize=$1 -Wl,$object,--push-state,--no-as-needed,-lstdc++,--pop-state"
+}
+
+# Leaks are not looked for: Slurm frees little when it exits.
+provide_sanitizers() {
+  compile_options address,undefined \
+    detect_leaks=0:detect_odr_violation=0:verify_asan_link_order=0:print_stacktrace=1 asan ubsan
+  SANITIZER_CXXFLAGS='-Og -g1 -fsanitize=address,undefined -D_GLIBCXX_ASSERTIONS'
 }
 
 # Slurm's daemons fork while they have threads, and leave threads unjoined. What Slurm does in the C
 # library is reported too, so no report may change a program's exit code.
 provide_thread_sanitizer() {
-  local object=$CACHE/thread-sanitizer-options.o
-  install --directory --mode 1777 "$SANITIZER_REPORTS"
-  gcc -x c -fPIC -c -o "$object" - <<END || die "cannot compile the sanitizer's options"
-__attribute__((weak)) const char *__tsan_default_options(void) {
-  return "log_path=$SANITIZER_REPORTS/report:exitcode=0:die_after_fork=0:report_thread_leaks=0:atexit_sleep_ms=0:report_signal_unsafe=0";
-}
-END
+  compile_options thread \
+    exitcode=0:die_after_fork=0:report_thread_leaks=0:atexit_sleep_ms=0:report_signal_unsafe=0 tsan
   SANITIZER_CXXFLAGS='-Og -g1 -fsanitize=thread'
-  SANITIZER_LDFLAGS="-fsanitize=thread -Wl,$object,--push-state,--no-as-needed,-lstdc++,--pop-state"
 }
 
 # Keeps of TSan's reports those with a stack that has our code within its two innermost frames.
+# Slurm's federation takes its locks in both orders, and such a cycle can pass through any mutex.
 drop_slurms_own_races() {
   local file
   for file in "$SANITIZER_REPORTS"/*; do
     [[ -e $file ]] || continue
     awk -v RS='==================\n' '{
-      if (!/WARNING: ThreadSanitizer/ || /\n  (Previous )?([Aa]tomic )?([Rr]ead|[Ww]rite) of [^\n]*\n([^\n]*\n)?[^\n]*(sfpga|_fpga)/ ||
-        (!/data race|heap-use-after-free/ && /sfpga|_fpga/)) printf "%s", $0
+      stacks = $0
+      gsub(/\n  (Location is|Mutex M[0-9]+ \(|Thread T|As if)[^\n]*(\n    #[^\n]*)*/, "", stacks)
+      if (stacks ~ /\n    #[01] [^\n]*(sfpga|_fpga)/ && stacks !~ /#1 fed_mgr_/) printf "%s", $0
     }' "$file" >"$file.ours"
     mv "$file.ours" "$file"
     [[ -s $file ]] || rm "$file"
