@@ -29,10 +29,10 @@ bool has_any_job_come_and_gone(time_t since) {
 }  // namespace
 
 void RollCall::note_start() {
-  const auto mark = read_file(running_mark());
-  began_ = static_cast<time_t>(parse_unsigned(mark.value_or("")).value_or(time(nullptr)));
+  const std::string mark = read_file(running_mark()).value_or("");
+  began_ = static_cast<time_t>(parse_unsigned(mark).value_or(time(nullptr)));
   silent_.clear();
-  enter(mark ? Phase::due : Phase::over, 0);
+  enter(path_exists(running_mark()) ? Phase::due : Phase::over, 0);
   if (is_on())
     log_info("the last slurmctld was killed, so FPGA jobs wait for the nodes to register");
   write_mark();
