@@ -21,7 +21,7 @@ struct JobRun {
   std::uint32_t id = 0;
   std::int64_t started = 0;
 
-  auto operator<=>(const JobRun &) const = default;
+  auto operator<=>(const JobRun &) const = default;  // NOLINT(modernize-use-nullptr): no pointer
 };
 
 // What slurmctld has yet to do about a job's start. sched/launch.h describes each state.
