@@ -129,7 +129,7 @@ EXTRA_PROGRAMS += fresh_ids
 fresh_ids_SOURCES = testsuite/plugins/fresh_ids.cc
 CLEANFILES += fresh_ids
 
-# For the benchmark of memory. Not in `make check`, as it needs glibc 2.33.
+# For the test and the benchmark of memory. Not in `make check`, as it needs glibc 2.33.
 EXTRA_LTLIBRARIES = heap_meter.la
 heap_meter_la_SOURCES = testsuite/plugins/heap_meter.cc
 heap_meter_la_LDFLAGS = -module -avoid-version -rpath $(pkglibdir)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// For the benchmarks only, preloaded into slurmctld: tells each reader of the FIFO that
+// For tests and benchmarks, preloaded into slurmctld: tells each reader of the FIFO that
 // $SFPGA_HEAP_FIFO names how many bytes malloc has handed out.
 #include <fcntl.h>
 #include <malloc.h>
