@@ -171,3 +171,26 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
   sandbox restart controller
   assert_equal "$(tac "$SANDBOX/log/slurmctld.log" | sed '/slurmctld version/q' | grep -c 'was killed')" 0
 }
+
+@test "a job whose end slurmctld has forgotten is requeued, although its epilog then reports" {
+  install /dev/stdin "$SANDBOX/etc/epilog" <<<"#!/bin/sh
+while [ -e $WORK/prolog.epilog ]; do sleep 0.2; done"
+  append slurm.conf "Epilog=$SANDBOX/etc/epilog" BatchStartTimeout=1 SwitchParameters=fpga_audit_interval=1
+  reconfigure
+  touch prolog.epilog
+  job=$(start_holder -w node1 --gres=fpga:board:1)
+  await_saved_state
+  cp -a "$SANDBOX/state/slurmctld/job_state" before
+  scancel "$job"
+  wait_for pgrep --full "$SANDBOX/etc/epilog"
+  kill_daemon slurmctld
+  cp -a before "$SANDBOX/state/slurmctld/job_state"
+  sandbox restart controller
+  rm prolog.epilog
+  wait_for prints '*MESSAGE_EPILOG_COMPLETE*' sdiag
+  # Slurm misses a batch step when its node registers.
+  wait_for eval "sandbox restart node1 && prints 1 restarts_of $job"
+  scancel "$job"
+  assert_idle
+  assert_only_licences_were_miscounted
+}

@@ -84,6 +84,7 @@ assert_nothing_leaked() {
     --restarts "${SFPGA_STORM_RESTARTS:-12}" --faults "${SFPGA_STORM_FAULTS:-12}" "$SANDBOX" ${STOCK:+"$STOCK"}
   printf '# %s\n' "${lines[@]}" >&3
   verdict=$status
+  assert_only_licences_were_miscounted
   assert_nothing_leaked
   assert_equal "$verdict" 0
   for event in 'shell b' 'load k' 'net.r. scrub'; do grep -q " $event" "$SANDBOX/events.log" || fail "the storm had no $event"; done

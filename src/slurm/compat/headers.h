@@ -58,6 +58,7 @@ extern list_t *cluster_license_list;  // No header has it any more.
 #pragma weak conf
 #pragma weak default_part_loc
 #pragma weak fed_mgr_fed_rec
+#pragma weak idle_node_bitmap
 #pragma weak job_list
 #pragma weak last_job_update
 #pragma weak last_part_update

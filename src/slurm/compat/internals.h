@@ -113,6 +113,20 @@ inline void restore_licenses([[maybe_unused]] job_record_t &job) {
 #endif
 }
 
+// A killed slurmctld may forget that a job has ended, and then hear from the job's epilog. 24.11
+// takes that node from the running job, and so never misses the job there. This gives it back. The
+// caller holds the job and node write locks.
+inline void restore_node([[maybe_unused]] job_record_t &job, [[maybe_unused]] node_record_t &node) {
+#if !SLURM_SERIES_FROM(25, 5)
+  if (job.node_cnt >= job.total_nodes || bit_test(job.node_bitmap, node.index) != 0) return;
+  bit_set(job.node_bitmap, node.index);
+  ++job.node_cnt;
+  job.cpu_cnt = job.total_cpus;
+  ++(IS_JOB_SUSPENDED((&job)) ? node.sus_job_cnt : node.run_job_cnt);
+  bit_clear(idle_node_bitmap, node.index);
+#endif
+}
+
 // Slurm learns the flags of a GRES only as a node registers, and until then takes the FPGAs from an
 // --exclusive job. So it is handed one such record. The caller holds the node write lock.
 inline void register_gres_flags(std::uint32_t flags) {

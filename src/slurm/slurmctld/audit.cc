@@ -162,7 +162,8 @@ bool rebuild_node(const ControllerConfig &config, node_record_t &node, const Nod
 }
 
 // Before 25.11 a starting slurmctld does not count the licences of a completing job, and yet takes
-// them back when that job is gone. Gives the names of those whose count was wrong.
+// them back when that job is gone. 24.11 also takes them from a running job that loses its nodes
+// (see restore_node). Gives the names of those whose count was wrong.
 Strings recount_licenses(const Config &config, const job_record_t *starting) {
   std::map<std::string, std::uint32_t> used{{channel_license, 0}};
   for (const auto &[name, pool] : config.pools) used[pool.license()] = 0;
@@ -196,6 +197,9 @@ Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *st
     if (is_running) note_plain_units(config, *job, uses);
     if (job == starting) continue;
     if (is_running && allocation_of(*job) == nullptr) recover_allocation(config, *job);
+    if (is_running && allocation_of(*job) != nullptr) {
+      for (node_record_t *node : nodes_of(*job)) restore_node(*job, *node);
+    }
     if (ours.allocations.adopt(*job)) {
       mismatches.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }

@@ -94,6 +94,12 @@ take_audit_findings() {
   echo "$all" >"$taken"
 }
 
+# After a kill of slurmctld, 24.11 can take back the licences of a job that it holds to be running.
+assert_only_licences_were_miscounted() {
+  audit
+  assert_equal "$(take_audit_findings | grep -v 'the count of the licence ')" ''
+}
+
 teardown_file() {
   sfpga-sandbox down "$SANDBOX"
   [[ -n ${SFPGA_TEST_KEEP-} ]] || rm -rf "$SANDBOX"
