@@ -174,22 +174,21 @@ bool has_files(const Inventory &inventory) {
 }
 
 // A cover goes with its file, as when a load has the PCI bus scanned again.
-void cover_new_files(const Path &process, const Path &agent_dir, const Inventory &now) {
+Status cover_new_files(const Path &process, const Path &agent_dir, const Inventory &now) {
   const auto copy =
       open_file(process / "root" / cover_folder(agent_dir).relative_path(), O_RDONLY | O_DIRECTORY);
   const auto view = copy.and_then(view_of);
   const auto mounts = open_file(process / "ns/mnt", O_RDONLY);
-  if (!view || !mounts) return;
-  static_cast<void>(run_in_child([&]() -> Status {
+  if (!view || !mounts) return {};
+  return run_in_child([&]() -> Status {
     if (setns(mounts->get(), CLONE_NEWNS) != 0 || fchdir(copy->get()) != 0)
       return fail_errno("cannot enter a view");
     return cover_others_files(cover_name, *view, now);
-  }));
+  });
 }
 
-void refresh_process(const Path &process, const Path &agent_dir, const Inventory &before,
-                     const Inventory &now) {
-  if (has_files(now)) cover_new_files(process, agent_dir, now);
+Status refresh_process(const Path &process, const Path &agent_dir, const Inventory &before,
+                       const Inventory &now) {
   DeviceNodes ever_listed = all_devices(before);
   append(ever_listed, all_devices(now));
   for (const Path &folder : folders_of(ever_listed)) {
@@ -202,6 +201,7 @@ void refresh_process(const Path &process, const Path &agent_dir, const Inventory
     update_copy(path_through(*copy), folder, ever_listed,
                 is_running ? own_devices(*view, now) : DeviceNodes{}, view->uid);
   }
+  return has_files(now) ? cover_new_files(process, agent_dir, now) : Status{};
 }
 
 }  // namespace
@@ -238,17 +238,19 @@ Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &kno
   }
   // The agent may have refreshed the views just now, when this task had no copy yet.
   Inventory after = published_inventory(view.agent_dir, known);
-  if (after != inventory) refresh_process("/proc/self", view.agent_dir, inventory, after);
+  if (after != inventory) TRY(refresh_process("/proc/self", view.agent_dir, inventory, after));
   return after;
 }
 
-void refresh_device_views(const Path &agent_dir, const Inventory &before, const Inventory &now) {
+Status refresh_device_views(const Path &agent_dir, const Inventory &before, const Inventory &now) {
+  Status all;
   std::set<Path> seen;
   for (const Path &process : expand_glob("/proc", "[0-9]*")) {
     std::error_code ended;
     if (!seen.insert(std::filesystem::read_symlink(process / "ns/mnt", ended)).second) continue;
-    refresh_process(process, agent_dir, before, now);
+    if (const Status one = refresh_process(process, agent_dir, before, now); !one) all = one;
   }
+  return all;
 }
 
 }  // namespace sfpga

@@ -38,8 +38,9 @@ Status hide_other_cables(const DeviceNodes &own);
 // the agent's newest, or else `known`.
 Result<Inventory> enter_device_view(const DeviceView &view, const Inventory &known);
 
-// Mends the view of every running task, after devices have come, gone or been renumbered.
-void refresh_device_views(const Path &agent_dir, const Inventory &before, const Inventory &now);
+// Mends the view of every running task, after devices have come, gone or been renumbered. One
+// that cannot be mended does not keep it from the others.
+Status refresh_device_views(const Path &agent_dir, const Inventory &before, const Inventory &now);
 
 // Fails unless this node has the slot's devices, and the sources of its mounts, in root's folders.
 Status check_is_present(const Slot &slot);

@@ -52,3 +52,20 @@ READ='cat $HOST/sys/bus/pci/devices/*/resource0 2>/dev/null; true'
   await_all_clean
   assert_equal "$(stat --format '%U %a' "$bar")" 'root 600'
 }
+
+@test "a file that sfpgad could not cover in the user's other job is logged, and covered later" {
+  first=$(start_obedient "${F2[@]}")
+  agent=$(<"$SANDBOX/run/sfpgad-node1.pid")
+  # So that it starts no worker before it is traced.
+  kill -STOP "$agent"
+  strace --follow-forks --trace mount --inject mount:error=ENOMEM \
+    --attach "$(pgrep --parent "$agent" | xargs) $agent" &>strace.out 3>&- &
+  tracer=$!
+  wait_for grep -q "$agent attached" strace.out
+  kill -CONT "$agent"
+  second=$(submit_holder "${F2[@]}")
+  wait_for grep -q 'running steps: cannot cover .*/resource0: Cannot allocate memory' "$SANDBOX/log/sfpgad-node1.out"
+  kill "$tracer"
+  await_holder "$second"
+  wait_for prints 'slot 0' in_job "$first" "$READ"
+}

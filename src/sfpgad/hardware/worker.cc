@@ -176,9 +176,8 @@ Result<Json> stage(const Task &task) {
 }
 
 Result<Json> refresh_views(const Task &task) {
-  refresh_device_views(task.get<Path>("agent_dir"), task.get<Inventory>("before"),
-                       task.get<Inventory>("now"));
-  return Json();
+  return as_json(refresh_device_views(task.get<Path>("agent_dir"), task.get<Inventory>("before"),
+                                      task.get<Inventory>("now")));
 }
 
 }  // namespace child
