@@ -78,6 +78,12 @@ void recover_allocation(const ControllerConfig &config, job_record_t &job) {
   job.switch_jobinfo = allocation.release();
 }
 
+void recover_running(const ControllerConfig &config, job_record_t &job) {
+  if (allocation_of(job) == nullptr) recover_allocation(config, job);
+  if (allocation_of(job) == nullptr) return;
+  for (node_record_t *node : nodes_of(job)) restore_node(job, *node);
+}
+
 void note_running_job(const ControllerConfig &config, job_record_t &job, JobGres &gres,
                       NodeUses &uses) {
   gres.hide_type(config);
@@ -196,10 +202,7 @@ Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *st
     const bool is_running = is_under_way(*job);
     if (is_running) note_plain_units(config, *job, uses);
     if (job == starting) continue;
-    if (is_running && allocation_of(*job) == nullptr) recover_allocation(config, *job);
-    if (is_running && allocation_of(*job) != nullptr) {
-      for (node_record_t *node : nodes_of(*job)) restore_node(*job, *node);
-    }
+    if (is_running) recover_running(config, *job);
     if (ours.allocations.adopt(*job)) {
       mismatches.push_back(fmt::format("the channel of job {} counted as free", job->job_id));
     }
