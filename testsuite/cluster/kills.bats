@@ -79,6 +79,15 @@ hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
   assert_runs_once_after_a_requeue "$job"
 }
 
+@test "a job is requeued if an extern step is killed as it waits for the script's node" {
+  sandbox fault node1 b0 hang
+  job=$(submit -w 'node[1-2]' --gres=fpga:board:1 --fpga-bitstream=design1 --wrap "srun true && $COUNT_RUNS")
+  wait_for prints '*"preparing":1*' scontrol show job "$job"
+  kill_step "$job" node2 extern
+  sandbox fault node1 b0 none
+  assert_runs_once_after_a_requeue "$job"
+}
+
 @test "a node that has lost an extern step or a script is found out, and one that is only slow is not" {
   touch prolog.slow.node3
   sandbox fault node3 b0 hang

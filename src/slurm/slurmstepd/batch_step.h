@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A job's batch step and its extern step each tell slurmctld if the other has died.
+// The extern step tells slurmctld if the batch step has died, and any step if the extern step has.
 #pragma once
 
 #include <stop_token>
@@ -16,8 +16,8 @@ Status mark_batch_step(std::uint32_t job_id);
 void watch_over_batch_step(const JobRun &job, const std::string &node, const Path &mark,
                            const std::stop_token &stop);
 
-// Runs in the batch step after its task. If the extern step has died before the units were ready,
-// the script has not run, so this has the job requeued before slurmstepd can fail it.
+// Runs after each task. If the extern step has died before the units were ready, the task has not
+// run, so this has the job requeued before slurmstepd can fail it.
 void report_lost_extern_step(int readiness_file, const std::string &node);
 
 }  // namespace sfpga::slurm

@@ -300,7 +300,7 @@ void note_task_is_confined(std::size_t task) {
 void note_task_has_ended() {
   const StepKind &step = notes().step;
   const Result<FileDescriptor> &file = notes().readiness;
-  if (step.is_batch && file && *file) report_lost_extern_step(file->get(), conf->node_name);
+  if (file && *file) report_lost_extern_step(file->get(), conf->node_name);
   if (!notes().tasks || !notes().tasks->count_exit()) return;
   if (file && *file) release_units(file->get());
   if (node_setup().unit_of_bit.at(notes().bits.front()).part != whole_board ||
