@@ -32,6 +32,7 @@ class Storm:
         self.nodes = [f"node{nth}" for nth, _ in enumerate(self.ours.folder.glob("spool/*"), 1)]
         self.is_long = options.jobs >= LONG_STORM
         self.blows: list[tuple[float, str]] = []
+        self.mended: list[tuple[float, Fault]] = []
         self.memory: defaultdict[str, list[int]] = defaultdict(list)
         self.is_submitting = True
         self.nudged = time.time()
@@ -52,11 +53,17 @@ class Storm:
         with (self.ours.work / "storm.blows").open("a") as log:
             print(f"{time.time():.3f} {blow.kind} {blow.node}", file=log)
         self.blows.append((time.time(), blow.kind))
+        began = time.time()
         self.in_each(blow.strike)
+        # slurmctld may have been killed before it saved an `sfpga resume`.
+        for when, fault in self.mended if blow.kind == "kill slurmctld" else []:
+            if when > began - verdict.REACH_S and fault.kind == "drain":
+                fault.end(self.ours)
 
     def suffer(self, fault: Fault) -> None:
         fault.begin(self.ours)
         time.sleep(FAULT_S)
+        self.mended.append((time.time(), fault))
         fault.end(self.ours)
 
     def await_backlog(self, most: int) -> None:
