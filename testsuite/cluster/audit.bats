@@ -37,9 +37,9 @@ tamper() {
 @test "licences that Slurm has miscounted are counted again" {
   start_tampering
   job=$(start_holder --gres=fpga:tenant:1)
-  for name in take-licences return-licences; do
-    scontrol update "job=$job" "name=$name"
-    wait_for prints '*fpga: audit: the count of the licence fpga_channel disagreed*' take_audit_findings
+  for name in take-licences:high return-licences:low; do
+    scontrol update "job=$job" "name=${name%:*}"
+    wait_for prints "*fpga: audit: the count of the licence fpga_channel * too ${name#*:};*" take_audit_findings
     run -0 scontrol show licenses fpga_channel
     assert_output --partial ' Used=1 '
   done

@@ -49,8 +49,8 @@ assert_runs_once_after_a_requeue() {
   assert_equal "$(<"runs.$1")" ran
 }
 
-# Slurm lets a job wait for two minutes after a node's failure.
-hasten() { [[ -e runs.$1 ]] || scontrol update "job=$1" starttime=now+2; }
+# Slurm lets a job wait for two minutes after a node's failure, from when it has done completing.
+hasten() { [[ -e runs.$1 ]] || { prints PENDING state_of "$1" && scontrol update "job=$1" starttime=now+2; }; }
 
 @test "a job whose batch step is killed is requeued, and opens its new board on the same node" {
   job=$(start_holder -w node1 --gres=fpga:board:1)
@@ -197,6 +197,7 @@ while [ -e $WORK/prolog.epilog ]; do sleep 0.2; done"
   sandbox restart controller
   rm prolog.epilog
   wait_for prints '*MESSAGE_EPILOG_COMPLETE*' sdiag
+  wait_for prints mixed sinfo --noheader --nodes node1 --format %T
   # Slurm misses a batch step when its node registers.
   wait_for eval "sandbox restart node1 && prints 1 restarts_of $job"
   scancel "$job"

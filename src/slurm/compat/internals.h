@@ -79,12 +79,10 @@ void change_license(const std::string &name, Change change) {
   if (cluster_license_list != nullptr) list_for_each(cluster_license_list, apply, &wanted);
 }
 
-// Gives false if Slurm had another count.
-inline bool set_licenses_used(const std::string &name, std::uint32_t used) {
-  bool was_right = true;
-  change_license(
-      name, [&](licenses_t &license) { was_right = std::exchange(license.used, used) == used; });
-  return was_right;
+// Gives the count that Slurm had, or `used` if it lacks the licence.
+inline std::uint32_t set_licenses_used(const std::string &name, std::uint32_t used) {
+  change_license(name, [&used](licenses_t &license) { std::swap(license.used, used); });
+  return used;
 }
 
 // Lets jobs have at most `usable` of a licence between them, and tells whether that is more than
@@ -118,12 +116,22 @@ inline void restore_licenses([[maybe_unused]] job_record_t &job) {
 // caller holds the job and node write locks.
 inline void restore_node([[maybe_unused]] job_record_t &job, [[maybe_unused]] node_record_t &node) {
 #if !SLURM_SERIES_FROM(25, 5)
-  if (job.node_cnt >= job.total_nodes || bit_test(job.node_bitmap, node.index) != 0) return;
+  if (!IS_JOB_RUNNING((&job)) || job.node_cnt >= job.total_nodes ||
+      bit_test(job.node_bitmap, node.index) != 0)
+    return;
   bit_set(job.node_bitmap, node.index);
   ++job.node_cnt;
   job.cpu_cnt = job.total_cpus;
-  ++(IS_JOB_SUSPENDED((&job)) ? node.sus_job_cnt : node.run_job_cnt);
+  ++node.run_job_cnt;
   bit_clear(idle_node_bitmap, node.index);
+  if (IS_NODE_IDLE((&node)))
+    node.node_state = NODE_STATE_ALLOCATED | (node.node_state & NODE_STATE_FLAGS);
+  if ((job.details->whole_node & WHOLE_NODE_USER) != 0 ||
+      (job.part_ptr != nullptr && (job.part_ptr->flags & PART_FLAG_EXCLUSIVE_USER) != 0)) {
+    ++node.owner_job_cnt;
+    node.owner = job.user_id;
+  }
+  last_node_update = time(nullptr);
 #endif
 }
 

@@ -169,7 +169,7 @@ bool rebuild_node(const ControllerConfig &config, node_record_t &node, const Nod
 
 // Before 25.11 a starting slurmctld does not count the licences of a completing job, and yet takes
 // them back when that job is gone. 24.11 also takes them from a running job that loses its nodes
-// (see restore_node). Gives the names of those whose count was wrong.
+// (see restore_node). Gives a line for each count that was wrong.
 Strings recount_licenses(const Config &config, const job_record_t *starting) {
   std::map<std::string, std::uint32_t> used{{channel_license, 0}};
   for (const auto &[name, pool] : config.pools) used[pool.license()] = 0;
@@ -181,8 +181,15 @@ Strings recount_licenses(const Config &config, const job_record_t *starting) {
         ours->second += job == starting ? license->used : license->total;
     }
   }
-  return filtered(keys_of(used),
-                  [&](const std::string &name) { return !set_licenses_used(name, used[name]); });
+  Strings mismatches;
+  for (const auto &[name, count] : used) {
+    if (const std::uint32_t slurms = set_licenses_used(name, count); slurms != count) {
+      mismatches.push_back(
+          fmt::format("the count of the licence {} disagreed with its jobs, and was too {}", name,
+                      slurms < count ? "low" : "high"));
+    }
+  }
+  return mismatches;
 }
 
 // Gives a line for each place where the state disagreed with the job list.
@@ -219,8 +226,7 @@ Strings rebuild_from_jobs(const ControllerConfig &config, const job_record_t *st
   for (const std::uint32_t job_id : ours.allocations.reap_unannounced()) {
     mismatches.push_back(fmt::format("job {} had ended and still held its channel", job_id));
   }
-  for (const std::string &name : recount_licenses(config, starting))
-    mismatches.push_back(fmt::format("the count of the licence {} disagreed with its jobs", name));
+  append(mismatches, recount_licenses(config, starting));
   return mismatches;
 }
 

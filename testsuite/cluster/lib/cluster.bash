@@ -97,7 +97,7 @@ take_audit_findings() {
 # After a kill of slurmctld, 24.11 can take back the licences of a job that it holds to be running.
 assert_only_licences_were_miscounted() {
   audit
-  assert_equal "$(take_audit_findings | grep -v 'the count of the licence ')" ''
+  assert_equal "$(take_audit_findings | grep -v 'the count of the licence .* too low')" ''
 }
 
 teardown_file() {
