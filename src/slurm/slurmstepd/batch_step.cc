@@ -43,6 +43,8 @@ void watch_over_batch_step(const JobRun &job, const std::string &node, const Pat
 void report_lost_extern_step(int readiness_file, const std::string &node) {
   const auto [readiness, is_settled] = readiness_so_far(readiness_file);
   if (!is_settled || !readiness || readiness->unprepared.id == 0) return;
+  static bool has_reported = false;  // Or each of the step's tasks would wait in its turn.
+  if (std::exchange(has_reported, true)) return;
   const JobRun &run = readiness->unprepared;
   const auto give_up = Clock::now() + 30s;
   do {
