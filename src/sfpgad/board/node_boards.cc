@@ -180,10 +180,16 @@ void NodeBoards::follow_changes() {
   for (const DeviceNode &node : hides_devices_ ? nodes : DeviceNodes{}) {
     if (!contains(*original_devices_, node)) log_if_failed(seal_device_node(node));
   }
-  if (viewed_ == published_) return;
+  if (are_views_current_ && viewed_ == published_) return;
   const Status refreshed = worker::refresh_views(agent_dir_, viewed_, published_);
-  if (refreshed) viewed_ = published_;
-  log_if_failed(within("cannot update the devices of running steps", refreshed));
+  view_errors_.note(refreshed);
+  are_views_current_ = refreshed.has_value();
+  if (refreshed) {
+    viewed_ = published_;
+  } else {
+    append(viewed_,
+           filtered(published_, [this](const auto &board) { return !contains(viewed_, board); }));
+  }
 }
 
 // Reads the inventory from its file, since `inventory_mutex_` can wait for another board's probe.

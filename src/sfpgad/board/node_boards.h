@@ -49,7 +49,9 @@ class NodeBoards {
   std::mutex inventory_mutex_;
   Paths paths_;
   Inventory published_;
-  Inventory viewed_;  // Running steps have been shown this inventory.
+  Inventory viewed_;  // Running steps may have been shown these boards.
+  bool are_views_current_ = true;
+  ErrorLog view_errors_{"cannot update the devices of running steps"};
   // These devices have been there ever since the node's steps began to be confined.
   std::optional<DeviceNodes> original_devices_;
   DeviceAccess access_;
