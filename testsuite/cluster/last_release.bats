@@ -30,7 +30,12 @@ setup_file() {
 
 teardown() {
   touch "$WORK/stream.stop"
-  [[ -n ${BATS_TEST_COMPLETED-} ]] || { show_cluster && cat "$WORK"/{stream.errors,storm.faults}; }
+  [[ -n ${BATS_TEST_COMPLETED-} ]] || {
+    show_cluster
+    cat "$WORK"/{stream.errors,storm.faults}
+    sacct --allocations --duplicates --parsable2 --format JobID,State,Start,End,AdminComment
+    sfpga report
+  }
 }
 
 teardown_file() {
@@ -169,7 +174,9 @@ upgrade() { for daemon; do "$NEW/sfpga-sandbox" restart "$SANDBOX" "$daemon"; do
   assert_equal "$(cat stream.errors storm.faults)" ''
   assert_equal "$(sort --unique storm.done | wc -l)" "$(wc -l <stream.jobs)"
   assert_equal "$(squeue --noheader --states all --format %T | sort --unique)" COMPLETED
-  wait_for prints $(($(wc -l <stream.jobs) + 10)) eval 'sfpga report --json | jq .total.jobs'
+  # A job that starts as its node's daemons restart may be requeued, and each run counts.
+  runs=$(squeue --noheader --states all --name stream --Format RestartCnt | awk '{ runs += $1 + 1 } END { print runs }')
+  wait_for prints $((runs + 10)) eval 'sfpga report --json | jq .total.jobs'
   sfpga resume node2 b2r2
   assert_equal "$(batch --nodes 2 --gres=fpga:board:3 --fpga-remote=lab:3 --wrap 'echo $SLURM_FPGA_UNITS')" b0,b1,b2
   assert_equal "$(take_audit_findings)" ''
