@@ -16,7 +16,7 @@ setup_file() {
   export NEW
   make_old_sandbox "$BATS_FILE_TMPDIR/old" "$NEW/.." "$SFPGA_LAST_RELEASE"
   PATH=$BATS_FILE_TMPDIR/old:$PATH start_sandbox --board u55c:0 --board 4 --board small,small,large --cpu-nodes 1 --pool-board 3 --accounting \
-    --channels 12 --load-ms 30 --set JobSubmitPlugins=fpga --set SwitchParameters=fpga_audit_interval=1
+    --channels 12 --load-ms 30 --set MinJobAge=3600 --set JobSubmitPlugins=fpga --set SwitchParameters=fpga_audit_interval=1
   use_sandbox "$SANDBOX"
   PATH=$BATS_FILE_TMPDIR/old:$PATH
   edit fpga.yaml 's/^  emulated:/&\n    shell: xdma/; s/^  emulated[12]:/&\n    shell: other/'
