@@ -87,9 +87,9 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
 }
 
 @test "each failure of the driver is named" {
-  with_card 1 'scrub: driver, load_timeout: 3, clean_timeout: 3'
+  with_card
   for case in 'crc:the card rejected it: reconfig CRC error' 'busy:Device or resource busy' \
-    'timeout:the card did not answer in time' 'hang:did not finish within 3 s' \
+    'timeout:the card did not answer in time' \
     "deaf:the board reads back '$(uuid_of blank)', and the file has '$(uuid_of fft)'"; do
     set_fault none
     cycle b0r0 fft.gbs
@@ -103,6 +103,14 @@ port() { echo "$(function_dir $CARD)/fpga_region/region4/dfl-port.4"; }
   set_fault wipe-error
   run -1 cycle b0r0 fft.gbs
   assert_step prepare failed 'its memory inf0 was not clear within the 5 seconds'
+}
+
+@test "a load that the driver never ends is given up" {
+  with_card 1 'scrub: driver, load_timeout: 3, clean_timeout: 20'
+  cycle b0r0 fft.gbs
+  set_fault hang
+  run -1 cycle b0r0 fft.gbs
+  assert_step load failed 'did not finish within 3 s'
 }
 
 @test "a port that a program has open is not loaded" {
