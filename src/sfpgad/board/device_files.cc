@@ -76,7 +76,14 @@ DeviceNodes DeviceFiles::unlisted_devices() {
 
 bool DeviceFiles::is_published() {
   const std::scoped_lock lock(mutex_);
-  return devices_ == published_;
+  // A publication that is under way may be about to take away a device that is back.
+  return devices_ == published_ && devices_ == being_published_;
+}
+
+BoardDevices DeviceFiles::begin_publishing() {
+  const std::scoped_lock lock(mutex_);
+  being_published_ = devices_;
+  return devices_;
 }
 
 void DeviceFiles::note_published(const BoardDevices &devices) {

@@ -44,6 +44,7 @@ class DeviceFiles {
 
   // Tells whether the inventory and the views of running steps have the present devices.
   bool is_published();
+  BoardDevices begin_publishing();
   void note_published(const BoardDevices &devices);
   // From now on, a device node that is created under new numbers is root's alone.
   void seal_new_devices() { seals_new_devices_ = true; }
@@ -73,6 +74,7 @@ class DeviceFiles {
 
   std::mutex mutex_;
   BoardDevices devices_;
+  BoardDevices being_published_;
   BoardDevices published_;
   Strings former_paths_;
   std::map<dev_t, Ticks> published_at_;  // Since then each of those numbers has been this board's.

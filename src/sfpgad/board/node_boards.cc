@@ -122,7 +122,7 @@ Status NodeBoards::publish_inventory() {
   }
   probes.clear();
   Inventory inventory;
-  for (LocalBoard &board : boards_) inventory.push_back(board.files().devices());
+  for (LocalBoard &board : boards_) inventory.push_back(board.files().begin_publishing());
   const Inventory found = inventory;
   drop_reused_devices(inventory);
   close_contested_extras(inventory);
