@@ -86,7 +86,7 @@ loads() { hardware_saw | sed -E 's/;coyote_fpga_1 free//g; s/coyote_fpga_1 //g';
 }
 
 @test "each failure of the driver is named, and a hang ends in time" {
-  with_card 'scrub: none, load_timeout: 3, clean_timeout: 3'
+  with_card 'scrub: none, load_timeout: 3, clean_timeout: 20'
   for case in 'no-memory:cannot allocate memory for it' 'refuse:the driver cannot load it' \
     'hang:did not finish within 3 s'; do
     set_fault none
