@@ -30,6 +30,9 @@ END
 F2=(--gres=fpga:board:1 --fpga-bitstream=fft.agfi)
 READ='cat $HOST/sys/bus/pci/devices/*/resource0 2>/dev/null; true'
 
+# An earlier test's designs decide which board a job gets.
+slot_of() { in_job "$1" 'echo ${SLURM_FPGA_UNITS#b}'; }
+
 @test "a job opens its own slot's files, and not those of another user's job or of its own user's" {
   first=$(start_obedient "${F2[@]}")
   assert_equal "$(in_job "$first" "$READ")" 'slot 0'
@@ -42,8 +45,9 @@ READ='cat $HOST/sys/bus/pci/devices/*/resource0 2>/dev/null; true'
 
 @test "the files follow a load inside the job, and are root's again after it, whatever it made of them" {
   job=$(start_obedient --gres=fpga:board:1)
-  assert_equal "$(in_job "$job" "sfpga load fft.agfi >/dev/null; $READ")" 'slot 0'
-  bar=$HOST/sys/bus/pci/devices/0000:30:00.0/resource0
+  slot=$(slot_of "$job")
+  assert_equal "$(in_job "$job" "sfpga load fft.agfi >/dev/null; $READ")" "slot $slot"
+  bar=$HOST/sys/bus/pci/devices/0000:3$slot:00.0/resource0
   in_job "$job" "chmod 666 $bar"
   # Like a process of the user's outside the job.
   setpriv --reuid daemon sleep 1000 <"$bar" 3>&- &
@@ -67,5 +71,5 @@ READ='cat $HOST/sys/bus/pci/devices/*/resource0 2>/dev/null; true'
   wait_for grep -q 'running steps: cannot cover .*/resource0: Cannot allocate memory' "$SANDBOX/log/sfpgad-node1.out"
   kill "$tracer"
   await_holder "$second"
-  wait_for prints 'slot 0' in_job "$first" "$READ"
+  wait_for prints "slot $(slot_of "$first")" in_job "$first" "$READ"
 }
