@@ -226,7 +226,7 @@ libsfpga_step_la_LINK = $(link_as_c) $(library_ldflags) -Wl,.libs/libslurmapi.a,
 	-Wl,-Bstatic,-lstdc++,-Bdynamic -Wc,-static-libgcc -Wl,--gc-sections \
 	-Wl,--version-script=$(srcdir)/src/slurm/slurmstepd/exports.map
 libsfpga_step_la_SOURCES = \
-	src/slurm/slurmstepd/batch_step.cc src/slurm/slurmstepd/devices.cc \
+	src/slurm/slurmstepd/devices.cc src/slurm/slurmstepd/lost_steps.cc \
 	src/slurm/slurmstepd/preparation.cc src/slurm/slurmstepd/spank_step.cc \
 	src/slurm/slurmstepd/step.cc src/slurm/slurmstepd/step_library.cc \
 	src/slurm/slurmstepd/step_locks.cc src/slurm/slurmstepd/task_notes.cc \

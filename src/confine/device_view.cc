@@ -159,14 +159,15 @@ constexpr const char *cover_name = "closed";
 
 // The files belong to a user and not to a job, so those of the user's other jobs must be covered.
 Status cover_others_files(const Path &cover, const DeviceView &view, const Inventory &inventory) {
+  Status all;
   for (std::size_t board = 0; board < inventory.size(); ++board) {
     if (contains(view.parts, std::pair(board, whole_board))) continue;
     for (const DeviceNode &file : filtered(inventory[board].files, has_its_numbers)) {
       if (mount(cover.c_str(), file.path.c_str(), nullptr, MS_BIND, nullptr) != 0)
-        return fail_errno("cannot cover {}", file.path);
+        all = fail_errno("cannot cover {}", file.path);
     }
   }
-  return {};
+  return all;
 }
 
 bool has_files(const Inventory &inventory) {

@@ -80,7 +80,7 @@ void recover_allocation(const ControllerConfig &config, job_record_t &job) {
 
 void recover_running(const ControllerConfig &config, job_record_t &job) {
   if (allocation_of(job) == nullptr) recover_allocation(config, job);
-  if (allocation_of(job) == nullptr) return;
+  if (allocation_of(job) == nullptr || job.node_cnt >= job.total_nodes) return;
   for (node_record_t *node : nodes_of(job)) restore_node(job, *node);
 }
 

@@ -14,7 +14,7 @@
 #include "slurm/api/job_rpc.h"
 #include "slurm/api/node_rpc.h"
 #include "slurm/guard.h"
-#include "slurm/slurmstepd/batch_step.h"
+#include "slurm/slurmstepd/lost_steps.h"
 #include "util/clock.h"
 
 namespace sfpga::slurm {

@@ -96,8 +96,10 @@ take_audit_findings() {
 
 # After a kill of slurmctld, 24.11 can take back the licences of a job that it holds to be running.
 assert_only_licences_were_miscounted() {
+  local excused='^$'
+  [[ $(sinfo --version) != *' 24.11.'* ]] || excused='the count of the licence .* too low'
   audit
-  assert_equal "$(take_audit_findings | grep -v 'the count of the licence .* too low')" ''
+  assert_equal "$(take_audit_findings | grep -v "$excused")" ''
 }
 
 teardown_file() {

@@ -50,10 +50,10 @@ class Storm:
 
     def strike(self, blow: Blow) -> None:
         time.sleep(blow.choice)
-        with (self.ours.work / "storm.blows").open("a") as log:
-            print(f"{time.time():.3f} {blow.kind} {blow.node}", file=log)
-        self.blows.append((time.time(), blow.kind))
         began = time.time()
+        with (self.ours.work / "storm.blows").open("a") as log:
+            print(f"{began:.3f} {blow.kind} {blow.node}", file=log)
+        self.blows.append((began, blow.kind))
         self.in_each(blow.strike)
         # slurmctld may have been killed before it saved an `sfpga resume`.
         for when, fault in self.mended if blow.kind == "kill slurmctld" else []:

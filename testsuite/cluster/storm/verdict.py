@@ -137,9 +137,10 @@ def unsaved_submissions(cluster: Cluster) -> int:
 
 def excess_over_stock(ours: list[Loss], stock: list[Loss]) -> Iterator[str]:
     """A kill meets different jobs in each cluster, so two standard deviations are allowed."""
-    own, other = (sum(loss.cause in ("stuck", "failed") for loss in lost) for lost in (ours, stock))
-    if own - other > 2 * math.sqrt(own + other):
-        yield f"{own} jobs stood still or failed, and {other} with stock Slurm"
+    for causes in (("stuck", "failed"), ("forgotten",)):
+        own, other = (sum(loss.cause in causes for loss in lost) for lost in (ours, stock))
+        if own - other > 2 * math.sqrt(own + other):
+            yield f"{own} jobs were lost as {' or '.join(causes)}, and {other} with stock Slurm"
 
 
 def growth_kib(readings_kib: list[int]) -> int:

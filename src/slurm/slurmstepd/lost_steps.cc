@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "slurm/slurmstepd/batch_step.h"
+#include "slurm/slurmstepd/lost_steps.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -41,10 +41,11 @@ void watch_over_batch_step(const JobRun &job, const std::string &node, const Pat
 
 // It gives up well before UnkillableStepTimeout, at which Slurm would drain the node.
 void report_lost_extern_step(int readiness_file, const std::string &node) {
+  static bool was_settled = false;  // Or each of the step's tasks would read and wait in its turn.
+  if (was_settled) return;
   const auto [readiness, is_settled] = readiness_so_far(readiness_file);
+  was_settled = is_settled;
   if (!is_settled || !readiness || readiness->unprepared.id == 0) return;
-  static bool has_reported = false;  // Or each of the step's tasks would wait in its turn.
-  if (std::exchange(has_reported, true)) return;
   const JobRun &run = readiness->unprepared;
   const auto give_up = Clock::now() + 30s;
   do {
