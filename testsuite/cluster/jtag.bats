@@ -156,7 +156,7 @@ ZYNQ=--gres=fpga:txc7z020:1
   await_unit node1 b0 unhealthy
   assert_regex "$(unit_field node1 b0 reason)" 'it is not plugged in'
   job=$(submit --gres=fpga:txc7z020:2 --fpga-bitstream=design2 --wrap 'IFS=,; for node in $SLURM_FPGA_CABLE; do : <>$node && echo $node; done')
-  await_pending "$job"
+  await_pending "$job" 'fpga: it needs units that are out of service*'
   sandbox fault node1 b0 none
   await_state "$job" COMPLETED
   assert_equal "$(grep -cvxF "$before" "slurm-$job.out")" 2

@@ -81,7 +81,7 @@ STEP='srun --quiet --exact --ntasks 1 --gres=fpga:tenant:1'
   mkdir sweep
   seq 0 9999 | awk '{ file = "sweep/k" $1 ".rbf"; print "kernel" $1 >file; close(file) }'
   mv sweep/k9876.rbf gone
-  refused "task 9876: cannot open '$WORK/sweep/k9876.rbf'" --array=0-9999 --gres=fpga:board:1 --fpga-bitstream=sweep/k%a.rbf
+  PATIENCE=600 refused "task 9876: cannot open '$WORK/sweep/k9876.rbf'" --array=0-9999 --gres=fpga:board:1 --fpga-bitstream=sweep/k%a.rbf
   mv gone sweep/k9876.rbf
   job=$(PATIENCE=600 submit --hold --array=0-9999 --gres=fpga:board:1 --fpga-bitstream=sweep/k%a.rbf look)
   rm -r sweep

@@ -25,8 +25,12 @@ teardown() {
   [[ -n ${BATS_TEST_COMPLETED-} ]] || tail -n 20 sfpgad.log "$HOST/events" 2>/dev/null
   rm -f "$HOST/fault"
   stop_agent
+  wait_for drivers_are_idle
   [[ -n ${SFPGA_TEST_KEEP-} ]] || rm -rf "$SCRATCH"
 }
+
+# Like the kernel, a simulated driver finishes its work after the caller has gone.
+drivers_are_idle() { ! pgrep --full "$HOST/driver"; }
 
 stop_agent() {
   [[ -z ${AGENT-} ]] || { kill "$AGENT" && wait "$AGENT"; } || true
