@@ -163,7 +163,7 @@ Status cover_others_files(const Path &cover, const DeviceView &view, const Inven
   for (std::size_t board = 0; board < inventory.size(); ++board) {
     if (contains(view.parts, std::pair(board, whole_board))) continue;
     for (const DeviceNode &file : filtered(inventory[board].files, has_its_numbers)) {
-      if (mount(cover.c_str(), file.path.c_str(), nullptr, MS_BIND, nullptr) != 0)
+      if (mount(cover.c_str(), file.path.c_str(), nullptr, MS_BIND, nullptr) != 0 && all)
         all = fail_errno("cannot cover {}", file.path);
     }
   }
