@@ -46,6 +46,13 @@ trace() {
   wait "$tracer" || true
 }
 
+# Two installations can meet in one process, and each would construct and destroy such a variable.
+@test "our libraries share no variable that is set up at run time" {
+  run -0 objdump --dynamic-syms --demangle "$(our_plugins)"/*.so
+  assert_line --partial sfpga_main_library
+  refute_line --regexp ' [uw] +DO \.(bss|data)[[:space:]]'
+}
+
 @test "a client loads our large library only for an option of ours" {
   run -0 loaded_by_client sbatch --test-only --wrap true
   assert_output ''

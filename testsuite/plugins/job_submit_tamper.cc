@@ -4,6 +4,7 @@
 // throw has a hook throw, and "note KEY=VALUE..." leaves those notes on the job. With take-licences
 // or return-licences, Slurm takes or returns the job's licences once too often.
 #include <numeric>
+#include <sstream>
 
 #include "slurm/guard.h"
 #include "slurm/opaque.h"
@@ -22,7 +23,8 @@ extern "C" int job_modify(job_desc_msg_t *desc, job_record *job, std::uint32_t /
   const std::string name = sfpga::slurm::text_of(desc->name);
   if (name == "throw")
     return sfpga::slurm::guarded_status([] { throw std::runtime_error("thrown in a hook"); });
-  for (const std::string &note : sfpga::split(name.starts_with("note ") ? name.substr(5) : "", " "))
+  std::istringstream notes(name.starts_with("note ") ? name.substr(5) : "");
+  for (std::string note; notes >> note;)
     sfpga::slurm::set_spank_variable(job->spank_job_env, job->spank_job_env_size,
                                      note.substr(0, note.find('=')),
                                      note.substr(note.find('=') + 1));
