@@ -71,11 +71,12 @@ trace() {
 @test "a job without FPGAs is denied a device whose numbers have changed since slurmd started" {
   local numbers file
   file=$(hardware region0/dev) numbers=$(<"$(hardware region0/dev)")
-  mknod --mode 666 new c "${numbers%:*}" 250
+  # No sandbox's units reach this minor number.
+  mknod --mode 666 new c "${numbers%:*}" 1000000
   try=(user srun --nodelist node1 sh -c 'true <>new')
   run "${try[@]}"
   refute_output --partial 'not permitted'
-  echo "${numbers%:*}:250" >"$file"
+  echo "${numbers%:*}:1000000" >"$file"
   run ! "${try[@]}"
   echo "$numbers" >"$file"
   assert_output --partial 'not permitted'

@@ -173,7 +173,8 @@ hasten() { [[ -e runs.$1 ]] || { prints PENDING state_of "$1" && scontrol update
   scontrol release "$mixed"
   sandbox restart node1
   await_holder "$next"
-  assert_equal "$(find "$SANDBOX/spool/node1" -type s -name 'node1_*')" ''
+  # A step that an earlier test has killed may have left its socket.
+  assert_equal "$(find "$SANDBOX/spool/node1" -type s -name 'node1_*' -newer before)" ''
   await_state "$mixed" 'COMPLETED*'
   run ! grep "Deallocate JobId=$mixed" "$SANDBOX/log/slurmctld.log"
 
