@@ -112,26 +112,29 @@ inline void restore_licenses([[maybe_unused]] job_record_t &job) {
 }
 
 // A killed slurmctld may forget that a job has ended, and then hear from the job's epilog. 24.11
-// takes that node from the running job, and so never misses the job there. This gives it back. The
-// caller holds the job and node write locks.
-inline void restore_node([[maybe_unused]] job_record_t &job, [[maybe_unused]] node_record_t &node) {
+// takes that node from the running job, and so never misses the job there. This gives such nodes
+// back. The caller holds the job and node write locks.
+inline void restore_nodes([[maybe_unused]] job_record_t &job) {
 #if !SLURM_SERIES_FROM(25, 5)
-  if (!IS_JOB_RUNNING((&job)) || job.node_cnt >= job.total_nodes ||
-      bit_test(job.node_bitmap, node.index) != 0)
+  if (!IS_JOB_RUNNING((&job)) || job.node_cnt >= job.total_nodes || job.job_resrcs == nullptr ||
+      job.job_resrcs->node_bitmap == nullptr)
     return;
-  bit_set(job.node_bitmap, node.index);
-  ++job.node_cnt;
-  job.cpu_cnt = job.total_cpus;
-  ++node.run_job_cnt;
-  bit_clear(idle_node_bitmap, node.index);
-  if (IS_NODE_IDLE((&node)))
-    node.node_state = NODE_STATE_ALLOCATED | (node.node_state & NODE_STATE_FLAGS);
-  if ((job.details->whole_node & WHOLE_NODE_USER) != 0 ||
-      (job.part_ptr != nullptr && (job.part_ptr->flags & PART_FLAG_EXCLUSIVE_USER) != 0)) {
-    ++node.owner_job_cnt;
-    node.owner = job.user_id;
+  for (int i = 0; node_record_t *node = next_node_bitmap(job.job_resrcs->node_bitmap, &i); ++i) {
+    if (bit_test(job.node_bitmap, node->index) != 0) continue;
+    bit_set(job.node_bitmap, node->index);
+    ++job.node_cnt;
+    job.cpu_cnt = job.total_cpus;
+    ++node->run_job_cnt;
+    bit_clear(idle_node_bitmap, node->index);
+    if (IS_NODE_IDLE(node))
+      node->node_state = NODE_STATE_ALLOCATED | (node->node_state & NODE_STATE_FLAGS);
+    if ((job.details->whole_node & WHOLE_NODE_USER) != 0 ||
+        (job.part_ptr != nullptr && (job.part_ptr->flags & PART_FLAG_EXCLUSIVE_USER) != 0)) {
+      ++node->owner_job_cnt;
+      node->owner = job.user_id;
+    }
+    last_node_update = time(nullptr);
   }
-  last_node_update = time(nullptr);
 #endif
 }
 

@@ -80,8 +80,7 @@ void recover_allocation(const ControllerConfig &config, job_record_t &job) {
 
 void recover_running(const ControllerConfig &config, job_record_t &job) {
   if (allocation_of(job) == nullptr) recover_allocation(config, job);
-  if (allocation_of(job) == nullptr || job.node_cnt >= job.total_nodes) return;
-  for (node_record_t *node : nodes_of(job)) restore_node(job, *node);
+  if (allocation_of(job) != nullptr) restore_nodes(job);
 }
 
 void note_running_job(const ControllerConfig &config, job_record_t &job, JobGres &gres,
@@ -169,7 +168,7 @@ bool rebuild_node(const ControllerConfig &config, node_record_t &node, const Nod
 
 // Before 25.11 a starting slurmctld does not count the licences of a completing job, and yet takes
 // them back when that job is gone. 24.11 also takes them from a running job that loses its nodes
-// (see restore_node). Gives a line for each count that was wrong.
+// (see restore_nodes). Gives a line for each count that was wrong.
 Strings recount_licenses(const Config &config, const job_record_t *starting) {
   std::map<std::string, std::uint32_t> used{{channel_license, 0}};
   for (const auto &[name, pool] : config.pools) used[pool.license()] = 0;
