@@ -249,7 +249,8 @@ Status refresh_device_views(const Path &agent_dir, const Inventory &before, cons
   for (const Path &process : expand_glob("/proc", "[0-9]*")) {
     std::error_code ended;
     if (!seen.insert(std::filesystem::read_symlink(process / "ns/mnt", ended)).second) continue;
-    if (const Status one = refresh_process(process, agent_dir, before, now); !one) all = one;
+    const Status one = refresh_process(process, agent_dir, before, now);
+    if (all) all = one;
   }
   return all;
 }
