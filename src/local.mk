@@ -179,6 +179,7 @@ thin_cxxflags = $(AM_CXXFLAGS) -fno-exceptions
 
 libsfpga_hooks_la_CXXFLAGS = $(thin_cxxflags)
 libsfpga_hooks_la_LIBADD = -ldl
+EXTRA_libsfpga_hooks_la_DEPENDENCIES = src/slurm/exports.map
 libsfpga_hooks_la_LINK = $(link_as_c) $(library_ldflags) -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/src/slurm/exports.map
 libsfpga_hooks_la_SOURCES = \
@@ -190,6 +191,7 @@ libslurmnode_la_SOURCES = \
 	src/slurm/guard.cc src/slurm/node_setup.cc src/slurm/readiness.cc src/slurm/switch_info.cc
 
 libsfpga_slurm_la_LIBADD = libsfpga-hooks.la libslurmnode.la libslurmapi.la libcommon.la
+EXTRA_libsfpga_slurm_la_DEPENDENCIES = src/slurm/exports.map
 libsfpga_slurm_la_LDFLAGS = $(library_ldflags) -Wl,--version-script=$(srcdir)/src/slurm/exports.map
 libsfpga_slurm_la_SOURCES = \
 	src/slurm/main_library.cc \
@@ -221,7 +223,7 @@ libown_fmt_la_CXXFLAGS = $(AM_CXXFLAGS) -fkeep-inline-functions -fno-lto
 
 # libtool would link all of an archive of its own, so the linker is given these two behind its back.
 libsfpga_step_la_LIBADD = libsfpga-hooks.la libslurmnode.la libown_fmt.la
-EXTRA_libsfpga_step_la_DEPENDENCIES = libslurmapi.la libcommon.la
+EXTRA_libsfpga_step_la_DEPENDENCIES = libslurmapi.la libcommon.la src/slurm/slurmstepd/exports.map
 libsfpga_step_la_LINK = $(link_as_c) $(library_ldflags) -Wl,.libs/libslurmapi.a,.libs/libcommon.a \
 	-Wl,-Bstatic,-lstdc++,-Bdynamic -Wc,-static-libgcc -Wl,--gc-sections \
 	-Wl,--version-script=$(srcdir)/src/slurm/slurmstepd/exports.map
@@ -243,17 +245,20 @@ all-local: libsfpga-step.la
 job_submit_fpga_la_SOURCES = src/plugins/job_submit/fpga/job_submit_fpga.cc
 job_submit_fpga_la_LIBADD = libsfpga-slurm.la
 job_submit_fpga_la_LDFLAGS = $(plugin_ldflags)
+EXTRA_job_submit_fpga_la_DEPENDENCIES = src/plugins/exports.map
 
 switch_fpga_la_SOURCES = src/plugins/switch/fpga/switch_fpga.cc
 switch_fpga_la_CXXFLAGS = $(thin_cxxflags)
 switch_fpga_la_LIBADD = libsfpga-hooks.la
 switch_fpga_la_LDFLAGS = $(plugin_ldflags)
+EXTRA_switch_fpga_la_DEPENDENCIES = src/plugins/exports.map
 switch_fpga_la_LINK = $(link_as_c) $(switch_fpga_la_LDFLAGS)
 
 gres_fpga_la_SOURCES = src/plugins/gres/fpga/gres_fpga.cc src/plugins/gres/unused_hooks.cc
 gres_fpga_la_CXXFLAGS = $(thin_cxxflags)
 gres_fpga_la_LIBADD = libsfpga-hooks.la
 gres_fpga_la_LDFLAGS = $(plugin_ldflags)
+EXTRA_gres_fpga_la_DEPENDENCIES = src/plugins/exports.map
 gres_fpga_la_LINK = $(link_as_c) $(gres_fpga_la_LDFLAGS)
 
 gres_fpga_mgmt_la_SOURCES = src/plugins/gres/fpga_mgmt/gres_fpga_mgmt.cc \
@@ -261,18 +266,21 @@ gres_fpga_mgmt_la_SOURCES = src/plugins/gres/fpga_mgmt/gres_fpga_mgmt.cc \
 gres_fpga_mgmt_la_CXXFLAGS = $(thin_cxxflags)
 gres_fpga_mgmt_la_LIBADD = libsfpga-hooks.la
 gres_fpga_mgmt_la_LDFLAGS = $(plugin_ldflags)
+EXTRA_gres_fpga_mgmt_la_DEPENDENCIES = src/plugins/exports.map
 gres_fpga_mgmt_la_LINK = $(link_as_c) $(gres_fpga_mgmt_la_LDFLAGS)
 
 prep_fpga_la_SOURCES = src/plugins/prep/fpga/prep_fpga.cc
 prep_fpga_la_CXXFLAGS = $(thin_cxxflags)
 prep_fpga_la_LIBADD = libsfpga-hooks.la
 prep_fpga_la_LDFLAGS = $(plugin_ldflags)
+EXTRA_prep_fpga_la_DEPENDENCIES = src/plugins/exports.map
 prep_fpga_la_LINK = $(link_as_c) $(prep_fpga_la_LDFLAGS)
 
 spank_fpga_la_SOURCES = src/plugins/spank/fpga/spank_fpga.cc
 spank_fpga_la_CXXFLAGS = $(thin_cxxflags)
 spank_fpga_la_LIBADD = libsfpga-hooks.la
 spank_fpga_la_LDFLAGS = $(plugin_ldflags)
+EXTRA_spank_fpga_la_DEPENDENCIES = src/plugins/exports.map
 spank_fpga_la_LINK = $(link_as_c) $(spank_fpga_la_LDFLAGS)
 
 # It has the name of Slurm's own, so it needs a folder that a site can put first in PluginDir.
@@ -281,6 +289,7 @@ selectexec_LTLIBRARIES = select_cons_tres.la
 select_cons_tres_la_SOURCES = src/plugins/select/cons_tres/select_cons_tres.cc
 select_cons_tres_la_LIBADD = -ldl
 select_cons_tres_la_LDFLAGS = $(plugin_ldflags)
+EXTRA_select_cons_tres_la_DEPENDENCIES = src/plugins/exports.map
 
 nodist_sbin_SCRIPTS = sfpga-health
 EXTRA_DIST += src/sfpga/sfpga-health.in
