@@ -335,6 +335,9 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
     lease.until = now + pool.model().probe_interval_s;
   } else if (now >= lease.until || node.is_off) {
     pass_lease_on(pool, state, lease, view, now);
+  } else if (reply != replies.end() && reply->state != lease_state::asks) {
+    // The node has finished, under a grant that a killed slurmctld has forgotten.
+    lease.until = std::min(lease.until, now + pool.model().probe_interval_s);
   }
 }
 

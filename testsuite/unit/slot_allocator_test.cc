@@ -194,6 +194,18 @@ TEST(a_chore_from_before_a_restart_never_touches_a_running_jobs_slot) {
   expect_eq(lab.usable(), 2);
 }
 
+TEST(a_cleaning_whose_grant_a_killed_slurmctld_forgot_is_soon_done_again) {
+  for (const std::string &outcome : {lease_state::done, lease_state::failed}) {
+    Lab lab;
+    lab.allocator.recall("n4", {{"ar0", 5, 0, 9000}});
+    lab.say("n4", outcome);
+    expect_eq(lab.usable(), 2);
+    lab.pass(20);
+    lab.clean("n1");
+    expect_eq(lab.usable(), 3);
+  }
+}
+
 TEST(a_held_slot_is_found_in_a_changed_pool) {
   const SlotGrant grant = Lab().start(1, 1);
   Lab renamed(replaced(pool_yaml, "name: a", "name: c"));
