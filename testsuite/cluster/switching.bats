@@ -76,7 +76,7 @@ SHELL_SEEN='board=$(echo $SLURM_FPGA_UNITS | cut -c 2); cat ../hardware/node1/*:
 
 @test "a switch is not charged to the job, and one that breaks off is made good" {
   for board in b0 b1; do sandbox fault node1 "$board" hang; done
-  job=$(submit --gres=fpga:board:1 -C b --time 5 --wrap "$SHELL_SEEN")
+  job=$(submit --no-requeue --gres=fpga:board:1 -C b --time 5 --wrap "$SHELL_SEEN")
   wait_for grep -qx none "$SANDBOX"/hardware/node1/*/board/shell
   wait_for prints '!(300)' eval "SLURM_TIME_FORMAT=%s squeue --noheader --jobs $job --format '%e - %S' | xargs expr"
   kill_daemon sfpgad-node1

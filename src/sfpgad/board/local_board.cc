@@ -37,9 +37,11 @@ LocalBoard::LocalBoard(BoardContext context, const Node &node)
               files_, health_),
       prober_(driver_, files_, states_, health_, shell_, node.publish_inventory),
       cleaner_(driver_, states_, prober_, health_, shell_, node.history, node.exclusive_devices) {
-  if (const std::string shell = shell_.unfinished_switch(); !shell.empty())
-    health_.set(whole_board, FaultKind::cleaning,
-                "its switch to the shell " + shell + " broke off");
+  const std::string shell = shell_.unfinished_switch();
+  if (shell.empty()) return;
+  // A fault that was stored says that the switch had failed before.
+  may_repeat_switch_ = !health_.has(whole_board, FaultKind::cleaning);
+  health_.set(whole_board, FaultKind::cleaning, "its switch to the shell " + shell + " broke off");
 }
 
 Result<std::optional<ShellSwitch>> LocalBoard::switch_shell(Part part, const JobRun &job,
@@ -51,7 +53,8 @@ Result<std::optional<ShellSwitch>> LocalBoard::switch_shell(Part part, const Job
   const BoardDriver::Turn turn(driver_);
   TRY(states_.check_held(part, job));
   // The job may have waited for the same switch for a neighbour.
-  TRY(health_.check(whole_board, {FaultKind::cleaning}));
+  if (!std::exchange(may_repeat_switch_, false))
+    TRY(health_.check(whole_board, {FaultKind::cleaning}));
   if (shell_.is_sure_of(shell)) return std::nullopt;
   const auto began = Clock::now();
   const std::string before = shell_.name();
