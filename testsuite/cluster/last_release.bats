@@ -138,16 +138,19 @@ upgrade() { for daemon; do "$NEW/sfpga-sandbox" restart "$SANDBOX" "$daemon"; do
   flock --close stream.turn "$NEW/sfpga-sandbox" restart "$SANDBOX" controller
   assert_all_goes_on
   assert_equal "$(job_field "$waiting" '%b %x') $(job_field "$slots_waiting" %x)" 'gres/fpga:board:1 node2 '
-  upgrade node{1,2}/sfpgad
+  upgrade node2/sfpgad
   assert_all_goes_on
   assert_equal "$(in_job "$slots" './use-slots read; ./use-slots design' | xargs)" \
     'net0r0=mine net0r1=mine net0r0=design4 net0r1=design4'
   # No slurmd may be upgraded under a job that has slots, since these nodes share a kernel.
   scontrol hold "$slots_waiting"
   finish "$slots"
-  upgrade node1 cpu1
+  upgrade node2 cpu1
   assert_all_goes_on
-  upgrade node2
+  # This job has one node of each release, and a design that the last release put into the catalogue.
+  assert_equal "$(batch --nodes 2 --gres=fpga:tenant:1 --fpga-bitstream=fft \
+    --wrap 'srun sh -c "cat \$SLURM_FPGA_BITSTREAM"' | xargs)" 'fft fft'
+  upgrade node1/sfpgad node1
   assert_all_goes_on
   edit slurm.conf "s|^PluginDir=.*|$(sfpga config | grep ^PluginDir)|"
   reconfigure
@@ -176,7 +179,7 @@ upgrade() { for daemon; do "$NEW/sfpga-sandbox" restart "$SANDBOX" "$daemon"; do
   assert_equal "$(squeue --noheader --states all --format %T | sort --unique)" COMPLETED
   # A job that starts as its node's daemons restart may be requeued, and each run counts.
   runs=$(squeue --noheader --states all --name stream --Format RestartCnt | awk '{ runs += $1 + 1 } END { print runs }')
-  wait_for prints $((runs + 10)) eval 'sfpga report --json | jq .total.jobs'
+  wait_for prints $((runs + 11)) eval 'sfpga report --json | jq .total.jobs'
   sfpga resume node2 b2r2
   assert_equal "$(batch --nodes 2 --gres=fpga:board:3 --fpga-remote=lab:3 --wrap 'echo $SLURM_FPGA_UNITS')" b0,b1,b2
   assert_equal "$(take_audit_findings)" ''
