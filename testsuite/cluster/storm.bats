@@ -89,4 +89,6 @@ assert_nothing_leaked() {
   assert_equal "$verdict" 0
   for event in 'shell b' 'load k' 'net.r. scrub'; do grep -q " $event" "$SANDBOX/events.log" || fail "the storm had no $event"; done
   grep -q 'for step' "$SANDBOX"/state/history/*/*.jobs
+  grep -q ' killed node' storm.blows
+  grep -q 'preempted JobId' "$SANDBOX/log/slurmctld.log"
 }

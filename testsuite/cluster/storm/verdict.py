@@ -4,8 +4,9 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from cluster import Cluster
@@ -115,9 +116,17 @@ def losses(cluster: Cluster) -> Iterator[Loss]:
                    f"{job.form} {job.how} {ids} {states} {errors_of(cluster, name)[-2:]}")
 
 
+def takeovers(cluster: Cluster) -> list[tuple[float, str]]:
+    """The backup also takes over unasked, as when slurmctld 25.05 dies at a reconfiguration."""
+    log = (cluster.folder / "log/backup.log").read_text()
+    return [(datetime.fromisoformat(when).timestamp(), "take over")
+            for when in re.findall(r"^\[(\S+)\] Running as primary controller", log, re.MULTILINE)]
+
+
 def unexplained(cluster: Cluster, lost: list[Loss],
                 blows: list[tuple[float, str]]) -> Iterator[str]:
     """Only what is done to Slurm's own daemons may cost a job, and only one that was there."""
+    blows = blows + takeovers(cluster)
     for loss in lost:
         submitted = cluster.submitted[loss.name]
         last_seen = cluster.last_seen.get(loss.name, submitted)
@@ -127,7 +136,18 @@ def unexplained(cluster: Cluster, lost: list[Loss],
                 "forgotten": "kill slurmctld" in near or "take over" in near,
                 # srun and salloc can wait for ever on a daemon that has been killed.
                 "stuck": is_near_slurms and cluster.jobs[loss.name].how != "direct"}[loss.cause]:
-            yield f"lost: {loss}"
+            yield f"lost near {near}: {loss}"
+
+
+def kinds_that_only_fail(cluster: Cluster, lost: list[Loss]) -> Iterator[str]:
+    """In a short storm most jobs are near some blow, which must not excuse a whole kind of job."""
+    def kinds(names: Iterable[str]) -> set[tuple[str, str]]:
+        jobs = [cluster.jobs[name] for name in names]
+        return {kind for job in jobs for kind in (("form", job.form), ("way", job.how))}
+
+    failed = kinds(loss.name for loss in lost if loss.cause in ("failed", "stuck"))
+    done = kinds(cluster.jobs.keys() & (cluster.work / "storm.done").read_text().split())
+    yield from (f"no job of the {key} '{value}' ran to its end" for key, value in failed - done)
 
 
 def unsaved_submissions(cluster: Cluster) -> int:
