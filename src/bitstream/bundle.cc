@@ -62,7 +62,8 @@ Result<BundleFile> read_bundle_file(const Path &file) {
   }
   if (images.empty()) return list.mistake("list at least one image");
   const auto reusable = map.find("reusable");
-  return BundleFile{images, reusable && TRY(reusable->boolean())};
+  const bool is_reusable = reusable && TRY(reusable->boolean());
+  return BundleFile{images, is_reusable};
 }
 
 // Gives nothing for a single image or a vendor's folder.

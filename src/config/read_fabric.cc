@@ -60,8 +60,9 @@ Result<BridgeSettings> read_bridge(const YamlNode &node) {
 
 Result<SwitchProgram> read_command(const YamlNode &node) {
   const YamlMap map = TRY(node.map({"program", "settings"}));
-  return SwitchProgram{TRY(read_program(TRY(map.require("program")), {})),
-                       TRY(read_program_settings(map))};
+  const auto program = TRY(read_program(TRY(map.require("program")), {}));
+  const auto settings = TRY(read_program_settings(map));
+  return SwitchProgram{program, settings};
 }
 
 Status read_device(const YamlNode &node, FabricSettings &fabric) {

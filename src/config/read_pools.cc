@@ -146,7 +146,8 @@ class PoolReader {
     }
     if (boards.empty()) return list.mistake("list at least one board");
     for (const auto &[name, declared, count] : boards) {
-      PoolBoard board{TRY(name.text()), model, {}, TRY(read_nodes_(*declared.nodes)), {}};
+      PoolBoard board{TRY(name.text()), model, {}, {}, {}};
+      board.nodes = TRY(read_nodes_(*declared.nodes));
       if (!is_plain_name(board.name))
         return name.mistake("a board's name is made of letters, digits, '.', '_' and '-'");
       if (are_shared) board.model.region_types.resize(count);

@@ -68,7 +68,8 @@ Result<FileDescriptor> lock_slot_users(const Path &agent_dir) {
 Result<SlotUser> add_slot_user(const Path &agent_dir, const JobRun &job,
                                const std::vector<Slot> &slots) {
   const auto addresses = TRY(addresses_to_open(slots));
-  SlotUser user{job, TRY(identify_process(getpid())), "", slots, addresses};
+  const ProcessIdentity extern_step = TRY(identify_process(getpid()));
+  SlotUser user{job, extern_step, "", slots, addresses};
   TRY(check_are_closed(user.addresses));
   user.cgroup = job_cgroup_of(user.extern_step);
   if (user.cgroup.empty()) return fail("the job's extern step is in no cgroup of the job's");

@@ -165,8 +165,10 @@ Result<Inventory> read_inventory(const Path &file, const Inventory &expected) {
   const std::string text = TRY(read_file(file));
   // A starting step reads the file several times, and it seldom changes.
   thread_local std::pair<std::string, Inventory> last;
-  if (text.empty() || text != last.first)
-    last = {text, TRY(decode_document<Inventory>(file.native(), inventory_version, text))};
+  if (text.empty() || text != last.first) {
+    last.second = TRY(decode_document<Inventory>(file.native(), inventory_version, text));
+    last.first = text;
+  }
   Inventory inventory = last.second;
   const auto same_board = [](const BoardDevices &left, const BoardDevices &right) {
     return left.address == right.address && left.regions.size() == right.regions.size();

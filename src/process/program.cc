@@ -68,8 +68,9 @@ Result<ProgramOutput> run_program(const Strings &command, std::string_view input
   }
   const std::string lines = trimmed(written_to(errors).value_or(""));
   const std::string last_line = lines.substr(lines.rfind('\n') + 1);
+  std::string output = TRY(within(command[0], written_to(out)));
   return ProgramOutput{
-      status == 0, TRY(within(command[0], written_to(out))),
+      status == 0, std::move(output),
       command[0] + " " + ending_of(status) + (last_line.empty() ? "" : ": " + quote(last_line))};
 }
 

@@ -37,9 +37,9 @@ Result<Strings> choose_cable(const Path &device, const Settings &settings) {
   if (cable == "usb-blasterII" && settings.firmware.empty())
     return fail("a USB-Blaster II needs Quartus's blaster_6810.hex; name it in jtag.firmware");
   if (is_ftdi(device)) {
-    append(options,
-           {"--busdev-num", fmt::format("{}:{}", TRY(sysfs::read_number(device / "busnum")),
-                                        TRY(sysfs::read_number(device / "devnum")))});
+    const auto bus = TRY(sysfs::read_number(device / "busnum"));
+    const auto number = TRY(sysfs::read_number(device / "devnum"));
+    append(options, {"--busdev-num", fmt::format("{}:{}", bus, number)});
   }
   return options;
 }

@@ -115,8 +115,8 @@ Result<AgentReply> NodeAgent::try_claim(const AgentRequest &request, pid_t calle
   }
   reply.busy = reply.is_own_work = !reply.cleaning.empty();
   if (reply.busy) return reply;
-  reply.busy =
-      !TRY(jobs_.try_claim(units, {request.job, TRY(identify_process(caller)), request.uid}));
+  const ProcessIdentity process = TRY(identify_process(caller));
+  reply.busy = !TRY(jobs_.try_claim(units, {request.job, process, request.uid}));
   const auto is_ours = [&request](const Owner &owner) {
     return is_internal_job(owner.job) || owner.job == request.job;
   };
@@ -129,7 +129,8 @@ Result<AgentReply> NodeAgent::try_claim(const AgentRequest &request, pid_t calle
 
 Result<AgentReply> NodeAgent::try_prepare(const AgentRequest &request, Files files, pid_t caller) {
   const std::vector<Unit> units = TRY(as_node_fault(boards_.find_units(request.units)));
-  const Owner owner{request.job, TRY(identify_process(caller)), request.uid};
+  const ProcessIdentity process = TRY(identify_process(caller));
+  const Owner owner{request.job, process, request.uid};
   TRY(as_node_fault(jobs_.claim(units, owner)));
   log_line("job {}: claimed {} for uid {}", request.job.id, join(request.units), request.uid);
   JobState state = fresh_state(request.job, request);
@@ -277,7 +278,8 @@ Result<AgentReply> NodeAgent::exercise(Call &call) {
   if (request.units.size() != 1) return fail("name one unit");
   const std::vector<Unit> units = TRY(boards_.find_units(request.units));
   const JobRun internal_job = internal_job_for(caller);
-  TRY(jobs_.claim(units, {internal_job, TRY(identify_process(caller))}));
+  const ProcessIdentity process = TRY(identify_process(caller));
+  TRY(jobs_.claim(units, {internal_job, process}));
   log_line("job {}: stands for a check of {}", internal_job.id, units[0].name);
   LocalBoard &board = boards_.of(units[0]);
   JobWork work(boards_, jobs_, fresh_state(internal_job, request));

@@ -77,7 +77,8 @@ Status Recovery::recover_unit(const Unit &unit, bool is_routine) {
   JobState state;
   state.job = internal_job_for(gettid());
   state.units.emplace_back().name = unit.name;
-  if (!TRY(jobs_.try_claim({unit}, {state.job, TRY(identify_process(getpid()))}))) return {};
+  const ProcessIdentity process = TRY(identify_process(getpid()));
+  if (!TRY(jobs_.try_claim({unit}, {state.job, process}))) return {};
   log_line("job {}: stands for the recovery of {}", state.job.id, unit.name);
   JobWork work(boards_, jobs_, state);
   Status cleaned = fail("it broke off");

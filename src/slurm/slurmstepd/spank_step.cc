@@ -36,9 +36,9 @@ Result<Credentials> credentials_of(spank_t spank) {
   gid_t *groups = nullptr;
   int group_count = 0;
   spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &group_count);
-  return Credentials{TRY(item<uid_t>(spank, S_JOB_UID)),
-                     TRY(item<gid_t>(spank, S_JOB_GID)),
-                     {groups, groups + group_count}};
+  const auto uid = TRY(item<uid_t>(spank, S_JOB_UID));
+  const auto gid = TRY(item<gid_t>(spank, S_JOB_GID));
+  return Credentials{uid, gid, {groups, groups + group_count}};
 }
 
 Result<std::string> designs_of_step(spank_t spank) {
@@ -60,8 +60,8 @@ Status start_step(spank_t spank) {
   const auto step_id = TRY(item<std::uint32_t>(spank, S_JOB_STEPID));
   const Credentials user = TRY(credentials_of(spank));
   if (step_id == SLURM_EXTERN_CONT) return begin_job(job_id, user);
-  StepKind step{job_id, TRY(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT)),
-                step_id == SLURM_BATCH_SCRIPT, binds_fpgas(spank), user};
+  const auto task_count = TRY(item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT));
+  StepKind step{job_id, task_count, step_id == SLURM_BATCH_SCRIPT, binds_fpgas(spank), user};
   if (step_id <= SLURM_MAX_NORMAL_STEP_ID) {
     step.id = step_id;
     step.designs = TRY(designs_of_step(spank));
