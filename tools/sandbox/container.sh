@@ -77,10 +77,15 @@ create_container() {
 
 # spawn NAME COMMAND...: starts a daemon inside the sandbox.
 spawn() {
-  local name=$1
+  local name=$1 home=daemons
   shift
+  # With cgroup v2, a starting slurmd moves every process of its cgroup, and fails if one has ended.
+  if is_cgroup_v2; then
+    home=$name.$SRANDOM
+    mkdir "${CGROUPS[0]}/$home"
+  fi
   (
-    join_cgroups daemons
+    join_cgroups "$home"
     detach "$name" nsenter --target "$(holder_pid)" --uts --cgroup --mount "$@"
   ) &
   echo $! >"$DIR/run/$name.pid"
