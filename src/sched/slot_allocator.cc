@@ -34,6 +34,12 @@ SlotLease renewed(SlotLease lease, std::int64_t until) {
   return lease;
 }
 
+std::int64_t time_to_clean(const Pool &pool, const SlotLease &lease) {
+  const std::int64_t trials_s =
+      lease.must_load ? pool.prepare_s(1) + most_trials * pool.model().load_timeout_s : 0;
+  return lease_start_s + pool.model().clean_timeout_s + trials_s + reply_timeout_s;
+}
+
 }  // namespace
 
 Outages lost_in(const Pool &pool, const NodeViews &view) {
@@ -314,11 +320,10 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
   const std::vector<LeaseReply> &replies = node.status.replies;
   const auto reply = std::ranges::find(replies, lease.id, &LeaseReply::lease);
   const bool is_granted = reply != replies.end() && reply->token == lease.granted;
-  if (reply != replies.end() && !is_granted && reply->state == lease_state::asks) {
+  const bool is_not_granted = reply != replies.end() && !is_granted;
+  if (is_not_granted && reply->state == lease_state::asks) {
     lease.granted = reply->token;
-    lease.until = now + lease_start_s + pool.model().clean_timeout_s + reply_timeout_s;
-    if (lease.must_load)
-      lease.until += pool.prepare_s(1) + most_trials * pool.model().load_timeout_s;
+    lease.until = now + time_to_clean(pool, lease);
   } else if (is_granted && reply->state == lease_state::done) {
     if (!lease.reason.empty()) log.push_back(fmt::format("{} {} is clean", pool.name, lease.slot));
     state.is_clean = true;
@@ -335,7 +340,7 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
     lease.until = now + pool.model().probe_interval_s;
   } else if (now >= lease.until || node.is_off) {
     pass_lease_on(pool, state, lease, view, now);
-  } else if (reply != replies.end() && reply->state != lease_state::asks) {
+  } else if (is_not_granted) {
     // The node has finished, under a grant that a killed slurmctld has forgotten.
     lease.until = std::min(lease.until, now + pool.model().probe_interval_s);
   }
