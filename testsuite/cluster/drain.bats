@@ -101,17 +101,17 @@ extra() {
 }
 
 @test "the site's own Extra is kept, and a write of the site's loses no drain" {
-  scontrol update nodename=node1 'extra={"rack":4}'
+  write_extra node1 '{"rack":4}'
   sfpga drain node1 b0 --reason test
   assert_equal "$(extra | jq --compact-output '[.rack, .fpga.drains[].unit]')" '[4,"b0"]'
   for text in '{"fpga":{"version":1,"drains":7}}' 'rack 5'; do
-    scontrol update nodename=node1 "extra=$text"
+    write_extra node1 "$text"
     wait_for prints '*"drains":?{"unit":"b0"*' extra
     assert_equal "$(on_node1 board:1)" b1
   done
   sfpga resume node1 b0
   assert_equal "$(extra)" 'rack 5'
-  scontrol update nodename=node1 extra=
+  write_extra node1 ''
 }
 
 @test "drains that are given at once all count" {

@@ -34,7 +34,7 @@ end_holders() {
   job=$(start_holder --gres=fpga:tenant:1)
   end_holders "$job"
   await_state "$job" COMPLETED
-  scontrol update nodename=node1 'extra={"fpga":{"version":1,"order":{"units":["b1"],"reason":"fan"}}}'
+  write_extra node1 '{"fpga":{"version":1,"order":{"units":["b1"],"reason":"fan"}}}'
   await_unit node1 b1 offline
   assert_equal "$(withheld)" 1
   sandbox restart node1/sfpgad
@@ -76,4 +76,19 @@ node_field() { scontrol show node node1 | grep -oP "\b$1=\K[^ ]+"; }
   sfpga resume node1 b0
   assert_equal "$(node_field ResumeAfterTime)" "$resumes"
   assert_regex "$resumes" ^20
+}
+
+@test "the node waits for a site's script that has its lock, and keeps what that writes" {
+  lock=$SANDBOX/run/node1/extra.lock
+  flock "$lock" sh -c 'touch locked; until [ -e write ]; do sleep 0.1; done
+    scontrol update nodename=node1 extra=rack5' 3>&- &
+  wait_for test -e locked
+  sandbox fault node1 b0 vanish
+  sfpga health &>/dev/null 3>&- &
+  wait_for grep -q -- "-> FLOCK .*:$(stat --format %i "$lock") " /proc/locks || is_late=1
+  touch write
+  assert_equal "${is_late-}" ''
+  wait_for prints '*Extra=rack5 *"unit":"b0"*' scontrol show node node1
+  sandbox fault node1 b0 none
+  write_extra node1 ''
 }

@@ -84,7 +84,7 @@ END
   restart_all
   await_slot net0r0 offline
   rm ecc
-  scontrol update nodename=node2 'extra={"fpga":{"version":1}}'
+  write_extra node2 '{"fpga":{"version":1}}'
   await_state "$job" COMPLETED
 }
 

@@ -11,8 +11,8 @@ Result<NodeRecord> read_extra(const std::string &node);
 // Puts `record.extra` into `record.text`, and writes that. It is for an administrator's order.
 Status write_extra(const std::string &node, const NodeRecord &record);
 
-// The rest are for the node's own processes, which take turns by a lock in `agent_dir`. They write
-// nothing if nothing changes.
+// The rest are for the node's own processes, which take turns by a lock in `agent_dir`. The manual
+// names that for a site's scripts too. They write nothing if nothing changes.
 
 // sfpgad writes by this. It gives the record as it was before.
 Result<NodeRecord> update_extra(const std::string &node, const Path &agent_dir,

@@ -75,6 +75,9 @@ all_units_are_mended() {
   return 1
 }
 
+# write_extra NODE TEXT: as the manual tells a site's script to, so that the node cannot undo it.
+write_extra() { flock "$SANDBOX/run/$1/extra.lock" scontrol update "nodename=$1" "extra=$2"; }
+
 # unit_field NODE UNIT KEY: of what `sfpga list` tells any user.
 unit_field() {
   other_user sfpga list --json | jq --raw-output ".units[] | select(.node == \"$1\" and .unit == \"$2\") | .$3"
