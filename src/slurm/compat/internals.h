@@ -111,15 +111,23 @@ inline void restore_licenses([[maybe_unused]] job_record_t &job) {
 #endif
 }
 
+// Gives the nodes in the order of the job's per-node arrays.
+inline std::vector<node_record_t *> nodes_of(const job_record_t &job) {
+  std::vector<node_record_t *> nodes;
+  if (job.job_resrcs == nullptr || job.job_resrcs->node_bitmap == nullptr) return nodes;
+  for (int i = 0; node_record_t *node = next_node_bitmap(job.job_resrcs->node_bitmap, &i); ++i) {
+    nodes.push_back(node);
+  }
+  return nodes;
+}
+
 // A killed slurmctld may forget that a job has ended, and then hear from the job's epilog. 24.11
 // takes that node from the running job, and so never misses the job there. This gives such nodes
 // back. The caller holds the job and node write locks.
 inline void restore_nodes([[maybe_unused]] job_record_t &job) {
 #if !SLURM_SERIES_FROM(25, 5)
-  if (!IS_JOB_RUNNING((&job)) || job.node_cnt >= job.total_nodes || job.job_resrcs == nullptr ||
-      job.job_resrcs->node_bitmap == nullptr)
-    return;
-  for (int i = 0; node_record_t *node = next_node_bitmap(job.job_resrcs->node_bitmap, &i); ++i) {
+  if (!IS_JOB_RUNNING((&job)) || job.node_cnt >= job.total_nodes) return;
+  for (node_record_t *node : nodes_of(job)) {
     if (bit_test(job.node_bitmap, node->index) != 0) continue;
     bit_set(job.node_bitmap, node->index);
     ++job.node_cnt;

@@ -112,15 +112,6 @@ bool takes_whole_nodes(const job_record_t &job) {
   return job.details != nullptr && (job.details->whole_node & WHOLE_NODE_REQUIRED) != 0;
 }
 
-std::vector<node_record_t *> nodes_of(const job_record_t &job) {
-  std::vector<node_record_t *> nodes;
-  if (job.job_resrcs == nullptr || job.job_resrcs->node_bitmap == nullptr) return nodes;
-  for (int i = 0; node_record_t *node = next_node_bitmap(job.job_resrcs->node_bitmap, &i); ++i) {
-    nodes.push_back(node);
-  }
-  return nodes;
-}
-
 bool is_active(const job_record_t &job) { return is_under_way(job) || IS_JOB_COMPLETING((&job)); }
 
 JobGres::JobGres(job_record_t &job)

@@ -28,9 +28,6 @@ inline bool is_under_way(const job_record_t &job) {
 // Tells whether the job is under way, or still has its processes killed.
 bool is_active(const job_record_t &job);
 
-// Gives the nodes in the order of the job's per-node arrays.
-std::vector<node_record_t *> nodes_of(const job_record_t &job);
-
 bool takes_whole_nodes(const job_record_t &job);
 // Tells whether the job runs with all the FPGAs that its nodes had, as an --exclusive one can.
 inline bool has_taken_all(const job_record_t &job) {
