@@ -40,7 +40,7 @@ LocalBoard::LocalBoard(BoardContext context, const Node &node)
   const std::string shell = shell_.unfinished_switch();
   if (shell.empty()) return;
   // A fault that was stored says that the switch had failed before.
-  may_repeat_switch_ = !health_.has(whole_board, FaultKind::cleaning);
+  if (!health_.has(whole_board, FaultKind::cleaning)) shell_.allow_repeat();
   health_.set(whole_board, FaultKind::cleaning, "its switch to the shell " + shell + " broke off");
 }
 
@@ -52,9 +52,8 @@ Result<std::optional<ShellSwitch>> LocalBoard::switch_shell(Part part, const Job
 
   const BoardDriver::Turn turn(driver_);
   TRY(states_.check_held(part, job));
+  if (!shell_.may_repeat()) TRY(health_.check(whole_board, {FaultKind::cleaning}));
   // The job may have waited for the same switch for a neighbour.
-  if (!std::exchange(may_repeat_switch_, false))
-    TRY(health_.check(whole_board, {FaultKind::cleaning}));
   if (shell_.is_sure_of(shell)) return std::nullopt;
   const auto began = Clock::now();
   const std::string before = shell_.name();

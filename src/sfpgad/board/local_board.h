@@ -74,9 +74,6 @@ class LocalBoard {
   UnitStates states_;
   Prober prober_;
   Cleaner cleaner_;
-  // The last sfpgad was killed in a switch, so the job that waits for it gets one more try. The
-  // driver's turn guards this.
-  bool may_repeat_switch_ = false;
 };
 
 }  // namespace sfpga

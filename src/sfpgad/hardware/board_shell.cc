@@ -91,8 +91,19 @@ Status BoardShell::begin_switch(const std::string &shell) {
   return saved;
 }
 
+void BoardShell::allow_repeat() {
+  const std::scoped_lock lock(mutex_);
+  may_repeat_ = true;
+}
+
+bool BoardShell::may_repeat() const {
+  const std::scoped_lock lock(mutex_);
+  return may_repeat_;
+}
+
 void BoardShell::end_cleaning(bool has_worked) {
   const std::scoped_lock lock(mutex_);
+  may_repeat_ = false;
   const std::optional<std::size_t> target = std::exchange(target_, std::nullopt);
   if (!has_worked) return;
   present_ = target.value_or(present_);

@@ -36,6 +36,9 @@ class BoardShell {
   bool follow(const ShellFacts &found);
 
   Status begin_switch(const std::string &shell);
+  // A switch in which sfpgad was killed may be begun again, until the next cleaning has ended.
+  void allow_repeat();
+  bool may_repeat() const;
   // Call this after each cleaning of the whole board.
   void end_cleaning(bool has_worked);
 
@@ -50,6 +53,7 @@ class BoardShell {
   std::size_t present_ = 0;
   std::optional<std::size_t> target_;
   std::string unfinished_;
+  bool may_repeat_ = false;
   bool is_unchecked_ = true;  // Nothing since the boot has shown which shell the card has.
   bool is_missing_ = false;   // The last probe has shown none of the choices.
 };
