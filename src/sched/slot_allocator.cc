@@ -320,8 +320,8 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
   const std::vector<LeaseReply> &replies = node.status.replies;
   const auto reply = std::ranges::find(replies, lease.id, &LeaseReply::lease);
   const bool is_granted = reply != replies.end() && reply->token == lease.granted;
-  const bool is_not_granted = reply != replies.end() && !is_granted;
-  if (is_not_granted && reply->state == lease_state::asks) {
+  const bool has_no_grant = reply != replies.end() && !is_granted;
+  if (has_no_grant && reply->state == lease_state::asks) {
     lease.granted = reply->token;
     lease.until = now + time_to_clean(pool, lease);
   } else if (is_granted && reply->state == lease_state::done) {
@@ -340,8 +340,8 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
     lease.until = now + pool.model().probe_interval_s;
   } else if (now >= lease.until || node.is_off) {
     pass_lease_on(pool, state, lease, view, now);
-  } else if (is_not_granted) {
-    // The node has finished, under a grant that a killed slurmctld has forgotten.
+  } else if (has_no_grant) {
+    // The node has failed, or has finished under a grant that a killed slurmctld has forgotten.
     lease.until = std::min(lease.until, now + pool.model().probe_interval_s);
   }
 }
