@@ -103,8 +103,12 @@ def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
     return "stuck" if name in cluster.stuck else "failed"
 
 
+def ran_to_their_end(cluster: Cluster) -> set[str]:
+    return set((cluster.work / "storm.done").read_text().split())
+
+
 def losses(cluster: Cluster) -> Iterator[Loss]:
-    done = set((cluster.work / "storm.done").read_text().split())
+    done = ran_to_their_end(cluster)
     ended = endings(cluster)
     for name in cluster.submitted:
         states = [fields["JobState"] for fields in ended[name]]
@@ -116,17 +120,22 @@ def losses(cluster: Cluster) -> Iterator[Loss]:
                    f"{job.form} {job.how} {ids} {states} {errors_of(cluster, name)[-2:]}")
 
 
-def takeovers(cluster: Cluster) -> list[tuple[float, str]]:
-    """The backup also takes over unasked, as when slurmctld 25.05 dies at a reconfiguration."""
+def deadly_reconfigurations(cluster: Cluster,
+                            blows: list[tuple[float, str]]) -> list[tuple[float, str]]:
+    """A stock slurmctld 25.05 can die at a reconfiguration, and its backup then takes over."""
     log = (cluster.folder / "log/backup.log").read_text()
-    return [(datetime.fromisoformat(when).timestamp(), "take over")
-            for when in re.findall(r"^\[(\S+)\] Running as primary controller", log, re.MULTILINE)]
+    if "slurmctld version 25.05." not in log:
+        return []
+    takeovers = [datetime.fromisoformat(when).timestamp() for when
+                 in re.findall(r"^\[(\S+)\] Running as primary controller", log, re.MULTILINE)]
+    return [(when, "kill slurmctld") for when, kind in blows
+            if kind == "reconfigure" and any(when < later < when + REACH_S for later in takeovers)]
 
 
 def unexplained(cluster: Cluster, lost: list[Loss],
                 blows: list[tuple[float, str]]) -> Iterator[str]:
     """Only what is done to Slurm's own daemons may cost a job, and only one that was there."""
-    blows = blows + takeovers(cluster)
+    blows = blows + deadly_reconfigurations(cluster, blows)
     for loss in lost:
         submitted = cluster.submitted[loss.name]
         last_seen = cluster.last_seen.get(loss.name, submitted)
@@ -146,7 +155,7 @@ def kinds_that_only_fail(cluster: Cluster, lost: list[Loss]) -> Iterator[str]:
         return {kind for job in jobs for kind in (("form", job.form), ("way", job.how))}
 
     failed = kinds(loss.name for loss in lost if loss.cause in ("failed", "stuck"))
-    done = kinds(cluster.jobs.keys() & (cluster.work / "storm.done").read_text().split())
+    done = kinds(cluster.jobs.keys() & ran_to_their_end(cluster))
     yield from (f"no job of the {key} '{value}' ran to its end" for key, value in failed - done)
 
 
