@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -50,10 +51,10 @@ class Cluster:
                               stdin=subprocess.DEVNULL, capture_output=True)
 
     def insist(self, *command: str) -> None:
-        """A command can fail because its daemon has just been killed."""
+        """A command can fail because its daemon has just been killed. No plugin may refuse it."""
         deadline = time.monotonic() + PATIENCE_S
         while (done := self.run(*command)).returncode != 0:
-            if "fpga: " in done.stderr or time.monotonic() > deadline:
+            if re.search(r"\bfpga: ", done.stderr) or time.monotonic() > deadline:
                 raise RuntimeError(f"'{' '.join(command)}' failed: {done.stderr}")
             time.sleep(0.5)
 
