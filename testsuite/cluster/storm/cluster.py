@@ -45,6 +45,8 @@ class Cluster:
         self.chores: Counter[str] = Counter()
         self.sallocs: dict[str, subprocess.Popen[bytes]] = {}
         self.lock = threading.Lock()
+        # A stock slurmctld 25.05 does not survive a reconfiguration during a large scancel.
+        self.large_scancel = threading.Lock()
 
     def run(self, *command: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(command, env=self.env, cwd=self.work, text=True, check=False,
@@ -121,7 +123,8 @@ class Cluster:
         elif row.reason == "JobHeldUser" and self.jobs[row.name].form == "array":
             task = self.jobs[row.name].task
             others = f"{row.id}_[1-{task - 1},{task + 1}-{ARRAY_SIZE}]"
-            self.run("scancel", f"--name={row.name}", others)
+            with self.large_scancel:
+                self.run("scancel", f"--name={row.name}", others)
             left = self.run("squeue", "--noheader", f"--name={row.name}", "--format=%K")
             if left.stdout.split() == [str(task)]:
                 self.run("scontrol", "release", f"jobname={row.name}")

@@ -30,7 +30,8 @@ class Blow:
     def strike(self, cluster: Cluster) -> None:
         verb, _, daemon = self.kind.partition(" ")
         if self.kind == "reconfigure":
-            cluster.insist("scontrol", "reconfigure")
+            with cluster.large_scancel:
+                cluster.insist("scontrol", "reconfigure")
         elif self.kind == "take over":
             cluster.insist("scontrol", "takeover")
             cluster.insist("sbatch", "--test-only", "--wrap=true")

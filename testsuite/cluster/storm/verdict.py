@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from cluster import Cluster
@@ -120,22 +119,9 @@ def losses(cluster: Cluster) -> Iterator[Loss]:
                    f"{job.form} {job.how} {ids} {states} {errors_of(cluster, name)[-2:]}")
 
 
-def deadly_reconfigurations(cluster: Cluster,
-                            blows: list[tuple[float, str]]) -> list[tuple[float, str]]:
-    """A stock slurmctld 25.05 can die at a reconfiguration, and its backup then takes over."""
-    log = (cluster.folder / "log/backup.log").read_text()
-    if "slurmctld version 25.05." not in log:
-        return []
-    takeovers = [datetime.fromisoformat(when).timestamp() for when
-                 in re.findall(r"^\[(\S+)\] Running as primary controller", log, re.MULTILINE)]
-    return [(when, "kill slurmctld") for when, kind in blows
-            if kind == "reconfigure" and any(when < later < when + REACH_S for later in takeovers)]
-
-
 def unexplained(cluster: Cluster, lost: list[Loss],
                 blows: list[tuple[float, str]]) -> Iterator[str]:
     """Only what is done to Slurm's own daemons may cost a job, and only one that was there."""
-    blows = blows + deadly_reconfigurations(cluster, blows)
     for loss in lost:
         submitted = cluster.submitted[loss.name]
         last_seen = cluster.last_seen.get(loss.name, submitted)
