@@ -87,6 +87,7 @@ node_field() { scontrol show node node1 | grep -oP "\b$1=\K[^ ]+"; }
   sfpga health &>/dev/null 3>&- &
   wait_for grep -q -- "-> FLOCK .*:$(stat --format %i "$lock") " /proc/locks || is_late=1
   touch write
+  wait $! || true
   assert_equal "${is_late-}" ''
   wait_for prints '*Extra=rack5 *"unit":"b0"*' scontrol show node node1
   sandbox fault node1 b0 none
