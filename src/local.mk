@@ -173,8 +173,7 @@ library_ldflags = -avoid-version -Wl,-z,nodelete
 plugin_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/plugins/exports.map
 
 # What is linked in this way does not get the C++ runtime.
-link_as_c = $(AM_V_CXXLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) -pthread $(CXXFLAGS) \
-	$(LDFLAGS) -o $@
+link_as_c = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) -pthread $(CXXFLAGS) $(LDFLAGS) -o $@
 thin_cxxflags = $(AM_CXXFLAGS) -fno-exceptions
 
 libsfpga_hooks_la_CXXFLAGS = $(thin_cxxflags)
