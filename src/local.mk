@@ -42,9 +42,9 @@ libmodel_la_SOURCES = \
 libdescriptions_la_SOURCES = src/backend/description.cc
 
 libconfig_la_SOURCES = \
-	src/config/config.cc src/config/read_extras.cc src/config/read_fabric.cc \
-	src/config/read_models.cc src/config/read_policy.cc src/config/read_pools.cc \
-	src/config/read_shells.cc src/config/share_addresses.cc
+	src/config/config.cc src/config/hidden_devices.cc src/config/read_extras.cc \
+	src/config/read_fabric.cc src/config/read_models.cc src/config/read_policy.cc \
+	src/config/read_pools.cc src/config/read_shells.cc src/config/share_addresses.cc
 
 librecords_la_SOURCES = \
 	src/records/allocation.cc src/records/history.cc src/records/job_record.cc \

@@ -14,6 +14,10 @@ Result<CgroupFilter> find_address_filter() {
 
 }  // namespace
 
+Status try_out_address_filter() {
+  return CgroupFilter::try_out(sizeof(AddressKey), address_programs);
+}
+
 Status close_addresses(const std::string &node, const ClosedAddresses &addresses) {
   const FilterSign sign("filter-of-", node);
   if (addresses.empty() && !sign.exists()) return {};

@@ -13,6 +13,9 @@ namespace sfpga {
 
 using ClosedAddresses = std::map<AddressKey, Closed>;
 
+// Fails if this host could not have the filter.
+Status try_out_address_filter();
+
 // Installs the filter, or renews it with nothing let through meanwhile. What is open for jobs stays
 // so. With no addresses it removes the filter, unless another node on this host has it too.
 Status close_addresses(const std::string &node, const ClosedAddresses &addresses);

@@ -79,6 +79,16 @@ Result<CgroupFilter> CgroupFilter::find(std::string_view name,
   return filter;
 }
 
+Status CgroupFilter::try_out(std::uint32_t key_size,
+                             const std::function<std::vector<CgroupProgram>(int map)> &programs) {
+  TRY(unified_cgroup_root());
+  if (geteuid() != 0) return {};
+  CgroupFilter trial;
+  TRY(trial.create_map(key_size));
+  for (const CgroupProgram &program : programs(trial.map())) TRY(trial.load(program));
+  return {};
+}
+
 Status CgroupFilter::create_map(std::uint32_t key_size) {
   bpf_attr request = blank_request();
   request.map_type = BPF_MAP_TYPE_HASH;
@@ -91,17 +101,20 @@ Status CgroupFilter::create_map(std::uint32_t key_size) {
   return {};
 }
 
+Result<FileDescriptor> CgroupFilter::load(const CgroupProgram &program) const {
+  bpf_attr request = blank_request();
+  request.prog_type = program.type;
+  request.expected_attach_type = program.hook;
+  request.insns = pointer(program.code.data());
+  request.insn_cnt = static_cast<std::uint32_t>(program.code.size());
+  request.license = pointer("GPL");
+  name_.copy(static_cast<char *>(request.prog_name), name_.size());
+  return bpf_object(BPF_PROG_LOAD, request, "load a cgroup BPF program (it takes Linux 5.8)");
+}
+
 Status CgroupFilter::attach_new_programs(const std::vector<CgroupProgram> &programs) {
   for (const CgroupProgram &program : programs) {
-    bpf_attr request = blank_request();
-    request.prog_type = program.type;
-    request.expected_attach_type = program.hook;
-    request.insns = pointer(program.code.data());
-    request.insn_cnt = static_cast<std::uint32_t>(program.code.size());
-    request.license = pointer("GPL");
-    name_.copy(static_cast<char *>(request.prog_name), name_.size());
-    const FileDescriptor loaded =
-        TRY(bpf_object(BPF_PROG_LOAD, request, "load a cgroup BPF program (it takes Linux 5.8)"));
+    const FileDescriptor loaded = TRY(load(program));
     if (change(BPF_PROG_ATTACH, loaded, program.hook) != 0)
       return fail_errno("the kernel refuses to attach a BPF program to the top cgroup");
   }

@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -34,6 +35,11 @@ class CgroupFilter {
   // `name` is that of the programs and their map, as `bpftool` shows them. The filter holds a lock
   // while it lives, since several slurmd on one host share it.
   static Result<CgroupFilter> find(std::string_view name, std::span<const bpf_attach_type> hooks);
+
+  // Fails if this host could not have such a filter, and installs nothing. Only root can ask the
+  // kernel, so for others only the mount is checked.
+  static Status try_out(std::uint32_t key_size,
+                        const std::function<std::vector<CgroupProgram>(int map)> &programs);
 
   bool exists() const { return static_cast<bool>(map_); }
   bool is_whole() const { return old_programs_.size() >= hook_count_; }
@@ -67,6 +73,7 @@ class CgroupFilter {
 
  private:
   Result<bool> find_next_key(const void *last, void *next) const;
+  Result<FileDescriptor> load(const CgroupProgram &program) const;
   Status find_programs(bpf_attach_type hook);
   Status note(bpf_attach_type hook, std::uint32_t id);
   int change(bpf_cmd command, const FileDescriptor &program, bpf_attach_type hook) const;

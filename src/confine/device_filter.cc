@@ -89,6 +89,11 @@ DeviceRules rules_for(const DeviceNodes &devices, std::uint32_t uid) {
   return rules;
 }
 
+Status try_out_device_filter() {
+  return CgroupFilter::try_out(sizeof(DeviceKey),
+                               [](int map) { return std::vector{on_access(map)}; });
+}
+
 Status install_device_filter(const std::string &node) {
   CgroupFilter filter = TRY(find_device_filter());
   if (!filter.exists()) TRY(filter.create_map(sizeof(DeviceKey)));

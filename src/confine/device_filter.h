@@ -29,6 +29,8 @@ DeviceRules rules_for(const DeviceNodes &devices, std::uint32_t uid = 0);
 // Each of these has its own rules for each node, and the filter applies them all.
 enum class RuleSource { boards, declared_slots, slot_users };
 
+// Fails if this host could not have the filter.
+Status try_out_device_filter();
 // Installs the filter, or renews it with nothing let through meanwhile.
 Status install_device_filter(const std::string &node);
 // Drops the node's rules, and the filter too unless another node on this host has it.

@@ -100,14 +100,26 @@ slots_opened_by() { as_login "$1" ./probe ../far | sed -n 's/^broken=//p'; }
   assert_equal "$(opened_by user)" ''
 }
 
-@test "slurmd does not start where it cannot close the devices" {
+@test "slurmd does not start where it cannot close the devices, and sfpga check foresees it" {
   mount=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET)
   [[ $mount != /sys/fs/cgroup ]] || skip 'Slurm itself needs that mount'
   in_sandbox=(nsenter --target "$(<"$SANDBOX/run/holder.pid")" --mount --cgroup)
   "${in_sandbox[@]}" umount "$mount"
+  foreseen=$("${in_sandbox[@]}" sfpga check --node node1 2>&1) || true
   run sandbox restart node1
   "${in_sandbox[@]}" mount --types cgroup2 none "$mount"
   sandbox restart node1
   assert_failure
   assert grep -q 'the devices cannot be closed to logins .*no cgroup2 is mounted' "$SANDBOX/log/slurmd-node1.log"
+  assert_regex "$foreseen" 'node1: slurmd could not close the devices to logins: no cgroup2 is mounted'
+}
+
+@test "sfpga check names a kernel that refuses either filter" {
+  run -0 sfpga check --node node1
+  without_bpf=(setpriv --bounding-set '-bpf,-sys_admin,-net_admin')
+  run -1 "${without_bpf[@]}" sfpga check --node node1
+  assert_output --partial 'node1: slurmd could not close the devices to logins: the kernel refuses to'
+  set_site 'hide_devices: false'
+  run -1 "${without_bpf[@]}" sfpga check --node node1
+  assert_output --partial 'node1: slurmd could not close the addresses of pools: the kernel refuses to'
 }

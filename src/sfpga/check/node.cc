@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "backend/discovery.h"
+#include "config/hidden_devices.h"
 #include "confine/address_filter.h"
+#include "confine/device_filter.h"
 #include "confine/device_view.h"
 #include "protocol/client.h"
 #include "sfpga/check/check.h"
@@ -72,12 +74,15 @@ Strings reach_problems(const Config &config, const std::string &node) {
     }
     for (const Slot &slot : pool.slots()) note(pool, check_is_present(slot));
   }
-  const Result<ClosedAddresses> addresses = addresses_to_close(config.pools, node);
-  const Result<Path> top = addresses && !addresses->empty() ? unified_cgroup_root() : Path();
-  if (!addresses || !top)
-    problems.insert(
-        fmt::format("{}: {}", node, (addresses ? top.error() : addresses.error()).message));
   return {problems.begin(), problems.end()};
+}
+
+Status try_out_filters(const Config &config, const std::string &node) {
+  const ClosedAddresses addresses = TRY(addresses_to_close(config.pools, node));
+  if (needs_device_filter(config, node))
+    TRY(within("slurmd could not close the devices to logins", try_out_device_filter()));
+  if (addresses.empty()) return {};
+  return within("slurmd could not close the addresses of pools", try_out_address_filter());
 }
 
 }  // namespace
@@ -87,6 +92,8 @@ Strings node_problems(const Config &config, const std::string &node, Strings &wa
   Strings problems = of_agent ? *of_agent : Strings{of_agent.error().message};
   if (config.layout_of(node) != nullptr) append(problems, fabric_problems(config.fabric, node));
   append(problems, reach_problems(config, node));
+  if (const Status filters = within(node, try_out_filters(config, node)); !filters)
+    problems.push_back(filters.error().message);
   return problems;
 }
 

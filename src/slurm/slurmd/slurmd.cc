@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm/slurmd/slurmd.h"
 
+#include "config/hidden_devices.h"
 #include "confine/address_filter.h"
 #include "confine/device_filter.h"
 #include "confine/device_view.h"
@@ -101,18 +102,8 @@ Status load_plain_node(list_t *gres_records, node_config_load_t *node_config) {
   return fail("the FPGA lines of gres.conf cannot be used");
 }
 
-std::vector<Slot> slots_with_devices(const Config &config) {
-  std::vector<Slot> slots;
-  for (const auto &entry : config.pools) {
-    for (const PoolBoard &board : entry.second.boards) {
-      if (contains(board.nodes, conf->node_name)) append(slots, board.slots);
-    }
-  }
-  return filtered(slots, [](const Slot &slot) { return !slot.devices.empty(); });
-}
-
 void note_pools(const Config &config, NodeSetup &setup) {
-  for (const Slot &slot : slots_with_devices(config))
+  for (const Slot &slot : slots_with_devices(config, conf->node_name))
     setup.slot_devices.insert(slot.devices.begin(), slot.devices.end());
   if (config.reaches_a_pool(conf->node_name))
     setup.pool_agent_dir = agent_dir(config, conf->node_name);
@@ -127,11 +118,10 @@ Status confine_pools(const Config &config) {
 // sfpgad enters the boards' devices when it is next asked for an inventory.
 Status confine_logins(const Config &config) {
   const std::string node = conf->node_name;
-  const bool has_boards = !config.is_plain(node) && config.layout_of(node) != nullptr;
-  const std::vector<Slot> slots = slots_with_devices(config);
-  if (!config.hide_devices || (!has_boards && slots.empty())) return remove_device_filter(node);
+  if (!needs_device_filter(config, node)) return remove_device_filter(node);
   TRY(install_device_filter(node));
-  if (!has_boards) TRY(set_device_rules(node, RuleSource::boards, {}));
+  if (config.layout_of(node) == nullptr) TRY(set_device_rules(node, RuleSource::boards, {}));
+  const std::vector<Slot> slots = slots_with_devices(config, node);
   return set_device_rules(node, RuleSource::declared_slots, rules_for(devices_of(slots)));
 }
 
