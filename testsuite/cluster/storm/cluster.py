@@ -60,6 +60,14 @@ class Cluster:
                 raise RuntimeError(f"'{' '.join(command)}' failed: {done.stderr}")
             time.sleep(0.5)
 
+    def resume(self, node: str, unit: str) -> None:
+        """Once slurmctld has taken the order, it prints how the unit is, which may still be out."""
+        deadline = time.monotonic() + PATIENCE_S
+        while not (done := self.run("sfpga", "resume", node, unit)).stdout:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"{node} {unit} was not resumed: {done.stderr}")
+            time.sleep(0.5)
+
     def sandbox(self, order: str, *words: str) -> None:
         done = self.run("sfpga-sandbox", order, str(self.folder), *words)
         if done.returncode != 0:

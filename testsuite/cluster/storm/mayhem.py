@@ -75,7 +75,7 @@ class Fault:
     def end(self, cluster: Cluster) -> None:
         cluster.sandbox("fault", self.node, self.unit, "none")
         if self.node != "lab":
-            cluster.run("sfpga", "resume", self.node, self.unit[:2])
+            cluster.resume(self.node, self.unit[:2])
 
 
 def draw_fault(number: int, nodes: list[str], dice: random.Random) -> Fault:
