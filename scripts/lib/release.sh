@@ -17,7 +17,8 @@ copy_last_release() {
 compile_last_release() {
   (cd "$1/source" && autoreconf --install &&
     ./configure --prefix="$1/install" --with-slurm="$SLURM_PREFIX" --with-slurm-source="$SLURM_SOURCE" \
-      --with-slurm-build="$SLURM_BUILD" --disable-dependency-tracking 'CXX=ccache g++' CXXFLAGS=-O0 &&
+      --with-slurm-build="$SLURM_BUILD" --disable-dependency-tracking 'CXX=ccache g++' CXXFLAGS=-O0 \
+      ${SANITIZER_LDFLAGS:+"LDFLAGS=$SANITIZER_LDFLAGS"} &&
     make -j "$(nproc)" && make install)
 }
 

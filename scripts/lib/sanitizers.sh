@@ -62,8 +62,13 @@ provide_thread_sanitizer() {
   SANITIZER_CXXFLAGS='-Og -g1 -fsanitize=thread'
 }
 
+# slurmctld raises its stack's limit to the hard one. With none at all, TSan executes a new program
+# again by its name, and slurmctld starts its scripts by a descriptor that is closed by then.
+limit_stack_for_tsan() { ulimit -s 8192; }
+
 # Keeps of TSan's reports those with a stack that has our code within its two innermost frames.
-# Slurm's federation takes its locks in both orders, and such a cycle can pass through any mutex.
+# Slurm's federation takes its locks in both orders, and such a cycle can pass through any mutex. The
+# last release, whose frames have no source, is not instrumented, so its atomics look like races.
 drop_slurms_own_races() {
   local file
   for file in "$SANITIZER_REPORTS"/*; do
@@ -71,7 +76,9 @@ drop_slurms_own_races() {
     awk -v RS='==================\n' '{
       stacks = $0
       gsub(/\n  (Location is|Mutex M[0-9]+ \(|Thread T|As if)[^\n]*(\n    #[^\n]*)*/, "", stacks)
-      if (stacks ~ /\n    #[01] [^\n]*(sfpga|_fpga)/ && stacks !~ /#1 fed_mgr_/) printf "%s", $0
+      if (stacks ~ /#1 fed_mgr_/) next
+      gsub(/\n    #[^\n]* <null> [^\n]*/, "", stacks)
+      if (stacks ~ /\n    #[01] [^\n]*(sfpga|_fpga)/) printf "%s", $0
     }' "$file" >"$file.ours"
     mv "$file.ours" "$file"
     [[ -s $file ]] || rm "$file"

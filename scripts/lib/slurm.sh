@@ -104,7 +104,12 @@ provide_slurm() {
     [[ -z ${SFPGA_SANITIZE-} ]] || die "SFPGA_SANITIZE builds a Slurm of its own; name none"
     use_named_slurm
   elif [[ -n ${SFPGA_SANITIZE-} ]]; then
-    if [[ $SFPGA_SANITIZE == thread ]]; then provide_thread_sanitizer; else provide_sanitizers; fi
+    if [[ $SFPGA_SANITIZE == thread ]]; then
+      provide_thread_sanitizer
+      limit_stack_for_tsan
+    else
+      provide_sanitizers
+    fi
     use_cached_slurm
   else
     use_installed_slurm || use_cached_slurm
