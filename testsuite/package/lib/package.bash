@@ -48,6 +48,8 @@ assert_jobs_outlast_an_upgrade() {
   # First as the package leaves them: Slurm's daemons are old, and each new step has the new plugins.
   for restart in 'sandbox restart node1/sfpgad' restart_all; do
     $restart
+    # A new sfpgad wipes kept designs, and until then their devices fail with another error.
+    wait_for prints '' find "$SANDBOX/dev" -type c -perm 0
     probe_again "$job"
     assert_equal "$(seen "$job" opened)" b0r0,b0r1
     for design in design2 design3; do
