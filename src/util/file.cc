@@ -153,7 +153,12 @@ Result<FileDescriptor> lock_folder(const Path &path) {
   return open_locked(path, O_RDONLY | O_DIRECTORY);
 }
 
-Result<FileDescriptor> lock_file(const Path &path) { return open_locked(path, O_RDWR | O_CREAT); }
+Result<FileDescriptor> lock_file(const Path &path) {
+  FileDescriptor lock = TRY(open_locked(path, O_RDWR | O_CREAT));
+  // Whoever can read the file can keep the lock, and flock(1) creates it readable to all.
+  if (fchmod(lock.get(), 0600) != 0) return fail_errno("cannot make {} private", path.native());
+  return lock;
+}
 
 Status check_trusted(const Path &path) {
   struct stat status {};

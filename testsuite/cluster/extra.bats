@@ -78,6 +78,17 @@ node_field() { scontrol show node node1 | grep -oP "\b$1=\K[^ ]+"; }
   assert_regex "$resumes" ^20
 }
 
+@test "no user can take a lock whose file a site's script has made" {
+  lock=$SANDBOX/run/node1/extra.lock
+  rm -f "$lock"
+  (umask 022 && flock "$lock" true)
+  sandbox fault node1 b0 vanish
+  sfpga health || true
+  sandbox fault node1 b0 none
+  run ! user flock "$lock" true
+  assert_output --partial 'Permission denied'
+}
+
 @test "the node waits for a site's script that has its lock, and keeps what that writes" {
   lock=$SANDBOX/run/node1/extra.lock
   flock "$lock" sh -c 'touch locked; until [ -e write ]; do sleep 0.1; done
