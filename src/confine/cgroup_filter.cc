@@ -2,6 +2,8 @@
 #include "confine/cgroup_filter.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -26,6 +28,24 @@ bpf_attr blank_request() {
 int bpf(bpf_cmd command, bpf_attr &request) {
   return static_cast<int>(syscall(SYS_bpf, command, &request, sizeof request));
 }
+
+// Before Linux 5.11 a new map or program counts as locked memory, even for root, and a login's limit
+// is below what one map takes. The limit is put back so that no job inherits the higher one.
+class UnlimitedMemlock {
+ public:
+  UnlimitedMemlock() : is_raised_(prlimit(0, RLIMIT_MEMLOCK, &unlimited, &before_) == 0) {}
+  UnlimitedMemlock(const UnlimitedMemlock &) = delete;
+  UnlimitedMemlock &operator=(const UnlimitedMemlock &) = delete;
+  ~UnlimitedMemlock() {
+    if (is_raised_) setrlimit(RLIMIT_MEMLOCK, &before_);
+  }
+
+ private:
+  static constexpr rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
+
+  rlimit before_{};
+  bool is_raised_;
+};
 
 Result<FileDescriptor> bpf_object(bpf_cmd command, bpf_attr &request, std::string_view what) {
   FileDescriptor object(bpf(command, request));
@@ -81,7 +101,9 @@ Result<CgroupFilter> CgroupFilter::find(std::string_view name,
 
 Status CgroupFilter::try_out(std::uint32_t key_size,
                              const std::function<std::vector<CgroupProgram>(int map)> &programs) {
-  TRY(unified_cgroup_root());
+  const Path root = TRY(unified_cgroup_root());
+  if (struct statvfs mount{}; statvfs(root.c_str(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0)
+    return fail("{} is mounted read-only", root.native());
   if (geteuid() != 0) return {};
   CgroupFilter trial;
   TRY(trial.create_map(key_size));
@@ -97,6 +119,7 @@ Status CgroupFilter::create_map(std::uint32_t key_size) {
   request.max_entries = 1U << 16U;
   request.map_flags = BPF_F_NO_PREALLOC;
   name_.copy(static_cast<char *>(request.map_name), name_.size());
+  const UnlimitedMemlock unlimited;
   map_ = TRY(bpf_object(BPF_MAP_CREATE, request, "make a BPF map"));
   return {};
 }
@@ -109,6 +132,7 @@ Result<FileDescriptor> CgroupFilter::load(const CgroupProgram &program) const {
   request.insn_cnt = static_cast<std::uint32_t>(program.code.size());
   request.license = pointer("GPL");
   name_.copy(static_cast<char *>(request.prog_name), name_.size());
+  const UnlimitedMemlock unlimited;
   return bpf_object(BPF_PROG_LOAD, request, "load a cgroup BPF program (it takes Linux 5.8)");
 }
 

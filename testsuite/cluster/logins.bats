@@ -114,6 +114,13 @@ slots_opened_by() { as_login "$1" ./probe ../far | sed -n 's/^broken=//p'; }
   assert_regex "$foreseen" 'node1: slurmd could not close the devices to logins: no cgroup2 is mounted'
 }
 
+@test "sfpga check names a cgroup2 that is mounted read-only" {
+  mount=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET)
+  # shellcheck disable=SC2016 # the inner shell expands it
+  run -1 unshare --mount sh -c 'mount -o remount,bind,ro "$0" && sfpga check --node node1' "$mount"
+  assert_output --partial "node1: slurmd could not close the devices to logins: $mount is mounted read-only"
+}
+
 @test "sfpga check names a kernel that refuses either filter" {
   run -0 sfpga check --node node1
   without_bpf=(setpriv --bounding-set '-bpf,-sys_admin,-net_admin')
