@@ -139,6 +139,9 @@ upgrade() { for daemon; do "$NEW/sfpga-sandbox" restart "$SANDBOX" "$daemon"; do
   assert_all_goes_on
   assert_equal "$(job_field "$waiting" '%b %x') $(job_field "$slots_waiting" %x)" 'gres/fpga:board:1 node2 '
   upgrade node2/sfpgad
+  run -1 env SLURM_CONF="$SANDBOX/etc/slurm.conf" sfpga check --node node2
+  assert_line --index 0 --partial 'PluginDir does not begin with our select plugin'
+  assert_line --index 1 '1 problem found'
   assert_all_goes_on
   assert_equal "$(in_job "$slots" './use-slots read; ./use-slots design' | xargs)" \
     'net0r0=mine net0r1=mine net0r0=design4 net0r1=design4'
