@@ -66,6 +66,7 @@ assert_nothing_leaked() {
   local holders=() job
   wait_for scontrol delete reservation=storm
   sfpga health
+  assert_equal "$(sfpga list --json | jq -c '.units[] | select(.state == "offline")')" ''
   mend_units
   job=$(start_holder --nodes "$NODES" --gres=fpga:board:3 --fpga-remote=lab:5)
   finish "$job"
@@ -78,7 +79,7 @@ assert_nothing_leaked() {
   wait_for prints '' find "$SANDBOX"/hardware "$SANDBOX"/state/node*/store -name '*design*'
 }
 
-@test "a storm leaves no overlap, no unclean unit and no leak, and loses no job that Slurm would keep" {
+@test "a storm leaves no overlap, no unclean unit and no leak, and loses no job without a cause" {
   for dir in "$SANDBOX" ${STOCK:+"$STOCK"}; do reserve "$dir"; done
   run /usr/bin/python3 -B "$BATS_TEST_DIRNAME/storm/main.py" --jobs "$JOBS" --seed "${SFPGA_STORM_SEED:-1}" \
     --restarts "${SFPGA_STORM_RESTARTS:-12}" --faults "${SFPGA_STORM_FAULTS:-12}" "$SANDBOX" ${STOCK:+"$STOCK"}

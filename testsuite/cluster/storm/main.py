@@ -146,10 +146,11 @@ class Storm:
                   dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores), "and",
                   verdict.unsaved_submissions(cluster), "unsaved submissions")
             (cluster.work / "storm.losses").write_text("".join(f"{loss}\n" for loss in own))
-        wrong = [*verdict.faults(self.ours), *verdict.unexplained(self.ours, lost[0], self.blows),
+        wrong = [*verdict.faults(self.ours),
+                 *verdict.unexplained(self.ours, lost[0], self.blows, self.mended),
                  *verdict.kinds_that_only_fail(self.ours, lost[0])]
         if len(lost) > 1:
-            wrong += verdict.excess_over_stock(*lost)
+            wrong += verdict.excess_over_stock(*map(verdict.harm_to, self.clusters, lost))
         for daemon, readings in self.memory.items():
             print(f"KiB of {daemon}:", *readings)
         return [*wrong, *verdict.leaks(self.memory)]

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cluster import Cluster
+from mayhem import FAULT_S, Fault
 
 REGION_COUNTS = {"b1": 4, "b2": 3}
 # slurmctld saves its jobs every five seconds, and a busy machine takes its time.
 REACH_S = 30
 HARDWARE_ERRORS = r"emulated|out of service|did not|within \d+ s|temperature|the \w+ failed"
+OUR_TIMEOUTS = r"sfpgad did not answer|were not ready within"
 
 
 def rows_of(file: Path) -> list[list[str]]:
@@ -94,7 +96,7 @@ def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
     # Nothing can be tried again for these, or it has been three times.
     is_final = job.form == "salloc" or job.how == "loading_step" or len(states) > 3
     if ours and is_final and re.search(HARDWARE_ERRORS, ours[-1]):
-        return "hardware"
+        return "our error" if re.search(OUR_TIMEOUTS, ours[-1]) else "hardware"
     if not states or states[-1] in ("PENDING", "REQUEUED"):
         return "forgotten"
     if ours and states[-1] == "FAILED" and not (is_final and "interrupted" in ours[-1]):
@@ -119,15 +121,25 @@ def losses(cluster: Cluster) -> Iterator[Loss]:
                    f"{job.form} {job.how} {ids} {states} {errors_of(cluster, name)[-2:]}")
 
 
-def unexplained(cluster: Cluster, lost: list[Loss],
-                blows: list[tuple[float, str]]) -> Iterator[str]:
-    """Only what is done to Slurm's own daemons may cost a job, and only one that was there."""
+def places_of(cluster: Cluster, name: str) -> set[str]:
+    """These are the nodes that the job has run on, and the pool if it has asked for that."""
+    lists = [fields["NodeList"] for fields in endings(cluster)[name]]
+    nodes = cluster.run("scontrol", "show", "hostnames", ",".join(lists)).stdout.split()
+    return {*nodes, *["lab"] * (cluster.jobs[name].form == "pool")}
+
+
+def unexplained(cluster: Cluster, lost: list[Loss], blows: list[tuple[float, str]],
+                mended: list[tuple[float, Fault]]) -> Iterator[str]:
+    """Only a blow to Slurm's own daemons or a fault may cost a job, and only one that was there."""
     for loss in lost:
         submitted = cluster.submitted[loss.name]
         last_seen = cluster.last_seen.get(loss.name, submitted)
         near = [kind for when, kind in blows if submitted - REACH_S < when < last_seen + REACH_S]
         is_near_slurms = any("sfpgad" not in kind for kind in near)
-        if not {"hardware": True, "our error": False, "failed": is_near_slurms,
+        broken = {fault.node for when, fault in mended if fault.kind != "drain"
+                  and submitted - REACH_S < when < last_seen + FAULT_S + REACH_S}
+        if not {"hardware": loss.cause == "hardware" and broken & places_of(cluster, loss.name),
+                "our error": False, "failed": is_near_slurms,
                 "forgotten": "kill slurmctld" in near or "take over" in near,
                 # srun and salloc can wait for ever on a daemon that has been killed.
                 "stuck": is_near_slurms and cluster.jobs[loss.name].how != "direct"}[loss.cause]:
@@ -150,12 +162,21 @@ def unsaved_submissions(cluster: Cluster) -> int:
     return (cluster.folder / "log/slurmctld.log").read_text().count("for defunct batch")
 
 
-def excess_over_stock(ours: list[Loss], stock: list[Loss]) -> Iterator[str]:
+def harm_to(cluster: Cluster, lost: list[Loss]) -> dict[str, int]:
+    """A hold or a drain loses no job here only because the storm's administrator undoes it."""
+    def chores(kind: str) -> int:
+        return sum(count for chore, count in cluster.chores.items() if chore.startswith(kind))
+
+    return {"jobs were forgotten": sum(loss.cause == "forgotten" for loss in lost),
+            "jobs failed or stuck": sum(loss.cause in ("failed", "stuck") for loss in lost),
+            "jobs were held": chores("job held"), "nodes went out": chores("node out")}
+
+
+def excess_over_stock(ours: dict[str, int], stock: dict[str, int]) -> Iterator[str]:
     """A kill meets different jobs in each cluster, so two standard deviations are allowed."""
-    for causes in (("stuck", "failed"), ("forgotten",)):
-        own, other = (sum(loss.cause in causes for loss in lost) for lost in (ours, stock))
-        if own - other > 2 * math.sqrt(own + other):
-            yield f"{own} jobs were lost as {' or '.join(causes)}, and {other} with stock Slurm"
+    for harm, own in ours.items():
+        if own - stock[harm] > 2 * math.sqrt(own + stock[harm]):
+            yield f"{own} {harm}, and {stock[harm]} with stock Slurm"
 
 
 def growth_kib(readings_kib: list[int]) -> int:
@@ -164,8 +185,9 @@ def growth_kib(readings_kib: list[int]) -> int:
 
 
 def leaks(memory_kib: dict[str, list[int]]) -> Iterator[str]:
-    """Stock slurmctld grows too, so what counts is how much more ours does."""
+    """Stock slurmctld grows too, which excuses as much of ours, up to a quarter."""
     for daemon, readings in memory_kib.items():
         stocks = growth_kib(memory_kib.get(f"stock {daemon}", [0]))
-        if not daemon.startswith("stock") and growth_kib(readings) > stocks + readings[0] / 20:
+        allowed = min(stocks, readings[0] / 4) + readings[0] / 20
+        if not daemon.startswith("stock") and growth_kib(readings) > allowed:
             yield f"{daemon} has grown by {growth_kib(readings)} KiB, and stock Slurm by {stocks}"
