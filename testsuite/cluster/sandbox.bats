@@ -51,6 +51,25 @@ uids_of() { sed -n 's/^Uid://p' "/proc/$(<"$SANDBOX/run/$1.pid")"/task/*/status 
   done
 }
 
+@test "restart stops a slurmd that is about to reconfigure" {
+  # slurmd heeds no signal while it waits for this prolog.
+  printf '%s\n' '#!/bin/sh' "touch $WORK/in-prolog" "until [ -e $WORK/leave-prolog ]; do sleep 0.2; done" |
+    install /dev/stdin "$SANDBOX/etc/prolog"
+  append slurm.conf "Prolog=$SANDBOX/etc/prolog"
+  reconfigure
+  submit --wrap true
+  wait_for test -e "$WORK/in-prolog"
+  old=$(<"$SANDBOX/run/slurmd-node1.pid")
+  hangups=(grep -c 'Caught SIGHUP' "$SANDBOX/log/slurmd-node1.log")
+  before=$("${hangups[@]}")
+  kill -HUP "$old"
+  wait_for prints $((before + 1)) "${hangups[@]}"
+  run sandbox restart node1
+  touch "$WORK/leave-prolog"
+  assert_success
+  assert_not_equal "$(<"$SANDBOX/run/slurmd-node1.pid")" "$old"
+}
+
 @test "the daemons listen on loopback alone" {
   for daemon in slurmctld slurmd-node1; do
     run -0 bash -c "ss -Htlnp | grep 'pid=$(<"$SANDBOX/run/$daemon.pid"),' | awk '{print \$4}'"

@@ -30,12 +30,21 @@ has_stopped() { ! is_running "$1"; }
 
 stop() {
   ! is_running "$1" || kill "-$2" "$(<"$DIR/run/$1.pid")"
-  if [[ $1 == slurmctld || $1 == backup ]]; then
-    STUCK_SINCE=$SECONDS TOLD_AT=$SECONDS
-    wait_until "$1 to stop" controller_has_stopped "$1"
-  else
-    wait_until "$1 to stop" has_stopped "$1"
-  fi
+  STUCK_SINCE=$SECONDS TOLD_AT=$SECONDS
+  case $1 in
+  slurmctld | backup) wait_until "$1 to stop" controller_has_stopped "$1" ;;
+  slurmd-*) wait_until "$1 to stop" slurmd_has_stopped "$1" "$2" ;;
+  *) wait_until "$1 to stop" has_stopped "$1" ;;
+  esac
+}
+
+# slurmd loses a signal that comes just before it executes itself to reconfigure.
+slurmd_has_stopped() {
+  has_stopped "$1" && return 0
+  ((SECONDS >= TOLD_AT + 10)) || return 1
+  TOLD_AT=$SECONDS
+  kill "-$2" "$(<"$DIR/run/$1.pid")"
+  return 1
 }
 
 # On a busy machine slurmctld 24.11 can miss slurmscriptd's last answer, and then waits for good. Its
