@@ -39,6 +39,7 @@ class Cluster:
         self.queue: list[Row] = []
         self.queue_time = 0.0
         self.submitted: dict[str, float] = {}
+        self.batch_ids: dict[str, int] = {}
         self.last_seen: dict[str, float] = {}
         self.cancelled: set[str] = set()
         self.stuck: dict[str, str] = {}
@@ -52,13 +53,14 @@ class Cluster:
         return subprocess.run(command, env=self.env, cwd=self.work, text=True, check=False,
                               stdin=subprocess.DEVNULL, capture_output=True)
 
-    def insist(self, *command: str) -> None:
+    def insist(self, *command: str) -> str:
         """A command can fail because its daemon has just been killed. No plugin may refuse it."""
         deadline = time.monotonic() + PATIENCE_S
         while (done := self.run(*command)).returncode != 0:
             if re.search(r"\bfpga: ", done.stderr) or time.monotonic() > deadline:
                 raise RuntimeError(f"'{' '.join(command)}' failed: {done.stderr}")
             time.sleep(0.5)
+        return done.stdout
 
     def resume(self, node: str, unit: str) -> None:
         """Once slurmctld has taken the order, it prints how the unit is, which may still be out."""
@@ -81,7 +83,7 @@ class Cluster:
                     command, env=self.env, cwd=self.work, stdin=subprocess.DEVNULL, stdout=output,
                     stderr=output, start_new_session=True)
         else:
-            self.insist(*command)
+            self.batch_ids[job.name] = int(self.insist(*command).split()[-1])
         with self.lock:
             self.submitted[job.name] = time.time()
 

@@ -144,7 +144,7 @@ class Storm:
         for cluster, own in zip(self.clusters, lost):
             print("stock" if cluster.is_stock else "slurm-fpga", "lost",
                   dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores), "and",
-                  verdict.unsaved_submissions(cluster), "unsaved submissions")
+                  verdict.harm_to(cluster, own))
             (cluster.work / "storm.losses").write_text("".join(f"{loss}\n" for loss in own))
         wrong = [*verdict.faults(self.ours),
                  *verdict.unexplained(self.ours, lost[0], self.blows, self.mended),

@@ -157,9 +157,13 @@ def kinds_that_only_fail(cluster: Cluster, lost: list[Loss]) -> Iterator[str]:
     yield from (f"no job of the {key} '{value}' ran to its end" for key, value in failed - done)
 
 
-def unsaved_submissions(cluster: Cluster) -> int:
-    """Of these a cluster loses those that have not yet run, and so more if its queue is longer."""
-    return (cluster.folder / "log/slurmctld.log").read_text().count("for defunct batch")
+def unsaved_submissions(cluster: Cluster) -> Iterator[str]:
+    """A slurmctld that was killed gives out again the ids that it had not saved."""
+    lowest_later = math.inf
+    for name, job_id in reversed(cluster.batch_ids.items()):
+        if job_id >= lowest_later:
+            yield name
+        lowest_later = min(lowest_later, job_id)
 
 
 def harm_to(cluster: Cluster, lost: list[Loss]) -> dict[str, int]:
@@ -167,7 +171,13 @@ def harm_to(cluster: Cluster, lost: list[Loss]) -> dict[str, int]:
     def chores(kind: str) -> int:
         return sum(count for chore, count in cluster.chores.items() if chore.startswith(kind))
 
-    return {"jobs were forgotten": sum(loss.cause == "forgotten" for loss in lost),
+    # Whether an unsaved job is lost depends only on whether it has ended by the kill. Ours also
+    # wait for loads and cleanings, so unsaved jobs count even if they have ended.
+    unsaved = set(unsaved_submissions(cluster))
+    saved = cluster.batch_ids.keys() - unsaved
+    forgotten = {loss.name for loss in lost if loss.cause == "forgotten"}
+    return {"batch jobs were not saved": len(unsaved),
+            "saved batch jobs were forgotten": len(forgotten & saved),
             "jobs failed or stuck": sum(loss.cause in ("failed", "stuck") for loss in lost),
             "jobs were held": chores("job held"), "nodes went out": chores("node out")}
 
