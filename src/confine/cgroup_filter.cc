@@ -29,8 +29,8 @@ int bpf(bpf_cmd command, bpf_attr &request) {
   return static_cast<int>(syscall(SYS_bpf, command, &request, sizeof request));
 }
 
-// Before Linux 5.11 a new map or program counts as locked memory, even for root, and a login's limit
-// is below what one map takes. The limit is put back so that no job inherits the higher one.
+// Before Linux 5.11 a new map or program counts as locked memory, even for root, and a login's
+// limit is below what one map takes. The limit is put back so that no job inherits the higher one.
 class UnlimitedMemlock {
  public:
   UnlimitedMemlock() : is_raised_(prlimit(0, RLIMIT_MEMLOCK, &unlimited, &before_) == 0) {}
