@@ -15,7 +15,7 @@ CHANNELS=$((5 * NODES))
 # Slurm keeps no job for long, so that its memory shows what we keep.
 common_options() {
   printf '%s\n' --nodes "$NODES" --board u55c:0 --board 4 --board small,small,large --backup --accounting \
-    --set={KillWait=30,MinJobAge=10,PreemptMode=REQUEUE,PreemptType=preempt/partition_prio} \
+    --load-ms 30 --set={KillWait=30,MinJobAge=10,PreemptMode=REQUEUE,PreemptType=preempt/partition_prio} \
     --set 'PartitionName=high Nodes=ALL PriorityTier=2'
 }
 
@@ -23,11 +23,11 @@ setup_file() {
   local options
   mapfile -t options < <(common_options)
   if [[ -n ${SFPGA_STORM_STOCK-} ]]; then
-    start_sandbox --stock "${options[@]}" --set={Prolog=,Epilog=,Licenses=slot:5}
+    start_sandbox --stock "${options[@]}" --set Licenses=slot:5
     prepare_storm
     export STOCK=$SANDBOX
   fi
-  start_sandbox "${options[@]}" --load-ms 30 --shells a,b --channels "$CHANNELS" --pool-board 2 --pool-board 3
+  start_sandbox "${options[@]}" --shells a,b --channels "$CHANNELS" --pool-board 2 --pool-board 3
   # Only the third board differs from the defaults, so that some hangs time out and some designs expire.
   edit fpga.yaml 's/^  emulated2:/&\n    load_timeout: 8\n    clean_timeout: 8\n    probe_interval: 2\n    keep_design: 15/'
   # Without it the storm's exclusive jobs would have no FPGAs.

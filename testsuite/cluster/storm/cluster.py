@@ -39,7 +39,6 @@ class Cluster:
         self.queue: list[Row] = []
         self.queue_time = 0.0
         self.submitted: dict[str, float] = {}
-        self.batch_ids: dict[str, int] = {}
         self.last_seen: dict[str, float] = {}
         self.cancelled: set[str] = set()
         self.stuck: dict[str, str] = {}
@@ -53,14 +52,13 @@ class Cluster:
         return subprocess.run(command, env=self.env, cwd=self.work, text=True, check=False,
                               stdin=subprocess.DEVNULL, capture_output=True)
 
-    def insist(self, *command: str) -> str:
+    def insist(self, *command: str) -> None:
         """A command can fail because its daemon has just been killed. No plugin may refuse it."""
         deadline = time.monotonic() + PATIENCE_S
         while (done := self.run(*command)).returncode != 0:
             if re.search(r"\bfpga: ", done.stderr) or time.monotonic() > deadline:
                 raise RuntimeError(f"'{' '.join(command)}' failed: {done.stderr}")
             time.sleep(0.5)
-        return done.stdout
 
     def resume(self, node: str, unit: str) -> None:
         """Once slurmctld has taken the order, it prints how the unit is, which may still be out."""
@@ -83,7 +81,7 @@ class Cluster:
                     command, env=self.env, cwd=self.work, stdin=subprocess.DEVNULL, stdout=output,
                     stderr=output, start_new_session=True)
         else:
-            self.batch_ids[job.name] = int(self.insist(*command).split()[-1])
+            self.insist(*command)
         with self.lock:
             self.submitted[job.name] = time.time()
 

@@ -143,8 +143,7 @@ class Storm:
         lost = [list(verdict.losses(cluster)) for cluster in self.clusters]
         for cluster, own in zip(self.clusters, lost):
             print("stock" if cluster.is_stock else "slurm-fpga", "lost",
-                  dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores), "and",
-                  verdict.harm_to(cluster, own))
+                  dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores))
             (cluster.work / "storm.losses").write_text("".join(f"{loss}\n" for loss in own))
         wrong = [*verdict.faults(self.ours),
                  *verdict.unexplained(self.ours, lost[0], self.blows, self.mended),

@@ -97,6 +97,9 @@ def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
     is_final = job.form == "salloc" or job.how == "loading_step" or len(states) > 3
     if ours and is_final and re.search(HARDWARE_ERRORS, ours[-1]):
         return "our error" if re.search(OUR_TIMEOUTS, ours[-1]) else "hardware"
+    # A refused salloc leaves no record either, and must not pass for a forgotten one.
+    if not states and any(line.startswith("salloc") for line in ours):
+        return "our error"
     if not states or states[-1] in ("PENDING", "REQUEUED"):
         return "forgotten"
     if ours and states[-1] == "FAILED" and not (is_final and "interrupted" in ours[-1]):
@@ -157,33 +160,19 @@ def kinds_that_only_fail(cluster: Cluster, lost: list[Loss]) -> Iterator[str]:
     yield from (f"no job of the {key} '{value}' ran to its end" for key, value in failed - done)
 
 
-def unsaved_submissions(cluster: Cluster) -> Iterator[str]:
-    """A slurmctld that was killed gives out again the ids that it had not saved."""
-    lowest_later = math.inf
-    for name, job_id in reversed(cluster.batch_ids.items()):
-        if job_id >= lowest_later:
-            yield name
-        lowest_later = min(lowest_later, job_id)
-
-
 def harm_to(cluster: Cluster, lost: list[Loss]) -> dict[str, int]:
     """A hold or a drain loses no job here only because the storm's administrator undoes it."""
     def chores(kind: str) -> int:
         return sum(count for chore, count in cluster.chores.items() if chore.startswith(kind))
 
-    # Whether an unsaved job is lost depends only on whether it has ended by the kill. Ours also
-    # wait for loads and cleanings, so unsaved jobs count even if they have ended.
-    unsaved = set(unsaved_submissions(cluster))
-    saved = cluster.batch_ids.keys() - unsaved
-    forgotten = {loss.name for loss in lost if loss.cause == "forgotten"}
-    return {"batch jobs were not saved": len(unsaved),
-            "saved batch jobs were forgotten": len(forgotten & saved),
+    return {"jobs were lost to blows": sum(loss.cause != "hardware" for loss in lost),
+            "jobs were forgotten": sum(loss.cause == "forgotten" for loss in lost),
             "jobs failed or stuck": sum(loss.cause in ("failed", "stuck") for loss in lost),
             "jobs were held": chores("job held"), "nodes went out": chores("node out")}
 
 
 def excess_over_stock(ours: dict[str, int], stock: dict[str, int]) -> Iterator[str]:
-    """A kill meets different jobs in each cluster, so two standard deviations are allowed."""
+    """A kill meets different jobs in each cluster, so the counts may differ by chance."""
     for harm, own in ours.items():
         if own - stock[harm] > 2 * math.sqrt(own + stock[harm]):
             yield f"{own} {harm}, and {stock[harm]} with stock Slurm"
