@@ -34,6 +34,11 @@ SlotLease renewed(SlotLease lease, std::int64_t until) {
   return lease;
 }
 
+// The node may first have to wait for a job's loads.
+SlotLease lease_for_busy_node(const Pool &pool, const Slot &slot, std::int64_t now) {
+  return renewed({slot.name}, now + reply_timeout_s + pool.prepare_s(most_regions));
+}
+
 std::int64_t time_to_clean(const Pool &pool, const SlotLease &lease) {
   const std::int64_t trials_s =
       lease.must_load ? pool.prepare_s(1) + most_trials * pool.model().load_timeout_s : 0;
@@ -84,6 +89,7 @@ void SlotAllocator::recall(const std::string &node, const SlotLeases &leases) {
         if (state.lease && state.lease->until >= lease.until) continue;
         state.node = node;
         state.lease = lease;
+        state.recalled_lease = lease.id;
         state.must_load = lease.must_load;
       }
     }
@@ -308,7 +314,7 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
   if (std::string busy_at = std::exchange(state.busy_at, {});
       !busy_at.empty() && (!state.lease || state.node != busy_at)) {
     state.node = std::move(busy_at);
-    state.lease = renewed({state.slot.name}, now + reply_timeout_s + pool.prepare_s(most_regions));
+    state.lease = lease_for_busy_node(pool, state.slot, now);
   }
   if (state.node.empty()) return;
   const NodeView node = view(state.node);
@@ -326,10 +332,7 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
     lease.until = now + time_to_clean(pool, lease);
   } else if (is_granted && reply->state == lease_state::done) {
     if (!lease.reason.empty()) log.push_back(fmt::format("{} {} is clean", pool.name, lease.slot));
-    state.is_clean = true;
-    state.must_load = false;
-    state.lease.reset();
-    state.node.clear();
+    end_lease(pool, state, node, now);
   } else if (is_granted && reply->state == lease_state::failed) {
     const std::string reason = fmt::format("{}: {}", state.node, reply->reason);
     if (std::exchange(lease.reason, reason).empty()) {
@@ -344,6 +347,20 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
     // The node has failed, or has finished under a grant that a killed slurmctld has forgotten.
     lease.until = std::min(lease.until, now + pool.model().probe_interval_s);
   }
+}
+
+// A killed slurmctld may have seen a recalled lease end, and have given the slot to a job since.
+void SlotAllocator::end_lease(const Pool &pool, State &state, const NodeView &node,
+                              std::int64_t now) {
+  const bool is_recalled = state.lease && state.lease->id == state.recalled_lease;
+  state.must_load = false;
+  if (is_recalled && contains(node.status.busy, state.slot.name)) {
+    state.lease = lease_for_busy_node(pool, state.slot, now);
+    return;
+  }
+  state.is_clean = !is_recalled;
+  state.lease.reset();
+  state.node.clear();
 }
 
 void SlotAllocator::pass_lease_on(const Pool &pool, State &state, SlotLease &lease,

@@ -80,6 +80,7 @@ class SlotAllocator {
     std::string busy_at = {};
     std::string node = {};  // This node has the lease, or is to get it. It is empty if none is due.
     std::optional<SlotLease> lease = {};
+    std::uint64_t recalled_lease = 0;  // This is the id of a lease from before a restart.
 
     bool must_load = false;
     bool goes_last = false;
@@ -115,6 +116,7 @@ class SlotAllocator {
   void watch_ending_jobs(const NodeViews &view, std::int64_t now);
   void reconcile_lease(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                        Strings &log);
+  static void end_lease(const Pool &pool, State &state, const NodeView &node, std::int64_t now);
   static void pass_lease_on(const Pool &pool, State &state, SlotLease &lease, const NodeViews &view,
                             std::int64_t now);
 

@@ -171,6 +171,25 @@ assert_all_can_be_had() {
   assert_equal "$(xargs <"slurm-$next.out")" 'net0r0= net0r1= net1r0='
 }
 
+@test "a cleaning that a killed slurmctld recalls does not pass for that of a job that it has forgotten" {
+  job=$(start_marker --fpga-remote=lab:3)
+  sandbox fault lab net1 wipe-hang
+  scancel "$job"
+  wait_for prints '*scrub hangs' slot_events net1r0
+  port=$(port_of_board 1)
+  sandbox restart controller # This saves the lease and its grant.
+  kill_daemon slurmctld
+  sandbox fault lab net1 none
+  wait_for prints '*scrub' slot_events net1r0
+  # In its unsaved last seconds, slurmctld can hear of that cleaning and run a whole job in the slot.
+  on_board 1 'write 0 forgotten' "$port"
+  assert_equal "$(on_board 1 'read 0' "$port")" forgotten
+  sandbox restart controller
+  next=$(submit --fpga-remote=lab:3 --wrap './use-slots read')
+  await_state "$next" COMPLETED
+  assert_equal "$(xargs <"slurm-$next.out")" 'net0r0= net0r1= net1r0='
+}
+
 @test "a board that is renamed under a job is not given to another" {
   job=$(start_marker --fpga-remote=lab:3)
   edit fpga.yaml 's/name: net1/name: far1/; s/^  lab:/  shed:/'

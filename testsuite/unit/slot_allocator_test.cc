@@ -206,6 +206,28 @@ TEST(a_cleaning_whose_grant_a_killed_slurmctld_forgot_is_soon_done_again) {
   }
 }
 
+TEST(a_lease_from_before_a_restart_does_not_prove_its_slot_clean) {
+  for (const std::uint64_t granted : {0U, 7U}) {
+    Lab lab;
+    lab.allocator.recall("n4", {{"ar0", 5, granted, 9000}});
+    lab.clean("n4");
+    expect_eq(lab.start(1, 3).unclean, {"ar0", "ar1", "br0"});
+  }
+}
+
+TEST(a_slot_stays_out_while_a_forgotten_job_has_it_on_the_node_that_last_cleaned_it) {
+  Lab lab;
+  lab.allocator.recall("n4", {{"ar0", 5, 7, 9000}});
+  lab.allocator.note_busy("n4", {"ar0"});
+  lab.nodes["n4"].status.busy = {"ar0"};
+  lab.say("n4", lease_state::done);
+  lab.pass(1);
+  expect_eq(lab.usable(), 2);
+  lab.nodes["n4"].status.busy.clear();
+  lab.clean("n4");
+  expect_eq(lab.start(1, 3).unclean, {"ar1", "br0"});
+}
+
 TEST(a_held_slot_is_found_in_a_changed_pool) {
   const SlotGrant grant = Lab().start(1, 1);
   Lab renamed(replaced(pool_yaml, "name: a", "name: c"));

@@ -12,10 +12,11 @@ await_all_free() { wait_for prints free slot_states; }
 slot_events() { sed -n "$((EVENTS_BEFORE + 1)),\$s/^[^ ]* [^ ]* $1 //p" "$SANDBOX/events.log" | xargs; }
 forget_events() { EVENTS_BEFORE=$(wc -l <"$SANDBOX/events.log"); }
 
-# on_board BOARD-NUMBER LINE: asks the board itself.
+port_of_board() { echo "$(slot_field "net$1" properties.port)$(slot_field "net${1}r0" properties.port)"; }
+
+# on_board BOARD-NUMBER LINE [PORT]: asks the board itself. Without the port it needs slurmctld.
 on_board() {
-  local port
-  port=$(slot_field "net$1" properties.port)$(slot_field "net${1}r0" properties.port)
+  local port=${3:-$(port_of_board "$1")}
   bash -c 'exec 3<>"/dev/tcp/$0/$1" && echo "$2" >&3 && head -n 1 <&3' "127.0.1.$(($1 + 1))" "$port" "$2"
 }
 
