@@ -22,6 +22,7 @@
 // offered to the next watcher that is up, or else to the same node again. It gets a new id, so that
 // no reply to the old one counts. If that node is down too, the lease is dropped, and the first
 // node of the slot's next job cleans it. A slurmctld that restarts finds its leases in Extra.
+// Those, and any during its roll call, leave the slot to be cleaned again for its next job.
 #pragma once
 
 #include <cstdint>

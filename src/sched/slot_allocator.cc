@@ -34,9 +34,9 @@ SlotLease renewed(SlotLease lease, std::int64_t until) {
   return lease;
 }
 
-// The node may first have to wait for a job's loads.
-SlotLease lease_for_busy_node(const Pool &pool, const Slot &slot, std::int64_t now) {
-  return renewed({slot.name}, now + reply_timeout_s + pool.prepare_s(most_regions));
+// A busy node may first have to wait for a job's loads.
+std::int64_t time_to_ask_if_busy(const Pool &pool) {
+  return reply_timeout_s + pool.prepare_s(most_regions);
 }
 
 std::int64_t time_to_clean(const Pool &pool, const SlotLease &lease) {
@@ -89,7 +89,7 @@ void SlotAllocator::recall(const std::string &node, const SlotLeases &leases) {
         if (state.lease && state.lease->until >= lease.until) continue;
         state.node = node;
         state.lease = lease;
-        state.recalled_lease = lease.id;
+        state.doubted_lease = lease.id;
         state.must_load = lease.must_load;
       }
     }
@@ -122,6 +122,15 @@ void SlotAllocator::note_busy(const std::string &node, const Strings &slots) {
     for (Channel id = 1; id <= entry.second.states.size(); ++id) {
       if (contains(slots, entry.second.states[id - 1].slot.name))
         touch(entry.second, id).busy_at = node;
+    }
+  }
+}
+
+void SlotAllocator::doubt_leases() {
+  for (auto &entry : pools_) {
+    for (const Channel id : entry.second.unsettled) {
+      State &state = entry.second.states[id - 1];
+      if (state.lease) state.doubted_lease = state.lease->id;
     }
   }
 }
@@ -311,10 +320,10 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
                                     std::int64_t now, Strings &log) {
   if (now < state.quiet_at) return;
   state.quiet_at = 0;
-  if (std::string busy_at = std::exchange(state.busy_at, {});
-      !busy_at.empty() && (!state.lease || state.node != busy_at)) {
+  if (std::string busy_at = std::exchange(state.busy_at, {}); !busy_at.empty()) {
+    if (!state.lease || state.node != busy_at) state.lease = renewed({state.slot.name}, now);
     state.node = std::move(busy_at);
-    state.lease = lease_for_busy_node(pool, state.slot, now);
+    state.lease->until = std::max(state.lease->until, now + time_to_ask_if_busy(pool));
   }
   if (state.node.empty()) return;
   const NodeView node = view(state.node);
@@ -352,13 +361,13 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
 // A killed slurmctld may have seen a recalled lease end, and have given the slot to a job since.
 void SlotAllocator::end_lease(const Pool &pool, State &state, const NodeView &node,
                               std::int64_t now) {
-  const bool is_recalled = state.lease && state.lease->id == state.recalled_lease;
+  const bool is_doubted = state.lease && state.lease->id == state.doubted_lease;
   state.must_load = false;
-  if (is_recalled && contains(node.status.busy, state.slot.name)) {
-    state.lease = lease_for_busy_node(pool, state.slot, now);
+  if (is_doubted && contains(node.status.busy, state.slot.name)) {
+    state.lease = renewed({state.slot.name}, now + time_to_ask_if_busy(pool));
     return;
   }
-  state.is_clean = !is_recalled;
+  state.is_clean = !is_doubted;
   state.lease.reset();
   state.node.clear();
 }

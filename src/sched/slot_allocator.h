@@ -38,11 +38,13 @@ class SlotAllocator {
   SlotAllocator() = default;
   explicit SlotAllocator(const Pools &pools);
 
-  // These three are for what is found after a restart.
+  // These four are for what is found after a restart.
   void recall(const std::string &node, const SlotLeases &leases);
   void adopt(std::uint32_t job, const SlotGrant &grant);
   // `node` works on these slots, perhaps for a job or lease that Slurm lost. It is to clean them.
   void note_busy(const std::string &node, const Strings &slots);
+  // Jobs that Slurm has forgotten may live on, so no present lease will prove its slot clean.
+  void doubt_leases();
 
   // Gives a job on `nodes` all its slots or none, and none of the boards or slots in `avoided`.
   Result<SlotGrant> acquire(std::uint32_t job, const SlotRequest &request, const Strings &nodes,
@@ -80,7 +82,7 @@ class SlotAllocator {
     std::string busy_at = {};
     std::string node = {};  // This node has the lease, or is to get it. It is empty if none is due.
     std::optional<SlotLease> lease = {};
-    std::uint64_t recalled_lease = 0;  // This is the id of a lease from before a restart.
+    std::uint64_t doubted_lease = 0;  // A forgotten job may use the slot after this cleaning.
 
     bool must_load = false;
     bool goes_last = false;

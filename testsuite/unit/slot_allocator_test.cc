@@ -228,6 +228,28 @@ TEST(a_slot_stays_out_while_a_forgotten_job_has_it_on_the_node_that_last_cleaned
   expect_eq(lab.start(1, 3).unclean, {"ar1", "br0"});
 }
 
+TEST(a_recalled_lease_does_not_run_out_under_a_forgotten_job_on_its_node) {
+  Lab lab;
+  lab.allocator.recall("n4", {{"ar0", 5, 0, lab.now}});
+  lab.allocator.note_busy("n4", {"ar0"});
+  lab.pass(1);
+  lab.pass(20);
+  expect_eq(lab.leases("n4").size(), 1);
+}
+
+TEST(a_cleaning_while_forgotten_jobs_may_live_does_not_prove_its_slot_clean) {
+  Lab lab;
+  lab.allocator.note_busy("n4", {"ar0"});
+  lab.reconcile();
+  lab.allocator.doubt_leases();
+  lab.clean("n4");
+  expect_eq(lab.start(1, 3).unclean, {"ar0", "ar1", "br0"});
+  lab.end(1);
+  lab.reconcile();
+  lab.clean("n4");
+  expect(lab.start(2, 3).unclean.empty());
+}
+
 TEST(a_held_slot_is_found_in_a_changed_pool) {
   const SlotGrant grant = Lab().start(1, 1);
   Lab renamed(replaced(pool_yaml, "name: a", "name: c"));

@@ -189,6 +189,7 @@ void Slots::reconcile(const ControllerConfig &config, NodeExtraCache &extras) {
   const bool was_waiting = is_waiting();
   if (is_settling_) settle(config, extras);
   if (is_settling_) return;
+  if (state().roll_call.is_on()) allocator_.doubt_leases();
   drop_stale_losses(config, extras);
   const auto view = [&](const std::string &node) { return view_of(config, extras, node); };
   for (const std::string &line : allocator_.reconcile(view, time(nullptr))) log_info(line);
