@@ -320,11 +320,7 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
                                     std::int64_t now, Strings &log) {
   if (now < state.quiet_at) return;
   state.quiet_at = 0;
-  if (std::string busy_at = std::exchange(state.busy_at, {}); !busy_at.empty()) {
-    if (!state.lease || state.node != busy_at) state.lease = renewed({state.slot.name}, now);
-    state.node = std::move(busy_at);
-    state.lease->until = std::max(state.lease->until, now + time_to_ask_if_busy(pool));
-  }
+  if (!state.busy_at.empty()) lease_to_busy_node(pool, state, now);
   if (state.node.empty()) return;
   const NodeView node = view(state.node);
   if (!state.lease)
@@ -356,6 +352,12 @@ void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeVi
     // The node has failed, or has finished under a grant that a killed slurmctld has forgotten.
     lease.until = std::min(lease.until, now + pool.model().probe_interval_s);
   }
+}
+
+void SlotAllocator::lease_to_busy_node(const Pool &pool, State &state, std::int64_t now) {
+  if (!state.lease || state.node != state.busy_at) state.lease = renewed({state.slot.name}, now);
+  state.lease->until = std::max(state.lease->until, now + time_to_ask_if_busy(pool));
+  state.node = std::exchange(state.busy_at, {});
 }
 
 // A killed slurmctld may have seen a recalled lease end, and have given the slot to a job since.

@@ -118,6 +118,7 @@ class SlotAllocator {
   void watch_ending_jobs(const NodeViews &view, std::int64_t now);
   void reconcile_lease(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                        Strings &log);
+  static void lease_to_busy_node(const Pool &pool, State &state, std::int64_t now);
   static void end_lease(const Pool &pool, State &state, const NodeView &node, std::int64_t now);
   static void pass_lease_on(const Pool &pool, State &state, SlotLease &lease, const NodeViews &view,
                             std::int64_t now);
