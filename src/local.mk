@@ -48,8 +48,8 @@ libconfig_la_SOURCES = \
 
 librecords_la_SOURCES = \
 	src/records/allocation.cc src/records/history.cc src/records/job_record.cc \
-	src/records/job_state.cc src/records/node_extra.cc src/records/node_report.cc \
-	src/records/shared_text.cc
+	src/records/job_state.cc src/records/journal.cc src/records/node_extra.cc \
+	src/records/node_report.cc src/records/shared_text.cc
 
 libslurm_text_la_SOURCES = \
 	src/slurm_text/gres_text.cc src/slurm_text/job_options.cc src/slurm_text/slurm_file.cc \
@@ -198,6 +198,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmd/epilog.cc src/slurm/slurmd/slurmd.cc \
 	src/slurm/slurmctld/audit.cc src/slurm/slurmctld/config.cc \
 	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/migration.cc \
+	src/slurm/slurmctld/journal.cc \
 	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/roll_call.cc \
 	src/slurm/slurmctld/slots.cc src/slurm/slurmctld/thread.cc \
 	src/slurm/slurmctld/gres/demands.cc src/slurm/slurmctld/gres/exclusive.cc \

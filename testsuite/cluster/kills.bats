@@ -205,3 +205,19 @@ while [ -e $WORK/prolog.epilog ]; do sleep 0.2; done"
   assert_idle
   assert_only_licences_were_miscounted
 }
+
+@test "a heterogeneous job gives its boards back although slurmd was killed in its epilog" {
+  install /dev/stdin "$SANDBOX/etc/epilog" <<<"#!/bin/sh
+while [ -e $WORK/prolog.epilog.\$SLURMD_NODENAME ]; do touch $WORK/prolog.waits; sleep 0.2; done"
+  append slurm.conf "Epilog=$SANDBOX/etc/epilog"
+  reconfigure
+  touch prolog.epilog.node2
+  job=$(start_holder -w node1 --gres=fpga:board:1 : -w node2 --gres=fpga:board:3)
+  scontrol requeuehold "$job"
+  wait_for test -e prolog.waits
+  kill_daemon slurmd-node2
+  rm prolog.epilog.node2
+  sandbox restart node2
+  next=$(submit -w node2 --gres=fpga:board:3 --wrap true)
+  await_state "$next" COMPLETED
+}

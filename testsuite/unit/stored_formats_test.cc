@@ -7,6 +7,7 @@
 #include "model/inventory.h"
 #include "records/job_record.h"
 #include "records/job_state.h"
+#include "records/journal.h"
 #include "sfpgad/board/board_health.h"
 #include "sfpgad/board/ledger.h"
 #include "sfpgad/channel/channel_records.h"
@@ -58,6 +59,13 @@ TEST(job_info_is_read_whichever_slurm_series_saved_it) {
 TEST(job_info_of_a_later_release_is_refused_by_its_version) {
   expect_error(decode_allocation(replaced(sample("allocation-v1.json"), ":1,", ":2,")),
                "has format version 2");
+}
+
+TEST(journal_version_1_is_read_past_a_line_that_was_cut_short) {
+  const JournalEntries expected{{{42, 1798185600}, 7, {"n1", "n2"}, {"n2"}},
+                                JournalEntry::withheld("n3", 9)};
+  expect(decode_journal(sample("journal-v1.json")) == expected);
+  expect(decode_journal(R"({"vers)" + encode_journal(expected)) == expected);
 }
 
 TEST(designs_version_1) {

@@ -38,6 +38,7 @@ extern "C" {
 #include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/licenses.h"
 #include "src/slurmctld/locks.h"
+#include "src/slurmctld/node_scheduler.h"
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/state_save.h"
 #include "src/slurmd/slurmd/slurmd.h"

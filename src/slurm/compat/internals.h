@@ -146,6 +146,15 @@ inline void restore_nodes([[maybe_unused]] job_record_t &job) {
 #endif
 }
 
+// Slurm tells a node again to end a job, in case slurmd has lost that order. 24.11 leaves out most
+// components of heterogeneous jobs. The caller holds the job and node write locks, and the
+// federation's read lock.
+inline void repeat_kill_of_component([[maybe_unused]] job_record_t &job) {
+#if !SLURM_SERIES_FROM(25, 5)
+  if (job.het_job_id != 0 && IS_JOB_COMPLETING((&job))) re_kill_job(&job);
+#endif
+}
+
 // Slurm learns the flags of a GRES only as a node registers, and until then takes the FPGAs from an
 // --exclusive job. So it is handed one such record. The caller holds the node write lock.
 inline void register_gres_flags(std::uint32_t flags) {

@@ -264,6 +264,7 @@ void rebuild_once(const job_record_t *starting) {
   review_saved_jobs();
   follow_node_indexes();
   rebuild_from_jobs(*config, starting);
+  ours.journal.recall(*config, ours.extras, ours.slots);
   ours.slots.reconcile(*config, ours.extras);
   ours.history.rebuild(*config, starting);
   log_info(fmt::format("took stock of {} jobs in {:.3f} ms", list_count(job_list),

@@ -66,6 +66,7 @@ void begin_launch(const ControllerConfig &config, job_record_t &job, Allocation 
   ControllerState &ours = state();
   if (allocation.channel == no_channel) ask_for_requeue(job, LaunchEvent::fault);
   ours.slots.give(config, job, allocation);
+  ours.journal.add(JournalEntry::of(allocation));
   if (allocation.error.empty() && allocation.is_reported() && allocation.node_count() > 0)
     defer_warning(job);
   ours.slots.reconcile(config, ours.extras);
@@ -87,6 +88,7 @@ void begin_launch(const ControllerConfig &config, job_record_t &job, Allocation 
 void restore_controller() {
   reload_config();
   state().roll_call.note_start();
+  state().journal.open(state().roll_call.is_on());
   state().is_rebuilt = false;
   state().is_in_control = true;
   start_thread();

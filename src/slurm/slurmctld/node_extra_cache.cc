@@ -4,6 +4,7 @@
 #include "records/shared_text.h"
 #include "slurm/guard.h"
 #include "slurm/slurmctld/gres/node_gres.h"
+#include "slurm/slurmctld/state.h"
 #include "util/clock.h"
 
 namespace sfpga::slurm {
@@ -129,7 +130,7 @@ void NodeExtraCache::read_extra(node_record_t &node, Entry &entry, bool is_first
       if (!were_up.contains(channel)) note_withheld(node.name, channel);
     }
     for (const Channel channel : were_up) {
-      if (!entry.extra.local.channels.contains(channel)) withheld_.erase(withheld_.find(channel));
+      if (!entry.extra.local.channels.contains(channel)) note_freed(node.name, channel);
     }
     log_changes(node.name, before, entry.extra.outages());
   }
@@ -153,13 +154,17 @@ void NodeExtraCache::follow_teardown(const ControllerConfig &config, const Alloc
     node_record_t *node = node_named(member.node);
     if (node == nullptr) continue;
     follow(config, *node);
-    const bool is_away = IS_NODE_DOWN(node) || IS_NODE_NO_RESPOND(node);
-    if (!is_away || config.layout_of(member.node) == nullptr) continue;
-    amend(config, member.node, [&](NodeExtra &extra) {
-      if (extra.local.channels.insert(allocation.channel).second)
-        note_withheld(member.node, allocation.channel);
-    });
+    if (IS_NODE_DOWN(node) || IS_NODE_NO_RESPOND(node))
+      withhold(config, member.node, allocation.channel);
   }
+}
+
+void NodeExtraCache::withhold(const ControllerConfig &config, const std::string &node,
+                              Channel channel) {
+  if (config.layout_of(node) == nullptr) return;
+  amend(config, node, [&](NodeExtra &extra) {
+    if (extra.local.channels.insert(channel).second) note_withheld(node, channel);
+  });
 }
 
 void NodeExtraCache::drain(const ControllerConfig &config, const std::string &node_name,
@@ -193,8 +198,16 @@ void NodeExtraCache::publish_held_units(const ControllerConfig &config) {
 }
 
 void NodeExtraCache::note_withheld(const std::string &node, Channel channel) {
-  withheld_.insert(channel);
+  withheld_.emplace(channel, node);
+  state().journal.add(JournalEntry::withheld(node, channel));
   log_info(fmt::format("channel {} is withheld until {} has taken it down", channel, node));
+}
+
+void NodeExtraCache::note_freed(const std::string &node, Channel channel) {
+  const auto [first, last] = withheld_.equal_range(channel);
+  const auto found =
+      std::find_if(first, last, [&node](const auto &one) { return one.second == node; });
+  if (found != last) withheld_.erase(found);
 }
 
 void NodeExtraCache::amend(const ControllerConfig &config, const std::string &node_name,

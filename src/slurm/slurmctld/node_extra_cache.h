@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <unordered_map>
 
 #include "records/allocation.h"
@@ -41,6 +42,10 @@ class NodeExtraCache {
 
   // Tells whether some node may still have the channel up.
   bool withholds(Channel channel) const { return withheld_.contains(channel); }
+  // Gives each such channel, with a node that may.
+  const std::multimap<Channel, std::string> &withheld() const { return withheld_; }
+  // The node's sfpgad frees the channel once it finds it down.
+  void withhold(const ControllerConfig &config, const std::string &node, Channel channel);
   // Withholds the channel of a job that has ended, if one of its nodes may still have it up.
   void follow_teardown(const ControllerConfig &config, const Allocation &allocation);
 
@@ -85,10 +90,11 @@ class NodeExtraCache {
   const Entry &entry_of(const std::string &node) const;
   void read_extra(node_record_t &node, Entry &entry, bool is_first);
   void note_withheld(const std::string &node, Channel channel);
+  void note_freed(const std::string &node, Channel channel);
   static void write_extra(node_record_t &node, Entry &entry);
 
   std::unordered_map<std::string, Entry> nodes_;  // Has only nodes that have had an Extra.
-  std::multiset<Channel> withheld_;
+  std::multimap<Channel, std::string> withheld_;
   std::vector<std::pair<std::string, EndedJob>> ended_;
   std::size_t impaired_nodes_ = 0;  // Counts the nodes that have units out of service.
   bool has_news_ = false;

@@ -52,6 +52,7 @@ void RollCall::note_stop() const {
 // Slurm's next ping asks each node without a boot time to register, which sets that time.
 void RollCall::call_nodes() {
   const std::set<std::string> absent = std::exchange(silent_, {});
+  answered_.clear();
   for (int index = 0; node_record_t *node = next_node(&index); ++index) {
     if (!should_answer(*node) || absent.contains(node->name)) continue;
     node->boot_time = 0;
@@ -61,9 +62,11 @@ void RollCall::call_nodes() {
 }
 
 bool RollCall::have_all_answered() {
-  std::erase_if(silent_, [](const std::string &name) {
+  std::erase_if(silent_, [this](const std::string &name) {
     const node_record_t *node = node_named(name);
-    return node == nullptr || node->boot_time != 0;
+    const bool has_answered = node == nullptr || node->boot_time != 0;
+    if (has_answered) answered_.insert(name);
+    return has_answered;
   });
   return silent_.empty();
 }

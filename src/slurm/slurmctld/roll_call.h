@@ -10,6 +10,7 @@
 #include <atomic>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "util/clock.h"
 
@@ -24,6 +25,8 @@ class RollCall {
   bool is_on() const { return phase_ != Phase::over; }
   // Gives true as it ends. The caller holds slurmctld's job and node write locks.
   bool advance();
+  // Gives the nodes that have answered the last call.
+  std::set<std::string> take_answered() { return std::exchange(answered_, {}); }
 
  private:
   enum class Phase { due, first_call, awaiting_second_call, second_call, ending_jobs, over };
@@ -37,6 +40,7 @@ class RollCall {
   time_t began_ = 0;
   Clock::time_point phase_end_;
   std::set<std::string> silent_;  // These nodes have yet to answer, or have missed the first call.
+  std::set<std::string> answered_;
 };
 
 }  // namespace sfpga::slurm

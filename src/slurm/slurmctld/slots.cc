@@ -107,12 +107,15 @@ void Slots::note_ending(const Allocation &allocation) {
   // Slurm sends a node that is down no order to end the job.
   for (const std::string &name : allocation.remote.nodes) {
     const node_record_t *node = node_named(name);
-    const auto is_listed = [&](const GivenUp &one) {
-      return one.node == name && one.job == allocation.job;
-    };
-    if (node != nullptr && IS_NODE_DOWN(node) && std::ranges::none_of(given_up_, is_listed))
-      given_up_.push_back({name, allocation.job});
+    if (node != nullptr && IS_NODE_DOWN(node)) give_up(name, allocation.job);
   }
+}
+
+void Slots::give_up(const std::string &node, const JobRun &job) {
+  const auto is_listed = [&](const GivenUp &one) { return one.node == node && one.job == job; };
+  if (std::ranges::any_of(given_up_, is_listed)) return;
+  given_up_.push_back({node, job});
+  state().journal.add(JournalEntry::given_up(node, job));
 }
 
 void Slots::hear(const Allocation &allocation, const NodeReport &report) {

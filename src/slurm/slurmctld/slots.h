@@ -21,6 +21,12 @@ Result<const Pool *> check_slots(const ControllerConfig &config, const SlotReque
 // The caller holds slurmctld's job and node write locks.
 class Slots {
  public:
+  struct GivenUp {
+    std::string node;
+    JobRun job;
+    Clock::time_point since = Clock::now();
+  };
+
   Slots() = default;
   // Recalls the leases that the nodes' Extra has kept.
   Slots(const ControllerConfig &config, const NodeExtraCache &extras);
@@ -31,6 +37,9 @@ class Slots {
   // Takes a node's report on the job's start.
   void hear(const Allocation &allocation, const NodeReport &report);
   void note_ending(const Allocation &allocation);
+  // Has the node's sfpgad take the slots from a job that Slurm cannot end there.
+  void give_up(const std::string &node, const JobRun &job);
+  const std::vector<GivenUp> &given_up() const { return given_up_; }
   // `allocation` is null if Slurm has purged the job.
   void release(std::uint32_t job_id, const Allocation *allocation);
 
@@ -54,11 +63,6 @@ class Slots {
   Clock::time_point settled_at_;
   // Has the last beat of each watcher that has lost something, and when that beat came.
   std::map<std::string, std::pair<std::uint64_t, Clock::time_point>> beats_;
-  struct GivenUp {
-    std::string node;
-    JobRun job;
-    Clock::time_point since = Clock::now();
-  };
   std::vector<GivenUp> given_up_;
   std::set<std::string> told_nodes_;  // Their Extra has leases, held slots or jobs given up.
 };

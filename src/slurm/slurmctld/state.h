@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// All that we keep in slurmctld. None of it is saved: it is derived from the job list and from the
-// nodes' Extra after each restart, and the audit does that again each minute.
+// All that we keep in slurmctld. It is derived from the job list and from the nodes' Extra after
+// each restart, and the audit does that again each minute. The journal covers what those may lack.
 #pragma once
 
 #include <atomic>
@@ -12,6 +12,7 @@
 #include "slurm/slurmctld/jobs/held_jobs.h"
 #include "slurm/slurmctld/jobs/launches.h"
 #include "slurm/slurmctld/jobs/refusals.h"
+#include "slurm/slurmctld/journal.h"
 #include "slurm/slurmctld/roll_call.h"
 #include "slurm/slurmctld/select/selector.h"
 #include "util/clock.h"
@@ -25,9 +26,10 @@ struct ControllerState {
   HoldReviews hold_reviews;
   PublishedReservations reservations;
   RollCall roll_call;
+  Journal journal;
 
   // slurmctld's job lock guards these.
-  ActiveAllocations allocations{extras, slots};
+  ActiveAllocations allocations{extras, slots, journal};
   Launches launches;
   FinishedJobs finished;
   FinalRecords final_records;

@@ -109,6 +109,7 @@ Clock::time_point next_round(const ControllerState &ours) {
       ours.allocations.has_ending() || ours.launches.has_work() || ours.roll_call.is_on();
   Clock::time_point next = is_busy ? Clock::now() : ours.next_audit;
   if (ours.slots.is_waiting()) next = std::min(next, Clock::now() + 2s);
+  if (const auto due = ours.journal.trim_due()) next = std::min(next, *due);
   if (const auto deadline = ours.launches.next_deadline())
     next = std::min(next, Clock::now() + std::chrono::seconds(*deadline - time(nullptr)));
   return next;
@@ -126,8 +127,14 @@ void run_once(Clock::time_point &sleep_until) {
   ours.final_records.take(ours.extras.take_ended_jobs());
   ours.allocations.reap();
   ours.extras.publish_held_units(*config);
-  if (controller_is_up()) ours.launches.do_work();
-  if (controller_is_up() && ours.roll_call.advance()) wake_schedulers();
+  if (controller_is_up()) {
+    ours.allocations.repeat_kills();
+    ours.launches.do_work();
+  }
+  if (controller_is_up() && ours.roll_call.advance()) {
+    ours.journal.settle(*config, ours.extras, ours.roll_call.take_answered());
+    wake_schedulers();
+  }
   if (ours.launches.meet_deadlines()) {
     wake_schedulers();
     // Nothing may be left to a requeued job but the hardware that it keeps away from.
@@ -144,6 +151,7 @@ void run_once(Clock::time_point &sleep_until) {
   if (ours.hold_reviews.is_due(*config, ours.extras, ours.slots))
     HeldJobs(*config, ours.extras, ours.slots).review_since(ours.hold_reviews.begin());
   ours.slots.reconcile(*config, ours.extras);
+  ours.journal.trim(ours.allocations.job_ids(), ours.extras, ours.slots);
   sleep_until = next_round(ours);
 }
 

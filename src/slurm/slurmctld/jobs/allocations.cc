@@ -40,12 +40,23 @@ Allocation &ActiveAllocations::open(job_record_t &job) {
 }
 
 void ActiveAllocations::note_ending(const job_record_t &job) {
-  if (channel_of_job_.contains(job.job_id)) ending_.insert(job.job_id);
+  if (channel_of_job_.contains(job.job_id)) ending_.emplace(job.job_id, Clock::now());
 }
 
 void ActiveAllocations::reap() {
-  for (const std::uint32_t job_id : std::vector(ending_.begin(), ending_.end()))
-    close_if_over(job_id);
+  for (const std::uint32_t job_id : keys_of(ending_)) close_if_over(job_id);
+}
+
+void ActiveAllocations::repeat_kills() {
+  // Slurm waits as long for its own jobs.
+  const std::chrono::seconds patience(slurm_conf.kill_wait + 2 * slurm_conf.msg_timeout);
+  for (const std::uint32_t job_id : keys_of(ending_)) {
+    const auto told = ending_.find(job_id);
+    if (told == ending_.end() || Clock::now() < told->second + patience) continue;
+    told->second = Clock::now();
+    // For a node that is down, this can end the job and call our hooks.
+    if (job_record_t *job = find_job_record(job_id)) repeat_kill_of_component(*job);
+  }
 }
 
 std::vector<std::uint32_t> ActiveAllocations::reap_unannounced() {

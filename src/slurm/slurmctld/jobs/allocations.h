@@ -7,11 +7,11 @@
 
 #include <atomic>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "records/allocation.h"
 #include "records/job_record.h"
 #include "sched/channel_pool.h"
+#include "slurm/slurmctld/journal.h"
 #include "slurm/slurmctld/slots.h"
 
 #include "slurm/compat/internals.h"
@@ -26,7 +26,8 @@ inline std::optional<JobRecord> record_in(const job_record_t &job) {
 // The caller holds slurmctld's job write lock.
 class ActiveAllocations {
  public:
-  ActiveAllocations(NodeExtraCache &extras, Slots &slots) : extras_(extras), slots_(slots) {}
+  ActiveAllocations(NodeExtraCache &extras, Slots &slots, const Journal &journal)
+      : extras_(extras), slots_(slots), journal_(journal) {}
 
   // Forgets every job, as before a rebuild.
   void start_afresh(ChannelPool channels);
@@ -39,6 +40,8 @@ class ActiveAllocations {
   // The job's processes may live on, so its channel stays taken until reap() sees it inactive.
   void note_ending(const job_record_t &job);
   void reap();
+  // Keeps a lost order to end a job from holding its units for good.
+  void repeat_kills();
   // Counts the allocations that have been closed.
   std::uint64_t closed_count() const { return closed_count_; }
   bool has_ending() const { return !ending_.empty(); }
@@ -50,16 +53,19 @@ class ActiveAllocations {
  private:
   std::optional<Channel> find_channel(const job_record_t &job);
   ChannelPool::IsWithheld is_withheld() const {
-    return [this](Channel channel) { return extras_.withholds(channel); };
+    return
+        [this](Channel channel) { return extras_.withholds(channel) || journal_.doubts(channel); };
   }
   bool close_if_over(std::uint32_t job_id);
   void close(std::uint32_t job_id);
 
   NodeExtraCache &extras_;
   Slots &slots_;
+  const Journal &journal_;
   ChannelPool channels_;
   std::unordered_map<std::uint32_t, Channel> channel_of_job_;
-  std::unordered_set<std::uint32_t> ending_;
+  // Each of these jobs was last told to end at that time.
+  std::unordered_map<std::uint32_t, Clock::time_point> ending_;
   std::atomic<std::uint64_t> closed_count_ = 0;  // It may be read without a lock.
 };
 

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The lines of slurmctld's journal; see slurm/slurmctld/journal.h.
+#pragma once
+
+#include "records/allocation.h"
+
+namespace sfpga {
+
+// Says where a channel may be up, and where a job may be using slots.
+struct JournalEntry {
+  JobRun job;
+  Channel channel = no_channel;
+  Strings channel_nodes;
+  Strings slot_nodes;
+  bool has_ended = false;  // The job is over, whatever Slurm has saved or the nodes answer.
+
+  static JournalEntry of(const Allocation &allocation);
+  static JournalEntry withheld(const std::string &node, Channel channel) {
+    return {{}, channel, {node}, {}, true};
+  }
+  static JournalEntry given_up(const std::string &node, const JobRun &job) {
+    return {job, no_channel, {}, {node}, true};
+  }
+  bool is_empty() const { return channel_nodes.empty() && slot_nodes.empty(); }
+  bool operator==(const JournalEntry &) const = default;
+};
+
+using JournalEntries = std::vector<JournalEntry>;
+
+// Each entry begins a new line, so a write that was cut short spoils no later one.
+std::string encode_journal(const JournalEntries &entries);
+// Leaves out the lines that it cannot read.
+JournalEntries decode_journal(std::string_view text);
+
+}  // namespace sfpga

@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# slurmctld is killed before it has saved, and a node that could tell what it has forgotten is silent.
+# shellcheck disable=SC2016 # the jobs expand their own variables
+
+# bats file_tags=area:recovery,long
+
+load lib/cluster
+load lib/frames
+load lib/pools
+
+setup_file() {
+  start_sandbox --nodes 2 --boards 1 --regions 0 --channels 1 --pool-board 2 --pool-board 1 --set MessageTimeout=6
+  PLACE=$(slot_field net0r0 properties.address):$(slot_field net0r0 properties.port)
+  export PLACE
+}
+
+teardown() {
+  sandbox restart node1 --reboot
+  end_test
+}
+
+# Jobs start only once the roll call after an earlier test's kill is over.
+keep_saved_state() {
+  user srun --quiet --gres=fpga:board:1 --nodes 2 true
+  wait_for prints '' squeue --noheader
+  sandbox restart controller
+  cp -a "$SANDBOX/state/slurmctld" "$BATS_TEST_TMPDIR/saved"
+}
+
+# kill_before_saving FILE...: slurmctld comes back with these as they were kept.
+kill_before_saving() {
+  kill_daemon slurmctld
+  (cd "$BATS_TEST_TMPDIR/saved" && cp -a "$@" "$SANDBOX/state/slurmctld")
+  sandbox restart controller
+  submit --hold --wrap true # It may take the forgotten job's id.
+}
+
+next_channel() { user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL; }
+
+# assert_is_apart_until_node1_returns JOB: which still sends there.
+assert_is_apart_until_node1_returns() {
+  local next
+  next=$(start_chatter -w node2 --gres=fpga:board:1)
+  wait_for has_grown "heard.$1.node1.rounds" $(($(stat --format %s "heard.$1.node1.rounds") + 5))
+  assert_shared "$next" node2:b0:ch{0,1}
+  assert_equal "$(in_job "$next" 'echo $SLURM_FPGA_CHANNEL')" 2
+  finish "$next"
+  sandbox restart node1
+  resume_nodes
+  wait_for prints 1 next_channel
+}
+
+# A job on node1 keeps trying its slot.
+start_trying() {
+  rm -f tries
+  submit -w node1 --no-requeue --fpga-remote=lab:3 --wrap "while :; do ./reach.py $PLACE >>tries; sleep 0.2; done"
+  wait_for grep -qs open tries
+}
+
+@test "the channel of a forgotten job is withheld while its node is silent, also over a second kill" {
+  keep_saved_state
+  last=$(start_chatter --nodes 2 --gres=fpga:board:1)
+  kill_daemon slurmd-node1
+  kill_before_saving job_state node_state
+  kill_before_saving node_state
+  assert_is_apart_until_node1_returns "$last"
+}
+
+@test "so is that of a job whose end was saved, while the failure of its node was not" {
+  keep_saved_state
+  last=$(start_chatter --nodes 2 --gres=fpga:board:1 --no-requeue)
+  kill_daemon slurmd-node1
+  scontrol update nodename=node1 state=down reason=test
+  await_state "$last" NODE_FAIL
+  await_saved_state
+  kill_before_saving node_state
+  assert_is_apart_until_node1_returns "$last"
+}
+
+@test "a forgotten job's channel is not withheld for a node that answers" {
+  keep_saved_state
+  start_holder -w node1 --gres=fpga:board:1
+  kill_before_saving job_state node_state
+  assert_equal "$(next_channel)" 1
+}
+
+@test "a forgotten job on a silent node loses its slot before another gets it" {
+  keep_saved_state
+  start_trying
+  kill_daemon slurmd-node1
+  kill_before_saving job_state node_state
+  next=$(submit -w node2 --fpga-remote=lab:3 --wrap "tail -n 1 tries; ./reach.py $PLACE")
+  wait_for grep -q denied tries
+  sandbox restart node1
+  await_state "$next" COMPLETED
+  assert_equal "$(xargs <"slurm-$next.out")" 'denied open'
+}
+
+@test "so does a job whose end was saved, while the failure of its node was not" {
+  keep_saved_state
+  start_trying
+  # The node speaks for a job's slots until Slurm must have saved the job.
+  wait_for prints '*"busy"*' scontrol show node node1
+  wait_for eval "! scontrol show node node1 | grep -q '\"busy\"'"
+  agent=$(<"$SANDBOX/run/sfpgad-node1.pid")
+  kill -STOP "$agent"
+  kill_daemon slurmd-node1
+  scontrol update nodename=node1 state=down reason=test
+  wait_for prints '' squeue --noheader
+  await_saved_state
+  kill_before_saving node_state
+  kill -CONT "$agent"
+  run -0 other_user srun --quiet -w node2 --fpga-remote=lab:3 sh -c "tail -n 1 tries; ./reach.py $PLACE"
+  assert_output $'denied\nopen'
+}
+
+@test "a job that slurmctld has saved keeps its slot, although its node is silent" {
+  job=$(start_obedient -w node1 --fpga-remote=lab:3)
+  await_saved_state
+  kill_daemon slurmd-node1
+  sandbox restart controller --kill
+  wait_for test ! -s "$SANDBOX/state/slurmctld/fpga_running"
+  assert_equal "$(in_job "$job" "./reach.py $PLACE")" open
+}
+
+@test "a slot that is cleaned while a forgotten job may still write to it is cleaned again" {
+  job=$(start_marker -w node2 --fpga-remote=lab:3)
+  await_saved_state
+  kill_daemon slurmd-node1
+  # This leaves node1 two minutes to answer.
+  append slurm.conf MessageTimeout=40
+  sandbox restart controller --kill
+  forget_events
+  scancel "$job"
+  wait_for prints '*scrub' slot_events net0r0
+  await_all_free
+  on_board 0 'write 0 forgotten'
+  assert_equal "$(on_board 0 'read 0')" forgotten
+  sandbox restart node1
+  assert_equal "$(other_user srun --quiet -w node2 --fpga-remote=lab:3 ./use-slots read | xargs)" 'net0r0= net0r1= net1r0='
+}
