@@ -157,6 +157,22 @@ class Cluster:
         return {row.batch_host for row in self.queue if row.batch_host.startswith("node")
                 and row.state == "RUNNING" and self.queue_time - int(row.start) > 25}
 
+    def start_heap_meter(self) -> None:
+        os.mkfifo(self.folder / "run/heap")
+        (self.folder / "run/heap").chmod(0o666)
+        settings = self.folder / "etc/slurmctld.env"
+        settings.write_text(f"LD_PRELOAD={os.environ['SFPGA_TEST_PLUGINS']}/heap_meter.so\n"
+                            f"SFPGA_HEAP_FIFO={self.folder}/run/heap\n")
+        self.sandbox("restart", "controller")
+        settings.unlink()
+
+    def heap_kib(self) -> int:
+        """A reader gets nothing if it comes while the meter still has the FIFO open for the last."""
+        command = ["head", "--lines=1", self.folder / "run/heap"]
+        while not (line := subprocess.check_output(command, timeout=PATIENCE_S)):
+            pass
+        return int(line) // 1024
+
     def memory_kib(self, daemon: str) -> int:
         pid = (self.folder / f"run/{daemon}.pid").read_text().strip()
         return int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0])

@@ -2,6 +2,7 @@
 """Runs a storm in a sandbox that storm.bats has made, and in step with it in a stock one."""
 
 import argparse
+import math
 import random
 import threading
 import time
@@ -34,6 +35,7 @@ class Storm:
         self.blows: list[tuple[float, str]] = []
         self.mended: list[tuple[float, Fault]] = []
         self.memory: defaultdict[str, list[int]] = defaultdict(list)
+        self.heaps: defaultdict[str, list[int]] = defaultdict(list)
         self.is_submitting = True
         self.nudged = time.time()
         self.is_over = threading.Event()
@@ -94,6 +96,14 @@ class Storm:
             for daemon in daemons[:2] if cluster.is_stock else daemons:
                 self.memory["stock " * cluster.is_stock + daemon].append(cluster.memory_kib(daemon))
 
+    def watch_heaps(self, ends_a_span: bool) -> None:
+        """Slurm frees ended jobs once a minute, so a span counts by its lowest reading."""
+        for cluster in self.clusters:
+            name = "stock " * cluster.is_stock + "slurmctld's heap"
+            self.heaps[name].append(cluster.heap_kib())
+            if ends_a_span:
+                self.memory[name].append(min(self.heaps.pop(name)))
+
     def take_turn(self, turn: int) -> None:
         def due(total: int) -> range:
             return range(turn * total // len(self.jobs), (turn + 1) * total // len(self.jobs))
@@ -104,6 +114,8 @@ class Storm:
             order, choice = "requeue" if turn % 16 else "cancel", self.dice.random()
             self.in_each(lambda cluster: cluster.disturb(order, choice))
         spares = self.is_long and turn >= SPARED_FROM * len(self.jobs)
+        if self.is_long and turn == math.ceil(SPARED_FROM * len(self.jobs)):
+            self.one_at_a_time.submit(self.in_each, Cluster.start_heap_meter).result()
         for number in due(self.options.restarts):
             kinds = LOCAL_BLOWS if spares else BLOWS
             node = self.dice.choice(self.nodes[:-1] if self.is_long else self.nodes)
@@ -114,8 +126,10 @@ class Storm:
         for number in due(self.options.faults):
             fault = draw_fault(number, self.nodes, self.dice)
             self.tasks.append(self.threads.submit(self.suffer, fault))
-        if spares and turn >= WATCHED_FROM * len(self.jobs) and due(40):
-            self.read_memory()
+        if spares and turn >= WATCHED_FROM * len(self.jobs):
+            self.watch_heaps(ends_a_span=bool(due(40)))
+            if due(40):
+                self.read_memory()
 
     def rage(self) -> None:
         tenders = [self.threads.submit(self.tend, cluster) for cluster in self.clusters]
