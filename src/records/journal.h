@@ -12,7 +12,7 @@ struct JournalEntry {
   Channel channel = no_channel;
   Strings channel_nodes;
   Strings slot_nodes;
-  bool has_ended = false;  // The job is over, whatever Slurm has saved or the nodes answer.
+  bool has_ended = false;  // No answer of these nodes to the roll call voids the entry.
 
   static JournalEntry of(const Allocation &allocation);
   static JournalEntry withheld(const std::string &node, Channel channel) {

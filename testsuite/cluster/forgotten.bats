@@ -58,6 +58,29 @@ start_trying() {
   wait_for grep -qs open tries
 }
 
+# assert_slot_is_taken_after_a_lost_failure COMMAND...: which runs just before node1 is set down.
+assert_slot_is_taken_after_a_lost_failure() {
+  local agent
+  keep_saved_state
+  start_trying
+  # The node speaks for a job's slots until Slurm must have saved the job.
+  wait_for prints '*"busy"*' scontrol show node node1
+  wait_for eval "! scontrol show node node1 | grep -q '\"busy\"'"
+  agent=$(<"$SANDBOX/run/sfpgad-node1.pid")
+  kill -STOP "$agent"
+  kill_daemon slurmd-node1
+  "$@"
+  scontrol update nodename=node1 state=down reason=test
+  wait_for prints '' squeue --noheader
+  await_saved_state
+  # The journal is trimmed meanwhile.
+  wait_for eval "! grep -q '\"has_ended\":false' $SANDBOX/state/slurmctld/fpga_journal"
+  kill_before_saving node_state
+  kill -CONT "$agent"
+  run -0 other_user srun --quiet -w node2 --fpga-remote=lab:3 sh -c "tail -n 1 tries; ./reach.py $PLACE"
+  assert_output $'denied\nopen'
+}
+
 @test "the channel of a forgotten job is withheld while its node is silent, also over a second kill" {
   keep_saved_state
   last=$(start_chatter --nodes 2 --gres=fpga:board:1)
@@ -98,28 +121,24 @@ start_trying() {
 }
 
 @test "so does a job whose end was saved, while the failure of its node was not" {
+  assert_slot_is_taken_after_a_lost_failure true
+}
+
+@test "so does one that was already ending when its node failed" {
+  assert_slot_is_taken_after_a_lost_failure scancel --user daemon
+}
+
+@test "a job keeps its slot if slurmctld has forgotten both its end and the failure of its node" {
   keep_saved_state
-  start_trying
-  # The node speaks for a job's slots until Slurm must have saved the job.
-  wait_for prints '*"busy"*' scontrol show node node1
-  wait_for eval "! scontrol show node node1 | grep -q '\"busy\"'"
+  job=$(start_obedient -w node1 --fpga-remote=lab:3)
+  await_saved_state
+  cp -a "$SANDBOX/state/slurmctld/job_state" "$BATS_TEST_TMPDIR/saved"
   agent=$(<"$SANDBOX/run/sfpgad-node1.pid")
   kill -STOP "$agent"
   kill_daemon slurmd-node1
   scontrol update nodename=node1 state=down reason=test
-  wait_for prints '' squeue --noheader
-  await_saved_state
-  kill_before_saving node_state
+  kill_before_saving job_state node_state
   kill -CONT "$agent"
-  run -0 other_user srun --quiet -w node2 --fpga-remote=lab:3 sh -c "tail -n 1 tries; ./reach.py $PLACE"
-  assert_output $'denied\nopen'
-}
-
-@test "a job that slurmctld has saved keeps its slot, although its node is silent" {
-  job=$(start_obedient -w node1 --fpga-remote=lab:3)
-  await_saved_state
-  kill_daemon slurmd-node1
-  sandbox restart controller --kill
   wait_for test ! -s "$SANDBOX/state/slurmctld/fpga_running"
   assert_equal "$(in_job "$job" "./reach.py $PLACE")" open
 }

@@ -165,6 +165,7 @@ void complete_job(job_record &job) {
   if (const Allocation *allocation = allocation_of(job)) {
     // From 25.11 scancel can replace the comment, which no hook of ours sees.
     if (!record_in(job)) write_record(job, *allocation);
+    ours.journal.note_ending(*allocation);
     ours.extras.follow_teardown(*config, *allocation);
     ours.slots.note_ending(*allocation);
     ours.slots.reconcile(*config, ours.extras);

@@ -16,16 +16,29 @@ constexpr time_t longest_unsaved_s = 600;
 
 Path journal_file() { return Path(text_of(slurm_conf.state_save_location)) / "fpga_journal"; }
 
-// It is not synced, since that would hold up the scheduler for each job. A kill loses none of it.
+// A kill loses none of it. It is not synced, since a local disk would then hold up each start.
 Status append_to_file(const std::string &text) {
   const FileDescriptor file =
       TRY(open_file(journal_file(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW, 0600));
   return write_all(file.get(), text);
 }
 
-const Allocation *active_allocation_of(std::uint32_t job_id) {
-  const job_record_t *job = find_job_record(job_id);
-  return job != nullptr && is_active(*job) ? allocation_of(*job) : nullptr;
+bool is_long_saved(const Allocation &allocation) {
+  return allocation.job.started <= time(nullptr) - longest_unsaved_s;
+}
+
+// Tells whether Slurm has come back with the run, and will itself see to its end.
+bool is_known_to_slurm(const JournalEntry &entry) {
+  const job_record_t *job = find_job_record(entry.job.id);
+  const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
+  if (allocation == nullptr || allocation->job != entry.job) return false;
+  return entry.has_ended ? is_under_way(*job) : is_active(*job);
+}
+
+// Nothing is left of a job on a node that is off, and a cloud node may never be back to say so.
+bool is_off(const std::string &name) {
+  const node_record_t *node = node_named(name);
+  return node == nullptr || IS_NODE_POWERED_DOWN(node);
 }
 
 }  // namespace
@@ -45,10 +58,13 @@ void Journal::add(const JournalEntry &entry) {
   if (!written) log_error(written.error().message);
 }
 
+void Journal::note_ending(const Allocation &allocation) {
+  if (is_long_saved(allocation)) add(JournalEntry::of(allocation));
+}
+
 void Journal::recall(const ControllerConfig &config, NodeExtraCache &extras, Slots &slots) {
   for (const JournalEntry &entry : std::exchange(forgotten_, {})) {
-    const Allocation *saved = active_allocation_of(entry.job.id);
-    if (!entry.has_ended && saved != nullptr && saved->job == entry.job) continue;
+    if (is_known_to_slurm(entry)) continue;
     for (const std::string &node : entry.slot_nodes) slots.give_up(node, entry.job);
     if (entry.has_ended) {
       for (const std::string &node : entry.channel_nodes)
@@ -63,7 +79,7 @@ void Journal::settle(const ControllerConfig &config, NodeExtraCache &extras,
                      const std::set<std::string> &answered) {
   for (const JournalEntry &entry : std::exchange(forgotten_, {})) {
     for (const std::string &node : entry.channel_nodes) {
-      if (!answered.contains(node)) extras.withhold(config, node, entry.channel);
+      if (!answered.contains(node) && !is_off(node)) extras.withhold(config, node, entry.channel);
     }
   }
 }
@@ -75,8 +91,9 @@ void Journal::trim(const std::vector<std::uint32_t> &job_ids, const NodeExtraCac
   next_trim_ = Clock::now() + time_between_trims;
   JournalEntries kept = forgotten_;
   for (const std::uint32_t job_id : job_ids) {
-    const Allocation *allocation = active_allocation_of(job_id);
-    if (allocation != nullptr && allocation->job.started > time(nullptr) - longest_unsaved_s)
+    const job_record_t *job = find_job_record(job_id);
+    const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
+    if (allocation != nullptr && !(is_under_way(*job) && is_long_saved(*allocation)))
       kept.push_back(JournalEntry::of(*allocation));
   }
   for (const auto &[channel, node] : extras.withheld())

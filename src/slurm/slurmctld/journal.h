@@ -16,6 +16,8 @@ class Journal {
   // Reads what the last slurmctld has left, if that was killed.
   void open(bool was_killed);
   void add(const JournalEntry &entry);
+  // Slurm may save the end of a job, and not the failure of a node that has brought it about.
+  void note_ending(const Allocation &allocation);
 
   // Withholds again what was withheld, and gives up the jobs that Slurm has forgotten.
   void recall(const ControllerConfig &config, NodeExtraCache &extras, Slots &slots);

@@ -104,7 +104,11 @@ Status Slots::try_to_give(const ControllerConfig &config, job_record_t &job,
 
 void Slots::note_ending(const Allocation &allocation) {
   allocator_.note_ending(allocation.job.id, ending_of(allocation));
-  // Slurm sends a node that is down no order to end the job.
+  give_up_where_down(allocation);
+}
+
+// Slurm sends a node that is down no order to end the job.
+void Slots::give_up_where_down(const Allocation &allocation) {
   for (const std::string &name : allocation.remote.nodes) {
     const node_record_t *node = node_named(name);
     if (node != nullptr && IS_NODE_DOWN(node)) give_up(name, allocation.job);
@@ -128,6 +132,7 @@ void Slots::hear(const Allocation &allocation, const NodeReport &report) {
 }
 
 void Slots::release(std::uint32_t job_id, const Allocation *allocation) {
+  if (allocation != nullptr) give_up_where_down(*allocation);
   allocator_.release(job_id, allocation != nullptr ? ending_of(*allocation) : Ending::unknown,
                      time(nullptr));
 }

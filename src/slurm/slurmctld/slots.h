@@ -53,6 +53,7 @@ class Slots {
   Status try_to_give(const ControllerConfig &config, job_record_t &job, const SlotRequest &request,
                      Allocation &allocation);
 
+  void give_up_where_down(const Allocation &allocation);
   void settle(const ControllerConfig &config, const NodeExtraCache &extras);
   void tell_nodes(const ControllerConfig &config, NodeExtraCache &extras);
   void drop_stale_losses(const ControllerConfig &config, NodeExtraCache &extras);
