@@ -115,11 +115,13 @@ controller_command() {
 # spawn_controller NAME HOST: with a backup, each controller seems to be on a host of its own. It has
 # that name and address, and does not see the other's pid file, whose owner it would kill.
 spawn_controller() {
+  local variables
+  mapfile -t variables < <(variables_for "$1")
   printf '%s\n' '127.0.0.1 primary' '127.0.0.2 backup' "$(</etc/hosts)" >"$DIR/run/$1.hosts"
   give_to_slurm_user "$DIR/log/$1.log"
   spawn_slurm "$1" unshare --uts --mount sh -c "echo $2 >/proc/sys/kernel/hostname &&
     mount --bind $DIR/run/$1.hosts /etc/hosts && mount -t tmpfs none $DIR/run/slurmctld &&
-    exec $(as_slurm_user) $(controller_command) -L $DIR/log/$1.log"
+    exec $(as_slurm_user) env \"\$@\" $(controller_command) -L $DIR/log/$1.log" - "${variables[@]}"
 }
 
 # backup_is 'as primary'|REQUEST_CONTROL|'background mode': the last of these in its log.
