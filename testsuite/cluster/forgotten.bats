@@ -51,32 +51,35 @@ assert_is_apart_until_node1_returns() {
   wait_for prints 1 next_channel
 }
 
-# A job on node1 keeps trying its slot.
+# start_trying [OPTION...]: a job whose script keeps trying its slot from node1.
 start_trying() {
   rm -f tries
-  submit -w node1 --no-requeue --fpga-remote=lab:3 --wrap "while :; do ./reach.py $PLACE >>tries; sleep 0.2; done"
+  submit -w node1 --no-requeue --fpga-remote=lab:3 "$@" --wrap "while :; do ./reach.py $PLACE >>tries; sleep 0.2; done"
   wait_for grep -qs open tries
 }
 
-# assert_slot_is_taken_after_a_lost_failure COMMAND...: which runs just before node1 is set down.
-assert_slot_is_taken_after_a_lost_failure() {
-  local agent
+# strand_job [OPTION...]: such a job, on a node whose daemons then stand still.
+strand_job() {
   keep_saved_state
-  start_trying
+  start_trying "$@"
   # The node speaks for a job's slots until Slurm must have saved the job.
   wait_for prints '*"busy"*' scontrol show node node1
   wait_for eval "! scontrol show node node1 | grep -q '\"busy\"'"
-  agent=$(<"$SANDBOX/run/sfpgad-node1.pid")
-  kill -STOP "$agent"
+  kill -STOP "$(<"$SANDBOX/run/sfpgad-node1.pid")"
   kill_daemon slurmd-node1
-  "$@"
+}
+
+# lose_failure_of_node1 QUEUE: the jobs are saved with these states, and the nodes are not.
+lose_failure_of_node1() {
   scontrol update nodename=node1 state=down reason=test
-  wait_for prints '' squeue --noheader
+  wait_for prints "$1" squeue --noheader --format %T
   await_saved_state
-  # The journal is trimmed meanwhile.
-  wait_for eval "! grep -q '\"has_ended\":false' $SANDBOX/state/slurmctld/fpga_journal"
+  [[ -n $1 ]] || wait_for eval "! grep -q '\"has_ended\":false' $SANDBOX/state/slurmctld/fpga_journal"
   kill_before_saving node_state
-  kill -CONT "$agent"
+  kill -CONT "$(<"$SANDBOX/run/sfpgad-node1.pid")"
+}
+
+assert_only_the_next_job_reaches_the_slot() {
   run -0 other_user srun --quiet -w node2 --fpga-remote=lab:3 sh -c "tail -n 1 tries; ./reach.py $PLACE"
   assert_output $'denied\nopen'
 }
@@ -121,11 +124,25 @@ assert_slot_is_taken_after_a_lost_failure() {
 }
 
 @test "so does a job whose end was saved, while the failure of its node was not" {
-  assert_slot_is_taken_after_a_lost_failure true
+  strand_job
+  lose_failure_of_node1 ''
+  assert_only_the_next_job_reaches_the_slot
 }
 
 @test "so does one that was already ending when its node failed" {
-  assert_slot_is_taken_after_a_lost_failure scancel --user daemon
+  strand_job
+  scancel --user daemon
+  lose_failure_of_node1 ''
+  assert_only_the_next_job_reaches_the_slot
+}
+
+@test "so does one that is still ending on another node" {
+  strand_job --nodes 2
+  kill_daemon slurmd-node2
+  scancel --user daemon
+  lose_failure_of_node1 COMPLETING
+  sandbox restart node2
+  assert_only_the_next_job_reaches_the_slot
 }
 
 @test "a job keeps its slot if slurmctld has forgotten both its end and the failure of its node" {

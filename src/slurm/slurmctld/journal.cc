@@ -27,12 +27,11 @@ bool is_long_saved(const Allocation &allocation) {
   return allocation.job.started <= time(nullptr) - longest_unsaved_s;
 }
 
-// Tells whether Slurm has come back with the run, and will itself see to its end.
-bool is_known_to_slurm(const JournalEntry &entry) {
+// A job that is completing does not count, since Slurm no longer waits for a node that was down.
+bool is_still_running(const JournalEntry &entry) {
   const job_record_t *job = find_job_record(entry.job.id);
   const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
-  if (allocation == nullptr || allocation->job != entry.job) return false;
-  return entry.has_ended ? is_under_way(*job) : is_active(*job);
+  return allocation != nullptr && allocation->job == entry.job && is_under_way(*job);
 }
 
 // Nothing is left of a job on a node that is off, and a cloud node may never be back to say so.
@@ -64,7 +63,7 @@ void Journal::note_ending(const Allocation &allocation) {
 
 void Journal::recall(const ControllerConfig &config, NodeExtraCache &extras, Slots &slots) {
   for (const JournalEntry &entry : std::exchange(forgotten_, {})) {
-    if (is_known_to_slurm(entry)) continue;
+    if (is_still_running(entry)) continue;
     for (const std::string &node : entry.slot_nodes) slots.give_up(node, entry.job);
     if (entry.has_ended) {
       for (const std::string &node : entry.channel_nodes)

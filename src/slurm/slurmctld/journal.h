@@ -19,7 +19,7 @@ class Journal {
   // Slurm may save the end of a job, and not the failure of a node that has brought it about.
   void note_ending(const Allocation &allocation);
 
-  // Withholds again what was withheld, and gives up the jobs that Slurm has forgotten.
+  // Withholds again what was withheld, and gives up the jobs that Slurm has forgotten or ended.
   void recall(const ControllerConfig &config, NodeExtraCache &extras, Slots &slots);
   // Tells whether a forgotten job may still have the channel. That lasts until settle().
   bool doubts(Channel channel) const {
