@@ -167,7 +167,7 @@ class Cluster:
         settings.unlink()
 
     def heap_kib(self) -> int:
-        """A reader gets nothing if it comes while the meter still has the FIFO open for the last."""
+        """A reader gets nothing while the meter still has the FIFO open for the last one."""
         command = ["head", "--lines=1", self.folder / "run/heap"]
         while not (line := subprocess.check_output(command, timeout=PATIENCE_S)):
             pass
