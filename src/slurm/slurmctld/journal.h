@@ -18,6 +18,8 @@ class Journal {
   void add(const JournalEntry &entry);
   // Slurm may save the end of a job, and not the failure of a node that has brought it about.
   void note_ending(const Allocation &allocation);
+  // Until the next trim a kill would withhold that channel again, so the trim is not put off.
+  void note_freed_channel() { next_trim_ = {}; }
 
   // Withholds again what was withheld, and gives up the jobs that Slurm has forgotten or ended.
   void recall(const ControllerConfig &config, NodeExtraCache &extras, Slots &slots);

@@ -208,6 +208,7 @@ void NodeExtraCache::note_freed(const std::string &node, Channel channel) {
   const auto found =
       std::find_if(first, last, [&node](const auto &one) { return one.second == node; });
   if (found != last) withheld_.erase(found);
+  state().journal.note_freed_channel();
 }
 
 void NodeExtraCache::amend(const ControllerConfig &config, const std::string &node_name,
