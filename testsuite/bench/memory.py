@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The memory that a large cluster takes in slurmctld."""
 
-import os
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +11,8 @@ from controller import BOARDS, REGIONS, large_sandbox, start_jobs
 from results import Figure, at_most, interleave
 from sandbox import Sandbox, run, wait_for
 
+HEAP_METER = str(Path(__file__).parent.parent / "cluster/lib/heap-meter")
+
 
 def resident_kib(cluster: Sandbox) -> int:
     """But for files, such as the plugins' code."""
@@ -19,12 +20,12 @@ def resident_kib(cluster: Sandbox) -> int:
     return int(re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
 
 
-def heap_kib(fifo: Path) -> float:
+def heap_kib(cluster: Sandbox) -> float:
     """The least of several readings, since a scheduler holds copies of every node while it runs."""
     readings = []
     for _ in range(10):
         time.sleep(0.3)
-        readings.append(int(run("timeout", "60", "head", "--lines=1", str(fifo))))
+        readings.append(int(run(HEAP_METER, "read", str(cluster.folder))))
     return min(readings) / 1024
 
 
@@ -32,14 +33,8 @@ def heap_kib(fifo: Path) -> float:
 def round_of_jobs(nodes: int, options: str = "") -> Iterator[Callable[[], tuple[float, float]]]:
     """Each call gives every node a job, and returns the KiB in use and resident after them."""
     with large_sandbox(nodes, options) as cluster:
-        fifo = cluster.folder / "run/heap"
-        os.mkfifo(fifo)
-        os.chown(fifo, (cluster.folder / "state/slurmctld").stat().st_uid, -1)
         # What a thread's cache holds would count as in use.
-        (cluster.folder / "etc/slurmctld.env").write_text(
-            f"LD_PRELOAD={os.environ['SFPGA_TEST_PLUGINS']}/heap_meter.so\n"
-            f"SFPGA_HEAP_FIFO={fifo}\nGLIBC_TUNABLES=glibc.malloc.tcache_count=0\n")
-        cluster.restart_controller()
+        run(HEAP_METER, "start", str(cluster.folder), "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
 
         def run_round() -> tuple[float, float]:
             start_jobs(cluster, nodes, BOARDS * REGIONS)
@@ -49,7 +44,7 @@ def round_of_jobs(nodes: int, options: str = "") -> Iterator[Callable[[], tuple[
                 # A channel is withheld until its node says that it is down, and these say nothing.
                 cluster.as_root("scontrol", "update", f"NodeName=node[1-{nodes}]",
                                 'Extra={"fpga":{"version":1}}')
-            return heap_kib(fifo), resident_kib(cluster)
+            return heap_kib(cluster), resident_kib(cluster)
 
         yield run_round
 

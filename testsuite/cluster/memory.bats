@@ -8,14 +8,12 @@ load lib/cluster
 
 setup_file() { start_sandbox --nodes 1 --accounting; }
 
+heap_meter() { "$BATS_TEST_DIRNAME/lib/heap-meter" "$1" "$SANDBOX" "${@:2}" 3>&-; }
+
 setup() {
   [[ -z ${SFPGA_SANITIZE-} ]] || skip 'the sanitizers have a heap of their own'
-  mkfifo --mode 666 "$SANDBOX/run/heap"
   # What a thread's cache holds would count as in use.
-  printf '%s\n' "LD_PRELOAD=$SFPGA_TEST_PLUGINS/heap_meter.so" "SFPGA_HEAP_FIFO=$SANDBOX/run/heap" \
-    GLIBC_TUNABLES=glibc.malloc.tcache_count=0 >"$SANDBOX/etc/slurmctld.env"
-  sandbox restart controller
-  rm "$SANDBOX/etc/slurmctld.env"
+  heap_meter start GLIBC_TUNABLES=glibc.malloc.tcache_count=0
 }
 
 teardown() {
@@ -23,12 +21,11 @@ teardown() {
   end_test
 }
 
-heap_bytes() { timeout "$PATIENCE" head -n 1 "$SANDBOX/run/heap"; }
-heap_is_below() { (($(heap_bytes) < $1)); }
+heap_is_below() { (($(heap_meter read) < $1)); }
 
 @test "slurmctld keeps nothing of a reservation for each job that it tests" {
   scontrol create reservation=class start=now duration=60 users=daemon nodes=node1 TRES=cpu=4,gres/fpga:board=1
-  before=$(heap_bytes)
+  before=$(heap_meter read)
   for _ in {1..400}; do
     for option in --nodelist=node1 --reservation=class; do
       user sbatch --test-only --chdir "$WORK" --time 5 --gres=fpga:board:1 "$option" --wrap true 2>/dev/null

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from plan import ARRAY_SIZE, Job
 
+HEAP_METER = Path(__file__).parent.parent / "lib/heap-meter"
 PATIENCE_S = int(os.environ.get("SFPGA_TEST_PATIENCE", "120"))
 AS_USER = ["setpriv", "--reuid=daemon", "--regid=daemon", "--clear-groups"]
 
@@ -158,20 +159,10 @@ class Cluster:
                 and row.state == "RUNNING" and self.queue_time - int(row.start) > 25}
 
     def start_heap_meter(self) -> None:
-        os.mkfifo(self.folder / "run/heap")
-        (self.folder / "run/heap").chmod(0o666)
-        settings = self.folder / "etc/slurmctld.env"
-        settings.write_text(f"LD_PRELOAD={os.environ['SFPGA_TEST_PLUGINS']}/heap_meter.so\n"
-                            f"SFPGA_HEAP_FIFO={self.folder}/run/heap\n")
-        self.sandbox("restart", "controller")
-        settings.unlink()
+        subprocess.check_output([HEAP_METER, "start", self.folder])
 
     def heap_kib(self) -> int:
-        """A reader gets nothing while the meter still has the FIFO open for the last one."""
-        command = ["head", "--lines=1", self.folder / "run/heap"]
-        while not (line := subprocess.check_output(command, timeout=PATIENCE_S)):
-            pass
-        return int(line) // 1024
+        return int(subprocess.check_output([HEAP_METER, "read", self.folder])) // 1024
 
     def memory_kib(self, daemon: str) -> int:
         pid = (self.folder / f"run/{daemon}.pid").read_text().strip()
