@@ -6,6 +6,7 @@
 #include "slurm/guard.h"
 #include "slurm/hooks/switch_info.h"
 #include "slurm/slurmctld/gres/job_gres.h"
+#include "slurm/slurmctld/jobs/allocations.h"
 
 namespace sfpga::slurm {
 namespace {
@@ -83,13 +84,13 @@ void Journal::settle(const ControllerConfig &config, NodeExtraCache &extras,
   }
 }
 
-void Journal::trim(const std::vector<std::uint32_t> &job_ids, const NodeExtraCache &extras,
+void Journal::trim(const ActiveAllocations &allocations, const NodeExtraCache &extras,
                    const Slots &slots) {
   is_trim_put_off_ = Clock::now() < next_trim_;
   if (is_trim_put_off_) return;
   next_trim_ = Clock::now() + time_between_trims;
   JournalEntries kept = forgotten_;
-  for (const std::uint32_t job_id : job_ids) {
+  for (const std::uint32_t job_id : allocations.job_ids()) {
     const job_record_t *job = find_job_record(job_id);
     const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
     if (allocation != nullptr && !(is_under_way(*job) && is_long_saved(*allocation)))

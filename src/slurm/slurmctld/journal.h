@@ -10,6 +10,8 @@
 
 namespace sfpga::slurm {
 
+class ActiveAllocations;
+
 // The caller holds slurmctld's node write lock, and for recall() and trim() its job lock too.
 class Journal {
  public:
@@ -31,9 +33,8 @@ class Journal {
   void settle(const ControllerConfig &config, NodeExtraCache &extras,
               const std::set<std::string> &answered);
 
-  // Drops what is over, unless it has just done so. `job_ids` are those that have an allocation.
-  void trim(const std::vector<std::uint32_t> &job_ids, const NodeExtraCache &extras,
-            const Slots &slots);
+  // Drops what is over, unless it has just done so.
+  void trim(const ActiveAllocations &allocations, const NodeExtraCache &extras, const Slots &slots);
   // Tells when trim() should be called again, although nothing else happens.
   std::optional<Clock::time_point> trim_due() const;
 

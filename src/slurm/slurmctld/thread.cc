@@ -151,7 +151,7 @@ void run_once(Clock::time_point &sleep_until) {
   if (ours.hold_reviews.is_due(*config, ours.extras, ours.slots))
     HeldJobs(*config, ours.extras, ours.slots).review_since(ours.hold_reviews.begin());
   ours.slots.reconcile(*config, ours.extras);
-  ours.journal.trim(ours.allocations.job_ids(), ours.extras, ours.slots);
+  ours.journal.trim(ours.allocations, ours.extras, ours.slots);
   sleep_until = next_round(ours);
 }
 
