@@ -42,6 +42,7 @@ end_holders() {
 }
 
 @test "a channel that is left up while slurmctld is away is withheld before its job is gone" {
+  sandbox restart controller # The kill must bring back no channel of an earlier test.
   job=$(start_holder --gres=fpga:tenant:1)
   pid=$(<"$SANDBOX/run/sfpgad-node1.pid")
   kill -STOP "$pid"

@@ -36,21 +36,6 @@ kill_before_saving() {
   submit --hold --wrap true # It may take the forgotten job's id.
 }
 
-next_channel() { user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL; }
-
-# assert_is_apart_until_node1_returns JOB: which still sends there.
-assert_is_apart_until_node1_returns() {
-  local next
-  next=$(start_chatter -w node2 --gres=fpga:board:1)
-  wait_for has_grown "heard.$1.node1.rounds" $(($(stat --format %s "heard.$1.node1.rounds") + 5))
-  assert_shared "$next" node2:b0:ch{0,1}
-  assert_equal "$(in_job "$next" 'echo $SLURM_FPGA_CHANNEL')" 2
-  finish "$next"
-  sandbox restart node1
-  resume_nodes
-  wait_for prints 1 next_channel
-}
-
 # start_trying [OPTION...]: a job whose script keeps trying its slot from node1.
 start_trying() {
   rm -f tries
@@ -109,6 +94,32 @@ assert_only_the_next_job_reaches_the_slot() {
   start_holder -w node1 --gres=fpga:board:1
   kill_before_saving job_state node_state
   assert_equal "$(next_channel)" 1
+}
+
+@test "nor for one that is powered down" {
+  append slurm.conf SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=3600 SuspendTimeout=1 \
+    SlurmctldParameters=power_save_interval=1,power_save_min_interval=1
+  reconfigure
+  user srun --quiet --gres=fpga:board:1 --nodes 2 true
+  kill_daemon slurmd-node1
+  scontrol update nodename=node1 state=power_down_force
+  wait_for prints '*POWERED_DOWN*' scontrol show node node1
+  sandbox restart controller
+  cp -a "$SANDBOX/state/slurmctld" "$BATS_TEST_TMPDIR/saved"
+  await_state "$(submit -w node1 --gres=fpga:board:1 --wrap true)" CONFIGURING
+  kill_before_saving job_state node_state
+  assert_equal "$(next_channel)" 1
+  scontrol update nodename=node1 state=power_up
+}
+
+@test "without the select plugin, a job that starts during the roll call gets no forgotten job's channel" {
+  edit slurm.conf 's/^PluginDir=[^:]*:/PluginDir=/'
+  reconfigure
+  keep_saved_state
+  last=$(start_chatter --nodes 2 --gres=fpga:board:1)
+  kill_daemon slurmd-node1
+  kill_before_saving job_state node_state
+  assert_is_apart_until_node1_returns "$last"
 }
 
 @test "a forgotten job on a silent node loses its slot before another gets it" {

@@ -16,8 +16,6 @@ teardown() {
   await_no_channels
 }
 
-channel_of() { in_job "$1" 'echo $SLURM_FPGA_CHANNEL'; }
-
 one_channel() {
   edit slurm.conf 's/fpga_channel:2048/fpga_channel:1/'
   reconfigure
@@ -97,14 +95,7 @@ END
   await_state "$last" NODE_FAIL
   sandbox restart node1/sfpgad
   sandbox restart controller
-  next=$(start_chatter -w node2 --gres=fpga:board:1)
-  assert_equal "$(channel_of "$next")" 2
-  wait_for has_grown "heard.$last.node1.rounds" $(($(stat --format %s "heard.$last.node1.rounds") + 5))
-  assert_shared "$next" node2:b0:ch{0,1}
-  finish "$next"
-  sandbox restart node1
-  resume_nodes
-  wait_for prints 1 user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL
+  assert_is_apart_until_node1_returns "$last"
 }
 
 @test "the components of a heterogeneous job share a network, and each has its own links" {

@@ -76,3 +76,19 @@ fabric_interfaces() {
 }
 
 await_no_channels() { wait_for prints '' fabric_interfaces; }
+
+channel_of() { in_job "$1" 'echo $SLURM_FPGA_CHANNEL'; }
+next_channel() { user srun -w node2 --gres=fpga:board:1 --quiet printenv SLURM_FPGA_CHANNEL; }
+
+# assert_is_apart_until_node1_returns JOB: which still sends there, on channel 1.
+assert_is_apart_until_node1_returns() {
+  local next
+  next=$(start_chatter -w node2 --gres=fpga:board:1)
+  wait_for has_grown "heard.$1.node1.rounds" $(($(stat --format %s "heard.$1.node1.rounds") + 5))
+  assert_shared "$next" node2:b0:ch{0,1}
+  assert_equal "$(channel_of "$next")" 2
+  finish "$next"
+  sandbox restart node1
+  resume_nodes
+  wait_for prints 1 next_channel
+}
