@@ -171,6 +171,22 @@ assert_only_the_next_job_reaches_the_slot() {
   assert_equal "$(in_job "$job" "./reach.py $PLACE")" open
 }
 
+@test "so does a job that is using the time which KillWait gives it" {
+  edit slurm.conf 's/^KillWait=.*/KillWait=300/'
+  reconfigure
+  job=$(submit -w node1 --fpga-remote=lab:3 --wrap "trap '' TERM; touch began
+    until [ -e last-try ]; do sleep 0.2; done; ./reach.py $PLACE >reached")
+  wait_for test -e began
+  scancel "$job"
+  kill_controller
+  wait_for test ! -s "$SANDBOX/state/slurmctld/fpga_running"
+  run scontrol show node node1
+  touch last-try
+  await_state "$job" CANCELLED
+  refute_output --partial given_up
+  assert_equal "$(<reached)" open
+}
+
 @test "a slot that is cleaned while a forgotten job may still write to it is cleaned again" {
   job=$(start_marker -w node2 --fpga-remote=lab:3)
   await_saved_state

@@ -28,11 +28,17 @@ bool is_long_saved(const Allocation &allocation) {
   return allocation.job.started <= time(nullptr) - longest_unsaved_s;
 }
 
-// A job that is completing does not count, since Slurm no longer waits for a node that was down.
-bool is_still_running(const JournalEntry &entry) {
+const job_record_t *remembered_job(const JournalEntry &entry) {
   const job_record_t *job = find_job_record(entry.job.id);
   const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
-  return allocation != nullptr && allocation->job == entry.job && is_under_way(*job);
+  return allocation != nullptr && allocation->job == entry.job ? job : nullptr;
+}
+
+// Slurm no longer waits for a node that was down. On the others the job still has its KillWait.
+bool is_completing_on(const job_record_t &job, const std::string &name) {
+  const node_record_t *node = node_named(name);
+  return node != nullptr && job.node_bitmap_cg != nullptr &&
+         bit_test(job.node_bitmap_cg, node->index);
 }
 
 // Nothing is left of a job on a node that is off, and a cloud node may never be back to say so.
@@ -64,8 +70,11 @@ void Journal::note_ending(const Allocation &allocation) {
 
 void Journal::recall(const ControllerConfig &config, NodeExtraCache &extras, Slots &slots) {
   for (const JournalEntry &entry : std::exchange(forgotten_, {})) {
-    if (is_still_running(entry)) continue;
-    for (const std::string &node : entry.slot_nodes) slots.give_up(node, entry.job);
+    const job_record_t *job = remembered_job(entry);
+    if (job != nullptr && is_under_way(*job)) continue;
+    for (const std::string &node : entry.slot_nodes) {
+      if (job == nullptr || !is_completing_on(*job, node)) slots.give_up(node, entry.job);
+    }
     if (entry.has_ended) {
       for (const std::string &node : entry.channel_nodes)
         extras.withhold(config, node, entry.channel);
