@@ -4,6 +4,7 @@
 #pragma once
 
 #include "protocol/request.h"
+#include "records/journal.h"
 #include "records/node_extra.h"
 #include "records/node_report.h"
 #include "sched/needs.h"
@@ -30,7 +31,7 @@ inline bool can_use_designs(const Designs &designs) {
                              [](const Design &design) { return is_plain_name(design.name()); });
 }
 
-// Job and step info, and all else that slurmctld reads back: designs, reports, AdminComment, Extra.
+// Job and step info, and all else that slurmctld reads back, such as AdminComment and Extra.
 inline bool survives_as_job_info(std::string_view text) {
   if (const auto allocation = decode_allocation(text)) {
     if (decode_allocation(encode_allocation(*allocation)) != *allocation) return false;
@@ -51,7 +52,8 @@ inline bool survives_as_job_info(std::string_view text) {
     const NodeExtra taken = take_write(*health, *health, 1);
     if (parse_extra(with_extra(text, taken)).value_or(std::nullopt) != taken) return false;
   }
-  return true;
+  const std::string journal = encode_journal(decode_journal(text));
+  return encode_journal(decode_journal(journal)) == journal;
 }
 
 inline bool survives_as_config(std::string_view text, const HostListExpander &expand) {
