@@ -183,7 +183,7 @@ assert_only_the_next_job_reaches_the_slot() {
   run scontrol show node node1
   touch last-try
   await_state "$job" CANCELLED
-  refute_output --partial given_up
+  refute_output --partial "{\"job\":$job,\"started\"" # That is how given_up lists it.
   assert_equal "$(<reached)" open
 }
 
