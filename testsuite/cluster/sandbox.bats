@@ -52,9 +52,15 @@ uids_of() { sed -n 's/^Uid://p' "/proc/$(<"$SANDBOX/run/$1.pid")"/task/*/status 
 }
 
 @test "restart stops a slurmd that is about to reconfigure" {
-  # slurmd heeds no signal while it waits for this prolog.
-  printf '%s\n' '#!/bin/sh' "touch $WORK/in-prolog" "until [ -e $WORK/leave-prolog ]; do sleep 0.2; done" |
-    install /dev/stdin "$SANDBOX/etc/prolog"
+  # slurmd heeds no signal while it waits for this prolog. If the signal comes before that wait has
+  # begun, slurmd ends in order, for which the prolog has to end.
+  install /dev/stdin "$SANDBOX/etc/prolog" <<END
+#!/bin/sh
+stops() { grep -c 'Caught SIGTERM' $SANDBOX/log/slurmd-node1.log; }
+before=\$(stops)
+touch $WORK/in-prolog
+until [ -e $WORK/leave-prolog ] || [ \$(stops) -gt \$before ]; do sleep 0.2; done
+END
   append slurm.conf "Prolog=$SANDBOX/etc/prolog"
   reconfigure
   submit --wrap true
