@@ -36,10 +36,11 @@ kill_before_saving() {
   submit --hold --wrap true # It may take the forgotten job's id.
 }
 
-# start_trying [OPTION...]: a job whose script keeps trying its slot from node1.
+# start_trying [OPTION...]: a job whose script keeps trying its slot from node1. A try that is cut
+# off after it has connected would wait for good, and leave an "open" as the last line.
 start_trying() {
   rm -f tries
-  submit -w node1 --no-requeue --fpga-remote=lab:3 "$@" --wrap "while :; do ./reach.py $PLACE >>tries; sleep 0.2; done"
+  submit -w node1 --no-requeue --fpga-remote=lab:3 "$@" --wrap "while :; do timeout 5 ./reach.py $PLACE >>tries; sleep 0.2; done"
   wait_for grep -qs open tries
 }
 
@@ -104,8 +105,12 @@ assert_only_the_next_job_reaches_the_slot() {
   kill_daemon slurmd-node1
   scontrol update nodename=node1 state=power_down_force
   wait_for prints '*POWERED_DOWN*' scontrol show node node1
-  sandbox restart controller
-  cp -a "$SANDBOX/state/slurmctld" "$BATS_TEST_TMPDIR/saved"
+  # After a restart, 26.05 would give that node no job.
+  scontrol update nodename=node1 comment=saved-as-off
+  wait_for grep -q saved-as-off "$SANDBOX/state/slurmctld/node_state"
+  await_saved_state
+  mkdir "$BATS_TEST_TMPDIR/saved"
+  wait_for cp -a "$SANDBOX"/state/slurmctld/{job,node}_state "$BATS_TEST_TMPDIR/saved"
   await_state "$(submit -w node1 --gres=fpga:board:1 --wrap true)" CONFIGURING
   kill_before_saving job_state node_state
   assert_equal "$(next_channel)" 1
