@@ -36,11 +36,10 @@ kill_before_saving() {
   submit --hold --wrap true # It may take the forgotten job's id.
 }
 
-# start_trying [OPTION...]: a job whose script keeps trying its slot from node1. A try that is cut
-# off after it has connected would wait for good, and leave an "open" as the last line.
+# start_trying [OPTION...]: a job whose script keeps trying its slot from node1.
 start_trying() {
   rm -f tries
-  submit -w node1 --no-requeue --fpga-remote=lab:3 "$@" --wrap "while :; do timeout 5 ./reach.py $PLACE >>tries; sleep 0.2; done"
+  submit -w node1 --no-requeue --fpga-remote=lab:3 "$@" --wrap "./keep_trying.py $PLACE >tries"
   wait_for grep -qs open tries
 }
 
@@ -118,8 +117,7 @@ assert_only_the_next_job_reaches_the_slot() {
 }
 
 @test "without the select plugin, a job that starts during the roll call gets no forgotten job's channel" {
-  edit slurm.conf 's/^PluginDir=[^:]*:/PluginDir=/'
-  reconfigure
+  drop_select_plugin
   keep_saved_state
   last=$(start_chatter --nodes 2 --gres=fpga:board:1)
   kill_daemon slurmd-node1

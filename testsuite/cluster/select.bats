@@ -27,7 +27,6 @@ END
 
 CHOOSY=(--gres=fpga:board:1 --fpga-bitstream=two.yaml)
 
-drop_plugin() { edit slurm.conf 's/^PluginDir=[^:]*:/PluginDir=/' && reconfigure; }
 reason_of() { job_field "$1" %r; }
 
 @test "without it a job that needs it is held or refused with the line to add, and others run" {
@@ -35,7 +34,7 @@ reason_of() { job_field "$1" %r; }
   running=$(start_holder -w node1 "${CHOOSY[@]}")
   waiting=$(submit_holder -w node1 "${CHOOSY[@]}")
   await_pending "$waiting"
-  drop_plugin
+  drop_select_plugin
   wait_for prints "fpga: only some units will do for it*; set $line" reason_of "$waiting"
   run ! user scontrol release "$waiting"
   refused "set $line" "${CHOOSY[@]}"
@@ -58,7 +57,7 @@ reason_of() { job_field "$1" %r; }
 @test "without it no job takes a reserved unit" {
   scontrol create reservation=class start=now duration=60 users=bin nodes=node1 TRES=cpu=2,gres/fpga:board=1
   job=$(submit_holder --hold --time 5 -w node1 --gres=fpga:board:1)
-  drop_plugin
+  drop_select_plugin
   run submit -w node1 --gres=fpga:board:1 --wrap true
   assert_output --partial 'node1 has reserved units'
   run ! user scontrol release "$job"

@@ -117,7 +117,7 @@ strand_job_on_node2() {
   local job
   rm -f tries
   job=$(start_obedient -N2 --no-requeue --fpga-remote=lab:3)
-  give_order "$job" "srun -N1 -n1 -w node2 sh -c 'trap \"\" TERM; while :; do ./reach.py ${PLACES##* } >>tries; sleep 0.2; done'"
+  give_order "$job" "srun -N1 -n1 -w node2 sh -c 'trap \"\" TERM; ./keep_trying.py ${PLACES##* } >tries'"
   wait_for grep -qs open tries
   kill_daemon slurmd-node2
 }
@@ -135,7 +135,8 @@ strand_job_on_node2() {
   agent=$(<"$SANDBOX/run/sfpgad-node2.pid")
   kill -STOP "$agent"
   scontrol update nodename=node2 state=down reason=gone
-  scontrol update nodename=node2 state=resume
+  # A late reply of its slurmd may have brought it back already, and Slurm would refuse a resume.
+  scontrol update nodename=node2 state=idle
   kill -CONT "$agent"
   seen=$(other_user srun --quiet --nodelist=node1 --fpga-remote=lab:3 sh -c 'tail -n 1 tries')
   sandbox restart node2 --reboot

@@ -413,5 +413,7 @@ await_start_at_end_of() {
   wait_for prints "$(job_field "$2" %e)" squeue --noheader --start --jobs "$1" --format %S
 }
 
+drop_select_plugin() { edit slurm.conf 's/^PluginDir=[^:]*:/PluginDir=/' && reconfigure; }
+
 # The folder of all our plugins but the select plugin.
 our_plugins() { sfpga config | sed -n 's|^required \(.*\)/spank_fpga.so|\1|p'; }
