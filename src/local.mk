@@ -198,7 +198,7 @@ libsfpga_slurm_la_SOURCES = \
 	src/slurm/slurmd/epilog.cc src/slurm/slurmd/slurmd.cc \
 	src/slurm/slurmctld/audit.cc src/slurm/slurmctld/config.cc \
 	src/slurm/slurmctld/controller.cc src/slurm/slurmctld/migration.cc \
-	src/slurm/slurmctld/journal.cc \
+	src/slurm/slurmctld/given_up_jobs.cc src/slurm/slurmctld/journal.cc \
 	src/slurm/slurmctld/node_extra_cache.cc src/slurm/slurmctld/roll_call.cc \
 	src/slurm/slurmctld/slots.cc src/slurm/slurmctld/thread.cc \
 	src/slurm/slurmctld/gres/demands.cc src/slurm/slurmctld/gres/exclusive.cc \

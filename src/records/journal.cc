@@ -7,7 +7,7 @@
 namespace sfpga {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JournalEntry, job, channel, channel_nodes,
-                                                slot_nodes, has_ended)
+                                                slot_nodes, has_ended, slots)
 
 namespace {
 
@@ -20,6 +20,7 @@ JournalEntry JournalEntry::of(const Allocation &allocation) {
   if (allocation.channel != no_channel)
     entry.channel_nodes = transformed(allocation.network.members, &Member::node);
   if (!allocation.remote.empty()) entry.slot_nodes = allocation.remote.nodes;
+  entry.slots = allocation.remote.names();
   return entry;
 }
 

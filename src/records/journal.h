@@ -13,13 +13,14 @@ struct JournalEntry {
   Strings channel_nodes;
   Strings slot_nodes;
   bool has_ended = false;  // No answer of these nodes to the roll call voids the entry.
+  Strings slots = {};
 
   static JournalEntry of(const Allocation &allocation);
   static JournalEntry withheld(const std::string &node, Channel channel) {
     return {{}, channel, {node}, {}, true};
   }
-  static JournalEntry given_up(const std::string &node, const JobRun &job) {
-    return {job, no_channel, {}, {node}, true};
+  static JournalEntry given_up(const std::string &node, const JobRun &job, const Strings &slots) {
+    return {job, no_channel, {}, {node}, true, slots};
   }
   bool is_empty() const { return channel_nodes.empty() && slot_nodes.empty(); }
   bool operator==(const JournalEntry &) const = default;

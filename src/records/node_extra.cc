@@ -36,14 +36,25 @@ Outages outages_in(const Json &json, const char *key) {
   });
 }
 
+Json run_to_json(const JobRun &job) { return {{"job", job.id}, {"started", job.started}}; }
+
+JobRun run_from_json(const Json &json) {
+  return {json.at("job").get<std::uint32_t>(), json.at("started").get<std::int64_t>()};
+}
+
 void add_pools(const NodeExtra &extra, Json &json) {
   if (!extra.pools.lost.empty()) json["lost"] = outages_to_json(extra.pools.lost);
   if (!extra.pools.busy.empty()) json["busy"] = extra.pools.busy;
   if (!extra.pools.stuck.empty()) json["stuck"] = extra.pools.stuck;
   if (extra.pools.beat != 0) json["beat"] = extra.pools.beat;
   if (!extra.held_slots.empty()) json["held"] = extra.held_slots;
-  for (const auto &[id, started] : extra.given_up)
-    json["given_up"].push_back({{"job", id}, {"started", started}});
+  for (const JobRun &job : extra.pools.cut_off) json["cut_off"].push_back(run_to_json(job));
+  for (const GivenUpJob &one : extra.given_up) {
+    Json entry = run_to_json(one.job);
+    entry["since"] = one.since;
+    if (!one.slots.empty()) entry["slots"] = one.slots;
+    json["given_up"].push_back(std::move(entry));
+  }
   for (const auto &[unit, from, until] : extra.reserved)
     json["reserved"].push_back({{"unit", unit}, {"from", from}, {"until", until}});
   for (const SlotLease &lease : extra.leases) {
@@ -67,9 +78,11 @@ void read_pools(const Json &json, NodeExtra &extra) {
   extra.pools.stuck = json.value("stuck", Strings{});
   extra.pools.beat = json.value("beat", std::uint64_t{0});
   extra.held_slots = json.value("held", Strings{});
-  for (const Json &entry : json.value("given_up", Json::array()))
-    extra.given_up.push_back(
-        {entry.at("job").get<std::uint32_t>(), entry.at("started").get<std::int64_t>()});
+  extra.pools.cut_off = transformed(json.value("cut_off", Json::array()), run_from_json);
+  for (const Json &entry : json.value("given_up", Json::array())) {
+    extra.given_up.push_back({run_from_json(entry), entry.value("slots", Strings{}),
+                              entry.value("since", std::int64_t{0})});
+  }
   for (const Json &entry : json.value("reserved", Json::array())) {
     extra.reserved.push_back({entry.at("unit").get<std::string>(),
                               entry.at("from").get<std::int64_t>(),
@@ -128,7 +141,7 @@ ReadingsByBoard readings_in(const Json &json, const char *boards_key) {
 }
 
 Json ended_to_json(const EndedJob &ended) {
-  Json json{{"job", ended.job.id}, {"started", ended.job.started}};
+  Json json = run_to_json(ended.job);
   if (!ended.energy_mj.empty()) json["energy_mj"] = ended.energy_mj;
   if (!ended.loaded.empty() || ended.load_ms > 0)
     json.update({{"loaded", ended.loaded}, {"load_ms", ended.load_ms}});
@@ -139,7 +152,7 @@ Json ended_to_json(const EndedJob &ended) {
 
 EndedJob ended_from_json(const Json &json) {
   constexpr std::uint64_t none = 0;
-  return {{json.at("job").get<std::uint32_t>(), json.at("started").get<std::int64_t>()},
+  return {run_from_json(json),
           json.value("energy_mj", Energies{}),
           json.value("loaded", Strings{}),
           json.value("load_ms", none),
@@ -151,12 +164,13 @@ Json order_to_json(const DrainOrder &order) {
   Json json{{"units", order.units}, {"reason", order.reason}};
   if (!order.by.empty()) json["by"] = order.by;
   if (order.time_ms != 0) json["time_ms"] = order.time_ms;
+  if (order.frees_slots) json["slots"] = true;
   return json;
 }
 
 DrainOrder order_from_json(const Json &json) {
   return {json.at("units").get<Strings>(), json.value("reason", ""), json.value("by", ""),
-          json.value("time_ms", std::int64_t{0})};
+          json.value("time_ms", std::int64_t{0}), json.value("slots", false)};
 }
 
 void add_readings(const Readings &readings, Json &json) {
@@ -295,7 +309,11 @@ NodeExtra take_write(NodeExtra known, const NodeExtra &written, std::int64_t now
     known.pools = written.pools;
     known.readings = written.readings;
   }
-  if (!written.order) return known;
+  for (GivenUpJob &one : known.given_up) {
+    if (contains(known.pools.cut_off, one.job) || (written.order && written.order->frees_slots))
+      one.slots.clear();
+  }
+  if (!written.order || written.order->units.empty()) return known;
   for (const std::string &unit : written.order->units)
     carry_out(*written.order, unit, now_ms / 1000, known);
 

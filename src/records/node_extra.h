@@ -16,7 +16,8 @@
 //   drains, leases,   slurmctld              Drains follow orders. slurmctld gives one itself for
 //     held_slots,                            a unit that refuses a design which others load.
 //     held_units,
-//     reserved, given_up
+//     reserved, given_up                     A job's slots leave `given_up` once `pools.cut_off`
+//                                            names the job, or by an order.
 //   past_orders       slurmctld              It lists the orders that it has carried out, until
 //   noted             sfpgad                 sfpgad says which it has put into the history.
 //
@@ -124,6 +125,7 @@ struct PoolStatus {
   std::uint64_t beat = 0;
   // A process of an ended job does not die, and may still use these slots here.
   Strings stuck = {};
+  std::vector<JobRun> cut_off = {};  // These jobs of `given_up` have no slot here any more.
 
   bool operator==(const PoolStatus &) const = default;
 };
@@ -134,8 +136,20 @@ struct DrainOrder {
   std::string reason;  // With a reason they are drained. Without, they and their regions resume.
   std::string by = {};
   std::int64_t time_ms = 0;  // slurmctld sets this as it carries the order out. No two are equal.
+  bool frees_slots = false;  // The node is off, so no job that was given up reaches a slot from it.
 
   bool operator==(const DrainOrder &) const = default;
+};
+
+// A job that may live on at a node; see slurm/slurmctld/given_up_jobs.h.
+struct GivenUpJob {
+  JobRun job;
+  Strings slots = {};  // These are withheld for it.
+  std::int64_t since = 0;
+
+  // An sfpgad that can answer does so within ten seconds.
+  bool is_overdue(std::int64_t now) const { return now >= since + 20; }
+  bool operator==(const GivenUpJob &) const = default;
 };
 
 // A unit that a reservation of Slurm's keeps for its jobs.
@@ -159,8 +173,7 @@ struct NodeExtra {
   // A node's write has this until slurmctld has taken it. It lists the channels taken down.
   std::optional<std::set<Channel>> freed = {};
   std::vector<ReservedUnit> reserved = {};
-  // These jobs had slots, and were ended while this node was down. It may be up again by now.
-  std::vector<JobRun> given_up = {};
+  std::vector<GivenUpJob> given_up = {};
   // Under PrivateData=jobs, slurmctld lists these for a node whose GresUsed Slurm may cut short.
   Strings held_units = {};
   std::vector<DrainOrder> past_orders = {};

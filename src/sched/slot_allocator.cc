@@ -260,6 +260,24 @@ void SlotAllocator::release(std::uint32_t job, Ending ending, std::int64_t now) 
   }
 }
 
+void SlotAllocator::withhold(WithheldSlots slots) {
+  if (slots == withheld_) return;
+  withheld_ = std::move(slots);
+  for (auto &entry : pools_) {
+    for (Channel id = 1; id <= entry.second.states.size(); ++id) {
+      State &state = entry.second.states[id - 1];
+      state.is_withheld = state.is_long_withheld = false;
+      // The board may have been cut into other slots since.
+      for (const auto &[slot, is_long] : withheld_) {
+        if (!unit_names_overlap(slot, state.slot.name)) continue;
+        touch(entry.second, id).is_withheld = true;
+        state.is_long_withheld = state.is_long_withheld || is_long;
+        state.is_clean = false;
+      }
+    }
+  }
+}
+
 Strings SlotAllocator::reconcile(const NodeViews &view, std::int64_t now) {
   Strings log;
   is_waiting_ = false;
@@ -270,7 +288,7 @@ Strings SlotAllocator::reconcile(const NodeViews &view, std::int64_t now) {
       state->node.clear();
     }
   }
-  watch_ending_jobs(view, now);
+  watch_ending_jobs(view);
   for (auto &entry : pools_) reconcile_pool(entry.second, view, now, log);
   return log;
 }
@@ -292,7 +310,7 @@ void SlotAllocator::reconcile_pool(PoolState &pool_state, const NodeViews &view,
     }
     if (state.is_lost) state.is_clean = false;  // It may come back with anything in it.
     if (!pool_state.ids.is_held(id)) reconcile_lease(pool, state, view, now, log);
-    is_waiting_ = is_waiting_ || state.lease || state.quiet_at != 0;
+    is_waiting_ = is_waiting_ || state.lease || state.is_withheld;
   }
   std::erase_if(pool_state.unsettled,
                 [&](Channel id) { return pool_state.states[id - 1].is_at_rest(); });
@@ -303,14 +321,12 @@ void SlotAllocator::reconcile_pool(PoolState &pool_state, const NodeViews &view,
 }
 
 // This is done while a job ends, since Slurm can give its licences to another once it is gone.
-void SlotAllocator::watch_ending_jobs(const NodeViews &view, std::int64_t now) {
+void SlotAllocator::watch_ending_jobs(const NodeViews &view) {
   for (const auto &[job, ending] : ending_jobs_) {
     for (const std::string &name : jobs_.at(job).grant.nodes) {
       const NodeView node = view(name);
       for (State *state : states_of(job)) {
         if (contains(node.status.stuck, state->slot.name)) state->busy_at = name;
-        // A node that is down needs some seconds to see that, and to close the slots to the job.
-        if (!node.is_up && !node.is_off) state->quiet_at = now + reply_timeout_s;
       }
     }
   }
@@ -318,8 +334,7 @@ void SlotAllocator::watch_ending_jobs(const NodeViews &view, std::int64_t now) {
 
 void SlotAllocator::reconcile_lease(const Pool &pool, State &state, const NodeViews &view,
                                     std::int64_t now, Strings &log) {
-  if (now < state.quiet_at) return;
-  state.quiet_at = 0;
+  if (state.is_withheld) return;
   if (!state.busy_at.empty()) lease_to_busy_node(pool, state, now);
   if (state.node.empty()) return;
   const NodeView node = view(state.node);

@@ -30,6 +30,9 @@ Outages lost_in(const Pool &pool, const NodeViews &view);
 // Finds the loss of the slot or of its board, or gives null.
 const Outage *find_loss(const Outages &lost, const Slot &slot);
 
+// The slots that an ended job may still reach. Those with true count as out of service.
+using WithheldSlots = std::map<std::string, bool>;
+
 // How far the node that prepares a job's slots had come when the job ended.
 enum class Ending { ready, failed, unknown };
 
@@ -61,6 +64,9 @@ class SlotAllocator {
   // itself.
   void release(std::uint32_t job, Ending ending, std::int64_t now);
 
+  // From now on it is these slots that are neither cleaned nor given out.
+  void withhold(WithheldSlots slots);
+
   // Reads what the nodes say, and has the slots cleaned that are left. Gives lines for the log.
   Strings reconcile(const NodeViews &view, std::int64_t now);
   // Tells whether the passing of time, or a node going down, would give reconcile() work to do.
@@ -68,9 +74,10 @@ class SlotAllocator {
 
   // Gives how many of the pool's licences jobs may have in all, including those that they have now.
   std::size_t usable(const std::string &pool) const;
-  // Counts the slots that are offline or cannot be cleaned, for each pool that has any.
+  // Counts the slots that are offline, cannot be cleaned or are long withheld, by their pools.
   std::map<std::string, std::size_t> out_of_service() const;
   std::map<std::string, SlotLeases> leases_by_node() const;
+  bool has_slots(std::uint32_t job) const { return jobs_.contains(job); }
   // Gives the slots that jobs hold, including jobs that are ending.
   Strings held_in(const std::string &pool) const;
 
@@ -86,10 +93,13 @@ class SlotAllocator {
 
     bool must_load = false;
     bool goes_last = false;
-    std::int64_t quiet_at = 0;  // Until then the slot's last job may still reach it.
+    bool is_withheld = false;
+    bool is_long_withheld = false;
 
-    bool is_out() const { return is_lost || lease || !busy_at.empty() || quiet_at != 0; }
-    bool is_out_of_service() const { return is_lost || (lease && !lease->reason.empty()); }
+    bool is_out() const { return is_lost || lease || !busy_at.empty() || is_withheld; }
+    bool is_out_of_service() const {
+      return is_lost || is_long_withheld || (lease && !lease->reason.empty());
+    }
     bool is_at_rest() const { return !is_out() && node.empty() && !goes_last; }
     bool is_among(const Strings &names) const {
       return contains(names, slot.name) || contains(names, slot.board);
@@ -115,7 +125,7 @@ class SlotAllocator {
   std::vector<State *> states_of(std::uint32_t job);
   void count_as_running(const SlotGrant &grant, bool is_running);
   void reconcile_pool(PoolState &pool_state, const NodeViews &view, std::int64_t now, Strings &log);
-  void watch_ending_jobs(const NodeViews &view, std::int64_t now);
+  void watch_ending_jobs(const NodeViews &view);
   void reconcile_lease(const Pool &pool, State &state, const NodeViews &view, std::int64_t now,
                        Strings &log);
   static void lease_to_busy_node(const Pool &pool, State &state, std::int64_t now);
@@ -127,6 +137,7 @@ class SlotAllocator {
   std::map<std::uint32_t, JobSlots> jobs_;
   std::map<std::uint32_t, Ending> ending_jobs_;
   std::set<std::uint32_t> adopted_jobs_;  // reconcile() has yet to see these.
+  WithheldSlots withheld_;
   bool is_waiting_ = false;
 };
 

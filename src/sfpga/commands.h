@@ -58,6 +58,7 @@ Result<int> health(const Options &options, bool is_routine);
 Result<int> drain(const Options &options, const std::string &nodes, const Strings &units,
                   const std::string &reason);
 Result<int> resume(const Options &options, const std::string &nodes, const Strings &units);
+Result<int> resume_slots(const Options &options, const std::string &nodes);
 Result<int> discover(const Options &options, const std::string &sysfs,
                      const std::string &gres_conf);
 Result<int> inspect(const Options &options, const std::string &word);

@@ -20,7 +20,12 @@ using namespace std::chrono_literals;
 
 constexpr auto longest_wait = 30s;
 
+Strings withheld_slots(const NodeExtra &extra) {
+  return flattened(extra.given_up, &GivenUpJob::slots);
+}
+
 bool is_carried_out(const DrainOrder &order, const NodeExtra &extra) {
+  if (order.frees_slots) return withheld_slots(extra).empty();
   return std::ranges::all_of(order.units, [&](const std::string &unit) {
     const auto is_its = [&](const Outage &drain) {
       return order.reason.empty() ? unit_is_within(drain.unit, unit)
@@ -38,6 +43,7 @@ class NodeOrder {
 
   const std::string &node() const { return node_; }
   const NodeExtra &extra() const { return extra_; }
+  const Strings &freed_slots() const { return freed_slots_; }
   bool is_taken() const { return is_taken_; }
   bool is_done() const { return is_taken_ && !awaits_recovery(); }
 
@@ -49,6 +55,7 @@ class NodeOrder {
     is_taken_ = is_taken_ || (is_sent_ && is_carried_out(order_, extra_));
     if (is_taken_ && !may_be_lost()) return {};
     if (!is_taken_) faults_before_ = extra_.local.faults;
+    if (order_.frees_slots) freed_slots_ = withheld_slots(extra_);
     record.extra.order = order_;
     is_sent_ = true;
     sent_at_ = Clock::now();
@@ -75,6 +82,7 @@ class NodeOrder {
   DrainOrder order_;
   NodeExtra extra_;
   Outages faults_before_;
+  Strings freed_slots_;
   Clock::time_point sent_at_;
   bool is_sent_ = false;
   bool is_taken_ = false;
@@ -115,27 +123,50 @@ bool print_outcome(const Options &options, const std::vector<NodeOrder> &orders,
   return is_as_ordered;
 }
 
+void print_freed_slots(const Options &options, const std::vector<NodeOrder> &orders) {
+  Json slots = Json::array();
+  for (const NodeOrder &one : orders) {
+    for (const std::string &slot : one.freed_slots())
+      slots.push_back({{"node", one.node()}, {"slot", slot}});
+    if (options.json) continue;
+    if (one.freed_slots().empty()) {
+      fmt::print("no slot is withheld for {}\n", one.node());
+    } else {
+      fmt::print("no longer withheld for {}: {}\n", one.node(),
+                 on_one_line(join(one.freed_slots())));
+    }
+  }
+  if (options.json) print_json({{"slots", slots}});
+}
+
 std::string administrator() {
   const char *behind = getuid() == 0 ? std::getenv("SUDO_USER") : nullptr;
   return as_reason(behind != nullptr ? behind : slurm::user_name(getuid()));
 }
 
-Result<int> give_order(const Options &options, const std::string &nodes, const DrainOrder &order) {
+Result<std::vector<NodeOrder>> give_order(const Options &options, const std::string &nodes,
+                                          const DrainOrder &order) {
   const Config config = TRY(slurm::load_config(options.config_file));
   std::vector<NodeOrder> orders;
   for (const std::string &node : TRY(slurm::expand_host_list(nodes))) {
     for (const std::string &unit : order.units) TRY(unit_of(config, node, unit));
+    if (order.frees_slots && !config.reaches_a_pool(node)) return fail("{} reaches no pool", node);
     orders.emplace_back(node, order);
   }
   if (orders.empty()) return fail("name a node");
   slurm::initialise();
-  TRY(with_progress((order.reason.empty() ? "resuming " : "draining ") + join(order.units),
+  const std::string subject = order.frees_slots ? "slots" : join(order.units);
+  TRY(with_progress((order.reason.empty() ? "resuming " : "draining ") + subject,
                     [&orders] { return run(orders); }));
   for (const NodeOrder &one : orders) {
     if (!one.is_taken())
       return fail("slurmctld has not taken the order for {}; run 'sfpga check'", one.node());
   }
-  return print_outcome(options, orders, order) ? 0 : 1;
+  return orders;
+}
+
+Result<int> order_units(const Options &options, const std::string &nodes, const DrainOrder &order) {
+  return print_outcome(options, TRY(give_order(options, nodes, order)), order) ? 0 : 1;
 }
 
 }  // namespace
@@ -143,11 +174,17 @@ Result<int> give_order(const Options &options, const std::string &nodes, const D
 Result<int> drain(const Options &options, const std::string &nodes, const Strings &units,
                   const std::string &reason) {
   if (trimmed(reason).empty()) return fail("--reason is empty; say why");
-  return give_order(options, nodes, {units, as_reason(reason), administrator()});
+  return order_units(options, nodes, {units, as_reason(reason), administrator()});
 }
 
 Result<int> resume(const Options &options, const std::string &nodes, const Strings &units) {
-  return give_order(options, nodes, {units, "", administrator()});
+  return order_units(options, nodes, {units, "", administrator()});
+}
+
+Result<int> resume_slots(const Options &options, const std::string &nodes) {
+  const DrainOrder order{.units = {}, .reason = "", .frees_slots = true};
+  print_freed_slots(options, TRY(give_order(options, nodes, order)));
+  return 0;
 }
 
 }  // namespace sfpga::cli

@@ -310,11 +310,20 @@ class CommandLine {
             [this] { return drain(options_, subject_, words_, description_); });
     CLI::App *resuming =
         add(&app_, "resume", "Undo a drain, and have unhealthy units tried again (administrators)",
-            [this] { return resume(options_, subject_, words_); });
+            [this] {
+              return frees_slots_ ? resume_slots(options_, subject_)
+                                  : resume(options_, subject_, words_);
+            });
     for (CLI::App *command : {draining, resuming}) {
       command->add_option("NODE", subject_, "A node, or a host list")->required();
-      command->add_option("UNIT", words_, "Such as b0 or b0r1")->required()->delimiter(',');
+      command->add_option("UNIT", words_, "Such as b0 or b0r1")->delimiter(',');
+      command->callback([this] {
+        if (words_.empty() && !frees_slots_) throw CLI::RequiredError("UNIT");
+      });
     }
+    resuming
+        ->add_flag("--slots", frees_slots_, "The node is off, so free the slots withheld for it")
+        ->excludes("UNIT");
     draining->add_option("--reason", description_, "Why; every user can read it")->required();
   }
 
@@ -324,6 +333,7 @@ class CommandLine {
 
   Options options_;
   bool is_routine_ = false;
+  bool frees_slots_ = false;
   std::string config_file_ = slurm::default_config_file();
   std::string subject_;
   std::string design_;

@@ -159,6 +159,16 @@ assert_only_the_next_job_reaches_the_slot() {
   assert_only_the_next_job_reaches_the_slot
 }
 
+@test "the slots of a forgotten job are withheld while its node's sfpgad is silent too" {
+  strand_job
+  kill_before_saving job_state node_state
+  next=$(submit -w node2 --fpga-remote=lab:3 --wrap 'tail -n 1 tries')
+  is_held_for_slots "$next"
+  kill -CONT "$(<"$SANDBOX/run/sfpgad-node1.pid")"
+  await_state "$next" COMPLETED
+  assert_equal "$(<"slurm-$next.out")" denied
+}
+
 @test "a job keeps its slot if slurmctld has forgotten both its end and the failure of its node" {
   keep_saved_state
   job=$(start_obedient -w node1 --fpga-remote=lab:3)

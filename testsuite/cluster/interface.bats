@@ -91,6 +91,7 @@ all_keys() {
   sfpga drain --json node1 b0 --reason test | keys_of drain
   sfpga check --json --node node1 --hardware b0 | keys_of check
   sfpga resume --json node1 b0 | keys_of resume
+  sfpga resume --json node1 --slots | keys_of resume
   sandbox fault node1 b0 overheat
   { sfpga health --json node1 || true; } | keys_of health
 }

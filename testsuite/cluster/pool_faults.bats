@@ -94,11 +94,15 @@ assert_all_can_be_had() {
   assert_equal "$(xargs <"slurm-$next.out")" 'net0r0= net0r1= net1r0='
 }
 
-@test "the slots of a job whose node goes down are cleaned by another node" {
+@test "the slots of a job whose node goes down are cleaned by another node, once they are freed" {
   job=$(start_marker --nodelist=node2 --no-requeue --fpga-remote=lab:3 --fpga-bitstream=design1)
   kill_daemon sfpgad-node2
   scontrol update nodename=node2 state=down reason=gone
   await_state "$job" NODE_FAIL
+  run -1 sfpga resume --slots node1
+  assert_output 'sfpga: node1 reaches no pool'
+  run -0 sfpga resume --slots --json node2
+  assert_equal "$(jq --compact-output '.slots[2]' <<<"$output")" '{"node":"node2","slot":"net1r0"}'
   assert_all_wiped
   assert_equal "$(tail -n 3 ../events.log | cut -d ' ' -f 2 | sort -u)" node3
   await_all_free

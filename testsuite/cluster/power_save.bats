@@ -52,6 +52,18 @@ boot() {
   assert_equal "$(<"slurm-$next.out")" net0=
 }
 
+@test "a slot is not withheld for a node that has failed under its job, once that node is powered down" {
+  job=$(start_obedient --no-requeue --fpga-remote=lab)
+  kill_daemon slurmd-node1
+  kill_daemon sfpgad-node1
+  scontrol update nodename=node1 state=down reason=gone
+  await_slot net0 unhealthy
+  scontrol update nodename=node1 state=power_down_force
+  await_slot net0 free
+  scontrol update nodename=node1 state=power_up
+  boot
+}
+
 @test "the fault of one cloud instance does not keep jobs from waking the next" {
   edit slurm.conf 's/^NodeName=node1 /&State=CLOUD /'
   restart_all

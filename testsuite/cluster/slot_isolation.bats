@@ -112,37 +112,6 @@ start_stray() {
   done
 }
 
-# The job's task on node2 keeps trying its slot, and no slurmd is left there to end it.
-strand_job_on_node2() {
-  local job
-  rm -f tries
-  job=$(start_obedient -N2 --no-requeue --fpga-remote=lab:3)
-  give_order "$job" "srun -N1 -n1 -w node2 sh -c 'trap \"\" TERM; ./keep_trying.py ${PLACES##* } >tries'"
-  wait_for grep -qs open tries
-  kill_daemon slurmd-node2
-}
-
-@test "a job on a node that is set down loses its slots before another gets them" {
-  strand_job_on_node2
-  scontrol update nodename=node2 state=down reason=gone
-  seen=$(other_user srun --quiet --nodelist=node1 --fpga-remote=lab:3 sh -c 'tail -n 1 tries')
-  sandbox restart node2 --reboot
-  assert_equal "$seen" denied
-}
-
-@test "it loses them also if the node is back before its sfpgad has seen it down" {
-  strand_job_on_node2
-  agent=$(<"$SANDBOX/run/sfpgad-node2.pid")
-  kill -STOP "$agent"
-  scontrol update nodename=node2 state=down reason=gone
-  # A late reply of its slurmd may have brought it back already, and Slurm would refuse a resume.
-  scontrol update nodename=node2 state=idle
-  kill -CONT "$agent"
-  seen=$(other_user srun --quiet --nodelist=node1 --fpga-remote=lab:3 sh -c 'tail -n 1 tries')
-  sandbox restart node2 --reboot
-  assert_equal "$seen" denied
-}
-
 @test "a slot is withheld while a process of its last job does not die" {
   hang_folder stuck unkillable
   rm -f stray

@@ -50,6 +50,22 @@ TEST(a_writer_with_an_old_copy_undoes_no_drain) {
   expect(after == drained);
 }
 
+TEST(a_given_up_jobs_slots_are_freed_only_by_its_nodes_word_or_an_order_for_slots) {
+  NodeExtra known;
+  known.given_up = {{{7, 100}, {"b0"}, 5}, {{8, 100}, {"b1"}, 5}};
+  expect(take_write(known, {}, 9000) == known);
+  expect(take_write(known, ordered(known, {"b0"}, ""), 9000).given_up == known.given_up);
+
+  NodeExtra written;
+  written.pools.cut_off = {{7, 100}, {8, 99}};
+  known = take_write(known, written, 9000);
+  expect(flattened(known.given_up, &GivenUpJob::slots) == Strings{"b1"});
+
+  written.order = {.units = {}, .reason = "", .frees_slots = true};
+  known = take_write(known, *value_of(parse_extra(with_extra("", written))), 9000);
+  expect(flattened(known.given_up, &GivenUpJob::slots).empty() && known.past_orders.empty());
+}
+
 TEST(an_order_is_listed_until_its_node_has_written_it_down) {
   NodeExtra known = take_write({}, ordered({}, {"b0"}, "fan"), 9000);
   known = take_write(known, ordered(known, {"b0"}, "fan"), 9000);

@@ -54,18 +54,26 @@ struct Lab {
 
 }  // namespace
 
-TEST(a_slot_rests_while_a_node_of_its_job_may_still_reach_it) {
+TEST(a_withheld_slot_is_neither_cleaned_nor_given_out) {
   Lab lab;
-  lab.start(1, 3);
-  lab.nodes["n4"].is_up = false;
+  lab.start(1, 2);
   lab.allocator.note_ending(1, Ending::ready);
-  lab.reconcile();
-  expect_eq(lab.allocator.usable("lab"), 0U);
+  lab.allocator.withhold({{"ar0", false}, {"ar1", false}});
+  expect_eq(lab.usable(), 1);
   lab.end(1);
-  lab.pass(9);
-  expect(lab.allocator.leases_by_node().empty());
-  lab.pass(1);
-  expect_eq(lab.leases("n1").size(), 3U);
+  expect(!lab.allocator.acquire(2, {"lab", 2}, {"n1"}));
+  lab.pass(5000);
+  expect(lab.allocator.leases_by_node().empty() && lab.allocator.out_of_service().empty());
+  lab.allocator.withhold({{"ar0", true}});
+  lab.reconcile();
+  expect(lab.has_chore_for({"ar1"}) && !lab.has_chore_for({"ar0"}));
+  expect_eq(lab.allocator.out_of_service().at("lab"), 1);
+}
+
+TEST(a_withheld_board_covers_the_slots_that_it_has_been_cut_into) {
+  Lab lab;
+  lab.allocator.withhold({{"a", false}});
+  expect_eq(lab.usable(), 1);
 }
 
 TEST(a_slot_that_no_node_is_up_to_clean_goes_to_the_next_job_as_unclean) {

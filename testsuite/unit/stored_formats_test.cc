@@ -62,7 +62,7 @@ TEST(job_info_of_a_later_release_is_refused_by_its_version) {
 }
 
 TEST(journal_version_1_is_read_past_a_line_that_was_cut_short) {
-  const JournalEntries expected{{{42, 1798185600}, 7, {"n1", "n2"}, {"n2"}},
+  const JournalEntries expected{{{42, 1798185600}, 7, {"n1", "n2"}, {"n2"}, false, {"net0"}},
                                 JournalEntry::withheld("n3", 9)};
   expect(decode_journal(sample("journal-v1.json")) == expected);
   expect(decode_journal(R"({"vers)" + encode_journal(expected)) == expected);
@@ -257,7 +257,8 @@ TEST(extra_version_1_with_orders_shells_and_ended_jobs) {
   extra.past_orders = {{{"b0"}, "fan", "root", 1798185600123}};
   extra.held_units = {"b0r1"};
   extra.pools.stuck = {"net0r0"};
-  extra.given_up = {{42, 1798185500}};
+  extra.pools.cut_off = {{42, 1798185500}};
+  extra.given_up = {{{42, 1798185500}}, {{43, 1798185510}, {"net0r1"}, 1798185590}};
   extra.reserved = {{"b1", 1798185000, 1798189000}};
   extra.readings = {.time = 1798185600,
                     .boards = {{"b0", {.energy_j = 4129}}},

@@ -148,11 +148,15 @@ void add_node(const std::string &name, const Layout &layout, Allocations &alloca
 }
 
 Standing standing_of(const Slot &slot, const Outages &lost, const SlotLease *lease,
-                     const Holders &holders) {
+                     const Outages &withheld, const Holders &holders) {
   Standing standing;
   if (const auto own = holders.find(slot.name); own != holders.end()) standing.holder = own->second;
+  const auto reach = std::ranges::find_if(
+      withheld, [&slot](const Outage &one) { return unit_names_overlap(one.unit, slot.name); });
   if (const Outage *loss = find_loss(lost, slot)) {
     standing.out = {unit_state::offline, loss->reason, loss->since};
+  } else if (reach != withheld.end() && !reach->reason.empty()) {
+    standing.out = {unit_state::unhealthy, reach->reason, reach->since};
   } else if (lease != nullptr && !lease->reason.empty()) {
     standing.out = {unit_state::unhealthy, "it cannot be cleaned: " + lease->reason, lease->since};
   }
@@ -160,10 +164,24 @@ Standing standing_of(const Slot &slot, const Outages &lost, const SlotLease *lea
     standing.state = standing.out.state;
   } else if (standing.holder && !standing.holder->is_releasing) {
     standing.state = unit_state::used;
-  } else if (standing.holder || lease != nullptr) {
+  } else if (standing.holder || lease != nullptr || reach != withheld.end()) {
     standing.state = unit_state::cleaning;
   }
   return standing;
+}
+
+// Gives the oldest first. One has a reason only if its node's answer is overdue.
+Outages withheld_slots(const Pool &pool, ClusterMap &map) {
+  Outages withheld;
+  for (const std::string &node : pool.nodes) {
+    for (const GivenUpJob &one : map.nodes[node].extra.given_up) {
+      const std::string reason =
+          one.is_overdue(time(nullptr)) ? "an ended job may still reach it from " + node : "";
+      for (const std::string &slot : one.slots) withheld.push_back({slot, reason, one.since});
+    }
+  }
+  std::ranges::stable_sort(withheld, {}, &Outage::since);
+  return withheld;
 }
 
 void add_pool(const Pool &pool, Allocations &allocations, ClusterMap &map) {
@@ -178,9 +196,10 @@ void add_pool(const Pool &pool, Allocations &allocations, ClusterMap &map) {
     const slurm::NodeStatus &node = map.nodes[name];
     return {node.is_up, node.is_drained, node.extra.pools};
   });
+  const Outages withheld = withheld_slots(pool, map);
   for (const Slot &slot : pool.slots())
     map.slots.push_back(
-        {standing_of(slot, lost, leases[slot.name], allocations.slots), &pool, slot});
+        {standing_of(slot, lost, leases[slot.name], withheld, allocations.slots), &pool, slot});
 }
 
 void warn_of_unknown_slots(const Pools &pools, const Holders &slots, Strings &warnings) {

@@ -84,6 +84,8 @@ void PoolAgent::add_to(ExtraUpdate &update) {
     for (const Slot &slot : user.is_stuck ? user.slots : std::vector<Slot>{})
       status.stuck.push_back(slot.name);
   }
+  status.cut_off = filtered(
+      awaited_, [this](const JobRun &job) { return !contains(users_, job, &SlotUser::job); });
   for (const auto &entry : attempts_) status.replies.push_back(entry.second.reply);
   if (!status.lost.empty())
     status.beat = 1 + static_cast<std::uint64_t>(Clock::now().time_since_epoch() / beat_interval);
@@ -111,7 +113,7 @@ bool PoolAgent::is_in_use(const std::string &slot) {
 Clock::duration PoolAgent::take(const Result<NodeRecord> &found) {
   // Slurm sends a node that is down no order to end its jobs, and their slots go to others.
   const std::vector<SlotUser> given_up = filtered(users_, [&found](const SlotUser &user) {
-    return found && (found->is_down || contains(found->extra.given_up, user.job));
+    return found && (found->is_down || contains(found->extra.given_up, user.job, &GivenUpJob::job));
   });
   if (!given_up.empty() &&
       (!releasing_.valid() || releasing_.wait_for(0s) == std::future_status::ready)) {
@@ -119,13 +121,17 @@ Clock::duration PoolAgent::take(const Result<NodeRecord> &found) {
       for (const SlotUser &user : users) log_if_thrown([&] { release(user); });
     });
   }
+  awaited_.clear();
+  for (const GivenUpJob &one : found ? found->extra.given_up : std::vector<GivenUpJob>{}) {
+    if (!one.slots.empty()) awaited_.push_back(one.job);
+  }
   if (found && !std::exchange(has_recalled_, true)) {
     watch_.start(found->extra.pools.lost);
     return soonest;
   }
   note_uses_are_told(found.has_value());
   if (found && follow_leases(found->extra.leases)) return soonest;
-  if (!said_busy_.empty() || !attempts_.empty()) return when_busy;
+  if (!said_busy_.empty() || !attempts_.empty() || !awaited_.empty()) return when_busy;
   return watch_.watches_any() || !users_.empty() ? as_watcher : latest;
 }
 

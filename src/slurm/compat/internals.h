@@ -48,6 +48,12 @@ inline std::uint32_t gres_id(std::string name) { return gres_build_id(name.data(
 
 inline node_record_t *node_named(std::string name) { return find_node_record2(name.data()); }
 
+// Nothing is left of a job on a node that is off, and a cloud node may never be back to say so.
+inline bool is_off(const std::string &name) {
+  const node_record_t *node = node_named(name);
+  return node == nullptr || IS_NODE_POWERED_DOWN(node);
+}
+
 inline Bits bits_of(bitstr_t *bitmap) {
   Bits bits;
   for (bitoff_t bit = 0; bitmap != nullptr && bit < bit_size(bitmap); ++bit) {

@@ -41,12 +41,6 @@ bool is_completing_on(const job_record_t &job, const std::string &name) {
          bit_test(job.node_bitmap_cg, node->index);
 }
 
-// Nothing is left of a job on a node that is off, and a cloud node may never be back to say so.
-bool is_off(const std::string &name) {
-  const node_record_t *node = node_named(name);
-  return node == nullptr || IS_NODE_POWERED_DOWN(node);
-}
-
 }  // namespace
 
 void Journal::open(bool was_killed) {
@@ -73,7 +67,8 @@ void Journal::recall(const ControllerConfig &config, NodeExtraCache &extras, Slo
     const job_record_t *job = remembered_job(entry);
     if (job != nullptr && is_under_way(*job)) continue;
     for (const std::string &node : entry.slot_nodes) {
-      if (job == nullptr || !is_completing_on(*job, node)) slots.give_up(node, entry.job);
+      if (job == nullptr || !is_completing_on(*job, node))
+        slots.given_up().add(config, extras, node, entry.job, entry.slots);
     }
     if (entry.has_ended) {
       for (const std::string &node : entry.channel_nodes)
@@ -107,8 +102,7 @@ void Journal::trim(const ActiveAllocations &allocations, const NodeExtraCache &e
   }
   for (const auto &[channel, node] : extras.withheld())
     kept.push_back(JournalEntry::withheld(node, channel));
-  for (const Slots::GivenUp &one : slots.given_up())
-    kept.push_back(JournalEntry::given_up(one.node, one.job));
+  append(kept, slots.given_up().journal_entries(extras));
   std::string text = encode_journal(kept);
   if (text == trimmed_) return;
   const Status written = replace_file(journal_file(), text, 0600, Durability::until_reboot);

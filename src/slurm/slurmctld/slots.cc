@@ -27,7 +27,7 @@ Ending ending_of(const Allocation &allocation) {
 }
 
 bool has_news_of_slots(const NodeExtra &extra) {
-  return !extra.leases.empty() || !extra.held_slots.empty() || !extra.given_up.empty();
+  return !extra.leases.empty() || !extra.held_slots.empty();
 }
 
 NodeView view_of(const ControllerConfig &config, NodeExtraCache &extras, const std::string &name) {
@@ -55,13 +55,13 @@ Result<const Pool *> check_slots(const ControllerConfig &config, const SlotReque
 Slots::Slots(const ControllerConfig &config, const NodeExtraCache &extras)
     : allocator_(config.pools),
       is_settling_(!config.pools.empty()),
-      settled_at_(Clock::now() + time_to_settle) {
+      settled_at_(Clock::now() + time_to_settle),
+      given_up_(config, extras) {
   for (const auto &entry : config.pools) {
     for (const std::string &node : entry.second.nodes) {
       const NodeExtra &extra = extras.extra_of(node);
       if (!has_news_of_slots(extra) || !told_nodes_.insert(node).second) continue;
       allocator_.recall(node, extra.leases);
-      for (const JobRun &job : extra.given_up) given_up_.push_back({node, job});
     }
   }
 }
@@ -104,22 +104,7 @@ Status Slots::try_to_give(const ControllerConfig &config, job_record_t &job,
 
 void Slots::note_ending(const Allocation &allocation) {
   allocator_.note_ending(allocation.job.id, ending_of(allocation));
-  give_up_where_down(allocation);
-}
-
-// Slurm sends a node that is down no order to end the job.
-void Slots::give_up_where_down(const Allocation &allocation) {
-  for (const std::string &name : allocation.remote.nodes) {
-    const node_record_t *node = node_named(name);
-    if (node != nullptr && IS_NODE_DOWN(node)) give_up(name, allocation.job);
-  }
-}
-
-void Slots::give_up(const std::string &node, const JobRun &job) {
-  const auto is_listed = [&](const GivenUp &one) { return one.node == node && one.job == job; };
-  if (std::ranges::any_of(given_up_, is_listed)) return;
-  given_up_.push_back({node, job});
-  state().journal.add(JournalEntry::given_up(node, job));
+  given_up_.note_ending(allocation);
 }
 
 void Slots::hear(const Allocation &allocation, const NodeReport &report) {
@@ -131,8 +116,12 @@ void Slots::hear(const Allocation &allocation, const NodeReport &report) {
   }
 }
 
-void Slots::release(std::uint32_t job_id, const Allocation *allocation) {
-  if (allocation != nullptr) give_up_where_down(*allocation);
+void Slots::release(const ControllerConfig &config, NodeExtraCache &extras, std::uint32_t job_id,
+                    const Allocation *allocation) {
+  if (allocation != nullptr) given_up_.note_ending(*allocation);
+  given_up_.note_end(config, extras, job_id);
+  // What the job's nodes last wrote about its slots may not have been read yet.
+  if (allocator_.has_slots(job_id)) reconcile(config, extras);
   allocator_.release(job_id, allocation != nullptr ? ending_of(*allocation) : Ending::unknown,
                      time(nullptr));
 }
@@ -177,16 +166,10 @@ void Slots::tell_nodes(const ControllerConfig &config, NodeExtraCache &extras) {
     for (const auto &[name, pool] : config.pools)
       append(news[*pool.nodes.begin()].held_slots, allocator_.held_in(name));
   }
-  // A node that has slot users looks every two seconds, so this leaves time for sfpgad to restart.
-  std::erase_if(given_up_, [](const GivenUp &one) {
-    return Clock::now() > one.since + std::chrono::minutes(10);
-  });
-  for (const GivenUp &one : given_up_) news[one.node].given_up.push_back(one.job);
   for (const auto &[node, own] : news) {
     extras.amend(config, node, [&own = own](NodeExtra &extra) {
       extra.leases = own.leases;
       extra.held_slots = own.held_slots;
-      extra.given_up = own.given_up;
     });
     if (has_news_of_slots(own)) told_nodes_.insert(node);
   }
@@ -195,6 +178,7 @@ void Slots::tell_nodes(const ControllerConfig &config, NodeExtraCache &extras) {
 void Slots::reconcile(const ControllerConfig &config, NodeExtraCache &extras) {
   if (config.pools.empty()) return;
   const bool was_waiting = is_waiting();
+  allocator_.withhold(given_up_.review(config, extras));
   if (is_settling_) settle(config, extras);
   if (is_settling_) return;
   if (state().roll_call.is_on()) allocator_.doubt_leases();

@@ -2,12 +2,13 @@
 // The slots of all pools in slurmctld.
 //
 // A job carries one of its pool's licences for each slot, so Slurm makes it wait. The licences of
-// slots that are offline or being cleaned are kept from Slurm here.
+// slots that are offline, withheld or being cleaned are kept from Slurm here.
 #pragma once
 
 #include "records/allocation.h"
 #include "records/node_report.h"
 #include "sched/slot_allocator.h"
+#include "slurm/slurmctld/given_up_jobs.h"
 #include "slurm/slurmctld/jobs/job_constraints.h"
 #include "slurm/slurmctld/node_extra_cache.h"
 #include "util/clock.h"
@@ -21,12 +22,6 @@ Result<const Pool *> check_slots(const ControllerConfig &config, const SlotReque
 // The caller holds slurmctld's job and node write locks.
 class Slots {
  public:
-  struct GivenUp {
-    std::string node;
-    JobRun job;
-    Clock::time_point since = Clock::now();
-  };
-
   Slots() = default;
   // Recalls the leases that the nodes' Extra has kept.
   Slots(const ControllerConfig &config, const NodeExtraCache &extras);
@@ -37,11 +32,11 @@ class Slots {
   // Takes a node's report on the job's start.
   void hear(const Allocation &allocation, const NodeReport &report);
   void note_ending(const Allocation &allocation);
-  // Has the node's sfpgad take the slots from a job that Slurm cannot end there.
-  void give_up(const std::string &node, const JobRun &job);
-  const std::vector<GivenUp> &given_up() const { return given_up_; }
+  GivenUpJobs &given_up() { return given_up_; }
+  const GivenUpJobs &given_up() const { return given_up_; }
   // `allocation` is null if Slurm has purged the job.
-  void release(std::uint32_t job_id, const Allocation *allocation);
+  void release(const ControllerConfig &config, NodeExtraCache &extras, std::uint32_t job_id,
+               const Allocation *allocation);
 
   // Must be called after each of the above, before the locks are released.
   void reconcile(const ControllerConfig &config, NodeExtraCache &extras);
@@ -53,7 +48,6 @@ class Slots {
   Status try_to_give(const ControllerConfig &config, job_record_t &job, const SlotRequest &request,
                      Allocation &allocation);
 
-  void give_up_where_down(const Allocation &allocation);
   void settle(const ControllerConfig &config, const NodeExtraCache &extras);
   void tell_nodes(const ControllerConfig &config, NodeExtraCache &extras);
   void drop_stale_losses(const ControllerConfig &config, NodeExtraCache &extras);
@@ -64,8 +58,8 @@ class Slots {
   Clock::time_point settled_at_;
   // Has the last beat of each watcher that has lost something, and when that beat came.
   std::map<std::string, std::pair<std::uint64_t, Clock::time_point>> beats_;
-  std::vector<GivenUp> given_up_;
-  std::set<std::string> told_nodes_;  // Their Extra has leases, held slots or jobs given up.
+  GivenUpJobs given_up_;
+  std::set<std::string> told_nodes_;  // Their Extra has leases or held slots.
 };
 
 }  // namespace sfpga::slurm

@@ -101,10 +101,7 @@ void ActiveAllocations::close(std::uint32_t job_id) {
   job_record_t *job = find_job_record(job_id);
   const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
   if (allocation != nullptr) extras_.follow_teardown(*current_config(), *allocation);
-  // What the job's nodes last wrote about its slots may not have been read yet.
-  if (allocation != nullptr && !allocation->remote.empty())
-    slots_.reconcile(*current_config(), extras_);
-  slots_.release(job_id, allocation);
+  slots_.release(*current_config(), extras_, job_id, allocation);
   if (job == nullptr) return;
   free_job_info(*job);
   if (IS_JOB_PENDING(job)) forget_last_run(*job);
