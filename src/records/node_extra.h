@@ -147,7 +147,7 @@ struct GivenUpJob {
   Strings slots = {};  // These are withheld for it.
   std::int64_t since = 0;
 
-  // An sfpgad that can answer does so within ten seconds.
+  // An sfpgad that has lately had a job with slots looks at least every ten seconds.
   bool is_overdue(std::int64_t now) const { return now >= since + 20; }
   bool operator==(const GivenUpJob &) const = default;
 };

@@ -169,6 +169,18 @@ assert_only_the_next_job_reaches_the_slot() {
   assert_equal "$(<"slurm-$next.out")" denied
 }
 
+@test "they are withheld also while its load goes on" {
+  keep_saved_state
+  sandbox fault lab net1 hang
+  submit -w node1 --fpga-remote=lab:3 --fpga-bitstream=design1 --wrap true
+  wait_for prints '*load hangs' slot_events net1r0
+  kill_daemon slurmd-node1
+  kill_before_saving job_state node_state
+  await_slot net1r0 unhealthy
+  sandbox fault lab net1 none
+  await_slot net1r0 '@(cleaning|free)'
+}
+
 @test "a job keeps its slot if slurmctld has forgotten both its end and the failure of its node" {
   keep_saved_state
   job=$(start_obedient -w node1 --fpga-remote=lab:3)

@@ -80,6 +80,19 @@ strand_job_on_node2() {
   await_slot net1r0 unhealthy
 }
 
+@test "no slot is withheld for a node that fails after it has ended its part of the job" {
+  job=$(start_obedient -N2 --no-requeue --fpga-remote=lab:3)
+  first=$(<"$SANDBOX/run/slurmd-node1.pid")
+  kill -STOP "$first"
+  scancel "$job"
+  wait_for prints node1 squeue --noheader --jobs "$job" --format %N
+  await_look node2
+  kill_daemon sfpgad-node2
+  scontrol update nodename=node2 state=down reason=gone
+  kill -CONT "$first"
+  user srun --quiet --nodelist=node1 --fpga-remote=lab:3 true
+}
+
 @test "an administrator frees them for a node that will not return" {
   strand_job_on_node2
   kill_daemon sfpgad-node2

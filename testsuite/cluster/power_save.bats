@@ -64,6 +64,23 @@ boot() {
   boot
 }
 
+@test "it is withheld while a silent node, on which its job was completing, is only powering down" {
+  edit slurm.conf 's/^SuspendTimeout=.*/SuspendTimeout=3600/'
+  reconfigure
+  job=$(start_obedient --no-requeue --fpga-remote=lab)
+  kill_daemon slurmd-node1
+  kill_daemon sfpgad-node1
+  scancel "$job"
+  scontrol update nodename=node1 state=noresp
+  await_look node1
+  scontrol update nodename=node1 state=power_down_force
+  await_slot net0 unhealthy
+  scontrol update nodename=node1 state=resume # This cuts SuspendTimeout short.
+  await_slot net0 free
+  scontrol update nodename=node1 state=power_up
+  boot
+}
+
 @test "the fault of one cloud instance does not keep jobs from waking the next" {
   edit slurm.conf 's/^NodeName=node1 /&State=CLOUD /'
   restart_all

@@ -84,12 +84,15 @@ void PoolAgent::add_to(ExtraUpdate &update) {
     for (const Slot &slot : user.is_stuck ? user.slots : std::vector<Slot>{})
       status.stuck.push_back(slot.name);
   }
-  status.cut_off = filtered(
-      awaited_, [this](const JobRun &job) { return !contains(users_, job, &SlotUser::job); });
   for (const auto &entry : attempts_) status.replies.push_back(entry.second.reply);
   if (!status.lost.empty())
     status.beat = 1 + static_cast<std::uint64_t>(Clock::now().time_since_epoch() / beat_interval);
   status.busy = work_.busy_slots();
+  for (const GivenUpJob &one : awaited_) {
+    // The job's load can outlast its hold on the slots.
+    const bool is_busy = std::ranges::find_first_of(one.slots, status.busy) != one.slots.end();
+    if (!is_busy && !contains(users_, one.job, &SlotUser::job)) status.cut_off.push_back(one.job);
+  }
   const std::scoped_lock lock(mutex_);
   std::erase_if(uses_, [](const auto &entry) { return !is_alive(entry.second.extern_step); });
   for (const auto &[slot, use] : uses_) {
@@ -123,7 +126,7 @@ Clock::duration PoolAgent::take(const Result<NodeRecord> &found) {
   }
   awaited_.clear();
   for (const GivenUpJob &one : found ? found->extra.given_up : std::vector<GivenUpJob>{}) {
-    if (!one.slots.empty()) awaited_.push_back(one.job);
+    if (!one.slots.empty()) awaited_.push_back(one);
   }
   if (found && !std::exchange(has_recalled_, true)) {
     watch_.start(found->extra.pools.lost);

@@ -62,7 +62,7 @@ class PoolAgent : public ExtraSource {
   // Only the ExtraWriter's thread uses these.
   std::map<std::uint64_t, Attempt> attempts_;  // The key is the lease's id.
   std::vector<SlotUser> users_;
-  std::vector<JobRun> awaited_;  // slurmctld withholds their slots until they are cut off here.
+  std::vector<GivenUpJob> awaited_;  // Their slots are withheld until they are cut off here.
   Strings said_busy_;
   bool has_recalled_ = false;
   std::future<void> releasing_;

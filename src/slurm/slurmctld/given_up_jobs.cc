@@ -16,9 +16,11 @@ bool is_down(const std::string &name) {
 }
 
 // A node that is powering up does not respond either, but nothing of the job's has begun there.
+// Slurm sets a node down to reboot it, but only once its jobs have ended.
 bool is_silent(const std::string &name) {
   const node_record_t *node = node_named(name);
-  return !is_off(name) && !IS_NODE_POWERING_UP(node) && !is_up(node->node_state);
+  return !is_off(name) && !IS_NODE_POWERING_UP(node) && !IS_NODE_REBOOT_ISSUED(node) &&
+         !is_up(node->node_state);
 }
 
 void drop_what_is_over(const std::string &node, std::int64_t now, std::vector<GivenUpJob> &jobs) {
@@ -31,6 +33,12 @@ void drop_what_is_over(const std::string &node, std::int64_t now, std::vector<Gi
 }
 
 }  // namespace
+
+bool is_completing_on(const job_record_t *job, const std::string &name) {
+  const node_record_t *node = node_named(name);
+  return job != nullptr && node != nullptr && job->node_bitmap_cg != nullptr &&
+         bit_test(job->node_bitmap_cg, node->index);
+}
 
 GivenUpJobs::GivenUpJobs(const ControllerConfig &config, const NodeExtraCache &extras) {
   for (const auto &entry : config.pools) {
@@ -58,29 +66,53 @@ void GivenUpJobs::add(const ControllerConfig &config, NodeExtraCache &extras,
 
 void GivenUpJobs::note_ending(const Allocation &allocation) {
   const SlotGrant &grant = allocation.remote;
-  if (!grant.empty()) ending_[allocation.job.id] = {allocation.job, grant.nodes, grant.names()};
+  if (grant.empty()) return;
+  EndingJob &ending =
+      ending_.try_emplace(allocation.job.id, EndingJob{allocation.job, grant.names()})
+          .first->second;
+  for (const std::string &node : grant.nodes) ending.nodes.try_emplace(node, Seen::responding);
 }
 
 void GivenUpJobs::note_end(const ControllerConfig &config, NodeExtraCache &extras,
                            std::uint32_t job_id) {
-  const auto ended = ending_.extract(job_id);
-  if (!ended) return;
-  const auto &[job, nodes, slots] = ended.mapped();
-  for (const std::string &node : filtered(nodes, is_silent)) add(config, extras, node, job, slots);
+  if (const auto ended = ending_.extract(job_id)) follow(config, extras, ended.mapped(), nullptr);
+}
+
+void GivenUpJobs::follow(const ControllerConfig &config, NodeExtraCache &extras, EndingJob &ending,
+                         const job_record_t *job) {
+  // As a job begins to end, Slurm may not have listed the nodes that it waits for.
+  const bool has_list =
+      job != nullptr && job->node_bitmap_cg != nullptr && bit_ffs(job->node_bitmap_cg) >= 0;
+  for (auto &[node, seen] : ending.nodes) {
+    if (seen == Seen::done) continue;
+    if (is_completing_on(job, node) && !is_down(node)) {
+      seen = is_silent(node) ? Seen::silent : Seen::responding;
+    } else if (seen == Seen::silent || is_silent(node)) {
+      // The last look counts too, since a forced power-down takes away NOT_RESPONDING.
+      add(config, extras, node, ending.job, ending.slots);
+      seen = Seen::done;
+    } else if (has_list) {
+      seen = Seen::done;
+    }
+  }
 }
 
 WithheldSlots GivenUpJobs::review(const ControllerConfig &config, NodeExtraCache &extras) {
   WithheldSlots withheld;
-  for (const auto &[id, ending] : ending_) {
-    for (const std::string &node : filtered(ending.nodes, is_silent)) {
-      if (is_down(node)) add(config, extras, node, ending.job, ending.slots);
-      // Slurm can give the job's licences to another as soon as it has set the node down.
-      for (const std::string &slot : ending.slots) withheld.try_emplace(slot, false);
-    }
+  for (auto &[id, ending] : ending_) {
+    follow(config, extras, ending, find_job_record(id));
+    // Slurm can give the job's licences to another as soon as it has set a silent node down.
+    const auto was_silent = [](const auto &entry) { return entry.second == Seen::silent; };
+    if (std::ranges::none_of(ending.nodes, was_silent)) continue;
+    for (const std::string &slot : ending.slots) withheld.try_emplace(slot, false);
   }
   const std::int64_t now = time(nullptr);
   for (const std::string &node : std::exchange(nodes_, {})) {
-    if (node_named(node) == nullptr) continue;
+    // A node that has been deleted gets its Extra back if it is created again.
+    if (node_named(node) == nullptr) {
+      nodes_.insert(node);
+      continue;
+    }
     extras.amend(config, node,
                  [&](NodeExtra &extra) { drop_what_is_over(node, now, extra.given_up); });
     for (const GivenUpJob &one : extras.extra_of(node).given_up) {

@@ -12,6 +12,9 @@
 
 namespace sfpga::slurm {
 
+// Tells whether Slurm still waits for the node to end the job, as it does not if that was down.
+bool is_completing_on(const job_record_t *job, const std::string &name);
+
 // The caller holds slurmctld's job and node write locks.
 class GivenUpJobs {
  public:
@@ -21,9 +24,9 @@ class GivenUpJobs {
 
   void add(const ControllerConfig &config, NodeExtraCache &extras, const std::string &node,
            const JobRun &job, const Strings &slots);
-  // From now on the job is given up on each of its nodes that is down.
+  // From now on the job is given up on each node that is silent as Slurm stops waiting for it.
   void note_ending(const Allocation &allocation);
-  // Slurm waits for the job no longer, so it is given up on the nodes that do not respond too.
+  // Slurm waits for none of the job's nodes any more.
   void note_end(const ControllerConfig &config, NodeExtraCache &extras, std::uint32_t job_id);
 
   // Looks at the nodes anew, and gives the slots that are to be withheld.
@@ -31,11 +34,17 @@ class GivenUpJobs {
   JournalEntries journal_entries(const NodeExtraCache &extras) const;
 
  private:
+  // What the last look at a node has found. With `done`, the job has ended or is given up there.
+  enum class Seen { responding, silent, done };
+
   struct EndingJob {
     JobRun job;
-    Strings nodes;
     Strings slots;
+    std::map<std::string, Seen> nodes = {};
   };
+
+  void follow(const ControllerConfig &config, NodeExtraCache &extras, EndingJob &ending,
+              const job_record_t *job);
 
   std::map<std::uint32_t, EndingJob> ending_;
   std::set<std::string> nodes_;  // Their Extra lists a job.

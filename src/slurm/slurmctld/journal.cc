@@ -34,13 +34,6 @@ const job_record_t *remembered_job(const JournalEntry &entry) {
   return allocation != nullptr && allocation->job == entry.job ? job : nullptr;
 }
 
-// Slurm no longer waits for a node that was down. On the others the job still has its KillWait.
-bool is_completing_on(const job_record_t &job, const std::string &name) {
-  const node_record_t *node = node_named(name);
-  return node != nullptr && job.node_bitmap_cg != nullptr &&
-         bit_test(job.node_bitmap_cg, node->index);
-}
-
 }  // namespace
 
 void Journal::open(bool was_killed) {
@@ -67,7 +60,8 @@ void Journal::recall(const ControllerConfig &config, NodeExtraCache &extras, Slo
     const job_record_t *job = remembered_job(entry);
     if (job != nullptr && is_under_way(*job)) continue;
     for (const std::string &node : entry.slot_nodes) {
-      if (job == nullptr || !is_completing_on(*job, node))
+      // Where the job is completing, it still has its KillWait.
+      if (!is_completing_on(job, node))
         slots.given_up().add(config, extras, node, entry.job, entry.slots);
     }
     if (entry.has_ended) {

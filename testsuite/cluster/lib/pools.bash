@@ -5,6 +5,9 @@
 slot_field() { other_user sfpga list --json | jq --raw-output ".slots[] | select(.slot == \"$1\") | .$2"; }
 await_slot() { wait_for prints "$2" slot_field "$1" state; }
 
+# Until slurmctld has looked at the nodes and slots anew, as it does when it takes an order.
+await_look() { sfpga resume "$1" b0 >/dev/null; }
+
 slot_states() { sfpga list --json | jq --raw-output '[.slots[].state] | unique | join(",")'; }
 await_all_free() { wait_for prints free slot_states; }
 
