@@ -70,6 +70,7 @@ boot() {
   job=$(start_obedient --no-requeue --fpga-remote=lab)
   kill_daemon slurmd-node1
   kill_daemon sfpgad-node1
+  sandbox restart controller # A late reply of the killed slurmd would make the node responding again.
   scancel "$job"
   scontrol update nodename=node1 state=noresp
   await_look node1
