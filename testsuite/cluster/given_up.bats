@@ -80,6 +80,21 @@ strand_job_on_node2() {
   await_slot net1r0 unhealthy
 }
 
+licences_kept_back() {
+  scontrol --json show licenses | jq '.licenses[] | select(.LicenseName == "fpga_remote_lab").LastDeficit'
+}
+
+# Slurm frees the job's licences as it sets the node down, and may start the next job at once.
+@test "their licences are kept back as soon as a node of the ending job is silent" {
+  strand_job_on_node2
+  assert_equal "$(licences_kept_back)" 0
+  scancel --user daemon
+  wait_for prints '*NOT_RESPONDING*' scontrol show node node2
+  await_look node2
+  wait_for prints 3 licences_kept_back
+  assert_equal "$(squeue --noheader --format %T)" COMPLETING
+}
+
 @test "no slot is withheld for a node that fails after it has ended its part of the job" {
   job=$(start_obedient -N2 --no-requeue --fpga-remote=lab:3)
   first=$(<"$SANDBOX/run/slurmd-node1.pid")

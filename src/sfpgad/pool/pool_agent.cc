@@ -124,10 +124,8 @@ Clock::duration PoolAgent::take(const Result<NodeRecord> &found) {
       for (const SlotUser &user : users) log_if_thrown([&] { release(user); });
     });
   }
-  awaited_.clear();
-  for (const GivenUpJob &one : found ? found->extra.given_up : std::vector<GivenUpJob>{}) {
-    if (!one.slots.empty()) awaited_.push_back(one);
-  }
+  awaited_ = filtered(found ? found->extra.given_up : std::vector<GivenUpJob>{},
+                      [](const GivenUpJob &one) { return !one.slots.empty(); });
   if (found && !std::exchange(has_recalled_, true)) {
     watch_.start(found->extra.pools.lost);
     return soonest;

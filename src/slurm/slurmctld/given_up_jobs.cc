@@ -23,13 +23,15 @@ bool is_silent(const std::string &name) {
          !is_up(node->node_state);
 }
 
-void drop_what_is_over(const std::string &node, std::int64_t now, std::vector<GivenUpJob> &jobs) {
+std::vector<GivenUpJob> without_what_is_over(const std::string &node, std::int64_t now,
+                                             std::vector<GivenUpJob> jobs) {
   for (GivenUpJob &one : jobs) {
     if (is_off(node)) one.slots.clear();
   }
   std::erase_if(jobs, [now](const GivenUpJob &one) {
     return one.slots.empty() && now > one.since + time_listed_s;
   });
+  return jobs;
 }
 
 }  // namespace
@@ -109,13 +111,16 @@ WithheldSlots GivenUpJobs::review(const ControllerConfig &config, NodeExtraCache
   const std::int64_t now = time(nullptr);
   for (const std::string &node : std::exchange(nodes_, {})) {
     // A node that has been deleted gets its Extra back if it is created again.
-    if (node_named(node) == nullptr) {
+    node_record_t *record = node_named(node);
+    if (record == nullptr) {
       nodes_.insert(node);
       continue;
     }
-    extras.amend(config, node,
-                 [&](NodeExtra &extra) { drop_what_is_over(node, now, extra.given_up); });
-    for (const GivenUpJob &one : extras.extra_of(node).given_up) {
+    extras.follow(config, *record);
+    const auto listed = without_what_is_over(node, now, extras.extra_of(node).given_up);
+    if (listed != extras.extra_of(node).given_up)
+      extras.amend(config, node, [&listed](NodeExtra &extra) { extra.given_up = listed; });
+    for (const GivenUpJob &one : listed) {
       nodes_.insert(node);
       for (const std::string &slot : one.slots) withheld[slot] |= one.is_overdue(now);
     }

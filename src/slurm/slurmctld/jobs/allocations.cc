@@ -100,8 +100,9 @@ void ActiveAllocations::close(std::uint32_t job_id) {
   }
   job_record_t *job = find_job_record(job_id);
   const Allocation *allocation = job != nullptr ? allocation_of(*job) : nullptr;
-  if (allocation != nullptr) extras_.follow_teardown(*current_config(), *allocation);
-  slots_.release(*current_config(), extras_, job_id, allocation);
+  const auto config = current_config();
+  if (allocation != nullptr) extras_.follow_teardown(*config, *allocation);
+  slots_.release(*config, extras_, job_id, allocation);
   if (job == nullptr) return;
   free_job_info(*job);
   if (IS_JOB_PENDING(job)) forget_last_run(*job);
