@@ -3,8 +3,15 @@
 #pragma once
 
 #include "records/allocation.h"
+#include "records/slot_lease.h"
 
 namespace sfpga {
+
+// A cleaning that slurmctld has granted is listed like a job, with the id 0 and the grant's token.
+inline JobRun cleaning_under(const SlotLease &lease) {
+  return {0, static_cast<std::int64_t>(lease.granted)};
+}
+inline bool is_cleaning(const JobRun &job) { return job.id == 0; }
 
 // Says where a channel may be up, and where a job may be using slots.
 struct JournalEntry {
@@ -21,6 +28,9 @@ struct JournalEntry {
   }
   static JournalEntry given_up(const std::string &node, const JobRun &job, const Strings &slots) {
     return {job, no_channel, {}, {node}, true, slots};
+  }
+  static JournalEntry granted(const std::string &node, const SlotLease &lease) {
+    return given_up(node, cleaning_under(lease), {lease.slot});
   }
   bool is_empty() const { return channel_nodes.empty() && slot_nodes.empty(); }
   bool operator==(const JournalEntry &) const = default;

@@ -141,7 +141,7 @@ struct DrainOrder {
   bool operator==(const DrainOrder &) const = default;
 };
 
-// A job that may live on at a node; see slurm/slurmctld/given_up_jobs.h.
+// A job or a cleaning that may live on at a node; see slurm/slurmctld/given_up_jobs.h.
 struct GivenUpJob {
   JobRun job;
   Strings slots = {};  // These are withheld for it.

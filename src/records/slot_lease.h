@@ -23,6 +23,8 @@
 // no reply to the old one counts. If that node is down too, the lease is dropped, and the first
 // node of the slot's next job cleans it. A slurmctld that restarts finds its leases in Extra.
 // Those, and any during its roll call, leave the slot to be cleaned again for its next job.
+// After a kill, a slot whose lease was granted is withheld until its node answers, and that lease
+// does not run out; see slurm/slurmctld/given_up_jobs.h.
 #pragma once
 
 #include <cstdint>

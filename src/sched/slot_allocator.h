@@ -30,7 +30,7 @@ Outages lost_in(const Pool &pool, const NodeViews &view);
 // Finds the loss of the slot or of its board, or gives null.
 const Outage *find_loss(const Outages &lost, const Slot &slot);
 
-// The slots that an ended job may still reach. Those with true count as out of service.
+// The slots that an ended job or a cleaning may reach. Those with true count as out of service.
 using WithheldSlots = std::map<std::string, bool>;
 
 // How far the node that prepares a job's slots had come when the job ended.

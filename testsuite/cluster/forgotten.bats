@@ -181,6 +181,46 @@ assert_only_the_next_job_reaches_the_slot() {
   await_slot net1r0 '@(cleaning|free)'
 }
 
+# forget_cleaning FILE...: these are from while the job ran, and node1 falls silent as it cleans.
+forget_cleaning() {
+  keep_saved_state
+  job=$(start_marker -w node1 --no-requeue --fpga-remote=lab:3)
+  await_saved_state
+  cp -a "$SANDBOX/state/slurmctld/job_state" "$BATS_TEST_TMPDIR/saved"
+  sandbox fault lab net1 wipe-hang
+  forget_events
+  scancel "$job"
+  wait_for prints '*scrub hangs' slot_events net1r0
+  await_saved_state
+  wait_for eval "! grep -q '\"id\":$job,' $SANDBOX/state/slurmctld/fpga_journal"
+  kill -STOP "$(<"$SANDBOX/run/sfpgad-node1.pid")"
+  kill_before_saving "$@"
+}
+
+assert_the_slot_waits_for_node1() {
+  wait_for test ! -s "$SANDBOX/state/slurmctld/fpga_running"
+  next=$(submit -w node2 --fpga-remote=lab:3 --wrap './use-slots read')
+  is_held_for_slots "$next"
+  assert_equal "$(slot_field net1r0 reason)" 'node1 may still be cleaning it'
+  assert_equal "$(slot_events net1r0)" 'blank reset scrub hangs'
+  kill -CONT "$(<"$SANDBOX/run/sfpgad-node1.pid")"
+  sandbox fault lab net1 none
+  await_state "$next" COMPLETED
+  assert_equal "$(xargs <"slurm-$next.out")" 'net0r0= net0r1= net1r0='
+}
+
+@test "a slot is withheld while a silent node cleans it under a forgotten lease, also over a second kill" {
+  forget_cleaning node_state
+  kill_before_saving node_state
+  assert_the_slot_waits_for_node1
+}
+
+@test "it is withheld also if the end of its last job is forgotten with the lease" {
+  forget_cleaning job_state node_state
+  scancel --quiet "$job"
+  assert_the_slot_waits_for_node1
+}
+
 @test "a job keeps its slot if slurmctld has forgotten both its end and the failure of its node" {
   keep_saved_state
   job=$(start_obedient -w node1 --fpga-remote=lab:3)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sfpga/view/cluster_map.h"
 
+#include "records/journal.h"
 #include "sched/slot_allocator.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
@@ -175,8 +176,10 @@ Outages withheld_slots(const Pool &pool, ClusterMap &map) {
   Outages withheld;
   for (const std::string &node : pool.nodes) {
     for (const GivenUpJob &one : map.nodes[node].extra.given_up) {
-      const std::string reason =
-          one.is_overdue(time(nullptr)) ? "an ended job may still reach it from " + node : "";
+      const std::string cause = is_cleaning(one.job)
+                                    ? node + " may still be cleaning it"
+                                    : "an ended job may still reach it from " + node;
+      const std::string reason = one.is_overdue(time(nullptr)) ? cause : "";
       for (const std::string &slot : one.slots) withheld.push_back({slot, reason, one.since});
     }
   }

@@ -84,10 +84,15 @@ void PoolAgent::add_to(ExtraUpdate &update) {
     for (const Slot &slot : user.is_stuck ? user.slots : std::vector<Slot>{})
       status.stuck.push_back(slot.name);
   }
-  for (const auto &entry : attempts_) status.replies.push_back(entry.second.reply);
   if (!status.lost.empty())
     status.beat = 1 + static_cast<std::uint64_t>(Clock::now().time_since_epoch() / beat_interval);
   status.busy = work_.busy_slots();
+  for (const auto &[lease, attempt] : attempts_) {
+    status.replies.push_back(attempt.reply);
+    // The cleaning's thread may not have begun yet.
+    if (attempt.cleaning.valid() && !contains(status.busy, attempt.slot))
+      status.busy.push_back(attempt.slot);
+  }
   for (const GivenUpJob &one : awaited_) {
     // The job's load can outlast its hold on the slots.
     const bool is_busy = std::ranges::find_first_of(one.slots, status.busy) != one.slots.end();
@@ -183,7 +188,7 @@ bool PoolAgent::follow(const SlotLease &lease) {
     }
   }
   if (is_in_use(lease.slot)) return false;
-  attempts_[lease.id] = {{lease.id, fresh_number(), lease_state::asks}, Clock::now()};
+  attempts_[lease.id] = {lease.slot, {lease.id, fresh_number(), lease_state::asks}, Clock::now()};
   return true;
 }
 

@@ -33,6 +33,7 @@ class PoolAgent : public ExtraSource {
  private:
   // One try at one lease.
   struct Attempt {
+    std::string slot;
     LeaseReply reply;
     Clock::time_point asked_at;
     std::future<std::optional<Status>> cleaning = {};

@@ -29,7 +29,7 @@ std::vector<GivenUpJob> without_what_is_over(const std::string &node, std::int64
     if (is_off(node)) one.slots.clear();
   }
   std::erase_if(jobs, [now](const GivenUpJob &one) {
-    return one.slots.empty() && now > one.since + time_listed_s;
+    return one.slots.empty() && (is_cleaning(one.job) || now > one.since + time_listed_s);
   });
   return jobs;
 }
@@ -61,9 +61,10 @@ void GivenUpJobs::add(const ControllerConfig &config, NodeExtraCache &extras,
     extra.given_up.push_back({job, slots, time(nullptr)});
   });
   nodes_.insert(node);
-  if (!slots.empty())
-    log_info(fmt::format("job {} may live on at {}, so {} is withheld until sfpgad there answers",
-                         job.id, node, join(slots)));
+  if (slots.empty()) return;
+  const std::string what = is_cleaning(job) ? "a cleaning" : fmt::format("job {}", job.id);
+  log_info(fmt::format("{} may live on at {}, so {} is withheld until sfpgad there answers", what,
+                       node, join(slots)));
 }
 
 void GivenUpJobs::note_ending(const Allocation &allocation) {

@@ -4,6 +4,7 @@
 //
 // The job is therefore listed in the node's Extra, which has sfpgad cut it off. Its slots are
 // withheld until sfpgad says that it has, the node is powered down, or an administrator frees them.
+// So is a slot that a node was allowed to clean when slurmctld was killed.
 #pragma once
 
 #include "records/journal.h"

@@ -96,7 +96,7 @@ void Journal::trim(const ActiveAllocations &allocations, const NodeExtraCache &e
   }
   for (const auto &[channel, node] : extras.withheld())
     kept.push_back(JournalEntry::withheld(node, channel));
-  append(kept, slots.given_up().journal_entries(extras));
+  append(kept, slots.journal_entries(extras));
   std::string text = encode_journal(kept);
   if (text == trimmed_) return;
   const Status written = replace_file(journal_file(), text, 0600, Durability::until_reboot);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Slurm saves a job seconds after it has started it, and a node's Extra apart from the jobs. So
-// each channel and each use of slots is first written to a file in StateSaveLocation. After a kill,
-// that stands in for the nodes that do not answer the roll call.
+// each channel and each use or cleaning of slots is first written to a file in StateSaveLocation.
+// After a kill, that stands in for the nodes that do not answer.
 #pragma once
 
 #include "records/journal.h"
@@ -23,7 +23,8 @@ class Journal {
   // Until the next trim a kill would withhold that channel again, so the trim is not put off.
   void note_freed_channel() { next_trim_ = {}; }
 
-  // Withholds again what was withheld, and gives up the jobs that Slurm has forgotten or ended.
+  // Withholds again what was withheld, and gives up the cleanings and the jobs that Slurm has
+  // forgotten or ended.
   void recall(const ControllerConfig &config, NodeExtraCache &extras, Slots &slots);
   // Tells whether a forgotten job may still have the channel. That lasts until settle().
   bool doubts(Channel channel) const {

@@ -167,6 +167,11 @@ void Slots::tell_nodes(const ControllerConfig &config, NodeExtraCache &extras) {
       append(news[*pool.nodes.begin()].held_slots, allocator_.held_in(name));
   }
   for (const auto &[node, own] : news) {
+    for (const SlotLease &lease : own.leases) {
+      if (lease.granted != 0 &&
+          !contains(extras.extra_of(node).leases, lease.granted, &SlotLease::granted))
+        state().journal.add(JournalEntry::granted(node, lease));
+    }
     extras.amend(config, node, [&own = own](NodeExtra &extra) {
       extra.leases = own.leases;
       extra.held_slots = own.held_slots;
@@ -194,6 +199,16 @@ void Slots::reconcile(const ControllerConfig &config, NodeExtraCache &extras) {
   for (const auto &[name, pool] : config.pools) {
     if (limit_license(pool.license(), allocator_.usable(name))) wake_schedulers();
   }
+}
+
+JournalEntries Slots::journal_entries(const NodeExtraCache &extras) const {
+  JournalEntries entries = given_up_.journal_entries(extras);
+  for (const auto &[node, leases] : allocator_.leases_by_node()) {
+    for (const SlotLease &lease : leases) {
+      if (lease.granted != 0) entries.push_back(JournalEntry::granted(node, lease));
+    }
+  }
+  return entries;
 }
 
 }  // namespace sfpga::slurm

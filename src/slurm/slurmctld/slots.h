@@ -33,7 +33,6 @@ class Slots {
   void hear(const Allocation &allocation, const NodeReport &report);
   void note_ending(const Allocation &allocation);
   GivenUpJobs &given_up() { return given_up_; }
-  const GivenUpJobs &given_up() const { return given_up_; }
   // `allocation` is null if Slurm has purged the job.
   void release(const ControllerConfig &config, NodeExtraCache &extras, std::uint32_t job_id,
                const Allocation *allocation);
@@ -43,6 +42,7 @@ class Slots {
   // Gives SlotAllocator::out_of_service() as of the last reconcile().
   const std::map<std::string, std::size_t> &out_of_service() const { return out_of_service_; }
   bool is_waiting() const { return is_settling_ || allocator_.is_waiting(); }
+  JournalEntries journal_entries(const NodeExtraCache &extras) const;
 
  private:
   Status try_to_give(const ControllerConfig &config, job_record_t &job, const SlotRequest &request,
