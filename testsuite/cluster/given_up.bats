@@ -80,6 +80,20 @@ strand_job_on_node2() {
   await_slot net1r0 unhealthy
 }
 
+@test "they show as withheld also once the node has been moved to another pool" {
+  strand_job_on_node2
+  kill_daemon sfpgad-node2
+  scontrol update nodename=node2 state=down reason=gone
+  await_slot net0r0 unhealthy
+  edit fpga.yaml '/^pools:/,$ s/nodes: .*/nodes: [node1]/
+    s/.*name: net1.*/  shed:\n    model: net\n    nodes: [node2]\n    boards:\n&/'
+  edit slurm.conf 's/fpga_remote_lab:3/fpga_remote_lab:2,fpga_remote_shed:1/'
+  sandbox restart controller
+  is_held_for_slots "$(submit --fpga-remote=lab --wrap true)"
+  assert_equal "$(slot_field net0r0 state): $(slot_field net0r0 reason)" \
+    'unhealthy: an ended job may still reach it from node2'
+}
+
 licences_kept_back() {
   scontrol --json show licenses | jq '.licenses[] | select(.LicenseName == "fpga_remote_lab").LastDeficit'
 }

@@ -171,11 +171,13 @@ Standing standing_of(const Slot &slot, const Outages &lost, const SlotLease *lea
   return standing;
 }
 
-// Gives the oldest first. One has a reason only if its node's answer is overdue.
-Outages withheld_slots(const Pool &pool, ClusterMap &map) {
+// Gives the oldest first. One has a reason only if its node's answer is overdue. As in slurmctld, a
+// node counts while it reaches any pool, even if that is no longer the slot's.
+Outages withheld_slots(const Config &config, const slurm::NodeStatuses &nodes) {
   Outages withheld;
-  for (const std::string &node : pool.nodes) {
-    for (const GivenUpJob &one : map.nodes[node].extra.given_up) {
+  for (const auto &[node, status] : nodes) {
+    if (!config.reaches_a_pool(node)) continue;
+    for (const GivenUpJob &one : status.extra.given_up) {
       const std::string cause = is_cleaning(one.job)
                                     ? node + " may still be cleaning it"
                                     : "an ended job may still reach it from " + node;
@@ -187,7 +189,8 @@ Outages withheld_slots(const Pool &pool, ClusterMap &map) {
   return withheld;
 }
 
-void add_pool(const Pool &pool, Allocations &allocations, ClusterMap &map) {
+void add_pool(const Pool &pool, const Outages &withheld, Allocations &allocations,
+              ClusterMap &map) {
   std::map<std::string, const SlotLease *> leases;
   for (const std::string &node : pool.nodes) {
     const NodeExtra &extra = map.nodes[node].extra;
@@ -199,7 +202,6 @@ void add_pool(const Pool &pool, Allocations &allocations, ClusterMap &map) {
     const slurm::NodeStatus &node = map.nodes[name];
     return {node.is_up, node.is_drained, node.extra.pools};
   });
-  const Outages withheld = withheld_slots(pool, map);
   for (const Slot &slot : pool.slots())
     map.slots.push_back(
         {standing_of(slot, lost, leases[slot.name], withheld, allocations.slots), &pool, slot});
@@ -246,9 +248,10 @@ ClusterMap map_of(const Config &config, const NodeNames &chosen, slurm::NodeStat
       if (is_chosen(node)) add_node(node, group.layout, allocations, map);
     }
   }
+  const Outages withheld = withheld_slots(config, map.nodes);
   for (const auto &entry : config.pools) {
     if (std::ranges::any_of(entry.second.nodes, is_chosen))
-      add_pool(entry.second, allocations, map);
+      add_pool(entry.second, withheld, allocations, map);
   }
   for (const auto &entry : map.nodes) {
     if (is_chosen(entry.first) && config.has_agent(entry.first)) map.agents.push_back(entry.first);
