@@ -14,7 +14,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.slot }} of the pool {{ $labels.pool }} cannot be cleaned"
+          summary: "{{ $labels.slot }} of the pool {{ $labels.pool }} is unhealthy; see sfpga list"
       - alert: FpgaBoardHot
         expr: sfpga_temperature_celsius > 85
         for: 5m
