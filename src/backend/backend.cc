@@ -30,6 +30,16 @@ Result<FileDescriptor> await_turn_to_remake_devices(const BoardContext &board) {
   return lock;
 }
 
+Status check_is_closed(const DeviceNode &node) {
+  for (const Path &link : expand_glob("/proc", "[0-9]*/fd/*")) {
+    if (sysfs::link_name(link) != Path(node.path).filename() || !leads_to_any(link, {node}))
+      continue;
+    return fail("process {} has {} open; end it first",
+                link.parent_path().parent_path().filename().native(), node.path);
+  }
+  return {};
+}
+
 // Only sysfs counts here, since a former path can belong to a GPU by now.
 DeviceNodes Backend::devices_unprobed(const Strings & /*former*/) const {
   const HostDirs &host = model().host;

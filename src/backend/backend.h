@@ -68,6 +68,9 @@ inline Fields board_fields(const BoardContext &context) {
 // the lock after a while, since another board may hang. Closing the descriptor unlocks.
 Result<FileDescriptor> await_turn_to_remake_devices(const BoardContext &board);
 
+// Fails if any process has the device open, and names that process.
+Status check_is_closed(const DeviceNode &node);
+
 // Whether a running job may open the board's devices at any moment.
 enum class InUse { no, yes };
 
@@ -84,6 +87,9 @@ class Backend {
   // Only reads, so it may run beside any other operation. A board whose devices are known but which
   // cannot be used has the reason in `devices.error`, so that those devices stay closed to jobs.
   virtual Result<BoardState> probe() = 0;
+  // Probes, and also reads back designs that the driver cannot safely tell of beside a load. With
+  // InUse::yes those stay absent while a program has the board open.
+  virtual Result<BoardState> read_back(InUse /*in_use*/) { return probe(); }
   // Gives the devices that the kernel has for a board that does not answer. It asks no hardware, so
   // sfpgad calls it directly. `former` are the paths that the board had at an earlier boot.
   virtual DeviceNodes devices_unprobed(const Strings &former) const;

@@ -213,6 +213,23 @@ short() { uuid_of "$1" | cut -c -8; }
   assert_equal "$(faults)" ''
 }
 
+# A read of that attribute beside a load can crash the kernel.
+@test "routine probes leave xclbinuuid unread, and discover reads it of a card that nobody has open" {
+  with_cards "scrub: $PWD/scrub.xclbin, probe_interval: 1"
+  cycle b1 fft.xclbin
+  card=$(function_dir $CARD)
+  was_read() { (($(stat --format %X "$card/$1") > 0)); }
+  touch -a --date @0 "$card/xclbinuuid"
+  for _ in 1 2; do
+    touch -a --date @0 "$card/nodma"
+    wait_for was_read nodma
+  done
+  run ! was_read xclbinuuid
+  run -0 sfpga discover --sysfs "$HOST/sys" --json
+  assert_output --partial "$(uuid_of scrub)"
+  was_read xclbinuuid
+}
+
 @test "a Versal card's sensors are read by their labels and units" {
   alveo_card 0000:3b:00 128
   rm -r "$(function_dir $CARD)/xmc.u.1"

@@ -75,19 +75,6 @@ Result<Shell> read_shell(const HostDirs &host, const std::string &address) {
       values["enabled memory"] != "0",       huge_page};
 }
 
-bool leads_to(const Path &link, const DeviceNode &node) {
-  return sysfs::link_name(link) == Path(node.path).filename() && leads_to_any(link, {node});
-}
-
-Status check_is_closed(const DeviceNode &node) {
-  for (const Path &link : expand_glob("/proc", "[0-9]*/fd/*")) {
-    if (!leads_to(link, node)) continue;
-    return fail("process {} has {} open; end it first",
-                link.parent_path().parent_path().filename().native(), node.path);
-  }
-  return {};
-}
-
 constexpr unsigned long allocate_request = 0x40085001;
 constexpr unsigned long free_request = 0x40085002;
 constexpr unsigned long load_region_request = 0x40085003;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "backend/xrt/card.h"
 
+#include <unistd.h>
+
 #include "backend/sysfs.h"
-#include "backend/xrt/xrt.h"
 
 namespace sfpga::xrt {
 namespace {
@@ -116,9 +117,6 @@ Status read_identity(const Card &card, const Model &model, BoardState &state) {
   TRY(render_node(card));
   TRY(sysfs::read_number(card.user / "ready"));
   TRY(read_shell(card.user, state.shell));
-  if (const auto text = sysfs::find(card.user / "xclbinuuid");
-      text && !backend_settings<Settings>(model).noop)
-    state.loaded[whole_board] = loaded_xclbins(*text);
   if (model.scrubs_by_design() && model.cleaning != Cleaning::reset_only &&
       sysfs::find_number(card.user / "nodma") == 1U) {
     return fail(
@@ -128,8 +126,13 @@ Status read_identity(const Card &card, const Model &model, BoardState &state) {
   return check_is_alone_on_card(card.host, card.user);
 }
 
-Result<BoardState> read_online_state(const Card &card, const Model &model) {
+Result<BoardState> read_online_state(const Card &card, const Model &model, ReadsUuid reads_uuid) {
   BoardState state;
+  // This comes first, as the caller may just have seen that nobody has the card open.
+  if (reads_uuid == ReadsUuid::yes) {
+    if (const auto text = sysfs::find(card.user / "xclbinuuid"))
+      state.loaded[whole_board] = loaded_xclbins(*text);
+  }
   state.devices = TRY(read_devices(card));
   state.devices.error = error_of(read_identity(card, model, state));
   read_faults(card, state);
@@ -169,6 +172,13 @@ Result<Path> render_node(const Card &card) {
   return Path(card.host.dev) / "dri" / folder.filename();
 }
 
+bool may_be_open(const Card &card) {
+  if (geteuid() != 0) return true;  // Only root sees all processes' files.
+  const Path folder = attribute(card.user, "drm/renderD*");
+  return !sysfs::device_node(folder, Path(card.host.dev) / "dri", folder.filename())
+              .and_then(check_is_closed);
+}
+
 std::string shell_name(const Path &function) {
   return sysfs::find(attribute(function, "rom.*/VBNV")).value_or("");
 }
@@ -180,9 +190,10 @@ std::uint64_t memory_size(const Card &card) {
   return number("rom.*/ddr_bank_size") * number("rom.*/ddr_bank_count_max") << 30U;
 }
 
-Result<BoardState> read_state(const Card &card, const Model &model) {
+Result<BoardState> read_state(const Card &card, const Model &model, ReadsUuid reads_uuid) {
   const bool was_offline = is_offline(card);
-  Result<BoardState> state = was_offline ? BoardState{} : read_online_state(card, model);
+  Result<BoardState> state =
+      was_offline ? BoardState{} : read_online_state(card, model, reads_uuid);
   // A reset that began meanwhile may have taken away half of what was read.
   if (was_offline || is_offline(card)) {
     state = BoardState{};

@@ -21,12 +21,17 @@ bool is_offline(const Card &card);
 bool is_ready(const Card &card);
 bool has_device_tree(const Card &card);
 Result<Path> render_node(const Card &card);
+// Gives false only if the render node is there, and is seen to be open in no process.
+bool may_be_open(const Card &card);
 // Gives a name such as xilinx_u55c_gen3x16_xdma_base_3, or "".
 std::string shell_name(const Path &function);
 // Gives the card's memory in bytes. Only old shells tell it, and the others give 0.
 std::uint64_t memory_size(const Card &card);
 
-Result<BoardState> read_state(const Card &card, const Model &model);
+// The design's uuid must not be read beside a load. For each load xocl frees it without waiting for
+// a reader, which then crashes the kernel.
+enum class ReadsUuid { no, yes };
+Result<BoardState> read_state(const Card &card, const Model &model, ReadsUuid reads_uuid);
 
 // Tells whether the site has switched the user function's reset off.
 bool reset_is_masked(const Card &card);

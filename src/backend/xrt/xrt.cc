@@ -68,14 +68,24 @@ class Xrt : public Backend {
  public:
   using Backend::Backend;
 
-  Result<BoardState> probe() override { return xrt::read_state(TRY(card()), model()); }
+  Result<BoardState> probe() override {
+    return xrt::read_state(TRY(card()), model(), xrt::ReadsUuid::no);
+  }
+
+  Result<BoardState> read_back(InUse in_use) override {
+    const xrt::Card found = TRY(card());
+    if (settings_.noop || (in_use == InUse::yes && xrt::may_be_open(found))) return probe();
+    const FileDescriptor no_load = in_use == InUse::no ? TRY(lock_design()) : FileDescriptor();
+    return xrt::read_state(found, model(), xrt::ReadsUuid::yes);
+  }
 
   // Each load has a fresh process, since the library remembers a card's devices from before a
   // reset.
   Status load(Part /*part*/, const OpenImage &image) override {
     if (settings_.noop) return run_in_child([&] { return pretend_to_load(image); });
     const xrt::Card found = TRY(card());
-    return xrt::between_resets(found, model(), [&] {
+    return xrt::between_resets(found, model(), [&]() -> Status {
+      const FileDescriptor no_reader = TRY(lock_design());
       return run_in_child([&]() -> Status {
         const unsigned driver = TRY(xrt::Driver::open(TRY(xrt::render_node(found)))).minor();
         return TRY(open_as_nobody(driver))->load(image);
@@ -120,6 +130,12 @@ class Xrt : public Backend {
 
  private:
   Result<xrt::Card> card() const { return xrt::find_card(model().host, board().address); }
+
+  // Keeps our loads and our readings of the design's uuid apart.
+  Result<FileDescriptor> lock_design() const {
+    TRY(make_directories(context().work_dir, 0700));
+    return lock_file(context().work_dir / "design.lock");
+  }
 
   // The library trusts the file, which a user has made. So root is given up once the card is open,
   // and before the library sees the file.

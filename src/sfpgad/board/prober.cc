@@ -5,10 +5,10 @@
 
 namespace sfpga {
 
-Result<BoardState> Prober::probe() {
+Result<BoardState> Prober::probe(std::optional<InUse> read_back) {
   const std::scoped_lock lock(mutex_);
   const bool was_working = driver_.is_working();
-  Result<BoardState> state = driver_.probe();
+  Result<BoardState> state = driver_.probe(read_back);
   find_extra_devices();
   std::set<Part> stuck;
   for (const Fault &fault : state ? state->faults : std::vector<Fault>{}) {
@@ -38,15 +38,15 @@ Result<BoardState> Prober::probe() {
   return state;
 }
 
-Result<BoardState> Prober::observe() {
-  Result<BoardState> state = probe();
+Result<BoardState> Prober::observe(std::optional<InUse> read_back) {
+  Result<BoardState> state = probe(read_back);
   // Another thread may have seen the change first, and still be publishing it.
   if (!files_.is_published()) publish_();
   return state;
 }
 
 Result<BoardState> Prober::observe_after(const std::string &what, const Status &done) {
-  Result<BoardState> state = observe();
+  Result<BoardState> state = observe(InUse::no);
   TRY(within(what, done));
   return within(what, std::move(state));
 }

@@ -122,6 +122,10 @@ namespace child {
 
 Result<BoardState> probe(Backend &board, const BoardTask & /*task*/) { return board.probe(); }
 
+Result<BoardState> read_back(Backend &board, const BoardTask &task) {
+  return board.read_back(task.in_use);
+}
+
 Result<ExtraDevices> find_extra_devices(Backend &board, const BoardTask &task) {
   return sfpga::find_extra_devices(board.model().host, task.extra_devices);
 }
@@ -185,6 +189,7 @@ Result<Json> refresh_views(const Task &task) {
 Result<Json> perform(const Message &message) try {
   const std::map<Operation, Result<Json> (*)(const Task &)> operations{
       {Operation::probe, on_board<Access::reads, child::probe>},
+      {Operation::read_back, on_board<Access::reads, child::read_back>},
       {Operation::find_extra_devices, on_board<Access::reads, child::find_extra_devices>},
       {Operation::check, on_board<Access::reads, child::check>},
       {Operation::load, on_board<Access::writes, child::load>},
@@ -212,8 +217,10 @@ Result<Json> perform(const Message &message) try {
 
 }  // namespace
 
-Result<BoardState> probe(const BoardContext &board) {
-  return TRY(run(Operation::probe, {{"board", board}, {"task", BoardTask{}}}, probe_timeout_s))
+Result<BoardState> probe(const BoardContext &board, std::optional<InUse> read_back) {
+  const BoardTask task{.in_use = read_back.value_or(InUse::no)};
+  return TRY(run(read_back ? Operation::read_back : Operation::probe,
+                 {{"board", board}, {"task", task}}, probe_timeout_s))
       .get<BoardState>();
 }
 

@@ -19,6 +19,7 @@ inline constexpr unsigned probe_timeout_s = 20;
 // Each of these is a row of the table in worker.cc.
 enum class Operation {
   probe,
+  read_back,
   find_extra_devices,
   check,
   load,
@@ -51,7 +52,8 @@ struct BoardTask {
   ShellChoice new_shell = {};
 };
 
-Result<BoardState> probe(const BoardContext &board);
+// With `read_back`, this calls Backend::read_back().
+Result<BoardState> probe(const BoardContext &board, std::optional<InUse> read_back);
 Result<ExtraDevices> find_extra_devices(const BoardContext &board);
 Status run_on_board(Operation operation, const BoardContext &board, const BoardTask &task,
                     unsigned timeout_s);

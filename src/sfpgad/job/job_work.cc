@@ -158,6 +158,7 @@ Result<BoardState> JobWork::disturb(const Unit &unit,
            (content.read_back.empty() || state.loaded_in(content.part) != content.read_back);
   });
   holder.contents = before;
+  if (state.loaded.contains(whole_board)) holder.last_seen = state.loaded_in(whole_board);
   TRY(save());
   return state;
 }
@@ -171,29 +172,40 @@ void JobWork::start_watching(const std::vector<Unit> &units,
   }
 }
 
-Status JobWork::follow_hardware(Doer doer) {
-  for (HeldUnit &holder : state_.units) {
-    const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
-    if (!holder.is_watched && std::ranges::none_of(holder.contents, can_be_checked)) continue;
-    const auto state = boards_.of(TRY(boards_.find_units({holder.name})).at(0)).prober().observe();
-    if (!state) continue;  // The error has been logged, and the other boards may answer.
-    const auto has_changed = [&](const Content &content) {
-      return can_be_checked(content) && state->loaded.contains(content.part) &&
-             state->loaded.at(content.part) != content.read_back;
-    };
-    const bool has_lost = std::erase_if(holder.contents, has_changed) > 0;
-    if (has_lost)
-      log_line("job {}: {} no longer holds what was loaded", state_.job.id, holder.name);
+Status JobWork::follow_hardware(std::optional<InUse> read_back) {
+  for (HeldUnit &holder : state_.units) TRY(follow(holder, Doer::the_job, read_back));
+  return {};
+}
 
-    const std::string now = state->loaded_in(whole_board);
-    const bool is_new = holder.is_watched && std::exchange(holder.last_seen, now) != now;
-    if (is_new && doer == Doer::the_job && !now.empty() && now != holder.when_given) {
-      holder.self_loaded = now;
-      holder.contents.clear();
-    }
-    if (has_lost || is_new) TRY(save());
+Status JobWork::follow_own_work(const std::vector<Unit> &units) {
+  for (HeldUnit &holder : state_.units) {
+    const auto is_in_it = [&](const Unit &unit) { return holder_of(unit) == &holder; };
+    if (std::ranges::any_of(units, is_in_it)) TRY(follow(holder, Doer::we, InUse::yes));
   }
   return {};
+}
+
+Status JobWork::follow(HeldUnit &holder, Doer doer, std::optional<InUse> read_back) {
+  const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
+  if (!holder.is_watched && std::ranges::none_of(holder.contents, can_be_checked)) return {};
+  LocalBoard &board = boards_.of(TRY(boards_.find_units({holder.name})).at(0));
+  const auto state = board.prober().observe(read_back);
+  if (!state) return {};  // The error has been logged, and the other boards may answer.
+  const auto has_changed = [&](const Content &content) {
+    return can_be_checked(content) && state->loaded.contains(content.part) &&
+           state->loaded.at(content.part) != content.read_back;
+  };
+  const bool has_lost = std::erase_if(holder.contents, has_changed) > 0;
+  if (has_lost) log_line("job {}: {} no longer holds what was loaded", state_.job.id, holder.name);
+
+  const std::string now = state->loaded_in(whole_board);
+  const bool is_new = holder.is_watched && state->loaded.contains(whole_board) &&
+                      std::exchange(holder.last_seen, now) != now;
+  if (is_new && doer == Doer::the_job && !now.empty() && now != holder.when_given) {
+    holder.self_loaded = now;
+    holder.contents.clear();
+  }
+  return has_lost || is_new ? save() : Status{};
 }
 
 Status JobWork::update_record(const std::function<Status()> &send) {

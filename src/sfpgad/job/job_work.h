@@ -47,9 +47,10 @@ class JobWork {
   // Notes what the units read back at the start, so that the job's own loads can be noticed later.
   void start_watching(const std::vector<Unit> &units, const std::vector<BoardState> &states);
 
-  // Forgets what no longer reads back as it did, and notes what `doer` has put there.
-  enum class Doer { the_job, we };
-  Status follow_hardware(Doer doer);
+  // Forgets what no longer reads back as it did, and notes what the job has put there.
+  Status follow_hardware(std::optional<InUse> read_back);
+  // Does the same after our work on `units`, whose changes are not the job's.
+  Status follow_own_work(const std::vector<Unit> &units);
   // Has `send` tell slurmctld what the units hold and how often they were loaded, unless it knows.
   Status update_record(const std::function<Status()> &send);
   // Saves the job's state, after which its steps can start and make requests.
@@ -60,6 +61,8 @@ class JobWork {
   std::vector<PreparedUnit> describe(const std::vector<Unit> &units);
 
  private:
+  enum class Doer { the_job, we };
+  Status follow(HeldUnit &holder, Doer doer, std::optional<InUse> read_back);
   Status save();
   HeldUnit *holder_of(const Unit &unit);
   Result<BoardState> load_one(const Unit &unit, Content content);

@@ -84,9 +84,9 @@ Result<AgentReply> RunningJobs::change_units(const JobRun &job, Call &call, cons
       call.request.action == action::load || call.request.action == action::load_for_step
           ? stage(call.request.designs, std::move(call.files), units, work)
           : Designs{};
-  TRY(work.follow_hardware(JobWork::Doer::the_job));
+  TRY(work.follow_hardware(InUse::yes));
   const Status changed = staged ? change(work, units, *staged) : Failure(staged.error());
-  static_cast<void>(work.follow_hardware(JobWork::Doer::we));
+  static_cast<void>(work.follow_own_work(units));
   work.remove_unused_copies();
   log_if_failed(
       within(fmt::format("job {}: its record is not up to date yet", job.id), update_record(work)));
@@ -222,14 +222,16 @@ void RunningJobs::review(std::uint32_t job_id) {
 }
 
 // What fails here has been logged where it first did, and is tried again.
-void RunningJobs::review(const JobRun &job, bool waits_its_turn) {
+void RunningJobs::review(const JobRun &job, bool is_asked_for) {
   const auto turn = jobs_.turn_of(job);
   const auto lock =
-      waits_its_turn ? std::unique_lock(*turn) : std::unique_lock(*turn, std::try_to_lock);
+      is_asked_for ? std::unique_lock(*turn) : std::unique_lock(*turn, std::try_to_lock);
   const auto state = jobs_.state_of(job);
   if (!lock || !state) return;
   JobWork work(boards_, jobs_, *state);
-  static_cast<void>(work.follow_hardware(JobWork::Doer::the_job));
+  // The job may begin a load at any moment, so a routine look asks only what is safe beside one.
+  const auto read_back = is_asked_for ? std::optional(InUse::yes) : std::nullopt;
+  static_cast<void>(work.follow_hardware(read_back));
   static_cast<void>(update_record(work));
   static_cast<void>(update_links_on_record(job));
 }

@@ -55,7 +55,7 @@ class RunningJobs {
   Result<bool> do_rewiring(const RewiringPhase &step, JobState state);
   Status update_links_on_record(const JobRun &job);
   Status update_record(JobWork &work);
-  void review(const JobRun &job, bool waits_its_turn);
+  void review(const JobRun &job, bool is_asked_for);
 
   const std::string node_;
   NodeBoards &boards_;

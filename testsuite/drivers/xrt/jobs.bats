@@ -35,6 +35,30 @@ END
   assert_output "scrubfound ''"
 }
 
+# xocl frees the uuid for each load, also under a reader, which then crashes the kernel.
+@test "a job's card is read back only when the job asks, and not while its program has it open" {
+  tracing=/sys/kernel/tracing
+  mount -t tracefs none $tracing
+  calls() { awk -v name="$1" '$1 == name { print $2 }' $tracing/kprobe_profile; }
+  has_more_calls() { (($(calls "$1") > $2)); }
+  printf '%s\n' 'p:read_back xocl:xclbinuuid_show' 'p:probe xocl:nodma_show' >$tracing/kprobe_events
+  job=$(start_obedient --gres=fpga:board:2 --fpga-bitstream=fft.xclbin)
+  echo 1 >$tracing/events/kprobes/enable
+  wait_for has_more_calls probe 4
+  assert_equal "$(calls read_back)" 0
+
+  in_job "$job" "sfpga load blank.xclbin b1 8<>$(render_node "$FIRST")"
+  with_one_open=$(calls read_back)
+  in_job "$job" 'sfpga load fft.xclbin b1'
+  assert_equal "$(($(calls read_back) - with_one_open))" "$((with_one_open + 1))"
+
+  in_job "$job" './use_alveo blank.xclbin'
+  if [[ $(design_in first) == blank ]]; then other=b1; else other=b0; fi
+  in_job "$job" "sfpga load fft.xclbin $other"
+  run -0 sfpga status --json "$job"
+  assert_output --partial "self-loaded:$(uuid_of blank)"
+}
+
 @test "the cards of a job with two keep their numbers over the cleaning" {
   before=$(render_node "$FIRST")
   run -0 user srun --quiet --gres=fpga:board:2 --fpga-bitstream=fft.xclbin cat "$BENCHES"/{first,second}/design
