@@ -86,6 +86,18 @@ accounted() {
   assert_equal "$(accounted "$job" '.self_loaded')" null
 }
 
+@test "a job's own load counts as such while we load its other board" {
+  job=$(start_obedient -w node1 --gres=fpga:u55c:2 --fpga-bitstream=design1)
+  sandbox fault node1 b1 hang
+  give_order "$job" 'sfpga load design2 b1'
+  wait_for grep -qr design2 "$SANDBOX"/hardware/node1/*/board/design
+  echo own >"$(hardware board/design)"
+  sandbox fault node1 b1 none
+  await_order "$job"
+  finish "$job"
+  assert_equal "$(accounted "$job" '.self_loaded')" true
+}
+
 @test "while fpga.yaml has a mistake, such a job is refused and does not run without its boards" {
   append fpga.yaml 'mistake: here'
   sandbox restart controller
