@@ -75,7 +75,7 @@ class Xrt : public Backend {
   Result<BoardState> read_back(InUse in_use) override {
     const xrt::Card found = TRY(card());
     if (settings_.noop || (in_use == InUse::yes && xrt::may_be_open(found))) return probe();
-    const FileDescriptor no_load = in_use == InUse::no ? TRY(lock_design()) : FileDescriptor();
+    const FileDescriptor no_load = TRY(lock_design());
     return xrt::read_state(found, model(), xrt::ReadsUuid::yes);
   }
 
@@ -131,8 +131,9 @@ class Xrt : public Backend {
  private:
   Result<xrt::Card> card() const { return xrt::find_card(model().host, board().address); }
 
-  // Keeps our loads and our readings of the design's uuid apart.
+  // Keeps our loads and our readings of the design's uuid apart. Only sfpgad has a folder for that.
   Result<FileDescriptor> lock_design() const {
+    if (context().work_dir.empty()) return FileDescriptor();
     TRY(make_directories(context().work_dir, 0700));
     return lock_file(context().work_dir / "design.lock");
   }
