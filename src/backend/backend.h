@@ -74,6 +74,9 @@ Status check_is_closed(const DeviceNode &node);
 // Whether a running job may open the board's devices at any moment.
 enum class InUse { no, yes };
 
+// When a probe also reads back a design that the driver cannot safely tell of beside a load.
+enum class RiskyReads { never, unless_open, always };
+
 // Model::can says which operations a model has. One on the whole board covers its regions too.
 class Backend {
  public:
@@ -87,9 +90,8 @@ class Backend {
   // Only reads, so it may run beside any other operation. A board whose devices are known but which
   // cannot be used has the reason in `devices.error`, so that those devices stay closed to jobs.
   virtual Result<BoardState> probe() = 0;
-  // Probes, and also reads back designs that the driver cannot safely tell of beside a load. With
-  // InUse::yes those stay absent while a program has the board open.
-  virtual Result<BoardState> read_back(InUse /*in_use*/) { return probe(); }
+  // Probes, and keeps any risky read apart from our loads. Without it, that design stays absent.
+  virtual Result<BoardState> read_back(RiskyReads /*reads*/) { return probe(); }
   // Gives the devices that the kernel has for a board that does not answer. It asks no hardware, so
   // sfpgad calls it directly. `former` are the paths that the board had at an earlier boot.
   virtual DeviceNodes devices_unprobed(const Strings &former) const;

@@ -41,7 +41,7 @@ FoundBoard found_board(const std::string &backend, const std::string &model_name
 }
 
 void complete_by_probe(FoundBoard &found, const std::string &node) {
-  const auto state = make_backend({node, found.board, {}})->read_back(InUse::yes);
+  const auto state = make_backend({node, found.board, {}})->read_back(RiskyReads::unless_open);
   if (state) found.state = *state;
   if (!state) found.state.devices.error = state.error().message;
   found.board.model.shells = found.state.shell.names;

@@ -89,7 +89,7 @@ Status run_loads(Backend &backend, const Loads &loads, const std::string &label)
     // The emulator reads back the design's name and not its uuid, so it is not compared.
     const std::string &expected = opened.identity.facts.uuid;
     if (expected.empty() || backend.model().can.is_emulated) continue;
-    const BoardState state = TRY(backend.read_back(InUse::no));
+    const BoardState state = TRY(backend.read_back(RiskyReads::always));
     for (const Fault &fault : state.faults) {
       if (fault.needs_rebinding && parts_overlap(fault.part, part)) return fail("{}", fault.text);
     }

@@ -13,6 +13,8 @@ Path attribute(const Path &function, const std::string &pattern) {
   return sysfs::first_match(function, pattern);
 }
 
+Path render_folder(const Card &card) { return attribute(card.user, "drm/renderD*"); }
+
 // Tells whether XRT's own udev rules open this device to all, as they do the render node.
 bool is_for_users(const std::string &node) {
   return contains(
@@ -167,14 +169,14 @@ bool is_ready(const Card &card) { return sysfs::find_number(card.user / "ready")
 bool has_device_tree(const Card &card) { return sysfs::find(card.user / "interface_uuids") > ""; }
 
 Result<Path> render_node(const Card &card) {
-  const Path folder = attribute(card.user, "drm/renderD*");
+  const Path folder = render_folder(card);
   if (folder.empty()) return fail("it has no render node");
   return Path(card.host.dev) / "dri" / folder.filename();
 }
 
 bool may_be_open(const Card &card) {
   if (geteuid() != 0) return true;  // Only root sees all processes' files.
-  const Path folder = attribute(card.user, "drm/renderD*");
+  const Path folder = render_folder(card);
   return !sysfs::device_node(folder, Path(card.host.dev) / "dri", folder.filename())
               .and_then(check_is_closed);
 }

@@ -72,9 +72,10 @@ class Xrt : public Backend {
     return xrt::read_state(TRY(card()), model(), xrt::ReadsUuid::no);
   }
 
-  Result<BoardState> read_back(InUse in_use) override {
+  Result<BoardState> read_back(RiskyReads reads) override {
+    if (settings_.noop || reads == RiskyReads::never) return probe();
     const xrt::Card found = TRY(card());
-    if (settings_.noop || (in_use == InUse::yes && xrt::may_be_open(found))) return probe();
+    if (reads == RiskyReads::unless_open && xrt::may_be_open(found)) return probe();
     const FileDescriptor no_load = TRY(lock_design());
     return xrt::read_state(found, model(), xrt::ReadsUuid::yes);
   }

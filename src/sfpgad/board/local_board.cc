@@ -73,7 +73,7 @@ std::optional<BoardState> LocalBoard::take_over_design(Part part, const Owner &o
   const std::optional<KeptDesign> found = states_.design_in(part);
   if (!found || found->stage == KeptDesign::Stage::in_use || !found->is_for(owner.uid))
     return std::nullopt;
-  const Result<BoardState> state = prober_.observe(InUse::no);
+  const Result<BoardState> state = prober_.observe(RiskyReads::always);
   if (!state || state->loaded_in(part) != found->read_back) return std::nullopt;
   const Result<Loads> loads = plan_loads(design, shell_.model(), part, state->shell);
   if (!loads) return std::nullopt;
@@ -141,7 +141,7 @@ Result<BoardState> LocalBoard::make_ready(Part part, const JobRun &job,
     if (const auto due = states_.cleaning_before(part)) state = TRY(cleaner_.clean_now(*due));
   }
   if (!state) {
-    Result<BoardState> seen = prober_.observe(InUse::no);
+    Result<BoardState> seen = prober_.observe(RiskyReads::always);
     if (!seen && !cleaner_.may_restore(part) && !cleaning_may_help()) return seen;
     if (seen) state = *seen;
   }
@@ -203,7 +203,7 @@ Result<BoardState> LocalBoard::run(const SiteAction &action, const JobRun &job, 
   const Result<std::string> printed = worker::run_action(action, fields);
   output += printed.value_or("");
   // The action may have been meant to take the board away.
-  const Result<BoardState> state = prober_.observe(InUse::no);
+  const Result<BoardState> state = prober_.observe(RiskyReads::always);
   TRY(printed);
   return state.value_or(BoardState{});
 }

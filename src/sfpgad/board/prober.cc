@@ -5,10 +5,10 @@
 
 namespace sfpga {
 
-Result<BoardState> Prober::probe(std::optional<InUse> read_back) {
+Result<BoardState> Prober::probe(RiskyReads reads) {
   const std::scoped_lock lock(mutex_);
   const bool was_working = driver_.is_working();
-  Result<BoardState> state = driver_.probe(read_back);
+  Result<BoardState> state = driver_.probe(reads);
   find_extra_devices();
   std::set<Part> stuck;
   for (const Fault &fault : state ? state->faults : std::vector<Fault>{}) {
@@ -38,15 +38,15 @@ Result<BoardState> Prober::probe(std::optional<InUse> read_back) {
   return state;
 }
 
-Result<BoardState> Prober::observe(std::optional<InUse> read_back) {
-  Result<BoardState> state = probe(read_back);
+Result<BoardState> Prober::observe(RiskyReads reads) {
+  Result<BoardState> state = probe(reads);
   // Another thread may have seen the change first, and still be publishing it.
   if (!files_.is_published()) publish_();
   return state;
 }
 
 Result<BoardState> Prober::observe_after(const std::string &what, const Status &done) {
-  Result<BoardState> state = observe(InUse::no);
+  Result<BoardState> state = observe(RiskyReads::always);
   TRY(within(what, done));
   return within(what, std::move(state));
 }

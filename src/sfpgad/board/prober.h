@@ -24,10 +24,9 @@ class Prober {
         publish_(std::move(publish)) {}
 
   // Probes for the node's inventory, which the caller then publishes.
-  Result<BoardState> probe(std::optional<InUse> read_back = {});
-  // Probes, and has a new inventory published if the devices have changed. Only with `read_back` is
-  // every design that can be read back in the result; see Backend::read_back().
-  Result<BoardState> observe(std::optional<InUse> read_back = {});
+  Result<BoardState> probe(RiskyReads reads = RiskyReads::never);
+  // Probes, and has a new inventory published if the devices have changed.
+  Result<BoardState> observe(RiskyReads reads = RiskyReads::never);
   // Reads the board back after some work, which can have changed its devices even if it failed.
   Result<BoardState> observe_after(const std::string &what, const Status &done);
   // Looks only for the cables, which come and go without a job.

@@ -57,8 +57,8 @@ class BoardDriver {
   // Tells whether a thread has the turn or waits for it.
   bool is_wanted() const { return contenders_ > 0; }
 
-  Result<BoardState> probe(std::optional<InUse> read_back = {}) const {
-    return worker::probe(context_, read_back);
+  Result<BoardState> probe(RiskyReads reads = RiskyReads::never) const {
+    return worker::probe(context_, reads);
   }
   // Fails for loads that load() would refuse, and touches nothing.
   Status check(const Loads &loads, const std::string &label) const;

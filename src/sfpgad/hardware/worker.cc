@@ -42,7 +42,7 @@ namespace worker {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FabricContext, node, settings, work_dir)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardTask, part, devices, loads, label, in_use, shell,
-                                   extra_devices, new_shell)
+                                   extra_devices, new_shell, reads)
 
 namespace {
 
@@ -120,10 +120,8 @@ Result<Json> on_fabric(const Task &task) {
 
 namespace child {
 
-Result<BoardState> probe(Backend &board, const BoardTask & /*task*/) { return board.probe(); }
-
-Result<BoardState> read_back(Backend &board, const BoardTask &task) {
-  return board.read_back(task.in_use);
+Result<BoardState> probe(Backend &board, const BoardTask &task) {
+  return board.read_back(task.reads);
 }
 
 Result<ExtraDevices> find_extra_devices(Backend &board, const BoardTask &task) {
@@ -189,7 +187,6 @@ Result<Json> refresh_views(const Task &task) {
 Result<Json> perform(const Message &message) try {
   const std::map<Operation, Result<Json> (*)(const Task &)> operations{
       {Operation::probe, on_board<Access::reads, child::probe>},
-      {Operation::read_back, on_board<Access::reads, child::read_back>},
       {Operation::find_extra_devices, on_board<Access::reads, child::find_extra_devices>},
       {Operation::check, on_board<Access::reads, child::check>},
       {Operation::load, on_board<Access::writes, child::load>},
@@ -217,10 +214,9 @@ Result<Json> perform(const Message &message) try {
 
 }  // namespace
 
-Result<BoardState> probe(const BoardContext &board, std::optional<InUse> read_back) {
-  const BoardTask task{.in_use = read_back.value_or(InUse::no)};
-  return TRY(run(read_back ? Operation::read_back : Operation::probe,
-                 {{"board", board}, {"task", task}}, probe_timeout_s))
+Result<BoardState> probe(const BoardContext &board, RiskyReads reads) {
+  const BoardTask task{.reads = reads};
+  return TRY(run(Operation::probe, {{"board", board}, {"task", task}}, probe_timeout_s))
       .get<BoardState>();
 }
 

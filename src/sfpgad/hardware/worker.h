@@ -19,7 +19,6 @@ inline constexpr unsigned probe_timeout_s = 20;
 // Each of these is a row of the table in worker.cc.
 enum class Operation {
   probe,
-  read_back,
   find_extra_devices,
   check,
   load,
@@ -50,10 +49,10 @@ struct BoardTask {
   Strings shell = {};
   Strings extra_devices = {};
   ShellChoice new_shell = {};
+  RiskyReads reads = RiskyReads::never;
 };
 
-// With `read_back`, this calls Backend::read_back().
-Result<BoardState> probe(const BoardContext &board, std::optional<InUse> read_back);
+Result<BoardState> probe(const BoardContext &board, RiskyReads reads);
 Result<ExtraDevices> find_extra_devices(const BoardContext &board);
 Status run_on_board(Operation operation, const BoardContext &board, const BoardTask &task,
                     unsigned timeout_s);

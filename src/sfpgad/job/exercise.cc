@@ -59,7 +59,7 @@ class Exercise {
 
   // The load has already compared what the unit reads back with the file's id, if the file has one.
   Result<Finding> read_back() {
-    state_ = TRY(board_.prober().observe(InUse::no));
+    state_ = TRY(board_.prober().observe(RiskyReads::always));
     if (!state_.loaded.contains(unit_.part)) return Finding{"this unit cannot be read back", true};
     if (state_.loaded_in(unit_.part).empty()) return fail("it reads back as empty");
     if (state_.loaded_in(unit_.part) == when_clean_) {

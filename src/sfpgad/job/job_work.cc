@@ -172,24 +172,25 @@ void JobWork::start_watching(const std::vector<Unit> &units,
   }
 }
 
-Status JobWork::follow_hardware(std::optional<InUse> read_back) {
-  for (HeldUnit &holder : state_.units) TRY(follow(holder, Doer::the_job, read_back));
+Status JobWork::follow_hardware(RiskyReads reads) {
+  for (HeldUnit &holder : state_.units) TRY(follow(holder, Doer::the_job, reads));
   return {};
 }
 
 Status JobWork::follow_own_work(const std::vector<Unit> &units) {
   for (HeldUnit &holder : state_.units) {
     const auto is_in_it = [&](const Unit &unit) { return holder_of(unit) == &holder; };
-    if (std::ranges::any_of(units, is_in_it)) TRY(follow(holder, Doer::we, InUse::yes));
+    if (std::ranges::any_of(units, is_in_it))
+      TRY(follow(holder, Doer::we, RiskyReads::unless_open));
   }
   return {};
 }
 
-Status JobWork::follow(HeldUnit &holder, Doer doer, std::optional<InUse> read_back) {
+Status JobWork::follow(HeldUnit &holder, Doer doer, RiskyReads reads) {
   const auto can_be_checked = [](const Content &content) { return !content.read_back.empty(); };
   if (!holder.is_watched && std::ranges::none_of(holder.contents, can_be_checked)) return {};
   LocalBoard &board = boards_.of(TRY(boards_.find_units({holder.name})).at(0));
-  const auto state = board.prober().observe(read_back);
+  const auto state = board.prober().observe(reads);
   if (!state) return {};  // The error has been logged, and the other boards may answer.
   const auto has_changed = [&](const Content &content) {
     return can_be_checked(content) && state->loaded.contains(content.part) &&

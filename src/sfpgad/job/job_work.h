@@ -48,7 +48,7 @@ class JobWork {
   void start_watching(const std::vector<Unit> &units, const std::vector<BoardState> &states);
 
   // Forgets what no longer reads back as it did, and notes what the job has put there.
-  Status follow_hardware(std::optional<InUse> read_back);
+  Status follow_hardware(RiskyReads reads);
   // Does the same after our work on `units`, whose changes are not the job's.
   Status follow_own_work(const std::vector<Unit> &units);
   // Has `send` tell slurmctld what the units hold and how often they were loaded, unless it knows.
@@ -62,7 +62,7 @@ class JobWork {
 
  private:
   enum class Doer { the_job, we };
-  Status follow(HeldUnit &holder, Doer doer, std::optional<InUse> read_back);
+  Status follow(HeldUnit &holder, Doer doer, RiskyReads reads);
   Status save();
   HeldUnit *holder_of(const Unit &unit);
   Result<BoardState> load_one(const Unit &unit, Content content);

@@ -84,7 +84,7 @@ Result<AgentReply> RunningJobs::change_units(const JobRun &job, Call &call, cons
       call.request.action == action::load || call.request.action == action::load_for_step
           ? stage(call.request.designs, std::move(call.files), units, work)
           : Designs{};
-  TRY(work.follow_hardware(InUse::yes));
+  TRY(work.follow_hardware(RiskyReads::unless_open));
   const Status changed = staged ? change(work, units, *staged) : Failure(staged.error());
   static_cast<void>(work.follow_own_work(units));
   work.remove_unused_copies();
@@ -230,8 +230,8 @@ void RunningJobs::review(const JobRun &job, bool is_asked_for) {
   if (!lock || !state) return;
   JobWork work(boards_, jobs_, *state);
   // The job may begin a load at any moment, so a routine look asks only what is safe beside one.
-  const auto read_back = is_asked_for ? std::optional(InUse::yes) : std::nullopt;
-  static_cast<void>(work.follow_hardware(read_back));
+  const RiskyReads reads = is_asked_for ? RiskyReads::unless_open : RiskyReads::never;
+  static_cast<void>(work.follow_hardware(reads));
   static_cast<void>(update_record(work));
   static_cast<void>(update_links_on_record(job));
 }
