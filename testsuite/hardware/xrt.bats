@@ -230,6 +230,33 @@ short() { uuid_of "$1" | cut -c -8; }
   was_read xclbinuuid
 }
 
+@test "a reading of xclbinuuid and a load each wait for the lock between them" {
+  with_cards
+  cycle b1 fft.xclbin
+  lock=$(find "$PWD/run" -path '*/b1/design.lock')
+  is_awaited() { grep -qE -- "-> FLOCK .*:$(stat --format %i "$lock") " /proc/locks; }
+  is_taken() { ! flock --nonblock "$lock" true; }
+  card=$(function_dir $CARD)
+
+  # /proc/locks shows no lock whose taker has ended.
+  touch wanted
+  flock "$lock" sh -c 'while [ -e wanted ]; do sleep 0.1; done' 3>&- &
+  wait_for is_taken
+  touch -a --date @0 "$card/xclbinuuid"
+  cycle b1 fft.xclbin >first 3>&- &
+  wait_for is_awaited
+  assert_equal "$(stat --format %X "$card/xclbinuuid")" 0
+  rm wanted
+  wait $!
+
+  set_fault hang
+  cycle b1 fft.xclbin >second 3>&- &
+  wait_for pgrep --full "$HOST/driver xocl-load"
+  is_taken
+  set_fault none
+  wait $!
+}
+
 @test "a Versal card's sensors are read by their labels and units" {
   alveo_card 0000:3b:00 128
   rm -r "$(function_dir $CARD)/xmc.u.1"
