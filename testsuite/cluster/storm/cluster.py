@@ -158,6 +158,9 @@ class Cluster:
         return {row.batch_host for row in self.queue if row.batch_host.startswith("node")
                 and row.state == "RUNNING" and self.queue_time - int(row.start) > 25}
 
+    def preemptions(self) -> int:
+        return (self.folder / "log/slurmctld.log").read_bytes().count(b"preempted JobId")
+
     def start_heap_meter(self) -> None:
         subprocess.check_output([HEAP_METER, "start", self.folder])
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import verdict
 from cluster import PATIENCE_S, Cluster
 from mayhem import BLOWS, FAULT_S, LOCAL_BLOWS, Blow, Fault, draw_fault
-from plan import draw_jobs
+from plan import draw_jobs, opening_jobs
 
 # A storm of so many jobs spares its last node, and after this share of them slurmctld too, so that
 # their memory can be watched.
@@ -23,14 +23,24 @@ SPARED_FROM = 0.6
 WATCHED_FROM = 0.7
 
 
+def wait_for(has_happened: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE_S
+    while not has_happened():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"it has not happened within {PATIENCE_S} s")
+        time.sleep(0.1)
+
+
 class Storm:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.dice = random.Random(options.seed)
         self.jobs = draw_jobs(options.jobs, self.dice)
-        self.clusters = [Cluster(folder, self.jobs) for folder in options.sandboxes]
+        self.nodes = [f"node{nth}" for nth, _ in enumerate(options.sandboxes[0].glob("spool/*"), 1)]
+        self.opening = opening_jobs(len(self.nodes))
+        self.clusters = [Cluster(folder, [*self.opening, *self.jobs])
+                         for folder in options.sandboxes]
         self.ours = self.clusters[0]
-        self.nodes = [f"node{nth}" for nth, _ in enumerate(self.ours.folder.glob("spool/*"), 1)]
         self.is_long = options.jobs >= LONG_STORM
         self.blows: list[tuple[float, str]] = []
         self.mended: list[tuple[float, Fault]] = []
@@ -104,6 +114,14 @@ class Storm:
             if ends_a_span:
                 self.memory[name].append(min(self.heaps.pop(name)))
 
+    def open_with_a_preemption(self, cluster: Cluster) -> None:
+        """The others are left to chance, and a short storm may have none."""
+        victim, preemptor = self.opening
+        cluster.submit(victim)
+        wait_for((cluster.work / "locks" / victim.name).exists)
+        cluster.submit(preemptor)
+        wait_for(lambda: cluster.preemptions() > 0)
+
     def take_turn(self, turn: int) -> None:
         def due(total: int) -> range:
             return range(turn * total // len(self.jobs), (turn + 1) * total // len(self.jobs))
@@ -134,6 +152,7 @@ class Storm:
     def rage(self) -> None:
         tenders = [self.threads.submit(self.tend, cluster) for cluster in self.clusters]
         try:
+            self.in_each(self.open_with_a_preemption)
             for turn in range(len(self.jobs)):
                 self.take_turn(turn)
                 for tender in tenders:
@@ -157,7 +176,8 @@ class Storm:
         lost = [list(verdict.losses(cluster)) for cluster in self.clusters]
         for cluster, own in zip(self.clusters, lost):
             print("stock" if cluster.is_stock else "slurm-fpga", "lost",
-                  dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores))
+                  dict(Counter(loss.cause for loss in own)), "and had", dict(cluster.chores),
+                  "and", cluster.preemptions(), "preemptions")
             (cluster.work / "storm.losses").write_text("".join(f"{loss}\n" for loss in own))
         wrong = [*verdict.faults(self.ours),
                  *verdict.unexplained(self.ours, lost[0], self.blows, self.mended),

@@ -73,6 +73,13 @@ class Job:
         return options + [f"--fpga-links={self.links}"] * bool(self.links)
 
 
+def opening_jobs(nodes: int) -> tuple[Job, Job]:
+    """The first keeps a node until the second, which needs every node, preempts it."""
+    victim = Job("victim", "exclusive", "board:all", "none", 0, 1, "fpga", "direct", "any", "", 0)
+    return victim, replace(victim, name="preemptor", form="per_node", request="tenant:1",
+                           nodes=nodes, partition="high", how="step")
+
+
 def draw_job(name: str, form: str, dice: random.Random) -> Job:
     pick = dice.choice
     job = Job(name, form, pick(REQUESTS), pick(DESIGNS), pick([0, 0, 0.2, 0.5, 1, 2, 4]),
