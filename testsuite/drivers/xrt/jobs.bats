@@ -59,6 +59,13 @@ END
   assert_output --partial "self-loaded:$(uuid_of blank)"
 }
 
+@test "a design that the job loaded itself is on record when its script has ended" {
+  job=$(submit --gres=fpga:board:1 --wrap './use_alveo fft.xclbin')
+  await_state "$job" COMPLETED
+  run -0 scontrol show job "$job"
+  assert_output --regexp "\"name\":\"self-loaded\",\"id\":\"$(uuid_of fft)\""
+}
+
 @test "the cards of a job with two keep their numbers over the cleaning" {
   before=$(render_node "$FIRST")
   run -0 user srun --quiet --gres=fpga:board:2 --fpga-bitstream=fft.xclbin cat "$BENCHES"/{first,second}/design
