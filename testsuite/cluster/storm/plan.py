@@ -43,10 +43,11 @@ class Job:
         return ["sbatch", f"--output=out/{job.name}", "--open-mode=append", *options, *script]
 
     def for_stock(self) -> "Job":
-        """There a unit has only one type, which leaves four tenants."""
+        """There a unit has only one type, so there are four tenants, and none is reserved."""
+        request = "large:1" if self.form == "reserved" else self.request
         return replace(self, design="none", shell="any", links="",
                        how=self.how.removeprefix("loading_"),
-                       request=self.request.replace("tenant:5", "tenant:4"))
+                       request=request.replace("tenant:5", "tenant:4"))
 
     def options(self, is_stock: bool) -> list[str]:
         options = [f"--nodes={self.nodes}", f"--partition={self.partition}", "--time=30"]
