@@ -71,7 +71,7 @@ await_release() { wait_for prints '' grep -rl '"state":"used"' "$SANDBOX/state/n
   await_release
   edit fpga.yaml '/clean: between_users/d'
   sandbox restart node1/sfpgad
-  wait_for prints '' tr -d '\0' <"$(hardware board/memory)"
+  wait_for memory_is_wiped
   assert_equal "$(visit user lazy)" ''
 }
 

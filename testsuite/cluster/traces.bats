@@ -96,11 +96,27 @@ LINGER='setsid sh -c "trap \"\" TERM; echo \$\$ >lingers.$SLURM_JOB_ID; exec sle
   assert_no_traces
 }
 
+@test "an allocation that has lost its only slurmstepd is told why its next steps fail" {
+  job=$(user salloc --no-shell --gres=fpga:board:1 2>&1 | grep -oP 'Granted job allocation \K[0-9]+')
+  user srun --jobid "$job" sh -c "echo secret 1<>$(hardware board/memory)"
+  has_one_left() { (($(step_daemons | wc -l) == 1)); }
+  wait_for has_one_left
+  kill_step_daemons
+  wait_for memory_is_wiped
+  for option in --quiet --fpga-bitstream=design1; do
+    run ! user srun --jobid "$job" "$option" touch "ran.$job"
+    assert_output --partial 'FPGAs were taken back, since it has ended or lost every slurmstepd here'
+  done
+  assert [ ! -e "ran.$job" ]
+  scancel "$job"
+  assert_no_traces
+}
+
 @test "a job whose epilog never comes is cleaned after without waiting for the next" {
   job=$(start_writer)
   kill_daemon slurmd-node1
   kill_step_daemons
-  wait_for prints '' tr -d '\0' <"$(hardware board/memory)"
+  wait_for memory_is_wiped
   await_all_clean
   sandbox restart node1
   scancel "$job" || true

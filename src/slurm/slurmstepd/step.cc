@@ -140,10 +140,17 @@ Bits bits_of_task(std::size_t task) {
   return notes().tasks->await_bits(task).value_or(notes().bits);
 }
 
+Result<JobState> state_of_job(const Readiness &readiness) {
+  const std::uint32_t job_id = notes().step.job_id;
+  Result<JobState> state = read_job_state(readiness.agent_dir, job_id);
+  if (state || path_exists(job_state_file(readiness.agent_dir, job_id))) return state;
+  return fail("the job's FPGAs were taken back, since it has ended or lost every slurmstepd here");
+}
+
 Status load_for_step(const Readiness &readiness, int file, const std::vector<Unit> &units) {
   const StepKind &step = notes().step;
   const OpenedDesigns opened = TRY(open_designs(TRY(decode_designs(step.designs)), step.user, {}));
-  const JobRun job = TRY(read_job_state(readiness.agent_dir, step.job_id)).job;
+  const JobRun job = TRY(state_of_job(readiness)).job;
   TRY(hold_units(file, units));
   const auto request = AgentRequest::load_for_step(job, step.id.value_or(0),
                                                    transformed(units, &Unit::name), opened.designs);
@@ -168,7 +175,7 @@ Status take_turn(const Readiness &readiness, int file, std::size_t task) {
 Result<JobState> await_state_at_rest(const Readiness &readiness, const std::vector<Unit> &units) {
   const auto give_up = Clock::now() + std::chrono::seconds(node_setup().prepare_timeout_s);
   for (;;) {
-    JobState state = TRY(read_job_state(readiness.agent_dir, notes().step.job_id));
+    JobState state = TRY(state_of_job(readiness));
     const auto is_busy = [&](const Unit &unit) { return contains(state.being_loaded, unit.name); };
     if (std::ranges::none_of(units, is_busy)) return state;
     if (Clock::now() > give_up) return fail("an earlier step's load has not ended");

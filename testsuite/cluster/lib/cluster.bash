@@ -373,6 +373,8 @@ tasks_wait() {
 # hardware PATH: in the files of node1's first board.
 hardware() { echo "$SANDBOX/hardware/node1/0000:3b:00.0/$1"; }
 
+memory_is_wiped() { [[ -z $(tr -d '\0' <"$(hardware board/memory)") ]]; }
+
 # Whether no process has that id any more, or only one that waits to be reaped.
 is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 

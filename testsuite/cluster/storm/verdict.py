@@ -102,7 +102,9 @@ def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
         return "our error"
     if not states or states[-1] in ("PENDING", "REQUEUED"):
         return "forgotten"
-    if ours and states[-1] == "FAILED" and not (is_final and "interrupted" in ours[-1]):
+    is_from_a_kill = ours and ("lost every slurmstepd" in ours[-1]
+                               or is_final and "interrupted" in ours[-1])
+    if ours and states[-1] == "FAILED" and not is_from_a_kill:
         return "our error"
     return "stuck" if name in cluster.stuck else "failed"
 
