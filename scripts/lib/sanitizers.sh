@@ -22,6 +22,41 @@ __attribute__((weak)) int setns(int fd, int type) { return unshare(CLONE_FS) ?: 
 END
 }
 
+# GCC 12's ASan leaves its allocator's locks as they are in a child, and slurmstepd forks while
+# its threads start. So a program waits a little for its other threads to sleep before it forks.
+calls_for_asan() {
+  cat <<'END'
+#include <glob.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+static int busy_threads(void) {
+  int busy = 0;
+  glob_t threads = {0};
+  glob("/proc/self/task/*/stat", 0, NULL, &threads);
+  for (size_t i = 0; i < threads.gl_pathc; ++i) {
+    char state;
+    FILE *file = fopen(threads.gl_pathv[i], "re");
+    if (file == NULL) continue;
+    busy += fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && (state == 'R' || state == 'D');
+    fclose(file);
+  }
+  globfree(&threads);
+  return busy;
+}
+static void await_other_threads(void) {
+  for (int tries = 0; tries < 500 && busy_threads() > 1; ++tries) usleep(1000);
+}
+__attribute__((constructor)) static void guard_forks(void) {
+  extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+  int is_program = getauxval(AT_PHDR) == (unsigned long)&__ehdr_start + __ehdr_start.e_phoff;
+  if (is_program) pthread_atfork(await_other_threads, NULL, NULL);
+}
+END
+}
+
 # compile_options NAME OPTIONS TOOL...: sets SANITIZER_LDFLAGS. The options are compiled in, since
 # Slurm starts its helpers with an environment of its own. Process ids repeat from one sandbox to the
 # next, so a report's name gets letters too. They come from the stack's random address, because the
@@ -38,7 +73,7 @@ static const char *options(void) {
   return text;
 }
 END
-    [[ $1 != thread ]] || calls_for_tsan
+    if [[ $1 == thread ]]; then calls_for_tsan; else calls_for_asan; fi
     for tool in "${@:3}"; do
       echo "__attribute__((weak)) const char *__${tool}_default_options(void) { return options(); }"
     done

@@ -42,7 +42,7 @@ source_key() { declare -f fetch_slurm_source configure_slurm | sha256sum | cut -
 build_key() {
   {
     source_key
-    declare -f compile_slurm ${SFPGA_SANITIZE:+calls_for_tsan compile_options provide_sanitizers provide_thread_sanitizer}
+    declare -f compile_slurm ${SFPGA_SANITIZE:+calls_for_asan calls_for_tsan compile_options provide_sanitizers provide_thread_sanitizer}
     echo "${SLURM_OPTIMIZATION-}" "$SANITIZER_LDFLAGS" "$(gcc -dumpfullversion)"
   } | sha256sum | cut -d ' ' -f 1
 }
