@@ -12,6 +12,7 @@ from cluster import Cluster
 from mayhem import FAULT_S, Fault
 
 REGION_COUNTS = {"b1": 4, "b2": 3}
+EXTERN_STEP = 0xfffffffc
 # slurmctld saves its jobs every five seconds, and a busy machine takes its time.
 REACH_S = 30
 HARDWARE_ERRORS = r"emulated|out of service|did not|within \d+ s|temperature|the \w+ failed"
@@ -90,6 +91,12 @@ def errors_of(cluster: Cluster, name: str) -> list[str]:
     return [line for line in lines if "error" in line and "***" not in line]
 
 
+def lost_an_extern_step(cluster: Cluster, name: str) -> bool:
+    ended, killed = endings(cluster), (cluster.work / "storm.blows").read_text()
+    return any(f"_{fields['JobId']}.{EXTERN_STEP}" in killed
+               for fields in ended[name] + ended[f"{name}.1"])
+
+
 def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
     ours = [line for line in errors_of(cluster, name) if "fpga: " in line]
     job = cluster.jobs[name]
@@ -102,8 +109,8 @@ def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
         return "our error"
     if not states or states[-1] in ("PENDING", "REQUEUED"):
         return "forgotten"
-    is_from_a_kill = ours and ("lost every slurmstepd" in ours[-1]
-                               or is_final and "interrupted" in ours[-1])
+    is_from_a_kill = ours and (is_final and "interrupted" in ours[-1]
+                               or "taken back" in ours[-1] and lost_an_extern_step(cluster, name))
     if ours and states[-1] == "FAILED" and not is_from_a_kill:
         return "our error"
     return "stuck" if name in cluster.stuck else "failed"
