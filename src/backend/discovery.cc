@@ -41,10 +41,16 @@ FoundBoard found_board(const std::string &backend, const std::string &model_name
 }
 
 void complete_by_probe(FoundBoard &found, const std::string &node) {
-  const auto state = make_backend({node, found.board, {}})->read_back(RiskyReads::unless_open);
+  const auto state = make_backend({node, found.board, {}})->probe();
   if (state) found.state = *state;
   if (!state) found.state.devices.error = state.error().message;
   found.board.model.shells = found.state.shell.names;
+}
+
+void complete_by_read_back(FoundBoard &found, const Path &work_dir) {
+  if (!implementation_of(found.board.model.backend).has_risky_reads) return;
+  const auto state = make_backend({"", found.board, work_dir})->read_back(RiskyReads::unless_open);
+  if (state) found.state.loaded = state->loaded;
 }
 
 FoundBoards discover_boards(const HostDirs &host) {

@@ -38,6 +38,7 @@ struct Implementation {
   FoundBoards (*find_in_sysfs)(const HostDirs &host) = nullptr;
   Result<FoundBoards> (*list_boards)(const std::string &node, const Model &model) = nullptr;
   Status (*ask_for_part)(FoundBoard &found) = nullptr;
+  bool has_risky_reads = false;  // Its probe leaves the design to Backend::read_back().
 };
 
 template <typename Kind>
@@ -50,6 +51,8 @@ FoundBoard found_board(const std::string &backend, const std::string &model_name
                        const std::string &address, const HostDirs &host);
 // Probes the board, and sets its state and its model's shells from the result.
 void complete_by_probe(FoundBoard &found, const std::string &node = "");
+// Adds a design that the probe has left unread. `work_dir` is sfpgad's for the board, or empty.
+void complete_by_read_back(FoundBoard &found, const Path &work_dir);
 
 #define DECLARE_IMPLEMENTATION(backend) \
   namespace backend {                   \

@@ -175,6 +175,7 @@ inline Path agent_dir(const Config &config, const std::string &node) {
   return config.run_dir / node;
 }
 inline Path agent_socket(const Path &agent_dir) { return agent_dir / "socket"; }
+inline Path work_folder(const Path &agent_dir) { return agent_dir / "work"; }
 inline Path inventory_file(const Path &agent_dir) { return agent_dir / "inventory"; }
 
 inline Inventory published_inventory(const Path &agent_dir, const Inventory &otherwise) {

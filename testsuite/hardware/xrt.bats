@@ -214,7 +214,7 @@ short() { uuid_of "$1" | cut -c -8; }
 }
 
 # A read of that attribute beside a load can crash the kernel.
-@test "routine probes leave xclbinuuid unread, and discover reads it of a card that nobody has open" {
+@test "routine probes leave xclbinuuid unread, and discover reads it only for its JSON" {
   with_cards "scrub: $PWD/scrub.xclbin, probe_interval: 1"
   cycle b1 fft.xclbin
   card=$(function_dir $CARD)
@@ -224,6 +224,7 @@ short() { uuid_of "$1" | cut -c -8; }
     touch -a --date @0 "$card/nodma"
     wait_for was_read nodma
   done
+  run -0 sfpga discover --sysfs "$HOST/sys"
   run ! was_read xclbinuuid
   run -0 sfpga discover --sysfs "$HOST/sys" --json
   assert_output --partial "$(uuid_of scrub)"
@@ -234,7 +235,7 @@ short() { uuid_of "$1" | cut -c -8; }
   with_cards
   cycle b1 fft.xclbin
   lock=$(find "$PWD/run" -path '*/b1/design.lock')
-  is_awaited() { grep -qE -- "-> FLOCK .*:$(stat --format %i "$lock") " /proc/locks; }
+  waiters() { grep -cE -- "-> FLOCK .*:$(stat --format %i "$lock") " /proc/locks; }
   is_taken() { ! flock --nonblock "$lock" true; }
   card=$(function_dir $CARD)
 
@@ -243,10 +244,14 @@ short() { uuid_of "$1" | cut -c -8; }
   flock "$lock" sh -c 'while [ -e wanted ]; do sleep 0.1; done' 3>&- &
   wait_for is_taken
   touch -a --date @0 "$card/xclbinuuid"
+  sfpga discover --sysfs "$HOST/sys" --json >found 3>&- &
+  discover=$!
+  wait_for prints 1 waiters
   cycle b1 fft.xclbin >first 3>&- &
-  wait_for is_awaited
+  wait_for prints 2 waiters
   assert_equal "$(stat --format %X "$card/xclbinuuid")" 0
   rm wanted
+  wait $discover
   wait $!
 
   set_fault hang

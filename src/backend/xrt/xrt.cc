@@ -132,7 +132,7 @@ class Xrt : public Backend {
  private:
   Result<xrt::Card> card() const { return xrt::find_card(model().host, board().address); }
 
-  // Keeps our loads and our readings of the design's uuid apart. Only sfpgad has a folder for that.
+  // Keeps our loads and our readings of the design's uuid apart. Without sfpgad we load nothing.
   Result<FileDescriptor> lock_design() const {
     if (context().work_dir.empty()) return FileDescriptor();
     TRY(make_directories(context().work_dir, 0700));
@@ -191,6 +191,8 @@ FoundBoards discover_xrt(const HostDirs &host) {
 
 }  // namespace
 
-Implementation xrt::implementation() { return {make_as<Xrt>, discover_xrt}; }
+Implementation xrt::implementation() {
+  return {.make = make_as<Xrt>, .find_in_sysfs = discover_xrt, .has_risky_reads = true};
+}
 
 }  // namespace sfpga

@@ -2,6 +2,7 @@
 // sfpga discover: this node's boards, and how they differ from those in fpga.yaml.
 #include "sfpga/discover/discover.h"
 #include "backend/discovery.h"
+#include "protocol/request.h"
 #include "sfpga/commands.h"
 #include "sfpga/output.h"
 #include "slurm/api/site_files.h"
@@ -86,6 +87,15 @@ std::vector<Change> compare(const std::vector<Board> &listed, const FoundBoards 
     changes.push_back({"added", found.board.address, "", "model " + found.board.model.name});
   }
   return changes;
+}
+
+// A board that sfpgad drives is read under the lock that its loads take.
+void read_designs(FoundBoards &boards, const std::vector<Board> &listed, const Path &agent_dir) {
+  for (FoundBoard &found : boards) {
+    const auto board = std::ranges::find(listed, found.board.address, &Board::address);
+    const bool is_driven = board != listed.end() && path_exists(agent_dir);
+    complete_by_read_back(found, is_driven ? work_folder(agent_dir) / board->name : Path());
+  }
 }
 
 Json board_to_json(const FoundBoard &found) {
@@ -185,6 +195,7 @@ Result<int> discover(const Options &options, const std::string &sysfs,
   }
   if (boards.empty()) warn("no FPGA was found in " + host.sysfs + "; is its driver loaded?");
   if (options.json) {
+    read_designs(boards, listed, config ? agent_dir(*config, node) : Path());
     print_boards_as_json(boards, changes, yaml);
   } else {
     if (changes) print_changes(options.config_file, *changes);

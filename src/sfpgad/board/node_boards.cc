@@ -77,7 +77,7 @@ NodeBoards::NodeBoards(const std::string &node, const Config &config)
       history_(config.history_dir / node) {
   for (const Board &board : layout_.boards()) {
     const std::size_t index = boards_.size();
-    BoardContext context{node, board, agent_dir_ / "work" / board.name};
+    BoardContext context{node, board, work_folder(agent_dir_) / board.name};
     context.board.model.host = board.model.host.on_node(node);
     context.addresses = transformed(layout_.boards(), &Board::address);
     boards_.emplace_back(

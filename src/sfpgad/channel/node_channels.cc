@@ -30,7 +30,7 @@ Status run_if_any(worker::Operation operation, const worker::FabricContext &fabr
 
 NodeChannels::NodeChannels(const std::string &node, const Config &config, NodeBoards &boards)
     : boards_(boards),
-      fabric_{node, config.fabric, agent_dir(config, node) / "work"},
+      fabric_{node, config.fabric, work_folder(agent_dir(config, node))},
       // Bridges do not outlast a reboot, but a switch does.
       records_(config.state_dir / node / "channels", config.fabric.command.program.empty()
                                                          ? Durability::until_reboot
