@@ -44,7 +44,7 @@ prepare_storm() {
   sandbox restart backup
   if [[ -e $SANDBOX/etc/fpga.yaml ]]; then restart_all; else reconfigure; fi
   install --directory --mode 777 locks heard out
-  for file in storm.{done,uses,faults,turn}; do install --mode 666 /dev/null "$file"; done
+  for file in storm.{done,uses,faults,turn,blows}; do install --mode 666 /dev/null "$file"; done
   for task in {1..400}; do echo "$task" >"k$task.rbf"; done
 }
 
@@ -91,5 +91,4 @@ assert_nothing_leaked() {
   for event in 'shell b' 'load k' 'net.r. scrub'; do grep -q " $event" "$SANDBOX/events.log" || fail "the storm had no $event"; done
   grep -q 'for step' "$SANDBOX"/state/history/*/*.jobs
   grep -q ' killed node' storm.blows
-  grep -q 'preempted JobId' "$SANDBOX/log/slurmctld.log"
 }

@@ -17,6 +17,7 @@ from plan import ARRAY_SIZE, Job
 HEAP_METER = Path(__file__).parent.parent / "lib/heap-meter"
 PATIENCE_S = int(os.environ.get("SFPGA_TEST_PATIENCE", "120"))
 AS_USER = ["setpriv", "--reuid=daemon", "--regid=daemon", "--clear-groups"]
+PREEMPTED = "preempted JobId"
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,10 @@ class Cluster:
                 and row.state == "RUNNING" and self.queue_time - int(row.start) > 25}
 
     def preemptions(self) -> int:
-        return (self.folder / "log/slurmctld.log").read_bytes().count(b"preempted JobId")
+        return (self.folder / "log/slurmctld.log").read_bytes().count(PREEMPTED.encode())
+
+    def await_a_preemption(self) -> None:
+        self.insist("grep", "-q", PREEMPTED, str(self.folder / "log/slurmctld.log"))
 
     def start_heap_meter(self) -> None:
         subprocess.check_output([HEAP_METER, "start", self.folder])

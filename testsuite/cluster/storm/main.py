@@ -23,14 +23,6 @@ SPARED_FROM = 0.6
 WATCHED_FROM = 0.7
 
 
-def wait_for(has_happened: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + PATIENCE_S
-    while not has_happened():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"it has not happened within {PATIENCE_S} s")
-        time.sleep(0.1)
-
-
 class Storm:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -118,9 +110,9 @@ class Storm:
         """The others are left to chance, and a short storm may have none."""
         victim, preemptor = self.opening
         cluster.submit(victim)
-        wait_for((cluster.work / "locks" / victim.name).exists)
+        cluster.insist("test", "-e", f"locks/{victim.name}")
         cluster.submit(preemptor)
-        wait_for(lambda: cluster.preemptions() > 0)
+        cluster.await_a_preemption()
 
     def take_turn(self, turn: int) -> None:
         def due(total: int) -> range:

@@ -91,13 +91,13 @@ def errors_of(cluster: Cluster, name: str) -> list[str]:
     return [line for line in lines if "error" in line and "***" not in line]
 
 
-def lost_an_extern_step(cluster: Cluster, name: str) -> bool:
-    ended, killed = endings(cluster), (cluster.work / "storm.blows").read_text()
-    return any(f"_{fields['JobId']}.{EXTERN_STEP}" in killed
-               for fields in ended[name] + ended[f"{name}.1"])
+def follows_a_killed_extern_step(cluster: Cluster, error: str, job_ids: list[str]) -> bool:
+    taken = re.search(r"(node\d+): the job's FPGAs were taken back", error)
+    killed = (cluster.work / "storm.blows").read_text().split()
+    return taken is not None and any(f"{taken[1]}_{job}.{EXTERN_STEP}" in killed for job in job_ids)
 
 
-def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
+def cause_of(cluster: Cluster, name: str, states: list[str], job_ids: list[str]) -> str:
     ours = [line for line in errors_of(cluster, name) if "fpga: " in line]
     job = cluster.jobs[name]
     # Nothing can be tried again for these, or it has been three times.
@@ -110,7 +110,7 @@ def cause_of(cluster: Cluster, name: str, states: list[str]) -> str:
     if not states or states[-1] in ("PENDING", "REQUEUED"):
         return "forgotten"
     is_from_a_kill = ours and (is_final and "interrupted" in ours[-1]
-                               or "taken back" in ours[-1] and lost_an_extern_step(cluster, name))
+                               or follows_a_killed_extern_step(cluster, ours[-1], job_ids))
     if ours and states[-1] == "FAILED" and not is_from_a_kill:
         return "our error"
     return "stuck" if name in cluster.stuck else "failed"
@@ -128,8 +128,8 @@ def losses(cluster: Cluster) -> Iterator[Loss]:
         if name in cluster.cancelled or (name in done and "COMPLETED" in states):
             continue
         job = cluster.jobs[name]
-        ids = sorted({fields["JobId"] for fields in ended[name]})
-        yield Loss(name, cause_of(cluster, name, states),
+        ids = sorted({fields["JobId"] for fields in ended[name] + ended[f"{name}.1"]})
+        yield Loss(name, cause_of(cluster, name, states, ids),
                    f"{job.form} {job.how} {ids} {states} {errors_of(cluster, name)[-2:]}")
 
 
