@@ -113,7 +113,7 @@ write_epilog() {
 }
 
 @test "nor can it once the job's units have been taken back" {
-  job=$(user salloc --no-shell --gres=fpga:board:1 2>&1 | grep -oP 'Granted job allocation \K[0-9]+')
+  job=$(allocate --gres=fpga:board:1)
   write_epilog "$(user srun --jobid "$job" sh -c 'echo "${SLURM_FPGA_DEVICES%%,*}"' | sed 's|.*/dev/||')"
   kill_step_daemons
   await_all_clean

@@ -97,7 +97,7 @@ LINGER='setsid sh -c "trap \"\" TERM; echo \$\$ >lingers.$SLURM_JOB_ID; exec sle
 }
 
 @test "an allocation that has lost its only slurmstepd is told why its next steps fail" {
-  job=$(user salloc --no-shell --gres=fpga:board:1 2>&1 | grep -oP 'Granted job allocation \K[0-9]+')
+  job=$(allocate --gres=fpga:board:1)
   user srun --jobid "$job" sh -c "echo secret 1<>$(hardware board/memory)"
   has_one_left() { (($(step_daemons | wc -l) == 1)); }
   wait_for has_one_left
@@ -105,7 +105,7 @@ LINGER='setsid sh -c "trap \"\" TERM; echo \$\$ >lingers.$SLURM_JOB_ID; exec sle
   wait_for memory_is_wiped
   for option in --quiet --fpga-bitstream=design1; do
     run ! user srun --jobid "$job" "$option" touch "ran.$job"
-    assert_output --partial 'FPGAs were taken back, since it has ended or lost every slurmstepd here'
+    assert_output --regexp "node[0-9]+: the job's FPGAs were taken back, since it has ended or lost every slurmstepd here"
   done
   assert [ ! -e "ran.$job" ]
   scancel "$job"

@@ -132,6 +132,7 @@ await_state() { wait_for prints "$2" state_of "$1"; }
 await_pending() { wait_for prints "PENDING ${2:-Resources}" job_field "$1" '%T %r'; }
 
 submit() { user sbatch --parsable "$@"; }
+allocate() { user salloc --no-shell "$@" 2>&1 | grep -oP 'Granted job allocation \K[0-9]+'; }
 
 # submit_holder OPTION...: a job that runs ./probe on each of its nodes and then stays.
 submit_holder() { submit "$@" hold; }
