@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The sandbox itself.
 
-# bats file_tags=area:tools
+# bats file_tags=area:tools,long
 
 load lib/cluster
 
@@ -68,12 +68,27 @@ END
   old=$(<"$SANDBOX/run/slurmd-node1.pid")
   hangups=(grep -c 'Caught SIGHUP' "$SANDBOX/log/slurmd-node1.log")
   before=$("${hangups[@]}")
+  stops=(grep -c 'Caught SIGTERM' "$SANDBOX/log/slurmd-node1.log")
+  stops_before=$("${stops[@]}" || true)
   kill -HUP "$old"
   wait_for prints $((before + 1)) "${hangups[@]}"
   run sandbox restart node1
   touch "$WORK/leave-prolog"
   assert_success
   assert_not_equal "$(<"$SANDBOX/run/slurmd-node1.pid")" "$old"
+  # A kill must not stand in for a signal that was lost.
+  [[ $output != *killed* ]] || assert_not_equal "$("${stops[@]}")" "$stops_before"
+}
+
+@test "restart kills a slurmd that does not stop" {
+  old=$(<"$SANDBOX/run/slurmd-node1.pid")
+  kill -STOP "$old"
+  run sandbox restart node1
+  kill -CONT "$old" || true
+  assert_success
+  assert_output --partial 'slurmd-node1 has not stopped'
+  assert_not_equal "$(<"$SANDBOX/run/slurmd-node1.pid")" "$old"
+  user srun true
 }
 
 @test "the daemons listen on loopback alone" {

@@ -38,12 +38,18 @@ stop() {
   esac
 }
 
-# slurmd loses a signal that comes just before it executes itself to reconfigure.
+# slurmd loses a signal that comes just before it executes itself to reconfigure. In 24.11 it can
+# also spin for good on a connection that comes as it shuts down, so after a minute it is killed.
 slurmd_has_stopped() {
+  local signal=$2
   has_stopped "$1" && return 0
   ((SECONDS >= TOLD_AT + 10)) || return 1
   TOLD_AT=$SECONDS
-  kill "-$2" "$(<"$DIR/run/$1.pid")"
+  if ((SECONDS >= STUCK_SINCE + 60)); then
+    echo "sfpga-sandbox: $1 has not stopped within a minute, so it is killed" >&2
+    signal=KILL
+  fi
+  kill "-$signal" "$(<"$DIR/run/$1.pid")"
   return 1
 }
 
